@@ -1,0 +1,229 @@
+/* Wisp: a tracer for C and C++ in one header. MIT licence.
+ *
+ *     #define WISP_IMPLEMENTATION   // in one file; or link wisp::wisp instead
+ *     #include "wisp.h"
+ *
+ *     int main(void)
+ *     {
+ *         WISP_SCOPE("hello");
+ *         return 0;
+ *     }
+ *
+ *     cc hello.c -o hello && wisp record ./hello && wisp report
+ *     WISP_OUT=hello.json ./hello   # no tool needed: opens in Perfetto
+ *
+ * Recording is off until WISP_OUT is set, as `wisp record` does, or wisp_start is called.
+ *
+ * Rules for everything below:
+ *  - A "name" and a format are string literals. Text known only at run time goes through a format
+ *    or a plain function, and is copied before the call returns.
+ *  - A macro evaluates its arguments once if the event is recorded, and otherwise not at all.
+ *  - Formats are printf's. The values are stored and the reader renders them.
+ *  - Events may be recorded from any thread and from signal handlers. They keep errno.
+ *  - The begin decides: a recorded span gets its end, arguments, notes and work even if recording
+ *    is paused meanwhile, and a skipped span takes them all with it.
+ *
+ * Macros that you may define:
+ *   WISP_IMPLEMENTATION  Puts the recorder in this file.
+ *   WISP_DISABLE         Removes Wisp: no code and no symbol. Arguments are still type-checked.
+ *   WISP_CATEGORY        A string literal, read wherever a macro below expands. Default: "default".
+ *
+ * Names that begin with wispi_ or WISPI_ are private. */
+#ifndef WISP_H
+#define WISP_H
+
+#include "wisp/compiler.h"
+
+#define WISP_VERSION "0.1.0"
+
+/* The text of one event is cut after this many bytes, and shown with an ellipsis. */
+#define WISP_MAX_TEXT 4000
+/* A format keeps this many values. */
+#define WISP_MAX_VALUES 32
+/* Spans nested deeper than this are counted as lost. */
+#define WISP_MAX_DEPTH 262144
+
+/* ---- Spans ---------------------------------------------------------------------------------- */
+
+/* A span from here to the end of the block. In C these need GCC or Clang.
+ * Reports group a formatted span by its format, and a bare "%s" or "%.*s" by its text. */
+#define WISP_SCOPE(name) WISPI_SCOPE(WISPI_UNIQUE, "" name "")
+#define WISP_SCOPEF(...) WISPI_SCOPEF(WISPI_UNIQUE, __VA_ARGS__)
+#define WISP_FUNC() WISPI_SCOPE(WISPI_UNIQUE, __func__)
+
+/* A span up to the matching WISP_END on the same thread. An end with no begin is ignored, and a
+ * begin with no end is closed by the scope around it; `wisp report` points out both. */
+#define WISP_BEGIN(name) WISPI_BEGIN("" name "")
+#define WISP_BEGINF(...) WISPI_BEGINF(__VA_ARGS__)
+#define WISP_BEGIN_FUNC() WISPI_BEGIN(__func__)
+#define WISP_END() WISPI_END()
+
+/* ---- On the innermost open span ------------------------------------------------------------- */
+
+/* If a key is given twice, the last value is the span's. A string may be NULL. */
+#define WISP_ARG_INT(key, value) WISPI_DETAIL("" key "", wisp_arg_int, WISPI_CAST(int64_t, value))
+#define WISP_ARG_FLOAT(key, value)                                                                 \
+    WISPI_DETAIL("" key "", wisp_arg_float, WISPI_CAST(double, value))
+#define WISP_ARG_STR(key, value) WISPI_DETAIL("" key "", wispi_arg_string, value)
+#define WISP_NOTE(...) WISPI_NOTE(__VA_ARGS__)
+
+/* Adds to the work that the span did. Reports show it as a rate: "bytes" in GB/s, "flop" in
+ * GFLOP/s, and any other unit by its name. */
+#define WISP_WORK(unit, amount) WISPI_DETAIL("" unit "", wisp_work, WISPI_CAST(double, amount))
+
+/* ---- Points in time ------------------------------------------------------------------------- */
+
+#define WISP_MARK(...) WISPI_MARK(__VA_ARGS__)
+
+/* The current value of something in this process. Integers and doubles are kept exactly. */
+#define WISP_COUNTER(name, value) WISPI_COUNTER("" name "", value)
+
+/* ---- Labels --------------------------------------------------------------------------------- */
+
+/* Labels are recorded while paused, but not while stopped. The last one given wins.
+ * A thread keeps its name and order for later recordings. Lower orders are shown first. */
+#define WISP_THREAD_NAME(...) WISPI_THREAD_NAME(__VA_ARGS__)
+#define WISP_THREAD_ORDER(order) WISPI_THREAD_ORDER(order)
+
+/* A fact about the whole run, shown by `wisp info`. */
+#define WISP_INFO(key, ...) WISPI_INFO("" key "", __VA_ARGS__)
+
+/* An expression: would a span that began here, in this WISP_CATEGORY, be recorded? */
+#define WISP_ENABLED() WISPI_ENABLED()
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* ---- Control -------------------------------------------------------------------------------- */
+
+/* Control functions return one of these. They may be called from any thread. */
+enum {
+    WISP_OK = 0,
+    WISP_ERROR_INVALID = 1,   /* An option or a list of categories makes no sense. */
+    WISP_ERROR_RECORDING = 2, /* wisp_start was called twice with no wisp_stop between. */
+    WISP_ERROR_STOPPED = 3,   /* Nothing is being recorded. */
+    WISP_ERROR_OUTPUT = 4,    /* The trace could not be written; stderr has the cause. */
+    WISP_ERROR_MEMORY = 5
+};
+
+/* NULL or zero means the default. */
+typedef struct wisp_options {
+    /* The size of this structure. C and C++ leave it zero, since wisp_start passes it for them. */
+    size_t size;
+
+    /* The file to write, "trace.wisp" by default. %p is the process id, %h the host, %% a percent
+     * sign. A name that ends in .json gives Chrome JSON at wisp_stop or exit. */
+    const char *path;
+    /* As for wisp_set_categories. */
+    const char *categories;
+    /* The file stops growing at this many bytes, and what does not fit is counted as lost. */
+    uint64_t limit;
+
+    /* Instead of a file, fill this memory (4 KiB or more). It must last until wisp_stop, after
+     * which its first wisp_buffer_used() bytes are a trace. */
+    void *buffer;
+    size_t buffer_size;
+
+    /* Instead of a file, hand the trace's bytes to this function, which returns 0 if it took them.
+     * It runs on whichever thread is recording, one call at a time, until wisp_stop returns. */
+    int (*write)(void *context, const void *bytes, size_t size);
+
+    /* Your own clock. Without ticks_per_second, its rate is measured against the system's.
+     * A counter narrower than 64 bits must be read by some event at least once a lap. */
+    uint64_t (*clock)(void *context);
+    uint64_t ticks_per_second;
+    uint32_t clock_bits;
+
+    /* Wait for wisp_resume. */
+    uint32_t paused;
+    /* Passed to write and clock. */
+    void *context;
+} wisp_options;
+
+/* A name with its place in the source, and a timeline that belongs to no thread. */
+typedef struct wisp_site wisp_site;
+typedef struct wisp_track wisp_track;
+
+#ifndef WISP_DISABLE
+
+/* Starts recording; `options` may be NULL. If WISP_OUT is set, as under `wisp record`, this joins
+ * that recording instead, and takes only `categories` and `paused` from the options. */
+WISP_API int wisp_start(const wisp_options *options);
+
+/* Ends the recording; spans still open are marked so. Only a buffer or a write function needs
+ * this call: a file is complete at every moment. wisp_start may follow. */
+WISP_API int wisp_stop(void);
+
+/* These apply to every process of the recording, and do not nest. */
+WISP_API int wisp_pause(void);
+WISP_API int wisp_resume(void);
+
+/* Chooses categories by a list such as "net,db*" or "*,-io", where the last match wins and case
+ * is ignored. NULL or "" chooses all. The list also serves as the default for later starts. */
+WISP_API int wisp_set_categories(const char *list);
+
+/* The bytes of wisp_options.buffer that the current or last recording has filled. */
+WISP_API size_t wisp_buffer_used(void);
+
+/* A static sentence for a control function's result. */
+WISP_API const char *wisp_error_text(int error);
+
+/* ---- Plain functions, for interpreters and other languages ---------------------------------- */
+
+/* Text comes with its length in bytes, needs no terminator and is never read as a format.
+ * A NULL site or track is skipped, like a span in a category that is off. */
+
+/* Sites and tracks last as long as the process, whether or not it is recording, and equal
+ * arguments give the same one. `file` and `category` may be NULL. NULL means out of memory. */
+WISP_API wisp_site *wisp_site_create(const char *name, size_t name_size, const char *file,
+                                     size_t file_size, uint32_t line, const char *category,
+                                     size_t category_size);
+WISP_API wisp_track *wisp_track_create(const char *name, size_t name_size);
+
+/* Would a span at this site be recorded? With NULL: is recording on and not paused? */
+WISP_API int wisp_enabled(wisp_site *site);
+
+WISP_API void wisp_begin(wisp_site *site);
+/* The span is shown as `text`, and grouped under the site's name. */
+WISP_API void wisp_begin_text(wisp_site *site, const char *text, size_t size);
+WISP_API void wisp_end(void);
+
+WISP_API void wisp_arg_int(wisp_site *key, int64_t value);
+WISP_API void wisp_arg_float(wisp_site *key, double value);
+WISP_API void wisp_arg_str(wisp_site *key, const char *text, size_t size);
+WISP_API void wisp_note(const char *text, size_t size);
+WISP_API void wisp_work(wisp_site *unit, double amount);
+
+/* With NULL text, the mark is shown as the site's name. */
+WISP_API void wisp_mark(wisp_site *site, const char *text, size_t size);
+WISP_API void wisp_counter_int(wisp_site *name, int64_t value);
+WISP_API void wisp_counter_uint(wisp_site *name, uint64_t value);
+WISP_API void wisp_counter_float(wisp_site *name, double value);
+
+WISP_API void wisp_thread_name(const char *text, size_t size);
+WISP_API void wisp_thread_order(int64_t order);
+WISP_API void wisp_info(wisp_site *key, const char *text, size_t size);
+
+/* Nanoseconds on the trace's time line: the system's monotonic clock, or your own clock if you
+ * gave its rate. */
+WISP_API uint64_t wisp_now(void);
+
+/* A span that was timed elsewhere, such as on a GPU, in wisp_now's nanoseconds. These may come
+ * late, in any order and from any thread. They nest by their times; one that only partly overlaps
+ * another goes to a lane beside it. An end before the start is taken as the start. */
+WISP_API void wisp_span_at(wisp_track *track, wisp_site *site, uint64_t start_ns, uint64_t end_ns);
+
+#endif
+
+#ifdef __cplusplus
+}
+#endif
+
+#ifdef WISP_DISABLE
+#include "wisp/disabled.h"
+#else
+#include "wisp/macros.h"
+#endif
+
+#endif

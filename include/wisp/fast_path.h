@@ -1,0 +1,324 @@
+/* The part of the recorder that is inlined at each call site. */
+#ifndef WISPI_FAST_PATH_H
+#define WISPI_FAST_PATH_H
+
+#include "wisp/compiler.h"
+
+/* The program's own globals may have the names of our locals. */
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wshadow"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Raise this, and the suffix below, whenever wispi_writer, wispi_frame or their rules change.
+ * Copies of the recorder share the inlined path only if their layouts are equal. */
+#define WISPI_LAYOUT 1
+#define wispi_thread wispi_thread_1
+#define wispi_awake wispi_awake_1
+
+/* Every version of the recorder reads this, so its layout is fixed. The recorder never keeps a
+ * pointer to one: its library may be unloaded. */
+struct wisp_site {
+    uint32_t stamp;      /* Equals the control word while the site is on and defined. */
+    uint32_t id;         /* Given at first use, for the life of the process. */
+    uint32_t defined_in; /* The recording that has its name. */
+    uint32_t flags;
+    uint32_t line;
+    uint32_t name_size;
+    const char *name;
+    const char *file;
+    const char *category;
+};
+
+enum { WISPI_SITE_FORMAT = 1, WISPI_SITE_SCOPED = 2 };
+
+/* The format is parsed once, into how to fetch each value. */
+typedef struct wispi_format_site {
+    struct wisp_site site;
+    uint16_t planned; /* One more than the number of values, once the plan is ready. */
+    uint16_t plan[32];
+} wispi_format_site;
+
+/* Low bits of the control word. Any change of categories changes its high bits. */
+enum { WISPI_CONTROL_PAUSED = 1, WISPI_STAMP_OFF = 2 };
+
+/* A scope's token is the depth of its span, or one of these. */
+#define WISPI_TOKEN_NONE 0u
+#define WISPI_TOKEN_SKIPPED 0xffffffffu
+
+typedef struct wispi_frame {
+    uint64_t start;
+    uintptr_t owner; /* Zero if WISP_END may close it. */
+    uint32_t site;
+    uint32_t skipped; /* The writer's count when this span began. */
+} wispi_frame;
+
+/* One thread's position in its slot. A fork zeroes it, and all zeros fail every test below. */
+typedef struct wispi_writer {
+    uintptr_t state; /* The owner's ticket, which is odd; during an event, its stack position. */
+    const uint32_t *control;
+    unsigned char *chunk;
+    uint64_t cursor;    /* Bytes used in the low half, events in the high half. */
+    uint64_t last;      /* The tick of the last event. */
+    wispi_frame *stack; /* Entry 0 is a stop that nothing may close. */
+    uint32_t limit;     /* Zeroed to make the next event take the slow path. */
+    uint32_t skipped;   /* Begins skipped since the innermost recorded one, and still open. */
+    uint32_t depth;
+    uint32_t max_depth;
+} wispi_writer;
+
+typedef struct wispi_thread_cache {
+    wispi_writer *writer; /* Never NULL, and never unmapped. */
+    uintptr_t ticket;
+    uintptr_t missed_begin; /* A begin went uncounted, so a lone end is no mistake. */
+} wispi_thread_cache;
+
+extern WISPI_THREAD_LOCAL wispi_thread_cache wispi_thread;
+extern const uint32_t *wispi_awake;
+
+/* A NULL site begins a skipped span. A token of WISPI_TOKEN_NONE is a WISP_END at `where`. */
+WISP_API uint32_t wispi_begin_slow(struct wisp_site *site);
+WISP_API void wispi_end_slow(uint32_t token, struct wisp_site *where);
+WISP_API int wispi_in_span_slow(void);
+
+enum {
+    WISPI_CURSOR_OFFSET = 56,
+    WISPI_BEGIN_DELTA_BITS = 14,
+    WISPI_END_DELTA_BITS = 15,
+    WISPI_SHORT_SITE_BITS = 16,
+    /* Ends may run this far past the limit, so that a full slot is written between spans. */
+    WISPI_END_SLACK = 64
+};
+#define WISPI_ONE_EVENT (UINT64_C(1) << 32)
+
+WISPI_INLINE int wispi_is_awake(void)
+{
+    return WISPI_ACQUIRE(WISPI_LOAD(&wispi_awake)) != 0;
+}
+
+/* The event is in the file from this store on. */
+WISPI_INLINE void wispi_publish(wispi_writer *writer, unsigned char *chunk, uint64_t cursor)
+{
+    void *field = chunk + WISPI_CURSOR_OFFSET;
+    writer->cursor = cursor;
+    WISPI_RELEASE(WISPI_CAST(uint64_t *, field), cursor);
+}
+
+WISPI_INLINE uint32_t wispi_push(wispi_writer *writer, uint32_t site, uint64_t now, uintptr_t owner)
+{
+    uint32_t depth = writer->depth + 1;
+    wispi_frame *frame = writer->stack + depth;
+    frame->start = now;
+    frame->owner = owner;
+    frame->site = site;
+    frame->skipped = writer->skipped;
+    writer->skipped = 0;
+    writer->depth = depth;
+    return depth;
+}
+
+WISPI_INLINE void wispi_pop(wispi_writer *writer)
+{
+    writer->skipped = writer->stack[writer->depth--].skipped;
+}
+
+WISPI_INLINE int wispi_begin_is_short(uint32_t site, uint64_t delta)
+{
+    return delta < 1u << WISPI_BEGIN_DELTA_BITS && site < 1u << WISPI_SHORT_SITE_BITS;
+}
+
+WISPI_INLINE uint32_t wispi_short_begin(uint32_t site, uint64_t delta)
+{
+    return site << 16 | WISPI_CAST(uint32_t, delta) << 2 | 1u;
+}
+
+WISPI_INLINE uint16_t wispi_short_end(uint64_t delta)
+{
+    return WISPI_CAST(uint16_t, delta << 1);
+}
+
+/* Writes a four-byte begin on an idle writer and returns its depth, or returns 0.
+ *
+ * The clock is read before the limit. A signal handler that finds the writer busy zeroes the
+ * limit, so either this event is older than the handler's, or it gives way to them. */
+WISPI_INLINE uint32_t wispi_try_begin(wispi_writer *writer, uintptr_t ticket, uint32_t site,
+                                      uintptr_t owner)
+{
+    uint32_t depth = 0;
+    uint64_t now, delta, cursor;
+    WISPI_STORE(&writer->state, wispi_stack_position());
+    WISPI_BARRIER();
+    now = wispi_cpu_ticks();
+    WISPI_BARRIER();
+    delta = now - writer->last;
+    cursor = writer->cursor;
+    if (WISPI_LIKELY(wispi_begin_is_short(site, delta) &&
+                     WISPI_CAST(uint32_t, cursor) < WISPI_LOAD(&writer->limit) &&
+                     writer->depth < writer->max_depth)) {
+        unsigned char *chunk = writer->chunk;
+        uint32_t word = wispi_short_begin(site, delta);
+        writer->last = now;
+        depth = wispi_push(writer, site, now, owner);
+        __builtin_memcpy(chunk + WISPI_CAST(uint32_t, cursor), &word, sizeof word);
+        wispi_publish(writer, chunk, cursor + WISPI_ONE_EVENT + sizeof word);
+    }
+    WISPI_RELEASE(&writer->state, ticket);
+    return depth;
+}
+
+/* Writes a two-byte end of the innermost span on an idle writer, or returns 0. */
+WISPI_INLINE int wispi_try_end(wispi_writer *writer, uintptr_t ticket)
+{
+    int done = 0;
+    uint64_t now, delta, cursor;
+    WISPI_STORE(&writer->state, wispi_stack_position());
+    WISPI_BARRIER();
+    now = wispi_cpu_ticks();
+    WISPI_BARRIER();
+    delta = now - writer->last;
+    cursor = writer->cursor;
+    if (WISPI_LIKELY(delta < 1u << WISPI_END_DELTA_BITS &&
+                     WISPI_CAST(uint32_t, cursor) - WISPI_END_SLACK < WISPI_LOAD(&writer->limit))) {
+        unsigned char *chunk = writer->chunk;
+        uint16_t word = wispi_short_end(delta);
+        writer->last = now;
+        wispi_pop(writer);
+        __builtin_memcpy(chunk + WISPI_CAST(uint32_t, cursor), &word, sizeof word);
+        wispi_publish(writer, chunk, cursor + WISPI_ONE_EVENT + sizeof word);
+        done = 1;
+    }
+    WISPI_RELEASE(&writer->state, ticket);
+    return done;
+}
+
+WISPI_INLINE int wispi_is_idle(const wispi_writer *writer, uintptr_t ticket)
+{
+    return WISPI_LOAD(&writer->state) == ticket;
+}
+
+WISPI_INLINE uint32_t wispi_control(const wispi_writer *writer)
+{
+    return WISPI_LOAD(WISPI_LOAD(&writer->control));
+}
+
+WISPI_INLINE int wispi_is_off(uint32_t stamp, uint32_t control)
+{
+    return (control & WISPI_CONTROL_PAUSED) || stamp == (control | WISPI_STAMP_OFF);
+}
+
+WISPI_INLINE uint32_t wispi_begin_asleep(int scoped)
+{
+    if (!scoped)
+        wispi_thread.missed_begin = 1;
+    return WISPI_TOKEN_NONE;
+}
+
+WISPI_INLINE uint32_t wispi_begin(struct wisp_site *site, int scoped)
+{
+    wispi_writer *writer;
+    uintptr_t ticket;
+    if (!wispi_is_awake())
+        return wispi_begin_asleep(scoped);
+    writer = wispi_thread.writer;
+    ticket = wispi_thread.ticket;
+    if (WISPI_LIKELY(wispi_is_idle(writer, ticket))) {
+        uint32_t control = wispi_control(writer), stamp = WISPI_ACQUIRE(&site->stamp);
+        if (WISPI_LIKELY(stamp == control)) {
+            uint32_t depth = wispi_try_begin(writer, ticket, site->id, scoped != 0);
+            if (WISPI_LIKELY(depth))
+                return depth;
+        } else if (wispi_is_off(stamp, control)) {
+            writer->skipped++;
+            return WISPI_TOKEN_SKIPPED;
+        }
+    }
+    return wispi_begin_slow(site);
+}
+
+/* The begin of a formatted span that is not wanted. */
+WISPI_INLINE uint32_t wispi_skip(int scoped)
+{
+    if (!wispi_is_awake())
+        return wispi_begin_asleep(scoped);
+    if (WISPI_UNLIKELY(!wispi_is_idle(wispi_thread.writer, wispi_thread.ticket)))
+        return wispi_begin_slow(WISPI_NULL);
+    wispi_thread.writer->skipped++;
+    return WISPI_TOKEN_SKIPPED;
+}
+
+WISPI_INLINE void wispi_end(struct wisp_site *where)
+{
+    wispi_writer *writer;
+    uintptr_t ticket;
+    if (!wispi_is_awake())
+        return;
+    writer = wispi_thread.writer;
+    ticket = wispi_thread.ticket;
+    if (WISPI_LIKELY(wispi_is_idle(writer, ticket))) {
+        if (WISPI_UNLIKELY(writer->skipped)) {
+            writer->skipped--;
+            return;
+        }
+        if (WISPI_LIKELY(!writer->stack[writer->depth].owner && wispi_try_end(writer, ticket)))
+            return;
+    }
+    wispi_end_slow(WISPI_TOKEN_NONE, where);
+}
+
+WISPI_INLINE void wispi_end_scope(const uint32_t *token)
+{
+    wispi_writer *writer;
+    uintptr_t ticket;
+    if (*token == WISPI_TOKEN_NONE)
+        return;
+    writer = wispi_thread.writer;
+    ticket = wispi_thread.ticket;
+    if (WISPI_LIKELY(wispi_is_idle(writer, ticket))) {
+        if (WISPI_LIKELY(*token == writer->depth)) {
+            if (WISPI_LIKELY(wispi_try_end(writer, ticket)))
+                return;
+        } else if (*token == WISPI_TOKEN_SKIPPED && writer->skipped) {
+            writer->skipped--;
+            return;
+        }
+    }
+    wispi_end_slow(*token, WISPI_NULL);
+}
+
+/* These two decide whether a macro evaluates its arguments. */
+WISPI_INLINE int wispi_wants(struct wisp_site *site)
+{
+    if (!wispi_is_awake())
+        return 0;
+    if (WISPI_LIKELY(wispi_is_idle(wispi_thread.writer, wispi_thread.ticket))) {
+        uint32_t control = wispi_control(wispi_thread.writer), stamp = WISPI_LOAD(&site->stamp);
+        if (stamp == control || wispi_is_off(stamp, control))
+            return stamp == control;
+    }
+    return wisp_enabled(site);
+}
+
+WISPI_INLINE int wispi_in_span(void)
+{
+    const wispi_writer *writer;
+    if (!wispi_is_awake())
+        return 0;
+    writer = wispi_thread.writer;
+    if (WISPI_LIKELY(wispi_is_idle(writer, wispi_thread.ticket))) {
+        if (!writer->depth || writer->skipped)
+            return 0;
+        if (WISPI_LIKELY(WISPI_LOAD(&writer->limit)))
+            return 1;
+    }
+    return wispi_in_span_slow();
+}
+
+#ifdef __cplusplus
+}
+#endif
+
+#pragma GCC diagnostic pop
+
+#endif

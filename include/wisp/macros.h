@@ -1,0 +1,147 @@
+/* What the public macros expand to when Wisp is compiled in. */
+#ifndef WISPI_MACROS_H
+#define WISPI_MACROS_H
+
+#include "wisp/fast_path.h"
+
+/* Not a macro, so that a file may define and undefine WISP_CATEGORY anywhere. */
+#pragma push_macro("WISP_CATEGORY")
+#undef WISP_CATEGORY
+static const char WISP_CATEGORY[] WISPI_UNUSED = "";
+#pragma pop_macro("WISP_CATEGORY")
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+WISP_API int wispi_start(const wisp_options *options, size_t size);
+WISP_API int wispi_is_recording(void);
+WISP_API int wispi_category_enabled(const char *category);
+WISP_API void wispi_arg_string(wisp_site *key, const char *text);
+WISP_API uint32_t wispi_begin_format(wispi_format_site *site, const char *, ...) WISPI_PRINTF(2);
+WISP_API void wispi_note_format(wispi_format_site *site, const char *, ...) WISPI_PRINTF(2);
+WISP_API void wispi_mark_format(wispi_format_site *site, const char *, ...) WISPI_PRINTF(2);
+WISP_API void wispi_name_format(wispi_format_site *site, const char *, ...) WISPI_PRINTF(2);
+WISP_API void wispi_info_format(wisp_site *key, wispi_format_site *site, const char *, ...)
+    WISPI_PRINTF(3);
+
+WISPI_INLINE void wispi_counter_long_double(wisp_site *wispi_name, long double wispi_number)
+{
+    wisp_counter_float(wispi_name, WISPI_CAST(double, wispi_number));
+}
+
+#ifdef __cplusplus
+}
+
+class wispi_scope
+{
+    uint32_t token;
+
+  public:
+    __attribute__((always_inline)) WISP_NO_INSTRUMENT explicit wispi_scope(uint32_t wispi_token)
+        : token(wispi_token)
+    {
+    }
+    __attribute__((always_inline)) WISP_NO_INSTRUMENT ~wispi_scope()
+    {
+        wispi_end_scope(&token);
+    }
+    wispi_scope(const wispi_scope &) = delete;
+    wispi_scope &operator=(const wispi_scope &) = delete;
+};
+#define WISPI_GUARD(id, token) const wispi_scope id(token)
+
+#define WISPI_COUNTER_OF(type, function)                                                           \
+    WISPI_INLINE void wispi_counter(wisp_site *wispi_name, type wispi_number)                      \
+    {                                                                                              \
+        function(wispi_name, wispi_number);                                                        \
+    }
+WISPI_COUNTER_OF(int, wisp_counter_int)
+WISPI_COUNTER_OF(long, wisp_counter_int)
+WISPI_COUNTER_OF(long long, wisp_counter_int)
+WISPI_COUNTER_OF(unsigned, wisp_counter_uint)
+WISPI_COUNTER_OF(unsigned long, wisp_counter_uint)
+WISPI_COUNTER_OF(unsigned long long, wisp_counter_uint)
+WISPI_COUNTER_OF(double, wisp_counter_float)
+WISPI_COUNTER_OF(long double, wispi_counter_long_double)
+#define WISPI_COUNTER_FOR(value) wispi_counter
+
+#else
+
+#define WISPI_GUARD(id, token)                                                                     \
+    const uint32_t id __attribute__((cleanup(wispi_end_scope), unused)) = (token)
+
+/* clang-format off */
+#define WISPI_COUNTER_FOR(value)                                                                   \
+    (__extension__ _Generic((value) + 0,                                                           \
+        float: wisp_counter_float, double: wisp_counter_float,                                     \
+        long double: wispi_counter_long_double,                                                    \
+        unsigned long: wisp_counter_uint, unsigned long long: wisp_counter_uint,                   \
+        default: wisp_counter_int))
+/* clang-format on */
+
+#endif
+
+#define wisp_start(...) wispi_start((__VA_ARGS__), sizeof(wisp_options))
+
+/* clang-format off */
+#define WISPI_SITE(name, flags)                                                                    \
+    {0, 0, 0, flags, __LINE__, sizeof(name) - 1, name, __FILE__, WISP_CATEGORY}
+#define WISPI_FORMAT_SITE(flags, ...)                                                              \
+    {WISPI_SITE(WISPI_FORMAT_OF(__VA_ARGS__), WISPI_SITE_FORMAT | (flags)), 0, {0}}
+/* clang-format on */
+
+#define WISPI_SCOPE(id, name)                                                                      \
+    static wisp_site WISPI_JOIN(id, _site) = WISPI_SITE(name, WISPI_SITE_SCOPED);                  \
+    WISPI_GUARD(id, wispi_begin(&WISPI_JOIN(id, _site), 1))
+
+#define WISPI_BEGIN_FORMAT(at, scoped, ...)                                                        \
+    (wispi_wants(&(at).site) ? wispi_begin_format(&(at), __VA_ARGS__) : wispi_skip(scoped))
+
+#define WISPI_SCOPEF(id, ...)                                                                      \
+    static wispi_format_site WISPI_JOIN(id, _site) =                                               \
+        WISPI_FORMAT_SITE(WISPI_SITE_SCOPED, __VA_ARGS__);                                         \
+    WISPI_GUARD(id, WISPI_BEGIN_FORMAT(WISPI_JOIN(id, _site), 1, __VA_ARGS__))
+
+#define WISPI_AT_SITE(name, statement)                                                             \
+    do {                                                                                           \
+        static wisp_site wispi_here = WISPI_SITE(name, 0);                                         \
+        statement;                                                                                 \
+    } while (0)
+
+#define WISPI_AT_FORMAT(statement, ...)                                                            \
+    do {                                                                                           \
+        static wispi_format_site wispi_format = WISPI_FORMAT_SITE(0, __VA_ARGS__);                 \
+        statement;                                                                                 \
+    } while (0)
+
+#define WISPI_BEGIN(name) WISPI_AT_SITE(name, (void)wispi_begin(&wispi_here, 0))
+#define WISPI_END() WISPI_AT_SITE("WISP_END", wispi_end(&wispi_here))
+#define WISPI_BEGINF(...)                                                                          \
+    WISPI_AT_FORMAT((void)WISPI_BEGIN_FORMAT(wispi_format, 0, __VA_ARGS__), __VA_ARGS__)
+
+#define WISPI_DETAIL(key, function, value)                                                         \
+    WISPI_AT_SITE(key, if (wispi_in_span()) function(&wispi_here, value))
+#define WISPI_NOTE(...)                                                                            \
+    WISPI_AT_FORMAT(if (wispi_in_span()) wispi_note_format(&wispi_format, __VA_ARGS__), __VA_ARGS__)
+
+#define WISPI_MARK(...)                                                                            \
+    WISPI_AT_FORMAT(if (wispi_wants(&wispi_format.site))                                           \
+                        wispi_mark_format(&wispi_format, __VA_ARGS__),                             \
+                    __VA_ARGS__)
+#define WISPI_COUNTER(name, value)                                                                 \
+    WISPI_AT_SITE(name, if (wispi_wants(&wispi_here)) WISPI_COUNTER_FOR(value)(&wispi_here, value))
+
+#define WISPI_THREAD_NAME(...)                                                                     \
+    WISPI_AT_FORMAT(if (wispi_is_recording()) wispi_name_format(&wispi_format, __VA_ARGS__),       \
+                    __VA_ARGS__)
+#define WISPI_THREAD_ORDER(order)                                                                  \
+    (wispi_is_recording() ? wisp_thread_order(WISPI_CAST(int64_t, order)) : (void)0)
+#define WISPI_INFO(key, ...)                                                                       \
+    WISPI_AT_SITE(key, WISPI_AT_FORMAT(if (wispi_is_recording()) wispi_info_format(                \
+                                           &wispi_here, &wispi_format, __VA_ARGS__),               \
+                                       __VA_ARGS__))
+
+#define WISPI_ENABLED() (wispi_is_awake() && wispi_category_enabled(WISP_CATEGORY))
+
+#endif

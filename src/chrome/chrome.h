@@ -1,0 +1,37 @@
+/* Writes Chrome's JSON so that both Perfetto and Trace Compass read it rightly. docs/commands.md
+ * lists the rules and their reasons. */
+#ifndef WISPI_CHROME_H
+#define WISPI_CHROME_H
+
+#include "decode/render.h"
+#include "decode/walk.h"
+
+enum { WISPI_CHROME_BUFFER = 256 * 1024 };
+
+/* Returns false if the bytes could not be written. */
+typedef bool wispi_output(void *context, const char *bytes, size_t size);
+
+typedef struct wispi_chrome {
+    const wispi_trace *trace;
+    wispi_output *write;
+    void *context;
+    bool failed, has_events;
+    char *at;
+    wispi_array buffer;
+    wispi_array pids;      /* uint32_t, by process */
+    wispi_array rows;      /* How each row's events name it. */
+    wispi_map row_numbers; /* By track and lane, plus one. */
+    wispi_map taken_ids;
+    uint32_t next_spare_id;
+    int64_t last_time;
+    char scratch[WISPI_MAX_RENDERED];
+} wispi_chrome;
+
+WISPI_INTERNAL void wispi_chrome_begin(wispi_chrome *chrome, const wispi_trace *trace,
+                                       wispi_output *write, void *context);
+/* Events come in time order. */
+WISPI_INTERNAL void wispi_chrome_event(wispi_chrome *chrome, const wispi_event *event);
+/* Frees the writer, and returns false if any write failed. */
+WISPI_INTERNAL bool wispi_chrome_end(wispi_chrome *chrome);
+
+#endif

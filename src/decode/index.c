@@ -1,0 +1,239 @@
+/* Finds a file's chunks, past gaps and damage, and loads them. */
+#include "decode/trace.h"
+
+typedef struct wispi_indexer {
+    wispi_trace *trace;
+    wispi_source *source;
+    wispi_array found; /* wispi_chunk, with the file's own process numbers */
+    wispi_array window, buffer;
+    uint64_t window_offset;
+} wispi_indexer;
+
+/* False if the file ends first. */
+WISPI_PRIVATE bool wispi_peek(wispi_indexer *indexer, uint64_t offset, void *bytes, size_t size)
+{
+    wispi_array *window = &indexer->window;
+    if (offset < indexer->window_offset || offset + size > indexer->window_offset + window->count) {
+        wispi_reserve(window, WISPI_PAGE);
+        indexer->window_offset = offset;
+        window->count =
+            indexer->source->read(indexer->source->context, offset, window->items, WISPI_PAGE);
+        if (window->count < size)
+            return false;
+    }
+    memcpy(bytes, (const char *)window->items + (offset - indexer->window_offset), size);
+    return true;
+}
+
+WISPI_PRIVATE bool wispi_is_sound(const wispi_chunk_header *header, uint32_t room)
+{
+    uint32_t size = wispi_used(header->cursor);
+    return header->magic == WISPI_CHUNK_MAGIC && header->check == wispi_chunk_check(header) &&
+           (!header->seal || header->seal == wispi_chunk_seal(header)) && size >= sizeof *header &&
+           size <= room && wispi_events(header->cursor) <= size / 2;
+}
+
+WISPI_PRIVATE void wispi_note_chunk(wispi_indexer *indexer, const wispi_chunk_header *header,
+                                    uint64_t offset, bool in_slot)
+{
+    wispi_chunk *chunk;
+    if (header->kind != (header->stream ? WISPI_CHUNK_THREAD : WISPI_CHUNK_NAMES)) {
+        indexer->source->unknown_chunks++;
+        return;
+    }
+    chunk = WISPI_PUSH(wispi_chunk, indexer->found);
+    chunk->offset = offset;
+    chunk->sequence = header->sequence;
+    chunk->events_before = WISPI_MIN(header->events_before, (uint64_t)INT64_MAX);
+    chunk->start = header->start;
+    chunk->process = header->process;
+    chunk->stream = header->stream;
+    chunk->size = wispi_used(header->cursor);
+    chunk->events = wispi_events(header->cursor);
+    chunk->folded_at = header->folded_at;
+    chunk->nested = header->flags & WISPI_CHUNK_NESTED;
+    chunk->holds_timed = header->holds & WISPI_HOLDS_TIMED;
+    chunk->in_slot = in_slot;
+}
+
+/* Returns the size of the slot or chunk at the offset, or zero if there is none. */
+WISPI_PRIVATE uint32_t wispi_take_block(wispi_indexer *indexer, uint64_t offset, bool *is_chunk)
+{
+    wispi_slot_header slot;
+    wispi_chunk_header chunk;
+    *is_chunk = false;
+    if (wispi_peek(indexer, offset, &slot, sizeof slot) && slot.magic == WISPI_SLOT_MAGIC &&
+        slot.check == wispi_slot_check(&slot) && slot.size >= WISPI_SLOT_HEAD + sizeof chunk &&
+        slot.size <= WISPI_MAX_CHUNK) {
+        if (!wispi_peek(indexer, offset + WISPI_SLOT_HEAD, &chunk, sizeof chunk) || !chunk.magic)
+            return slot.size;
+        if (wispi_is_sound(&chunk, slot.size - WISPI_SLOT_HEAD))
+            wispi_note_chunk(indexer, &chunk, offset + WISPI_SLOT_HEAD, true);
+        else
+            indexer->source->unreadable_bytes += slot.size;
+        return slot.size;
+    }
+    if (!wispi_peek(indexer, offset, &chunk, sizeof chunk) ||
+        !wispi_is_sound(&chunk, WISPI_MAX_CHUNK) || (!chunk.seal && chunk.checksum))
+        return 0;
+    wispi_note_chunk(indexer, &chunk, offset, false);
+    *is_chunk = true;
+    return wispi_used(chunk.cursor);
+}
+
+WISPI_PRIVATE bool wispi_read_chunk(const wispi_source *source, const wispi_chunk *chunk,
+                                    wispi_array *buffer, wispi_bytes *events)
+{
+    wispi_chunk_header header;
+    wispi_reserve(buffer, chunk->size);
+    if (source->read(source->context, chunk->offset, buffer->items, chunk->size) != chunk->size)
+        return false;
+    memcpy(&header, buffer->items, sizeof header);
+    events->at = (const unsigned char *)buffer->items + sizeof header;
+    events->end = (const unsigned char *)buffer->items + chunk->size;
+    /* A running program may have added to its slot since, or reused it. */
+    if (header.sequence != chunk->sequence || header.stream != chunk->stream)
+        return false;
+    return !header.seal || wispi_used(header.cursor) != chunk->size ||
+           header.checksum == wispi_checksum(events->at, chunk->size - sizeof header);
+}
+
+WISPI_INTERNAL bool wispi_load_chunk(const wispi_trace *trace, wispi_chunk *chunk,
+                                     wispi_array *buffer, wispi_bytes *events)
+{
+    if (wispi_read_chunk(wispi_source_of(trace, chunk->process), chunk, buffer, events))
+        return true;
+    WISPI_STORE(&chunk->damaged, true);
+    events->at = events->end = NULL;
+    return false;
+}
+
+/* Returns where the next slot or chunk may begin, and counts the bytes on the way that are not
+ * padding. Both magics begin with the same byte. */
+WISPI_PRIVATE uint64_t wispi_skip_gap(wispi_indexer *indexer, uint64_t offset, uint64_t *junk)
+{
+    const unsigned char *window, *at, *end;
+    unsigned char first;
+    if (!wispi_peek(indexer, offset, &first, 1))
+        return indexer->source->size;
+    window = (const unsigned char *)indexer->window.items;
+    at = window + (offset - indexer->window_offset) + 1;
+    end = window + indexer->window.count;
+    for (*junk += first != 0; at < end && *at != (WISPI_CHUNK_MAGIC & 0xff); at++)
+        *junk += *at != 0;
+    return indexer->window_offset + (uint64_t)(at - window);
+}
+
+WISPI_PRIVATE void wispi_find_chunks(wispi_indexer *indexer, uint64_t offset)
+{
+    wispi_source *source = indexer->source;
+    uint64_t rescanned_to = 0;
+    bool after_chunk = false;
+    while (offset < source->size) {
+        bool is_chunk;
+        uint32_t size = wispi_take_block(indexer, offset, &is_chunk);
+        uint64_t junk = 0, next = size ? offset + size : wispi_skip_gap(indexer, offset, &junk);
+        const wispi_chunk *last =
+            (is_chunk || (after_chunk && !size)) && indexer->found.count
+                ? WISPI_AT(wispi_chunk, indexer->found, indexer->found.count - 1)
+                : NULL;
+        wispi_bytes events;
+        /* If bytes were dropped from a chunk, the next one began inside it. Once for each place. */
+        if ((junk || next > source->size) && last && last->offset >= rescanned_to &&
+            !wispi_read_chunk(source, last, &indexer->buffer, &events)) {
+            rescanned_to = offset;
+            next = last->offset + sizeof(wispi_chunk_header);
+            junk = 0;
+        }
+        if (offset >= rescanned_to)
+            source->unreadable_bytes += junk;
+        after_chunk = is_chunk;
+        offset = next;
+    }
+}
+
+/* A kill can leave a chunk both in its slot and appended, perhaps torn, or both in a signal
+ * handler's slot and folded into the chunk before. */
+WISPI_PRIVATE void wispi_keep_once(wispi_trace *trace, const wispi_chunk *chunk)
+{
+    wispi_chunk *last = trace->chunks.count ? wispi_chunk_at(trace, trace->chunks.count - 1) : NULL;
+    if (last && last->process == chunk->process && last->stream == chunk->stream) {
+        if (last->sequence == chunk->sequence) {
+            if (chunk->in_slot || !last->in_slot)
+                *last = *chunk;
+            return;
+        }
+        if (chunk->folded_at && last->size >= chunk->folded_at)
+            return;
+    }
+    *WISPI_PUSH(wispi_chunk, trace->chunks) = *chunk;
+}
+
+WISPI_PRIVATE void wispi_order_chunks(wispi_indexer *indexer)
+{
+    wispi_trace *trace = indexer->trace;
+    wispi_array heap = {NULL, 0, 0};
+    uint64_t process = UINT64_MAX;
+    size_t i;
+    for (i = 0; i < indexer->found.count; i++) {
+        const wispi_chunk *chunk = WISPI_AT(wispi_chunk, indexer->found, i);
+        wispi_heap_push(&heap, wispi_key(chunk->process, chunk->stream), chunk->sequence, i);
+    }
+    while (heap.count) {
+        wispi_chunk *chunk = WISPI_AT(wispi_chunk, indexer->found, wispi_heap_pop(&heap).item);
+        if (chunk->process != process)
+            WISPI_PUSH(wispi_process_info, trace->processes)->source =
+                (uint32_t)trace->sources.count - 1;
+        process = chunk->process;
+        chunk->process = (uint32_t)trace->processes.count - 1;
+        wispi_keep_once(trace, chunk);
+    }
+    wispi_array_free(&heap);
+}
+
+WISPI_PRIVATE wispi_opening wispi_read_header(wispi_source *source, uint32_t *version)
+{
+    wispi_file_header *header = &source->header;
+    size_t size = source->read(source->context, 0, header, sizeof *header);
+    if (!size)
+        return WISPI_EMPTY_FILE;
+    if (memcmp(header->magic, WISPI_FILE_MAGIC, WISPI_MIN(size, sizeof header->magic)) != 0)
+        return memcmp(header->magic + 1, "WISP", 4) ? WISPI_FOREIGN_FILE : WISPI_MANGLED_FILE;
+    *version = header->version;
+    if (header->version > WISPI_FORMAT_VERSION)
+        return WISPI_NEWER_FILE;
+    if (size < sizeof *header)
+        return WISPI_CUT_HEADER;
+    if (header->check != wispi_file_check(header) || header->size < sizeof *header) {
+        memset(header, 0, sizeof *header);
+        header->size = sizeof *header;
+        header->clock = UINT32_MAX;
+        source->header_damaged = true;
+    }
+    header->host[sizeof header->host - 1] = 0;
+    return WISPI_OPENED;
+}
+
+WISPI_INTERNAL wispi_opening wispi_add_source(wispi_trace *trace, wispi_reader *read, void *context,
+                                              uint64_t size, uint32_t *version)
+{
+    wispi_indexer indexer;
+    wispi_opening result;
+    memset(&indexer, 0, sizeof indexer);
+    indexer.trace = trace;
+    indexer.source = WISPI_PUSH(wispi_source, trace->sources);
+    indexer.source->read = read;
+    indexer.source->context = context;
+    indexer.source->size = size;
+    result = wispi_read_header(indexer.source, version);
+    if (result != WISPI_OPENED) {
+        trace->sources.count--;
+        return result;
+    }
+    wispi_find_chunks(&indexer, indexer.source->header.size);
+    wispi_order_chunks(&indexer);
+    wispi_array_free(&indexer.found);
+    wispi_array_free(&indexer.window);
+    wispi_array_free(&indexer.buffer);
+    return WISPI_OPENED;
+}

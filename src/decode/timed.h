@@ -1,0 +1,28 @@
+/* Spans with their own times, as begins and ends in time order. They were stored in any order, on
+ * any thread. Memory follows how far out of order they are. */
+#ifndef WISPI_TIMED_H
+#define WISPI_TIMED_H
+
+#include "decode/walk.h"
+
+typedef struct wispi_timed_walk {
+    const wispi_trace *trace;
+    wispi_range range;
+    wispi_array chunks, starts, ends; /* Heaps by time. */
+    wispi_array lanes;
+    wispi_map lane_numbers;            /* By track and lane, plus one. */
+    wispi_map lane_counts, free_lanes; /* By track. */
+    wispi_array buffer;
+} wispi_timed_walk;
+
+/* While a trace is being finished: adds the tracks that a chunk uses, and notes its first start.
+ * Returns its last end, in nanoseconds. */
+WISPI_INTERNAL uint64_t wispi_survey_timed(wispi_trace *trace, wispi_chunk *chunk,
+                                           wispi_array *buffer);
+
+WISPI_INTERNAL void wispi_timed_begin(wispi_timed_walk *walk, const wispi_trace *trace,
+                                      wispi_range range);
+WISPI_INTERNAL bool wispi_timed_next(wispi_timed_walk *walk, wispi_event *event);
+WISPI_INTERNAL void wispi_timed_free(wispi_timed_walk *walk);
+
+#endif

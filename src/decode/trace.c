@@ -1,0 +1,191 @@
+/* Puts the sources together: names, tracks, one time line, and the count of what is missing. */
+#include "decode/timed.h"
+
+WISPI_PRIVATE void wispi_add_placeholders(wispi_trace *trace)
+{
+    wispi_site_info unknown = {0, 0, 0, 0, 0};
+    wispi_intern(&trace->strings, wispi_c_string(""));
+    unknown.name = wispi_intern(&trace->strings, wispi_c_string("(name lost)"));
+    wispi_intern(&trace->sites, wispi_string_of((const char *)&unknown, sizeof unknown));
+}
+
+WISPI_PRIVATE void wispi_sort_out_chunks(wispi_trace *trace, wispi_array *buffer)
+{
+    size_t i;
+    for (i = 0; i < trace->chunks.count; i++) {
+        wispi_chunk *chunk = wispi_chunk_at(trace, i);
+        wispi_process_info *process = wispi_process_at(trace, chunk->process);
+        bool is_first = !i || chunk[-1].process != chunk->process;
+        wispi_track_info *track;
+        wispi_note_pair(wispi_source_of(trace, chunk->process), chunk->start);
+        if (!chunk->stream) {
+            wispi_read_names(trace, chunk, buffer);
+            if (chunk->damaged || chunk->sequence != (is_first ? 0 : chunk[-1].sequence + 1))
+                process->names_incomplete = true;
+            continue;
+        }
+        process->names_incomplete = process->names_incomplete || is_first;
+        track = wispi_thread_track(trace, chunk->process, chunk->stream);
+        if (!track->chunk_count++)
+            track->first_chunk = i;
+        track->events = WISPI_MAX(track->events, chunk->events_before + chunk->events);
+    }
+}
+
+/* How far a source's system clock is behind the first source's. Within one boot of one machine it
+ * is the same clock; otherwise the time of day is all there is to go by. */
+WISPI_PRIVATE uint64_t wispi_clock_lag(const wispi_source *source, const wispi_source *first)
+{
+    uint64_t lag = (source->header.wall_ns - wispi_start_ns(source)) -
+                   (first->header.wall_ns - wispi_start_ns(first));
+    bool same_clock =
+        !strcmp(source->header.host, first->header.host) && lag + 1000000000u < 2000000000u;
+    return same_clock ? 0 : lag;
+}
+
+WISPI_PRIVATE void wispi_choose_zero(wispi_trace *trace, wispi_array *buffer)
+{
+    wispi_source *sources = (wispi_source *)trace->sources.items;
+    uint64_t zero = wispi_start_ns(sources), end = zero;
+    size_t i;
+    for (i = 0; i < trace->sources.count; i++) {
+        uint64_t start = wispi_start_ns(sources + i) + wispi_clock_lag(sources + i, sources);
+        zero = (int64_t)(start - zero) < 0 ? start : zero;
+    }
+    for (i = 0; i < trace->chunks.count; i++) {
+        wispi_chunk *chunk = wispi_chunk_at(trace, i);
+        uint64_t lag, last;
+        if (!chunk->holds_timed || !chunk->stream)
+            continue;
+        lag = wispi_clock_lag(wispi_source_of(trace, chunk->process), sources);
+        last = wispi_survey_timed(trace, chunk, buffer) + lag;
+        if (chunk->holds_timed && (int64_t)(chunk->timed_from_ns + lag - zero) < 0)
+            zero = chunk->timed_from_ns + lag;
+        if (chunk->holds_timed && (int64_t)(last - end) > 0)
+            end = last;
+    }
+    for (i = 0; i < trace->sources.count; i++)
+        sources[i].zero_ns = zero - wispi_clock_lag(sources + i, sources);
+    trace->end = wispi_time_of_ns(sources, end);
+}
+
+WISPI_PRIVATE void wispi_time_process(wispi_trace *trace, uint32_t number)
+{
+    wispi_process_info *process = wispi_process_at(trace, number);
+    const wispi_source *source = wispi_source_of(trace, number);
+    int64_t time = 0;
+    size_t i;
+    for (i = 0; i < process->end_count; i++) {
+        wispi_process_end *end =
+            WISPI_AT(wispi_process_end, trace->process_ends, process->first_end + i);
+        int64_t exact = wispi_time_of(source, end->at);
+        time = end->time = WISPI_MAX(time, exact);
+    }
+    /* A program that hung was in its open spans until it was killed. */
+    if (!process->state && source->has_result && source->result_signal &&
+        source->result_pid == process->pid)
+        time = wispi_time_of(source, source->result_at);
+    process->last_time = time;
+}
+
+WISPI_PRIVATE void wispi_time_track(wispi_trace *trace, uint32_t number, wispi_walk *walk)
+{
+    const wispi_track_info *track = wispi_track_at(trace, number);
+    const wispi_source *source = wispi_source_of(trace, track->process);
+    wispi_process_info *process = wispi_process_at(trace, track->process);
+    size_t end = track->first_chunk + track->chunk_count, i;
+    int64_t time = 0, ended = track->has_ended ? wispi_time_of(source, track->ended_at) : 0;
+    wispi_event event;
+    for (i = track->first_chunk; i < end; i++) {
+        int64_t exact = wispi_time_of(source, wispi_chunk_at(trace, i)->start);
+        time = wispi_chunk_at(trace, i)->time = WISPI_MAX(time, exact);
+    }
+    /* With no word of its end, only its last chunk tells how long it ran. */
+    if (track->chunk_count && !track->has_ended && !process->state) {
+        wispi_walk_part(walk, trace, number, end - 1, end, wispi_all_time());
+        while (wispi_walk_next(walk, &event))
+            time = WISPI_MAX(time, event.time);
+    }
+    process->last_time = WISPI_MAX(process->last_time, WISPI_MAX(time, ended));
+}
+
+WISPI_INTERNAL void wispi_finish_trace(wispi_trace *trace)
+{
+    wispi_walk walk;
+    uint32_t i;
+    memset(&walk, 0, sizeof walk);
+    wispi_add_placeholders(trace);
+    wispi_sort_out_chunks(trace, &walk.buffer);
+    wispi_name_threads(trace);
+    for (i = 0; i < trace->sources.count; i++) {
+        wispi_source *source = WISPI_AT(wispi_source, trace->sources, i);
+        if (!source->header_damaged)
+            wispi_note_pair(source, source->header.start);
+        wispi_fit_clock(source);
+    }
+    wispi_choose_zero(trace, &walk.buffer);
+    for (i = 0; i < trace->processes.count; i++)
+        wispi_time_process(trace, i);
+    for (i = 0; i < trace->tracks.count; i++)
+        wispi_time_track(trace, i, &walk);
+    for (i = 0; i < trace->processes.count; i++)
+        trace->end = WISPI_MAX(trace->end, wispi_process_at(trace, i)->last_time);
+    wispi_walk_free(&walk);
+}
+
+WISPI_INTERNAL uint64_t wispi_lost_on_track(const wispi_trace *trace, const wispi_track_info *track)
+{
+    uint64_t kept = 0;
+    size_t i;
+    for (i = 0; i < track->chunk_count; i++) {
+        const wispi_chunk *chunk = wispi_chunk_at(trace, track->first_chunk + i);
+        kept += chunk->damaged ? 0 : chunk->events;
+    }
+    return track->events - WISPI_MIN(kept, track->events);
+}
+
+WISPI_INTERNAL wispi_losses wispi_count_losses(const wispi_trace *trace)
+{
+    wispi_losses losses;
+    size_t i;
+    memset(&losses, 0, sizeof losses);
+    losses.events = trace->uncounted_lost;
+    for (i = 0; i < trace->sources.count; i++) {
+        const wispi_source *source = WISPI_AT(wispi_source, trace->sources, i);
+        losses.events += source->header.lost;
+        losses.unknown += source->unknown_chunks;
+        losses.damage = losses.damage || source->header_damaged || source->unreadable_bytes ||
+                        source->size < source->header.written;
+    }
+    for (i = 0; i < trace->chunks.count; i++) {
+        const wispi_chunk *chunk = wispi_chunk_at(trace, i);
+        losses.damage = losses.damage || chunk->damaged;
+        losses.unknown += chunk->unknown_events;
+    }
+    for (i = 0; i < trace->tracks.count; i++)
+        losses.events += wispi_lost_on_track(trace, wispi_track_at(trace, i));
+    for (i = 0; i < trace->processes.count; i++)
+        losses.names = losses.names || wispi_process_at(trace, i)->names_incomplete;
+    return losses;
+}
+
+WISPI_INTERNAL void wispi_free_trace(wispi_trace *trace)
+{
+    size_t i;
+    for (i = 0; i < trace->sources.count; i++) {
+        wispi_array_free(&WISPI_AT(wispi_source, trace->sources, i)->pairs);
+        wispi_array_free(&WISPI_AT(wispi_source, trace->sources, i)->pieces);
+    }
+    wispi_array_free(&trace->sources);
+    wispi_array_free(&trace->processes);
+    wispi_array_free(&trace->process_ends);
+    wispi_array_free(&trace->tracks);
+    wispi_array_free(&trace->chunks);
+    wispi_array_free(&trace->facts);
+    wispi_strings_free(&trace->strings);
+    wispi_strings_free(&trace->sites);
+    wispi_map_free(&trace->site_numbers);
+    wispi_map_free(&trace->track_numbers);
+    wispi_map_free(&trace->timed_numbers);
+    wispi_map_free(&trace->fact_numbers);
+}

@@ -1,0 +1,210 @@
+/* What is known about one or more trace files before their events are read: where the chunks are,
+ * the names, and how ticks become time. The bytes are untrusted.
+ *
+ * Zero a wispi_trace, add its sources, then finish it. After that, threads may share it.
+ * Times are nanoseconds from the start of the trace, from 0 to WISPI_END_OF_TIME. */
+#ifndef WISPI_TRACE_H
+#define WISPI_TRACE_H
+
+#include "decode/containers.h"
+#include "format/codec.h"
+
+#define WISPI_END_OF_TIME (INT64_C(1) << 61)
+
+/* Returns how many bytes there were. Threads may call it at once. */
+typedef size_t wispi_reader(void *context, uint64_t offset, void *bytes, size_t size);
+
+/* Time as a straight line in ticks. */
+typedef struct wispi_line {
+    uint64_t tick;
+    double time, rate;
+} wispi_line;
+
+typedef struct wispi_piece {
+    wispi_pair start;
+    double rate;
+} wispi_piece;
+
+typedef struct wispi_source {
+    wispi_reader *read;
+    void *context;
+    uint64_t size;
+    wispi_file_header header;
+    bool header_damaged;
+    uint64_t unreadable_bytes, unknown_chunks;
+
+    wispi_array pairs;  /* A heap by ns, until it becomes the pieces. */
+    wispi_array pieces; /* wispi_piece */
+    double rate;        /* Nanoseconds a tick. */
+    uint64_t zero_ns;   /* What its system clock read at time 0. */
+
+    /* From `wisp record`. */
+    bool has_result;
+    uint64_t result_pid, result_status, result_signal;
+    wispi_pair result_at;
+} wispi_source;
+
+typedef struct wispi_chunk {
+    uint64_t offset, sequence, events_before;
+    wispi_pair start;
+    int64_t time;
+    uint64_t timed_from_ns; /* The earliest start among its spans with their own times. */
+    uint32_t process, stream;
+    uint32_t size, events, folded_at;
+    bool nested, holds_timed, in_slot;
+    /* Found while reading. */
+    bool damaged;
+    uint32_t unknown_events;
+} wispi_chunk;
+
+typedef struct wispi_process_end {
+    wispi_pair at;
+    int64_t time;
+    bool stopped;
+} wispi_process_end;
+
+typedef struct wispi_process_info {
+    uint32_t source;
+    uint64_t pid, parent_pid;
+    uint32_t command, program; /* Strings. */
+    uint32_t state;            /* Why it last ended, or zero if it did not say. */
+    size_t first_end, end_count;
+    int64_t last_time;
+    bool names_incomplete;
+} wispi_process_info;
+
+/* A thread, or a track for spans with their own times. */
+typedef struct wispi_track_info {
+    uint32_t process;
+    uint32_t name; /* A string. */
+    uint64_t tid;
+    int64_t order;
+    bool is_thread, is_named, has_order, has_ended;
+    bool hidden; /* Set by a filter, to leave it unread. */
+    wispi_pair ended_at;
+    uint64_t events; /* As many as the program recorded. */
+    size_t first_chunk, chunk_count;
+} wispi_track_info;
+
+/* It groups by its text. */
+enum { WISPI_SITE_BY_TEXT = 1 << 16 };
+
+typedef struct wispi_site_info {
+    uint32_t name, file, category; /* Strings. */
+    uint32_t line, flags;
+} wispi_site_info;
+
+typedef struct wispi_fact {
+    uint32_t process;
+    uint32_t key, text; /* Strings. */
+} wispi_fact;
+
+typedef struct wispi_trace {
+    wispi_array sources;      /* wispi_source */
+    wispi_array processes;    /* wispi_process_info */
+    wispi_array process_ends; /* wispi_process_end */
+    wispi_array tracks;       /* wispi_track_info */
+    wispi_array chunks;       /* wispi_chunk, by process, stream and sequence */
+    wispi_array facts;        /* wispi_fact */
+    wispi_strings strings;    /* The first is empty. */
+    wispi_strings sites;      /* Each is a wispi_site_info. The first stands for a lost name. */
+    wispi_map site_numbers;   /* By process and id. */
+    wispi_map track_numbers;  /* By process and stream, plus one. */
+    wispi_map timed_numbers;  /* By process and the track's site id, plus one. */
+    wispi_map fact_numbers;   /* By process and key, plus one. */
+    uint64_t uncounted_lost;  /* Lost events that belong to no thread. */
+    int64_t end;
+} wispi_trace;
+
+typedef enum {
+    WISPI_OPENED,
+    WISPI_EMPTY_FILE,
+    WISPI_FOREIGN_FILE,
+    WISPI_MANGLED_FILE,
+    WISPI_CUT_HEADER,
+    WISPI_NEWER_FILE
+} wispi_opening;
+
+/* What is missing. Complete only once the events have been read. */
+typedef struct wispi_losses {
+    uint64_t events;  /* All that are known to be missing, damaged ones too. */
+    uint64_t unknown; /* Events and chunks of kinds from a later version. */
+    bool names;
+    bool damage; /* Bytes are missing or wrong, so more may be lost than is known. */
+} wispi_losses;
+
+/* ---- index.c ---- */
+
+/* `version` gets the file's, if it has one. */
+WISPI_INTERNAL wispi_opening wispi_add_source(wispi_trace *trace, wispi_reader *read, void *context,
+                                              uint64_t size, uint32_t *version);
+/* Reads and checks a chunk into `buffer`. On false, the chunk is marked as damaged. */
+WISPI_INTERNAL bool wispi_load_chunk(const wispi_trace *trace, wispi_chunk *chunk,
+                                     wispi_array *buffer, wispi_bytes *events);
+
+/* ---- catalogue.c ---- */
+
+WISPI_INTERNAL void wispi_read_names(wispi_trace *trace, wispi_chunk *chunk, wispi_array *buffer);
+WISPI_INTERNAL wispi_track_info *wispi_thread_track(wispi_trace *trace, uint32_t process,
+                                                    uint32_t stream);
+WISPI_INTERNAL void wispi_name_threads(wispi_trace *trace);
+
+/* ---- timeline.c ---- */
+
+WISPI_INTERNAL void wispi_note_pair(wispi_source *source, wispi_pair pair);
+WISPI_INTERNAL void wispi_fit_clock(wispi_source *source);
+WISPI_INTERNAL uint64_t wispi_start_ns(const wispi_source *source);
+/* The line to follow from a moment at which both clocks were read. */
+WISPI_INTERNAL wispi_line wispi_line_at(const wispi_source *source, wispi_pair pair);
+WISPI_INTERNAL int64_t wispi_time_of(const wispi_source *source, wispi_pair pair);
+WISPI_INTERNAL int64_t wispi_time_of_ns(const wispi_source *source, uint64_t ns);
+
+WISPI_INLINE int64_t wispi_time_on(const wispi_line *line, uint64_t tick, int64_t earliest,
+                                   int64_t latest)
+{
+    double exact = line->time + (double)(int64_t)(tick - line->tick) * line->rate;
+    int64_t time = latest;
+    if (WISPI_LIKELY(__builtin_fabs(exact) < (double)WISPI_END_OF_TIME))
+        time = WISPI_MIN((int64_t)exact, latest);
+    return WISPI_MAX(time, earliest);
+}
+
+/* ---- trace.c ---- */
+
+WISPI_INTERNAL void wispi_finish_trace(wispi_trace *trace);
+WISPI_INTERNAL void wispi_free_trace(wispi_trace *trace);
+WISPI_INTERNAL uint64_t wispi_lost_on_track(const wispi_trace *trace,
+                                            const wispi_track_info *track);
+WISPI_INTERNAL wispi_losses wispi_count_losses(const wispi_trace *trace);
+
+WISPI_INLINE wispi_string wispi_trace_string(const wispi_trace *trace, uint32_t number)
+{
+    return wispi_string_at(&trace->strings, number);
+}
+
+WISPI_INLINE const wispi_site_info *wispi_site_at(const wispi_trace *trace, uint32_t number)
+{
+    return WISPI_AT(const wispi_site_info, trace->sites.bytes, number);
+}
+
+WISPI_INLINE wispi_track_info *wispi_track_at(const wispi_trace *trace, size_t number)
+{
+    return WISPI_AT(wispi_track_info, trace->tracks, number);
+}
+
+WISPI_INLINE wispi_process_info *wispi_process_at(const wispi_trace *trace, size_t number)
+{
+    return WISPI_AT(wispi_process_info, trace->processes, number);
+}
+
+WISPI_INLINE wispi_chunk *wispi_chunk_at(const wispi_trace *trace, size_t number)
+{
+    return WISPI_AT(wispi_chunk, trace->chunks, number);
+}
+
+WISPI_INLINE wispi_source *wispi_source_of(const wispi_trace *trace, uint32_t process)
+{
+    return WISPI_AT(wispi_source, trace->sources, wispi_process_at(trace, process)->source);
+}
+
+#endif

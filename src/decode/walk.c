@@ -1,0 +1,304 @@
+#include "decode/walk.h"
+
+/* A signal handler's spans may stand on top of a full stack. */
+enum { WISPI_MAX_WALKED_DEPTH = 2 * WISP_MAX_DEPTH };
+
+WISPI_INTERNAL void wispi_walk_part(wispi_walk *walk, const wispi_trace *trace, uint32_t track,
+                                    size_t first, size_t stop, wispi_range range)
+{
+    static const unsigned char nothing[1] = {0};
+    const wispi_track_info *info = wispi_track_at(trace, track);
+    wispi_array stack = walk->stack, details = walk->details, buffer = walk->buffer;
+    memset(walk, 0, sizeof *walk);
+    walk->stack = stack;
+    walk->details = details;
+    walk->buffer = buffer;
+    walk->stack.count = walk->details.count = 0;
+    WISPI_PUSH(wispi_span, walk->stack)->level = UINT32_MAX;
+    wispi_reserve(&walk->details, 1);
+    walk->rest.at = walk->rest.end = nothing;
+    walk->trace = trace;
+    walk->track = track;
+    walk->site_key = wispi_key(info->process, 0);
+    walk->range = range;
+    walk->first_chunk = walk->next_chunk = first;
+    walk->stop_chunk = stop;
+    if (first < stop && !wispi_chunk_at(trace, first)->sequence)
+        walk->now = wispi_chunk_at(trace, first)->time;
+}
+
+WISPI_INTERNAL void wispi_walk_track(wispi_walk *walk, const wispi_trace *trace, uint32_t track,
+                                     wispi_range range)
+{
+    const wispi_track_info *info = wispi_track_at(trace, track);
+    wispi_walk_part(walk, trace, track, info->first_chunk, info->first_chunk + info->chunk_count,
+                    range);
+}
+
+WISPI_INTERNAL void wispi_walk_free(wispi_walk *walk)
+{
+    wispi_array_free(&walk->stack);
+    wispi_array_free(&walk->details);
+    wispi_array_free(&walk->buffer);
+}
+
+WISPI_INTERNAL bool wispi_take_listing(const wispi_trace *trace, const wispi_chunk *chunk,
+                                       wispi_bytes *events, wispi_listing *listing)
+{
+    wispi_bytes rest = *events;
+    wispi_raw_event event;
+    uint64_t level, count;
+    if (!wispi_take_event(&rest, &event) || event.kind != WISPI_DEPTH)
+        return false;
+    level = wispi_take_integer(&event.values);
+    count = wispi_take_integer(&event.values);
+    if (level > WISPI_MAX_WALKED_DEPTH || count > level || count > WISPI_LISTED_SPANS)
+        return false;
+    listing->level = (uint32_t)level;
+    for (listing->count = 0; listing->count < count; listing->count++) {
+        wispi_listed_span *span = listing->spans + listing->count;
+        if (!wispi_take_event(&rest, &event) || event.kind != WISPI_OPEN_SPAN)
+            return false;
+        span->site = wispi_map_get(&trace->site_numbers, wispi_key(chunk->process, event.site));
+        span->start_tick = chunk->start.tick - wispi_take_integer(&event.values);
+    }
+    *events = rest;
+    return true;
+}
+
+/* The first stop or exit of the process from now on, or NULL. */
+WISPI_PRIVATE const wispi_process_end *wispi_next_stop(const wispi_walk *walk)
+{
+    const wispi_trace *trace = walk->trace;
+    const wispi_process_info *process =
+        wispi_process_at(trace, wispi_track_at(trace, walk->track)->process);
+    size_t low = process->first_end, end = low + process->end_count, high = end;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (WISPI_AT(wispi_process_end, trace->process_ends, middle)->time < walk->now)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low < end ? WISPI_AT(wispi_process_end, trace->process_ends, low) : NULL;
+}
+
+/* Compares the stack with the listing. They differ after a loss, a stop or a siglongjmp. */
+WISPI_PRIVATE void wispi_plan_listing(wispi_walk *walk, const wispi_chunk *chunk, bool after_gap)
+{
+    const wispi_listing *listing = &walk->listing;
+    const wispi_span *stack = (const wispi_span *)walk->stack.items;
+    uint32_t unlisted = listing->level - listing->count;
+    const wispi_process_end *stop = wispi_next_stop(walk);
+    size_t keep = walk->stack.count - 1;
+    while (keep && stack[keep].level > unlisted)
+        keep--;
+    for (walk->next_listed = 0; walk->next_listed < listing->count && keep + 1 < walk->stack.count;
+         walk->next_listed++, keep++) {
+        const wispi_listed_span *listed = listing->spans + walk->next_listed;
+        if (stack[keep + 1].level != unlisted + walk->next_listed + 1 ||
+            stack[keep + 1].site != listed->site ||
+            stack[keep + 1].start_tick != listed->start_tick)
+            break;
+    }
+    walk->keep = keep;
+    walk->closing_flags = after_gap ? WISPI_SPAN_CUT : WISPI_SPAN_OPEN | WISPI_SPAN_STOPPED;
+    walk->closing_time = !after_gap && stop && stop->time <= chunk->time ? stop->time : walk->now;
+}
+
+WISPI_PRIVATE void wispi_plan_track_end(wispi_walk *walk)
+{
+    const wispi_track_info *track = wispi_track_at(walk->trace, walk->track);
+    const wispi_process_end *stop = wispi_next_stop(walk);
+    int64_t end = stop ? stop->time : wispi_process_at(walk->trace, track->process)->last_time;
+    bool is_cut =
+        walk->events_seen < track->events || (walk->chunk && WISPI_LOAD(&walk->chunk->damaged));
+    if (track->has_ended) {
+        int64_t ended =
+            wispi_time_of(wispi_source_of(walk->trace, track->process), track->ended_at);
+        end = WISPI_MIN(end, ended);
+    }
+    walk->keep = walk->next_listed = walk->listing.count = 0;
+    walk->closing_flags = is_cut ? WISPI_SPAN_CUT : WISPI_SPAN_OPEN;
+    if (stop && stop->stopped && stop->time == end)
+        walk->closing_flags |= WISPI_SPAN_STOPPED;
+    walk->closing_time = is_cut ? walk->now : WISPI_MAX(end, walk->now);
+    walk->between = walk->done = true;
+}
+
+WISPI_PRIVATE void wispi_enter_next_chunk(wispi_walk *walk)
+{
+    const wispi_trace *trace = walk->trace;
+    const wispi_track_info *track = wispi_track_at(trace, walk->track);
+    size_t track_end = track->first_chunk + track->chunk_count;
+    wispi_chunk *chunk = NULL, *before = walk->chunk;
+    if (walk->unknown_events)
+        WISPI_STORE(&before->unknown_events, walk->unknown_events);
+    walk->unknown_events = 0;
+    while (!chunk && walk->next_chunk < track_end && walk->next_chunk <= walk->stop_chunk) {
+        chunk = wispi_chunk_at(trace, walk->next_chunk++);
+        if (!wispi_load_chunk(trace, chunk, &walk->buffer, &walk->waiting))
+            chunk = NULL;
+    }
+    if (!chunk) {
+        wispi_plan_track_end(walk);
+        return;
+    }
+    walk->chunk = chunk;
+    walk->events_seen = chunk->events_before + chunk->events;
+    walk->line = wispi_line_at(wispi_source_of(trace, chunk->process), chunk->start);
+    walk->ceiling = walk->next_chunk < track_end ? chunk[1].time : WISPI_END_OF_TIME;
+    walk->between = true;
+    walk->done = walk->next_chunk > walk->stop_chunk;
+    if (wispi_take_listing(trace, chunk, &walk->waiting, &walk->listing)) {
+        wispi_plan_listing(walk, chunk,
+                           !before || before->sequence + 1 != chunk->sequence ||
+                               WISPI_LOAD(&before->damaged));
+    } else {
+        walk->keep = walk->stack.count - 1;
+        walk->listing.level = walk->level;
+        walk->next_listed = walk->listing.count = 0;
+    }
+}
+
+WISPI_PRIVATE void wispi_make_room_for_span(wispi_walk *walk)
+{
+    wispi_reserve(&walk->stack, (walk->stack.count + 1) * sizeof(wispi_span));
+}
+
+/* Returns false once the stack agrees with the listing. */
+WISPI_PRIVATE bool wispi_step_between(wispi_walk *walk, wispi_event *event)
+{
+    const wispi_listing *listing = &walk->listing;
+    const wispi_chunk *chunk = walk->chunk;
+    if (walk->stack.count - 1 > walk->keep) {
+        walk->now = walk->closing_time;
+        wispi_top(walk)->flags |= walk->closing_flags;
+        wispi_close_span(walk, event);
+        return true;
+    }
+    if (walk->next_listed < listing->count) {
+        const wispi_listed_span *listed = listing->spans + walk->next_listed;
+        size_t track_start = wispi_track_at(walk->trace, walk->track)->first_chunk;
+        bool inherited =
+            walk->first_chunk > track_start && walk->next_chunk - 1 == walk->first_chunk;
+        walk->level = listing->level - listing->count + walk->next_listed++;
+        walk->tick = listed->start_tick;
+        walk->now = wispi_time_on(&walk->line, walk->tick, walk->now, chunk->time);
+        wispi_make_room_for_span(walk);
+        wispi_open_span(walk, listed->site, event);
+        event->span->flags = inherited ? WISPI_SPAN_INHERITED : WISPI_SPAN_RECOVERED;
+        walk->keep++;
+        return true;
+    }
+    walk->between = false;
+    if (!walk->done) {
+        walk->level = listing->level;
+        walk->tick = chunk->start.tick;
+        walk->now = chunk->time;
+        walk->rest = walk->waiting;
+    }
+    return false;
+}
+
+WISPI_PRIVATE bool wispi_read_begin(wispi_walk *walk, wispi_raw_event raw, uint32_t site,
+                                    wispi_event *event)
+{
+    wispi_detail text = {WISPI_BEGIN, 0, raw.values};
+    if (walk->stack.count > WISPI_MAX_WALKED_DEPTH) {
+        walk->level += walk->level < INT32_MAX;
+        return false;
+    }
+    wispi_make_room_for_span(walk);
+    wispi_open_span(walk, site, event);
+    event->values = raw.values;
+    if (raw.values.at < raw.values.end)
+        wispi_add_detail(&walk->details, walk->details.count, text);
+    return true;
+}
+
+WISPI_PRIVATE bool wispi_read_end(wispi_walk *walk, wispi_raw_event raw, wispi_event *event)
+{
+    uint64_t why = wispi_take_integer(&raw.values);
+    if (wispi_top(walk)->level != walk->level) {
+        walk->level -= walk->level != 0;
+        return false;
+    }
+    if (why == WISPI_ENDED_FORGOTTEN)
+        wispi_top(walk)->flags |= WISPI_SPAN_FORGOTTEN;
+    wispi_close_span(walk, event);
+    return true;
+}
+
+WISPI_PRIVATE void wispi_read_clock(wispi_walk *walk, wispi_bytes values)
+{
+    wispi_pair pair;
+    pair.tick = walk->tick = wispi_take_integer(&values);
+    pair.ns = wispi_take_integer(&values);
+    walk->line = wispi_line_at(wispi_source_of(walk->trace, walk->chunk->process), pair);
+}
+
+/* Returns false for an event that only changes the walk. */
+WISPI_PRIVATE bool wispi_read_event(wispi_walk *walk, wispi_raw_event raw, wispi_event *event)
+{
+    uint32_t site = wispi_map_get(&walk->trace->site_numbers, walk->site_key | raw.site);
+    wispi_detail detail = {raw.kind, wispi_site_at(walk->trace, site)->name, raw.values};
+    wispi_advance(walk, raw.delta);
+    event->kind = raw.kind;
+    event->site = site;
+    event->time = walk->now;
+    event->values = raw.values;
+    event->span = wispi_top(walk)->level == walk->level ? wispi_top(walk) : NULL;
+    switch (raw.kind) {
+    case WISPI_BEGIN:
+        return wispi_read_begin(walk, raw, site, event);
+    case WISPI_END:
+        return wispi_read_end(walk, raw, event);
+    case WISPI_ARG:
+    case WISPI_WORK:
+        if (event->span)
+            wispi_add_detail(&walk->details, event->span->details, detail);
+        return true;
+    case WISPI_OVERHEAD:
+        event->duration =
+            (int64_t)WISPI_MIN((double)wispi_take_integer(&detail.values) * walk->line.rate,
+                               (double)WISPI_END_OF_TIME);
+        event->duration = wispi_within(walk->range, walk->now - event->duration, walk->now);
+        if (event->span)
+            event->span->overhead =
+                WISPI_MIN(event->span->overhead + event->duration, WISPI_END_OF_TIME);
+        return true;
+    case WISPI_NOTE:
+    case WISPI_MARK:
+    case WISPI_COUNTER:
+    case WISPI_STRAY_END:
+        return true;
+    case WISPI_CLOCK:
+        wispi_read_clock(walk, raw.values);
+        return false;
+    default:
+        walk->unknown_events += raw.kind != WISPI_SPAN_AT;
+        return false;
+    }
+}
+
+WISPI_INTERNAL bool wispi_walk_next_slow(wispi_walk *walk, wispi_event *event)
+{
+    for (;;) {
+        wispi_raw_event raw;
+        if (walk->between) {
+            if (wispi_step_between(walk, event))
+                return true;
+        } else if (wispi_take_event(&walk->rest, &raw)) {
+            if (wispi_read_event(walk, raw, event))
+                return true;
+        } else if (walk->done) {
+            return false;
+        } else {
+            if (walk->rest.at != walk->rest.end)
+                WISPI_STORE(&walk->chunk->damaged, true);
+            walk->rest.at = walk->rest.end;
+            wispi_enter_next_chunk(walk);
+        }
+    }
+}

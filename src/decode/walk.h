@@ -1,0 +1,203 @@
+/* Reads one thread's events in order, and pairs its begins and ends. Every begin that comes out is
+ * followed by its end, whatever the file holds, and time never runs back. */
+#ifndef WISPI_WALK_H
+#define WISPI_WALK_H
+
+#include "decode/trace.h"
+
+enum {
+    WISPI_SPAN_OPEN = 1,       /* Recording ended first. */
+    WISPI_SPAN_FORGOTTEN = 2,  /* The scope around it ended first. */
+    WISPI_SPAN_CUT = 4,        /* Its end was lost. */
+    WISPI_SPAN_RECOVERED = 8,  /* Its begin was lost, and is known from a later chunk. */
+    WISPI_SPAN_INHERITED = 16, /* It began before the part being walked. */
+    WISPI_SPAN_STOPPED = 32    /* It is open because of wisp_stop. */
+};
+
+/* What is unusual about a span with these flags, or "". */
+WISPI_INLINE const char *wispi_span_remark(uint32_t flags)
+{
+    if (flags & (WISPI_SPAN_OPEN | WISPI_SPAN_FORGOTTEN))
+        return flags & WISPI_SPAN_OPEN ? "still open" : "end forgotten";
+    if (flags & (WISPI_SPAN_CUT | WISPI_SPAN_RECOVERED))
+        return flags & WISPI_SPAN_CUT ? "end lost" : "begin lost";
+    return "";
+}
+
+typedef struct wispi_span {
+    int64_t start;
+    int64_t children; /* Time in the spans directly inside, within the walk's range. */
+    int64_t overhead; /* Wisp's own time directly inside. */
+    uint64_t start_tick;
+    size_t details; /* Where they begin among the walk's. */
+    uint32_t site;
+    uint32_t level; /* From 1. It counts spans that are open but unknown. */
+    uint32_t flags;
+    uint32_t marks; /* This and the tag are the caller's, to set at the begin. */
+    uint64_t tag;
+} wispi_span;
+
+/* Its pointers last until the next event is asked for. */
+typedef struct wispi_event {
+    uint32_t kind;
+    uint32_t site;
+    uint32_t track, lane;
+    int64_t time;
+    int64_t duration;   /* Of an overhead. */
+    wispi_span *span;   /* That begins or ends, or else the innermost open one, or NULL. */
+    wispi_bytes values; /* For an end, the span's details. */
+} wispi_event;
+
+typedef struct wispi_range {
+    int64_t from, to;
+} wispi_range;
+
+typedef struct wispi_listed_span {
+    uint64_t start_tick;
+    uint32_t site;
+} wispi_listed_span;
+
+/* What a chunk says is open as it begins. */
+typedef struct wispi_listing {
+    uint32_t level, count;
+    wispi_listed_span spans[WISPI_LISTED_SPANS]; /* The innermost, from the outside in. */
+} wispi_listing;
+
+typedef struct wispi_walk {
+    wispi_bytes rest;
+    uint64_t tick, site_key;
+    wispi_line line;
+    int64_t now, ceiling;
+    wispi_range range;
+    wispi_array stack;   /* wispi_span; entry 0 stands for the thread itself. */
+    wispi_array details; /* Bytes. */
+    uint32_t level;
+    uint32_t track;
+    const wispi_trace *trace;
+
+    size_t first_chunk, next_chunk, stop_chunk;
+    wispi_chunk *chunk; /* The last that loaded. */
+    wispi_array buffer;
+    uint64_t events_seen;
+    uint32_t unknown_events;
+
+    /* Between chunks: spans above `keep` end, and then the listed ones from `next_listed` begin. */
+    wispi_bytes waiting;
+    wispi_listing listing;
+    size_t keep;
+    uint32_t next_listed, closing_flags;
+    int64_t closing_time;
+    bool between, done;
+} wispi_walk;
+
+/* Begins a walk that is zeroed or was used before. It covers a track's chunks from `first`. Unless
+ * `stop` is the end of the track, the spans open as that chunk begins are left on the stack. */
+WISPI_INTERNAL void wispi_walk_part(wispi_walk *walk, const wispi_trace *trace, uint32_t track,
+                                    size_t first, size_t stop, wispi_range range);
+WISPI_INTERNAL void wispi_walk_track(wispi_walk *walk, const wispi_trace *trace, uint32_t track,
+                                     wispi_range range);
+WISPI_INTERNAL void wispi_walk_free(wispi_walk *walk);
+WISPI_INTERNAL bool wispi_walk_next_slow(wispi_walk *walk, wispi_event *event);
+
+/* Takes the listing off the front of a chunk's events. False if it has none. */
+WISPI_INTERNAL bool wispi_take_listing(const wispi_trace *trace, const wispi_chunk *chunk,
+                                       wispi_bytes *events, wispi_listing *listing);
+
+WISPI_INLINE wispi_range wispi_all_time(void)
+{
+    wispi_range range = {0, WISPI_END_OF_TIME};
+    return range;
+}
+
+/* How much of a stretch of time lies in the range. */
+WISPI_INLINE int64_t wispi_within(wispi_range range, int64_t start, int64_t end)
+{
+    int64_t inside = WISPI_MIN(end, range.to) - WISPI_MAX(start, range.from);
+    return WISPI_MAX(inside, 0);
+}
+
+WISPI_INLINE wispi_span *wispi_top(const wispi_walk *walk)
+{
+    return WISPI_AT(wispi_span, walk->stack, walk->stack.count - 1);
+}
+
+WISPI_INLINE void wispi_advance(wispi_walk *walk, uint64_t delta)
+{
+    walk->tick += delta;
+    walk->now = wispi_time_on(&walk->line, walk->tick, walk->now, walk->ceiling);
+}
+
+/* The stack has room. */
+WISPI_INLINE void wispi_open_span(wispi_walk *walk, uint32_t site, wispi_event *event)
+{
+    wispi_span *span = WISPI_AT(wispi_span, walk->stack, walk->stack.count++);
+    span->start = event->time = walk->now;
+    span->children = span->overhead = 0;
+    span->start_tick = walk->tick;
+    span->details = walk->details.count;
+    span->site = event->site = site;
+    span->level = ++walk->level;
+    span->flags = 0;
+    event->kind = WISPI_BEGIN;
+    event->span = span;
+    event->values.at = event->values.end = NULL;
+}
+
+WISPI_INLINE void wispi_close_span(wispi_walk *walk, wispi_event *event)
+{
+    wispi_span *span = WISPI_AT(wispi_span, walk->stack, --walk->stack.count);
+    const unsigned char *details = (const unsigned char *)walk->details.items;
+    span[-1].children += wispi_within(walk->range, span->start, walk->now);
+    walk->level = span->level - 1;
+    event->kind = WISPI_END;
+    event->time = walk->now;
+    event->site = span->site;
+    event->span = span;
+    event->values.at = details + span->details;
+    event->values.end = details + walk->details.count;
+    walk->details.count = span->details;
+}
+
+/* Sets all of the event but its track and lane. False at the end. */
+WISPI_INLINE bool wispi_walk_next(wispi_walk *walk, wispi_event *event)
+{
+    const unsigned char *at = walk->rest.at;
+    uint32_t word;
+    if (WISPI_UNLIKELY(walk->rest.end - at < 4))
+        return wispi_walk_next_slow(walk, event);
+    __builtin_memcpy(&word, at, sizeof word);
+    if (!(word & 1) && WISPI_LIKELY(wispi_top(walk)->level == walk->level)) {
+        walk->rest.at = at + 2;
+        wispi_advance(walk, (word & 0xffff) >> 1);
+        wispi_close_span(walk, event);
+        return true;
+    }
+    if ((word & 3) == 1 &&
+        WISPI_LIKELY((walk->stack.count + 1) * sizeof(wispi_span) <= walk->stack.capacity)) {
+        walk->rest.at = at + 4;
+        wispi_advance(walk, (word & 0xffff) >> 2);
+        wispi_open_span(
+            walk, wispi_map_get(&walk->trace->site_numbers, walk->site_key | word >> 16), event);
+        return true;
+    }
+    return wispi_walk_next_slow(walk, event);
+}
+
+/* ---- details.c: what a span gathers until its end ---- */
+
+/* A span keeps this many distinct arguments and units of work. */
+enum { WISPI_MAX_DETAILS = 256 };
+
+typedef struct wispi_detail {
+    uint32_t kind; /* WISPI_BEGIN for its text, WISPI_ARG or WISPI_WORK. */
+    uint32_t key;  /* A string. */
+    wispi_bytes values;
+} wispi_detail;
+
+/* Adds to the details that begin at `from`. An argument replaces its like, and work adds up. */
+WISPI_INTERNAL void wispi_add_detail(wispi_array *details, size_t from, wispi_detail detail);
+WISPI_INTERNAL bool wispi_take_detail(wispi_bytes *details, wispi_detail *detail);
+/* The values that the span began with. */
+WISPI_INTERNAL wispi_bytes wispi_begin_values(wispi_bytes details);
+
+#endif

@@ -1,0 +1,155 @@
+#include "format/codec.h"
+
+WISPI_INLINE unsigned char *wispi_put_varint(unsigned char *out, uint64_t number)
+{
+    for (; number >= 0x80; number >>= 7)
+        *out++ = (unsigned char)(number | 0x80);
+    *out++ = (unsigned char)number;
+    return out;
+}
+
+WISPI_INLINE unsigned char *wispi_put_value(unsigned char *out, const wispi_value *value,
+                                            uint32_t *text_left)
+{
+    uint32_t size;
+    *out++ = (unsigned char)value->type;
+    switch (value->type) {
+    case WISPI_NOTHING:
+        return out;
+    case WISPI_INT:
+        return wispi_put_varint(out, value->as.bits << 1 ^ (0 - (value->as.bits >> 63)));
+    case WISPI_UINT:
+        return wispi_put_varint(out, value->as.bits);
+    case WISPI_FLOAT:
+        __builtin_memcpy(out, &value->as.bits, 8);
+        return out + 8;
+    default:
+        size = WISPI_MIN(value->size, *text_left);
+        if (size < value->size)
+            out[-1] |= WISPI_CUT;
+        *text_left -= size;
+        out = wispi_put_varint(out, size);
+        __builtin_memcpy(out, value->as.text, size);
+        return out + size;
+    }
+}
+
+WISPI_INTERNAL uint32_t wispi_encode(unsigned char *out, uint32_t kind, uint64_t delta,
+                                     uint32_t site, const wispi_value *values, uint32_t count,
+                                     uint32_t text_limit)
+{
+    unsigned char *at = wispi_put_varint(wispi_put_varint(out + 2, delta), site);
+    uint32_t size, i;
+    for (i = 0; i < count; i++)
+        at = wispi_put_value(at, values + i, &text_limit);
+    *at = WISPI_NOTHING; /* Padding, if the size is odd. */
+    size = ((uint32_t)(at - out) + 1) & ~1u;
+    out[0] = (unsigned char)(kind << 2 | 3);
+    out[1] = (unsigned char)(size / 2);
+    if (WISPI_UNLIKELY(size > WISPI_SHORT_SIZE)) {
+        __builtin_memmove(out + 4, out + 2, size - 2);
+        size += 2;
+        out[1] = 0;
+        out[2] = (unsigned char)(size / 2);
+        out[3] = (unsigned char)(size / 2 >> 8);
+    }
+    return size;
+}
+
+WISPI_INLINE bool wispi_take_varint(wispi_bytes *bytes, uint64_t *number)
+{
+    unsigned shift;
+    *number = 0;
+    for (shift = 0; shift < 64 && bytes->at < bytes->end; shift += 7) {
+        unsigned char byte = *bytes->at++;
+        *number |= (uint64_t)(byte & 0x7f) << shift;
+        if (byte < 0x80)
+            return true;
+    }
+    return false;
+}
+
+WISPI_INLINE uint32_t wispi_word_at(const unsigned char *at)
+{
+    return at[0] | (uint32_t)at[1] << 8;
+}
+
+WISPI_PRIVATE bool wispi_take_long_event(wispi_bytes *bytes, wispi_raw_event *event)
+{
+    const unsigned char *at = bytes->at;
+    size_t left = (size_t)(bytes->end - at), head = at[1] ? 2 : 4, size;
+    uint64_t site;
+    if (left < head)
+        return false;
+    size = 2 * (size_t)(at[1] ? at[1] : wispi_word_at(at + 2));
+    if (size < head || size > left)
+        return false;
+    event->kind = (uint32_t)at[0] >> 2;
+    event->values.at = at + head;
+    event->values.end = at + size;
+    if (!wispi_take_varint(&event->values, &event->delta) ||
+        !wispi_take_varint(&event->values, &site) || site > UINT32_MAX)
+        return false;
+    event->site = (uint32_t)site;
+    bytes->at += size;
+    return true;
+}
+
+WISPI_INTERNAL bool wispi_take_event(wispi_bytes *bytes, wispi_raw_event *event)
+{
+    uint32_t word;
+    if (bytes->end - bytes->at < 2)
+        return false;
+    word = wispi_word_at(bytes->at);
+    if ((word & 3) == 3)
+        return wispi_take_long_event(bytes, event);
+    if (word & 1) {
+        if (bytes->end - bytes->at < 4)
+            return false;
+        event->kind = WISPI_BEGIN;
+        event->delta = word >> 2;
+        event->site = wispi_word_at(bytes->at + 2);
+        bytes->at += 4;
+    } else {
+        event->kind = WISPI_END;
+        event->delta = word >> 1;
+        event->site = 0;
+        bytes->at += 2;
+    }
+    event->values.at = event->values.end = bytes->at;
+    return true;
+}
+
+WISPI_INTERNAL wispi_value wispi_take_value(wispi_bytes *bytes)
+{
+    wispi_value value = wispi_number(WISPI_NOTHING, 0);
+    uint32_t type = bytes->at < bytes->end ? *bytes->at++ : (uint32_t)WISPI_NOTHING;
+    uint64_t number = 8;
+    if (type == WISPI_NOTHING)
+        return value;
+    if (type == WISPI_FLOAT || wispi_take_varint(bytes, &number)) {
+        if (type == WISPI_INT)
+            return wispi_number(type, number >> 1 ^ (0 - (number & 1)));
+        if (type == WISPI_UINT)
+            return wispi_number(type, number);
+        if (number <= (uint64_t)(bytes->end - bytes->at)) {
+            value.type = type;
+            if (type == WISPI_FLOAT) {
+                __builtin_memcpy(&value.as.bits, bytes->at, 8);
+            } else {
+                value.as.text = (const char *)bytes->at;
+                value.size = (uint32_t)number;
+            }
+            bytes->at += number;
+            return value;
+        }
+    }
+    bytes->at = bytes->end;
+    return value;
+}
+
+WISPI_INTERNAL uint64_t wispi_take_integer(wispi_bytes *bytes)
+{
+    wispi_value value = wispi_take_value(bytes);
+    return value.type == WISPI_INT || value.type == WISPI_UINT ? value.as.bits : 0;
+}

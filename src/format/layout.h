@@ -1,0 +1,167 @@
+/* The fixed structures of a trace file. docs/format.md is the specification. */
+#ifndef WISPI_LAYOUT_H
+#define WISPI_LAYOUT_H
+
+#include "format/linkage.h"
+
+#if defined(__BYTE_ORDER__) && __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
+#error "Wisp needs a little-endian processor"
+#endif
+
+#define WISPI_FILE_MAGIC "\x89WISP\r\n\x1a"
+#define WISPI_CHUNK_MAGIC 0x6b4357f7u /* "\xf7WCk": never valid UTF-8. */
+#define WISPI_SLOT_MAGIC 0x745357f7u  /* "\xf7WSt" */
+
+enum {
+    WISPI_FORMAT_VERSION = 1,
+    WISPI_MAX_CHUNK = 1 << 20,
+    WISPI_MAX_CATEGORIES = 512,
+    WISPI_LISTED_SPANS = 64,
+    WISPI_SLOT_HEAD = 64, /* A slot's chunk begins this far in. */
+    WISPI_PAGE = 4096
+};
+
+enum { WISPI_CLOCK_MONOTONIC, WISPI_CLOCK_TSC, WISPI_CLOCK_CNTVCT, WISPI_CLOCK_CUSTOM };
+
+/* One moment, read on both clocks. */
+typedef struct wispi_pair {
+    uint64_t tick;
+    uint64_t ns;
+} wispi_pair;
+
+typedef struct wispi_file_header {
+    char magic[8];
+    uint32_t version;
+    uint32_t size; /* Where the first slot or chunk may begin. */
+    uint64_t id;
+    uint32_t clock;
+    uint32_t flags;
+    uint64_t ticks_per_second; /* Zero if the pairs give the rate. */
+    wispi_pair start;
+    uint64_t wall_ns;
+    char host[60];
+    uint32_t check;
+
+    /* These change while recording. */
+    uint64_t written; /* The end of the furthest finished write. */
+    uint64_t lost;    /* Events that no chunk accounts for. */
+    uint64_t spare[6];
+} wispi_file_header;
+
+/* The first page of a file, which the processes of a recording map and share. */
+typedef struct wispi_shared_page {
+    wispi_file_header header;
+
+    uint64_t reserved; /* The end of the space given out. */
+    uint64_t limit;
+    uint64_t creator;
+    uint32_t processes;
+    uint32_t unfinished;
+    uint32_t retired; /* The file was turned into JSON and removed. */
+    uint32_t spare[7];
+
+    uint32_t control; /* Read by every begin, so it has a cache line to itself. */
+    uint32_t padding[15];
+    char categories[2][WISPI_MAX_CATEGORIES];
+} wispi_shared_page;
+
+/* More of the control word: which list of categories is in force, a bit that keeps the word from
+ * matching a new site's stamp, and a count of changes. */
+enum { WISPI_CONTROL_LIST = 4, WISPI_CONTROL_VALID = 8, WISPI_CONTROL_CHANGE = 16 };
+
+/* Space in which a chunk is written in place. */
+typedef struct wispi_slot_header {
+    uint32_t magic;
+    uint32_t size;
+    uint32_t spare;
+    uint32_t check;
+} wispi_slot_header;
+
+enum { WISPI_CHUNK_NAMES = 1, WISPI_CHUNK_THREAD = 2 };
+
+/* A signal handler wrote it while the chunk before was in mid-event. */
+enum { WISPI_CHUNK_NESTED = 1 };
+
+/* It holds spans with their own times. */
+enum { WISPI_HOLDS_TIMED = 1 };
+
+typedef struct wispi_chunk_header {
+    uint32_t magic;
+    uint16_t kind;
+    uint16_t flags;
+    uint32_t process;
+    uint32_t stream;
+    uint64_t sequence;
+    uint64_t events_before;
+    wispi_pair start;
+    uint32_t spare;
+    uint32_t check;
+
+    /* These change while the chunk is live. */
+    uint64_t cursor;
+    uint32_t holds;
+    uint32_t folded_at; /* Void if the chunk before has grown to this size. */
+    uint32_t checksum;
+    uint32_t seal;
+} wispi_chunk_header;
+
+WISPI_ASSERT_SIZE(file_header, sizeof(wispi_file_header) == 192);
+WISPI_ASSERT_SIZE(control, offsetof(wispi_shared_page, control) == 256);
+WISPI_ASSERT_SIZE(chunk_header, sizeof(wispi_chunk_header) == 80);
+WISPI_ASSERT_SIZE(cursor, offsetof(wispi_chunk_header, cursor) == WISPI_CURSOR_OFFSET);
+WISPI_ASSERT_SIZE(slack, sizeof(wispi_chunk_header) > WISPI_END_SLACK);
+
+/* Kinds of event. Those from WISPI_PROCESS on belong in names chunks. */
+enum {
+    WISPI_BEGIN = 1,
+    WISPI_END = 2,
+    WISPI_ARG = 3,
+    WISPI_NOTE = 4,
+    WISPI_WORK = 5,
+    WISPI_MARK = 6,
+    WISPI_COUNTER = 7,
+    WISPI_SPAN_AT = 8,
+    WISPI_STRAY_END = 9,
+    WISPI_DEPTH = 10,
+    WISPI_OPEN_SPAN = 11,
+    WISPI_CLOCK = 12,
+    WISPI_OVERHEAD = 13,
+
+    WISPI_PROCESS = 48,
+    WISPI_SITE = 49,
+    WISPI_THREAD = 50,
+    WISPI_THREAD_NAME = 51,
+    WISPI_THREAD_ORDER = 52,
+    WISPI_THREAD_END = 53,
+    WISPI_INFO = 54,
+    WISPI_PROCESS_END = 55,
+    WISPI_RESULT = 56
+};
+
+/* Why a span ended, if not by its own end. */
+enum { WISPI_ENDED = 0, WISPI_ENDED_FORGOTTEN = 1 };
+
+enum { WISPI_PROCESS_EXITED = 1, WISPI_PROCESS_STOPPED = 2, WISPI_PROCESS_RESTARTED = 3 };
+
+WISPI_INLINE uint32_t wispi_used(uint64_t cursor)
+{
+    return (uint32_t)cursor;
+}
+
+WISPI_INLINE uint32_t wispi_events(uint64_t cursor)
+{
+    return (uint32_t)(cursor >> 32);
+}
+
+WISPI_INTERNAL uint32_t wispi_checksum(const void *bytes, size_t size);
+
+/* What the `check` and `seal` fields should hold. */
+WISPI_INTERNAL uint32_t wispi_file_check(const wispi_file_header *header);
+WISPI_INTERNAL uint32_t wispi_slot_check(const wispi_slot_header *header);
+WISPI_INTERNAL uint32_t wispi_chunk_check(const wispi_chunk_header *header);
+WISPI_INTERNAL uint32_t wispi_chunk_seal(const wispi_chunk_header *header);
+
+/* Sums the chunk's events and seals its header. A kill midway leaves it live. */
+WISPI_INTERNAL void wispi_seal(wispi_chunk_header *header, const void *events);
+
+#endif

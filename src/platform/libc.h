@@ -1,0 +1,107 @@
+/* The parts of POSIX that -std=c99 hides. A feature macro would come too late after the program's
+ * own includes, and would change them otherwise, so on Linux they are declared under our names. */
+#ifndef WISPI_LIBC_H
+#define WISPI_LIBC_H
+
+#include "platform/os.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
+#include <time.h>
+#include <unistd.h>
+
+#ifdef __linux__
+
+#if defined(__mips__) || defined(__sparc__) || defined(__alpha__) || defined(__hppa__)
+#error "Wisp does not know this processor's system constants"
+#endif
+
+enum {
+    WISPI_OPEN_FLAGS = O_RDWR | 02000000 /* O_CLOEXEC */,
+    WISPI_DUP_CLOEXEC = 1030,
+    WISPI_MAP_ANONYMOUS = 0x20,
+    WISPI_SIG_BLOCK = 0,
+    WISPI_SIG_SETMASK = 2,
+    WISPI_ON_SIGNAL_STACK = 1
+};
+
+typedef void wispi_sigset;
+typedef struct wispi_signal_stack {
+    void *ss_sp;
+    int ss_flags;
+    size_t ss_size;
+} wispi_signal_stack;
+
+/* As the symbols of these names take it, whatever the program's _TIME_BITS. */
+typedef struct wispi_timespec {
+    long tv_sec, tv_nsec;
+} wispi_timespec;
+
+#ifdef __GLIBC__
+#define WISPI_LARGE_FILE(name) __asm__(name "64")
+#else
+#define WISPI_LARGE_FILE(name) __asm__(name)
+#endif
+
+extern int wispi_libc_open(const char *, int, ...) WISPI_LARGE_FILE("open");
+extern ssize_t wispi_libc_pread(int, void *, size_t, int64_t) WISPI_LARGE_FILE("pread");
+extern ssize_t wispi_libc_pwrite(int, const void *, size_t, int64_t) WISPI_LARGE_FILE("pwrite");
+extern void *wispi_libc_mmap(void *, size_t, int, int, int, int64_t) WISPI_LARGE_FILE("mmap");
+extern ssize_t wispi_libc_readlink(const char *, char *, size_t) __asm__("readlink");
+extern int wispi_libc_sigprocmask(int, const void *, void *) __asm__("sigprocmask");
+extern int wispi_libc_sigfillset(void *) __asm__("sigfillset");
+extern int wispi_libc_sigdelset(void *, int) __asm__("sigdelset");
+extern int wispi_libc_sigaltstack(const void *, wispi_signal_stack *) __asm__("sigaltstack");
+extern int wispi_libc_nanosleep(const wispi_timespec *, wispi_timespec *) __asm__("nanosleep");
+
+#else
+
+enum {
+    WISPI_OPEN_FLAGS = O_RDWR | O_CLOEXEC,
+    WISPI_DUP_CLOEXEC = F_DUPFD_CLOEXEC,
+    WISPI_MAP_ANONYMOUS = MAP_ANON,
+    WISPI_SIG_BLOCK = SIG_BLOCK,
+    WISPI_SIG_SETMASK = SIG_SETMASK,
+    WISPI_ON_SIGNAL_STACK = SS_ONSTACK
+};
+
+typedef sigset_t wispi_sigset;
+typedef stack_t wispi_signal_stack;
+typedef struct timespec wispi_timespec;
+
+#define wispi_libc_open open
+#define wispi_libc_pread pread
+#define wispi_libc_pwrite pwrite
+#define wispi_libc_mmap mmap
+#define wispi_libc_readlink readlink
+#define wispi_libc_sigprocmask pthread_sigmask
+#define wispi_libc_sigfillset sigfillset
+#define wispi_libc_sigdelset sigdelset
+#define wispi_libc_sigaltstack sigaltstack
+#define wispi_libc_nanosleep nanosleep
+
+#endif
+
+/* Before glibc 2.34 these live in libpthread, and a program without it has no threads. */
+#if defined(__GLIBC__) && __GLIBC__ == 2 && __GLIBC_MINOR__ < 34
+#pragma weak pthread_key_create
+#pragma weak pthread_key_delete
+#pragma weak pthread_setspecific
+#pragma weak pthread_atfork
+#define WISPI_LINKED(function) ((function) != 0)
+#else
+#define WISPI_LINKED(function) 1
+#endif
+
+#endif

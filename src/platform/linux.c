@@ -1,0 +1,110 @@
+/* Linux, with glibc or musl. posix.c and elf.c have the rest. */
+#include "platform/libc.h"
+
+#ifdef __linux__
+
+#include <sys/auxv.h>
+#include <sys/syscall.h>
+
+#if defined(__x86_64__) || defined(__i386__)
+#include <cpuid.h>
+#endif
+
+extern int wispi_libc_clock_gettime(int, wispi_timespec *) __asm__("clock_gettime");
+extern int wispi_libc_madvise(void *, size_t, int) __asm__("madvise");
+extern long wispi_libc_syscall(long, ...) __asm__("syscall");
+
+WISPI_PRIVATE void wispi_add_file(wispi_builder *text, const char *path)
+{
+    int file = wispi_libc_open(path, (WISPI_OPEN_FLAGS & ~O_RDWR) | O_RDONLY);
+    if (file < 0)
+        return;
+    text->size += wispi_os_read(file, 0, text->bytes + text->size, text->capacity - text->size - 1);
+    text->bytes[text->size] = 0;
+    close(file);
+}
+
+WISPI_INTERNAL uint32_t wispi_os_best_clock(void)
+{
+#if defined(__x86_64__) || defined(__i386__)
+    char bytes[128];
+    wispi_builder sources = wispi_build(bytes, sizeof bytes);
+    unsigned a, b, c, d;
+    __cpuid(0x80000000, a, b, c, d);
+    if (a < 0x80000007)
+        return WISPI_CLOCK_MONOTONIC;
+    __cpuid(0x80000007, a, b, c, d);
+    /* The kernel withdraws a counter that it has seen drift between cores. */
+    wispi_add_file(&sources, "/sys/devices/system/clocksource/clocksource0/available_clocksource");
+    if ((d & 1u << 8) && (!sources.size || strstr(bytes, "tsc")))
+        return WISPI_CLOCK_TSC;
+    return WISPI_CLOCK_MONOTONIC;
+#else
+    return WISPI_HAS_CPU_TICKS ? WISPI_CLOCK_CNTVCT : WISPI_CLOCK_MONOTONIC;
+#endif
+}
+
+WISPI_PRIVATE uint64_t wispi_read_system_clock(int which)
+{
+    wispi_timespec now = {0, 0};
+    wispi_libc_clock_gettime(which, &now);
+    return (uint64_t)(unsigned long)now.tv_sec * 1000000000u + (uint64_t)now.tv_nsec;
+}
+
+WISPI_INTERNAL uint64_t wispi_os_monotonic_ns(void)
+{
+    return wispi_read_system_clock(1 /* CLOCK_MONOTONIC */);
+}
+
+WISPI_INTERNAL uint64_t wispi_os_wall_ns(void)
+{
+    return wispi_read_system_clock(0 /* CLOCK_REALTIME */);
+}
+
+/* An emulator may accept any advice and do nothing, so first give it some that must fail. */
+WISPI_INTERNAL bool wispi_os_wipe_on_fork(void *bytes, size_t size)
+{
+    return wispi_libc_madvise(bytes, size, -1) &&
+           !wispi_libc_madvise(bytes, size, 18 /* MADV_WIPEONFORK */);
+}
+
+WISPI_INTERNAL uint64_t wispi_os_thread_id(void)
+{
+    return (uint64_t)wispi_libc_syscall(SYS_gettid);
+}
+
+WISPI_INTERNAL void wispi_os_thread_name(wispi_builder *name)
+{
+    char bytes[17] = "";
+    wispi_libc_syscall(SYS_prctl, 16L /* PR_GET_NAME */, bytes, 0L, 0L, 0L);
+    wispi_add(name, bytes);
+}
+
+WISPI_INTERNAL uint64_t wispi_os_process_identity(void)
+{
+    const void *drawn_at_exec = (const void *)getauxval(AT_RANDOM);
+    return wispi_os_process_id() << 32 | (drawn_at_exec ? wispi_checksum(drawn_at_exec, 16) : 0);
+}
+
+WISPI_INTERNAL void wispi_os_command_line(wispi_builder *arguments)
+{
+    wispi_add_file(arguments, "/proc/self/cmdline");
+}
+
+WISPI_INTERNAL const char *wispi_os_setting(const char *name)
+{
+    const char *value = getauxval(AT_SECURE) ? NULL : getenv(name);
+    return value && *value ? value : NULL;
+}
+
+WISPI_INTERNAL void wispi_os_run_last(void (*finish)(void))
+{
+#ifdef __GLIBC__
+    /* glibc runs a handler registered now after every library's destructors. */
+    if (!atexit(finish))
+        return;
+#endif
+    finish();
+}
+
+#endif

@@ -1,0 +1,74 @@
+/* macOS. posix.c and macho.c have the rest. */
+#include "platform/libc.h"
+
+#ifdef __APPLE__
+
+#include <crt_externs.h>
+
+WISPI_INTERNAL uint32_t wispi_os_best_clock(void)
+{
+#ifdef __aarch64__
+    return WISPI_CLOCK_CNTVCT;
+#else
+    return WISPI_CLOCK_TSC; /* macOS itself requires an invariant one. */
+#endif
+}
+
+/* Here CLOCK_MONOTONIC has only microseconds. */
+WISPI_INTERNAL uint64_t wispi_os_monotonic_ns(void)
+{
+    return clock_gettime_nsec_np(CLOCK_UPTIME_RAW);
+}
+
+WISPI_INTERNAL uint64_t wispi_os_wall_ns(void)
+{
+    return clock_gettime_nsec_np(CLOCK_REALTIME);
+}
+
+WISPI_INTERNAL bool wispi_os_wipe_on_fork(void *bytes, size_t size)
+{
+    (void)bytes;
+    (void)size;
+    return false;
+}
+
+WISPI_INTERNAL uint64_t wispi_os_thread_id(void)
+{
+    uint64_t id = 0;
+    pthread_threadid_np(NULL, &id);
+    return id;
+}
+
+WISPI_INTERNAL void wispi_os_thread_name(wispi_builder *name)
+{
+    char bytes[64] = "";
+    pthread_getname_np(pthread_self(), bytes, sizeof bytes);
+    wispi_add(name, bytes);
+}
+
+/* The stack's address is drawn anew at each exec. */
+WISPI_INTERNAL uint64_t wispi_os_process_identity(void)
+{
+    char **arguments = *_NSGetArgv();
+    return wispi_os_process_id() << 32 | wispi_checksum(&arguments, sizeof arguments);
+}
+
+WISPI_INTERNAL void wispi_os_command_line(wispi_builder *arguments)
+{
+    char **argument;
+    for (argument = *_NSGetArgv(); *argument; argument++)
+        wispi_add_bytes(arguments, *argument, strlen(*argument) + 1);
+}
+
+WISPI_INTERNAL const char *wispi_os_setting(const char *name)
+{
+    const char *value = issetugid() ? NULL : getenv(name);
+    return value && *value ? value : NULL;
+}
+
+WISPI_INTERNAL void wispi_os_run_last(void (*finish)(void))
+{
+    finish();
+}
+
+#endif

@@ -1,0 +1,119 @@
+/* What the recorder asks of a system. Nothing here calls malloc unless it says so.
+ * Functions that return an int give 0 or an errno value. Only the clocks keep errno; the rest are
+ * called behind a shield, which does. */
+#ifndef WISPI_OS_H
+#define WISPI_OS_H
+
+#include "format/layout.h"
+#include "format/text.h"
+
+enum { WISPI_MAX_PATH = 4096, WISPI_NO_FILE = -1 };
+
+/* ---- Clocks ---- */
+
+/* WISPI_CLOCK_MONOTONIC, unless wispi_cpu_ticks runs evenly and alike on all cores. */
+WISPI_INTERNAL uint32_t wispi_os_best_clock(void);
+WISPI_INTERNAL uint64_t wispi_os_monotonic_ns(void);
+WISPI_INTERNAL uint64_t wispi_os_wall_ns(void);
+
+/* ---- Memory ---- */
+
+/* Zeroed bytes, or NULL. */
+WISPI_INTERNAL void *wispi_os_allocate(size_t size);
+/* Also for a mapped part of a file. */
+WISPI_INTERNAL void wispi_os_free(void *bytes, size_t size);
+
+/* Has allocated memory zeroed in every forked child. False if the system cannot. */
+WISPI_INTERNAL bool wispi_os_wipe_on_fork(void *bytes, size_t size);
+WISPI_INTERNAL void wispi_os_after_fork(void (*in_child)(void));
+
+/* ---- Threads ---- */
+
+/* Behind a shield, the thread is not cancelled and gets no signal but a fault. */
+typedef struct wispi_shield {
+    uint64_t signals[16];
+    int cancel_state;
+    int host_errno;
+} wispi_shield;
+
+WISPI_INTERNAL void wispi_os_raise_shield(wispi_shield *shield);
+WISPI_INTERNAL void wispi_os_lower_shield(const wispi_shield *shield);
+WISPI_INTERNAL bool wispi_os_on_signal_stack(void);
+
+/* Lets the holder of a lock run, after `attempts` failed tries to take it. */
+WISPI_INTERNAL void wispi_os_wait(uint32_t attempts);
+
+WISPI_INTERNAL uint64_t wispi_os_thread_id(void);
+WISPI_INTERNAL void wispi_os_thread_name(wispi_builder *name);
+
+/* `on_exit` runs on each watched thread, after the program's own thread-exit handlers.
+ * NULL ends all watching. */
+WISPI_INTERNAL void wispi_os_on_thread_exit(void (*on_exit_of_thread)(void));
+WISPI_INTERNAL void wispi_os_watch_thread(void);
+
+/* ---- The process ---- */
+
+WISPI_INTERNAL uint64_t wispi_os_process_id(void);
+WISPI_INTERNAL uint64_t wispi_os_parent_id(void);
+/* Differs between processes that had the same id, and after exec. */
+WISPI_INTERNAL uint64_t wispi_os_process_identity(void);
+WISPI_INTERNAL void wispi_os_host_name(wispi_builder *name);
+/* Each argument ends with a zero byte. */
+WISPI_INTERNAL void wispi_os_command_line(wispi_builder *arguments);
+/* NULL if the variable is unset or empty, or the program is privileged. */
+WISPI_INTERNAL const char *wispi_os_setting(const char *name);
+WISPI_INTERNAL void wispi_os_warn(const char *line, size_t size);
+WISPI_INTERNAL const char *wispi_os_error_text(int error);
+
+/* Called from a destructor of code that is never unloaded: runs `finish` as late as it can. */
+WISPI_INTERNAL void wispi_os_run_last(void (*finish)(void));
+
+/* ---- Other copies of the recorder in this process ---- */
+
+/* Every version of the recorder reads this, so its layout is fixed. */
+typedef struct wispi_copy {
+    const struct wispi_host *chosen; /* The one that records for it, once it has looked. */
+    const struct wispi_host *own;
+    uintptr_t preloaded;
+} wispi_copy;
+
+#define wispi_this_copy wispi_this_copy_1
+extern __attribute__((visibility("hidden"))) wispi_copy wispi_this_copy;
+
+/* Visits each loaded copy, the main program's first. */
+WISPI_INTERNAL void wispi_os_each_copy(void (*visit)(const wispi_copy *copy, bool in_main_program,
+                                                     void *context),
+                                       void *context);
+
+/* Keeps the library at an address loaded until it is let go. The loader may call malloc. */
+WISPI_INTERNAL void *wispi_os_hold_library(const void *address);
+WISPI_INTERNAL void wispi_os_release_library(void *library);
+
+/* ---- Files ---- */
+
+typedef enum { WISPI_PATH_FREE, WISPI_PATH_FILE, WISPI_PATH_OTHER } wispi_path_kind;
+
+WISPI_INTERNAL wispi_path_kind wispi_os_path_kind(const char *path);
+/* Adds what makes `path` independent of the working directory. */
+WISPI_INTERNAL int wispi_os_absolute_prefix(const char *path, wispi_builder *prefix);
+WISPI_INTERNAL int wispi_os_rename(const char *from, const char *to);
+WISPI_INTERNAL void wispi_os_remove(const char *path);
+
+/* For reading and writing. The file is closed on exec, and numbered out of the program's way. */
+WISPI_INTERNAL int wispi_os_open(const char *path, bool create, int *file);
+WISPI_INTERNAL void wispi_os_close(int file);
+WISPI_INTERNAL bool wispi_os_is_at(int file, const char *path);
+
+/* False if another process has the lock. It lasts while the file is open or mapped, also in
+ * forked children. */
+WISPI_INTERNAL bool wispi_os_try_lock(int file);
+WISPI_INTERNAL void wispi_os_unlock(int file);
+
+/* Returns how many bytes there were. */
+WISPI_INTERNAL size_t wispi_os_read(int file, uint64_t offset, void *bytes, size_t size);
+/* Writes all the bytes. Past the process's limit on file size it fails, and raises no signal. */
+WISPI_INTERNAL int wispi_os_write(int file, uint64_t offset, const void *bytes, size_t size);
+/* Maps bytes that have been written, at any offset, for sharing. NULL on failure. */
+WISPI_INTERNAL void *wispi_os_map(int file, uint64_t offset, size_t size);
+
+#endif

@@ -1,0 +1,278 @@
+/* The part of the contract that Linux and macOS meet in the same way. */
+#include "platform/libc.h"
+
+WISPI_INTERNAL void *wispi_os_allocate(size_t size)
+{
+    void *bytes = wispi_libc_mmap(NULL, size, PROT_READ | PROT_WRITE,
+                                  MAP_PRIVATE | WISPI_MAP_ANONYMOUS, -1, 0);
+    return bytes == MAP_FAILED ? NULL : bytes;
+}
+
+WISPI_PRIVATE size_t wispi_past_page(uint64_t position)
+{
+    return (size_t)position & ((size_t)sysconf(_SC_PAGESIZE) - 1);
+}
+
+WISPI_INTERNAL void wispi_os_free(void *bytes, size_t size)
+{
+    size_t before = wispi_past_page((uintptr_t)bytes);
+    munmap((char *)bytes - before, size + before);
+}
+
+WISPI_INTERNAL void *wispi_os_map(int file, uint64_t offset, size_t size)
+{
+    size_t before = wispi_past_page(offset);
+    void *bytes = wispi_libc_mmap(NULL, size + before, PROT_READ | PROT_WRITE, MAP_SHARED, file,
+                                  (int64_t)(offset - before));
+    return bytes == MAP_FAILED ? NULL : (char *)bytes + before;
+}
+
+WISPI_INTERNAL void wispi_os_after_fork(void (*in_child)(void))
+{
+    if (WISPI_LINKED(pthread_atfork))
+        pthread_atfork(NULL, NULL, in_child);
+}
+
+WISPI_INTERNAL void wispi_os_raise_shield(wispi_shield *shield)
+{
+    /* The kernel kills a thread that faults with the fault's signal blocked. */
+    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS};
+    uint64_t storage[WISPI_COUNT(shield->signals)];
+    wispi_sigset *blocked = (wispi_sigset *)(void *)storage;
+    size_t i;
+    shield->host_errno = errno;
+    wispi_libc_sigfillset(blocked);
+    for (i = 0; i < WISPI_COUNT(faults); i++)
+        wispi_libc_sigdelset(blocked, faults[i]);
+    wispi_libc_sigprocmask(WISPI_SIG_BLOCK, blocked, (wispi_sigset *)(void *)shield->signals);
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &shield->cancel_state);
+}
+
+WISPI_INTERNAL void wispi_os_lower_shield(const wispi_shield *shield)
+{
+    int ours;
+    pthread_setcancelstate(shield->cancel_state, &ours);
+    wispi_libc_sigprocmask(WISPI_SIG_SETMASK, (const wispi_sigset *)(const void *)shield->signals,
+                           NULL);
+    errno = shield->host_errno;
+}
+
+WISPI_INTERNAL bool wispi_os_on_signal_stack(void)
+{
+    wispi_signal_stack stack;
+    return !wispi_libc_sigaltstack(NULL, &stack) && (stack.ss_flags & WISPI_ON_SIGNAL_STACK);
+}
+
+WISPI_INTERNAL void wispi_os_wait(uint32_t attempts)
+{
+    /* Yielding does nothing for a holder of lower priority. */
+    static const wispi_timespec moment = {0, 50000};
+    if (attempts < 16)
+        sched_yield();
+    else
+        wispi_libc_nanosleep(&moment, NULL);
+}
+
+static pthread_key_t wispi_exit_key;
+static void (*wispi_exit_callback)(void);
+
+/* Handlers run in up to four rounds. Ours waits for the third; sanitizers take the last. */
+static const char wispi_exit_rounds[3] = {0};
+
+WISPI_PRIVATE void wispi_thread_exiting(void *round)
+{
+    const char *next = (const char *)round + 1;
+    void (*callback)(void) = WISPI_ACQUIRE(&wispi_exit_callback);
+    if (callback && next < wispi_exit_rounds + sizeof wispi_exit_rounds)
+        pthread_setspecific(wispi_exit_key, next);
+    else if (callback)
+        callback();
+}
+
+WISPI_INTERNAL void wispi_os_on_thread_exit(void (*on_exit_of_thread)(void))
+{
+    if (!WISPI_LINKED(pthread_key_create))
+        return;
+    if (on_exit_of_thread && !pthread_key_create(&wispi_exit_key, wispi_thread_exiting))
+        WISPI_RELEASE(&wispi_exit_callback, on_exit_of_thread);
+    else if (!on_exit_of_thread && WISPI_SWAP(&wispi_exit_callback, on_exit_of_thread))
+        pthread_key_delete(wispi_exit_key);
+}
+
+WISPI_INTERNAL void wispi_os_watch_thread(void)
+{
+    if (WISPI_ACQUIRE(&wispi_exit_callback))
+        pthread_setspecific(wispi_exit_key, wispi_exit_rounds);
+}
+
+WISPI_INTERNAL uint64_t wispi_os_process_id(void)
+{
+    return (uint64_t)getpid();
+}
+
+WISPI_INTERNAL uint64_t wispi_os_parent_id(void)
+{
+    return (uint64_t)getppid();
+}
+
+WISPI_INTERNAL void wispi_os_host_name(wispi_builder *name)
+{
+    struct utsname names;
+    if (!uname(&names))
+        wispi_add(name, names.nodename);
+}
+
+WISPI_PRIVATE bool wispi_within_size_limit(uint64_t end)
+{
+    struct rlimit limit;
+    return getrlimit(RLIMIT_FSIZE, &limit) || limit.rlim_cur == RLIM_INFINITY ||
+           end <= limit.rlim_cur;
+}
+
+WISPI_INTERNAL void wispi_os_warn(const char *line, size_t size)
+{
+    /* A full file or a closed pipe would raise a signal that the program did not earn. */
+    struct stat status;
+    struct pollfd output = {STDERR_FILENO, POLLOUT, 0};
+    if (fstat(STDERR_FILENO, &status) ||
+        (S_ISREG(status.st_mode) && !wispi_within_size_limit((uint64_t)status.st_size + size)) ||
+        (poll(&output, 1, 0) > 0 && (output.revents & (POLLERR | POLLHUP))))
+        return;
+    while (write(STDERR_FILENO, line, size) < 0 && errno == EINTR)
+        continue;
+}
+
+/* strerror may allocate to translate. */
+WISPI_INTERNAL const char *wispi_os_error_text(int error)
+{
+    switch (error) {
+    case ENOENT:
+        return "no such file or folder";
+    case ENOTDIR:
+        return "part of the path is not a folder";
+    case EACCES:
+    case EPERM:
+        return "permission denied";
+    case EROFS:
+        return "the file system is read-only";
+    case ENOSPC:
+    case EDQUOT:
+        return "the disk is full";
+    case EFBIG:
+        return "the file has reached its size limit";
+    case EMFILE:
+    case ENFILE:
+        return "too many files are open";
+    case ENAMETOOLONG:
+        return "the path is too long";
+    case ENOMEM:
+        return "no memory could be mapped";
+    case EINVAL:
+        return "it is not an ordinary file";
+    case EBUSY:
+        return "another program is writing it";
+    case ESTALE:
+        return "the file was closed, and is no longer at its path";
+    default:
+        return "input or output failed";
+    }
+}
+
+WISPI_INTERNAL wispi_path_kind wispi_os_path_kind(const char *path)
+{
+    struct stat status;
+    char target;
+    if (wispi_libc_readlink(path, &target, 1) >= 0)
+        return WISPI_PATH_OTHER;
+    if (stat(path, &status))
+        return errno == EOVERFLOW ? WISPI_PATH_FILE : WISPI_PATH_FREE;
+    return S_ISREG(status.st_mode) ? WISPI_PATH_FILE : WISPI_PATH_OTHER;
+}
+
+WISPI_INTERNAL int wispi_os_absolute_prefix(const char *path, wispi_builder *prefix)
+{
+    if (path[0] == '/')
+        return 0;
+    if (!getcwd(prefix->bytes, prefix->capacity))
+        return errno == ERANGE ? ENAMETOOLONG : errno;
+    prefix->size = strlen(prefix->bytes);
+    wispi_add(prefix, prefix->size > 1 ? "/" : "");
+    return 0;
+}
+
+WISPI_INTERNAL int wispi_os_rename(const char *from, const char *to)
+{
+    return rename(from, to) ? errno : 0;
+}
+
+WISPI_INTERNAL void wispi_os_remove(const char *path)
+{
+    unlink(path);
+}
+
+WISPI_INTERNAL int wispi_os_open(const char *path, bool create, int *file)
+{
+    struct rlimit limit;
+    int low = wispi_libc_open(path, WISPI_OPEN_FLAGS | (create ? O_CREAT : 0), 0666), high = -1;
+    if (low < 0)
+        return errno;
+    if (!getrlimit(RLIMIT_NOFILE, &limit))
+        high = fcntl(low, WISPI_DUP_CLOEXEC, (int)WISPI_MIN(limit.rlim_cur / 8 * 7, 250));
+    if (high >= 0)
+        close(low);
+    *file = high >= 0 ? high : low;
+    return 0;
+}
+
+WISPI_INTERNAL void wispi_os_close(int file)
+{
+    close(file);
+}
+
+WISPI_INTERNAL bool wispi_os_is_at(int file, const char *path)
+{
+    struct stat opened, named;
+    if (fstat(file, &opened) || stat(path, &named))
+        return errno == EOVERFLOW;
+    return opened.st_dev == named.st_dev && opened.st_ino == named.st_ino;
+}
+
+WISPI_INTERNAL bool wispi_os_try_lock(int file)
+{
+    return !flock(file, LOCK_EX | LOCK_NB) || errno != EWOULDBLOCK;
+}
+
+WISPI_INTERNAL void wispi_os_unlock(int file)
+{
+    flock(file, LOCK_UN);
+}
+
+WISPI_INTERNAL size_t wispi_os_read(int file, uint64_t offset, void *bytes, size_t size)
+{
+    size_t done = 0;
+    while (done < size) {
+        ssize_t got =
+            wispi_libc_pread(file, (char *)bytes + done, size - done, (int64_t)(offset + done));
+        if (got > 0)
+            done += (size_t)got;
+        else if (!got || errno != EINTR)
+            break;
+    }
+    return done;
+}
+
+WISPI_INTERNAL int wispi_os_write(int file, uint64_t offset, const void *bytes, size_t size)
+{
+    size_t done = 0;
+    if (!wispi_within_size_limit(offset + size))
+        return EFBIG;
+    while (done < size) {
+        ssize_t put = wispi_libc_pwrite(file, (const char *)bytes + done, size - done,
+                                        (int64_t)(offset + done));
+        if (put > 0)
+            done += (size_t)put;
+        else if (!put || errno != EINTR)
+            return put ? errno : EIO;
+    }
+    return 0;
+}

@@ -1,0 +1,223 @@
+/* The public functions. Each hands its work to the host, which may be another copy. */
+#include "record/host.h"
+
+/* The size of wisp_options in the first release. */
+#define WISPI_FIRST_OPTIONS_SIZE (offsetof(wisp_options, context) + sizeof(void *))
+
+WISP_API int wispi_start(const wisp_options *options, size_t size)
+{
+    return wispi_find_host()->start(options, size);
+}
+
+WISP_API int(wisp_start)(const wisp_options *options)
+{
+    return wispi_start(options,
+                       options && options->size ? options->size : WISPI_FIRST_OPTIONS_SIZE);
+}
+
+WISP_API int wisp_stop(void)
+{
+    return wispi_find_host()->stop();
+}
+
+WISP_API int wisp_pause(void)
+{
+    return wispi_find_host()->pause(1);
+}
+
+WISP_API int wisp_resume(void)
+{
+    return wispi_find_host()->pause(0);
+}
+
+WISP_API int wisp_set_categories(const char *list)
+{
+    return wispi_find_host()->set_categories(list);
+}
+
+WISP_API size_t wisp_buffer_used(void)
+{
+    return wispi_find_host()->buffer_used();
+}
+
+WISP_API const char *wisp_error_text(int error)
+{
+    static const char *const texts[] = {"no error",
+                                        "an option or a list of categories is not valid",
+                                        "already recording",
+                                        "not recording",
+                                        "the trace could not be written",
+                                        "no memory could be mapped"};
+    return (size_t)error < WISPI_COUNT(texts) ? texts[error] : "unknown error";
+}
+
+WISP_API uint64_t wisp_now(void)
+{
+    return wispi_find_host()->now();
+}
+
+WISP_API wisp_site *wisp_site_create(const char *name, size_t name_size, const char *file,
+                                     size_t file_size, uint32_t line, const char *category,
+                                     size_t category_size)
+{
+    wisp_site model = {
+        0, 0, 0, 0, line, (uint32_t)WISPI_MIN(name_size, (size_t)UINT32_MAX), name, file, category};
+    return wispi_find_host()->intern(&model, file_size, category_size);
+}
+
+/* A track needs just what a site has: a number, and a name written on first use. */
+WISP_API wisp_track *wisp_track_create(const char *name, size_t name_size)
+{
+    return (wisp_track *)(void *)wisp_site_create(name, name_size, NULL, 0, 0, NULL, 0);
+}
+
+WISP_API void wisp_span_at(wisp_track *track, wisp_site *site, uint64_t start_ns, uint64_t end_ns)
+{
+    if (wispi_is_awake())
+        wispi_find_host()->span_at((wisp_site *)(void *)track, site, start_ns, end_ns);
+}
+
+WISP_API int wispi_is_recording(void)
+{
+    return wispi_is_awake() && WISPI_ACQUIRE(wispi_find_host()->awake);
+}
+
+WISP_API int wisp_enabled(wisp_site *site)
+{
+    const wispi_host *host = wispi_find_host();
+    int enabled = host->enabled(site, NULL);
+    wispi_relink(host);
+    return enabled;
+}
+
+WISP_API int wispi_category_enabled(const char *category)
+{
+    return wispi_find_host()->enabled(NULL, category);
+}
+
+WISP_API int wispi_in_span_slow(void)
+{
+    return wispi_find_host()->in_span();
+}
+
+WISPI_INTERNAL uint32_t wispi_begin_with(wisp_site *site, const wispi_value *values, uint32_t count)
+{
+    const wispi_host *host = wispi_find_host();
+    uint32_t token = host->begin(site, values, count);
+    if (token == WISPI_TOKEN_NONE && !wispi_is_awake())
+        return wispi_begin_asleep(site && site->flags & WISPI_SITE_SCOPED);
+    wispi_relink(host);
+    return token;
+}
+
+WISP_API WISPI_NOINLINE uint32_t wispi_begin_slow(wisp_site *site)
+{
+    return wispi_begin_with(site, NULL, 0);
+}
+
+WISP_API WISPI_NOINLINE void wispi_end_slow(uint32_t token, wisp_site *where)
+{
+    wispi_find_host()->end(token, where, wispi_thread.missed_begin != 0);
+}
+
+WISP_API void wisp_begin(wisp_site *site)
+{
+    (void)(site ? wispi_begin(site, 0) : wispi_skip(0));
+}
+
+WISP_API void wisp_begin_text(wisp_site *site, const char *text, size_t size)
+{
+    wispi_value value = wispi_text(text, size);
+    (void)(wispi_is_awake() ? wispi_begin_with(site, &value, text != NULL) : wispi_skip(0));
+}
+
+WISP_API void wisp_end(void)
+{
+    wispi_end(NULL);
+}
+
+WISPI_PRIVATE void wispi_send(uint32_t kind, wisp_site *site, wispi_value value)
+{
+    if (wispi_is_awake())
+        wispi_find_host()->event(kind, site, &value, 1);
+}
+
+WISP_API void wisp_arg_int(wisp_site *key, int64_t value)
+{
+    wispi_send(WISPI_ARG, key, wispi_int(value));
+}
+
+WISP_API void wisp_arg_float(wisp_site *key, double value)
+{
+    wispi_send(WISPI_ARG, key, wispi_float(value));
+}
+
+WISP_API void wisp_arg_str(wisp_site *key, const char *text, size_t size)
+{
+    wispi_send(WISPI_ARG, key, wispi_text(text, size));
+}
+
+WISP_API void wispi_arg_string(wisp_site *key, const char *text)
+{
+    wispi_send(WISPI_ARG, key, wispi_terminated_text(text, SIZE_MAX));
+}
+
+WISP_API void wisp_note(const char *text, size_t size)
+{
+    wispi_send(WISPI_NOTE, NULL, wispi_text(text, size));
+}
+
+WISP_API void wisp_work(wisp_site *unit, double amount)
+{
+    /* Most amounts are whole, and those take fewer bytes. */
+    bool in_range = amount >= 0 && amount < 9e15;
+    uint64_t whole = in_range ? (uint64_t)(int64_t)amount : 0;
+    wispi_send(WISPI_WORK, unit,
+               in_range && (double)whole >= amount ? wispi_uint(whole) : wispi_float(amount));
+}
+
+WISP_API void wisp_mark(wisp_site *site, const char *text, size_t size)
+{
+    wispi_send(WISPI_MARK, site, wispi_text(text, size));
+}
+
+WISP_API void wisp_counter_int(wisp_site *name, int64_t value)
+{
+    wispi_send(WISPI_COUNTER, name, wispi_int(value));
+}
+
+WISP_API void wisp_counter_uint(wisp_site *name, uint64_t value)
+{
+    wispi_send(WISPI_COUNTER, name, wispi_uint(value));
+}
+
+WISP_API void wisp_counter_float(wisp_site *name, double value)
+{
+    wispi_send(WISPI_COUNTER, name, wispi_float(value));
+}
+
+WISP_API void wisp_thread_order(int64_t order)
+{
+    wispi_send(WISPI_THREAD_ORDER, NULL, wispi_int(order));
+}
+
+/* A label is a format and its values, or nothing and plain text. */
+WISPI_PRIVATE void wispi_send_plain_label(uint32_t kind, wisp_site *key, wispi_value text)
+{
+    wispi_value values[2];
+    values[0] = wispi_text(NULL, 0);
+    values[1] = text;
+    if (wispi_is_awake())
+        wispi_find_host()->event(kind, key, values, 2);
+}
+
+WISP_API void wisp_thread_name(const char *text, size_t size)
+{
+    wispi_send_plain_label(WISPI_THREAD_NAME, NULL, wispi_text(text, size));
+}
+
+WISP_API void wisp_info(wisp_site *key, const char *text, size_t size)
+{
+    if (key)
+        wispi_send_plain_label(WISPI_INFO, key, wispi_text(text, size));
+}

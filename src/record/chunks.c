@@ -1,0 +1,217 @@
+/* Closes and opens a stream's chunks, and takes in what signal handlers wrote meanwhile. */
+#include "record/process.h"
+
+/* Kept free past the limit: for ends, and for the clock and overhead events before any event. */
+enum { WISPI_RESERVE = 256 };
+
+WISPI_PRIVATE uint32_t wispi_limit_of(const wispi_stream *stream)
+{
+    return stream->slot.size - WISPI_SLOT_HEAD - WISPI_RESERVE;
+}
+
+WISPI_INTERNAL void wispi_close_chunk(wispi_stream *stream, wispi_closing how)
+{
+    wispi_recording *recording = stream->recording;
+    wispi_slot *slot = &stream->slot;
+    bool in_file = !wispi_has_sink(recording);
+    stream->abandoned = false;
+    if (!stream->writer.chunk)
+        return;
+    stream->root->closed_events += wispi_events(wispi_chunk_in(slot)->cursor);
+    stream->writer.chunk = NULL;
+    stream->writer.cursor = 0;
+    WISPI_STORE(&stream->writer.limit, 0u);
+
+    if (in_file && how == WISPI_CLOSE_FULL && slot->size < WISPI_LARGE_SLOT &&
+        wispi_slot_replace(recording, slot, WISPI_LARGE_SLOT))
+        return;
+    if ((!in_file || how != WISPI_CLOSE_IN_PLACE) && wispi_slot_flush(recording, slot))
+        return;
+    if (!in_file || how == WISPI_CLOSE_FULL) {
+        wispi_slot_empty(slot); /* The next chunk's count of earlier events shows the loss. */
+    } else {
+        wispi_slot_seal(slot);
+        wispi_slot_unmap(slot);
+        slot->size = 0;
+    }
+}
+
+WISPI_PRIVATE void wispi_append_note(wispi_stream *stream, uint32_t kind, uint32_t site,
+                                     uint64_t first, const uint64_t *second)
+{
+    wispi_writer *writer = &stream->writer;
+    wispi_value values[2];
+    values[0] = wispi_uint(first);
+    values[1] = wispi_uint(second ? *second : 0);
+    writer->cursor += wispi_encode(writer->chunk + wispi_used(writer->cursor), kind, 0, site,
+                                   values, second ? 2 : 1, 0);
+}
+
+WISPI_PRIVATE void wispi_list_open_spans(wispi_stream *stream)
+{
+    wispi_writer *writer = &stream->writer;
+    uint64_t listed =
+        WISPI_MIN(writer->depth, WISPI_MIN(stream->slot.size / 128, (uint32_t)WISPI_LISTED_SPANS));
+    const wispi_frame *frame = writer->stack + writer->depth - listed + 1;
+    wispi_append_note(stream, WISPI_DEPTH, 0, writer->depth, &listed);
+    for (; listed; listed--, frame++)
+        wispi_append_note(stream, WISPI_OPEN_SPAN, frame->site, writer->last - frame->start, NULL);
+    wispi_publish(writer, writer->chunk, writer->cursor);
+}
+
+WISPI_PRIVATE bool wispi_find_slot(wispi_stream *stream, uint32_t needed)
+{
+    wispi_recording *recording = stream->recording;
+    wispi_slot *slot = &stream->slot;
+    if (wispi_has_sink(recording))
+        return slot->bytes || wispi_slot_replace(recording, slot, wispi_sink_slot_size(recording));
+    if (needed > WISPI_SMALL_SLOT / 2 && slot->size < WISPI_LARGE_SLOT &&
+        wispi_slot_replace(recording, slot, WISPI_LARGE_SLOT))
+        return true;
+    return slot->bytes || (slot->size && wispi_slot_remap(recording, slot)) ||
+           wispi_slot_replace(recording, slot, WISPI_SMALL_SLOT);
+}
+
+WISPI_PRIVATE bool wispi_open_chunk(wispi_stream *stream, uint32_t needed)
+{
+    wispi_writer *writer = &stream->writer;
+    const wispi_stream *outer;
+    wispi_chunk_header header;
+    if (!wispi_find_slot(stream, needed))
+        return false;
+    memset(&header, 0, sizeof header);
+    header.kind = WISPI_CHUNK_THREAD;
+    header.flags = stream->outer ? WISPI_CHUNK_NESTED : 0;
+    header.process = stream->recording->process;
+    header.stream = stream->root->number;
+    header.sequence = stream->root->next_sequence++;
+    header.events_before = stream->root->closed_events;
+    for (outer = stream->outer; outer; outer = outer->outer)
+        header.events_before += wispi_events(outer->writer.cursor);
+    header.start = wispi_read_pair(stream->recording);
+    header.start.tick += stream->root->clock_offset;
+    wispi_slot_open(&stream->slot, &header);
+
+    writer->chunk = stream->slot.bytes + WISPI_SLOT_HEAD;
+    writer->cursor = sizeof header;
+    writer->last = stream->anchor = header.start.tick;
+    if (!stream->outer)
+        wispi_list_open_spans(stream);
+    return true;
+}
+
+/* Copies the nested stream's one chunk to the end of this one, which spares a write per signal. */
+WISPI_PRIVATE bool wispi_fold(wispi_stream *stream, wispi_stream *nested)
+{
+    wispi_writer *writer = &stream->writer;
+    wispi_chunk_header *into, *from;
+    uint32_t size;
+    if (!writer->chunk || !nested->writer.chunk || stream->abandoned || nested->abandoned)
+        return false;
+    into = wispi_chunk_in(&stream->slot);
+    from = wispi_chunk_in(&nested->slot);
+    size = wispi_used(from->cursor) - (uint32_t)sizeof *from;
+    if (from->sequence != into->sequence + 1 ||
+        wispi_used(writer->cursor) + size > wispi_limit_of(stream))
+        return false;
+
+    wispi_append_note(stream, WISPI_CLOCK, 0, from->start.tick, &from->start.ns);
+    memcpy(writer->chunk + wispi_used(writer->cursor), from + 1, size);
+    writer->cursor += from->cursor - sizeof *from;
+    writer->last = nested->writer.last;
+    stream->anchor = nested->anchor;
+    into->holds |= from->holds;
+    from->folded_at = wispi_used(writer->cursor); /* A kill after the next line leaves both. */
+    wispi_publish(writer, writer->chunk, writer->cursor);
+    WISPI_BARRIER();
+
+    wispi_slot_empty(&nested->slot);
+    nested->writer.chunk = NULL;
+    nested->writer.cursor = 0;
+    WISPI_STORE(&nested->writer.limit, 0u);
+    stream->root->next_sequence--;
+    return true;
+}
+
+/* Spans that a handler left open are open in the stream, so the stack must have them too. */
+WISPI_PRIVATE void wispi_adopt_frames(wispi_stream *stream, wispi_writer *nested)
+{
+    wispi_writer *writer = &stream->writer;
+    uint32_t i;
+    for (i = 1; i <= nested->depth; i++) {
+        const wispi_frame *frame = nested->stack + i;
+        writer->skipped += frame->skipped;
+        if (writer->depth < writer->max_depth || wispi_grow_stack(stream))
+            wispi_push(writer, frame->site, frame->start, frame->owner);
+    }
+    writer->skipped += nested->skipped;
+    nested->depth = nested->skipped = 0;
+}
+
+WISPI_PRIVATE void wispi_take_in(wispi_stream *stream, wispi_stream *nested)
+{
+    bool wrote_since = stream->writer.chunk &&
+                       stream->root->next_sequence != wispi_chunk_in(&stream->slot)->sequence + 1;
+    if (!wispi_is_idle(&nested->writer, nested->ticket))
+        nested->abandoned = true;
+    if (!wispi_fold(stream, nested)) {
+        if (wrote_since)
+            wispi_close_chunk(stream, stream->outer ? WISPI_CLOSE_APPEND : WISPI_CLOSE_FULL);
+        wispi_close_chunk(nested, WISPI_CLOSE_APPEND);
+    }
+    wispi_adopt_frames(stream, &nested->writer);
+    WISPI_STORE(&nested->interrupted, 0u);
+    wispi_leave(nested);
+}
+
+WISPI_INTERNAL void wispi_settle(wispi_stream *stream)
+{
+    wispi_stream *inner = stream;
+    while (inner->nested)
+        inner = inner->nested;
+    for (; inner != stream; inner = inner->outer) {
+        if (inner->outer != stream && !wispi_is_idle(&inner->outer->writer, inner->outer->ticket))
+            inner->outer->abandoned = true;
+        wispi_take_in(inner->outer, inner);
+    }
+    if (stream->abandoned)
+        wispi_close_chunk(stream, WISPI_CLOSE_APPEND);
+    WISPI_STORE(&stream->interrupted, 0u);
+}
+
+WISPI_PRIVATE bool wispi_refill(wispi_stream *stream, uint32_t needed)
+{
+    wispi_writer *writer = &stream->writer;
+    wispi_settle(stream);
+    if (needed && writer->chunk && wispi_used(writer->cursor) + needed > wispi_limit_of(stream))
+        wispi_close_chunk(stream, WISPI_CLOSE_FULL);
+    if (!writer->chunk && (!needed || !wispi_open_chunk(stream, needed)))
+        return false;
+    (void)WISPI_SWAP(&writer->limit, wispi_limit_of(stream));
+    if (WISPI_ADD(&stream->root->stopped, 0u)) /* Its zeroing of the limit must not be undone. */
+        WISPI_STORE(&writer->limit, 0u);
+    return true;
+}
+
+WISPI_INTERNAL bool wispi_make_room(wispi_stream *stream, uint32_t needed)
+{
+    wispi_recording *recording = stream->recording;
+    bool locks = wispi_has_sink(recording), has_room = false;
+    wispi_guard guard;
+    uint64_t start;
+    if (WISPI_LOAD(&stream->root->stopped))
+        return false;
+    start = wispi_ticks(recording);
+    wispi_raise_guard(&guard);
+    if (locks)
+        wispi_lock();
+    WISPI_ADD(&recording->writers, 1u);
+    if (!WISPI_ADD(&recording->closed, 0u))
+        has_room = wispi_refill(stream, needed);
+    WISPI_ADD(&recording->writers, UINT32_MAX);
+    if (locks)
+        wispi_unlock();
+    wispi_lower_guard(&guard);
+    stream->own_ticks += wispi_ticks(recording) - start;
+    return has_room;
+}

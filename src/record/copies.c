@@ -1,0 +1,94 @@
+/* Chooses which copy of the recorder is the process's host, and holds this copy's globals. */
+#include "record/process.h"
+
+#include <errno.h>
+
+#ifndef WISPI_PRELOADED
+#define WISPI_PRELOADED 0
+#endif
+
+static wispi_writer wispi_no_writer;
+static const uint32_t wispi_not_known_yet = 1; /* Sends the first event to the slow path. */
+
+WISPI_THREAD_LOCAL wispi_thread_cache wispi_thread = {&wispi_no_writer, 1, 0};
+const uint32_t *wispi_awake = &wispi_not_known_yet;
+
+static const wispi_host wispi_own_host = {
+    sizeof(wispi_host),        WISPI_LAYOUT,           &wispi_process.awake,
+    wispi_host_arrive,         wispi_host_leave,       wispi_host_link,
+    wispi_host_start,          wispi_host_stop,        wispi_host_pause,
+    wispi_host_set_categories, wispi_host_buffer_used, wispi_host_now,
+    wispi_host_intern,         wispi_host_enabled,     wispi_host_in_span,
+    wispi_host_begin,          wispi_host_end,         wispi_host_event,
+    wispi_host_span_at};
+
+__attribute__((used)) wispi_copy wispi_this_copy = {NULL, &wispi_own_host, WISPI_PRELOADED};
+
+static const wispi_host *wispi_ready_host;
+static void *wispi_held_library;
+
+typedef struct wispi_election {
+    const wispi_host *host;
+    int rank;
+} wispi_election;
+
+/* A choice that was already made stands. Otherwise the best host is the newest, which is the one
+ * that `wisp record` preloads, and then one that cannot be unloaded. Other libraries may not even
+ * be relocated yet. */
+WISPI_PRIVATE void wispi_consider(const wispi_copy *copy, bool in_main_program, void *context)
+{
+    wispi_election *election = (wispi_election *)context;
+    const wispi_host *chosen = WISPI_ACQUIRE(&copy->chosen);
+    int rank = chosen ? 3 : copy->preloaded ? 2 : in_main_program;
+    if (rank > election->rank) {
+        election->rank = rank;
+        election->host = chosen ? chosen : copy->own;
+    }
+}
+
+WISPI_PRIVATE WISPI_NOINLINE const wispi_host *wispi_elect_host(void)
+{
+    wispi_election election = {&wispi_own_host, 0};
+    const wispi_host *unchosen = NULL;
+    int host_errno = errno;
+    wispi_os_each_copy(wispi_consider, &election);
+    if (!WISPI_CAS(&wispi_this_copy.chosen, &unchosen, election.host))
+        return unchosen;
+    if (election.host != &wispi_own_host)
+        wispi_held_library = wispi_os_hold_library(election.host);
+    election.host->arrive();
+    WISPI_RELEASE(&wispi_awake, election.host->awake);
+    WISPI_RELEASE(&wispi_ready_host, election.host);
+    errno = host_errno;
+    return election.host;
+}
+
+WISPI_INTERNAL const wispi_host *wispi_find_host(void)
+{
+    const wispi_host *host = WISPI_ACQUIRE(&wispi_ready_host);
+    return WISPI_LIKELY(host) ? host : wispi_elect_host();
+}
+
+/* Early, while the working directory and the environment are still those of the launch. */
+__attribute__((constructor(101))) WISPI_PRIVATE void wispi_loaded(void)
+{
+    wispi_find_host();
+}
+
+WISPI_PRIVATE void wispi_note_permanence(const wispi_copy *copy, bool in_main_program, void *unused)
+{
+    (void)unused;
+    if (copy == &wispi_this_copy)
+        wispi_process.permanent = in_main_program || copy->preloaded;
+}
+
+__attribute__((destructor(101))) WISPI_PRIVATE void wispi_unloaded(void)
+{
+    const wispi_host *host = wispi_find_host();
+    int host_errno = errno;
+    if (host == &wispi_own_host)
+        wispi_os_each_copy(wispi_note_permanence, NULL);
+    host->leave();
+    wispi_os_release_library(wispi_held_library);
+    errno = host_errno;
+}

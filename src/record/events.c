@@ -1,0 +1,262 @@
+/* Every event that the inlined path does not write. */
+#include "record/process.h"
+
+/* An event this long after the last clock pair gets a new one. That bounds how far its time is
+ * extrapolated, and catches a sleep of the whole machine. */
+#define WISPI_ANCHOR_TICKS (UINT64_C(1) << 24)
+
+WISPI_INTERNAL void wispi_count_lost(const wispi_stream *stream, uint64_t events)
+{
+    if (!WISPI_LOAD(&stream->root->stopped))
+        WISPI_ADD(&stream->recording->page->header.lost, events);
+}
+
+/* The time of an event, and whether it needs a clock pair. */
+typedef struct wispi_moment {
+    wispi_pair pair;
+    bool anchors;
+} wispi_moment;
+
+WISPI_PRIVATE WISPI_NOINLINE void wispi_anchor(wispi_stream *stream, wispi_moment *moment)
+{
+    uint64_t step_back = stream->writer.last - moment->pair.tick;
+    if (!stream->recording->page->header.ticks_per_second) {
+        moment->pair = wispi_read_pair(stream->recording);
+        moment->anchors = true;
+    } else if ((int64_t)step_back > 0 && stream->writer.chunk) {
+        stream->root->clock_offset += step_back;
+        moment->pair.tick += step_back;
+    }
+}
+
+WISPI_INLINE wispi_moment wispi_read_moment(wispi_stream *stream, bool timed)
+{
+    wispi_moment moment = {{stream->writer.last, 0}, false};
+    if (timed || stream->own_ticks) {
+        moment.pair.tick = wispi_ticks(stream->recording) + stream->root->clock_offset;
+        if (WISPI_UNLIKELY(moment.pair.tick - stream->anchor >= WISPI_ANCHOR_TICKS ||
+                           (int64_t)(moment.pair.tick - stream->writer.last) < 0))
+            wispi_anchor(stream, &moment);
+    }
+    WISPI_BARRIER(); /* The clock before the limit, as on the inlined path. */
+    return moment;
+}
+
+/* Writes what has to come before an event at this moment. */
+WISPI_PRIVATE WISPI_NOINLINE void wispi_write_preamble(wispi_stream *stream, wispi_moment moment)
+{
+    wispi_writer *writer = &stream->writer;
+    wispi_value values[2];
+    if (moment.anchors) {
+        values[0] = wispi_uint(moment.pair.tick);
+        values[1] = wispi_uint(moment.pair.ns);
+        writer->cursor += wispi_encode(writer->chunk + wispi_used(writer->cursor), WISPI_CLOCK, 0,
+                                       0, values, 2, 0);
+        writer->last = stream->anchor = moment.pair.tick;
+    }
+    if ((int64_t)stream->own_ticks > 0) {
+        values[0] = wispi_uint(stream->own_ticks);
+        writer->cursor += wispi_encode(writer->chunk + wispi_used(writer->cursor), WISPI_OVERHEAD,
+                                       moment.pair.tick - writer->last, 0, values, 1, 0);
+        writer->last = moment.pair.tick;
+    }
+    stream->own_ticks = 0;
+}
+
+WISPI_INLINE uint32_t wispi_encode_short(unsigned char *out, uint32_t kind, uint64_t delta,
+                                         uint32_t site)
+{
+    if (kind == WISPI_END && delta < 1u << WISPI_END_DELTA_BITS) {
+        uint16_t word = wispi_short_end(delta);
+        __builtin_memcpy(out, &word, sizeof word);
+        return sizeof word;
+    }
+    if (kind == WISPI_BEGIN && wispi_begin_is_short(site, delta)) {
+        uint32_t word = wispi_short_begin(site, delta);
+        __builtin_memcpy(out, &word, sizeof word);
+        return sizeof word;
+    }
+    return 0;
+}
+
+WISPI_INLINE bool wispi_has_room(const wispi_writer *writer, uint32_t kind, uint32_t bound)
+{
+    uint32_t used = wispi_used(writer->cursor), limit = WISPI_LOAD(&writer->limit);
+    return kind == WISPI_END ? used - WISPI_END_SLACK < limit : used + bound <= limit;
+}
+
+/* False if the event was lost, or recording has stopped. */
+WISPI_PRIVATE bool wispi_write(wispi_stream *stream, uint32_t kind, uint32_t site,
+                               const wispi_value *values, uint32_t count)
+{
+    wispi_writer *writer = &stream->writer;
+    bool timed = kind != WISPI_ARG && kind != WISPI_WORK && kind != WISPI_SPAN_AT;
+    uint32_t text_limit = WISP_MAX_TEXT, bound = wispi_event_bound(values, count, text_limit), size;
+    wispi_moment moment = wispi_read_moment(stream, timed);
+    unsigned char *out;
+    while (WISPI_UNLIKELY(!wispi_has_room(writer, kind, bound))) {
+        if (!wispi_make_room(stream, bound)) {
+            wispi_count_lost(stream, 1);
+            return false;
+        }
+        if (bound > stream->slot.size / 2) {
+            text_limit = stream->slot.size / 4;
+            bound = wispi_event_bound(values, count, text_limit);
+        }
+        moment = wispi_read_moment(stream, timed);
+    }
+    if (WISPI_UNLIKELY(moment.anchors || stream->own_ticks))
+        wispi_write_preamble(stream, moment);
+    if (kind == WISPI_SPAN_AT)
+        WISPI_STORE(&wispi_chunk_in(&stream->slot)->holds, (uint32_t)WISPI_HOLDS_TIMED);
+    out = writer->chunk + wispi_used(writer->cursor);
+    size = count ? 0 : wispi_encode_short(out, kind, moment.pair.tick - writer->last, site);
+    if (!size)
+        size = wispi_encode(out, kind, moment.pair.tick - writer->last, site, values, count,
+                            text_limit);
+    writer->last = moment.pair.tick;
+    wispi_publish(writer, writer->chunk, writer->cursor + WISPI_ONE_EVENT + size);
+    return true;
+}
+
+WISPI_PRIVATE WISPI_NOINLINE bool wispi_deepen(wispi_stream *stream)
+{
+    wispi_guard guard;
+    bool grown;
+    wispi_raise_guard(&guard);
+    grown = wispi_grow_stack(stream);
+    wispi_lower_guard(&guard);
+    return grown;
+}
+
+WISPI_INTERNAL uint32_t wispi_host_begin(wisp_site *site, const wispi_value *values, uint32_t count)
+{
+    wispi_stream *stream = wispi_enter(WISPI_TOKEN_NONE);
+    uint32_t token = WISPI_TOKEN_SKIPPED;
+    wispi_site_state state;
+    wispi_writer *writer;
+    if (!stream)
+        return WISPI_TOKEN_NONE;
+    writer = &stream->writer;
+    state = wispi_check_site(stream, site);
+    if (state == WISPI_SITE_OFF) {
+        writer->skipped++;
+    } else if (state == WISPI_SITE_UNWRITABLE ||
+               (writer->depth == writer->max_depth && !wispi_deepen(stream))) {
+        wispi_count_lost(stream, 2);
+        writer->skipped++;
+    } else if (!wispi_write(stream, WISPI_BEGIN, site->id, values, count) ||
+               (writer->depth == writer->max_depth && !wispi_deepen(stream))) {
+        wispi_count_lost(stream, 1); /* Its end. */
+        writer->skipped++;
+    } else {
+        token = wispi_push(writer, site->id, writer->last, site->flags & WISPI_SITE_SCOPED);
+        if (WISPI_UNLIKELY(stream->outer))
+            token += wispi_base_depth(stream);
+    }
+    wispi_leave(stream);
+    return token;
+}
+
+WISPI_PRIVATE void wispi_end_innermost(wispi_stream *stream, uint32_t why)
+{
+    wispi_value reason = wispi_uint(why);
+    wispi_write(stream, WISPI_END, 0, &reason, why != WISPI_ENDED);
+    wispi_pop(&stream->writer);
+}
+
+WISPI_PRIVATE void wispi_end_by_hand(wispi_stream *stream, wisp_site *where, bool may_be_alone)
+{
+    wispi_writer *writer = &stream->writer;
+    if (writer->skipped)
+        writer->skipped--;
+    else if (!writer->stack[writer->depth].owner)
+        wispi_end_innermost(stream, WISPI_ENDED);
+    else if ((writer->depth || !(may_be_alone || stream->root->forgot_begins)) &&
+             (!where || wispi_define_site(stream, where)))
+        wispi_write(stream, WISPI_STRAY_END, where ? where->id : 0, NULL, 0);
+}
+
+WISPI_INTERNAL void wispi_host_end(uint32_t token, wisp_site *where, int may_be_alone)
+{
+    wispi_stream *stream = wispi_enter(token);
+    wispi_writer *writer;
+    if (!stream)
+        return;
+    writer = &stream->writer;
+    if (token == WISPI_TOKEN_NONE) {
+        wispi_end_by_hand(stream, where, may_be_alone != 0);
+    } else if (token == WISPI_TOKEN_SKIPPED) {
+        writer->skipped -= writer->skipped != 0;
+    } else {
+        uint32_t depth = token - wispi_base_depth(stream);
+        while (depth && writer->depth >= depth)
+            wispi_end_innermost(stream,
+                                writer->depth > depth ? WISPI_ENDED_FORGOTTEN : WISPI_ENDED);
+    }
+    wispi_leave(stream);
+}
+
+WISPI_INLINE bool wispi_has_open_span(const wispi_stream *stream)
+{
+    return stream->writer.depth && !stream->writer.skipped;
+}
+
+WISPI_INTERNAL int wispi_host_in_span(void)
+{
+    wispi_stream *stream = wispi_enter(WISPI_TOKEN_NONE);
+    bool in_span = stream && wispi_has_open_span(stream);
+    if (stream)
+        wispi_leave(stream);
+    return in_span;
+}
+
+WISPI_PRIVATE void wispi_write_if_on(wispi_stream *stream, wispi_site_state state, uint32_t kind,
+                                     const wisp_site *site, const wispi_value *values,
+                                     uint32_t count)
+{
+    if (state == WISPI_SITE_ON)
+        wispi_write(stream, kind, site ? site->id : 0, values, count);
+    else if (state == WISPI_SITE_UNWRITABLE)
+        wispi_count_lost(stream, 1);
+}
+
+WISPI_INTERNAL void wispi_host_event(uint32_t kind, wisp_site *site, const wispi_value *values,
+                                     uint32_t count)
+{
+    wispi_site_state state;
+    wispi_stream *stream;
+    if (kind >= WISPI_PROCESS) {
+        wispi_write_label(kind, site, values, count);
+        return;
+    }
+    stream = wispi_enter(WISPI_TOKEN_NONE);
+    if (!stream)
+        return;
+    if (kind != WISPI_ARG && kind != WISPI_NOTE && kind != WISPI_WORK)
+        state = wispi_check_site(stream, site);
+    else if (!wispi_has_open_span(stream) || (!site && kind != WISPI_NOTE))
+        state = WISPI_SITE_OFF;
+    else
+        state = !site || wispi_define_site(stream, site) ? WISPI_SITE_ON : WISPI_SITE_UNWRITABLE;
+    wispi_write_if_on(stream, state, kind, site, values, count);
+    wispi_leave(stream);
+}
+
+WISPI_INTERNAL void wispi_host_span_at(wisp_site *track, wisp_site *site, uint64_t start_ns,
+                                       uint64_t end_ns)
+{
+    wispi_stream *stream = track ? wispi_enter(WISPI_TOKEN_NONE) : NULL;
+    wispi_site_state state;
+    wispi_value values[3];
+    if (!stream)
+        return;
+    state = wispi_check_site(stream, site);
+    if (state == WISPI_SITE_ON && !wispi_define_site(stream, track))
+        state = WISPI_SITE_UNWRITABLE;
+    values[0] = wispi_uint(state == WISPI_SITE_ON ? track->id : 0);
+    values[1] = wispi_uint(start_ns);
+    values[2] = wispi_uint(end_ns > start_ns ? end_ns - start_ns : 0);
+    wispi_write_if_on(stream, state, WISPI_SPAN_AT, site, values, WISPI_COUNT(values));
+    wispi_leave(stream);
+}

@@ -1,0 +1,240 @@
+/* Fetches a format's values. Nothing is rendered here: that is the reader's work. */
+#include "format/conversion.h"
+#include "record/host.h"
+
+#include <errno.h>
+#include <stdarg.h>
+
+/* A step of a plan is one of these, and above it a string's precision. */
+enum {
+    WISPI_FETCH_END,
+    WISPI_FETCH_INT,
+    WISPI_FETCH_UINT,
+    WISPI_FETCH_LONG,
+    WISPI_FETCH_ULONG,
+    WISPI_FETCH_LONG_LONG,
+    WISPI_FETCH_ULONG_LONG,
+    WISPI_FETCH_DOUBLE,
+    WISPI_FETCH_LONG_DOUBLE,
+    WISPI_FETCH_POINTER,
+    WISPI_FETCH_TEXT,
+    WISPI_FETCH_WIDE_TEXT,
+    WISPI_FETCH_ERRNO,
+
+    WISPI_FETCH_BITS = 4,
+    WISPI_NO_PRECISION = WISP_MAX_TEXT + 1,
+    WISPI_PRECISION_AT = WISP_MAX_TEXT + 2 /* Plus the index of the value that gives it. */
+};
+
+WISPI_ASSERT_SIZE(step, WISPI_PRECISION_AT + WISP_MAX_VALUES < 1 << (16 - WISPI_FETCH_BITS));
+WISPI_ASSERT_SIZE(plan, sizeof(((wispi_format_site *)0)->plan) == 2 * WISP_MAX_VALUES);
+
+WISPI_PRIVATE int wispi_text_step(const wispi_conversion *conversion)
+{
+    int precision = conversion->precision;
+    if (conversion->precision_index >= WISP_MAX_VALUES)
+        precision = 0;
+    else if (conversion->precision_index != WISPI_ABSENT)
+        precision = WISPI_PRECISION_AT + conversion->precision_index;
+    else if (precision == WISPI_ABSENT || precision > WISP_MAX_TEXT)
+        precision = WISPI_NO_PRECISION;
+    return precision << WISPI_FETCH_BITS |
+           (conversion->length == 'l' ? WISPI_FETCH_WIDE_TEXT : WISPI_FETCH_TEXT);
+}
+
+WISPI_PRIVATE int wispi_step_for(const wispi_conversion *conversion)
+{
+    char letter = conversion->letter, length = conversion->length;
+    int is_unsigned = letter != 'd' && letter != 'i';
+    if (letter == 's')
+        return wispi_text_step(conversion);
+    if (letter == 'p' || letter == 'n')
+        return WISPI_FETCH_POINTER;
+    if (strchr("eEfFgGaA", letter))
+        return length == 'L' ? WISPI_FETCH_LONG_DOUBLE : WISPI_FETCH_DOUBLE;
+    if (!length || length == 'h' || length == 'H' || letter == 'c')
+        return WISPI_FETCH_INT + is_unsigned;
+    if (length == 'l' || (strchr("zZt", length) && sizeof(size_t) == sizeof(long)))
+        return WISPI_FETCH_LONG + is_unsigned;
+    return WISPI_FETCH_LONG_LONG + is_unsigned;
+}
+
+/* With numbered arguments one string may be used twice, and the longer use counts. */
+WISPI_PRIVATE void wispi_set_step(uint16_t *plan, int index, int step)
+{
+    if (index != WISPI_ABSENT && index < WISP_MAX_VALUES && step > plan[index])
+        plan[index] = (uint16_t)step;
+}
+
+/* Threads may race to plan one site. They all store the same. */
+WISPI_PRIVATE WISPI_NOINLINE uint32_t wispi_plan(wispi_format_site *site)
+{
+    const char *at = site->site.name, *end = at + strlen(at);
+    uint16_t plan[WISP_MAX_VALUES + 1] = {0}, count;
+    bool wants_errno = false;
+    int next_index = 0;
+    wispi_conversion conversion;
+    while ((at = strchr(at, '%')) &&
+           (at = wispi_parse_conversion(at + 1, end, &next_index, &conversion))) {
+        wants_errno = wants_errno || conversion.letter == 'm';
+        wispi_set_step(plan, conversion.width_index, WISPI_FETCH_INT);
+        wispi_set_step(plan, conversion.precision_index, WISPI_FETCH_INT);
+        wispi_set_step(plan, conversion.value_index, wispi_step_for(&conversion));
+    }
+    for (count = 0; count < WISP_MAX_VALUES && (plan[count] || wants_errno); count++) {
+        if (!plan[count]) {
+            WISPI_STORE(site->plan + count++, (uint16_t)WISPI_FETCH_ERRNO);
+            break;
+        }
+        WISPI_STORE(site->plan + count, plan[count]);
+    }
+    WISPI_RELEASE(&site->planned, (uint16_t)(count + 1));
+    return count + 1u;
+}
+
+WISPI_INTERNAL wispi_value wispi_terminated_text(const char *text, size_t most)
+{
+    size_t size = WISPI_MIN(most, (size_t)WISP_MAX_TEXT + 1);
+    const char *zero = text ? (const char *)memchr(text, 0, size) : NULL;
+    return wispi_text(text, zero ? (size_t)(zero - text) : size);
+}
+
+WISPI_PRIVATE wispi_value wispi_wide_text(const wchar_t *text, size_t most)
+{
+    size_t kept = WISP_MAX_TEXT / sizeof *text, length = 0;
+    wispi_value value;
+    while (text && length < most && length <= kept && text[length])
+        length++;
+    value = wispi_text((const char *)text, length * sizeof *text);
+    if (text)
+        value.type += (sizeof *text == 2 ? WISPI_UTF16 : WISPI_UTF32) - WISPI_TEXT;
+    return value;
+}
+
+/* Strings are measured last, since a numbered precision may come after its string. */
+WISPI_PRIVATE void wispi_measure_strings(const wispi_format_site *site, wispi_value *values,
+                                         uint32_t count)
+{
+    uint32_t i;
+    for (i = 0; i < count; i++) {
+        uint32_t step = WISPI_LOAD(site->plan + i);
+        size_t most = step >> WISPI_FETCH_BITS;
+        if (values[i].type != WISPI_TEXT)
+            continue;
+        if (most >= WISPI_PRECISION_AT) /* A negative one means none, and is huge here. */
+            most = most - WISPI_PRECISION_AT < count
+                       ? (size_t)values[most - WISPI_PRECISION_AT].as.bits
+                       : 0;
+        values[i] = (step & ((1 << WISPI_FETCH_BITS) - 1)) == WISPI_FETCH_TEXT
+                        ? wispi_terminated_text(values[i].as.text, most)
+                        : wispi_wide_text((const wchar_t *)(const void *)values[i].as.text, most);
+    }
+}
+
+/* Fills WISP_MAX_VALUES values at most, and returns how many. */
+WISPI_PRIVATE uint32_t wispi_fetch(wispi_format_site *site, va_list list, wispi_value *values)
+{
+    uint32_t planned = WISPI_ACQUIRE(&site->planned), count, i;
+    bool has_strings = false;
+    count = (WISPI_LIKELY(planned) ? planned : wispi_plan(site)) - 1;
+    for (i = 0; i < count; i++) {
+        wispi_value *value = values + i;
+        switch (WISPI_LOAD(site->plan + i) & ((1 << WISPI_FETCH_BITS) - 1)) {
+        /* NOLINTBEGIN(bugprone-branch-clone): the check does not see va_arg's type. */
+        case WISPI_FETCH_INT:
+            *value = wispi_int(va_arg(list, int));
+            break;
+        case WISPI_FETCH_UINT:
+            *value = wispi_uint(va_arg(list, unsigned));
+            break;
+        case WISPI_FETCH_LONG:
+            *value = wispi_int(va_arg(list, long));
+            break;
+        case WISPI_FETCH_ULONG:
+            *value = wispi_uint(va_arg(list, unsigned long));
+            break;
+        case WISPI_FETCH_LONG_LONG:
+            *value = wispi_int(va_arg(list, long long));
+            break;
+        case WISPI_FETCH_ULONG_LONG:
+            *value = wispi_uint(va_arg(list, unsigned long long));
+            break;
+        case WISPI_FETCH_DOUBLE:
+            *value = wispi_float(va_arg(list, double));
+            break;
+        case WISPI_FETCH_LONG_DOUBLE:
+            *value = wispi_float((double)va_arg(list, long double));
+            break;
+        /* NOLINTEND(bugprone-branch-clone) */
+        case WISPI_FETCH_POINTER:
+            *value = wispi_uint((uintptr_t)va_arg(list, void *));
+            break;
+        case WISPI_FETCH_ERRNO:
+            *value = wispi_int(errno);
+            break;
+        default:
+            *value = wispi_number(WISPI_TEXT, 0);
+            value->as.text = va_arg(list, const char *);
+            has_strings = true;
+        }
+    }
+    if (has_strings)
+        wispi_measure_strings(site, values, count);
+    return count;
+}
+
+WISP_API uint32_t wispi_begin_format(wispi_format_site *site, const char *format, ...)
+{
+    wispi_value values[WISP_MAX_VALUES];
+    uint32_t count;
+    va_list list;
+    va_start(list, format);
+    count = wispi_fetch(site, list, values);
+    va_end(list);
+    return wispi_begin_with(&site->site, values, count);
+}
+
+/* A label carries its format. Other events have it in their site. */
+WISPI_PRIVATE void wispi_send_format(uint32_t kind, wisp_site *key, wispi_format_site *site,
+                                     va_list list)
+{
+    wispi_value values[1 + WISP_MAX_VALUES];
+    uint32_t count = wispi_fetch(site, list, values + 1);
+    values[0] = wispi_text(site->site.name, site->site.name_size);
+    if (kind >= WISPI_PROCESS)
+        wispi_find_host()->event(kind, key, values, 1 + count);
+    else
+        wispi_find_host()->event(kind, &site->site, values + 1, count);
+}
+
+WISP_API void wispi_note_format(wispi_format_site *site, const char *format, ...)
+{
+    va_list list;
+    va_start(list, format);
+    wispi_send_format(WISPI_NOTE, NULL, site, list);
+    va_end(list);
+}
+
+WISP_API void wispi_mark_format(wispi_format_site *site, const char *format, ...)
+{
+    va_list list;
+    va_start(list, format);
+    wispi_send_format(WISPI_MARK, NULL, site, list);
+    va_end(list);
+}
+
+WISP_API void wispi_name_format(wispi_format_site *site, const char *format, ...)
+{
+    va_list list;
+    va_start(list, format);
+    wispi_send_format(WISPI_THREAD_NAME, NULL, site, list);
+    va_end(list);
+}
+
+WISP_API void wispi_info_format(wisp_site *key, wispi_format_site *site, const char *format, ...)
+{
+    va_list list;
+    va_start(list, format);
+    wispi_send_format(WISPI_INFO, key, site, list);
+    va_end(list);
+}

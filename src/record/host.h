@@ -1,0 +1,76 @@
+/* A process may hold several copies of the recorder, of different versions. One is the host and
+ * records for all. This table is how any copy reaches it, so entries are only ever appended. */
+#ifndef WISPI_HOST_H
+#define WISPI_HOST_H
+
+#include "format/codec.h"
+
+typedef struct wispi_host {
+    uint32_t size;
+    uint32_t layout;
+    const uint32_t *awake;
+
+    /* Each copy arrives once, and leaves when it is unloaded or the program exits. */
+    void (*arrive)(void);
+    void (*leave)(void);
+    /* For a copy with the same layout: points its inlined path at this thread's writer. */
+    void (*link)(wispi_thread_cache *cache);
+
+    int (*start)(const wisp_options *options, size_t size);
+    int (*stop)(void);
+    int (*pause)(int paused);
+    int (*set_categories)(const char *list);
+    size_t (*buffer_used)(void);
+    uint64_t (*now)(void);
+    wisp_site *(*intern)(const wisp_site *model, size_t file_size, size_t category_size);
+
+    int (*enabled)(wisp_site *site, const char *category);
+    int (*in_span)(void);
+    uint32_t (*begin)(wisp_site *site, const wispi_value *values, uint32_t count);
+    void (*end)(uint32_t token, wisp_site *where, int may_be_alone);
+    /* Any other event or label. One of a kind that the host does not know is stored as a mark is.
+     */
+    void (*event)(uint32_t kind, wisp_site *site, const wispi_value *values, uint32_t count);
+    void (*span_at)(wisp_site *track, wisp_site *site, uint64_t start_ns, uint64_t end_ns);
+} wispi_host;
+
+/* This copy's own entries. */
+WISPI_INTERNAL void wispi_host_arrive(void);
+WISPI_INTERNAL void wispi_host_leave(void);
+WISPI_INTERNAL void wispi_host_link(wispi_thread_cache *cache);
+WISPI_INTERNAL int wispi_host_start(const wisp_options *options, size_t size);
+WISPI_INTERNAL int wispi_host_stop(void);
+WISPI_INTERNAL int wispi_host_pause(int paused);
+WISPI_INTERNAL int wispi_host_set_categories(const char *list);
+WISPI_INTERNAL size_t wispi_host_buffer_used(void);
+WISPI_INTERNAL uint64_t wispi_host_now(void);
+WISPI_INTERNAL wisp_site *wispi_host_intern(const wisp_site *model, size_t file_size,
+                                            size_t category_size);
+WISPI_INTERNAL int wispi_host_enabled(wisp_site *site, const char *category);
+WISPI_INTERNAL int wispi_host_in_span(void);
+WISPI_INTERNAL uint32_t wispi_host_begin(wisp_site *site, const wispi_value *values,
+                                         uint32_t count);
+WISPI_INTERNAL void wispi_host_end(uint32_t token, wisp_site *where, int may_be_alone);
+WISPI_INTERNAL void wispi_host_event(uint32_t kind, wisp_site *site, const wispi_value *values,
+                                     uint32_t count);
+WISPI_INTERNAL void wispi_host_span_at(wisp_site *track, wisp_site *site, uint64_t start_ns,
+                                       uint64_t end_ns);
+
+/* The host, which is found on first use. */
+WISPI_INTERNAL const wispi_host *wispi_find_host(void);
+
+WISPI_INTERNAL uint32_t wispi_begin_with(wisp_site *site, const wispi_value *values,
+                                         uint32_t count);
+
+/* Reads no further than the terminator, `most` bytes, or what is kept. */
+WISPI_INTERNAL wispi_value wispi_terminated_text(const char *text, size_t most);
+
+/* After an event on the slow path: lets this thread's next one take the inlined path. */
+WISPI_INLINE void wispi_relink(const wispi_host *host)
+{
+    if (WISPI_UNLIKELY(!wispi_is_idle(wispi_thread.writer, wispi_thread.ticket)) &&
+        host->layout == WISPI_LAYOUT)
+        host->link(&wispi_thread);
+}
+
+#endif

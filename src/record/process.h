@@ -1,0 +1,188 @@
+/* The host's state: one for the process, and a stream for each thread. */
+#ifndef WISPI_PROCESS_H
+#define WISPI_PROCESS_H
+
+#include "record/host.h"
+#include "record/recording.h"
+
+enum { WISPI_FIRST_FRAMES = 96, WISPI_KEPT_NAME = 256 };
+
+/* A thread's events. A signal handler that finds it in mid-event writes to its `nested` stream,
+ * whose chunks continue the same sequence. Each fills a page that a fork zeroes. */
+typedef struct wispi_stream {
+    wispi_writer writer;
+    uintptr_t ticket;
+    wispi_recording *recording;
+    uint32_t stopped;     /* Set by the thread that stops the recording. */
+    uint32_t interrupted; /* Set by a handler: the nested stream has events to take in. */
+    bool abandoned;       /* An event was left half done, so the chunk cannot go on. */
+
+    uint64_t anchor;       /* The tick of the last clock pair. */
+    uint64_t own_ticks;    /* Spent in Wisp since the last event. */
+    uint64_t clock_offset; /* The steps back of a clock that has no pairs. */
+    wispi_slot slot;
+    struct wispi_stream *root, *outer, *nested;
+
+    /* The rest is used on the root only. */
+    struct wispi_stream *next, *previous;
+    uint32_t number;
+    uint64_t next_sequence;
+    uint64_t closed_events;
+    bool forgot_begins; /* Spans were open across a stop or a fork. */
+    bool has_order;
+    int64_t order;
+    uint32_t name_size;
+    unsigned char name[WISPI_KEPT_NAME];
+
+    wispi_frame first_frames[WISPI_FIRST_FRAMES];
+} wispi_stream;
+
+WISPI_ASSERT_SIZE(stream, sizeof(wispi_stream) <= WISPI_PAGE);
+
+/* What a forked child must not inherit. A fork zeroes it. */
+typedef struct wispi_unshared {
+    uint32_t lock;
+    bool joined; /* The current recording knows this process. */
+    wispi_stream *streams;
+    wispi_stream *spares;
+    uint32_t spare_count;
+    char *site_bytes;
+    size_t site_room;
+} wispi_unshared;
+
+typedef struct wispi_process_state {
+    uint32_t awake; /* The only field that is read without the lock. */
+    wispi_unshared *unshared;
+    wispi_recording *current; /* The environment's recording stays here while stopped. */
+    wisp_options from_environment;
+    bool read_environment, started, watching_threads, paused_by_program;
+    bool permanent; /* This copy is never unloaded. */
+    uint32_t copies, sites, serials;
+    uintptr_t tickets;
+    size_t buffer_used;
+    char categories[WISPI_MAX_CATEGORIES];
+} wispi_process_state;
+
+typedef struct wispi_thread_state {
+    wispi_stream *stream;
+    bool guarded;  /* Events now come from code that Wisp itself called, and are ignored. */
+    bool was_idle; /* No event was under way when the guard went up. */
+    bool forked;
+} wispi_thread_state;
+
+#ifdef WISPI_SINGLE_HEADER
+static wispi_process_state wispi_process;
+static WISPI_THREAD_LOCAL wispi_thread_state wispi_me;
+#else
+extern wispi_process_state wispi_process;
+extern WISPI_THREAD_LOCAL wispi_thread_state wispi_me;
+#endif
+
+/* ---- guard.c ---- */
+
+/* Surrounds all work that makes a system call or takes the lock. Guards do not nest. */
+typedef struct wispi_guard {
+    wispi_shield shield;
+    wispi_stream *stream;
+    uintptr_t state;
+} wispi_guard;
+
+WISPI_INTERNAL void wispi_raise_guard(wispi_guard *guard);
+WISPI_INTERNAL void wispi_lower_guard(wispi_guard *guard);
+
+/* Behind a guard. False only if the lock's own page could not be mapped. */
+WISPI_INTERNAL bool wispi_lock(void);
+WISPI_INTERNAL void wispi_unlock(void);
+
+/* A guard and the lock together. On false, there is nothing to end. */
+WISPI_INTERNAL bool wispi_begin_locked(wispi_guard *guard);
+WISPI_INTERNAL void wispi_end_locked(wispi_guard *guard);
+
+/* A zeroed page that a forked child sees zeroed again. */
+WISPI_INTERNAL void *wispi_allocate_unshared(void);
+
+/* ---- session.c: with the lock ---- */
+
+/* Starts a recording, or warns and returns an error code. */
+WISPI_INTERNAL int wispi_open_session(const wisp_options *options, bool from_environment);
+/* The current recording, if any. A forked child joins it here. */
+WISPI_INTERNAL wispi_recording *wispi_session(void);
+/* Turns events off, and ends every thread's open spans. */
+WISPI_INTERNAL void wispi_halt_session(wispi_recording *recording);
+/* Notes that the process has ended or stopped, and with `close` lets go of the recording. */
+WISPI_INTERNAL int wispi_end_session(wispi_recording *recording, uint32_t why, bool close);
+WISPI_INTERNAL void wispi_release_recording(wispi_recording *recording);
+
+/* ---- environment.c: with the lock ---- */
+
+WISPI_INTERNAL void wispi_read_environment(void);
+
+/* ---- threads.c ---- */
+
+/* Gives the calling thread an idle stream on the current recording, or returns NULL. */
+WISPI_INTERNAL wispi_stream *wispi_attach(void);
+/* Behind a guard. */
+WISPI_INTERNAL wispi_stream *wispi_add_nested(wispi_stream *outer);
+/* With the lock: closes the calling thread's chunk, as the process stops or exits. */
+WISPI_INTERNAL void wispi_finish_thread(wispi_recording *recording, uint32_t why);
+/* With the lock. */
+WISPI_INTERNAL void wispi_drop_spares(void);
+WISPI_INTERNAL void wispi_write_label(uint32_t kind, wisp_site *key, const wispi_value *values,
+                                      uint32_t count);
+
+/* ---- enter.c ---- */
+
+WISPI_INTERNAL wispi_stream *wispi_enter_slow(uintptr_t position, uint32_t token);
+/* The depth at which a stream's own stack begins. */
+WISPI_INTERNAL uint32_t wispi_base_depth(const wispi_stream *stream);
+/* Behind a guard: makes room for more frames. */
+WISPI_INTERNAL bool wispi_grow_stack(wispi_stream *stream);
+
+/* The stream that this thread may write now, marked busy, or NULL if nothing is recorded.
+ * A scope's end passes its token. */
+WISPI_INLINE wispi_stream *wispi_enter(uint32_t token)
+{
+    wispi_stream *stream = wispi_me.stream;
+    uintptr_t position = wispi_stack_position();
+    if (WISPI_UNLIKELY(!stream || !(WISPI_LOAD(&stream->writer.state) & 1) ||
+                       WISPI_LOAD(&stream->stopped) || WISPI_LOAD(&stream->interrupted)))
+        return wispi_enter_slow(position, token);
+    WISPI_STORE(&stream->writer.state, position);
+    WISPI_BARRIER();
+    return stream;
+}
+
+WISPI_INLINE void wispi_leave(wispi_stream *stream)
+{
+    WISPI_RELEASE(&stream->writer.state, stream->ticket);
+}
+
+/* ---- chunks.c ---- */
+
+typedef enum {
+    WISPI_CLOSE_FULL,   /* More will follow at once: if the chunk cannot be kept, it gives way. */
+    WISPI_CLOSE_APPEND, /* The slot may be used again later. */
+    WISPI_CLOSE_IN_PLACE
+} wispi_closing;
+
+/* Behind a guard, and for a sink with the lock. */
+WISPI_INTERNAL void wispi_close_chunk(wispi_stream *stream, wispi_closing how);
+WISPI_INTERNAL void wispi_settle(wispi_stream *stream);
+
+/* On an entered stream: takes in what handlers wrote, and opens a chunk if fewer than `needed`
+ * bytes are left. False if there is nowhere to write. */
+WISPI_INTERNAL bool wispi_make_room(wispi_stream *stream, uint32_t needed);
+
+/* ---- events.c ---- */
+
+WISPI_INTERNAL void wispi_count_lost(const wispi_stream *stream, uint64_t events);
+
+/* ---- sites.c: on an entered stream ---- */
+
+typedef enum { WISPI_SITE_OFF, WISPI_SITE_ON, WISPI_SITE_UNWRITABLE } wispi_site_state;
+
+/* Is the site's name in the trace, or can it be put there? */
+WISPI_INTERNAL bool wispi_define_site(wispi_stream *stream, wisp_site *site);
+WISPI_INTERNAL wispi_site_state wispi_check_site(wispi_stream *stream, wisp_site *site);
+
+#endif

@@ -1,0 +1,157 @@
+/* A recording: its clock, and where its chunks go. Unless it says otherwise, a function here is
+ * called behind a shield. */
+#ifndef WISPI_RECORDING_H
+#define WISPI_RECORDING_H
+
+#include "format/codec.h"
+#include "platform/os.h"
+
+enum {
+    /* A stream begins with a small slot, which stays in the file when full. So a quiet thread or a
+     * short process costs one page. */
+    WISPI_SMALL_SLOT = 4096,
+    WISPI_LARGE_SLOT = 192 * 1024,
+    WISPI_LARGEST_NAMES_SLOT = 64 * 1024,
+    /* Keeps a chunk's header within a page, where a kill cannot tear it. */
+    WISPI_CHUNK_ALIGNMENT = 128
+};
+
+typedef struct wispi_slot {
+    unsigned char *bytes; /* NULL if it is not mapped. */
+    uint64_t offset;
+    uint32_t size; /* Zero if there is none. */
+} wispi_slot;
+
+typedef struct wispi_file {
+    int handle;
+    uint64_t id;
+    wispi_shared_page *page;
+    char path[WISPI_MAX_PATH];
+} wispi_file;
+
+typedef struct wispi_recording {
+    wispi_shared_page *page; /* The file's, or for a sink a private one. */
+    wisp_options options;    /* Its strings are not kept. */
+    uint32_t clock;
+    uint64_t first_tick, widened_tick; /* For a custom clock. */
+
+    uint32_t serial;  /* What wisp_site.defined_in holds; new in a forked child. */
+    uint32_t process; /* This process's number in the trace. */
+    uint32_t streams;
+    uint32_t users;   /* Streams that point here, and one while it is current. */
+    uint32_t writers; /* Threads that are using the file's handle. */
+    uint32_t closed;
+    bool from_environment, holds_lock;
+    uint64_t retry_at; /* After a failure, no slot is sought before this time. */
+
+    wispi_slot names;
+    uint64_t names_sequence;
+
+    size_t buffer_used;
+    bool sink_failed;
+    wispi_file file;
+    char json_path[WISPI_MAX_PATH];
+} wispi_recording;
+
+/* A sink is a buffer or a write function. */
+WISPI_INLINE bool wispi_has_sink(const wispi_recording *recording)
+{
+    return recording->options.buffer || recording->options.write;
+}
+
+WISPI_INLINE wispi_chunk_header *wispi_chunk_in(const wispi_slot *slot)
+{
+    return (wispi_chunk_header *)(void *)(slot->bytes + WISPI_SLOT_HEAD);
+}
+
+/* ---- clock.c: these need no shield ---- */
+
+WISPI_INTERNAL void wispi_choose_clock(wispi_recording *recording, wispi_file_header *header);
+WISPI_INTERNAL uint64_t wispi_other_ticks(wispi_recording *recording);
+WISPI_INTERNAL wispi_pair wispi_read_pair(wispi_recording *recording);
+
+WISPI_INLINE bool wispi_uses_cpu_ticks(const wispi_recording *recording)
+{
+    return recording->clock == WISPI_CLOCK_TSC || recording->clock == WISPI_CLOCK_CNTVCT;
+}
+
+WISPI_INLINE uint64_t wispi_ticks(wispi_recording *recording)
+{
+    return WISPI_LIKELY(wispi_uses_cpu_ticks(recording)) ? wispi_cpu_ticks()
+                                                         : wispi_other_ticks(recording);
+}
+
+/* ---- file.c: these return 0 or an errno value ---- */
+
+/* Sets the file's path, and `json_path` if the pattern asks for JSON. */
+WISPI_INTERNAL int wispi_expand_path(const char *pattern, char *path, char *json_path);
+/* Moves an ordinary file to its name with .old added. */
+WISPI_INTERNAL int wispi_keep_old(const char *path);
+/* If another process has the path, both paths change to ones beside it. */
+WISPI_INTERNAL int wispi_file_create(wispi_file *file, char *json_path,
+                                     const wispi_shared_page *first_page);
+/* Opens the trace at the file's path, if it has this id or this creator. */
+WISPI_INTERNAL int wispi_file_join(wispi_file *file, uint64_t id, uint64_t creator);
+/* A handle that is still this file's, whatever the program has closed or opened. */
+WISPI_INTERNAL int wispi_file_handle(wispi_file *file, int *handle);
+/* With NULL bytes, writes zeros: mapping them later cannot fault for want of disk. */
+WISPI_INTERNAL int wispi_file_append(wispi_file *file, const void *bytes, uint32_t size,
+                                     uint32_t alignment, uint64_t *offset);
+/* Leaves the page mapped. */
+WISPI_INTERNAL void wispi_file_close(wispi_file *file);
+
+/* ---- page.c: what the processes of a recording share; these need no shield ---- */
+
+/* Fills in a zeroed page whose clock is chosen. */
+WISPI_INTERNAL void wispi_page_init(wispi_shared_page *page, wispi_recording *recording);
+WISPI_INTERNAL void wispi_page_pause(wispi_shared_page *page, bool paused);
+/* With NULL, only makes every site's stamp stale. */
+WISPI_INTERNAL void wispi_page_set_categories(wispi_shared_page *page, const char *list);
+WISPI_INTERNAL bool wispi_page_chooses(const wispi_shared_page *page, uint32_t control,
+                                       const char *category);
+
+/* ---- slot.c ---- */
+
+/* Replaces a slot with a new one of this size, leaving its chunk sealed in the file. */
+WISPI_INTERNAL bool wispi_slot_replace(wispi_recording *recording, wispi_slot *slot, uint32_t size);
+/* Maps a slot that was parked with wispi_slot_unmap. */
+WISPI_INTERNAL bool wispi_slot_remap(wispi_recording *recording, wispi_slot *slot);
+WISPI_INTERNAL void wispi_slot_unmap(wispi_slot *slot);
+/* Begins a chunk in an empty slot. The caller has filled in what comes before `check`. */
+WISPI_INTERNAL void wispi_slot_open(wispi_slot *slot, const wispi_chunk_header *header);
+WISPI_INTERNAL bool wispi_slot_is_open(const wispi_slot *slot);
+/* Seals the slot's chunk where it is. */
+WISPI_INTERNAL void wispi_slot_seal(wispi_slot *slot);
+/* Sends the slot's chunk on and empties the slot. On failure the slot keeps it. A sink needs the
+ * process lock, and takes a chunk that another thread is still filling. */
+WISPI_INTERNAL bool wispi_slot_flush(wispi_recording *recording, wispi_slot *slot);
+WISPI_INTERNAL void wispi_slot_empty(wispi_slot *slot);
+
+/* ---- sink.c: with the process lock ---- */
+
+WISPI_INTERNAL uint32_t wispi_sink_slot_size(const wispi_recording *recording);
+WISPI_INTERNAL bool wispi_sink_begin(wispi_recording *recording);
+WISPI_INTERNAL bool wispi_sink_deliver(wispi_recording *recording, const wispi_chunk_header *live);
+WISPI_INTERNAL void wispi_sink_finish(wispi_recording *recording);
+
+/* ---- names.c: with the process lock ---- */
+
+WISPI_INTERNAL bool wispi_write_name(wispi_recording *recording, uint32_t kind, uint32_t site,
+                                     const wispi_value *values, uint32_t count);
+WISPI_INTERNAL void wispi_write_process(wispi_recording *recording);
+WISPI_INTERNAL void wispi_write_process_end(wispi_recording *recording, uint32_t why);
+
+/* ---- convert.c ---- */
+
+/* Writes the file as Chrome JSON, or warns and returns false. */
+WISPI_INTERNAL bool wispi_convert_to_json(wispi_file *file, const char *json_path);
+
+/* ---- warn.c ---- */
+
+/* Prints "wisp: " and the parts that are not NULL. */
+WISPI_INTERNAL void wispi_warn(const char *first, const char *second, const char *third,
+                               const char *fourth);
+/* The first time only: says that events are being lost, and why. */
+WISPI_INTERNAL void wispi_warn_of_loss(const char *cause);
+
+#endif

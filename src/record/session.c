@@ -1,0 +1,195 @@
+/* The life of the process's current recording: opened, joined after a fork, halted and closed. */
+#include "record/process.h"
+
+#include <errno.h>
+
+WISPI_INTERNAL void wispi_release_recording(wispi_recording *recording)
+{
+    if (--recording->users)
+        return;
+    if (recording->page)
+        wispi_os_free(recording->page, WISPI_PAGE);
+    wispi_os_free(recording, sizeof *recording);
+}
+
+WISPI_PRIVATE uint64_t wispi_id_to_join(void)
+{
+    const char *digits = wispi_os_setting("WISP_JOIN");
+    uint64_t id = 0;
+    for (; digits && *digits; digits++)
+        id = id * 10 + (uint64_t)(*digits - '0');
+    return id;
+}
+
+/* Under `wisp record`, or in a library that was loaded here before, the file is already there. */
+WISPI_PRIVATE bool wispi_join_file(wispi_recording *recording)
+{
+    wispi_file *file = &recording->file;
+    if (!recording->from_environment ||
+        wispi_file_join(file, wispi_id_to_join(), wispi_os_process_identity()))
+        return false;
+    recording->page = file->page;
+    recording->clock = file->page->header.clock;
+    return true;
+}
+
+WISPI_PRIVATE int wispi_create_output(wispi_recording *recording, const wisp_options *options)
+{
+    wispi_shared_page *page = (wispi_shared_page *)wispi_os_allocate(WISPI_PAGE);
+    int error;
+    if (!page)
+        return ENOMEM;
+    wispi_choose_clock(recording, &page->header);
+    wispi_page_init(page, recording);
+    wispi_page_set_categories(page, options->categories);
+    wispi_page_pause(page, options->paused != 0);
+    if (wispi_has_sink(recording)) {
+        recording->page = page;
+        return wispi_sink_begin(recording) ? 0 : EIO;
+    }
+    error = wispi_file_create(&recording->file, recording->json_path, page);
+    wispi_os_free(page, WISPI_PAGE);
+    recording->page = error ? NULL : recording->file.page;
+    recording->holds_lock = !error;
+    return error;
+}
+
+WISPI_PRIVATE void wispi_join(wispi_recording *recording)
+{
+    recording->serial = ++wispi_process.serials;
+    recording->process = WISPI_ADD(&recording->page->processes, 1u);
+    WISPI_ADD(&recording->page->unfinished, 1u);
+    recording->users = 1;
+    recording->writers = recording->streams = 0;
+    recording->names_sequence = 0;
+    memset(&recording->names, 0, sizeof recording->names);
+    /* Stamps from before a fork must not pass: this process has yet to name those sites. */
+    wispi_page_set_categories(recording->page, NULL);
+    wispi_write_process(recording);
+    wispi_process.unshared->joined = true;
+}
+
+WISPI_INTERNAL int wispi_open_session(const wisp_options *options, bool from_environment)
+{
+    wispi_recording *recording = (wispi_recording *)wispi_os_allocate(sizeof *recording);
+    const char *path = options->path && *options->path ? options->path : "trace.wisp";
+    int error = recording ? 0 : ENOMEM;
+    if (recording) {
+        recording->options = *options;
+        recording->from_environment = from_environment;
+        recording->users = 1;
+        if (wispi_has_sink(recording))
+            path = "the program's buffer or write function";
+        else
+            error = wispi_expand_path(path, recording->file.path, recording->json_path);
+        if (!error && !wispi_join_file(recording))
+            error = wispi_create_output(recording, options);
+    }
+    if (error) {
+        wispi_warn("cannot record to ", path, ": ", wispi_os_error_text(error));
+        if (recording)
+            wispi_release_recording(recording);
+        return error == ENOMEM ? WISP_ERROR_MEMORY : WISP_ERROR_OUTPUT;
+    }
+    wispi_join(recording);
+    wispi_process.current = recording;
+    WISPI_RELEASE(&wispi_process.awake, 1u);
+    return WISP_OK;
+}
+
+WISPI_INTERNAL wispi_recording *wispi_session(void)
+{
+    wispi_recording *recording = wispi_process.current;
+    wisp_options own_file;
+    if (!recording || wispi_process.unshared->joined)
+        return recording;
+    recording->holds_lock = false;
+    if (!wispi_has_sink(recording) && !WISPI_LOAD(&recording->page->retired)) {
+        wispi_join(recording);
+        return recording;
+    }
+    /* A sink is the parent's alone. A file that has become JSON is gone, so this child of a parent
+     * that has exited writes one beside it. */
+    wispi_process.current = NULL;
+    if (!WISPI_SWAP(&wispi_process.awake, 0u) || wispi_has_sink(recording)) {
+        wispi_process.started = false;
+        return NULL;
+    }
+    own_file = recording->options;
+    own_file.path = recording->json_path;
+    own_file.categories = wispi_process.categories;
+    memcpy(strrchr(recording->json_path, '.'), ".%p.json", sizeof ".%p.json");
+    wispi_open_session(&own_file, recording->from_environment);
+    return wispi_process.current;
+}
+
+WISPI_INTERNAL void wispi_halt_session(wispi_recording *recording)
+{
+    /* Matches no stamp, and is not paused. */
+    static const uint32_t halted = WISPI_STAMP_OFF | WISPI_CONTROL_LIST;
+    wispi_stream *stream;
+    WISPI_RELEASE(&wispi_process.awake, 0u);
+    for (stream = wispi_process.unshared->streams; stream; stream = stream->next) {
+        if (stream->recording != recording)
+            continue;
+        (void)WISPI_SWAP(&stream->stopped, 1u);
+        (void)WISPI_SWAP(&stream->writer.limit, 0u);
+        WISPI_STORE(&stream->writer.control, &halted);
+    }
+}
+
+/* Other threads may be in mid-event. What they have published is taken, and the rest is too late.
+ */
+WISPI_PRIVATE void wispi_collect_slots(wispi_recording *recording)
+{
+    wispi_stream *root, *stream;
+    for (root = wispi_process.unshared->streams; root; root = root->next)
+        for (stream = root; stream && root->recording == recording; stream = stream->nested)
+            wispi_slot_flush(recording, &stream->slot);
+}
+
+WISPI_PRIVATE int wispi_close_file(wispi_recording *recording, bool is_last)
+{
+    bool wants_json = recording->json_path[0] && (is_last || recording->holds_lock), ok = true;
+    uint32_t attempts = 0;
+    int handle;
+    while (WISPI_ADD(&recording->writers, 0u))
+        wispi_os_wait(attempts++);
+    if (wants_json)
+        ok = wispi_convert_to_json(&recording->file, recording->json_path);
+    if (wants_json && ok && !WISPI_LOAD(&recording->page->unfinished) &&
+        wispi_os_is_at(recording->file.handle, recording->file.path)) {
+        WISPI_STORE(&recording->page->retired, 1u);
+        wispi_os_remove(recording->file.path);
+    }
+    if (recording->holds_lock && !wispi_file_handle(&recording->file, &handle))
+        wispi_os_unlock(handle);
+    wispi_file_close(&recording->file);
+    return ok ? WISP_OK : WISP_ERROR_OUTPUT;
+}
+
+WISPI_INTERNAL int wispi_end_session(wispi_recording *recording, uint32_t why, bool close)
+{
+    int result = WISP_OK;
+    bool is_last = false;
+    wispi_finish_thread(recording, why);
+    if (wispi_has_sink(recording))
+        wispi_collect_slots(recording);
+    wispi_write_process_end(recording, why);
+    if (close || why == WISPI_PROCESS_EXITED)
+        is_last = !WISPI_ADD(&recording->page->unfinished, UINT32_MAX);
+    if (!close)
+        return result;
+
+    if (wispi_has_sink(recording))
+        wispi_sink_finish(recording);
+    (void)WISPI_SWAP(&recording->closed, 1u);
+    if (!wispi_has_sink(recording))
+        result = wispi_close_file(recording, is_last);
+    wispi_process.buffer_used = recording->buffer_used;
+    wispi_process.current = NULL;
+    wispi_slot_unmap(&recording->names);
+    wispi_drop_spares();
+    wispi_release_recording(recording);
+    return result;
+}

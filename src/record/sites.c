@@ -1,0 +1,76 @@
+/* Decides whether a site is on, and writes its name before its first event. */
+#include "record/process.h"
+
+WISPI_PRIVATE wispi_value wispi_site_text(const char *text)
+{
+    return wispi_text(text, text ? strlen(text) : 0);
+}
+
+WISPI_PRIVATE WISPI_NOINLINE bool wispi_write_site(wispi_stream *stream, wisp_site *site)
+{
+    wispi_recording *recording = stream->recording;
+    uint64_t start = wispi_ticks(recording);
+    wispi_value values[5];
+    wispi_guard guard;
+    bool defined;
+    if (!wispi_begin_locked(&guard))
+        return false;
+    defined = site->defined_in == recording->serial;
+    if (!defined && !WISPI_LOAD(&recording->closed)) {
+        if (!site->id)
+            site->id = ++wispi_process.sites;
+        values[0] = wispi_uint(site->flags);
+        values[1] = wispi_uint(site->line);
+        values[2] = wispi_text(site->name, site->name_size);
+        values[3] = wispi_site_text(site->file);
+        values[4] = wispi_site_text(site->category);
+        defined = wispi_write_name(recording, WISPI_SITE, site->id, values, WISPI_COUNT(values));
+        if (defined)
+            WISPI_RELEASE(&site->defined_in, recording->serial);
+    }
+    wispi_end_locked(&guard);
+    stream->own_ticks += wispi_ticks(recording) - start;
+    return defined;
+}
+
+WISPI_INTERNAL bool wispi_define_site(wispi_stream *stream, wisp_site *site)
+{
+    return WISPI_ACQUIRE(&site->defined_in) == stream->recording->serial ||
+           wispi_write_site(stream, site);
+}
+
+WISPI_PRIVATE WISPI_NOINLINE wispi_site_state wispi_stamp_site(wispi_stream *stream,
+                                                               wisp_site *site, uint32_t control)
+{
+    bool chosen = wispi_page_chooses(stream->recording->page, control, site->category);
+    if (chosen && !wispi_define_site(stream, site))
+        return WISPI_SITE_UNWRITABLE;
+    WISPI_RELEASE(&site->stamp, chosen ? control : control | WISPI_STAMP_OFF);
+    return chosen ? WISPI_SITE_ON : WISPI_SITE_OFF;
+}
+
+WISPI_INTERNAL wispi_site_state wispi_check_site(wispi_stream *stream, wisp_site *site)
+{
+    uint32_t control = WISPI_ACQUIRE(&stream->recording->page->control);
+    uint32_t stamp = site ? WISPI_ACQUIRE(&site->stamp) : control | WISPI_STAMP_OFF;
+    if (WISPI_LIKELY(stamp == control))
+        return WISPI_SITE_ON;
+    return wispi_is_off(stamp, control) ? WISPI_SITE_OFF : wispi_stamp_site(stream, site, control);
+}
+
+WISPI_INTERNAL int wispi_host_enabled(wisp_site *site, const char *category)
+{
+    wispi_stream *stream = wispi_enter(WISPI_TOKEN_NONE);
+    uint32_t control;
+    bool enabled;
+    if (!stream)
+        return 0;
+    control = WISPI_ACQUIRE(&stream->recording->page->control);
+    if (site)
+        enabled = wispi_check_site(stream, site) != WISPI_SITE_OFF;
+    else
+        enabled = !(control & WISPI_CONTROL_PAUSED) &&
+                  (!category || wispi_page_chooses(stream->recording->page, control, category));
+    wispi_leave(stream);
+    return enabled;
+}

@@ -1,0 +1,98 @@
+/* Slots: memory in which a chunk is written. A file's slots are mapped parts of it, so the order of
+ * the stores here decides what a kill leaves. */
+#include "record/recording.h"
+
+#include <errno.h>
+
+enum { WISPI_RETRY_NS = 100 * 1000 * 1000 };
+
+WISPI_INTERNAL bool wispi_slot_is_open(const wispi_slot *slot)
+{
+    return slot->bytes && WISPI_LOAD(&wispi_chunk_in(slot)->magic) == WISPI_CHUNK_MAGIC;
+}
+
+WISPI_INTERNAL void wispi_slot_empty(wispi_slot *slot)
+{
+    WISPI_STORE(&wispi_chunk_in(slot)->magic, 0u);
+    WISPI_BARRIER();
+}
+
+WISPI_INTERNAL void wispi_slot_open(wispi_slot *slot, const wispi_chunk_header *header)
+{
+    wispi_chunk_header *chunk = wispi_chunk_in(slot);
+    *chunk = *header;
+    chunk->check = wispi_chunk_check(chunk);
+    chunk->cursor = sizeof *chunk;
+    WISPI_RELEASE(&chunk->magic, WISPI_CHUNK_MAGIC);
+}
+
+WISPI_INTERNAL void wispi_slot_seal(wispi_slot *slot)
+{
+    if (wispi_slot_is_open(slot))
+        wispi_seal(wispi_chunk_in(slot), wispi_chunk_in(slot) + 1);
+}
+
+WISPI_INTERNAL void wispi_slot_unmap(wispi_slot *slot)
+{
+    if (slot->bytes)
+        wispi_os_free(slot->bytes, slot->size);
+    slot->bytes = NULL;
+}
+
+WISPI_INTERNAL bool wispi_slot_remap(wispi_recording *recording, wispi_slot *slot)
+{
+    int handle;
+    if (wispi_has_sink(recording))
+        slot->bytes = (unsigned char *)wispi_os_allocate(slot->size);
+    else if (!wispi_file_handle(&recording->file, &handle))
+        slot->bytes = (unsigned char *)wispi_os_map(handle, slot->offset, slot->size);
+    return slot->bytes != NULL;
+}
+
+WISPI_INTERNAL bool wispi_slot_replace(wispi_recording *recording, wispi_slot *slot, uint32_t size)
+{
+    wispi_slot fresh = {NULL, 0, size};
+    wispi_slot_header header = {WISPI_SLOT_MAGIC, size, 0, 0};
+    uint64_t retry_at = WISPI_LOAD(&recording->retry_at);
+    int error = 0;
+    if (retry_at && wispi_os_monotonic_ns() < retry_at)
+        return false;
+    if (!wispi_has_sink(recording))
+        error = wispi_file_append(&recording->file, NULL, size, WISPI_PAGE, &fresh.offset);
+    if (error || !wispi_slot_remap(recording, &fresh)) {
+        if (!slot->bytes || recording->names.bytes == slot->bytes)
+            wispi_warn_of_loss(wispi_os_error_text(error ? error : ENOMEM));
+        WISPI_STORE(&recording->retry_at, wispi_os_monotonic_ns() + WISPI_RETRY_NS);
+        return false;
+    }
+    header.check = wispi_slot_check(&header);
+    memcpy(fresh.bytes, &header, sizeof header);
+    wispi_slot_seal(slot);
+    wispi_slot_unmap(slot);
+    *slot = fresh;
+    return true;
+}
+
+WISPI_INTERNAL bool wispi_slot_flush(wispi_recording *recording, wispi_slot *slot)
+{
+    wispi_chunk_header *chunk;
+    uint64_t offset;
+    int error;
+    if (!wispi_slot_is_open(slot))
+        return true;
+    chunk = wispi_chunk_in(slot);
+    if (wispi_has_sink(recording)) {
+        if (!wispi_sink_deliver(recording, chunk))
+            return false;
+    } else {
+        wispi_slot_seal(slot);
+        error = wispi_file_append(&recording->file, chunk, wispi_used(chunk->cursor),
+                                  WISPI_CHUNK_ALIGNMENT, &offset);
+        if (error) {
+            wispi_warn_of_loss(wispi_os_error_text(error));
+            return false;
+        }
+    }
+    wispi_slot_empty(slot);
+    return true;
+}

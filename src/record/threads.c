@@ -1,0 +1,268 @@
+/* Gives each thread a stream, and takes it back for another when the thread exits. */
+#include "record/process.h"
+
+/* More spare streams than this give up their slots' memory. */
+enum { WISPI_MAPPED_SPARES = 2 };
+
+WISPI_PRIVATE void wispi_reset_stack(wispi_stream *stream)
+{
+    wispi_writer *writer = &stream->writer;
+    if (writer->stack && writer->stack != stream->first_frames)
+        wispi_os_free(writer->stack, (writer->max_depth + 1) * sizeof *writer->stack);
+    writer->stack = stream->first_frames;
+    writer->stack[0].owner = 1;
+    writer->max_depth = WISPI_FIRST_FRAMES - 1;
+    writer->depth = writer->skipped = 0;
+}
+
+WISPI_PRIVATE wispi_stream *wispi_new_stream(void)
+{
+    wispi_stream *stream = (wispi_stream *)wispi_allocate_unshared();
+    if (stream) {
+        stream->root = stream;
+        wispi_reset_stack(stream);
+    } else {
+        wispi_warn_of_loss("no memory could be mapped");
+    }
+    return stream;
+}
+
+WISPI_INTERNAL wispi_stream *wispi_add_nested(wispi_stream *outer)
+{
+    wispi_stream *stream = wispi_new_stream();
+    if (!stream)
+        return NULL;
+    stream->root = outer->root;
+    stream->outer = outer;
+    stream->recording = outer->recording;
+    stream->writer.state = stream->ticket = 1;
+    wispi_lock(); /* Whoever stops a sink follows these links. */
+    outer->nested = stream;
+    wispi_unlock();
+    return stream;
+}
+
+WISPI_PRIVATE void wispi_move_to(wispi_stream *root, wispi_recording *recording)
+{
+    wispi_stream *stream;
+    if (root->recording)
+        wispi_release_recording(root->recording);
+    if (recording)
+        recording->users++;
+    for (stream = root; stream; stream = stream->nested) {
+        wispi_slot_unmap(&stream->slot);
+        stream->slot.size = 0;
+        stream->writer.chunk = NULL;
+        stream->writer.cursor = stream->clock_offset = stream->own_ticks = 0;
+        WISPI_STORE(&stream->writer.limit, 0u);
+        WISPI_STORE(&stream->interrupted, 0u);
+        stream->recording = recording;
+    }
+    root->number = 0;
+}
+
+WISPI_INTERNAL void wispi_drop_spares(void)
+{
+    wispi_stream *stream;
+    for (stream = wispi_process.unshared->spares; stream; stream = stream->next)
+        wispi_move_to(stream, NULL);
+}
+
+WISPI_PRIVATE void wispi_close_thread(wispi_stream *root, wispi_closing how)
+{
+    wispi_stream *stream;
+    wispi_settle(root);
+    for (stream = root; stream; stream = stream->nested)
+        wispi_close_chunk(stream, how);
+}
+
+WISPI_PRIVATE void wispi_write_thread_end(wispi_stream *stream)
+{
+    wispi_pair now = wispi_read_pair(stream->recording);
+    wispi_value values[3];
+    values[0] = wispi_uint(now.tick + stream->clock_offset);
+    values[1] = wispi_uint(now.ns);
+    values[2] = wispi_uint(stream->closed_events);
+    wispi_write_name(stream->recording, WISPI_THREAD_END, stream->number, values, 3);
+}
+
+WISPI_INTERNAL void wispi_finish_thread(wispi_recording *recording, uint32_t why)
+{
+    wispi_stream *stream = wispi_me.stream;
+    bool keep_slot = why == WISPI_PROCESS_STOPPED && recording->from_environment;
+    /* Under a signal handler, the event that it interrupted may yet go on in this slot. */
+    if (!stream || stream->recording != recording || !wispi_me.was_idle)
+        return;
+    wispi_close_thread(stream, keep_slot ? WISPI_CLOSE_APPEND : WISPI_CLOSE_IN_PLACE);
+    if (why == WISPI_PROCESS_EXITED)
+        wispi_write_thread_end(stream);
+}
+
+WISPI_PRIVATE void wispi_retire(wispi_stream *root)
+{
+    wispi_unshared *unshared = wispi_process.unshared;
+    wispi_stream *stream;
+    *(root->previous ? &root->previous->next : &unshared->streams) = root->next;
+    if (root->next)
+        root->next->previous = root->previous;
+    for (stream = root; stream; stream = stream->nested) {
+        wispi_reset_stack(stream);
+        if (unshared->spare_count >= WISPI_MAPPED_SPARES)
+            wispi_slot_unmap(&stream->slot);
+    }
+    root->number = root->name_size = 0;
+    root->has_order = false;
+    root->next = unshared->spares;
+    unshared->spares = root;
+    unshared->spare_count++;
+}
+
+WISPI_PRIVATE void wispi_thread_exited(void)
+{
+    wispi_guard guard;
+    wispi_stream *stream;
+    if (!wispi_begin_locked(&guard))
+        return;
+    stream = wispi_me.stream;
+    if (stream) {
+        if (stream->recording == wispi_process.current) {
+            wispi_close_thread(stream, WISPI_CLOSE_APPEND);
+            wispi_write_thread_end(stream);
+        } else {
+            wispi_move_to(stream, NULL);
+        }
+        wispi_retire(stream); /* Its state stays as the guard set it, and matches no ticket. */
+        wispi_me.stream = NULL;
+    }
+    wispi_end_locked(&guard);
+}
+
+WISPI_PRIVATE wispi_stream *wispi_adopt_stream(void)
+{
+    wispi_unshared *unshared = wispi_process.unshared;
+    wispi_stream *stream = unshared->spares;
+    if (stream) {
+        unshared->spares = stream->next;
+        unshared->spare_count--;
+    } else if (!(stream = wispi_new_stream())) {
+        return NULL;
+    }
+    /* Ticket 1 is what a cache holds before it is linked. */
+    stream->ticket = (wispi_process.tickets += 2) + 1;
+    stream->forgot_begins = wispi_me.forked;
+    stream->previous = NULL;
+    stream->next = unshared->streams;
+    if (stream->next)
+        stream->next->previous = stream;
+    unshared->streams = stream;
+    if (!wispi_process.watching_threads)
+        wispi_os_on_thread_exit(wispi_thread_exited);
+    wispi_process.watching_threads = true;
+    wispi_os_watch_thread();
+    return stream;
+}
+
+WISPI_PRIVATE void wispi_announce(wispi_stream *stream)
+{
+    wispi_recording *recording = stream->recording;
+    char bytes[64];
+    wispi_builder system_name = wispi_build(bytes, sizeof bytes);
+    wispi_bytes kept = {stream->name, stream->name + stream->name_size};
+    wispi_value values[1 + WISP_MAX_VALUES];
+    wispi_raw_event name;
+    uint32_t count = 0;
+    stream->number = ++recording->streams;
+    stream->next_sequence = stream->closed_events = 0;
+    wispi_os_thread_name(&system_name);
+    values[0] = wispi_uint(wispi_os_thread_id());
+    values[1] = wispi_text(bytes, system_name.size);
+    wispi_write_name(recording, WISPI_THREAD, stream->number, values, 2);
+
+    values[0] = wispi_int(stream->order);
+    if (stream->has_order)
+        wispi_write_name(recording, WISPI_THREAD_ORDER, stream->number, values, 1);
+    if (!wispi_take_event(&kept, &name))
+        return;
+    while (name.values.at < name.values.end && count < WISPI_COUNT(values))
+        values[count++] = wispi_take_value(&name.values);
+    wispi_write_name(recording, WISPI_THREAD_NAME, stream->number, values, count);
+}
+
+WISPI_PRIVATE void wispi_prepare(wispi_stream *root, wispi_recording *recording)
+{
+    wispi_stream *stream;
+    if (root->recording != recording)
+        wispi_move_to(root, recording);
+    else if (root->number) /* The next chunk will say that nothing is open. */
+        wispi_close_thread(root, WISPI_CLOSE_APPEND);
+    if (root->writer.depth || root->writer.skipped)
+        root->forgot_begins = true;
+    for (stream = root; stream; stream = stream->nested)
+        wispi_reset_stack(stream);
+    if (!root->number)
+        wispi_announce(root);
+    WISPI_STORE(&root->writer.control, &recording->page->control);
+    WISPI_STORE(&root->stopped, 0u);
+}
+
+WISPI_INTERNAL wispi_stream *wispi_attach(void)
+{
+    wispi_recording *recording;
+    wispi_stream *stream = NULL;
+    wispi_guard guard;
+    if (!wispi_begin_locked(&guard))
+        return NULL;
+    recording = wispi_session();
+    if (recording && WISPI_LOAD(&wispi_process.awake)) {
+        stream = wispi_me.stream;
+        if (!stream || WISPI_LOAD(&stream->stopped)) {
+            stream = wispi_me.stream = stream ? stream : wispi_adopt_stream();
+            if (stream)
+                wispi_prepare(stream, recording);
+            else
+                WISPI_ADD(&recording->page->header.lost, UINT64_C(1));
+        }
+    }
+    wispi_end_locked(&guard);
+    return stream;
+}
+
+WISPI_INTERNAL void wispi_host_link(wispi_thread_cache *cache)
+{
+    wispi_stream *stream = wispi_me.stream;
+    if (stream && stream->ticket && !WISPI_LOAD(&stream->stopped) &&
+        wispi_uses_cpu_ticks(stream->recording)) {
+        cache->writer = &stream->writer;
+        cache->ticket = stream->ticket;
+    }
+}
+
+WISPI_PRIVATE void wispi_keep_label(wispi_stream *root, uint32_t kind, const wispi_value *values,
+                                    uint32_t count)
+{
+    enum { kept_text = WISPI_KEPT_NAME / 2 };
+    if (kind == WISPI_THREAD_ORDER) {
+        root->has_order = true;
+        root->order = (int64_t)values[0].as.bits;
+    } else if (kind == WISPI_THREAD_NAME) {
+        bool fits = wispi_event_bound(values, count, kept_text) <= sizeof root->name;
+        root->name_size = fits ? wispi_encode(root->name, kind, 0, 0, values, count, kept_text) : 0;
+    }
+}
+
+WISPI_INTERNAL void wispi_write_label(uint32_t kind, wisp_site *key, const wispi_value *values,
+                                      uint32_t count)
+{
+    wispi_stream *stream = wispi_enter(WISPI_TOKEN_NONE);
+    wispi_guard guard;
+    if (!stream)
+        return;
+    if ((!key || wispi_define_site(stream, key)) && wispi_begin_locked(&guard)) {
+        wispi_keep_label(stream->root, kind, values, count);
+        if (!WISPI_LOAD(&stream->recording->closed))
+            wispi_write_name(stream->recording, kind, key ? key->id : stream->root->number, values,
+                             count);
+        wispi_end_locked(&guard);
+    }
+    wispi_leave(stream);
+}
