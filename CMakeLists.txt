@@ -1,0 +1,67 @@
+cmake_minimum_required(VERSION 3.21)
+
+file(STRINGS include/wisp.h version_line REGEX "^#define WISP_VERSION ")
+string(REGEX MATCH "[0-9.]+" version "${version_line}")
+project(
+  wisp
+  VERSION ${version}
+  LANGUAGES C)
+
+option(WISP_BUILD_TOOL "Build the tool, the examples and the tests" ${PROJECT_IS_TOP_LEVEL})
+option(WISP_BUILD_BENCH "Build the benchmarks" OFF)
+
+# The single header, and the recorder as a library made from it.
+file(GLOB header_sources CONFIGURE_DEPENDS src/format/*.c src/decode/*.c src/chrome/*.c
+     src/platform/*.c src/record/*.c)
+file(GLOB_RECURSE all_headers CONFIGURE_DEPENDS include/*.h src/*.h)
+set(single_header ${PROJECT_BINARY_DIR}/wisp.h)
+add_custom_command(
+  OUTPUT ${single_header}
+  COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DOUTPUT=${single_header} -P
+          ${PROJECT_SOURCE_DIR}/cmake/amalgamate.cmake
+  DEPENDS ${header_sources} ${all_headers} cmake/amalgamate.cmake LICENSE
+  COMMENT "Generating wisp.h")
+add_custom_target(wisp_header_file ALL DEPENDS ${single_header})
+
+add_library(wisp_header INTERFACE)
+add_dependencies(wisp_header wisp_header_file)
+target_include_directories(wisp_header INTERFACE ${PROJECT_BINARY_DIR})
+
+add_library(wisp_static STATIC src/library/wisp.c)
+add_library(wisp::wisp ALIAS wisp_static)
+set_target_properties(wisp_static PROPERTIES OUTPUT_NAME wisp POSITION_INDEPENDENT_CODE ON)
+target_link_libraries(wisp_static PUBLIC wisp_header)
+
+if(NOT WISP_BUILD_TOOL)
+  return()
+endif()
+
+set(CMAKE_C_STANDARD 11)
+add_compile_options(-Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wformat=2)
+add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64)
+find_package(Threads REQUIRED)
+
+add_library(wisp_shared SHARED src/library/wisp.c)
+set_target_properties(wisp_shared PROPERTIES OUTPUT_NAME wisp)
+target_link_libraries(wisp_shared PUBLIC wisp_header)
+
+# The header's sources one by one. The tool takes those it calls, and lint sees them all.
+add_library(wisp_parts STATIC ${header_sources})
+target_include_directories(wisp_parts PUBLIC include src)
+
+file(GLOB tool_sources CONFIGURE_DEPENDS src/base/*.c src/capture/*.c src/trace/*.c src/table/*.c
+     src/analyse/*.c src/export/*.c)
+add_library(wisp_core OBJECT ${tool_sources})
+target_link_libraries(wisp_core PUBLIC wisp_parts Threads::Threads m)
+
+file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
+add_executable(wisp ${cli_sources})
+target_link_libraries(wisp PRIVATE wisp_core)
+
+add_subdirectory(examples)
+
+enable_testing()
+add_subdirectory(tests)
+if(WISP_BUILD_BENCH)
+  add_subdirectory(bench)
+endif()

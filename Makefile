@@ -1,0 +1,45 @@
+# A front for the CMake presets. Each target first installs what it needs, and says so.
+JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+FILES ?=
+
+build_preset = cmake --preset $(1) --log-level=WARNING >/dev/null && \
+	cmake --build --preset $(1) --parallel $(JOBS)
+
+.PHONY: all demo test test-all lint format bench clean
+.NOTPARALLEL:
+MAKEFLAGS += --no-print-directory
+
+all:
+	@scripts/install-packages build
+	@$(call build_preset,default)
+
+demo: all
+	build/wisp record -o build/demo.wisp build/examples/compress $(FILES)
+	build/wisp report build/demo.wisp
+
+test:
+	@scripts/install-packages build test
+	@$(MAKE) demo
+	ctest --preset default --parallel $(JOBS)
+
+test-all:
+	@scripts/install-packages build test heavy
+	@$(MAKE) all
+	@$(call build_preset,sanitize)
+	ctest --preset all --parallel $(JOBS)
+
+lint:
+	@scripts/install-packages build lint bench
+	@$(call build_preset,lint)
+	scripts/lint $(JOBS)
+
+format:
+	git ls-files -co --exclude-standard '*.c' '*.h' '*.cpp' | xargs clang-format -i
+
+bench:
+	@scripts/install-packages build bench
+	@$(call build_preset,bench)
+	python3 bench/run.py build/bench $(ONLY)
+
+clean:
+	rm -rf build

@@ -1,0 +1,8 @@
+#define WISP_IMPLEMENTATION
+#include "wisp.h"
+
+int main(void)
+{
+    WISP_SCOPE("hello");
+    return 0;
+}

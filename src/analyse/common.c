@@ -1,0 +1,63 @@
+#include "analyse/common.h"
+
+#include "base/memory.h"
+#include "base/units.h"
+
+cell string_cell(const wispi_trace *trace, uint32_t string)
+{
+    return string ? TEXT_CELL(wispi_trace_string(trace, string)) : NO_CELL;
+}
+
+cell line_cell(const wispi_site_info *site)
+{
+    return site->line ? VALUE_CELL(wispi_uint(site->line)) : NO_CELL;
+}
+
+void add_place(wispi_builder *out, const wispi_trace *trace, const wispi_site_info *site)
+{
+    wispi_string file = wispi_trace_string(trace, site->file);
+    size_t start = file.size;
+    while (start && file.bytes[start - 1] != '/' && file.bytes[start - 1] != '\\')
+        start--;
+    wispi_add_bytes(out, file.bytes + start, file.size - start);
+    if (site->line)
+        add_formatted(out, ":%u", site->line);
+}
+
+int compare_tracks(const wispi_track_info *a, const wispi_track_info *b)
+{
+    int order = COMPARE(a->process, b->process);
+    order = order ? order : COMPARE(a->order, b->order);
+    return order ? order : COMPARE(a, b);
+}
+
+void list_details(const wispi_trace *trace, wispi_bytes details, uint32_t kind, wispi_array *pairs)
+{
+    wispi_detail detail;
+    pairs->count = 0;
+    while (wispi_take_detail(&details, &detail))
+        if (detail.kind == kind)
+            *WISPI_PUSH(named_value, *pairs) = (named_value){wispi_trace_string(trace, detail.key),
+                                                             wispi_take_value(&detail.values)};
+}
+
+void put_losses(output *out, const wispi_trace *trace)
+{
+    wispi_losses losses = wispi_count_losses(trace);
+    char bytes[256];
+    wispi_builder sentence = wispi_build(bytes, sizeof bytes);
+    put_fact(out, "lost", NULL, COUNT_CELL(losses.events));
+    put_fact(out, "damaged", NULL, FLAG_CELL(losses.damage));
+    if (losses.events) {
+        wispi_add(&sentence, losses.damage ? "Lost: at least " : "Lost: ");
+        add_count(&sentence, losses.events);
+        wispi_add(&sentence,
+                  losses.damage
+                      ? " events, in a damaged file."
+                      : " events, for want of room on disk, in a buffer or on the stack.");
+    } else if (losses.damage) {
+        wispi_add(&sentence, "Lost: an unknown number of events, in a damaged file.");
+    }
+    if (sentence.size)
+        put_sentence(out, true, wispi_built(&sentence));
+}

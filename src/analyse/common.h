@@ -1,0 +1,35 @@
+/* Cells and sentences that several analyses give alike. */
+#ifndef ANALYSE_COMMON_H
+#define ANALYSE_COMMON_H
+
+#include "decode/walk.h"
+#include "table/table.h"
+
+/* Empty for the empty string. */
+cell string_cell(const wispi_trace *trace, uint32_t string);
+cell line_cell(const wispi_site_info *site);
+
+/* The file's name without its folder, and the line. */
+void add_place(wispi_builder *out, const wispi_trace *trace, const wispi_site_info *site);
+
+/* By process, then by WISP_THREAD_ORDER, then as they first recorded. */
+int compare_tracks(const wispi_track_info *a, const wispi_track_info *b);
+
+/* Three cells, for THREAD_COLUMNS. */
+#define THREAD_COLUMNS(tid_title)                                                                  \
+    {"thread", "Thread", true, 0}, {"pid", NULL, false, 0},                                        \
+    {                                                                                              \
+        "tid", tid_title, false, 6                                                                 \
+    }
+#define THREAD_CELLS(trace, track)                                                                 \
+    TEXT_CELL(wispi_trace_string(trace, (track)->name)),                                           \
+        VALUE_CELL(wispi_uint(wispi_process_at(trace, (track)->process)->pid)),                    \
+        (track)->tid ? VALUE_CELL(wispi_uint((track)->tid)) : NO_CELL
+
+/* Fills an array of named_value with a span's arguments or its work. */
+void list_details(const wispi_trace *trace, wispi_bytes details, uint32_t kind, wispi_array *pairs);
+
+/* Once the events have been read: "lost" and "damaged", and in text a sentence if any was lost. */
+void put_losses(output *out, const wispi_trace *trace);
+
+#endif

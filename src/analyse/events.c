@@ -1,0 +1,109 @@
+#include "analyse/events.h"
+
+#include "analyse/common.h"
+#include "base/units.h"
+#include "decode/render.h"
+#include "trace/open.h"
+#include "trace/ordered.h"
+
+#include <stdio.h>
+
+enum { DEEPEST_INDENT = 32 };
+
+static const char *const kind_names[] = {
+    [WISPI_BEGIN] = "begin",      [WISPI_END] = "end",
+    [WISPI_ARG] = "arg",          [WISPI_NOTE] = "note",
+    [WISPI_WORK] = "work",        [WISPI_MARK] = "mark",
+    [WISPI_COUNTER] = "counter",  [WISPI_STRAY_END] = "stray_end",
+    [WISPI_OVERHEAD] = "overhead"};
+
+static const column columns[] = {
+    {"time_ns", "Time", false, 0}, THREAD_COLUMNS(NULL),
+    {"kind", "Event", true, 0},    {"duration_ns", "Duration", false, 1},
+    {NULL, "Name", true, 0},       {"depth", NULL, false, 0},
+    {"name", NULL, false, 0},      {"value", NULL, false, 0},
+    {"remark", NULL, false, 0},    {"category", NULL, false, 0},
+    {"file", NULL, false, 0},      {"line", NULL, false, 0},
+};
+
+typedef struct listing {
+    output *out;
+    const events_request *request;
+} listing;
+
+static bool has_value(const wispi_event *event)
+{
+    return event->kind == WISPI_ARG || event->kind == WISPI_WORK || event->kind == WISPI_COUNTER;
+}
+
+static wispi_string name_of(const wispi_trace *trace, const wispi_event *event,
+                            wispi_builder *scratch)
+{
+    if (event->kind == WISPI_OVERHEAD || event->kind == WISPI_STRAY_END)
+        return wispi_c_string(event->kind == WISPI_OVERHEAD ? "wisp" : "WISP_END");
+    if (has_value(event))
+        return wispi_trace_string(trace, wispi_site_at(trace, event->site)->name);
+    return wispi_label(trace, event->site,
+                       event->kind == WISPI_END ? wispi_begin_values(event->values) : event->values,
+                       scratch);
+}
+
+static cell duration_of(const wispi_event *event, wispi_range range)
+{
+    if (event->kind == WISPI_END)
+        return DURATION_CELL(wispi_within(range, event->span->start, event->time));
+    return event->kind == WISPI_OVERHEAD ? DURATION_CELL(event->duration) : NO_CELL;
+}
+
+static bool put_event(void *context, const wispi_event *event)
+{
+    const listing *list = context;
+    const wispi_trace *trace = list->request->filter->trace;
+    if (event->kind == WISPI_OVERHEAD && !list->request->with_overhead)
+        return true;
+    const wispi_site_info *site = wispi_site_at(trace, event->site);
+    const wispi_track_info *track = wispi_track_at(trace, event->track);
+    bool is_span = event->kind == WISPI_BEGIN || event->kind == WISPI_END;
+    uint32_t depth = event->span ? event->span->level - is_span : 0;
+    const char *remark = wispi_span_remark(is_span ? event->span->flags : 0);
+    char name_bytes[WISPI_MAX_RENDERED], line_bytes[2 * WISPI_MAX_RENDERED];
+    wispi_builder scratch = wispi_build(name_bytes, sizeof name_bytes);
+    wispi_builder line = wispi_build(line_bytes, sizeof line_bytes);
+    wispi_string name = name_of(trace, event, &scratch);
+    wispi_bytes values = event->values;
+    cell value = has_value(event) ? VALUE_CELL(wispi_take_value(&values)) : NO_CELL;
+
+    if (list->out->format == AS_TEXT) {
+        add_formatted(&line, "%*s", 2 * (int)WISPI_MIN(depth, DEEPEST_INDENT), "");
+        wispi_add_bytes(&line, name.bytes, name.size);
+        if (has_value(event)) {
+            wispi_add(&line, " = ");
+            wispi_render_value(&line, value.value);
+        } else if (event->kind == WISPI_STRAY_END && site->file) {
+            wispi_add(&line, " at ");
+            add_place(&line, trace, site);
+        } else if (*remark) {
+            add_formatted(&line, " (%s)", remark);
+        }
+    }
+    put_row(list->out,
+            (cell[]){TIME_CELL(event->time), THREAD_CELLS(trace, track),
+                     WORDS_CELL(kind_names[event->kind]),
+                     duration_of(event, list->request->filter->range),
+                     TEXT_CELL(wispi_built(&line)), COUNT_CELL(depth), TEXT_CELL(name), value,
+                     *remark ? WORDS_CELL(remark) : NO_CELL, string_cell(trace, site->category),
+                     string_cell(trace, site->file), line_cell(site)});
+    return list->out->rows != list->request->top && !ferror(stdout);
+}
+
+void list_events(output *out, const events_request *request)
+{
+    listing list = {out, request};
+    begin_table(out, "events", columns, WISPI_COUNT(columns));
+    visit_in_order(request->filter, request->with_progress ? "Listing" : NULL, put_event, &list);
+    end_table(out);
+    if (!out->rows)
+        put_sentence(out, false, wispi_c_string("No event was found."));
+    warn_of_damage(request->filter->trace);
+    put_losses(out, request->filter->trace);
+}

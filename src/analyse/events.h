@@ -1,0 +1,16 @@
+/* What happened, in time order? */
+#ifndef ANALYSE_EVENTS_H
+#define ANALYSE_EVENTS_H
+
+#include "table/table.h"
+#include "trace/filter.h"
+
+typedef struct events_request {
+    const trace_filter *filter;
+    size_t top; /* Zero for all. */
+    bool with_overhead, with_progress;
+} events_request;
+
+void list_events(output *out, const events_request *request);
+
+#endif

@@ -1,0 +1,259 @@
+/* Gathers totals, counters and problems in one pass, and lays the totals out. */
+#include "analyse/report.h"
+
+#include "analyse/common.h"
+#include "analyse/counters.h"
+#include "analyse/problems.h"
+#include "base/memory.h"
+#include "base/units.h"
+#include "trace/open.h"
+
+typedef struct report {
+    const trace_filter *filter;
+    totals sums;
+    counters ranges;
+    problems found;
+} report;
+
+static void visit_span(void *state, const wispi_event *end)
+{
+    report *part = state;
+    totals_add(&part->sums, part->filter, end);
+    if (WISPI_UNLIKELY(end->span->flags))
+        problems_add(&part->found, part->filter->trace, end);
+}
+
+static void visit_point(void *state, const wispi_event *event)
+{
+    report *part = state;
+    const wispi_trace *trace = part->filter->trace;
+    if (event->kind == WISPI_COUNTER)
+        counters_add(&part->ranges, trace, event);
+    else if (event->kind == WISPI_STRAY_END)
+        problems_add(&part->found, trace, event);
+}
+
+static void gather(void *result, void *state, const scan_worker *worker)
+{
+    report *whole = result, *part = state;
+    totals_gather(&whole->sums, &part->sums, worker);
+    counters_gather(&whole->ranges, &part->ranges);
+    problems_gather(&whole->found, &part->found);
+}
+
+typedef struct ranked_row {
+    const total_row *row;
+    const wispi_track_info *track; /* Only by thread. */
+    uint64_t rank;
+} ranked_row;
+
+static uint64_t mean_of(const total_row *row)
+{
+    return (row->sum + row->count / 2) / row->count;
+}
+
+static uint64_t rank_of(const total_row *row, sort_order order)
+{
+    if (order == SORT_P50 || order == SORT_P99)
+        return percentile(row, order == SORT_P50 ? 50 : 99);
+    const uint64_t ranks[] = {
+        [SORT_TOTAL] = row->total,  [SORT_SELF] = row->self, [SORT_COUNT] = row->count,
+        [SORT_MEAN] = mean_of(row), [SORT_MAX] = row->max,   [SORT_NAME] = 0};
+    return ranks[order];
+}
+
+static int compare_values(wispi_value a, wispi_value b)
+{
+    if (wispi_is_finite(a) && wispi_is_finite(b))
+        return compare_numbers(a, b);
+    if (wispi_is_finite(a) != wispi_is_finite(b) || a.type != b.type || a.type < WISPI_TEXT)
+        return COMPARE(wispi_key(!wispi_is_finite(a), a.type),
+                       wispi_key(!wispi_is_finite(b), b.type));
+    return compare_strings(wispi_string_of(a.as.text, a.size), wispi_string_of(b.as.text, b.size));
+}
+
+static int in_report_order(const void *first, const void *second)
+{
+    const ranked_row *a = first, *b = second;
+    int order = a->track ? compare_tracks(a->track, b->track) : 0;
+    order = order ? order : COMPARE(b->rank, a->rank);
+    order = order ? order : compare_strings(a->row->name, b->row->name);
+    order = order ? order : compare_values(a->row->value, b->row->value);
+    return order ? order : COMPARE(a->row->site, b->row->site);
+}
+
+static int by_unit(const void *first, const void *second)
+{
+    return COMPARE(((const work_total *)first)->unit, ((const work_total *)second)->unit);
+}
+
+typedef struct layout {
+    const wispi_trace *trace;
+    grouping by;
+    uint64_t all_self;
+    wispi_array amounts, rates; /* named_value */
+} layout;
+
+static void list_work(layout *page, const total_row *row, wispi_builder *text)
+{
+    page->amounts.count = page->rates.count = 0;
+    EACH (work_total, work, row->work) {
+        wispi_string unit = wispi_trace_string(page->trace, work->unit);
+        *WISPI_PUSH(named_value, page->amounts) = (named_value){unit, wispi_float(work->amount)};
+        if (!row->total)
+            continue;
+        double rate = work->amount * 1e9 / (double)row->total;
+        *WISPI_PUSH(named_value, page->rates) = (named_value){unit, wispi_float(rate)};
+        wispi_add(text, text->size ? ", " : "");
+        add_amount(text, rate, unit);
+        wispi_add(text, "/s");
+    }
+}
+
+/* The first six depend on the grouping. */
+enum { THREAD_COLUMN = 0, NAME_COLUMN = 3, VALUE_COLUMN, PLACE_COLUMN };
+static const column total_columns[] = {
+    THREAD_COLUMNS("Tid"),
+    {"name", "Name", true, 0},
+    {"value", "Value", true, 0},
+    {NULL, "Place", true, 0},
+    {"count", "Count", false, 0},
+    {"total_ns", "Total", false, 0},
+    {"self_ns", "Self", false, 1},
+    {NULL, "Self%", false, 7},
+    {"mean_ns", "Mean", false, 5},
+    {"p50_ns", "p50", false, 4},
+    {"p99_ns", "p99", false, 3},
+    {"max_ns", "Max", false, 2},
+    {"open", NULL, false, 0},
+    {NULL, "Open", false, 0},
+    {NULL, "Rate", false, 1},
+    {"work", NULL, false, 0},
+    {"work_per_second", NULL, false, 0},
+    {"overhead_ns", NULL, false, 0},
+    {"category", NULL, false, 0},
+    {"file", NULL, false, 0},
+    {"line", NULL, false, 0},
+};
+
+static void put_total(output *out, layout *page, const total_row *row)
+{
+    const wispi_trace *trace = page->trace;
+    const wispi_site_info *site = wispi_site_at(trace, row->site);
+    const wispi_track_info *track = wispi_track_at(trace, row->track);
+    char rate_bytes[256], place_bytes[256];
+    wispi_builder rates = wispi_build(rate_bytes, sizeof rate_bytes);
+    wispi_builder place = wispi_build(place_bytes, sizeof place_bytes);
+    list_work(page, row, &rates);
+    if (page->by == BY_SITE)
+        add_place(&place, trace, site);
+    put_row(out, (cell[]){THREAD_CELLS(trace, track),
+                          TEXT_CELL(row->name),
+                          VALUE_CELL(row->value),
+                          TEXT_CELL(wispi_built(&place)),
+                          COUNT_CELL(row->count),
+                          DURATION_CELL(row->total),
+                          DURATION_CELL(row->self),
+                          SHARE_CELL((double)row->self / (double)WISPI_MAX(page->all_self, 1)),
+                          DURATION_CELL(mean_of(row)),
+                          DURATION_CELL(percentile(row, 50)),
+                          DURATION_CELL(percentile(row, 99)),
+                          DURATION_CELL(row->max),
+                          COUNT_CELL(row->open),
+                          row->open ? COUNT_CELL(row->open) : NO_CELL,
+                          TEXT_CELL(wispi_built(&rates)),
+                          PAIRS_CELL(page->amounts),
+                          PAIRS_CELL(page->rates),
+                          DURATION_CELL(row->overhead),
+                          string_cell(trace, site->category),
+                          string_cell(trace, site->file),
+                          line_cell(site)});
+}
+
+static void put_footnotes(output *out, const report_request *request, const totals *sums)
+{
+    char bytes[256];
+    wispi_builder text = wispi_build(bytes, sizeof bytes);
+    uint64_t open = 0;
+    EACH (total_row, row, sums->rows)
+        open += row->open;
+    if (request->top && sums->rows.count > request->top) {
+        add_count(&text, sums->rows.count - request->top);
+        wispi_add(&text, " more rows are left out; --top 0 shows all.");
+    } else if (!sums->rows.count && request->by == BY_ARG) {
+        add_formatted(&text, "No span has an argument \"%s\".", request->arg_key);
+    } else if (!sums->rows.count) {
+        wispi_add(&text, is_filtering(request->filter) ? "No span matches the filters."
+                                                       : "The trace has no spans.");
+    }
+    if (text.size)
+        put_sentence(out, false, wispi_built(&text));
+    if (open)
+        put_sentence(out, false,
+                     wispi_c_string(
+                         "Open spans had no end recorded, and count up to when recording ended."));
+}
+
+static void put_totals(output *out, const report_request *request, totals *sums)
+{
+    layout page = {.trace = request->filter->trace, .by = request->by};
+    column columns[WISPI_COUNT(total_columns)];
+    wispi_array ranked = {0};
+    memcpy(columns, total_columns, sizeof columns);
+    if (request->by != BY_THREAD)
+        memset(columns + THREAD_COLUMN, 0, NAME_COLUMN * sizeof *columns);
+    if (request->by == BY_ARG)
+        columns[VALUE_COLUMN].title = request->arg_key;
+    else
+        columns[VALUE_COLUMN] = (column){0};
+    if (request->by != BY_SITE)
+        columns[PLACE_COLUMN] = (column){0};
+
+    EACH (total_row, row, sums->rows) {
+        page.all_self += row->self;
+        sort_items(&row->work, sizeof(work_total), by_unit);
+        *WISPI_PUSH(ranked_row, ranked) = (ranked_row){
+            row, request->by == BY_THREAD ? wispi_track_at(page.trace, row->track) : NULL,
+            rank_of(row, request->order)};
+    }
+    sort_items(&ranked, sizeof(ranked_row), in_report_order);
+    if (request->top)
+        ranked.count = WISPI_MIN(ranked.count, request->top);
+    begin_table(out, "spans", columns, WISPI_COUNT(columns));
+    EACH (ranked_row, entry, ranked)
+        put_total(out, &page, entry->row);
+    end_table(out);
+    put_footnotes(out, request, sums);
+    wispi_array_free(&ranked);
+    wispi_array_free(&page.amounts);
+    wispi_array_free(&page.rates);
+}
+
+void report_totals(output *out, const report_request *request)
+{
+    const wispi_trace *trace = request->filter->trace;
+    report whole = {.filter = request->filter, .sums.by = request->by};
+    whole.sums.nests_by_time = request->by == BY_ARG || request->filter->tests.count;
+    if (request->by == BY_ARG)
+        whole.sums.arg_key = wispi_find_string(&trace->strings, wispi_c_string(request->arg_key));
+    scan(&(scan_plan){.filter = request->filter,
+                      .workers = request->workers,
+                      .by_site = request->by == BY_SITE,
+                      .whole_threads = whole.sums.nests_by_time,
+                      .state_size = sizeof whole,
+                      .span = visit_span,
+                      .point = visit_point,
+                      .gather = gather},
+         &whole);
+
+    warn_of_damage(trace);
+    put_losses(out, trace);
+    put_fact(out, "duration_ns", NULL, DURATION_CELL(trace->end));
+    if (!request->only_counters)
+        put_totals(out, request, &whole.sums);
+    else if (!whole.ranges.rows.count)
+        put_sentence(out, false, wispi_c_string("No counter was found."));
+    put_counters(out, trace, &whole.ranges);
+    put_problems(out, trace, &whole.found);
+    totals_free(&whole.sums);
+}

@@ -1,0 +1,194 @@
+#include "analyse/totals.h"
+
+#include "base/memory.h"
+#include "decode/render.h"
+
+/* Finished spans of one row, which a span of that row may yet turn out to enclose. */
+typedef struct covered_time {
+    int64_t start;
+    uint64_t ns;
+    uint32_t track;
+} covered_time;
+
+/* Bytes that stand for a row. The texts follow. */
+typedef struct row_key {
+    uint64_t group, bits;
+    uint32_t track, type;
+} row_key;
+
+static total_row *row_for_key(totals *sums, row_key key, wispi_value value, wispi_string name)
+{
+    char bytes[sizeof key + 2 * (size_t)WISPI_MAX_RENDERED];
+    wispi_builder text = wispi_build(bytes, sizeof bytes);
+    key.type = value.type;
+    key.bits = value.type < WISPI_TEXT ? value.as.bits : value.size;
+    wispi_add_bytes(&text, (const char *)&key, sizeof key);
+    if (value.type >= WISPI_TEXT)
+        wispi_add_bytes(&text, value.as.text, WISPI_MIN(value.size, WISP_MAX_TEXT));
+    wispi_add_bytes(&text, name.bytes, name.size);
+    return item_at(&sums->rows, sizeof(total_row), wispi_intern(&sums->keys, wispi_built(&text)));
+}
+
+static wispi_value copy_value(wispi_value value)
+{
+    if (value.type >= WISPI_TEXT)
+        value.as.text = copy_string(wispi_string_of(value.as.text, value.size)).bytes;
+    return value;
+}
+
+static WISPI_NOINLINE total_row *find_row(totals *sums, const wispi_event *end)
+{
+    row_key key = {.group = end->span->tag, .track = sums->by == BY_THREAD ? end->track : 0};
+    wispi_value value = {0};
+    if (sums->by == BY_ARG && !find_arg(end->values, sums->arg_key, &value))
+        return NULL;
+    total_row *row = row_for_key(sums, key, value, (wispi_string){0});
+    if (!row->count) {
+        row->group = key.group;
+        row->track = key.track;
+        row->site = end->site;
+        row->value = copy_value(value);
+    }
+    if (sums->by == BY_ARG)
+        return row;
+    if (sums->track != key.track) {
+        EACH (uint32_t, group, sums->touched)
+            *WISPI_AT(uint32_t, sums->by_group, *group) = 0;
+        sums->touched.count = 0;
+        sums->track = key.track;
+    }
+    *WISPI_PUSH(uint32_t, sums->touched) = (uint32_t)key.group;
+    *(uint32_t *)item_at(&sums->by_group, sizeof(uint32_t), key.group) =
+        (uint32_t)(row - (total_row *)sums->rows.items) + 1;
+    return row;
+}
+
+static void add_work(total_row *row, uint32_t unit, double amount)
+{
+    EACH (work_total, work, row->work) {
+        if (work->unit == unit) {
+            work->amount += amount;
+            return;
+        }
+    }
+    if (row->work.count < WISPI_MAX_DETAILS)
+        *WISPI_PUSH(work_total, row->work) = (work_total){unit, amount};
+}
+
+/* A span that is partly in the range is taken to have worked evenly. */
+static WISPI_NOINLINE void add_span_work(total_row *row, const wispi_event *end, uint64_t inside)
+{
+    uint64_t whole = (uint64_t)(end->time - end->span->start);
+    double share = inside == whole ? 1 : (double)inside / (double)whole;
+    wispi_bytes details = end->values;
+    wispi_detail detail;
+    while (wispi_take_detail(&details, &detail))
+        if (detail.kind == WISPI_WORK)
+            add_work(row, detail.key, share * wispi_to_double(wispi_take_value(&detail.values)));
+}
+
+static uint64_t take_covered_since(total_row *row, uint32_t track, int64_t since, int64_t *earliest)
+{
+    uint64_t ns = 0;
+    for (; row->covered.count; row->covered.count--) {
+        const covered_time *last = WISPI_AT(covered_time, row->covered, row->covered.count - 1);
+        if (last->track == track && last->start < since)
+            break;
+        ns += last->track == track ? last->ns : 0;
+        *earliest = last->track == track ? last->start : *earliest;
+    }
+    return ns;
+}
+
+/* How much of a span the row's total lacks. Siblings are kept as one entry, since whatever
+ * encloses one later encloses all, so a row holds no more entries than the stack is deep. */
+static WISPI_NOINLINE uint64_t newly_covered(total_row *row, const wispi_event *end, uint64_t ns)
+{
+    int64_t start = end->span->start;
+    uint64_t inside = take_covered_since(row, end->track, start, &start);
+    start = end->span->start;
+    uint64_t beside = take_covered_since(row, end->track, end->span[-1].start, &start);
+    *WISPI_PUSH(covered_time, row->covered) = (covered_time){start, beside + ns, end->track};
+    return ns - inside;
+}
+
+void totals_add(totals *sums, const trace_filter *filter, const wispi_event *end)
+{
+    const wispi_span *span = end->span;
+    bool is_cached =
+        span->tag < sums->by_group.count && (sums->by != BY_THREAD || sums->track == end->track);
+    uint32_t number = is_cached ? *WISPI_AT(uint32_t, sums->by_group, span->tag) : 0;
+    total_row *row =
+        WISPI_LIKELY(number) ? WISPI_AT(total_row, sums->rows, number - 1) : find_row(sums, end);
+    if (!row)
+        return;
+    uint64_t ns = (uint64_t)wispi_within(filter->range, span->start, end->time);
+    row->count++;
+    row->sum += ns;
+    row->self += ns - WISPI_MIN((uint64_t)span->children, ns);
+    row->overhead += (uint64_t)span->overhead;
+    row->max = WISPI_MAX(row->max, ns);
+    row->site = WISPI_MIN(row->site, end->site);
+    row->open += (span->flags & (WISPI_SPAN_OPEN | WISPI_SPAN_CUT)) != 0;
+    if (WISPI_UNLIKELY(sums->nests_by_time))
+        row->total += newly_covered(row, end, ns);
+    else
+        row->total += span->marks & SPAN_RECURSIVE ? 0 : ns;
+    histogram_add(&row->durations, ns);
+    if (end->values.at != end->values.end)
+        add_span_work(row, end, ns);
+}
+
+static void merge_row(total_row *into, total_row *from)
+{
+    into->site = into->count ? WISPI_MIN(into->site, from->site) : from->site;
+    into->count += from->count;
+    into->total += from->total;
+    into->sum += from->sum;
+    into->self += from->self;
+    into->overhead += from->overhead;
+    into->open += from->open;
+    into->max = WISPI_MAX(into->max, from->max);
+    histogram_merge(&into->durations, &from->durations);
+    EACH (work_total, work, from->work)
+        add_work(into, work->unit, work->amount);
+}
+
+void totals_gather(totals *into, totals *from, const scan_worker *worker)
+{
+    EACH (total_row, part, from->rows) {
+        wispi_string name = group_name(worker, part->group);
+        row_key key = {.group = into->by == BY_SITE ? part->group : 0, .track = part->track};
+        total_row *row = row_for_key(into, key, part->value, name);
+        if (!row->count) {
+            row->track = part->track;
+            row->name = copy_string(name);
+            row->value = copy_value(part->value);
+        }
+        merge_row(row, part);
+    }
+    totals_free(from);
+}
+
+void totals_free(totals *sums)
+{
+    EACH (total_row, row, sums->rows) {
+        histogram_free(&row->durations);
+        wispi_array_free(&row->work);
+        wispi_array_free(&row->covered);
+        free_string(row->name);
+        if (row->value.type >= WISPI_TEXT)
+            free_string(wispi_string_of(row->value.as.text, 0));
+    }
+    wispi_array_free(&sums->rows);
+    wispi_array_free(&sums->by_group);
+    wispi_array_free(&sums->touched);
+    wispi_strings_free(&sums->keys);
+}
+
+uint64_t percentile(const total_row *row, unsigned percent)
+{
+    uint64_t rank = (row->count * percent + 99) / 100;
+    uint64_t near = histogram_at_rank(&row->durations, rank);
+    return rank == row->count ? row->max : WISPI_MIN(near, row->max);
+}

@@ -1,0 +1,31 @@
+/* The tool's memory. Running out ends the command with a message, so nothing here returns NULL. */
+#ifndef BASE_MEMORY_H
+#define BASE_MEMORY_H
+
+#include "decode/containers.h"
+
+/* Zeroed. */
+void *allocate(size_t count, size_t size);
+char *format_text(const char *format, ...) WISPI_PRINTF(1);
+
+/* A terminated copy. */
+wispi_string copy_string(wispi_string text);
+void free_string(wispi_string text);
+
+/* The item at this index, after zeroed items have been added up to it. */
+static inline void *item_at(wispi_array *array, size_t item_size, size_t index)
+{
+    if (WISPI_UNLIKELY(index >= array->count))
+        wispi_extend(array, item_size, index + 1 - array->count);
+    return (char *)array->items + index * item_size;
+}
+
+void sort_items(wispi_array *array, size_t item_size, int (*compare)(const void *, const void *));
+int compare_strings(wispi_string a, wispi_string b);
+
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+#define EACH(type, item, array)                                                                    \
+    for (type *item = (array).items; item && item < (type *)(array).items + (array).count; item++)
+
+#endif

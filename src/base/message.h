@@ -1,0 +1,13 @@
+/* What the tool says on stderr. Each message is one line, whatever text is put in it. */
+#ifndef BASE_MESSAGE_H
+#define BASE_MESSAGE_H
+
+#include "format/linkage.h"
+
+enum { EXIT_BAD_INPUT = 2 };
+
+void say(const char *format, ...) WISPI_PRINTF(1);
+/* Ends the command with EXIT_BAD_INPUT. */
+_Noreturn void fail(const char *format, ...) WISPI_PRINTF(1);
+
+#endif

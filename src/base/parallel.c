@@ -1,0 +1,50 @@
+#include "base/parallel.h"
+
+#include "base/memory.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+typedef struct pool {
+    void (*run)(void *context, size_t worker, size_t job);
+    void *context;
+    size_t jobs;
+    atomic_size_t next_job, next_worker;
+} pool;
+
+size_t core_count(void)
+{
+#ifdef __linux__
+    cpu_set_t allowed;
+    if (!sched_getaffinity(0, sizeof allowed, &allowed))
+        return (size_t)CPU_COUNT(&allowed);
+#endif
+    long online = sysconf(_SC_NPROCESSORS_ONLN);
+    return online > 0 ? (size_t)online : 1;
+}
+
+static void *work(void *context)
+{
+    pool *shared = context;
+    size_t worker = shared->next_worker++, job;
+    while ((job = shared->next_job++) < shared->jobs)
+        shared->run(shared->context, worker, job);
+    return NULL;
+}
+
+void run_jobs(size_t workers, size_t jobs, void (*run)(void *context, size_t worker, size_t job),
+              void *context)
+{
+    pool shared = {.run = run, .context = context, .jobs = jobs};
+    pthread_t *threads = allocate(workers, sizeof *threads);
+    size_t started = 0;
+    while (started + 1 < workers && !pthread_create(threads + started, NULL, work, &shared))
+        started++;
+    work(&shared);
+    while (started)
+        pthread_join(threads[--started], NULL);
+    free(threads);
+}

@@ -1,0 +1,53 @@
+/* What a command of the tool is made of. */
+#ifndef CLI_COMMAND_H
+#define CLI_COMMAND_H
+
+#include "table/table.h"
+#include "trace/filter.h"
+
+typedef struct cli_option {
+    const char *name;
+    char letter;       /* Zero if it has no short form. */
+    const char *value; /* What its value is called, or NULL if it takes none. */
+    const char *help;
+} cli_option;
+
+enum { MAX_OPTIONS = 16 };
+
+/* The command line, once read. */
+typedef struct invocation {
+    const struct command *command;
+    const char *values[MAX_OPTIONS]; /* Of the command's own options: NULL if not given. */
+    char **operands;
+    size_t operand_count;
+    trace_filter filter;
+    output out;
+    size_t workers;
+    wispi_trace trace;
+} invocation;
+
+typedef struct command {
+    const char *name, *operands, *summary;
+    cli_option options[MAX_OPTIONS]; /* Up to the first without a name. */
+    bool reads_trace, prints_table, runs_program;
+    int (*run)(invocation *call);
+} command;
+
+extern const command record_command, info_command, report_command, events_command, export_command;
+
+/* Exits after --help, and fails on bad usage. */
+void read_options(invocation *call, int count, char **arguments);
+
+/* These fail, naming the option, if its value cannot be read. */
+_Noreturn void reject_value(const char *name, const char *value, const char *why);
+size_t count_option(const invocation *call, size_t option, size_t least, size_t otherwise);
+/* The index of the value among `choices`, which end with NULL. Zero if it was not given. */
+size_t choice_option(const invocation *call, size_t option, const char *const *choices);
+
+/* Opens the operands, or trace.wisp, and applies the filter. */
+void open_operands(invocation *call);
+
+/* Writes the trace in this format, which may be NULL if the path's extension tells. */
+void export_trace(invocation *call, const char *format, const char *path);
+
+#endif

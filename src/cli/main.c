@@ -1,0 +1,62 @@
+#include "base/message.h"
+#include "cli/command.h"
+#include "trace/open.h"
+
+#include <locale.h>
+#include <stdio.h>
+
+#ifdef __APPLE__
+#define UTF8_LOCALE "UTF-8"
+#else
+#define UTF8_LOCALE "C.UTF-8"
+#endif
+
+static const command *const commands[] = {&record_command, &info_command, &report_command,
+                                          &events_command, &export_command};
+
+static void print_usage(FILE *file)
+{
+    fputs("usage: wisp COMMAND [OPTION...] [FILE...]\n\n", file);
+    for (size_t i = 0; i < WISPI_COUNT(commands); i++)
+        fprintf(file, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
+    fputs("\nFILE is trace.wisp unless you name others. `wisp COMMAND --help` lists the options.\n",
+          file);
+}
+
+static const command *find_command(const char *name)
+{
+    for (size_t i = 0; i < WISPI_COUNT(commands); i++)
+        if (!strcmp(name, commands[i]->name))
+            return commands[i];
+    fail("unknown command '%s'; see `wisp --help`", name);
+}
+
+int main(int count, char **arguments)
+{
+    setlocale(LC_CTYPE, UTF8_LOCALE); /* For the widths of characters. */
+    if (count < 2) {
+        print_usage(stderr);
+        return EXIT_BAD_INPUT;
+    }
+    const char *name = arguments[1];
+    if (!strcmp(name, "--version") || !strcmp(name, "version")) {
+        printf("wisp %s (format version %d)\n", WISP_VERSION, WISPI_FORMAT_VERSION);
+        return 0;
+    }
+    if (!strcmp(name, "--help") || !strcmp(name, "-h") || !strcmp(name, "help")) {
+        if (count == 2) {
+            print_usage(stdout);
+            return 0;
+        }
+        name = arguments[2];
+        arguments[2] = "--help";
+    }
+    invocation call = {.command = find_command(name), .filter = no_filter()};
+    read_options(&call, count - 1, arguments + 1);
+    int status = call.command->run(&call);
+    if (call.command->prints_table)
+        end_output(&call.out);
+    free_filter(&call.filter);
+    close_trace(&call.trace);
+    return status;
+}

@@ -1,0 +1,189 @@
+/* Reads a command's options, and prints its help. */
+#include "base/memory.h"
+#include "base/message.h"
+#include "base/units.h"
+#include "cli/command.h"
+#include "format/settings.h"
+#include "trace/open.h"
+
+#include <getopt.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { THREAD, NAME, CATEGORY, ARG, FROM, TO, JOBS, JSON, CSV, HELP, COMMON_COUNT };
+enum { FIRST_OWN = 256, FIRST_COMMON = FIRST_OWN + MAX_OPTIONS, MOST_JOBS = 1024 };
+
+static const cli_option common[] = {
+    [THREAD] = {"thread", 0, "PATTERN", "only threads with this name or id; * matches anything"},
+    [NAME] = {"name", 0, "PATTERN", "only spans, marks and counters with this name"},
+    [CATEGORY] = {"category", 0, "LIST", "only these categories, such as net,db or '*,-io'"},
+    [ARG] = {"arg", 0, "TEST", "only spans with this argument: KEY, KEY=VALUE, 'KEY>10'"},
+    [FROM] = {"from", 0, "TIME", "only from this time on, such as 1.5s or 200ms"},
+    [TO] = {"until", 0, "TIME", "only up to this time"},
+    [JOBS] = {"jobs", 'j', "N", "read with this many threads (default: all cores)"},
+    [JSON] = {"json", 0, NULL, "print JSON"},
+    [CSV] = {"csv", 0, NULL, "print CSV"},
+    [HELP] = {"help", 'h', NULL, "print this help"},
+};
+
+static bool takes(const command *given, size_t option)
+{
+    return option == HELP || (option >= JOBS ? given->prints_table : given->reads_trace);
+}
+
+static void print_option(const cli_option *option)
+{
+    char bytes[64];
+    wispi_builder left = wispi_build(bytes, sizeof bytes);
+    add_formatted(&left, option->letter ? "-%c, " : "   %c", option->letter ? option->letter : ' ');
+    add_formatted(&left, "--%s %s", option->name, option->value ? option->value : "");
+    printf("  %-23s %s\n", bytes, option->help);
+}
+
+static _Noreturn void print_help(const command *given)
+{
+    printf("usage: wisp %s [OPTION...] %s\n\n%s.\n\n", given->name, given->operands,
+           given->summary);
+    for (const cli_option *option = given->options; option->name; option++)
+        print_option(option);
+    for (size_t i = 0; i < COMMON_COUNT; i++)
+        if (takes(given, i))
+            print_option(common + i);
+    exit(0);
+}
+
+void reject_value(const char *name, const char *value, const char *why)
+{
+    fail("--%s '%s': %s", name, value, why);
+}
+
+static size_t read_count(const char *name, const char *value, size_t least)
+{
+    static const wispi_unit units[] = {{"", 1}, {"k", 1000}, {"m", 1000000}, {NULL, 0}};
+    uint64_t count;
+    const char *why = wispi_parse_quantity(value, units, "it is not a whole number", &count);
+    if (!why && strchr(value, '.') && count < 1000)
+        why = "it is not a whole number";
+    if (why || count < least)
+        reject_value(name, value, why ? why : "it must be 1 or more");
+    return (size_t)count;
+}
+
+size_t count_option(const invocation *call, size_t option, size_t least, size_t otherwise)
+{
+    const char *value = call->values[option];
+    return value ? read_count(call->command->options[option].name, value, least) : otherwise;
+}
+
+size_t choice_option(const invocation *call, size_t option, const char *const *choices)
+{
+    const char *value = call->values[option];
+    char bytes[256];
+    wispi_builder why = wispi_build(bytes, sizeof bytes);
+    for (size_t i = 0; choices[i]; i++) {
+        if (!value || wispi_is_among(wispi_trim(value), choices[i]))
+            return i;
+        add_formatted(&why, "%s%s", !i ? "choose " : choices[i + 1] ? ", " : " or ", choices[i]);
+    }
+    reject_value(call->command->options[option].name, value, bytes);
+}
+
+static void set_common(invocation *call, size_t option, const char *value)
+{
+    trace_filter *filter = &call->filter;
+    const char *why = NULL;
+    switch (option) {
+    case THREAD:
+    case NAME:
+        *WISPI_PUSH(const char *, *(option == NAME ? &filter->names : &filter->threads)) = value;
+        break;
+    case CATEGORY:
+        why = filter->categories ? "give all categories in one list, with commas" : NULL;
+        filter->categories = value;
+        break;
+    case ARG:
+        why = add_arg_test(filter, value);
+        break;
+    case FROM:
+    case TO:
+        why = parse_duration(value, option == FROM ? &filter->range.from : &filter->range.to);
+        break;
+    case JOBS:
+        call->workers = read_count(common[option].name, value, 1);
+        why = call->workers > MOST_JOBS ? "it must be 1024 or less" : NULL;
+        break;
+    case JSON:
+    case CSV:
+        if (call->out.format == (option == JSON ? AS_CSV : AS_JSON))
+            fail("choose --json or --csv, not both");
+        call->out.format = option == JSON ? AS_JSON : AS_CSV;
+        break;
+    default:
+        print_help(call->command);
+    }
+    if (why)
+        reject_value(common[option].name, value, why);
+}
+
+typedef struct option_table {
+    struct option longs[MAX_OPTIONS + COMMON_COUNT + 2];
+    size_t count;
+    int by_letter[128];
+    char letters[3 * (MAX_OPTIONS + COMMON_COUNT)];
+} option_table;
+
+static void offer(option_table *table, const cli_option *option, size_t code)
+{
+    table->longs[table->count++] =
+        (struct option){option->name, option->value != NULL, NULL, (int)code};
+    if (!option->letter)
+        return;
+    table->by_letter[(int)option->letter] = (int)code;
+    size_t size = strlen(table->letters);
+    table->letters[size] = option->letter;
+    table->letters[size + 1] = option->value ? ':' : '\0';
+}
+
+void read_options(invocation *call, int count, char **arguments)
+{
+    const command *given = call->command;
+    /* With a plus, options end at the program to run. */
+    option_table table = {.letters = {given->runs_program ? '+' : ':', ':'}};
+    int code;
+    for (size_t i = 0; given->options[i].name; i++)
+        offer(&table, given->options + i, FIRST_OWN + i);
+    for (size_t i = 0; i < COMMON_COUNT; i++)
+        if (takes(given, i))
+            offer(&table, common + i, FIRST_COMMON + i);
+    if (given->prints_table) /* What people type after --from. For `export` it is the format. */
+        offer(&table, &(cli_option){.name = "to", .value = "TIME"}, FIRST_COMMON + TO);
+
+    while ((code = getopt_long(count, arguments, table.letters, table.longs, NULL)) != -1) {
+        if (code == ':')
+            fail("%s needs a value", arguments[optind - 1]);
+        if (code == '?' && optopt > 0 && optopt < FIRST_OWN)
+            fail("unknown option -%c; see `wisp %s --help`", optopt, given->name);
+        if (code == '?')
+            fail("unknown option %s; see `wisp %s --help`", arguments[optind - 1], given->name);
+        code = code < FIRST_OWN ? table.by_letter[code] : code;
+        if (code >= FIRST_COMMON)
+            set_common(call, (size_t)(code - FIRST_COMMON), optarg);
+        else
+            call->values[code - FIRST_OWN] = given->options[code - FIRST_OWN].value ? optarg : "";
+    }
+    call->filter.range.to = WISPI_MIN(call->filter.range.to, WISPI_END_OF_TIME);
+    if (call->filter.range.from > call->filter.range.to)
+        fail("--from is later than --until");
+    call->operands = arguments + optind;
+    call->operand_count = (size_t)(count - optind);
+}
+
+void open_operands(invocation *call)
+{
+    static const char *const usual[] = {"trace.wisp"};
+    if (call->operand_count)
+        open_trace(&call->trace, (const char *const *)call->operands, call->operand_count);
+    else
+        open_trace(&call->trace, usual, 1);
+    apply_filter(&call->filter, &call->trace);
+}

@@ -1,0 +1,91 @@
+#include "base/message.h"
+#include "base/units.h"
+#include "capture/launch.h"
+#include "cli/command.h"
+#include "format/settings.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { OUTPUT, CATEGORIES, PAUSED, LIMIT, QUIET };
+
+static void check_setting(const char *name, const char *value, const char *why)
+{
+    if (why)
+        fail("%s '%.80s': %s", name, value, why);
+}
+
+/* An option comes before the variable of the same meaning. */
+static wisp_options read_settings(const invocation *call)
+{
+    const char *const *values = call->values;
+    const char *limit = values[LIMIT] ? values[LIMIT] : wispi_os_setting("WISP_LIMIT");
+    const char *paused = values[PAUSED] ? "yes" : wispi_os_setting("WISP_PAUSED");
+    bool is_paused = false;
+    wisp_options options = {.path = values[OUTPUT] ? values[OUTPUT] : "trace.wisp",
+                            .categories = values[CATEGORIES] ? values[CATEGORIES]
+                                                             : wispi_os_setting("WISP_CATEGORIES")};
+    if (limit)
+        check_setting(values[LIMIT] ? "--limit" : "WISP_LIMIT", limit,
+                      wispi_parse_limit(limit, &options.limit));
+    if (paused)
+        check_setting("WISP_PAUSED", paused, wispi_parse_switch(paused, &is_paused));
+    if (options.categories && strlen(options.categories) >= WISPI_MAX_CATEGORIES)
+        check_setting("categories", options.categories, "the list is longer than 511 bytes");
+    if (!*options.path || !strcmp(options.path, "-"))
+        check_setting("--output", options.path, "a trace must go to a file");
+    options.paused = is_paused;
+    return options;
+}
+
+static const char *from_here(const char *path)
+{
+    char here[WISPI_MAX_PATH];
+    size_t size = getcwd(here, sizeof here) ? strlen(here) : 0;
+    return size && !strncmp(path, here, size) && path[size] == '/' ? path + size + 1 : path;
+}
+
+static void tell_result(const launch_result *result, const char *program, bool quiet)
+{
+    const char *path = from_here(result->path);
+    bool is_usual = !strcmp(path, "trace.wisp");
+    char bytes[32];
+    wispi_builder size = wispi_build(bytes, sizeof bytes);
+    add_amount(&size, (double)result->bytes, wispi_c_string("bytes"));
+    if (result->signal && !quiet)
+        say("%s was killed by signal %d (%s)", program, result->signal, strsignal(result->signal));
+    if (!result->processes)
+        say("nothing was recorded: %s was not built with wisp.h, or is set-uid", program);
+    else if (!quiet)
+        say("recorded %s in %s; next: wisp report%s%s", bytes, path, is_usual ? "" : " ",
+            is_usual ? "" : path);
+}
+
+static int run(invocation *call)
+{
+    static launch_result result;
+    if (!call->operand_count)
+        fail("say which program to record: wisp record ./app");
+    launch(&(launch_request){.command = call->operands, .options = read_settings(call)}, &result);
+    tell_result(&result, call->operands[0], call->values[QUIET]);
+    if (result.json_path[0]) {
+        call->operands = (char *[]){result.path};
+        call->operand_count = 1;
+        export_trace(call, "chrome", result.json_path);
+    }
+    return result.status;
+}
+
+const command record_command = {
+    .name = "record",
+    .operands = "[--] PROGRAM [ARGUMENT...]",
+    .summary = "Run a program and record it, with the processes that it starts",
+    .options = {[OUTPUT] = {"output", 'o', "FILE", "where to record (default: trace.wisp)"},
+                [CATEGORIES] = {"categories", 0, "LIST",
+                                "only these categories, such as net,db or '*,-io'"},
+                [PAUSED] = {"paused", 0, NULL, "wait until the program calls wisp_resume"},
+                [LIMIT] = {"limit", 0, "SIZE", "stop growing the file at this size, such as 500M"},
+                [QUIET] = {"quiet", 'q', NULL, "say nothing unless something is wrong"}},
+    .runs_program = true,
+    .run = run,
+};

@@ -1,0 +1,25 @@
+#include "chrome/chrome.h"
+
+#include "export/export.h"
+#include "trace/ordered.h"
+
+static bool write_bytes(void *file, const char *bytes, size_t size)
+{
+    return fwrite(bytes, 1, size, file) == size;
+}
+
+static bool write_event(void *context, const wispi_event *event)
+{
+    wispi_chrome *chrome = context;
+    wispi_chrome_event(chrome, event);
+    return !chrome->failed;
+}
+
+void export_chrome(const trace_filter *filter, FILE *file)
+{
+    wispi_chrome chrome;
+    setvbuf(file, NULL, _IONBF, 0); /* The writer has a buffer of its own. */
+    wispi_chrome_begin(&chrome, filter->trace, write_bytes, file);
+    visit_in_order(filter, "Exporting", write_event, &chrome);
+    wispi_chrome_end(&chrome);
+}

@@ -1,0 +1,25 @@
+/* What table.c asks of each format. */
+#ifndef TABLE_FORMATS_H
+#define TABLE_FORMATS_H
+
+#include "decode/render.h"
+#include "table/table.h"
+
+enum { MAX_CELL_TEXT = 2 * WISPI_MAX_RENDERED };
+
+/* A cell as a program reads it: exact, and with no unit. */
+void add_exact(wispi_builder *out, cell value);
+
+void json_key(output *out, const char *key);
+void json_cell(cell value);
+void json_row(output *out, const cell *cells);
+
+/* With NULL cells, the header. */
+void csv_row(const output *out, const cell *cells);
+
+void text_fact(output *out, const char *title, cell value);
+void text_sentence(output *out, wispi_string sentence);
+void text_row(output *out, const cell *cells);
+void text_end_table(output *out);
+
+#endif

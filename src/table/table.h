@@ -1,0 +1,91 @@
+/* A command's answer: facts and tables, written to stdout as text, JSON or CSV as they come. */
+#ifndef TABLE_TABLE_H
+#define TABLE_TABLE_H
+
+#include "decode/containers.h"
+#include "format/codec.h"
+
+typedef enum { AS_TEXT, AS_JSON, AS_CSV } output_format;
+
+typedef struct named_value {
+    wispi_string name;
+    wispi_value value;
+} named_value;
+
+typedef enum {
+    CELL_EMPTY,
+    CELL_TEXT,
+    CELL_VALUE,
+    CELL_COUNT,
+    CELL_DURATION,
+    CELL_TIME,
+    CELL_BYTES,
+    CELL_SHARE,
+    CELL_FLAG,
+    CELL_PAIRS
+} cell_type;
+
+typedef struct cell {
+    cell_type type;
+    union {
+        wispi_string text;
+        wispi_value value;
+        uint64_t number;
+        double share;
+        struct {
+            const named_value *items;
+            size_t count;
+        } pairs;
+    };
+} cell;
+
+#define NO_CELL ((cell){.type = CELL_EMPTY})
+#define TEXT_CELL(string) ((cell){.type = CELL_TEXT, .text = (string)})
+#define WORDS_CELL(c_string) TEXT_CELL(wispi_c_string(c_string))
+#define VALUE_CELL(given) ((cell){.type = CELL_VALUE, .value = (given)})
+#define COUNT_CELL(count) ((cell){.type = CELL_COUNT, .number = (count)})
+#define DURATION_CELL(ns) ((cell){.type = CELL_DURATION, .number = (uint64_t)(ns)})
+#define TIME_CELL(ns) ((cell){.type = CELL_TIME, .number = (uint64_t)(ns)})
+#define BYTES_CELL(bytes) ((cell){.type = CELL_BYTES, .number = (bytes)})
+#define SHARE_CELL(part) ((cell){.type = CELL_SHARE, .share = (part)})
+#define FLAG_CELL(on) ((cell){.type = CELL_FLAG, .number = (on)})
+#define PAIRS_CELL(array) ((cell){.type = CELL_PAIRS, .pairs = {(array).items, (array).count}})
+
+/* In text, a column is left out if it is empty, and a narrow terminal first shortens those that
+ * hold names and then drops others, the most expendable first. */
+typedef struct column {
+    const char *key;   /* For JSON and CSV. NULL leaves it out of them. */
+    const char *title; /* For text. NULL leaves it out. */
+    bool is_text;      /* Set to the left, and may be shortened. */
+    unsigned char expendable;
+} column;
+
+enum { MAX_COLUMNS = 32 };
+
+typedef struct output {
+    output_format format;
+    const char *csv_table; /* CSV holds one table: the one with this key. */
+    size_t items;          /* Facts and tables so far. */
+    bool needs_gap;
+
+    const column *columns;
+    size_t column_count, rows;
+    bool skipping;
+    wispi_array held, held_text; /* Rows of text that wait for the widths. */
+    size_t widths[MAX_COLUMNS], room;
+    bool has_widths;
+} output;
+
+/* A fact with a key goes to JSON, and one with a title to text. */
+void put_fact(output *out, const char *key, const char *title, cell value);
+/* A sentence for the reader of text. The other formats get it on stderr, if it is a warning. */
+void put_sentence(output *out, bool is_warning, wispi_string sentence);
+
+void begin_table(output *out, const char *key, const column *columns, size_t count);
+void put_row(output *out, const cell *cells);
+void end_table(output *out);
+
+/* Fails if stdout could not be written. */
+void end_output(output *out);
+
+#endif

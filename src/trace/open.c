@@ -1,0 +1,138 @@
+#include "trace/open.h"
+
+#include "base/memory.h"
+#include "base/message.h"
+#include "base/progress.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static size_t read_file(void *context, uint64_t offset, void *bytes, size_t size)
+{
+    const trace_file *file = context;
+    ssize_t got = pread(file->handle, bytes, size, (off_t)offset);
+    if (got < 0)
+        fail("%s: cannot read byte %" PRIu64 ": %s", file->path, offset, strerror(errno));
+    progress_add((uint64_t)got);
+    return (size_t)got;
+}
+
+static void add_file(wispi_trace *trace, const char *path)
+{
+    trace_file *file = allocate(1, sizeof *file);
+    struct stat status;
+    uint32_t version = 0;
+    file->path = path;
+    file->handle = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (file->handle < 0 && errno == ENOENT)
+        fail("%s: no such file; `wisp record PROGRAM` makes a trace", path);
+    if (file->handle < 0 || fstat(file->handle, &status))
+        fail("%s: %s", path, strerror(errno));
+    if (!S_ISREG(status.st_mode))
+        fail("%s: %s", path,
+             S_ISDIR(status.st_mode)
+                 ? "this is a folder, not a trace"
+                 : "this is a pipe or a device; save the trace as a file first");
+    switch (wispi_add_source(trace, read_file, file, (uint64_t)status.st_size, &version)) {
+    case WISPI_EMPTY_FILE:
+        fail("%s: the file is empty", path);
+    case WISPI_FOREIGN_FILE:
+        fail("%s: this is not a Wisp trace", path);
+    case WISPI_MANGLED_FILE:
+        fail("%s: this trace was copied as text, which changed its bytes; copy it as binary", path);
+    case WISPI_CUT_HEADER:
+        fail("%s: the file was cut short inside its header", path);
+    case WISPI_NEWER_FILE:
+        fail("%s: this trace has format version %" PRIu32 ", and this wisp reads up to %d; "
+             "get a newer wisp",
+             path, version, WISPI_FORMAT_VERSION);
+    case WISPI_OPENED:
+        break;
+    }
+}
+
+void open_trace(wispi_trace *trace, const char *const *paths, size_t count)
+{
+    struct rlimit files;
+    if (!getrlimit(RLIMIT_NOFILE, &files) && files.rlim_cur < count + 16) {
+        files.rlim_cur = WISPI_MIN(files.rlim_max, count + 16);
+        setrlimit(RLIMIT_NOFILE, &files);
+    }
+    *trace = (wispi_trace){0};
+    for (size_t i = 0; i < count; i++)
+        add_file(trace, paths[i]);
+    wispi_finish_trace(trace);
+}
+
+void close_trace(wispi_trace *trace)
+{
+    EACH (wispi_source, source, trace->sources) {
+        close(file_of(source)->handle);
+        free(source->context);
+    }
+    wispi_free_trace(trace);
+}
+
+uint64_t visible_bytes(const wispi_trace *trace)
+{
+    uint64_t bytes = 0;
+    EACH (wispi_track_info, track, trace->tracks)
+        for (size_t i = 0; i < track->chunk_count && !track->hidden; i++)
+            bytes += wispi_chunk_at(trace, track->first_chunk + i)->size;
+    return bytes;
+}
+
+static void warn_of_source(const wispi_source *source)
+{
+    const char *path = file_of(source)->path;
+    if (source->header_damaged)
+        say("warning: %s: the header is damaged, so the host, the date and some losses are unknown",
+            path);
+    if (source->size < source->header.written)
+        say("warning: %s: the file was cut short: its last %" PRIu64 " of %" PRIu64
+            " bytes are missing, with any events in them",
+            path, source->header.written - source->size, source->header.written);
+    if (source->unreadable_bytes)
+        say("warning: %s: %" PRIu64 " damaged bytes were skipped, with any events in them", path,
+            source->unreadable_bytes);
+}
+
+static void warn_of_chunk(const wispi_trace *trace, const wispi_chunk *chunk)
+{
+    const char *path = file_of(wispi_source_of(trace, chunk->process))->path;
+    uint32_t track = wispi_map_get(&trace->track_numbers, wispi_key(chunk->process, chunk->stream));
+    if (!chunk->stream) {
+        say("warning: %s: the chunk of names at byte %" PRIu64 " is damaged", path, chunk->offset);
+        return;
+    }
+    wispi_string thread = wispi_trace_string(trace, wispi_track_at(trace, track - 1)->name);
+    say("warning: %s: the chunk at byte %" PRIu64 " is damaged: %" PRIu32
+        " events of thread \"%.*s\" are missing, from %.6f ms on",
+        path, chunk->offset, chunk->events, (int)thread.size, thread.bytes,
+        (double)chunk->time / 1e6);
+}
+
+void warn_of_damage(const wispi_trace *trace)
+{
+    enum { most_listed = 3 };
+    wispi_losses losses = wispi_count_losses(trace);
+    uint64_t listed = 0;
+    EACH (wispi_source, source, trace->sources)
+        warn_of_source(source);
+    EACH (wispi_chunk, chunk, trace->chunks)
+        if (chunk->damaged && listed++ < most_listed)
+            warn_of_chunk(trace, chunk);
+    if (listed > most_listed)
+        say("warning: %" PRIu64 " more chunks are damaged", listed - most_listed);
+    if (losses.names)
+        say("warning: some names are missing, and are shown as \"(name lost)\"");
+    if (losses.unknown)
+        say("warning: %" PRIu64 " events or chunks of kinds that this wisp does not know were "
+            "skipped; a newer one reads them",
+            losses.unknown);
+}

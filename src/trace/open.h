@@ -1,0 +1,27 @@
+/* Trace files, opened as one recording. */
+#ifndef TRACE_OPEN_H
+#define TRACE_OPEN_H
+
+#include "decode/trace.h"
+
+typedef struct trace_file {
+    const char *path;
+    int handle;
+} trace_file;
+
+/* Fails, naming the cause, if a file cannot be read at all. */
+void open_trace(wispi_trace *trace, const char *const *paths, size_t count);
+void close_trace(wispi_trace *trace);
+
+static inline const trace_file *file_of(const wispi_source *source)
+{
+    return source->context;
+}
+
+/* The bytes that reading the tracks that are not hidden will take. */
+uint64_t visible_bytes(const wispi_trace *trace);
+
+/* Once the events have been read: says on stderr what damage was found. */
+void warn_of_damage(const wispi_trace *trace);
+
+#endif

@@ -1,0 +1,104 @@
+#include "trace/ordered.h"
+
+#include "base/memory.h"
+#include "base/progress.h"
+#include "decode/merge.h"
+#include "trace/open.h"
+
+/* Whether a span has an argument, or lasts into the range, is known only at its end. A first pass
+ * notes such spans by their place in the order, a bit each, in pages that exist only where one
+ * passed. */
+enum { PAGE_BITS = 1024 };
+
+typedef struct span_set {
+    wispi_map page_numbers;
+    wispi_array pages;
+} span_set;
+
+static void add_to_set(span_set *set, uint64_t place)
+{
+    uint32_t *page = wispi_map_at(&set->page_numbers, place / PAGE_BITS);
+    *page = *page ? *page : (uint32_t)set->page_numbers.count;
+    unsigned char *bits = item_at(&set->pages, PAGE_BITS / 8, *page - 1);
+    bits[place % PAGE_BITS / 8] |= (unsigned char)(1u << place % 8);
+}
+
+static bool is_in_set(const span_set *set, uint64_t place)
+{
+    size_t page = wispi_map_get(&set->page_numbers, place / PAGE_BITS);
+    const unsigned char *bits = set->pages.items;
+    return page && bits[(page - 1) * (PAGE_BITS / 8) + place % PAGE_BITS / 8] >> place % 8 & 1;
+}
+
+static bool is_decided_late(const trace_filter *filter, const wispi_span *span)
+{
+    return filter->tests.count || span->start < filter->range.from;
+}
+
+static void decide_late_spans(const trace_filter *filter, span_set *accepted)
+{
+    const wispi_event *event;
+    wispi_merge merge;
+    uint64_t place = 0;
+    wispi_merge_begin(&merge, filter->trace);
+    while ((event = wispi_merge_next(&merge))) {
+        if (event->kind == WISPI_BEGIN)
+            event->span->tag = place++;
+        else if (event->kind == WISPI_END && is_decided_late(filter, event->span) &&
+                 accepts_end(filter, event))
+            add_to_set(accepted, event->span->tag);
+    }
+    wispi_merge_free(&merge);
+}
+
+static bool is_accepted(const trace_filter *filter, const wispi_event *event)
+{
+    bool in_range = event->time >= filter->range.from && event->time <= filter->range.to;
+    switch (event->kind) {
+    case WISPI_BEGIN:
+    case WISPI_END:
+        return event->span->marks;
+    case WISPI_MARK:
+    case WISPI_COUNTER:
+        return accepts_point(filter, event);
+    default:
+        return in_range && (event->span ? event->span->marks : accepts_point(filter, event));
+    }
+}
+
+void visit_in_order(const trace_filter *filter, const char *activity,
+                    bool (*visit)(void *context, const wispi_event *event), void *context)
+{
+    bool two_passes = filter->tests.count || filter->range.from, filtering = is_filtering(filter);
+    span_set late = {0};
+    const wispi_event *event;
+    wispi_merge merge;
+    uint64_t place = 0;
+    progress_begin(activity, visible_bytes(filter->trace) << two_passes);
+    if (two_passes)
+        decide_late_spans(filter, &late);
+    wispi_merge_begin(&merge, filter->trace);
+    while ((event = wispi_merge_next(&merge))) {
+        wispi_event clipped;
+        if (filtering) {
+            if (event->kind == WISPI_BEGIN) {
+                event->span->marks =
+                    event->time <= filter->range.to &&
+                    accepts_name(filter, event->site, event->values) &&
+                    (!is_decided_late(filter, event->span) || is_in_set(&late, place));
+                place++;
+            }
+            if (!is_accepted(filter, event))
+                continue;
+            clipped = *event;
+            clipped.time = WISPI_MIN(WISPI_MAX(event->time, filter->range.from), filter->range.to);
+            event = &clipped;
+        }
+        if (!visit(context, event))
+            break;
+    }
+    progress_end();
+    wispi_merge_free(&merge);
+    wispi_map_free(&late.page_numbers);
+    wispi_array_free(&late.pages);
+}

@@ -1,0 +1,210 @@
+#include "trace/scan.h"
+
+#include "base/memory.h"
+#include "base/parallel.h"
+#include "base/progress.h"
+#include "decode/render.h"
+#include "decode/timed.h"
+#include "trace/open.h"
+#include "trace/parts.h"
+
+#include <stdlib.h>
+
+enum { NO_GROUP = 0, GROUP_BY_TEXT = 1, FIRST_GROUP = 2 };
+
+struct scan_worker {
+    const scan_plan *plan;
+    const uint32_t *site_groups;
+    void *state;
+    wispi_walk walk;
+    wispi_array open_counts; /* uint32_t, by group */
+    wispi_strings texts;     /* Groups that are not among the trace's own strings. */
+    char scratch[WISPI_MAX_RENDERED];
+};
+
+typedef struct scanner {
+    scan_worker **workers;
+    wispi_array parts;
+} scanner;
+
+wispi_string group_name(const scan_worker *worker, uint64_t group)
+{
+    const wispi_trace *trace = worker->plan->filter->trace;
+    uint32_t number = (uint32_t)(group - FIRST_GROUP), known = (uint32_t)trace->strings.ends.count;
+    if (worker->plan->by_site)
+        number = wispi_site_at(trace, number)->name;
+    return number < known ? wispi_trace_string(trace, number)
+                          : wispi_string_at(&worker->texts, number - known);
+}
+
+static uint32_t fixed_group(const scan_plan *plan, uint32_t site)
+{
+    return FIRST_GROUP + (plan->by_site ? site : wispi_site_at(plan->filter->trace, site)->name);
+}
+
+static bool groups_by_text(const scan_plan *plan, uint32_t site)
+{
+    return !plan->by_site && wispi_site_at(plan->filter->trace, site)->flags & WISPI_SITE_BY_TEXT;
+}
+
+static uint32_t *group_sites(const scan_plan *plan)
+{
+    size_t count = plan->filter->trace->sites.ends.count;
+    uint32_t *groups = allocate(count, sizeof *groups);
+    for (uint32_t site = 0; site < count; site++) {
+        site_verdict verdict = plan->filter->verdicts[site];
+        if (verdict == SITE_ACCEPTED && !groups_by_text(plan, site))
+            groups[site] = fixed_group(plan, site);
+        else if (verdict != SITE_REJECTED)
+            groups[site] = GROUP_BY_TEXT;
+    }
+    return groups;
+}
+
+static uint32_t group_by_text(scan_worker *worker, uint32_t site, wispi_bytes values)
+{
+    const wispi_trace *trace = worker->plan->filter->trace;
+    wispi_builder scratch = wispi_build(worker->scratch, sizeof worker->scratch);
+    if (!accepts_name(worker->plan->filter, site, values))
+        return NO_GROUP;
+    if (!groups_by_text(worker->plan, site))
+        return fixed_group(worker->plan, site);
+    wispi_string text = wispi_label(trace, site, values, &scratch);
+    uint32_t number = wispi_find_string(&trace->strings, text);
+    if (number == WISPI_NONE)
+        number = (uint32_t)trace->strings.ends.count + wispi_intern(&worker->texts, text);
+    item_at(&worker->open_counts, sizeof(uint32_t), FIRST_GROUP + number);
+    return FIRST_GROUP + number;
+}
+
+static inline uint32_t group_of(scan_worker *worker, uint32_t site, wispi_bytes values)
+{
+    uint32_t group = worker->site_groups[site];
+    return WISPI_LIKELY(group != GROUP_BY_TEXT) ? group : group_by_text(worker, site, values);
+}
+
+static inline void finish_span(scan_worker *worker, const wispi_event *end)
+{
+    if (end->span->tag != NO_GROUP && accepts_end(worker->plan->filter, end))
+        worker->plan->span(worker->state, end);
+}
+
+static void visit_point(scan_worker *worker, const wispi_event *event)
+{
+    const scan_plan *plan = worker->plan;
+    if (plan->point && (event->kind == WISPI_STRAY_END || accepts_point(plan->filter, event)))
+        plan->point(worker->state, event);
+}
+
+static void scan_part(scan_worker *worker, trace_part *part)
+{
+    const trace_filter *filter = worker->plan->filter;
+    wispi_walk *walk = &worker->walk;
+    wispi_event event = {.track = part->track};
+    wispi_walk_part(walk, filter->trace, part->track, part->first_chunk, part->stop_chunk,
+                    filter->range);
+    while (wispi_walk_next(walk, &event)) {
+        wispi_span *span = event.span;
+        if (event.kind == WISPI_BEGIN) {
+            span->tag = group_of(worker, event.site, event.values);
+            span->marks =
+                (*WISPI_AT(uint32_t, worker->open_counts, span->tag))++ ? SPAN_RECURSIVE : 0;
+        } else if (event.kind == WISPI_END) {
+            --*WISPI_AT(uint32_t, worker->open_counts, span->tag);
+            if (WISPI_UNLIKELY(span->flags & WISPI_SPAN_INHERITED))
+                keep_ended(part, filter->range, &event);
+            else
+                finish_span(worker, &event);
+        } else {
+            visit_point(worker, &event);
+        }
+    }
+    keep_left(part, walk);
+    EACH (span_piece, piece, part->left)
+        --*WISPI_AT(uint32_t, worker->open_counts, piece->span.tag);
+}
+
+/* These come from many lanes at once, so each lane counts its own open spans. */
+static void scan_timed(scan_worker *worker)
+{
+    wispi_map lanes = {0}, open_counts = {0};
+    wispi_timed_walk walk;
+    wispi_event event;
+    wispi_timed_begin(&walk, worker->plan->filter->trace, worker->plan->filter->range);
+    while (wispi_timed_next(&walk, &event)) {
+        uint32_t *lane = wispi_map_at(&lanes, wispi_key(event.track, event.lane));
+        *lane = *lane ? *lane : (uint32_t)lanes.count;
+        event.span->tag = group_of(worker, event.site, event.values);
+        uint32_t *open = wispi_map_at(&open_counts, wispi_key(*lane, (uint32_t)event.span->tag));
+        if (event.kind == WISPI_BEGIN) {
+            event.span->marks = (*open)++ ? SPAN_RECURSIVE : 0;
+        } else {
+            --*open;
+            finish_span(worker, &event);
+        }
+    }
+    wispi_timed_free(&walk);
+    wispi_map_free(&lanes);
+    wispi_map_free(&open_counts);
+}
+
+static void run_job(void *context, size_t worker, size_t job)
+{
+    scanner *all = context;
+    if (job)
+        scan_part(all->workers[worker], WISPI_AT(trace_part, all->parts, job - 1));
+    else
+        scan_timed(all->workers[worker]);
+}
+
+static void finish_joined(void *context, wispi_event *end)
+{
+    end->span->tag = group_of(context, end->site, wispi_begin_values(end->values));
+    finish_span(context, end);
+}
+
+static scan_worker *new_worker(const scan_plan *plan, const uint32_t *site_groups,
+                               const void *model)
+{
+    const wispi_trace *trace = plan->filter->trace;
+    scan_worker *worker = allocate(1, sizeof *worker);
+    worker->plan = plan;
+    worker->site_groups = site_groups;
+    worker->state = allocate(1, plan->state_size + 128); /* Clear of the next one's cache lines. */
+    memcpy(worker->state, model, plan->state_size);
+    item_at(&worker->open_counts, sizeof(uint32_t),
+            FIRST_GROUP + trace->strings.ends.count + trace->sites.ends.count + 32);
+    return worker;
+}
+
+static void free_worker(scan_worker *worker)
+{
+    wispi_walk_free(&worker->walk);
+    wispi_array_free(&worker->open_counts);
+    wispi_strings_free(&worker->texts);
+    free(worker->state);
+    free(worker);
+}
+
+void scan(const scan_plan *plan, void *result)
+{
+    size_t count = plan->workers ? plan->workers : core_count();
+    uint32_t *site_groups = group_sites(plan);
+    scanner all = {.parts = cut_parts(plan, count)};
+    count = WISPI_MIN(count, WISPI_MAX(all.parts.count, 1));
+    all.workers = allocate(count, sizeof(scan_worker *));
+    for (size_t i = 0; i < count; i++)
+        all.workers[i] = new_worker(plan, site_groups, result);
+
+    progress_begin("Reading", visible_bytes(plan->filter->trace));
+    run_jobs(count, all.parts.count + 1, run_job, &all);
+    progress_end();
+    join_parts(&all.parts, plan->filter->range, finish_joined, all.workers[0]);
+
+    for (size_t i = 0; i < count; i++) {
+        plan->gather(result, all.workers[i]->state, all.workers[i]);
+        free_worker(all.workers[i]);
+    }
+    free(all.workers);
+    free(site_groups);
+}

@@ -1,0 +1,35 @@
+/* Visits every span that a filter accepts, on all cores and in no particular order. Even one
+ * thread's events are shared out: spans that cross a cut are put together afterwards. */
+#ifndef TRACE_SCAN_H
+#define TRACE_SCAN_H
+
+#include "trace/filter.h"
+
+/* In wispi_span.marks: a span of the same group is open around it. */
+enum { SPAN_RECURSIVE = 1 };
+
+typedef struct scan_worker scan_worker;
+
+typedef struct scan_plan {
+    const trace_filter *filter;
+    size_t workers; /* Zero for all cores. */
+    bool by_site;   /* Group by place in the source, not by name. */
+    /* Each thread goes to one worker, in order, and a span's parent is just before it in memory. */
+    bool whole_threads;
+
+    /* Each worker's state begins as a copy of the result, which has this size. */
+    size_t state_size;
+    /* Gets a span's end. Its tag is its group. */
+    void (*span)(void *state, const wispi_event *end);
+    /* Gets the other events that the filter accepts, and every stray end. May be NULL. */
+    void (*point)(void *state, const wispi_event *event);
+    /* Called for one worker after another, at the end. */
+    void (*gather)(void *result, void *state, const scan_worker *worker);
+} scan_plan;
+
+void scan(const scan_plan *plan, void *result);
+
+/* Groups are small numbers, and mean nothing to another worker. */
+wispi_string group_name(const scan_worker *worker, uint64_t group);
+
+#endif

@@ -1,0 +1,36 @@
+# Each file in programs/ is a program for the tests to trace, and each lib*.c a library to load.
+enable_language(CXX)
+set(CMAKE_CXX_STANDARD 11)
+file(GLOB programs CONFIGURE_DEPENDS programs/*.c programs/*.cpp)
+foreach(source ${programs})
+  get_filename_component(name ${source} NAME_WE)
+  if(name MATCHES "^lib")
+    add_library(test_${name} MODULE ${source})
+    set_target_properties(test_${name} PROPERTIES PREFIX "" C_VISIBILITY_PRESET hidden)
+  else()
+    add_executable(test_${name} ${source})
+  endif()
+  set_target_properties(test_${name} PROPERTIES OUTPUT_NAME ${name})
+  target_link_libraries(test_${name} PRIVATE wisp_header Threads::Threads ${CMAKE_DL_LIBS})
+  # A file that does not carry its own copy of the recorder gets the library's.
+  file(STRINGS ${source} own_copy REGEX "^#define WISP_IMPLEMENTATION")
+  if(NOT own_copy)
+    target_link_libraries(test_${name} PRIVATE wisp::wisp)
+  endif()
+endforeach()
+
+# Each test file is one CTest test. Those in heavy/ need the tools of `make test-all`.
+file(GLOB_RECURSE test_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} test_*.py)
+foreach(file ${test_files})
+  string(REGEX REPLACE "test_|\\.py$" "" name ${file})
+  add_test(
+    NAME ${name}
+    COMMAND pytest -q -p no:cacheprovider ${file}
+    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+  set_tests_properties(
+    ${name} PROPERTIES TIMEOUT 600 ENVIRONMENT
+                       "BUILD_DIR=${PROJECT_BINARY_DIR};PYTHONDONTWRITEBYTECODE=1")
+  if(file MATCHES "^heavy/")
+    set_tests_properties(${name} PROPERTIES LABELS heavy)
+  endif()
+endforeach()

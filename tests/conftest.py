@@ -1,0 +1,14 @@
+import os
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+
+@pytest.fixture(autouse=True)
+def clean_place(tmp_path, monkeypatch):
+    """Each test runs in an empty folder, with none of the caller's settings."""
+    monkeypatch.chdir(tmp_path)
+    for name in list(os.environ):
+        if name.startswith("WISP_") or name == "COLUMNS":
+            monkeypatch.delenv(name)

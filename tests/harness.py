@@ -1,0 +1,67 @@
+"""Runs the built tool and the test programs as a user would."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = Path(os.environ.get("BUILD_DIR", ROOT / "build")).resolve()
+WISP = Path(os.environ.get("TOOL_UNDER_TEST", BUILD / "wisp"))
+
+
+def program(name):
+    """A program or library built from tests/programs."""
+    return BUILD / "tests" / (name + ".so" if name.startswith("lib") else name)
+
+
+def run(*command, status=0, env=None, timeout=120, **options):
+    """Runs a command and checks its exit status, unless that is None."""
+    result = subprocess.run(
+        [str(word) for word in command],
+        env={**os.environ, **(env or {})},
+        capture_output=True,
+        encoding="utf-8",
+        errors="surrogateescape",
+        timeout=timeout,
+        **options,
+    )
+    assert status is None or result.returncode == status, result.stderr
+    return result
+
+
+def trace(name, *arguments, env=None, **options):
+    """Runs a test program with WISP_OUT=trace.wisp."""
+    return run(program(name), *arguments, env={"WISP_OUT": "trace.wisp", **(env or {})}, **options)
+
+
+def wisp(*arguments, **options):
+    return run(WISP, *arguments, **options)
+
+
+def wisp_json(*arguments):
+    """A command's JSON. A warning is a failure here."""
+    result = wisp(*arguments, "--json")
+    assert result.stderr == ""
+    return json.loads(result.stdout)
+
+
+def spans(*arguments):
+    """The rows of `wisp report` by name, of a trace that lost nothing."""
+    report = wisp_json("report", *arguments)
+    assert report["lost"] == 0
+    return {row["name"]: row for row in report["spans"]}
+
+
+def counts(*arguments):
+    return {name: row["count"] for name, row in spans(*arguments).items()}
+
+
+def events(*arguments):
+    return wisp_json("events", *arguments)["events"]
+
+
+def outline(*arguments):
+    """The events in short: "a{ b{ } }" for spans, and kind:name for the rest."""
+    words = {"begin": "{name}{{", "end": "}}"}
+    return " ".join(words.get(e["kind"], "{kind}:{name}").format(**e) for e in events(*arguments))
