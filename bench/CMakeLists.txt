@@ -1,0 +1,14 @@
+# The recorder is linked, so each span is inlined into a file that does not hold the slow paths.
+add_executable(spans spans.c)
+target_link_libraries(spans PRIVATE wisp::wisp Threads::Threads)
+
+add_executable(start_with start.c)
+target_link_libraries(start_with PRIVATE wisp::wisp)
+
+add_executable(start_without start.c)
+target_link_libraries(start_without PRIVATE wisp_header)
+target_compile_definitions(start_without PRIVATE WISP_DISABLE)
+
+add_executable(measure measure.c)
+
+add_custom_target(benchmarks DEPENDS wisp spans start_with start_without measure)

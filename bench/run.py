@@ -1,0 +1,146 @@
+"""Measures Wisp's figures: run.py BUILD_FOLDER [GROUP...]. docs/figures.md has the method."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import median
+from typing import Callable, Optional
+
+RUNS = int(os.environ.get("RUNS", "25"))
+SPANS = 10_000_000
+MIB = 1 << 20
+BUILD = Path(sys.argv[1]).resolve()
+WISP = BUILD / "wisp"
+RECORDING = {"WISP_OUT": "trace.wisp"}
+
+
+@dataclass
+class Usage:
+    """Of a command and all that it started."""
+
+    wall_ns: float
+    cpu_ns: float
+    peak_bytes: float
+
+
+def measure(*command: object, env: Optional[dict[str, str]] = None) -> Usage:
+    clean = {name: value for name, value in os.environ.items() if not name.startswith("WISP_")}
+    words = [str(word) for word in (BUILD / "bench" / "measure", *command)]
+    printed = subprocess.check_output(words, env={**clean, **(env or {})})
+    return Usage(*map(float, printed.split()))
+
+
+def clear() -> None:
+    """Freeing an earlier run's files is no part of the next run."""
+    for path in Path().iterdir():
+        if path.is_dir():
+            shutil.rmtree(path)
+        else:
+            path.unlink()
+
+
+def loop(name: str, count: int, threads: int = 1, env: Optional[dict[str, str]] = None) -> Usage:
+    if env:
+        clear()
+    return measure(BUILD / "bench" / "spans", name, count, threads, env=env)
+
+
+def floor_ns(threads: int = 1) -> float:
+    return loop("floor", SPANS, threads).cpu_ns / SPANS
+
+
+def expect_spans(count: int) -> None:
+    """A figure means nothing if the spans are not all there."""
+    report = json.loads(subprocess.check_output([WISP, "report", "--json"]))
+    found = sum(row["count"] for row in report["spans"])
+    if found != count or report["lost"]:
+        sys.exit(f"expected {count} spans, but found {found} with {report['lost']} events lost")
+
+
+def show(figure: str, values: list[float], unit: str, most: Optional[float] = None) -> None:
+    values = sorted(values)
+    spread = f"{values[len(values) // 4]:.3g} to {values[len(values) * 3 // 4]:.3g}"
+    verdict = "" if most is None else f"{most:g} {'met' if median(values) <= most else 'MISSED'}"
+    print(f"{figure:46} {median(values):7.3g} {unit:8} {spread:18} {verdict}", flush=True)
+
+
+def show_to_floor(
+    figure: str, ns_each: Callable[[], float], most: Optional[float] = None, threads: int = 1
+) -> None:
+    """The floor is timed beside every run, so that both meet the same machine."""
+    show(figure, [ns_each() / floor_ns(threads) for _ in range(RUNS)], "x floor", most)
+
+
+def span_ns(name: str, threads: int = 1, env: dict[str, str] = RECORDING) -> Callable[[], float]:
+    return lambda: loop(name, SPANS, threads, env).cpu_ns / SPANS
+
+
+def recording() -> None:
+    show("The floor", [floor_ns() for _ in range(RUNS)], "ns")
+    show_to_floor("Span, 1 thread", span_ns("scope"), 1.22)
+    expect_spans(SPANS)
+    show("Bytes a span", [os.path.getsize("trace.wisp") / SPANS], "bytes", 6.5)
+    show_to_floor("Span, 2 threads", span_ns("scope", 2), 1.35, threads=2)
+    expect_spans(SPANS)
+    show_to_floor("WISP_BEGIN and WISP_END", span_ns("pair"), 1.22)
+    expect_spans(SPANS)
+    show_to_floor("Span with two integers formatted", span_ns("format"), 2)
+    expect_spans(SPANS)
+
+
+def idle() -> None:
+    many = 20 * SPANS
+    show_to_floor("Not recording", lambda: loop("scope", many).cpu_ns / many, 0.06)
+    show_to_floor("Not recording, begin and end", lambda: loop("pair", many).cpu_ns / many, 0.06)
+    paused = {**RECORDING, "WISP_PAUSED": "1"}
+    show_to_floor("Paused", lambda: loop("scope", many, env=paused).cpu_ns / many)
+
+
+def footprint() -> None:
+    def added_mib(count: int, threads: int) -> float:
+        traced = loop("scope", count, threads, RECORDING).peak_bytes
+        return (traced - loop("floor", count // 10, threads).peak_bytes) / MIB
+
+    def added_ms() -> float:
+        clear()
+        traced = measure(BUILD / "bench" / "start_with", env=RECORDING).wall_ns
+        return (traced - measure(BUILD / "bench" / "start_without").wall_ns) / 1e6
+
+    show("Added memory, 10 million spans", [added_mib(SPANS, 1) for _ in range(5)], "MiB", 1.25)
+    show("Added memory, 100 million spans", [added_mib(10 * SPANS, 1)], "MiB", 1.25)
+    show("Added memory, 16 threads", [added_mib(10 * SPANS, 16)], "MiB", 5)
+    show("Start plus exit", [added_ms() for _ in range(4 * RUNS)], "ms", 1)
+    expect_spans(1)
+
+
+def reading() -> None:
+    for name, shape in ("scope", "flat"), ("tree", "random tree"):
+        loop(name, SPANS, env=RECORDING)
+        expect_spans(SPANS)
+        show_to_floor(f"Report, {shape}", lambda: measure(WISP, "report").cpu_ns / SPANS, 1)
+    loop("tree", 10 * SPANS, env=RECORDING)
+    large = [measure(WISP, "report") for _ in range(5)]
+    show("Report of 100 million: memory", [run.peak_bytes / MIB for run in large], "MiB", 64)
+    show("Report of 100 million: time", [run.wall_ns / 1e9 for run in large], "s")
+    show("Report of 100 million: cores busy", [run.cpu_ns / run.wall_ns for run in large], "cores")
+
+
+def main() -> None:
+    groups = {group.__name__: group for group in (recording, idle, footprint, reading)}
+    chosen = sys.argv[2:] or list(groups)
+    if not set(chosen) <= set(groups):
+        sys.exit(f"choose among: {' '.join(groups)}")
+    print(f"{'':46} {'Median':>7} {'':8} {'Middle half':18} Goal")
+    with tempfile.TemporaryDirectory(dir=BUILD) as folder:
+        os.chdir(folder)
+        for name in chosen:
+            groups[name]()
+
+
+if __name__ == "__main__":
+    main()
