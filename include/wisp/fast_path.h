@@ -37,7 +37,7 @@ enum { WISPI_SITE_FORMAT = 1, WISPI_SITE_SCOPED = 2 };
 /* The format is parsed once, into how to fetch each value. */
 typedef struct wispi_format_site {
     struct wisp_site site;
-    uint16_t planned; /* One more than the number of values, once the plan is ready. */
+    uint16_t planned; /* Zero until the plan is ready. */
     uint16_t plan[32];
 } wispi_format_site;
 
@@ -113,15 +113,16 @@ WISPI_INLINE uint32_t wispi_push(wispi_writer *writer, uint32_t site, uint64_t n
     frame->start = now;
     frame->owner = owner;
     frame->site = site;
-    frame->skipped = writer->skipped;
-    writer->skipped = 0;
+    /* Atomic only to keep GCC from pairing these stores through a vector register. */
+    WISPI_STORE(&frame->skipped, writer->skipped);
+    WISPI_STORE(&writer->skipped, 0u);
     writer->depth = depth;
     return depth;
 }
 
 WISPI_INLINE void wispi_pop(wispi_writer *writer)
 {
-    writer->skipped = writer->stack[writer->depth--].skipped;
+    WISPI_STORE(&writer->skipped, writer->stack[writer->depth--].skipped);
 }
 
 WISPI_INLINE int wispi_begin_is_short(uint32_t site, uint64_t delta)
@@ -139,19 +140,27 @@ WISPI_INLINE uint16_t wispi_short_end(uint64_t delta)
     return WISPI_CAST(uint16_t, delta << 1);
 }
 
-/* Writes a four-byte begin on an idle writer and returns its depth, or returns 0.
+/* Marks an idle writer busy, and reads the clock.
  *
  * The clock is read before the limit. A signal handler that finds the writer busy zeroes the
  * limit, so either this event is older than the handler's, or it gives way to them. */
+WISPI_INLINE uint64_t wispi_begin_event(wispi_writer *writer)
+{
+    uint64_t now;
+    WISPI_STORE(&writer->state, wispi_stack_position());
+    WISPI_BARRIER();
+    now = wispi_cpu_ticks();
+    WISPI_BARRIER();
+    return now;
+}
+
+/* Writes a four-byte begin on an idle writer and returns its depth, or returns 0. */
 WISPI_INLINE uint32_t wispi_try_begin(wispi_writer *writer, uintptr_t ticket, uint32_t site,
                                       uintptr_t owner)
 {
     uint32_t depth = 0;
     uint64_t now, delta, cursor;
-    WISPI_STORE(&writer->state, wispi_stack_position());
-    WISPI_BARRIER();
-    now = wispi_cpu_ticks();
-    WISPI_BARRIER();
+    now = wispi_begin_event(writer);
     delta = now - writer->last;
     cursor = writer->cursor;
     if (WISPI_LIKELY(wispi_begin_is_short(site, delta) &&
@@ -173,10 +182,7 @@ WISPI_INLINE int wispi_try_end(wispi_writer *writer, uintptr_t ticket)
 {
     int done = 0;
     uint64_t now, delta, cursor;
-    WISPI_STORE(&writer->state, wispi_stack_position());
-    WISPI_BARRIER();
-    now = wispi_cpu_ticks();
-    WISPI_BARRIER();
+    now = wispi_begin_event(writer);
     delta = now - writer->last;
     cursor = writer->cursor;
     if (WISPI_LIKELY(delta < 1u << WISPI_END_DELTA_BITS &&

@@ -21,6 +21,12 @@ static void count_span(void *state, const wispi_event *end)
     count->open += (end->span->flags & (WISPI_SPAN_OPEN | WISPI_SPAN_CUT)) != 0;
 }
 
+static void count_plain(void *state, uint32_t track, const plain_span *spans, size_t count)
+{
+    (void)spans;
+    ((track_count *)item_at(state, sizeof(track_count), track))->spans += count;
+}
+
 static void gather(void *result, void *state, const scan_worker *worker)
 {
     wispi_array *part = state;
@@ -144,6 +150,7 @@ void describe_trace(output *out, const trace_filter *filter, size_t workers)
                       .by_site = true,
                       .state_size = sizeof counts,
                       .span = count_span,
+                      .plain_spans = count_plain,
                       .gather = gather},
          &counts);
     for (size_t i = 0; i < trace->tracks.count; i++) {

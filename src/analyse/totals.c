@@ -36,17 +36,18 @@ static wispi_value copy_value(wispi_value value)
     return value;
 }
 
-static WISPI_NOINLINE total_row *find_row(totals *sums, const wispi_event *end)
+static WISPI_NOINLINE total_row *find_row(totals *sums, uint32_t track, const plain_span *span,
+                                          wispi_bytes details)
 {
-    row_key key = {.group = end->span->tag, .track = sums->by == BY_THREAD ? end->track : 0};
+    row_key key = {.group = span->group, .track = sums->by == BY_THREAD ? track : 0};
     wispi_value value = {0};
-    if (sums->by == BY_ARG && !find_arg(end->values, sums->arg_key, &value))
+    if (sums->by == BY_ARG && !find_arg(details, sums->arg_key, &value))
         return NULL;
     total_row *row = row_for_key(sums, key, value, (wispi_string){0});
     if (!row->count) {
         row->group = key.group;
         row->track = key.track;
-        row->site = end->site;
+        row->site = span->site;
         row->value = copy_value(value);
     }
     if (sums->by == BY_ARG)
@@ -112,31 +113,52 @@ static WISPI_NOINLINE uint64_t newly_covered(total_row *row, const wispi_event *
     return ns - inside;
 }
 
+static inline total_row *row_of(totals *sums, uint32_t track, const plain_span *span,
+                                wispi_bytes details)
+{
+    bool is_cached =
+        span->group < sums->by_group.count && (sums->by != BY_THREAD || sums->track == track);
+    uint32_t number = is_cached ? *WISPI_AT(uint32_t, sums->by_group, span->group) : 0;
+    return WISPI_LIKELY(number) ? WISPI_AT(total_row, sums->rows, number - 1)
+                                : find_row(sums, track, span, details);
+}
+
+static inline void count_span(total_row *row, const plain_span *span)
+{
+    uint64_t ns = (uint64_t)span->duration;
+    row->count++;
+    row->sum += ns;
+    row->self += (uint64_t)span->self;
+    row->total += (uint64_t)span->outermost;
+    if (WISPI_UNLIKELY(ns > row->max))
+        row->max = ns;
+    if (WISPI_UNLIKELY(span->site < row->site))
+        row->site = span->site;
+    histogram_add(&row->durations, ns);
+}
+
+void totals_add_plain(totals *sums, uint32_t track, const plain_span *spans, size_t count)
+{
+    for (const plain_span *span = spans; span < spans + count; span++)
+        count_span(row_of(sums, track, span, (wispi_bytes){0}), span);
+}
+
 void totals_add(totals *sums, const trace_filter *filter, const wispi_event *end)
 {
     const wispi_span *span = end->span;
-    bool is_cached =
-        span->tag < sums->by_group.count && (sums->by != BY_THREAD || sums->track == end->track);
-    uint32_t number = is_cached ? *WISPI_AT(uint32_t, sums->by_group, span->tag) : 0;
-    total_row *row =
-        WISPI_LIKELY(number) ? WISPI_AT(total_row, sums->rows, number - 1) : find_row(sums, end);
+    int64_t ns = wispi_within(filter->range, span->start, end->time);
+    plain_span plain = {(uint32_t)span->tag, end->site, ns, WISPI_MAX(ns - span->children, 0),
+                        span->marks & SPAN_RECURSIVE ? 0 : ns};
+    total_row *row = row_of(sums, end->track, &plain, end->values);
     if (!row)
         return;
-    uint64_t ns = (uint64_t)wispi_within(filter->range, span->start, end->time);
-    row->count++;
-    row->sum += ns;
-    row->self += ns - WISPI_MIN((uint64_t)span->children, ns);
+    if (sums->nests_by_time)
+        plain.outermost = (int64_t)newly_covered(row, end, (uint64_t)ns);
+    count_span(row, &plain);
     row->overhead += (uint64_t)span->overhead;
-    row->max = WISPI_MAX(row->max, ns);
-    row->site = WISPI_MIN(row->site, end->site);
     row->open += (span->flags & (WISPI_SPAN_OPEN | WISPI_SPAN_CUT)) != 0;
-    if (WISPI_UNLIKELY(sums->nests_by_time))
-        row->total += newly_covered(row, end, ns);
-    else
-        row->total += span->marks & SPAN_RECURSIVE ? 0 : ns;
-    histogram_add(&row->durations, ns);
     if (end->values.at != end->values.end)
-        add_span_work(row, end, ns);
+        add_span_work(row, end, (uint64_t)ns);
 }
 
 static void merge_row(total_row *into, total_row *from)

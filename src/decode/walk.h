@@ -165,19 +165,20 @@ WISPI_INLINE bool wispi_walk_next(wispi_walk *walk, wispi_event *event)
     uint32_t word;
     if (WISPI_UNLIKELY(walk->rest.end - at < 4))
         return wispi_walk_next_slow(walk, event);
-    __builtin_memcpy(&word, at, sizeof word);
-    if (!(word & 1) && WISPI_LIKELY(wispi_top(walk)->level == walk->level)) {
+    word = wispi_word_at(at);
+    if (wispi_is_short_end(word) && WISPI_LIKELY(wispi_top(walk)->level == walk->level)) {
         walk->rest.at = at + 2;
-        wispi_advance(walk, (word & 0xffff) >> 1);
+        wispi_advance(walk, wispi_end_delta(word));
         wispi_close_span(walk, event);
         return true;
     }
-    if ((word & 3) == 1 &&
+    if (wispi_is_short_begin(word) &&
         WISPI_LIKELY((walk->stack.count + 1) * sizeof(wispi_span) <= walk->stack.capacity)) {
         walk->rest.at = at + 4;
-        wispi_advance(walk, (word & 0xffff) >> 2);
+        wispi_advance(walk, wispi_begin_delta(word));
         wispi_open_span(
-            walk, wispi_map_get(&walk->trace->site_numbers, walk->site_key | word >> 16), event);
+            walk, wispi_map_get(&walk->trace->site_numbers, walk->site_key | wispi_word_at(at + 2)),
+            event);
         return true;
     }
     return wispi_walk_next_slow(walk, event);

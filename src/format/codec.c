@@ -1,39 +1,5 @@
 #include "format/codec.h"
 
-WISPI_INLINE unsigned char *wispi_put_varint(unsigned char *out, uint64_t number)
-{
-    for (; number >= 0x80; number >>= 7)
-        *out++ = (unsigned char)(number | 0x80);
-    *out++ = (unsigned char)number;
-    return out;
-}
-
-WISPI_INLINE unsigned char *wispi_put_value(unsigned char *out, const wispi_value *value,
-                                            uint32_t *text_left)
-{
-    uint32_t size;
-    *out++ = (unsigned char)value->type;
-    switch (value->type) {
-    case WISPI_NOTHING:
-        return out;
-    case WISPI_INT:
-        return wispi_put_varint(out, value->as.bits << 1 ^ (0 - (value->as.bits >> 63)));
-    case WISPI_UINT:
-        return wispi_put_varint(out, value->as.bits);
-    case WISPI_FLOAT:
-        __builtin_memcpy(out, &value->as.bits, 8);
-        return out + 8;
-    default:
-        size = WISPI_MIN(value->size, *text_left);
-        if (size < value->size)
-            out[-1] |= WISPI_CUT;
-        *text_left -= size;
-        out = wispi_put_varint(out, size);
-        __builtin_memcpy(out, value->as.text, size);
-        return out + size;
-    }
-}
-
 WISPI_INTERNAL uint32_t wispi_encode(unsigned char *out, uint32_t kind, uint64_t delta,
                                      uint32_t site, const wispi_value *values, uint32_t count,
                                      uint32_t text_limit)
@@ -42,10 +8,7 @@ WISPI_INTERNAL uint32_t wispi_encode(unsigned char *out, uint32_t kind, uint64_t
     uint32_t size, i;
     for (i = 0; i < count; i++)
         at = wispi_put_value(at, values + i, &text_limit);
-    *at = WISPI_NOTHING; /* Padding, if the size is odd. */
-    size = ((uint32_t)(at - out) + 1) & ~1u;
-    out[0] = (unsigned char)(kind << 2 | 3);
-    out[1] = (unsigned char)(size / 2);
+    size = wispi_close_event(out, at, kind);
     if (WISPI_UNLIKELY(size > WISPI_SHORT_SIZE)) {
         __builtin_memmove(out + 4, out + 2, size - 2);
         size += 2;
@@ -67,11 +30,6 @@ WISPI_INLINE bool wispi_take_varint(wispi_bytes *bytes, uint64_t *number)
             return true;
     }
     return false;
-}
-
-WISPI_INLINE uint32_t wispi_word_at(const unsigned char *at)
-{
-    return at[0] | (uint32_t)at[1] << 8;
 }
 
 WISPI_PRIVATE bool wispi_take_long_event(wispi_bytes *bytes, wispi_raw_event *event)
@@ -101,18 +59,18 @@ WISPI_INTERNAL bool wispi_take_event(wispi_bytes *bytes, wispi_raw_event *event)
     if (bytes->end - bytes->at < 2)
         return false;
     word = wispi_word_at(bytes->at);
-    if ((word & 3) == 3)
+    if (!wispi_is_short_begin(word) && !wispi_is_short_end(word))
         return wispi_take_long_event(bytes, event);
-    if (word & 1) {
+    if (wispi_is_short_begin(word)) {
         if (bytes->end - bytes->at < 4)
             return false;
         event->kind = WISPI_BEGIN;
-        event->delta = word >> 2;
+        event->delta = wispi_begin_delta(word);
         event->site = wispi_word_at(bytes->at + 2);
         bytes->at += 4;
     } else {
         event->kind = WISPI_END;
-        event->delta = word >> 1;
+        event->delta = wispi_end_delta(word);
         event->site = 0;
         bytes->at += 2;
     }

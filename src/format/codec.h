@@ -110,6 +110,51 @@ WISPI_INLINE uint32_t wispi_event_bound(const wispi_value *values, uint32_t coun
     return WISPI_EVENT_HEAD + count * WISPI_VALUE_HEAD + WISPI_MIN(text, text_limit);
 }
 
+WISPI_INLINE unsigned char *wispi_put_varint(unsigned char *out, uint64_t number)
+{
+    for (; number >= 0x80; number >>= 7)
+        *out++ = (unsigned char)(number | 0x80);
+    *out++ = (unsigned char)number;
+    return out;
+}
+
+WISPI_INLINE unsigned char *wispi_put_value(unsigned char *out, const wispi_value *value,
+                                            uint32_t *text_left)
+{
+    uint32_t size;
+    *out++ = (unsigned char)value->type;
+    switch (value->type) {
+    case WISPI_NOTHING:
+        return out;
+    case WISPI_INT:
+        return wispi_put_varint(out, value->as.bits << 1 ^ (0 - (value->as.bits >> 63)));
+    case WISPI_UINT:
+        return wispi_put_varint(out, value->as.bits);
+    case WISPI_FLOAT:
+        __builtin_memcpy(out, &value->as.bits, 8);
+        return out + 8;
+    default:
+        size = WISPI_MIN(value->size, *text_left);
+        if (size < value->size)
+            out[-1] |= WISPI_CUT;
+        *text_left -= size;
+        out = wispi_put_varint(out, size);
+        __builtin_memcpy(out, value->as.text, size);
+        return out + size;
+    }
+}
+
+/* Pads a long event that ends at `end`, and writes its first word. Returns its size, which the word
+ * holds only up to WISPI_SHORT_SIZE. */
+WISPI_INLINE uint32_t wispi_close_event(unsigned char *out, unsigned char *end, uint32_t kind)
+{
+    uint32_t size = ((uint32_t)(end - out) + 1) & ~1u;
+    *end = WISPI_NOTHING;
+    out[0] = (unsigned char)(kind << 2 | 3);
+    out[1] = (unsigned char)(size / 2);
+    return size;
+}
+
 /* Writes a long event at `out`, which has room for its bound, and returns its size. */
 WISPI_INTERNAL uint32_t wispi_encode(unsigned char *out, uint32_t kind, uint64_t delta,
                                      uint32_t site, const wispi_value *values, uint32_t count,
@@ -119,6 +164,34 @@ typedef struct wispi_bytes {
     const unsigned char *at;
     const unsigned char *end;
 } wispi_bytes;
+
+WISPI_INLINE uint32_t wispi_word_at(const unsigned char *at)
+{
+    uint16_t word;
+    __builtin_memcpy(&word, at, sizeof word);
+    return word;
+}
+
+/* These take an event's first word. A short begin's second word is its site. */
+WISPI_INLINE bool wispi_is_short_end(uint32_t word)
+{
+    return !(word & 1);
+}
+
+WISPI_INLINE bool wispi_is_short_begin(uint32_t word)
+{
+    return (word & 3) == 1;
+}
+
+WISPI_INLINE uint32_t wispi_end_delta(uint32_t word)
+{
+    return word >> 1;
+}
+
+WISPI_INLINE uint32_t wispi_begin_delta(uint32_t word)
+{
+    return word >> 2;
+}
 
 /* An event as it stands in a chunk. A short begin or end has no values. */
 typedef struct wispi_raw_event {

@@ -26,6 +26,11 @@ enum {
     WISPI_PRECISION_AT = WISP_MAX_TEXT + 2 /* Plus the index of the value that gives it. */
 };
 
+/* In wispi_format_site.planned. */
+enum { WISPI_PLAN_COUNT = 0xff, WISPI_PLAN_NUMBERS = 0x100, WISPI_PLAN_STRINGS = 0x200 };
+
+WISPI_ASSERT_SIZE(numbers,
+                  WISPI_EVENT_HEAD + WISP_MAX_VALUES * WISPI_VALUE_HEAD <= WISPI_SHORT_SIZE);
 WISPI_ASSERT_SIZE(step, WISPI_PRECISION_AT + WISP_MAX_VALUES < 1 << (16 - WISPI_FETCH_BITS));
 WISPI_ASSERT_SIZE(plan, sizeof(((wispi_format_site *)0)->plan) == 2 * WISP_MAX_VALUES);
 
@@ -71,12 +76,13 @@ WISPI_PRIVATE WISPI_NOINLINE uint32_t wispi_plan(wispi_format_site *site)
 {
     const char *at = site->site.name, *end = at + strlen(at);
     uint16_t plan[WISP_MAX_VALUES + 1] = {0}, count;
-    bool wants_errno = false;
+    bool wants_errno = false, has_strings = false;
     int next_index = 0;
     wispi_conversion conversion;
     while ((at = strchr(at, '%')) &&
            (at = wispi_parse_conversion(at + 1, end, &next_index, &conversion))) {
         wants_errno = wants_errno || conversion.letter == 'm';
+        has_strings = has_strings || conversion.letter == 's';
         wispi_set_step(plan, conversion.width_index, WISPI_FETCH_INT);
         wispi_set_step(plan, conversion.precision_index, WISPI_FETCH_INT);
         wispi_set_step(plan, conversion.value_index, wispi_step_for(&conversion));
@@ -88,8 +94,9 @@ WISPI_PRIVATE WISPI_NOINLINE uint32_t wispi_plan(wispi_format_site *site)
         }
         WISPI_STORE(site->plan + count, plan[count]);
     }
-    WISPI_RELEASE(&site->planned, (uint16_t)(count + 1));
-    return count + 1u;
+    count |= has_strings ? WISPI_PLAN_STRINGS : WISPI_PLAN_NUMBERS;
+    WISPI_RELEASE(&site->planned, count);
+    return count;
 }
 
 WISPI_INTERNAL wispi_value wispi_terminated_text(const char *text, size_t most)
@@ -131,72 +138,105 @@ WISPI_PRIVATE void wispi_measure_strings(const wispi_format_site *site, wispi_va
     }
 }
 
+/* A string comes back unmeasured. */
+WISPI_INLINE wispi_value wispi_fetch_one(uint32_t step, va_list *list)
+{
+    wispi_value value = wispi_number(WISPI_TEXT, 0);
+    if (WISPI_LIKELY(step == WISPI_FETCH_INT))
+        return wispi_int(va_arg(*list, int));
+    /* NOLINTBEGIN(bugprone-branch-clone): the check does not see va_arg's type. */
+    switch (step) {
+    case WISPI_FETCH_UINT:
+        return wispi_uint(va_arg(*list, unsigned));
+    case WISPI_FETCH_LONG:
+        return wispi_int(va_arg(*list, long));
+    case WISPI_FETCH_ULONG:
+        return wispi_uint(va_arg(*list, unsigned long));
+    case WISPI_FETCH_LONG_LONG:
+        return wispi_int(va_arg(*list, long long));
+    case WISPI_FETCH_ULONG_LONG:
+        return wispi_uint(va_arg(*list, unsigned long long));
+    case WISPI_FETCH_DOUBLE:
+        return wispi_float(va_arg(*list, double));
+    case WISPI_FETCH_LONG_DOUBLE:
+        return wispi_float((double)va_arg(*list, long double));
+    case WISPI_FETCH_POINTER:
+        return wispi_uint((uintptr_t)va_arg(*list, void *));
+    case WISPI_FETCH_ERRNO:
+        return wispi_int(errno);
+    default:
+        value.as.text = va_arg(*list, const char *);
+        return value;
+    }
+    /* NOLINTEND(bugprone-branch-clone) */
+}
+
 /* Fills WISP_MAX_VALUES values at most, and returns how many. */
-WISPI_PRIVATE uint32_t wispi_fetch(wispi_format_site *site, va_list list, wispi_value *values)
+WISPI_PRIVATE uint32_t wispi_fetch(wispi_format_site *site, va_list *list, wispi_value *values)
 {
     uint32_t planned = WISPI_ACQUIRE(&site->planned), count, i;
-    bool has_strings = false;
-    count = (WISPI_LIKELY(planned) ? planned : wispi_plan(site)) - 1;
-    for (i = 0; i < count; i++) {
-        wispi_value *value = values + i;
-        switch (WISPI_LOAD(site->plan + i) & ((1 << WISPI_FETCH_BITS) - 1)) {
-        /* NOLINTBEGIN(bugprone-branch-clone): the check does not see va_arg's type. */
-        case WISPI_FETCH_INT:
-            *value = wispi_int(va_arg(list, int));
-            break;
-        case WISPI_FETCH_UINT:
-            *value = wispi_uint(va_arg(list, unsigned));
-            break;
-        case WISPI_FETCH_LONG:
-            *value = wispi_int(va_arg(list, long));
-            break;
-        case WISPI_FETCH_ULONG:
-            *value = wispi_uint(va_arg(list, unsigned long));
-            break;
-        case WISPI_FETCH_LONG_LONG:
-            *value = wispi_int(va_arg(list, long long));
-            break;
-        case WISPI_FETCH_ULONG_LONG:
-            *value = wispi_uint(va_arg(list, unsigned long long));
-            break;
-        case WISPI_FETCH_DOUBLE:
-            *value = wispi_float(va_arg(list, double));
-            break;
-        case WISPI_FETCH_LONG_DOUBLE:
-            *value = wispi_float((double)va_arg(list, long double));
-            break;
-        /* NOLINTEND(bugprone-branch-clone) */
-        case WISPI_FETCH_POINTER:
-            *value = wispi_uint((uintptr_t)va_arg(list, void *));
-            break;
-        case WISPI_FETCH_ERRNO:
-            *value = wispi_int(errno);
-            break;
-        default:
-            *value = wispi_number(WISPI_TEXT, 0);
-            value->as.text = va_arg(list, const char *);
-            has_strings = true;
-        }
-    }
-    if (has_strings)
+    planned = WISPI_LIKELY(planned) ? planned : wispi_plan(site);
+    count = planned & WISPI_PLAN_COUNT;
+    for (i = 0; i < count; i++)
+        values[i] = wispi_fetch_one(WISPI_LOAD(site->plan + i), list);
+    if (planned & WISPI_PLAN_STRINGS)
         wispi_measure_strings(site, values, count);
     return count;
 }
 
-WISP_API uint32_t wispi_begin_format(wispi_format_site *site, const char *format, ...)
+/* As wispi_try_begin, for a format of numbers alone: they go straight into the slot. */
+WISPI_INLINE uint32_t wispi_try_begin_numbers(wispi_format_site *site, va_list *list)
+{
+    wispi_writer *writer = wispi_thread.writer;
+    uintptr_t ticket = wispi_thread.ticket;
+    uint32_t planned = WISPI_ACQUIRE(&site->planned), count = planned & WISPI_PLAN_COUNT, depth = 0;
+    uint64_t now, delta, cursor;
+    if (!(planned & WISPI_PLAN_NUMBERS) || !wispi_is_idle(writer, ticket) ||
+        WISPI_ACQUIRE(&site->site.stamp) != wispi_control(writer))
+        return 0;
+    now = wispi_begin_event(writer);
+    delta = now - writer->last;
+    cursor = writer->cursor;
+    if (WISPI_LIKELY(delta < 1u << WISPI_BEGIN_DELTA_BITS && writer->depth < writer->max_depth &&
+                     wispi_used(cursor) + WISPI_EVENT_HEAD + count * WISPI_VALUE_HEAD <=
+                         WISPI_LOAD(&writer->limit))) {
+        unsigned char *chunk = writer->chunk, *out = chunk + wispi_used(cursor);
+        unsigned char *at = wispi_put_varint(wispi_put_varint(out + 2, delta), site->site.id);
+        uint32_t no_text = 0, i;
+        for (i = 0; i < count; i++) {
+            wispi_value value = wispi_fetch_one(WISPI_LOAD(site->plan + i), list);
+            at = wispi_put_value(at, &value, &no_text);
+        }
+        writer->last = now;
+        depth = wispi_push(writer, site->site.id, now, site->site.flags & WISPI_SITE_SCOPED);
+        wispi_publish(writer, chunk,
+                      cursor + WISPI_ONE_EVENT + wispi_close_event(out, at, WISPI_BEGIN));
+    }
+    WISPI_RELEASE(&writer->state, ticket);
+    return depth;
+}
+
+WISPI_PRIVATE WISPI_NOINLINE uint32_t wispi_begin_any(wispi_format_site *site, va_list *list)
 {
     wispi_value values[WISP_MAX_VALUES];
-    uint32_t count;
+    return wispi_begin_with(&site->site, values, wispi_fetch(site, list, values));
+}
+
+WISP_API uint32_t wispi_begin_format(wispi_format_site *site, const char *format, ...)
+{
+    uint32_t token;
     va_list list;
     va_start(list, format);
-    count = wispi_fetch(site, list, values);
+    token = wispi_try_begin_numbers(site, &list);
+    if (WISPI_UNLIKELY(!token))
+        token = wispi_begin_any(site, &list);
     va_end(list);
-    return wispi_begin_with(&site->site, values, count);
+    return token;
 }
 
 /* A label carries its format. Other events have it in their site. */
 WISPI_PRIVATE void wispi_send_format(uint32_t kind, wisp_site *key, wispi_format_site *site,
-                                     va_list list)
+                                     va_list *list)
 {
     wispi_value values[1 + WISP_MAX_VALUES];
     uint32_t count = wispi_fetch(site, list, values + 1);
@@ -211,7 +251,7 @@ WISP_API void wispi_note_format(wispi_format_site *site, const char *format, ...
 {
     va_list list;
     va_start(list, format);
-    wispi_send_format(WISPI_NOTE, NULL, site, list);
+    wispi_send_format(WISPI_NOTE, NULL, site, &list);
     va_end(list);
 }
 
@@ -219,7 +259,7 @@ WISP_API void wispi_mark_format(wispi_format_site *site, const char *format, ...
 {
     va_list list;
     va_start(list, format);
-    wispi_send_format(WISPI_MARK, NULL, site, list);
+    wispi_send_format(WISPI_MARK, NULL, site, &list);
     va_end(list);
 }
 
@@ -227,7 +267,7 @@ WISP_API void wispi_name_format(wispi_format_site *site, const char *format, ...
 {
     va_list list;
     va_start(list, format);
-    wispi_send_format(WISPI_THREAD_NAME, NULL, site, list);
+    wispi_send_format(WISPI_THREAD_NAME, NULL, site, &list);
     va_end(list);
 }
 
@@ -235,6 +275,6 @@ WISP_API void wispi_info_format(wisp_site *key, wispi_format_site *site, const c
 {
     va_list list;
     va_start(list, format);
-    wispi_send_format(WISPI_INFO, key, site, list);
+    wispi_send_format(WISPI_INFO, key, site, &list);
     va_end(list);
 }

@@ -7,20 +7,9 @@
 #include "decode/timed.h"
 #include "trace/open.h"
 #include "trace/parts.h"
+#include "trace/worker.h"
 
 #include <stdlib.h>
-
-enum { NO_GROUP = 0, GROUP_BY_TEXT = 1, FIRST_GROUP = 2 };
-
-struct scan_worker {
-    const scan_plan *plan;
-    const uint32_t *site_groups;
-    void *state;
-    wispi_walk walk;
-    wispi_array open_counts; /* uint32_t, by group */
-    wispi_strings texts;     /* Groups that are not among the trace's own strings. */
-    char scratch[WISPI_MAX_RENDERED];
-};
 
 typedef struct scanner {
     scan_worker **workers;
@@ -103,7 +92,11 @@ static void scan_part(scan_worker *worker, trace_part *part)
     wispi_event event = {.track = part->track};
     wispi_walk_part(walk, filter->trace, part->track, part->first_chunk, part->stop_chunk,
                     filter->range);
-    while (wispi_walk_next(walk, &event)) {
+    for (;;) {
+        if (worker->plan->plain_spans && !filter->tests.count)
+            take_plain_spans(worker, part->track);
+        if (!wispi_walk_next(walk, &event))
+            break;
         wispi_span *span = event.span;
         if (event.kind == WISPI_BEGIN) {
             span->tag = group_of(worker, event.site, event.values);
@@ -119,6 +112,7 @@ static void scan_part(scan_worker *worker, trace_part *part)
             visit_point(worker, &event);
         }
     }
+    flush_plain_spans(worker, part->track);
     keep_left(part, walk);
     EACH (span_piece, piece, part->left)
         --*WISPI_AT(uint32_t, worker->open_counts, piece->span.tag);
@@ -181,6 +175,7 @@ static void free_worker(scan_worker *worker)
 {
     wispi_walk_free(&worker->walk);
     wispi_array_free(&worker->open_counts);
+    wispi_array_free(&worker->known_ids);
     wispi_strings_free(&worker->texts);
     free(worker->state);
     free(worker);

@@ -10,6 +10,13 @@ enum { SPAN_RECURSIVE = 1 };
 
 typedef struct scan_worker scan_worker;
 
+/* A span with no text, argument, work, overhead or flag. Its times are within the range. */
+typedef struct plain_span {
+    uint32_t group, site;
+    int64_t duration, self;
+    int64_t outermost; /* Its duration, or zero if it is recursive. */
+} plain_span;
+
 typedef struct scan_plan {
     const trace_filter *filter;
     size_t workers; /* Zero for all cores. */
@@ -21,6 +28,8 @@ typedef struct scan_plan {
     size_t state_size;
     /* Gets a span's end. Its tag is its group. */
     void (*span)(void *state, const wispi_event *end);
+    /* If set, most plain spans come here instead, in batches, which is several times faster. */
+    void (*plain_spans)(void *state, uint32_t track, const plain_span *spans, size_t count);
     /* Gets the other events that the filter accepts, and every stray end. May be NULL. */
     void (*point)(void *state, const wispi_event *event);
     /* Called for one worker after another, at the end. */

@@ -1,0 +1,139 @@
+/* The fast loop of a scan. It does what the walk and the general loop would do for a run of short
+ * events, with their state in registers, and stops at the first one that needs more. */
+#include "base/memory.h"
+#include "trace/worker.h"
+
+void flush_plain_spans(scan_worker *worker, uint32_t track)
+{
+    if (worker->batched)
+        worker->plan->plain_spans(worker->state, track, worker->batch, worker->batched);
+    worker->batched = 0;
+}
+
+static WISPI_NOINLINE void learn_site(scan_worker *worker, uint32_t id)
+{
+    uint32_t site = wispi_map_get(&worker->walk.trace->site_numbers, worker->known_for | id);
+    if (worker->site_groups[site] == GROUP_BY_TEXT)
+        return;
+    worker->known[id] = (known_site){site, worker->site_groups[site] + 1};
+    *WISPI_PUSH(uint32_t, worker->known_ids) = id;
+}
+
+static void forget_sites(scan_worker *worker)
+{
+    EACH (uint32_t, id, worker->known_ids)
+        worker->known[*id].group = 0;
+    worker->known_ids.count = 0;
+    worker->known_for = worker->walk.site_key;
+}
+
+/* How many more ticks stay on the line and in the range, with no need to clamp. */
+static int64_t clear_ticks(const wispi_walk *walk)
+{
+    const wispi_line *line = &walk->line;
+    double exact = line->time + (double)(int64_t)(walk->tick - line->tick) * line->rate;
+    double room = (double)WISPI_MIN(walk->ceiling, walk->range.to) - exact - 1;
+    if (exact < (double)walk->now || walk->now < walk->range.from || room <= 0 ||
+        exact > 1e15) /* Where a double still holds every nanosecond. */
+        return -1;
+    return (int64_t)WISPI_MIN(WISPI_MIN(room, 1e15) / line->rate, 1e15);
+}
+
+static inline int64_t time_at(wispi_line line, int64_t ticks)
+{
+    return (int64_t)(line.time + (double)ticks * line.rate);
+}
+
+static inline bool is_plain(const wispi_walk *walk, const wispi_span *span)
+{
+    return !(span->flags | (uint64_t)span->overhead | (span->details ^ walk->details.count)) &&
+           span->start >= walk->range.from;
+}
+
+/* Fills the batch at most. Every level from the top down to `lowest` has a span on the stack. */
+static void take_run(scan_worker *worker, int64_t clear, const wispi_span *lowest)
+{
+    wispi_walk *walk = &worker->walk;
+    const wispi_line line = walk->line;
+    const unsigned char *at = walk->rest.at, *last = walk->rest.end - 6;
+    wispi_span *top = wispi_top(walk);
+    const wispi_span *highest =
+        WISPI_AT(wispi_span, walk->stack, walk->stack.capacity / sizeof *top - 1);
+    plain_span *out = worker->batch + worker->batched;
+    uint32_t *open_counts = worker->open_counts.items,
+             level_of_base = walk->level - (uint32_t)(top - lowest);
+    int64_t ticks = (int64_t)(walk->tick - line.tick), end_of_clear = ticks + clear - (1 << 16);
+
+    while (at <= last && out < worker->batch + BATCH_SIZE && ticks < end_of_clear) {
+        uint32_t word = wispi_word_at(at);
+        int64_t duration;
+        if (wispi_is_short_end(word)) {
+            if (top == lowest || !is_plain(walk, top))
+                break;
+            at += 2;
+            ticks += wispi_end_delta(word);
+            duration = time_at(line, ticks) - top->start;
+            open_counts[top->tag]--;
+            *out = (plain_span){(uint32_t)top->tag, top->site, duration,
+                                WISPI_MAX(duration - top->children, 0), top->marks ? 0 : duration};
+            top--;
+        } else {
+            known_site known = worker->known[wispi_word_at(at + 2)];
+            if (!wispi_is_short_begin(word) || !known.group--)
+                break;
+            uint32_t next = wispi_word_at(at + 4);
+            if (!wispi_is_short_end(next) && top == highest)
+                break;
+            ticks += wispi_begin_delta(word);
+            int64_t start = time_at(line, ticks);
+            if (!wispi_is_short_end(next)) {
+                top++;
+                *top = (wispi_span){.start = start,
+                                    .start_tick = line.tick + (uint64_t)ticks,
+                                    .details = walk->details.count,
+                                    .site = known.site,
+                                    .level = level_of_base + (uint32_t)(top - lowest),
+                                    .marks = open_counts[known.group]++ ? SPAN_RECURSIVE : 0,
+                                    .tag = known.group};
+                at += 4;
+                continue;
+            }
+            at += 6; /* A leaf never goes on the stack. */
+            ticks += wispi_end_delta(next);
+            duration = time_at(line, ticks) - start;
+            *out = (plain_span){known.group, known.site, duration, duration,
+                                open_counts[known.group] ? 0 : duration};
+        }
+        top->children += duration;
+        out += out->group != NO_GROUP;
+    }
+    walk->rest.at = at;
+    walk->tick = line.tick + (uint64_t)ticks;
+    walk->now = time_at(line, ticks);
+    walk->level = level_of_base + (uint32_t)(top - lowest);
+    walk->stack.count = (size_t)(top - (wispi_span *)walk->stack.items) + 1;
+    worker->batched = (size_t)(out - worker->batch);
+}
+
+void take_plain_spans(scan_worker *worker, uint32_t track)
+{
+    wispi_walk *walk = &worker->walk;
+    while (walk->rest.end - walk->rest.at >= 6) {
+        uint32_t word = wispi_word_at(walk->rest.at), id = wispi_word_at(walk->rest.at + 2);
+        if (!wispi_is_short_end(word) && !wispi_is_short_begin(word))
+            return;
+        if (worker->known_for != walk->site_key)
+            forget_sites(worker);
+        if (wispi_is_short_begin(word) && !worker->known[id].group)
+            learn_site(worker, id);
+        int64_t clear = clear_ticks(walk);
+        if (clear < 0)
+            return;
+        /* After a loss, some open spans may be unknown. Those around them are left to the walk. */
+        bool is_whole = walk->level == walk->stack.count - 1;
+        take_run(worker, clear, is_whole ? walk->stack.items : wispi_top(walk));
+        if (worker->batched < BATCH_SIZE)
+            return;
+        flush_plain_spans(worker, track);
+    }
+}
