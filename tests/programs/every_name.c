@@ -1,0 +1,91 @@
+/* Uses every public macro and function, in code that is both C99 and C++11. Each parameter and
+ * variable is used by Wisp alone, so WISP_DISABLE must not leave it unused. */
+#ifdef SYSTEM_HEADERS_LAST
+#include "wisp.h"
+#endif
+
+#include <errno.h>
+#include <fcntl.h>
+#include <math.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+#ifdef __cplusplus
+#include <string>
+#include <thread>
+#endif
+
+#include "wisp.h"
+
+static void macros(int number, size_t size, float real, const char *text, unsigned char small)
+{
+    WISP_FUNC();
+    WISP_SCOPE("scope");
+    WISP_SCOPEF("no values");
+    WISP_SCOPEF("%d %s", number, text);
+    WISP_BEGIN("begin");
+    WISP_BEGINF("%zu", size);
+    WISP_BEGIN_FUNC();
+    WISP_ARG_INT("size", size);
+    WISP_ARG_FLOAT("real", real);
+    WISP_ARG_STR("text", text);
+    WISP_NOTE("note");
+    WISP_WORK("bytes", size);
+    WISP_END();
+    WISP_END();
+    WISP_END();
+    if (WISP_ENABLED())
+        WISP_MARK("%d", number);
+    else
+        WISP_MARK("off");
+    WISP_COUNTER("number", number);
+    WISP_COUNTER("size", size);
+    WISP_COUNTER("real", real);
+    WISP_COUNTER("small", small);
+    WISP_COUNTER("truth", number > 0);
+    WISP_THREAD_NAME("%s", text);
+    WISP_THREAD_ORDER(size);
+    WISP_INFO("key", "value");
+}
+
+static void functions(const char *text, size_t size)
+{
+    wisp_site *site = wisp_site_create(text, size, NULL, 0, 1, NULL, 0);
+    wisp_track *track = wisp_track_create(text, size);
+    uint64_t now = wisp_now();
+    wisp_begin(site);
+    wisp_begin_text(site, text, size);
+    wisp_arg_int(site, wisp_enabled(site));
+    wisp_arg_float(site, 1.5);
+    wisp_arg_str(site, text, size);
+    wisp_note(text, size);
+    wisp_work(site, 1);
+    wisp_end();
+    wisp_end();
+    wisp_mark(site, text, size);
+    wisp_counter_int(site, -1);
+    wisp_counter_uint(site, wisp_buffer_used());
+    wisp_counter_float(site, 1.5);
+    wisp_thread_name(text, size);
+    wisp_thread_order(1);
+    wisp_info(site, text, size);
+    wisp_span_at(track, site, now, now + 1);
+}
+
+int main(void)
+{
+    static wisp_options options;
+    int error = wisp_start(&options);
+    wisp_pause();
+    wisp_resume();
+    wisp_set_categories("*");
+    macros(1, 2, 3.0f, wisp_error_text(error), 4);
+    functions("plain", 5);
+    return wisp_stop();
+}

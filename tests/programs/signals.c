@@ -1,0 +1,105 @@
+/* A 10 kHz handler that records, over a loop that is nearly always inside the recorder.
+ * Prints how many rounds the loop and the handler finished. */
+#include "scenario.h"
+#include "wisp.h"
+
+#include <setjmp.h>
+#include <signal.h>
+#include <sys/time.h>
+
+static volatile long rounds, handled, wanted = 300, burst = 1;
+static sigjmp_buf escape;
+
+static void handle(int number)
+{
+    (void)number;
+    if (handled == wanted)
+        return;
+    WISP_SCOPE("handler");
+    for (long i = 0; i < burst; i++) {
+        WISP_SCOPEF("inside %ld %s", i, "the handler");
+    }
+    handled++;
+}
+
+static void set_timer(void (*handler)(int), int flags, long interval)
+{
+    struct sigaction action = {.sa_handler = handler, .sa_flags = flags};
+    struct itimerval timer = {{0, interval}, {0, 100}};
+    CHECK(!sigaction(SIGALRM, &action, NULL) && !setitimer(ITIMER_REAL, &timer, NULL));
+}
+
+static void loop(void)
+{
+    while (handled < wanted) {
+        WISP_SCOPE("outer");
+        WISP_BEGIN("inner");
+        WISP_END();
+        rounds++;
+    }
+    printf("%ld %ld %ld\n", rounds, handled, handled * burst);
+}
+
+static void steady(void)
+{
+    set_timer(handle, 0, 100);
+    loop();
+}
+
+/* This stack lies above the interrupted code's, where a handler's never does otherwise. */
+static void own_stack(void)
+{
+    char bytes[1 << 17];
+    stack_t stack = {.ss_sp = bytes, .ss_size = sizeof bytes};
+    CHECK(!sigaltstack(&stack, NULL));
+    set_timer(handle, SA_ONSTACK, 100);
+    loop();
+    signal(SIGALRM, SIG_IGN);
+}
+
+static void handle_burst(int number)
+{
+    handle(number);
+    set_timer(handle_burst, 0, 0); /* Lets the loop run between two long handlers. */
+}
+
+static void bursts(void)
+{
+    wanted = 12;
+    burst = 20000;
+    set_timer(handle_burst, 0, 0);
+    loop();
+}
+
+static void jump(int number)
+{
+    (void)number;
+    WISP_BEGIN("handler");
+    WISP_END();
+    siglongjmp(escape, 1);
+}
+
+static void jumps(void)
+{
+    while (handled < wanted) {
+        {
+            WISP_SCOPE("attempt");
+            if (!sigsetjmp(escape, 1)) {
+                set_timer(jump, 0, 0);
+                loop();
+            }
+            handled++;
+        }
+        WISP_SCOPEF("after %ld", handled);
+    }
+    printf("%ld %ld 0\n", rounds, handled);
+}
+
+int main(int argc, char **argv)
+{
+    SCENARIO(steady);
+    SCENARIO(own_stack);
+    SCENARIO(bursts);
+    SCENARIO(jumps);
+    return 2;
+}

@@ -1,0 +1,57 @@
+"""WISP_OUT=x.json needs no tool."""
+
+import json
+import os
+import signal
+from pathlib import Path
+
+import pytest
+from harness import counts, program, run, trace, wisp
+
+AS_JSON = {"WISP_OUT": "x.json"}
+
+
+def phases(path="x.json"):
+    events = json.loads(Path(path).read_text())["traceEvents"]
+    return " ".join(e["ph"] + e.get("name", "") for e in events if e["ph"] in "BE")
+
+
+@pytest.mark.parametrize(
+    "words, expected",
+    [
+        ("", ""),
+        ("scope=io scope=net } }", "Bio Bnet E E"),
+        ("scope=io exit", "Bio E"),
+        ("scope=io } stop start scope=net }", "Bio E Bnet E"),
+        ("chdir=.. scope=io }", "Bio E"),
+        ("fork scope=io } done scope=net }", "Bio E Bnet E"),
+    ],
+)
+def test_only_json_is_left_at_exit(words, expected):
+    assert trace("script", *words.split(), env=AS_JSON).stderr == ""
+    assert os.listdir() == ["x.json"]
+    assert phases() == expected
+
+
+def test_a_long_trace_is_whole():
+    trace("script", "spans=50000", env=AS_JSON)
+    assert phases() == " ".join(["Bspan E"] * 50000)
+
+
+def test_destructors_are_included():
+    trace("scopes", env=AS_JSON)
+    assert phases().endswith("Bdestroy E")
+
+
+def test_stop_writes_the_json():
+    run(program("script"), "start=x.json", "scope=io", "}", "stop", "_exit")
+    assert (os.listdir(), phases()) == (["x.json"], "Bio E")
+
+
+def test_a_crash_leaves_the_wisp_file_and_no_stale_json():
+    trace("script", "scope=io", "}", env=AS_JSON)
+    trace("script", "spans=3", "kill", env=AS_JSON, status=-signal.SIGKILL)
+    assert sorted(os.listdir()) == ["x.json.old", "x.wisp"]
+    assert counts("x.wisp") == {"span": 3}
+    wisp("export", "x.wisp", "--to", "chrome", "-o", "x.json")
+    assert (phases("x.json.old"), phases()) == ("Bio E", "Bspan E Bspan E Bspan E")
