@@ -1,0 +1,210 @@
+"""A reader and a writer of traces, made from docs/format.md alone, to keep that page true."""
+
+import re
+import struct
+from collections import defaultdict, namedtuple
+
+FILE_MAGIC, SLOT_MAGIC, CHUNK_MAGIC = b"\x89WISP\r\n\x1a", b"\xf7WSt", b"\xf7WCk"
+NAMES, THREAD = 1, 2
+BEGIN, END, ARG, NOTE, WORK, MARK, COUNTER, SPAN_AT, STRAY_END = range(1, 10)
+DEPTH, OPEN_SPAN, CLOCK, OVERHEAD = range(10, 14)
+PROCESS, SITE, THREAD_ID, THREAD_NAME, THREAD_ORDER, THREAD_END, INFO, PROCESS_END = range(48, 56)
+KIND_NAMES = dict(enumerate("begin end arg note work mark counter span_at stray_end".split(), 1))
+
+Chunk = namedtuple("Chunk", "kind flags process stream sequence before tick ns "
+                            "size counted contents folded_at offset events")
+Event = namedtuple("Event", "time kind name value")
+
+
+def checksum(data):
+    def mix(total, x, y):
+        total ^= x
+        return ((total << 13 | total >> 19) + y) * 0x9E3779B1 & 0xFFFFFFFF
+
+    a, b, c, d = 1, 2, 3, 4
+    whole = len(data) // 32 * 32
+    for w in struct.iter_unpack("<8I", data[:whole]):
+        a, b, c, d = mix(a, *w[0:2]), mix(b, *w[2:4]), mix(c, *w[4:6]), mix(d, *w[6:8])
+    total = mix(mix(a, b, c), d, len(data))
+    for byte in data[whole:]:
+        total = mix(total, byte, 0)
+    return total
+
+
+def number(data, at, size=4):
+    return int.from_bytes(data[at:at + size], "little")
+
+
+def chunk_at(data, at):
+    head = data[at:at + 80]
+    if len(head) < 80 or head[:4] != CHUNK_MAGIC or number(head, 52) != checksum(head[4:52]):
+        return None
+    events, seal = data[at + 80:at + number(head, 56)], number(head, 76)
+    if seal and (seal != (checksum(head[52:76]) or 1) or number(head, 72) != checksum(events)):
+        return None
+    return Chunk(*struct.unpack("<4xHHIIQQQQ8xIIII8x", head), at, events)
+
+
+def chunks(data):
+    """The intact chunks, in the order of process, stream and sequence."""
+    found, at = {}, number(data, 12)
+    while at < len(data):
+        if data[at:at + 4] == SLOT_MAGIC and number(data, at + 12) == checksum(data[at:at + 12]):
+            if chunk := chunk_at(data, at + 64):
+                found[chunk.process, chunk.stream, chunk.sequence] = chunk
+            at += number(data, at + 4)
+        elif chunk := chunk_at(data, at):
+            found.setdefault((chunk.process, chunk.stream, chunk.sequence), chunk)
+            at += chunk.size
+        else:
+            at += 1
+    return [found[key] for key in sorted(found)]
+
+
+def take_varint(data, at):
+    value = shift = 0
+    while True:
+        value |= (data[at] & 127) << shift
+        at, shift = at + 1, shift + 7
+        if data[at - 1] < 128:
+            return value, at
+
+
+def take_values(data, at):
+    values = []
+    while at < len(data):
+        kind, at = data[at], at + 1
+        if kind == 0:
+            values.append(None)
+        elif kind == 3:
+            values += struct.unpack_from("<d", data, at)
+            at += 8
+        else:
+            n, at = take_varint(data, at)
+            if kind < 3:
+                values.append(n if kind == 2 else n >> 1 ^ -(n & 1))
+            else:
+                encoding = {3: "utf-16-le", 4: "utf-32-le"}.get(kind // 2, "utf-8")
+                values.append(data[at:at + n].decode(encoding, "replace") + "…" * (kind & 1))
+                at += n
+    return values
+
+
+def raw_events(data):
+    """Yields kind, delta, site and values."""
+    at = 0
+    while at < len(data):
+        word = number(data, at, 2)
+        if word & 1 == 0:
+            size = 2
+            yield END, word >> 1, 0, []
+        elif word & 3 == 1:
+            size = 4
+            yield BEGIN, word >> 2, number(data, at + 2, 2), []
+        else:
+            size = 2 * (word >> 8 or number(data, at + 2, 2))
+            body = data[at + (2 if word >> 8 else 4):at + size]
+            delta, rest = take_varint(body, 0)
+            site, rest = take_varint(body, rest)
+            yield word >> 2 & 63, delta, site, take_values(body, rest)
+        at += size
+
+
+def text_of(site, values):
+    """Knows only the conversions that Python shares with C."""
+    flags, _, name = site[:3]
+    if flags & 1:
+        return re.sub(r"%l+", "%", name) % tuple(values[:name.count("%")])
+    return values[0] if values and values[0] is not None else name
+
+
+def read(data):
+    """Each thread's events by its system id, the spans at given times, and the count of losses."""
+    assert data[:8] == FILE_MAGIC and number(data, 8) == 1
+    assert number(data, 124) == checksum(data[:124])
+    rate, start_tick, start_ns = struct.unpack_from("<QQQ", data, 32)
+    found = chunks(data)
+    sites, tids, recorded, lost = {}, {}, defaultdict(int), number(data, 136, 8)
+    pairs = [(chunk.tick, chunk.ns) for chunk in found]
+    for chunk in found:
+        for kind, _, site, values in raw_events(chunk.events) if chunk.kind == NAMES else ():
+            if kind == SITE:
+                sites[chunk.process, site] = values
+            elif kind == THREAD_ID:
+                tids[chunk.process, site] = values[0]
+            elif kind == THREAD_END:
+                recorded[chunk.process, site] = values[2]
+            elif kind == PROCESS_END:
+                pairs.append((values[0], values[1]))
+                lost += values[3] or 0
+
+    def time_of(tick, pair):
+        if rate:
+            return (tick - start_tick) * 10**9 // rate
+        last_tick, last_ns = max(pairs)
+        slope = (last_ns - start_ns) / (last_tick - start_tick)
+        return pair[1] - start_ns + round((tick - pair[0]) * slope)
+
+    threads, stacks, timed = defaultdict(list), defaultdict(list), []
+    for chunk in (chunk for chunk in found if chunk.kind == THREAD):
+        stream, tick, pair = (chunk.process, chunk.stream), chunk.tick, (chunk.tick, chunk.ns)
+        recorded[stream] = max(recorded[stream], chunk.before + chunk.counted)
+        lost -= chunk.counted
+        for kind, delta, site_number, values in raw_events(chunk.events):
+            tick += delta
+            site, value = sites.get((chunk.process, site_number), (0, 0, "")), None
+            if kind == CLOCK:
+                tick, pair = values[0], (values[0], values[1])
+            if kind == SPAN_AT:
+                timed.append((sites[chunk.process, values[0]][2], site[2], values[1], values[2]))
+            if kind == SPAN_AT or kind not in KIND_NAMES:
+                continue
+            if kind in (ARG, WORK, COUNTER):
+                name, value = site[2], values[0]
+            elif kind == END:
+                name = stacks[stream].pop() if stacks[stream] else None
+            else:
+                name = "WISP_END" if kind == STRAY_END else text_of(site, values)
+            if kind == BEGIN:
+                stacks[stream].append(name)
+            threads[tids[stream]].append(Event(time_of(tick, pair), KIND_NAMES[kind], name, value))
+    return threads, timed, lost + sum(recorded.values())
+
+
+def varint(n):
+    return bytes([n]) if n < 128 else bytes([n & 127 | 128]) + varint(n >> 7)
+
+
+def value_bytes(value):
+    """Bytes stand for themselves, so that a test can write any type."""
+    if isinstance(value, str):
+        text = value.encode(errors="surrogateescape")
+        return b"\4" + varint(len(text)) + text
+    if isinstance(value, float):
+        return struct.pack("<Bd", 3, value)
+    if isinstance(value, int):
+        return b"\1" + varint(value << 1 ^ value >> 63) if value < 0 else b"\2" + varint(value)
+    return value or b"\0"
+
+
+def write_event(kind, delta=0, site=0, *values):
+    body = varint(delta) + varint(site) + b"".join(map(value_bytes, values))
+    body += bytes(len(body) % 2)
+    if len(body) < 510:
+        return bytes([kind << 2 | 3, len(body) // 2 + 1]) + body
+    return struct.pack("<HH", kind << 2 | 3, len(body) // 2 + 2) + body
+
+
+def write_chunk(kind, events, process=1, stream=0, sequence=0, before=0, tick=0, ns=0, counted=0,
+                flags=0, contents=0, folded_at=0):
+    head = struct.pack("<HHIIQQQQ4x", kind, flags, process, stream, sequence, before, tick, ns)
+    tail = struct.pack("<6I", checksum(head), 80 + len(events), counted, contents, folded_at,
+                       checksum(events))
+    return CHUNK_MAGIC + head + tail + struct.pack("<I", checksum(tail) or 1) + events
+
+
+def write_file(blocks, version=1, rate=10**9, tick=0, ns=0, wall=0, lost=0):
+    body = b"".join(blocks)
+    head = FILE_MAGIC + struct.pack("<IIQIIQQQQ60s", version, 192, 1, 3, 0, rate, tick, ns, wall,
+                                    b"host")
+    return head + struct.pack("<IQQ48x", checksum(head), 192 + len(body), lost) + body

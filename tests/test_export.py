@@ -1,0 +1,100 @@
+"""Chrome JSON that both Perfetto and Trace Compass read rightly: a test for each rule."""
+
+import json
+import os
+import re
+from collections import defaultdict
+from pathlib import Path
+
+import pytest
+import spec_reader as spec
+from harness import wisp
+from spec_reader import write_event
+from test_format import SPAN, names, save, thread
+from test_report import pick, play, word
+
+ODD_NAME = 'q"b\\n\né中😀'
+AWKWARD = (f"0 name {word(ODD_NAME.encode())}; 0 order 1; 1 begin outer io; 1 begin empty; 1 end;"
+           f"1 begin empty; 1 end; 1 text {word(ODD_NAME.encode())}; 1 int n -7; 1 float x 0.5;"
+           "1 str s a%22b; 1 float inf inf; 1 work bytes 64; 1001 end; 1001 mark m; 1001 note hi;"
+           "1001 count c 3; 1002 gauge c 0.25; 1003 gauge c nan; 1003 thread; 1003 name other;"
+           "1003 begin bad%ff%00; 2007 end; 2007 leave; 2007 end;"
+           "2007 at in gpu 20 30; 2007 at out gpu 20 50; 2007 at beside gpu 40 70;"
+           "2007 at empty gpu 50 50; 2007 at same gpu 20 30; 2007 at next gpu 50 60;"
+           "86400000000123 begin open; 86400000000999 wait")
+
+
+def export(*options):
+    return wisp("export", "--to", "chrome", "-o", "-", *options).stdout
+
+
+def rows(text):
+    return json.loads(text, parse_constant=pytest.fail)["traceEvents"]
+
+
+@pytest.fixture(params=["tool", "recorder"])
+def text(request):
+    if request.param == "recorder":
+        play(AWKWARD, "out.json")
+        assert os.listdir() == ["out.json"]
+        return Path("out.json").read_text("utf-8")
+    play(AWKWARD)
+    return export()
+
+
+def test_it_is_plain_sorted_and_relative(text):
+    times = [row["ts"] for row in rows(text)]
+    assert times == sorted(times) and 0 <= times[0] < 0.001
+
+
+def test_times_are_exact_whether_a_viewer_rounds_or_truncates(text):
+    times = [row["ts"] * 1000 for row in rows(text) if row["ph"] in "BE"]
+    assert set(map(int, times)) == set(map(round, times)) == {
+        1, 20, 30, 40, 50, 60, 70, 1001, 1003, 2007, 86400000000123, 86400000000999}
+
+
+def test_every_event_has_ts_ahead_of_args(text):
+    assert all("ts" in list(row)[:list([*row, "args"]).index("args")] for row in rows(text))
+
+
+def test_spans_are_only_paired_begins_and_unnamed_ends(text):
+    depths = defaultdict(int)
+    for row in rows(text):
+        assert row["ph"] in "MBEiC" and (row["ph"] != "E" or "name" not in row)
+        depths[row["tid"]] += (row["ph"] == "B") - (row["ph"] == "E")
+        assert depths[row["tid"]] >= 0
+    assert not any(depths.values())
+
+
+def test_text_is_escaped_for_both_viewers(text):
+    assert '"q\\u0022b\\u005cn\\u000a\\u00e9\\u4e2d😀"' in text and '"bad\\ufffd\\u0000"' in text
+    assert not re.search(r"\\[^u]|\\ud[89a-f]|[\x80-\uffff]", text)
+
+
+def test_arguments_counters_and_open_spans_are_kept(text):
+    assert [row["args"] for row in rows(text) if row["ph"] == "E" and "args" in row] == [
+        {"n": -7, "x": 0.5, "s": 'a"b', "inf": "inf", "bytes": 64}, {"wisp": "still open"}]
+    assert [row["args"]["value"] for row in rows(text) if row["ph"] == "C"] == [3, 0.25]
+
+
+def test_an_argument_and_work_of_one_name_are_both_kept():
+    play("0 begin a; 0 int bytes 1; 0 work bytes 2; 1 end")
+    assert sorted(rows(export())[-1]["args"].values()) == [1, 2]
+
+
+@pytest.mark.parametrize("tid", [0, 2**31, 2**40, 78])
+def test_thread_ids_are_distinct_positive_and_below_2_to_the_31(tid):
+    other = spec.write_chunk(spec.THREAD, write_event(spec.DEPTH, 0, 0, 0, 0) + SPAN, stream=2)
+    save(names(write_event(spec.THREAD_ID, 0, 2, tid, "other")), thread(SPAN), other)
+    tids = {row["tid"] for row in rows(export())}
+    assert len(tids) == 2 and all(0 < tid < 2**31 for tid in tids)
+
+
+def test_the_export_goes_beside_the_trace_and_never_over_it():
+    play("0 begin a; 1 end", "run.wisp")
+    assert "run.json" in wisp("export", "run.wisp", "--to", "Chrome").stderr
+    assert pick(rows(Path("run.json").read_text())[-2:], "ph") == [("B",), ("E",)]
+    wisp("export", "run.wisp", "--to", "chrome", "-o", "./run.wisp", status=2)
+    wisp("export", "run.wisp", "-o", "missing/out.json", status=2)
+    assert sorted(os.listdir()) == ["run.json", "run.wisp"]
+    assert export("run.wisp") == Path("run.json").read_text()

@@ -1,0 +1,105 @@
+"""docs/format.md is enough to read what Wisp writes, and to write what Wisp reads."""
+
+import json
+import signal
+from pathlib import Path
+
+import pytest
+import spec_reader as spec
+from harness import BUILD, events, outline, wisp
+from spec_reader import write_chunk, write_event, write_file
+from test_report import in_turn, lossy_json, pick, play, random_script
+
+
+def read():
+    return spec.read(Path("trace.wisp").read_bytes())
+
+
+def recorded_by(tid, listed):
+    """Without the ends that the tool supplies."""
+    return pick([e for e in listed if e["tid"] == tid and e["remark"] != "still open"],
+                "time_ns", "kind", "name", "value")
+
+
+@pytest.mark.parametrize("ending, status", [("wait", 0), ("kill", -signal.SIGKILL)])
+def test_a_reader_from_the_page_agrees_with_the_tool(ending, status):
+    play(["0 item -5", "1 float x 0.25", f"2 str s {'long' * 1500}", "3 count c -1", "4 mark m",
+          "5 scope", "6 macro", "7 leave", f"{2**40} end", f"{2**40} end",
+          *random_script(4, 20_000)[0], f"{2**40} at k gpu 10 30", f"{2**40} {ending}"],
+         status=status)
+    threads, timed, lost = read()
+    listed = events()
+    assert set(threads) == {event["tid"] for event in listed} - {None}
+    for tid, own in threads.items():
+        assert own == recorded_by(tid, listed)
+    assert (timed, lost) == ([("gpu", "k", 10, 20)], 0)
+
+
+def test_it_agrees_on_the_real_clock():
+    wisp("record", BUILD / "examples/compress")
+    listed, threads = events(), read()[0]
+    assert sum(map(len, threads.values())) == len(listed)
+    for tid, own in threads.items():
+        theirs = recorded_by(tid, listed)
+        assert [event[1:] for event in own] == [event[1:] for event in theirs]
+        assert [event.time for event in own] == pytest.approx(
+            [event[0] for event in theirs], abs=listed[-1]["time_ns"] / 100)
+
+
+def test_it_agrees_on_losses():
+    play(in_turn("a", [1] * 200_000), "trace.wisp", 600_000)
+    assert read()[2] == lossy_json("report")["lost"] > 0
+
+
+def names(*more):
+    return write_chunk(spec.NAMES, b"".join([
+        write_event(spec.PROCESS, 0, 0, 77, 1, "app\0"),
+        write_event(spec.THREAD_ID, 0, 1, 78, "main"),
+        write_event(spec.SITE, 0, 1, 0, 12, "a", "a.c", ""), *more]))
+
+
+def thread(*more, **fields):
+    return write_chunk(spec.THREAD, write_event(spec.DEPTH, 0, 0, 0, 0) + b"".join(more),
+                       stream=1, **fields)
+
+
+def save(*blocks, **fields):
+    Path("trace.wisp").write_bytes(write_file(blocks, **fields))
+
+
+SPAN = write_event(spec.BEGIN, 10, 1) + write_event(spec.END, 20)
+
+
+def test_the_tool_reads_a_file_from_the_page():
+    save(thread(SPAN, counted=2), bytes(13), names(), rate=10**6)
+    assert pick(events(), "time_ns", "kind", "name", "thread", "pid", "tid", "file", "line") == [
+        (10_000, "begin", "a", "main", 77, 78, "a.c", 12),
+        (30_000, "end", "a", "main", 77, 78, "a.c", 12)]
+
+
+def test_a_file_from_the_page_can_have_formats_and_wide_text():
+    wide = "é😀".encode("utf-16-le")
+    save(names(write_event(spec.SITE, 0, 2, 1, 1, "%d|%*d|%ls", "", "")),
+         thread(write_event(spec.MARK, 0, 2, -1, -3, 7, b"\6\6" + wide), counted=1))
+    assert outline() == "mark:-1|7  |é😀"
+
+
+def test_unknown_kinds_are_skipped_and_counted():
+    save(names(write_event(63, 0, 0, "new")), write_chunk(9, b"anything", stream=5),
+         thread(write_event(spec.BEGIN, 10, 1), write_event(40, 5, 1, b"\x20\2ab", "x" * 600),
+                write_event(spec.END, 20, 0, 0, "an extra value"), counted=2))
+    result = wisp("report", "--json")
+    assert pick(json.loads(result.stdout)["spans"], "name", "total_ns") == [("a", 25)]
+    assert "3 events or chunks of kinds that this wisp does not know" in result.stderr
+
+
+def test_chunks_are_taken_once_and_in_sequence():
+    first = thread(SPAN, counted=2)
+    second = thread(SPAN, counted=2, sequence=1, before=2, tick=100)
+    save(names(), second, first, second)
+    assert [event["time_ns"] for event in events()] == [10, 30, 110, 130]
+
+
+def test_a_missing_chunk_is_a_counted_loss():
+    save(names(), thread(SPAN, counted=2), thread(SPAN, counted=2, sequence=2, before=9, tick=99))
+    assert lossy_json("report")["lost"] == 7
