@@ -98,3 +98,10 @@ def test_the_export_goes_beside_the_trace_and_never_over_it():
     wisp("export", "run.wisp", "-o", "missing/out.json", status=2)
     assert sorted(os.listdir()) == ["run.json", "run.wisp"]
     assert export("run.wisp") == Path("run.json").read_text()
+
+
+def test_another_trace_is_not_overwritten():
+    play("0 wait", "a.wisp")
+    play("0 wait", "b.wisp")
+    wisp("export", "--to", "chrome", "-o", "a.wisp", "b.wisp", status=2)
+    wisp("info", "a.wisp")

@@ -121,3 +121,9 @@ def test_an_output_named_json_is_chrome_json(how, status):
     wisp("record", "-o", "x.json", PLAIN, "a", how, status=status)
     exported = json.loads(Path("x.json").read_text())["traceEvents"]
     assert [event["name"] for event in exported if event["ph"] == "B"] == ["a", "io"]
+
+
+def test_a_file_that_is_no_trace_is_not_displaced():
+    shutil.copy(PLAIN, "app")
+    wisp("record", "-o", "app", "./app", status=2)
+    assert os.listdir() == ["app"] and Path("app").read_bytes() == PLAIN.read_bytes()
