@@ -58,7 +58,7 @@ static void branch(uint64_t *random, long *left, int depth) /* NOLINT(misc-no-re
     *random = *random * 6364136223846793005u + 1442695040888963407u;
     uint64_t drawn = *random >> 40;
     if (!sites[drawn % 8])
-        sites[drawn % 8] = wisp_site_create("abcdefgh" + drawn % 8, 1, NULL, 0, 0, NULL, 0);
+        sites[drawn % 8] = wisp_site_create(&"abcdefgh"[drawn % 8], 1, NULL, 0, 0, NULL, 0);
     wisp_begin(sites[drawn % 8]);
     --*left;
     for (uint64_t children = drawn / 8 % 4; children && depth < 12 && *left; children--)

@@ -60,11 +60,12 @@
 
 /* ---- On the innermost open span ------------------------------------------------------------- */
 
-/* If a key is given twice, the last value is the span's. A string may be NULL. */
+/* Arguments and work read no clock: they have the time of the event before. If a key is given
+ * twice, the last value is the span's. A string may be NULL. */
 #define WISP_ARG_INT(key, value) WISPI_DETAIL("" key "", wisp_arg_int, WISPI_CAST(int64_t, value))
 #define WISP_ARG_FLOAT(key, value)                                                                 \
     WISPI_DETAIL("" key "", wisp_arg_float, WISPI_CAST(double, value))
-#define WISP_ARG_STR(key, value) WISPI_DETAIL("" key "", wispi_arg_string, value)
+#define WISP_ARG_STR(key, value) WISPI_ARG_STR("" key "", value)
 #define WISP_NOTE(...) WISPI_NOTE(__VA_ARGS__)
 
 /* Adds to the work that the span did. Reports show it as a rate: "bytes" in GB/s, "flop" in

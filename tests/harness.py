@@ -1,8 +1,14 @@
 """Runs the built tool and the test programs as a user would."""
 
+import csv
+import fcntl
+import io
 import json
 import os
+import pty
+import struct
 import subprocess
+import termios
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -46,6 +52,13 @@ def wisp_json(*arguments):
     return json.loads(result.stdout)
 
 
+def lossy_json(*arguments):
+    """A command's JSON, of a trace that lost events."""
+    result = wisp(*arguments, "--json")
+    assert "Lost" in result.stderr
+    return json.loads(result.stdout)
+
+
 def spans(*arguments):
     """The rows of `wisp report` by name, of a trace that lost nothing."""
     report = wisp_json("report", *arguments)
@@ -65,3 +78,39 @@ def outline(*arguments):
     """The events in short: "a{ b{ } }" for spans, and kind:name for the rest."""
     words = {"begin": "{name}{{", "end": "}}"}
     return " ".join(words.get(e["kind"], "{kind}:{name}").format(**e) for e in events(*arguments))
+
+
+def pick(rows, *keys):
+    return [tuple(row[key] for key in keys) for row in rows]
+
+
+def report(*arguments, keys=("name", "count", "total_ns", "self_ns")):
+    return pick(wisp_json("report", *arguments)["spans"], *keys)
+
+
+def csv_rows(*arguments):
+    return list(csv.DictReader(io.StringIO(wisp(*arguments, "--csv").stdout)))
+
+
+def open_terminal(columns):
+    ours, theirs = pty.openpty()
+    fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 24, columns, 0, 0))
+    return ours, theirs
+
+
+def drain(terminal):
+    text = b""
+    try:
+        while more := os.read(terminal, 65536):
+            text += more
+    except OSError:  # How Linux says that the other end has closed.
+        pass
+    os.close(terminal)
+    return text.decode()
+
+
+def on_terminal(columns, *arguments):
+    ours, theirs = open_terminal(columns)
+    with subprocess.Popen([WISP, *arguments], stdout=theirs, stderr=theirs):
+        os.close(theirs)
+        return drain(ours).splitlines()

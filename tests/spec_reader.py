@@ -11,8 +11,11 @@ DEPTH, OPEN_SPAN, CLOCK, OVERHEAD = range(10, 14)
 PROCESS, SITE, THREAD_ID, THREAD_NAME, THREAD_ORDER, THREAD_END, INFO, PROCESS_END = range(48, 56)
 KIND_NAMES = dict(enumerate("begin end arg note work mark counter span_at stray_end".split(), 1))
 
-Chunk = namedtuple("Chunk", "kind flags process stream sequence before tick ns "
-                            "size counted contents folded_at offset events")
+Chunk = namedtuple(
+    "Chunk",
+    "kind flags process stream sequence before tick ns "
+    "size counted contents folded_at offset events",
+)
 Event = namedtuple("Event", "time kind name value")
 
 
@@ -32,14 +35,14 @@ def checksum(data):
 
 
 def number(data, at, size=4):
-    return int.from_bytes(data[at:at + size], "little")
+    return int.from_bytes(data[at : at + size], "little")
 
 
 def chunk_at(data, at):
-    head = data[at:at + 80]
+    head = data[at : at + 80]
     if len(head) < 80 or head[:4] != CHUNK_MAGIC or number(head, 52) != checksum(head[4:52]):
         return None
-    events, seal = data[at + 80:at + number(head, 56)], number(head, 76)
+    events, seal = data[at + 80 : at + number(head, 56)], number(head, 76)
     if seal and (seal != (checksum(head[52:76]) or 1) or number(head, 72) != checksum(events)):
         return None
     return Chunk(*struct.unpack("<4xHHIIQQQQ8xIIII8x", head), at, events)
@@ -49,7 +52,9 @@ def chunks(data):
     """The intact chunks, in the order of process, stream and sequence."""
     found, at = {}, number(data, 12)
     while at < len(data):
-        if data[at:at + 4] == SLOT_MAGIC and number(data, at + 12) == checksum(data[at:at + 12]):
+        if data[at : at + 4] == SLOT_MAGIC and number(data, at + 12) == checksum(
+            data[at : at + 12]
+        ):
             if chunk := chunk_at(data, at + 64):
                 found[chunk.process, chunk.stream, chunk.sequence] = chunk
             at += number(data, at + 4)
@@ -85,7 +90,7 @@ def take_values(data, at):
                 values.append(n if kind == 2 else n >> 1 ^ -(n & 1))
             else:
                 encoding = {3: "utf-16-le", 4: "utf-32-le"}.get(kind // 2, "utf-8")
-                values.append(data[at:at + n].decode(encoding, "replace") + "…" * (kind & 1))
+                values.append(data[at : at + n].decode(encoding, "replace") + "…" * (kind & 1))
                 at += n
     return values
 
@@ -103,7 +108,7 @@ def raw_events(data):
             yield BEGIN, word >> 2, number(data, at + 2, 2), []
         else:
             size = 2 * (word >> 8 or number(data, at + 2, 2))
-            body = data[at + (2 if word >> 8 else 4):at + size]
+            body = data[at + (2 if word >> 8 else 4) : at + size]
             delta, rest = take_varint(body, 0)
             site, rest = take_varint(body, rest)
             yield word >> 2 & 63, delta, site, take_values(body, rest)
@@ -114,7 +119,7 @@ def text_of(site, values):
     """Knows only the conversions that Python shares with C."""
     flags, _, name = site[:3]
     if flags & 1:
-        return re.sub(r"%l+", "%", name) % tuple(values[:name.count("%")])
+        return re.sub(r"%l+", "%", name) % tuple(values[: name.count("%")])
     return values[0] if values and values[0] is not None else name
 
 
@@ -195,16 +200,30 @@ def write_event(kind, delta=0, site=0, *values):
     return struct.pack("<HH", kind << 2 | 3, len(body) // 2 + 2) + body
 
 
-def write_chunk(kind, events, process=1, stream=0, sequence=0, before=0, tick=0, ns=0, counted=0,
-                flags=0, contents=0, folded_at=0):
+def write_chunk(
+    kind,
+    events,
+    process=1,
+    stream=0,
+    sequence=0,
+    before=0,
+    tick=0,
+    ns=0,
+    counted=0,
+    flags=0,
+    contents=0,
+    folded_at=0,
+):
     head = struct.pack("<HHIIQQQQ4x", kind, flags, process, stream, sequence, before, tick, ns)
-    tail = struct.pack("<6I", checksum(head), 80 + len(events), counted, contents, folded_at,
-                       checksum(events))
+    tail = struct.pack(
+        "<6I", checksum(head), 80 + len(events), counted, contents, folded_at, checksum(events)
+    )
     return CHUNK_MAGIC + head + tail + struct.pack("<I", checksum(tail) or 1) + events
 
 
 def write_file(blocks, version=1, rate=10**9, tick=0, ns=0, wall=0, lost=0):
     body = b"".join(blocks)
-    head = FILE_MAGIC + struct.pack("<IIQIIQQQQ60s", version, 192, 1, 3, 0, rate, tick, ns, wall,
-                                    b"host")
+    head = FILE_MAGIC + struct.pack(
+        "<IIQIIQQQQ60s", version, 192, 1, 3, 0, rate, tick, ns, wall, b"host"
+    )
     return head + struct.pack("<IQQ48x", checksum(head), 192 + len(body), lost) + body

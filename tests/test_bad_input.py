@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 import spec_reader as spec
-from harness import counts, wisp
-from test_report import in_turn, lossy_json, play
+from harness import counts, lossy_json, wisp
+from scripted import in_turn, play
 
 READERS = [["report"], ["events"], ["info"], ["export", "-o", "out.json"]]
 
@@ -18,16 +18,20 @@ def refusal(*arguments, **options):
     return result.stderr
 
 
-@pytest.mark.parametrize("make, cause", [
-    (lambda path: None, "no such file"),
-    (Path.touch, "empty"),
-    (Path.mkdir, "folder"),
-    (os.mkfifo, "pipe"),
-    (lambda path: path.write_text('{"traceEvents": []}'), "not a Wisp trace"),
-    (lambda path: path.write_bytes(bytes(9000)), "not a Wisp trace"),
-    (lambda path: path.write_bytes(spec.write_file([], version=2)), "version 2"),
-    (lambda path: path.write_bytes(spec.write_file([])[:100]), "cut short"),
-    (lambda path: path.write_bytes(spec.write_file([]).replace(b"\r\n", b"\n")), "as text")])
+@pytest.mark.parametrize(
+    "make, cause",
+    [
+        (lambda path: None, "no such file"),
+        (Path.touch, "empty"),
+        (Path.mkdir, "folder"),
+        (os.mkfifo, "pipe"),
+        (lambda path: path.write_text('{"traceEvents": []}'), "not a Wisp trace"),
+        (lambda path: path.write_bytes(bytes(9000)), "not a Wisp trace"),
+        (lambda path: path.write_bytes(spec.write_file([], version=2)), "version 2"),
+        (lambda path: path.write_bytes(spec.write_file([])[:100]), "cut short"),
+        (lambda path: path.write_bytes(spec.write_file([]).replace(b"\r\n", b"\n")), "as text"),
+    ],
+)
 def test_an_unreadable_file_gets_one_line(make, cause):
     make(Path("bad.wisp"))
     play("0 wait")
@@ -37,19 +41,37 @@ def test_an_unreadable_file_gets_one_line(make, cause):
     assert not os.path.exists("out.json")
 
 
-@pytest.mark.parametrize("arguments, cause", [
-    ("reprot", "reprot"), ("report --bogus", "--bogus"), ("report -x", "-x"),
-    ("report --top", "needs a value"), ("report --top many", "many"), ("report --top -1", "-1"),
-    ("report --top 1.5", "whole number"), ("report --jobs 0", "1 or more"),
-    ("report --by colour", "thread"), ("report --by arg:", "arg:KEY"),
-    ("report --sort speed", "p99"), ("report --json --csv", "not both"),
-    ("report --slowest 3 --by thread", "--slowest"), ("report --from 5", "unit"),
-    ("report --from 2s --until 1s", "later"), ("report --from 999999999999h", "--from"),
-    ("events --arg =1", "KEY"), ("events --arg n>big", "numbers"),
-    ("export", "--to"), ("export --to pdf", "chrome"), ("export --json", "--json"),
-    ("record", "which program"), ("record --limit lots true", "lots"),
-    ("record --limit 16x true", "16x"), ("record -o - true", "file"),
-    ("record -o missing/x.wisp true", "missing/x.wisp")])
+@pytest.mark.parametrize(
+    "arguments, cause",
+    [
+        ("reprot", "reprot"),
+        ("report --bogus", "--bogus"),
+        ("report -x", "-x"),
+        ("report --top", "needs a value"),
+        ("report --top many", "many"),
+        ("report --top -1", "-1"),
+        ("report --top 1.5", "whole number"),
+        ("report --jobs 0", "1 or more"),
+        ("report --by colour", "thread"),
+        ("report --by arg:", "arg:KEY"),
+        ("report --sort speed", "p99"),
+        ("report --json --csv", "not both"),
+        ("report --slowest 3 --by thread", "--slowest"),
+        ("report --from 5", "unit"),
+        ("report --from 2s --until 1s", "later"),
+        ("report --from 999999999999h", "--from"),
+        ("events --arg =1", "KEY"),
+        ("events --arg n>big", "numbers"),
+        ("export", "--to"),
+        ("export --to pdf", "chrome"),
+        ("export --json", "--json"),
+        ("record", "which program"),
+        ("record --limit lots true", "lots"),
+        ("record --limit 16x true", "16x"),
+        ("record -o - true", "file"),
+        ("record -o missing/x.wisp true", "missing/x.wisp"),
+    ],
+)
 def test_bad_usage_gets_one_line(arguments, cause):
     play("0 wait")
     assert cause in refusal(*arguments.split())

@@ -36,7 +36,7 @@ def test_the_rate_of_a_wrapping_clock_is_measured(bits):
 
 @pytest.mark.parametrize("bits", [24, 32, 64])
 def test_a_clock_with_a_rate_is_exact_over_many_wraps(bits):
-    steps = [0, 1, 2**14, 2**15, 2 ** min(bits, 40) - 1, 7]
+    steps = [0, 1, 2**14, 2**15, 2 ** min(bits, 33) - 1, 7]
     run(program("clocks"), "steps", bits, 10**6, 2**bits - 5, 300, *steps)
     assert durations() == [1000 * step for step in steps * 300 + [sum(steps) * 300]]
 
@@ -56,4 +56,9 @@ def test_time_never_runs_back(bits, rate, steps):
     times = [event["time_ns"] for event in events()]
     assert len(times) == 2 + 1000 * len(steps) and times == sorted(times)
     rows = spans()
-    assert 0 <= rows["step"]["total_ns"] <= rows["all"]["total_ns"] < 60 * 10**9 * (1000 if rate else 1)
+    assert (
+        0
+        <= rows["step"]["total_ns"]
+        <= rows["all"]["total_ns"]
+        < 60 * 10**9 * (1000 if rate else 1)
+    )

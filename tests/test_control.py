@@ -21,7 +21,11 @@ def script(words, under=None):
 def test_each_start_makes_its_own_trace():
     words = "mark start=a name=kept mark=io stop mark start=b mark=net stop mark start mark=io"
     assert script(words) == [OK] * 5
-    assert [outline(path) for path in ("a", "b", "trace.wisp")] == ["mark:io", "mark:net", "mark:io"]
+    assert [outline(path) for path in ("a", "b", "trace.wisp")] == [
+        "mark:io",
+        "mark:net",
+        "mark:io",
+    ]
     assert events("b")[0]["thread"] == "kept"
 
 
@@ -131,7 +135,9 @@ def test_spans_open_at_a_stop_are_marked_and_end_nothing_later():
     assert outline("b") == "net{ } net{ } net{ }"
 
 
-@pytest.mark.parametrize("output, env", [("file", {}), ("sink", {}), ("file", {"WISP_OUT": "0.wisp"})])
+@pytest.mark.parametrize(
+    "output, env", [("file", {}), ("sink", {}), ("file", {"WISP_OUT": "0.wisp"})]
+)
 def test_switching_from_another_thread_never_pairs_wrongly(output, env):
     run(program("switching"), output, env=env)
     checked = 0

@@ -21,7 +21,8 @@ def test_bytes_as_work_add_up():
         assert rows[name]["work"] == {"bytes": times * total}
     assert rows["block"]["count"] == rows["read"]["count"] == 14
     assert rows["block"]["total_ns"] - rows["block"]["self_ns"] == sum(
-        rows[name]["total_ns"] for name in ("deflate", "inflate", "checksum"))
+        rows[name]["total_ns"] for name in ("deflate", "inflate", "checksum")
+    )
     assert report["problems"] == [] and not any(row["open"] for row in rows.values())
     assert [(row["name"], row["last"]) for row in report["counters"]] == [("queued blocks", 0)]
     assert {row["value"] for row in wisp_json("report", "--by", "arg:path")["spans"]} == set(sizes)

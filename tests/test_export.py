@@ -8,20 +8,22 @@ from pathlib import Path
 
 import pytest
 import spec_reader as spec
-from harness import wisp
+from harness import pick, wisp
+from scripted import play, word
 from spec_reader import write_event
 from test_format import SPAN, names, save, thread
-from test_report import pick, play, word
 
 ODD_NAME = 'q"b\\n\né中😀'
-AWKWARD = (f"0 name {word(ODD_NAME.encode())}; 0 order 1; 1 begin outer io; 1 begin empty; 1 end;"
-           f"1 begin empty; 1 end; 1 text {word(ODD_NAME.encode())}; 1 int n -7; 1 float x 0.5;"
-           "1 str s a%22b; 1 float inf inf; 1 work bytes 64; 1001 end; 1001 mark m; 1001 note hi;"
-           "1001 count c 3; 1002 gauge c 0.25; 1003 gauge c nan; 1003 thread; 1003 name other;"
-           "1003 begin bad%ff%00; 2007 end; 2007 leave; 2007 end;"
-           "2007 at in gpu 20 30; 2007 at out gpu 20 50; 2007 at beside gpu 40 70;"
-           "2007 at empty gpu 50 50; 2007 at same gpu 20 30; 2007 at next gpu 50 60;"
-           "86400000000123 begin open; 86400000000999 wait")
+AWKWARD = (
+    f"0 name {word(ODD_NAME.encode())}; 0 order 1; 1 begin outer io; 1 begin empty; 1 end;"
+    f"1 begin empty; 1 end; 1 text {word(ODD_NAME.encode())}; 1 int n -7; 1 float x 0.5;"
+    "1 str s a%22b; 1 float inf inf; 1 work bytes 64; 1001 end; 1001 mark m; 1001 note hi;"
+    "1001 count c 3; 1002 gauge c 0.25; 1003 gauge c nan; 1003 thread; 1003 name other;"
+    "1003 begin bad%ff%00; 2007 end; 2007 leave; 2007 end;"
+    "2007 at in gpu 20 30; 2007 at out gpu 20 50; 2007 at beside gpu 40 70;"
+    "2007 at empty gpu 50 50; 2007 at same gpu 20 30; 2007 at next gpu 50 60;"
+    "86400000000123 begin open; 86400000000999 wait"
+)
 
 
 def export(*options):
@@ -49,12 +51,15 @@ def test_it_is_plain_sorted_and_relative(text):
 
 def test_times_are_exact_whether_a_viewer_rounds_or_truncates(text):
     times = [row["ts"] * 1000 for row in rows(text) if row["ph"] in "BE"]
-    assert set(map(int, times)) == set(map(round, times)) == {
-        1, 20, 30, 40, 50, 60, 70, 1001, 1003, 2007, 86400000000123, 86400000000999}
+    assert (
+        set(map(int, times))
+        == set(map(round, times))
+        == {1, 20, 30, 40, 50, 60, 70, 1001, 1003, 2007, 86400000000123, 86400000000999}
+    )
 
 
 def test_every_event_has_ts_ahead_of_args(text):
-    assert all("ts" in list(row)[:list([*row, "args"]).index("args")] for row in rows(text))
+    assert all("ts" in list(row)[: list([*row, "args"]).index("args")] for row in rows(text))
 
 
 def test_spans_are_only_paired_begins_and_unnamed_ends(text):
@@ -73,7 +78,9 @@ def test_text_is_escaped_for_both_viewers(text):
 
 def test_arguments_counters_and_open_spans_are_kept(text):
     assert [row["args"] for row in rows(text) if row["ph"] == "E" and "args" in row] == [
-        {"n": -7, "x": 0.5, "s": 'a"b', "inf": "inf", "bytes": 64}, {"wisp": "still open"}]
+        {"n": -7, "x": 0.5, "s": 'a"b', "inf": "inf", "bytes": 64},
+        {"wisp": "still open"},
+    ]
     assert [row["args"]["value"] for row in rows(text) if row["ph"] == "C"] == [3, 0.25]
 
 

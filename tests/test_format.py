@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 import spec_reader as spec
-from harness import BUILD, events, outline, wisp
+from harness import BUILD, events, lossy_json, outline, pick, wisp
+from scripted import in_turn, play, random_script
 from spec_reader import write_chunk, write_event, write_file
-from test_report import in_turn, lossy_json, pick, play, random_script
 
 
 def read():
@@ -17,16 +17,35 @@ def read():
 
 def recorded_by(tid, listed):
     """Without the ends that the tool supplies."""
-    return pick([e for e in listed if e["tid"] == tid and e["remark"] != "still open"],
-                "time_ns", "kind", "name", "value")
+    return pick(
+        [e for e in listed if e["tid"] == tid and e["remark"] != "still open"],
+        "time_ns",
+        "kind",
+        "name",
+        "value",
+    )
 
 
 @pytest.mark.parametrize("ending, status", [("wait", 0), ("kill", -signal.SIGKILL)])
 def test_a_reader_from_the_page_agrees_with_the_tool(ending, status):
-    play(["0 item -5", "1 float x 0.25", f"2 str s {'long' * 1500}", "3 count c -1", "4 mark m",
-          "5 scope", "6 macro", "7 leave", f"{2**40} end", f"{2**40} end",
-          *random_script(4, 20_000)[0], f"{2**40} at k gpu 10 30", f"{2**40} {ending}"],
-         status=status)
+    play(
+        [
+            "0 item -5",
+            "1 float x 0.25",
+            f"2 str s {'long' * 1500}",
+            "3 count c -1",
+            "4 mark m",
+            "5 scope",
+            "6 macro",
+            "7 leave",
+            f"{2**40} end",
+            f"{2**40} end",
+            *random_script(4, 20_000)[0],
+            f"{2**40} at k gpu 10 30",
+            f"{2**40} {ending}",
+        ],
+        status=status,
+    )
     threads, timed, lost = read()
     listed = events()
     assert set(threads) == {event["tid"] for event in listed} - {None}
@@ -43,7 +62,8 @@ def test_it_agrees_on_the_real_clock():
         theirs = recorded_by(tid, listed)
         assert [event[1:] for event in own] == [event[1:] for event in theirs]
         assert [event.time for event in own] == pytest.approx(
-            [event[0] for event in theirs], abs=listed[-1]["time_ns"] / 100)
+            [event[0] for event in theirs], abs=listed[-1]["time_ns"] / 100
+        )
 
 
 def test_it_agrees_on_losses():
@@ -52,15 +72,23 @@ def test_it_agrees_on_losses():
 
 
 def names(*more):
-    return write_chunk(spec.NAMES, b"".join([
-        write_event(spec.PROCESS, 0, 0, 77, 1, "app\0"),
-        write_event(spec.THREAD_ID, 0, 1, 78, "main"),
-        write_event(spec.SITE, 0, 1, 0, 12, "a", "a.c", ""), *more]))
+    return write_chunk(
+        spec.NAMES,
+        b"".join(
+            [
+                write_event(spec.PROCESS, 0, 0, 77, 1, "app\0"),
+                write_event(spec.THREAD_ID, 0, 1, 78, "main"),
+                write_event(spec.SITE, 0, 1, 0, 12, "a", "a.c", ""),
+                *more,
+            ]
+        ),
+    )
 
 
 def thread(*more, **fields):
-    return write_chunk(spec.THREAD, write_event(spec.DEPTH, 0, 0, 0, 0) + b"".join(more),
-                       stream=1, **fields)
+    return write_chunk(
+        spec.THREAD, write_event(spec.DEPTH, 0, 0, 0, 0) + b"".join(more), stream=1, **fields
+    )
 
 
 def save(*blocks, **fields):
@@ -74,20 +102,30 @@ def test_the_tool_reads_a_file_from_the_page():
     save(thread(SPAN, counted=2), bytes(13), names(), rate=10**6)
     assert pick(events(), "time_ns", "kind", "name", "thread", "pid", "tid", "file", "line") == [
         (10_000, "begin", "a", "main", 77, 78, "a.c", 12),
-        (30_000, "end", "a", "main", 77, 78, "a.c", 12)]
+        (30_000, "end", "a", "main", 77, 78, "a.c", 12),
+    ]
 
 
 def test_a_file_from_the_page_can_have_formats_and_wide_text():
     wide = "é😀".encode("utf-16-le")
-    save(names(write_event(spec.SITE, 0, 2, 1, 1, "%d|%*d|%ls", "", "")),
-         thread(write_event(spec.MARK, 0, 2, -1, -3, 7, b"\6\6" + wide), counted=1))
+    save(
+        names(write_event(spec.SITE, 0, 2, 1, 1, "%d|%*d|%ls", "", "")),
+        thread(write_event(spec.MARK, 0, 2, -1, -3, 7, b"\6\6" + wide), counted=1),
+    )
     assert outline() == "mark:-1|7  |é😀"
 
 
 def test_unknown_kinds_are_skipped_and_counted():
-    save(names(write_event(63, 0, 0, "new")), write_chunk(9, b"anything", stream=5),
-         thread(write_event(spec.BEGIN, 10, 1), write_event(40, 5, 1, b"\x20\2ab", "x" * 600),
-                write_event(spec.END, 20, 0, 0, "an extra value"), counted=2))
+    save(
+        names(write_event(63, 0, 0, "new")),
+        write_chunk(9, b"anything", stream=5),
+        thread(
+            write_event(spec.BEGIN, 10, 1),
+            write_event(40, 5, 1, b"\x20\2ab", "x" * 600),
+            write_event(spec.END, 20, 0, 0, "an extra value"),
+            counted=2,
+        ),
+    )
     result = wisp("report", "--json")
     assert pick(json.loads(result.stdout)["spans"], "name", "total_ns") == [("a", 25)]
     assert "3 events or chunks of kinds that this wisp does not know" in result.stderr

@@ -30,8 +30,13 @@ def machine(clean_place):
 
 def install(*groups, answer="", status=0, **env):
     """What it said, and what it ran."""
-    result = run(ROOT / "scripts/install-packages", *groups, input=answer, status=status,
-                 env={"PATH": os.path.abspath("bin"), "LOG": os.path.abspath("log"), **env})
+    result = run(
+        ROOT / "scripts/install-packages",
+        *groups,
+        input=answer,
+        status=status,
+        env={"PATH": os.path.abspath("bin"), "LOG": os.path.abspath("log"), **env},
+    )
     return result.stdout + result.stderr, Path("log").read_text()
 
 

@@ -5,7 +5,7 @@ import resource
 import sys
 
 import pytest
-from harness import counts, events, trace, wisp_json
+from harness import counts, events, lossy_json, trace
 
 MAX_DEPTH = 262144
 
@@ -32,10 +32,10 @@ def test_depth_10000():
 def test_spans_past_the_greatest_depth_are_counted_as_lost():
     (warning,) = trace("limits", "depth", MAX_DEPTH + 10).stderr.splitlines()
     assert "too deep" in warning
-    report = wisp_json("report")
+    report = lossy_json("report")
     assert (report["lost"], report["problems"]) == (20, [])
     assert {row["name"]: row["count"] for row in report["spans"]} == {"deep": MAX_DEPTH, "after": 1}
-    assert [event["depth"] for event in events("--name", "after")] == [0, 0]
+    assert [event["depth"] for event in lossy_json("events", "--name", "after")["events"]] == [0, 0]
 
 
 @pytest.mark.parametrize("size", [2**16, 2**19])
@@ -52,7 +52,7 @@ def test_a_full_file_counts_what_it_could_not_keep(size, by, scenario, count, em
     (warning,) = trace("limits", scenario, count, **how).stderr.splitlines()
     assert "size limit" in warning
     assert os.path.getsize("trace.wisp") <= size
-    info = wisp_json("info")
+    info = lossy_json("info")
     assert info["events"] > 0 and info["lost"] > 0 and not info["damaged"]
     assert info["events"] + info["lost"] == emitted
 

@@ -101,7 +101,12 @@ def test_every_event():
     assert values == [-5, 0.1, "a\0é", 3, -(2**63), 2**64 - 1, 1e-300]
     assert counts() == {"%s outer": 1, "query": 1}
     first = events()[0]
-    assert [first[k] for k in ("thread", "file", "line", "category")] == ["100%s", "app.py", 12, "db"]
+    assert [first[k] for k in ("thread", "file", "line", "category")] == [
+        "100%s",
+        "app.py",
+        12,
+        "db",
+    ]
     assert wisp_json("info")["info"][0]["value"] == "%d"
 
 
@@ -167,7 +172,9 @@ def test_overlapping_spans_keep_their_times():
     record_timed(spans)
     listed = events()
     shift = listed[0]["time_ns"] - min(starts)
-    ends = [(e["name"], e["time_ns"] - shift, e["duration_ns"]) for e in listed if e["kind"] == "end"]
+    ends = [
+        (e["name"], e["time_ns"] - shift, e["duration_ns"]) for e in listed if e["kind"] == "end"
+    ]
     assert sorted((name, end - length, end) for name, end, length in ends) == sorted(spans)
 
 

@@ -9,8 +9,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import WISP, counts, program, spans, wisp, wisp_json
-from test_report import drain, lossy_json
+from harness import WISP, counts, drain, lossy_json, program, spans, wisp, wisp_json
 
 PLAIN = program("tool_plain")
 
@@ -40,8 +39,11 @@ def test_a_killed_program_leaves_its_trace():
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1])
 def test_signals_are_passed_on(number):
-    with subprocess.Popen([WISP, "record", PLAIN, "a", "wait"], stdout=subprocess.PIPE,
-                          preexec_fn=lambda: signal.signal(number, signal.SIG_DFL)) as tool:
+    with subprocess.Popen(
+        [WISP, "record", PLAIN, "a", "wait"],
+        stdout=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),
+    ) as tool:
         tool.stdout.readline()
         assert spans()["a"]["open"] == 1  # The trace can be read while it is written.
         tool.send_signal(number)
@@ -70,9 +72,15 @@ def test_the_last_trace_is_kept():
     assert "second" in counts()
 
 
-@pytest.mark.parametrize("command, status, cause", [
-    ("./missing", 127, "not found"), ("here", 127, "did you mean ./here"),
-    ("./text", 126, "not an executable"), ("./", 126, "not an executable")])
+@pytest.mark.parametrize(
+    "command, status, cause",
+    [
+        ("./missing", 127, "not found"),
+        ("here", 127, "did you mean ./here"),
+        ("./text", 126, "not an executable"),
+        ("./", 126, "not an executable"),
+    ],
+)
 def test_a_program_that_cannot_run_leaves_the_last_trace_alone(command, status, cause):
     shutil.copy(PLAIN, "here")
     Path("text").touch()
@@ -94,16 +102,20 @@ def test_a_process_tree_gives_one_file():
     assert sorted(os.listdir()) == ["50%.wisp", "sub"] and os.listdir("sub") == []
 
 
-@pytest.mark.parametrize("options, env, names", [
-    (["--categories", "IO"], {}, {"io"}),
-    (["--categories=*, -io"], {}, {"plain"}),
-    (["--category", "io"], {}, {"io"}),  # As the other commands spell it.
-    ([], {"WISP_CATEGORIES": "io"}, {"io"}),
-    (["--categories", "default"], {"WISP_CATEGORIES": "io"}, {"plain"}),
-    (["--paused"], {}, set()),
-    ([], {"WISP_PAUSED": "Yes"}, set()),
-    ([], {"WISP_PAUSED": "off"}, {"plain", "io"}),
-    *[(["--limit", size], {}, {"plain", "io"}) for size in ("16m", "16 MiB", "1.5GB", " 2M ")]])
+@pytest.mark.parametrize(
+    "options, env, names",
+    [
+        (["--categories", "IO"], {}, {"io"}),
+        (["--categories=*, -io"], {}, {"plain"}),
+        (["--category", "io"], {}, {"io"}),  # As the other commands spell it.
+        ([], {"WISP_CATEGORIES": "io"}, {"io"}),
+        (["--categories", "default"], {"WISP_CATEGORIES": "io"}, {"plain"}),
+        (["--paused"], {}, set()),
+        ([], {"WISP_PAUSED": "Yes"}, set()),
+        ([], {"WISP_PAUSED": "off"}, {"plain", "io"}),
+        *[(["--limit", size], {}, {"plain", "io"}) for size in ("16m", "16 MiB", "1.5GB", " 2M ")],
+    ],
+)
 def test_settings_read_as_people_type_them(options, env, names):
     wisp("record", *options, PLAIN, env=env)
     assert set(counts()) == names

@@ -1,88 +1,40 @@
 """`wisp report`, on traces whose times are exact."""
 
-import csv
-import fcntl
-import io
-import json
 import math
 import os
-import pty
 import random
 import re
 import signal
-import struct
 import subprocess
-import termios
 import time
 from collections import defaultdict
 
 import pytest
-from harness import ROOT, WISP, counts, program, run, spans, wisp, wisp_json
-
-
-def play(script, path="trace.wisp", *limit, **options):
-    """Records a script of programs/tool_script.c: a list of lines, or lines between semicolons."""
-    lines = script.split(";") if isinstance(script, str) else script
-    return run(program("tool_script"), path, *limit, input="\n".join(lines) + "\n", **options)
-
-
-def word(text):
-    """Any bytes as one word of a script."""
-    return "".join(f"%{byte:02x}" for byte in text)
-
-
-def in_turn(name, durations, start=0):
-    for duration in durations:
-        yield from (f"{start} begin {name}", f"{start + duration} end")
-        start += duration
-
-
-def pick(rows, *keys):
-    return [tuple(row[key] for key in keys) for row in rows]
-
-
-def report(*arguments, keys=("name", "count", "total_ns", "self_ns")):
-    return pick(wisp_json("report", *arguments)["spans"], *keys)
-
-
-def lossy_json(*arguments):
-    result = wisp(*arguments, "--json")
-    assert "Lost" in result.stderr
-    return json.loads(result.stdout)
-
-
-def csv_rows(*arguments):
-    return list(csv.DictReader(io.StringIO(wisp(*arguments, "--csv").stdout)))
-
-
-def open_terminal(columns):
-    ours, theirs = pty.openpty()
-    fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 24, columns, 0, 0))
-    return ours, theirs
-
-
-def drain(terminal):
-    text = b""
-    try:
-        while more := os.read(terminal, 65536):
-            text += more
-    except OSError:  # How Linux says that the other end has closed.
-        pass
-    os.close(terminal)
-    return text.decode()
-
-
-def on_terminal(columns, *arguments):
-    ours, theirs = open_terminal(columns)
-    with subprocess.Popen([WISP, *arguments], stdout=theirs, stderr=theirs):
-        os.close(theirs)
-        return drain(ours).splitlines()
+from harness import (
+    ROOT,
+    WISP,
+    counts,
+    csv_rows,
+    drain,
+    lossy_json,
+    on_terminal,
+    open_terminal,
+    pick,
+    report,
+    spans,
+    wisp,
+    wisp_json,
+)
+from scripted import in_turn, play, random_script
 
 
 def test_count_total_self_mean_and_max():
     play("0 begin a; 10 begin b; 40 end; 50 begin b; 55 begin c; 57 end; 60 end; 100 end")
     assert report(keys=("name", "count", "total_ns", "self_ns", "mean_ns", "max_ns")) == [
-        ("a", 1, 100, 60, 100, 100), ("b", 2, 40, 38, 20, 30), ("c", 1, 2, 2, 2, 2)]
+        ("a", 1, 100, 60, 100, 100),
+        ("b", 2, 40, 38, 20, 30),
+        ("c", 1, 2, 2, 2, 2),
+    ]
     heading, first = wisp("report").stdout.splitlines()[:2]
     assert heading.split() == "Name Count Total Self Self% Mean p50 p99 Max".split()
     assert first.split()[:7] == "a 1 100 ns 60 ns 60.0%".split()
@@ -91,8 +43,10 @@ def test_count_total_self_mean_and_max():
 @pytest.mark.parametrize("count", [1, 2, 3, 100, 101, 5000])
 def test_percentiles_are_within_one_percent(count):
     dice = random.Random(count)
-    times = {f"s{bits}": [int(2 ** dice.uniform(0, bits)) for _ in range(count)]
-             for bits in (4, 9, 14, 20, 30, 40)}
+    times = {
+        f"s{bits}": [int(2 ** dice.uniform(0, bits)) for _ in range(count)]
+        for bits in (4, 9, 14, 20, 30, 40)
+    }
     lines = []
     for name, durations in times.items():
         lines += in_turn(name, durations, int(lines[-1].split()[0]) if lines else 0)
@@ -105,19 +59,31 @@ def test_percentiles_are_within_one_percent(count):
             assert row[f"p{percent}_ns"] == pytest.approx(exact, rel=0.01)
 
 
-@pytest.mark.parametrize("ns, text", [
-    (999, "999 ns"), (1000, "1.00 µs"), (12_345, "12.3 µs"), (999_600, "1.00 ms"),
-    (2_500_000_000, "2.50 s"), (1800 * 10**9, "30.0 min"), (72_000 * 10**9, "20.0 h")])
+@pytest.mark.parametrize(
+    "ns, text",
+    [
+        (999, "999 ns"),
+        (1000, "1.00 µs"),
+        (12_345, "12.3 µs"),
+        (999_600, "1.00 ms"),
+        (2_500_000_000, "2.50 s"),
+        (1800 * 10**9, "30.0 min"),
+        (72_000 * 10**9, "20.0 h"),
+    ],
+)
 def test_durations_have_readable_units(ns, text):
     play(in_turn("a", [ns]))
     assert wisp("report").stdout.splitlines()[1].endswith("  " + text)
 
 
-@pytest.mark.parametrize("unit, text", [
-    ("bytes", "3.00 GB/s"), ("flop", "3.00 GFLOP/s"), ("rows", "3.00G rows/s")])
+@pytest.mark.parametrize(
+    "unit, text", [("bytes", "3.00 GB/s"), ("flop", "3.00 GFLOP/s"), ("rows", "3.00G rows/s")]
+)
 def test_work_is_a_rate(unit, text):
-    play(f"0 begin a; 0 work {unit} 1000; 5 work {unit} 500; 400 end;"
-         f"900 begin a; 900 work {unit} 1500; 1500 end")
+    play(
+        f"0 begin a; 0 work {unit} 1000; 5 work {unit} 500; 400 end;"
+        f"900 begin a; 900 work {unit} 1500; 1500 end"
+    )
     assert report(keys=("work", "work_per_second")) == [({unit: 3000}, {unit: 3e9})]
     assert text in wisp("report").stdout
 
@@ -153,8 +119,10 @@ def test_a_format_is_one_row_but_a_bare_string_is_many():
 
 
 def test_by_thread_follows_the_threads_order():
-    play("0 name main; 0 order 2; 0 begin a; 1 thread; 1 name other; 1 order 1; 1 begin a; 4 end;"
-         "4 leave; 9 end")
+    play(
+        "0 name main; 0 order 2; 0 begin a; 1 thread; 1 name other; 1 order 1; 1 begin a; 4 end;"
+        "4 leave; 9 end"
+    )
     assert report() == [("a", 2, 12, 12)]
     assert report("--by", "thread", keys=("thread", "total_ns")) == [("other", 3), ("main", 9)]
 
@@ -163,14 +131,21 @@ def test_by_site_parts_equal_names():
     play("0 macro; 5 end; 5 begin macro; 7 end")
     assert counts() == {"macro": 2}
     assert report("--by", "site", keys=("line", "total_ns")) == [
-        (line_of('WISP_BEGIN("macro")'), 5), (1, 2)]
+        (line_of('WISP_BEGIN("macro")'), 5),
+        (1, 2),
+    ]
 
 
 def test_by_argument_takes_the_last_value():
-    play("0 begin a; 0 int n 1; 1 int n 2; 10 end; 10 begin a; 10 int n 2; 15 end;"
-         "15 begin a; 15 str n big; 18 end; 18 begin a; 18 float n 0.5; 19 end; 19 begin a; 99 end")
+    play(
+        "0 begin a; 0 int n 1; 1 int n 2; 10 end; 10 begin a; 10 int n 2; 15 end;"
+        "15 begin a; 15 str n big; 18 end; 18 begin a; 18 float n 0.5; 19 end; 19 begin a; 99 end"
+    )
     assert report("--by", "arg:n", keys=("value", "count", "total_ns")) == [
-        (2, 2, 15), ("big", 1, 3), (0.5, 1, 1)]
+        (2, 2, 15),
+        ("big", 1, 3),
+        (0.5, 1, 1),
+    ]
     assert 'No span has an argument "m"' in wisp("report", "--by", "arg:m").stdout
 
 
@@ -185,20 +160,28 @@ def test_sort(column):
 
 
 def test_slowest_lists_single_spans():
-    play("0 begin all; 0 item 1; 5 end; 5 item 2; 5 int n 7; 6 begin b; 8 end; 35 end;"
-         "35 item 3; 45 end; 45 end")
+    play(
+        "0 begin all; 0 item 1; 5 end; 5 item 2; 5 int n 7; 6 begin b; 8 end; 35 end;"
+        "35 item 3; 45 end; 45 end"
+    )
     rows = wisp_json("report", "--slowest", "2", "--name", "item*")["slowest"]
     assert pick(rows, "name", "start_ns", "duration_ns", "self_ns", "args") == [
-        ("item 2", 5, 30, 28, {"n": 7}), ("item 3", 35, 10, 10, {})]
+        ("item 2", 5, 30, 28, {"n": 7}),
+        ("item 3", 35, 10, 10, {}),
+    ]
     assert pick(csv_rows("report", "--slowest", "1"), "name", "duration_ns") == [("all", "45")]
 
 
 def test_counters_keep_exact_ranges():
     big = 2**63 - 1
-    play(f"0 count n {big - 1}; 1 count n {big}; 2 count n {-big}; 3 thread; 9 count n 7; 9 leave;"
-         "4 count n 8; 9 gauge x nan; 10 gauge x 0.1; 11 gauge x -2.5")
+    play(
+        f"0 count n {big - 1}; 1 count n {big}; 2 count n {-big}; 3 thread; 9 count n 7; 9 leave;"
+        "4 count n 8; 9 gauge x nan; 10 gauge x 0.1; 11 gauge x -2.5"
+    )
     assert pick(wisp_json("report")["counters"], "name", "samples", "min", "max", "last") == [
-        ("n", 5, -big, big, 7), ("x", 3, -2.5, 0.1, -2.5)]
+        ("n", 5, -big, big, 7),
+        ("x", 3, -2.5, 0.1, -2.5),
+    ]
     assert csv_rows("report", "--counters")[0]["max"] == str(big)
 
 
@@ -208,16 +191,22 @@ def test_recursion_counts_once_in_a_total():
 
 
 def test_recursion_by_argument_counts_once_for_each_value():
-    play("0 begin f; 10 begin f; 20 begin f; 20 int n 1; 30 end; 35 int n 2; 40 end;"
-         "45 int n 1; 50 end")
+    play(
+        "0 begin f; 10 begin f; 20 begin f; 20 int n 1; 30 end; 35 int n 2; 40 end;"
+        "45 int n 1; 50 end"
+    )
     assert report("--by", "arg:n", keys=("value", "count", "total_ns")) == [(1, 2, 50), (2, 1, 30)]
     assert report("--arg", "n=2") == [("f", 1, 30, 20)]
 
 
 def test_own_tracks_nest_by_time_whatever_the_order_of_arrival():
     play("0 at in gpu 20 30; 0 at out gpu 10 50; 0 at beside gpu 40 70; 0 at back gpu 90 80")
-    assert report() == [("out", 1, 40, 30), ("beside", 1, 30, 30), ("in", 1, 10, 10),
-                        ("back", 1, 0, 0)]
+    assert report() == [
+        ("out", 1, 40, 30),
+        ("beside", 1, 30, 30),
+        ("in", 1, 10, 10),
+        ("back", 1, 0, 0),
+    ]
 
 
 def test_lost_events_come_first():
@@ -244,11 +233,15 @@ def line_of(text):
     return next(number for number, line in enumerate(lines, 1) if text in line)
 
 
-@pytest.mark.parametrize("script, kind, source, count", [
-    ("0 end; 1 end", "stray_end", "WISP_END()", 2),
-    ("0 scope; 1 end; 2 leave", "stray_end", "WISP_END()", 1),
-    ("0 scope; 1 macro; 2 leave", "forgotten_end", 'WISP_BEGIN("macro")', 1),
-    ("0 thread; 1 macro; 2 leave", "never_ended", 'WISP_BEGIN("macro")', 1)])
+@pytest.mark.parametrize(
+    "script, kind, source, count",
+    [
+        ("0 end; 1 end", "stray_end", "WISP_END()", 2),
+        ("0 scope; 1 end; 2 leave", "stray_end", "WISP_END()", 1),
+        ("0 scope; 1 macro; 2 leave", "forgotten_end", 'WISP_BEGIN("macro")', 1),
+        ("0 thread; 1 macro; 2 leave", "never_ended", 'WISP_BEGIN("macro")', 1),
+    ],
+)
 def test_a_wrong_end_is_pointed_out(script, kind, source, count):
     play(script)
     problems = wisp_json("report")["problems"]
@@ -281,43 +274,6 @@ def test_long_work_shows_progress_only_on_a_terminal(is_terminal):
             out.read()
     shown = drain(ours)
     assert re.fullmatch(r"(\r\w+ \d+%\x1b\[K)+\r\x1b\[K" if is_terminal else "", shown)
-
-
-def random_script(seed, steps, threads=2):
-    """A script, and its spans as a model. Spans near the root last for many chunks."""
-    dice, lines, model = random.Random(seed), [], []
-    for thread in range(threads):
-        now, stack, floor = dice.randrange(1000), [], 0
-        lines += [f"{now} thread", f"{now} name t{thread}"]
-        for step in range(steps // threads):
-            if step % 3000 == 0:
-                floor = dice.choice([2, 3, 5, 8, 70])
-            now += dice.choice([0, 1, 7, 300, 5000, 70_000])
-            roll = dice.random()
-            if len(stack) < floor or roll < 0.35:
-                # A bare string near the root would keep the reader from splitting this thread.
-                verb = dice.choice(["begin", "text"] if thread or len(stack) > 7 else ["begin"])
-                name = dice.choice("abcdefg")
-                lines.append(f"{now} {verb} {name}")
-                stack.append(dict(name=name, thread=f"t{thread}", start=now, n=None, work=0,
-                                  parent=stack[-1] if stack else None))
-                model.append(stack[-1])
-            elif roll < 0.8 and len(stack) > floor:
-                lines.append(f"{now} end")
-                stack.pop()["end"] = now
-            elif roll < 0.85:
-                stack[-1]["n"] = dice.randrange(3)
-                lines.append(f"{now} int n {stack[-1]['n']}")
-            elif roll < 0.9:
-                stack[-1]["work"] += 3
-                lines.append(f"{now} work bytes 3")
-            else:
-                lines.append(f"{now} note {'.' * 200}")  # Megabytes for few lines.
-        for span in reversed(stack):
-            span["end"] = now
-            lines += [f"{now} end"] * thread  # The first thread leaves them open.
-        lines.append(f"{now} leave")
-    return lines + [f"{max(span['end'] for span in model)} wait"], model
 
 
 def model_rows(model, keys, accept=lambda span: True, first=0, last=math.inf):
@@ -361,13 +317,16 @@ def test_random_traces_agree_with_a_model_on_any_number_of_jobs(seed):
         alone = wisp_json("report", *options, "--jobs", "1")
         for rows in (result["spans"], alone["spans"]):
             assert {
-                tuple(row["value" if key == "n" else key] for key in keys):
-                (*pick([row], "count", "total_ns", "self_ns", "max_ns")[0],
-                 row["work"].get("bytes", 0)) for row in rows
+                tuple(row["value" if key == "n" else key] for key in keys): (
+                    *pick([row], "count", "total_ns", "self_ns", "max_ns")[0],
+                    row["work"].get("bytes", 0),
+                )
+                for row in rows
             } == model_rows(model, keys, **choice), options
         assert "first" in choice or result == alone  # Shares of work are rounded sums.
 
     slowest = wisp_json("report", "--slowest", "200", "--jobs", "7")
     assert slowest == wisp_json("report", "--slowest", "200", "--jobs", "1")
     assert [row["duration_ns"] for row in slowest["slowest"]] == sorted(
-        (span["end"] - span["start"] for span in model), reverse=True)[:200]
+        (span["end"] - span["start"] for span in model), reverse=True
+    )[:200]

@@ -1,10 +1,9 @@
 """Recording into a buffer or through a write function."""
 
-import json
 import os
 
 import pytest
-from harness import counts, program, run, wisp, wisp_json
+from harness import counts, lossy_json, program, run
 
 
 @pytest.mark.parametrize(
@@ -22,7 +21,7 @@ def test_everything_arrives(kind, size, threads, spans):
 def test_a_full_buffer_counts_what_it_could_not_keep(size, threads):
     (warning,) = run(program("sinks"), "buffer", size, threads, 30000).stderr.splitlines()
     assert "buffer is full" in warning
-    info = wisp_json("info", "sink.wisp")
+    info = lossy_json("info", "sink.wisp")
     assert info["events"] > 0 and not info["damaged"]
     assert info["events"] + info["lost"] == 2 * threads * 30000
 
@@ -31,6 +30,6 @@ def test_a_full_buffer_counts_what_it_could_not_keep(size, threads):
 def test_a_refused_write_is_counted_and_later_ones_go_on(refused_after):
     (warning,) = run(program("sinks"), "write", refused_after, 1, 30000).stderr.splitlines()
     assert "write function failed" in warning
-    info = json.loads(wisp("info", "sink.wisp", "--json").stdout)
+    info = lossy_json("info", "sink.wisp")
     assert info["events"] > info["lost"] > 0
     assert info["events"] + info["lost"] == 60000

@@ -73,3 +73,14 @@ def test_no_malloc_no_thread_and_no_signal_handler(path):
     assert [int(word, 16) for word in status.split()[1::2]] == [1, 0, 0]
     if path != "trace.json":
         assert counts() == {"%d %s %f": 40000, "deep": 2000}
+
+
+def test_the_pauses_in_which_wisp_writes_are_shown_as_its_own():
+    trace("script", "scope=io", "spans=200000", "}")
+    pauses = [
+        event["duration_ns"]
+        for event in events("--overhead", "--name", "io")
+        if event["kind"] == "overhead"
+    ]
+    assert len(pauses) >= 6 and min(pauses) > 0
+    assert 0 < spans()["io"]["overhead_ns"] <= sum(pauses)

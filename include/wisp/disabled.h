@@ -7,6 +7,7 @@
 
 /* Never defined, and never called. */
 int wispi_ignore(int, ...);
+int wispi_ignore_text(const char *);
 int wispi_ignore_format(const char *, ...) WISPI_PRINTF(1);
 
 WISPI_INLINE int wispi_nothing(int wispi_zero)
@@ -25,6 +26,7 @@ WISPI_INLINE int wispi_nothing(int wispi_zero)
 #define WISPI_BEGINF(...) WISPI_DROP_FORMAT(__VA_ARGS__)
 #define WISPI_END() ((void)0)
 #define WISPI_DETAIL(key, function, value) WISPI_DROP(key, value)
+#define WISPI_ARG_STR(key, value) WISPI_DROP(key, wispi_ignore_text(value))
 #define WISPI_NOTE(...) WISPI_DROP_FORMAT(__VA_ARGS__)
 #define WISPI_MARK(...) WISPI_DROP_FORMAT(__VA_ARGS__)
 #define WISPI_COUNTER(name, value) WISPI_DROP(name, (value) + 0)

@@ -106,18 +106,15 @@ WISPI_INLINE void wispi_publish(wispi_writer *writer, unsigned char *chunk, uint
     WISPI_RELEASE(WISPI_CAST(uint64_t *, field), cursor);
 }
 
-WISPI_INLINE uint32_t wispi_push(wispi_writer *writer, uint32_t site, uint64_t now, uintptr_t owner)
+WISPI_INLINE void wispi_push(wispi_writer *writer, uint32_t site, uint64_t now, uintptr_t owner)
 {
-    uint32_t depth = writer->depth + 1;
-    wispi_frame *frame = writer->stack + depth;
+    wispi_frame *frame = writer->stack + ++writer->depth;
     frame->start = now;
     frame->owner = owner;
     frame->site = site;
     /* Atomic only to keep GCC from pairing these stores through a vector register. */
     WISPI_STORE(&frame->skipped, writer->skipped);
     WISPI_STORE(&writer->skipped, 0u);
-    writer->depth = depth;
-    return depth;
 }
 
 WISPI_INLINE void wispi_pop(wispi_writer *writer)
@@ -154,11 +151,10 @@ WISPI_INLINE uint64_t wispi_begin_event(wispi_writer *writer)
     return now;
 }
 
-/* Writes a four-byte begin on an idle writer and returns its depth, or returns 0. */
-WISPI_INLINE uint32_t wispi_try_begin(wispi_writer *writer, uintptr_t ticket, uint32_t site,
-                                      uintptr_t owner)
+/* Writes a four-byte begin on an idle writer, or returns 0. */
+WISPI_INLINE int wispi_try_begin(wispi_writer *writer, uintptr_t ticket, uint32_t site,
+                                 uintptr_t owner)
 {
-    uint32_t depth = 0;
     uint64_t now, delta, cursor;
     now = wispi_begin_event(writer);
     delta = now - writer->last;
@@ -168,19 +164,20 @@ WISPI_INLINE uint32_t wispi_try_begin(wispi_writer *writer, uintptr_t ticket, ui
                      writer->depth < writer->max_depth)) {
         unsigned char *chunk = writer->chunk;
         uint32_t word = wispi_short_begin(site, delta);
+        wispi_push(writer, site, now, owner);
         writer->last = now;
-        depth = wispi_push(writer, site, now, owner);
         __builtin_memcpy(chunk + WISPI_CAST(uint32_t, cursor), &word, sizeof word);
         wispi_publish(writer, chunk, cursor + WISPI_ONE_EVENT + sizeof word);
+        WISPI_RELEASE(&writer->state, ticket);
+        return 1;
     }
     WISPI_RELEASE(&writer->state, ticket);
-    return depth;
+    return 0;
 }
 
 /* Writes a two-byte end of the innermost span on an idle writer, or returns 0. */
 WISPI_INLINE int wispi_try_end(wispi_writer *writer, uintptr_t ticket)
 {
-    int done = 0;
     uint64_t now, delta, cursor;
     now = wispi_begin_event(writer);
     delta = now - writer->last;
@@ -193,10 +190,11 @@ WISPI_INLINE int wispi_try_end(wispi_writer *writer, uintptr_t ticket)
         wispi_pop(writer);
         __builtin_memcpy(chunk + WISPI_CAST(uint32_t, cursor), &word, sizeof word);
         wispi_publish(writer, chunk, cursor + WISPI_ONE_EVENT + sizeof word);
-        done = 1;
+        WISPI_RELEASE(&writer->state, ticket);
+        return 1;
     }
     WISPI_RELEASE(&writer->state, ticket);
-    return done;
+    return 0;
 }
 
 WISPI_INLINE int wispi_is_idle(const wispi_writer *writer, uintptr_t ticket)
@@ -232,9 +230,9 @@ WISPI_INLINE uint32_t wispi_begin(struct wisp_site *site, int scoped)
     if (WISPI_LIKELY(wispi_is_idle(writer, ticket))) {
         uint32_t control = wispi_control(writer), stamp = WISPI_ACQUIRE(&site->stamp);
         if (WISPI_LIKELY(stamp == control)) {
-            uint32_t depth = wispi_try_begin(writer, ticket, site->id, scoped != 0);
-            if (WISPI_LIKELY(depth))
-                return depth;
+            /* In a named variable, the token would draw -Wclobbered near a setjmp. */
+            if (WISPI_LIKELY(wispi_try_begin(writer, ticket, site->id, scoped != 0)))
+                return writer->depth;
         } else if (wispi_is_off(stamp, control)) {
             writer->skipped++;
             return WISPI_TOKEN_SKIPPED;

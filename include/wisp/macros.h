@@ -122,6 +122,7 @@ WISPI_COUNTER_OF(long double, wispi_counter_long_double)
 
 #define WISPI_DETAIL(key, function, value)                                                         \
     WISPI_AT_SITE(key, if (wispi_in_span()) function(&wispi_here, value))
+#define WISPI_ARG_STR(key, value) WISPI_DETAIL(key, wispi_arg_string, value)
 #define WISPI_NOTE(...)                                                                            \
     WISPI_AT_FORMAT(if (wispi_in_span()) wispi_note_format(&wispi_format, __VA_ARGS__), __VA_ARGS__)
 

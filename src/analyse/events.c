@@ -65,7 +65,7 @@ static bool put_event(void *context, const wispi_event *event)
     const wispi_track_info *track = wispi_track_at(trace, event->track);
     bool is_span = event->kind == WISPI_BEGIN || event->kind == WISPI_END;
     uint32_t depth = event->span ? event->span->level - is_span : 0;
-    const char *remark = wispi_span_remark(is_span ? event->span->flags : 0);
+    const char *remark = wispi_span_remark(is_span && event->span ? event->span->flags : 0);
     char name_bytes[WISPI_MAX_RENDERED], line_bytes[2 * WISPI_MAX_RENDERED];
     wispi_builder scratch = wispi_build(name_bytes, sizeof name_bytes);
     wispi_builder line = wispi_build(line_bytes, sizeof line_bytes);

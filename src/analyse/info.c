@@ -122,7 +122,9 @@ static void put_threads(output *out, const wispi_trace *trace, wispi_array *coun
         uint64_t lost = wispi_lost_on_track(trace, count->track);
         if (!count->track->hidden)
             put_row(out, (cell[]){THREAD_CELLS(trace, count->track), COUNT_CELL(count->spans),
-                                  COUNT_CELL(count->open), COUNT_CELL(count->track->events - lost),
+                                  COUNT_CELL(count->open),
+                                  count->track->is_thread ? COUNT_CELL(count->track->events - lost)
+                                                          : NO_CELL,
                                   COUNT_CELL(lost)});
     }
     end_table(out);

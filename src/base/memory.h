@@ -25,7 +25,9 @@ int compare_strings(wispi_string a, wispi_string b);
 
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): these are a type and a name. */
 #define EACH(type, item, array)                                                                    \
     for (type *item = (array).items; item && item < (type *)(array).items + (array).count; item++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #endif

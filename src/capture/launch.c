@@ -24,7 +24,8 @@ static bool is_runnable(const char *path)
 /* Before the trace is made, so that a slip of the finger does not displace the last one. */
 static char *find_program(const char *name)
 {
-    const char *folders = getenv("PATH") ? getenv("PATH") : "/usr/bin:/bin";
+    const char *folders = getenv("PATH");
+    folders = folders ? folders : "/usr/bin:/bin";
     bool has_folder = strchr(name, '/'), exists = !access(name, F_OK);
     if (has_folder && is_runnable(name))
         return format_text("%s", name);

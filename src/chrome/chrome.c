@@ -197,6 +197,20 @@ WISPI_PRIVATE void wispi_put_title(wispi_chrome *chrome, const wispi_event *even
     }
 }
 
+/* Work and remarks share an object with the arguments, whose names come first. */
+WISPI_PRIVATE void wispi_put_free_key(wispi_chrome *chrome, wispi_bytes details, wispi_string key,
+                                      const char *suffix)
+{
+    wispi_builder text = wispi_build(chrome->scratch, sizeof chrome->scratch);
+    wispi_detail other;
+    wispi_add_bytes(&text, key.bytes, key.size);
+    while (wispi_take_detail(&details, &other))
+        if (other.kind == WISPI_ARG &&
+            wispi_same(wispi_trace_string(chrome->trace, other.key), key))
+            wispi_add(&text, suffix);
+    wispi_put_string(chrome, wispi_built(&text));
+}
+
 /* Arguments arrive after the begin is written, and both viewers take them from the end. */
 WISPI_PRIVATE void wispi_put_details(wispi_chrome *chrome, const wispi_event *event)
 {
@@ -209,14 +223,19 @@ WISPI_PRIVATE void wispi_put_details(wispi_chrome *chrome, const wispi_event *ev
             continue;
         wispi_put(chrome, any ? "," : ",\"args\":{", any ? 1 : 9);
         any = true;
-        wispi_put_name(chrome, detail.key);
+        if (detail.kind == WISPI_ARG)
+            wispi_put_name(chrome, detail.key);
+        else
+            wispi_put_free_key(chrome, event->values, wispi_trace_string(chrome->trace, detail.key),
+                               " (work)");
         WISPI_PUT(chrome, ":");
         wispi_put_json_value(chrome, wispi_take_value(&detail.values));
     }
     if (flags) {
         wispi_put(chrome, any ? "," : ",\"args\":{", any ? 1 : 9);
         any = true;
-        WISPI_PUT(chrome, "\"wisp\":");
+        wispi_put_free_key(chrome, event->values, wispi_c_string("wisp"), " (remark)");
+        WISPI_PUT(chrome, ":");
         wispi_put_string(chrome, wispi_c_string(wispi_span_remark(flags)));
     }
     if (any)

@@ -5,7 +5,6 @@
 #include "base/whole_file.h"
 #include "cli/command.h"
 #include "format/settings.h"
-#include "platform/os.h"
 #include "trace/open.h"
 
 #include <inttypes.h>
@@ -45,9 +44,8 @@ void export_trace(invocation *call, const char *format, const char *path)
     int stem = (int)strlen(input) - (ends_with(input, ".wisp") ? 5 : 0);
     char *name =
         path ? format_text("%s", path) : format_text("%.*s%s", stem, input, chosen->extension);
-    EACH (wispi_source, source, call->trace.sources)
-        if (wispi_os_is_at(file_of(source)->handle, name))
-            fail("%s is the trace itself; give the export another name", name);
+    if (content_at(name) == HOLDS_TRACE)
+        fail("%s is a trace; give the export another name", name);
 
     FILE *file = whole_file_open(name);
     chosen->write(&call->filter, file);

@@ -126,7 +126,7 @@ static void set_common(invocation *call, size_t option, const char *value)
 }
 
 typedef struct option_table {
-    struct option longs[MAX_OPTIONS + COMMON_COUNT + 2];
+    struct option longs[MAX_OPTIONS + COMMON_COUNT + 3];
     size_t count;
     int by_letter[128];
     char letters[3 * (MAX_OPTIONS + COMMON_COUNT)];
@@ -157,6 +157,13 @@ void read_options(invocation *call, int count, char **arguments)
             offer(&table, common + i, FIRST_COMMON + i);
     if (given->prints_table) /* What people type after --from. For `export` it is the format. */
         offer(&table, &(cli_option){.name = "to", .value = "TIME"}, FIRST_COMMON + TO);
+
+    for (size_t i = table.count; i--;) /* Whichever spelling a command has, it takes both. */
+        if (!strncmp(table.longs[i].name, "categor", 7))
+            offer(&table,
+                  &(cli_option){.name = given->reads_trace ? "categories" : "category",
+                                .value = "LIST"},
+                  (size_t)table.longs[i].val);
 
     while ((code = getopt_long(count, arguments, table.letters, table.longs, NULL)) != -1) {
         if (code == ':')

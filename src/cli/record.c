@@ -3,6 +3,7 @@
 #include "capture/launch.h"
 #include "cli/command.h"
 #include "format/settings.h"
+#include "trace/open.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -34,6 +35,9 @@ static wisp_options read_settings(const invocation *call)
         check_setting("categories", options.categories, "the list is longer than 511 bytes");
     if (!*options.path || !strcmp(options.path, "-"))
         check_setting("--output", options.path, "a trace must go to a file");
+    if (content_at(options.path) == HOLDS_OTHER &&
+        !wispi_matches(wispi_c_string("*.json"), wispi_c_string(options.path), true))
+        fail("%s exists and is not a trace; record to another name", options.path);
     options.paused = is_paused;
     return options;
 }

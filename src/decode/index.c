@@ -141,7 +141,7 @@ WISPI_PRIVATE void wispi_find_chunks(wispi_indexer *indexer, uint64_t offset)
         /* If bytes were dropped from a chunk, the next one began inside it. Once for each place. */
         if ((junk || next > source->size) && last && last->offset >= rescanned_to &&
             !wispi_read_chunk(source, last, &indexer->buffer, &events)) {
-            rescanned_to = offset;
+            rescanned_to = last->offset + last->size;
             next = last->offset + sizeof(wispi_chunk_header);
             junk = 0;
         }

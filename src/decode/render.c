@@ -77,7 +77,10 @@ WISPI_PRIVATE void wispi_render_number(wispi_builder *out, const wispi_conversio
     bool is_float = strchr("eEfFgGaA", conversion->letter) != NULL;
     bool is_signed = conversion->letter == 'd' || conversion->letter == 'i';
     int width = conversion->width, precision = WISPI_MIN(conversion->precision, WISPI_MAX_FIELD);
-    unsigned unused_bits = conversion->length == 'H' ? 56 : conversion->length == 'h' ? 48 : 0;
+    unsigned unused_bits = conversion->length == 'H'   ? 56
+                           : conversion->length == 'h' ? 48
+                           : conversion->length        ? 0
+                                                       : 32;
     uint64_t bits = value.type == WISPI_INT || value.type == WISPI_UINT ? value.as.bits : 0;
     wispi_add(&format, "%");
     wispi_add(&format, conversion->flags);
@@ -118,6 +121,7 @@ WISPI_PRIVATE void wispi_render_unpadded(wispi_builder *out, wispi_conversion co
     case 'p':
         memset(&conversion, 0, sizeof conversion);
         conversion.letter = 'x';
+        conversion.length = 'q';
         wispi_add(out, bits ? "0x" : "(nil)");
         wispi_render_number(out, &conversion, value);
         break;
@@ -179,8 +183,9 @@ WISPI_PRIVATE void wispi_render_conversion(wispi_builder *out, wispi_conversion 
         wispi_add(out, WISPI_ELLIPSIS);
     else if (strchr("scpmbB", conversion.letter))
         wispi_render_padded(out, &conversion, arguments->values[index]);
-    else if (strchr("diu", conversion.letter) && !conversion.flags[0] && !conversion.width &&
-             conversion.precision < 0 && conversion.length != 'h' && conversion.length != 'H')
+    else if (strchr(arguments->values[index].type == WISPI_INT ? "di" : "u", conversion.letter) &&
+             !conversion.flags[0] && !conversion.width && conversion.precision < 0 &&
+             conversion.length != 'h' && conversion.length != 'H')
         wispi_render_value(out, arguments->values[index]); /* The usual case, without snprintf. */
     else
         wispi_render_number(out, &conversion, arguments->values[index]);

@@ -102,8 +102,12 @@ WISPI_PRIVATE void wispi_plan_listing(wispi_walk *walk, const wispi_chunk *chunk
             break;
     }
     walk->keep = keep;
-    walk->closing_flags = after_gap ? WISPI_SPAN_CUT : WISPI_SPAN_OPEN | WISPI_SPAN_STOPPED;
-    walk->closing_time = !after_gap && stop && stop->time <= chunk->time ? stop->time : walk->now;
+    walk->closing_flags = after_gap ? WISPI_SPAN_CUT : 0;
+    walk->closing_time = walk->now;
+    if (!after_gap && stop && stop->time <= chunk->time) {
+        walk->closing_flags = WISPI_SPAN_OPEN | WISPI_SPAN_STOPPED;
+        walk->closing_time = stop->time;
+    }
 }
 
 WISPI_PRIVATE void wispi_plan_track_end(wispi_walk *walk)
@@ -238,6 +242,17 @@ WISPI_PRIVATE void wispi_read_clock(wispi_walk *walk, wispi_bytes values)
     walk->line = wispi_line_at(wispi_source_of(walk->trace, walk->chunk->process), pair);
 }
 
+WISPI_PRIVATE void wispi_read_overhead(wispi_walk *walk, wispi_bytes values, wispi_event *event)
+{
+    double ns = (double)wispi_take_integer(&values) * walk->line.rate;
+    int64_t start = walk->now - (int64_t)WISPI_MIN(ns, (double)WISPI_END_OF_TIME);
+    event->duration = wispi_within(walk->range, start, walk->now);
+    if (event->span) {
+        int64_t inside = wispi_within(walk->range, WISPI_MAX(start, event->span->start), walk->now);
+        event->span->overhead = WISPI_MIN(event->span->overhead + inside, WISPI_END_OF_TIME);
+    }
+}
+
 /* Returns false for an event that only changes the walk. */
 WISPI_PRIVATE bool wispi_read_event(wispi_walk *walk, wispi_raw_event raw, wispi_event *event)
 {
@@ -260,13 +275,7 @@ WISPI_PRIVATE bool wispi_read_event(wispi_walk *walk, wispi_raw_event raw, wispi
             wispi_add_detail(&walk->details, event->span->details, detail);
         return true;
     case WISPI_OVERHEAD:
-        event->duration =
-            (int64_t)WISPI_MIN((double)wispi_take_integer(&detail.values) * walk->line.rate,
-                               (double)WISPI_END_OF_TIME);
-        event->duration = wispi_within(walk->range, walk->now - event->duration, walk->now);
-        if (event->span)
-            event->span->overhead =
-                WISPI_MIN(event->span->overhead + event->duration, WISPI_END_OF_TIME);
+        wispi_read_overhead(walk, raw.values, event);
         return true;
     case WISPI_NOTE:
     case WISPI_MARK:

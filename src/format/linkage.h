@@ -17,6 +17,7 @@
 #define WISPI_INTERNAL WISP_NO_INSTRUMENT
 #endif
 
+/* These evaluate an argument twice. */
 #define WISPI_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define WISPI_MAX(a, b) ((a) > (b) ? (a) : (b))
 #define WISPI_COUNT(array) (sizeof(array) / sizeof((array)[0]))

@@ -74,8 +74,11 @@ WISPI_PRIVATE bool wispi_take_options(wisp_options *options, const wisp_options 
 
 WISPI_PRIVATE void wispi_join_environment(wispi_recording *recording, const wisp_options *options)
 {
-    if (options->categories && !wispi_process.from_environment.categories)
-        wispi_page_set_categories(recording->page, options->categories);
+    if ((options->categories || wispi_process.categories_by_option) &&
+        !wispi_process.from_environment.categories)
+        wispi_page_set_categories(recording->page, options->categories ? options->categories
+                                                                       : wispi_process.categories);
+    wispi_process.categories_by_option = options->categories != NULL;
     if (options->paused || WISPI_LOAD(&wispi_process.paused_by_program))
         wispi_page_pause(recording->page, options->paused != 0);
     if (!WISPI_LOAD(&wispi_process.awake)) {

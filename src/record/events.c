@@ -150,7 +150,8 @@ WISPI_INTERNAL uint32_t wispi_host_begin(wisp_site *site, const wispi_value *val
         wispi_count_lost(stream, 1); /* Its end. */
         writer->skipped++;
     } else {
-        token = wispi_push(writer, site->id, writer->last, site->flags & WISPI_SITE_SCOPED);
+        wispi_push(writer, site->id, writer->last, site->flags & WISPI_SITE_SCOPED);
+        token = writer->depth;
         if (WISPI_UNLIKELY(stream->outer))
             token += wispi_base_depth(stream);
     }

@@ -30,7 +30,7 @@ WISPI_INTERNAL int wispi_expand_path(const char *pattern, char *path, char *json
         error = wispi_os_absolute_prefix(pattern, &result);
     }
     for (; *pattern; pattern++) {
-        char letter = pattern[0] == '%' ? pattern[1] : '\0';
+        int letter = pattern[0] == '%' ? (unsigned char)pattern[1] : 0;
         if (letter == 'p')
             wispi_add_number(&result, wispi_os_process_id());
         else if (letter == 'h')

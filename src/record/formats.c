@@ -22,8 +22,8 @@ enum {
     WISPI_FETCH_ERRNO,
 
     WISPI_FETCH_BITS = 4,
-    WISPI_NO_PRECISION = WISP_MAX_TEXT + 1,
-    WISPI_PRECISION_AT = WISP_MAX_TEXT + 2 /* Plus the index of the value that gives it. */
+    WISPI_PRECISION_AT = WISP_MAX_TEXT + 1, /* Plus the index of the value that gives it. */
+    WISPI_NO_PRECISION = WISPI_PRECISION_AT + WISP_MAX_VALUES
 };
 
 /* In wispi_format_site.planned. */
@@ -31,8 +31,9 @@ enum { WISPI_PLAN_COUNT = 0xff, WISPI_PLAN_NUMBERS = 0x100, WISPI_PLAN_STRINGS =
 
 WISPI_ASSERT_SIZE(numbers,
                   WISPI_EVENT_HEAD + WISP_MAX_VALUES * WISPI_VALUE_HEAD <= WISPI_SHORT_SIZE);
-WISPI_ASSERT_SIZE(step, WISPI_PRECISION_AT + WISP_MAX_VALUES < 1 << (16 - WISPI_FETCH_BITS));
-WISPI_ASSERT_SIZE(plan, sizeof(((wispi_format_site *)0)->plan) == 2 * WISP_MAX_VALUES);
+WISPI_ASSERT_SIZE(step, WISPI_NO_PRECISION < 1 << (16 - WISPI_FETCH_BITS));
+WISPI_ASSERT_SIZE(plan,
+                  sizeof(((wispi_format_site *)0)->plan) == sizeof(uint16_t) * WISP_MAX_VALUES);
 
 WISPI_PRIVATE int wispi_text_step(const wispi_conversion *conversion)
 {
@@ -128,7 +129,8 @@ WISPI_PRIVATE void wispi_measure_strings(const wispi_format_site *site, wispi_va
         size_t most = step >> WISPI_FETCH_BITS;
         if (values[i].type != WISPI_TEXT)
             continue;
-        if (most >= WISPI_PRECISION_AT) /* A negative one means none, and is huge here. */
+        /* A negative one means none, and is huge here. */
+        if (most >= WISPI_PRECISION_AT && most < WISPI_NO_PRECISION)
             most = most - WISPI_PRECISION_AT < count
                        ? (size_t)values[most - WISPI_PRECISION_AT].as.bits
                        : 0;
@@ -208,7 +210,8 @@ WISPI_INLINE uint32_t wispi_try_begin_numbers(wispi_format_site *site, va_list *
             at = wispi_put_value(at, &value, &no_text);
         }
         writer->last = now;
-        depth = wispi_push(writer, site->site.id, now, site->site.flags & WISPI_SITE_SCOPED);
+        wispi_push(writer, site->site.id, now, site->site.flags & WISPI_SITE_SCOPED);
+        depth = writer->depth;
         wispi_publish(writer, chunk,
                       cursor + WISPI_ONE_EVENT + wispi_close_event(out, at, WISPI_BEGIN));
     }

@@ -55,7 +55,7 @@ typedef struct wispi_process_state {
     wispi_unshared *unshared;
     wispi_recording *current; /* The environment's recording stays here while stopped. */
     wisp_options from_environment;
-    bool read_environment, started, watching_threads, paused_by_program;
+    bool read_environment, started, watching_threads, paused_by_program, categories_by_option;
     bool permanent; /* This copy is never unloaded. */
     uint32_t copies, sites, serials;
     uintptr_t tickets;

@@ -126,7 +126,7 @@ WISPI_INTERNAL wispi_recording *wispi_session(void)
 WISPI_INTERNAL void wispi_halt_session(wispi_recording *recording)
 {
     /* Matches no stamp, and is not paused. */
-    static const uint32_t halted = WISPI_STAMP_OFF | WISPI_CONTROL_LIST;
+    static const uint32_t halted = (uint32_t)WISPI_STAMP_OFF | WISPI_CONTROL_LIST;
     wispi_stream *stream;
     WISPI_RELEASE(&wispi_process.awake, 0u);
     for (stream = wispi_process.unshared->streams; stream; stream = stream->next) {

@@ -78,6 +78,19 @@ void close_trace(wispi_trace *trace)
     wispi_free_trace(trace);
 }
 
+path_content content_at(const char *path)
+{
+    char magic[sizeof WISPI_FILE_MAGIC - 1];
+    int handle = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (handle < 0)
+        return HOLDS_NOTHING;
+    ssize_t size = pread(handle, magic, sizeof magic, 0);
+    close(handle);
+    if (size <= 0)
+        return HOLDS_NOTHING;
+    return memcmp(magic, WISPI_FILE_MAGIC, (size_t)size) ? HOLDS_OTHER : HOLDS_TRACE;
+}
+
 uint64_t visible_bytes(const wispi_trace *trace)
 {
     uint64_t bytes = 0;

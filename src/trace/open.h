@@ -13,6 +13,11 @@ typedef struct trace_file {
 void open_trace(wispi_trace *trace, const char *const *paths, size_t count);
 void close_trace(wispi_trace *trace);
 
+typedef enum { HOLDS_NOTHING, HOLDS_TRACE, HOLDS_OTHER } path_content;
+
+/* What writing to a path would displace. */
+path_content content_at(const char *path);
+
 static inline const trace_file *file_of(const wispi_source *source)
 {
     return source->context;

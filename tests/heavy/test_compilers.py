@@ -28,7 +28,12 @@ def test_linked_and_disabled(compiler, standard):
 # Some warnings come only from the optimiser, which is too slow to run for every standard.
 @pytest.mark.parametrize(
     "compiler, standard, level",
-    [("gcc", "c99", "-O3"), ("g++", "c++20", "-O2"), ("clang", "c17", "-Os"), ("clang++", "c++11", "-O2")],
+    [
+        ("gcc", "c99", "-O3"),
+        ("g++", "c++20", "-O2"),
+        ("clang", "c17", "-Os"),
+        ("clang++", "c++11", "-O2"),
+    ],
 )
 def test_optimised_implementation(compiler, standard, level):
     check_program(compiler, standard, level, "-DWISP_IMPLEMENTATION", "-D_FORTIFY_SOURCE=2")

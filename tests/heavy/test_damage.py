@@ -7,29 +7,79 @@ from pathlib import Path
 import pytest
 import spec_reader as spec
 from harness import BUILD, run
+from scripted import play, random_script
 from spec_reader import write_chunk, write_event, write_file
 from test_export import AWKWARD
-from test_report import play, random_script
 
 ROUNDS = 40
 SANITIZERS = {"ASAN_OPTIONS": "max_allocation_size_mb=128:hard_rss_limit_mb=512:exitcode=99"}
 COMMANDS = [
-    "report --json", "events --json", "export --to chrome -o -", "info", "events --overhead",
-    "report --by thread --from 3ns --until 1ms", "report --by arg:a --csv", "report --slowest 3",
-    "report --by site --name *1*", "events --arg a>0 --from 5ns --csv"]
-NUMBERS = [0, 0, 1, 1, 2, 3, 64, 65, 1000, 2**16, 2**18, 2**31 - 1, 2**31, 2**32 - 1, 2**32,
-           2**62, 2**63 - 1, 2**63, 2**64 - 1]
-FORMATS = ["a", "%s", "%.*s", "%n%n", "%", "%*d", "%-*.*f", "%999999999999d", "%.999999999f", "%m",
-           "%2$s %1$*3$d", "%0$d", "%99$s", "%*99$d", "%ls%lc", "%c%p%b", "%hhd%Lg%zu", "%#+- 0'a",
-           "%400s" * 40, "%d" * 50, "%.*e%.*g", "%----------------------d", "\udcff%\0d",
-           "x" * 5000]
+    "report --json",
+    "events --json",
+    "export --to chrome -o -",
+    "info",
+    "events --overhead",
+    "report --by thread --from 3ns --until 1ms",
+    "report --by arg:a --csv",
+    "report --slowest 3",
+    "report --by site --name *1*",
+    "events --arg a>0 --from 5ns --csv",
+]
+NUMBERS = [
+    0,
+    0,
+    1,
+    1,
+    2,
+    3,
+    64,
+    65,
+    1000,
+    2**16,
+    2**18,
+    2**31 - 1,
+    2**31,
+    2**32 - 1,
+    2**32,
+    2**62,
+    2**63 - 1,
+    2**63,
+    2**64 - 1,
+]
+FORMATS = [
+    "a",
+    "%s",
+    "%.*s",
+    "%n%n",
+    "%",
+    "%*d",
+    "%-*.*f",
+    "%999999999999d",
+    "%.999999999f",
+    "%m",
+    "%2$s %1$*3$d",
+    "%0$d",
+    "%99$s",
+    "%*99$d",
+    "%ls%lc",
+    "%c%p%b",
+    "%hhd%Lg%zu",
+    "%#+- 0'a",
+    "%400s" * 40,
+    "%d" * 50,
+    "%.*e%.*g",
+    "%----------------------d",
+    "\udcff%\0d",
+    "x" * 5000,
+]
 
 
 def survive(data, dice):
     Path("trace.wisp").write_bytes(data)
     for command in COMMANDS[:3] + dice.sample(COMMANDS[3:], 2):
-        result = run(BUILD / "sanitize/wisp", *command.split(), status=None, env=SANITIZERS,
-                     timeout=60)
+        result = run(
+            BUILD / "sanitize/wisp", *command.split(), status=None, env=SANITIZERS, timeout=60
+        )
         assert result.returncode in (0, 2), (command, result.stderr[:3000])
         if command in COMMANDS[:3] and result.returncode == 0:
             parsed = json.loads(result.stdout.encode(), parse_constant=pytest.fail)
@@ -41,15 +91,25 @@ def mutate(data, dice):
     data = bytearray(data)
     for _ in range(dice.choice([1, 3, 20])):
         at, other = dice.randrange(len(data) + 1), dice.randrange(len(data) + 1)
-        data[at:at + dice.choice([0, 1, 1, 4, 200])] = dice.choice([
-            b"", dice.randbytes(1), b"\xff" * 4, bytes(8), data[other:other + 200]])
+        data[at : at + dice.choice([0, 1, 1, 4, 200])] = dice.choice(
+            [b"", dice.randbytes(1), b"\xff" * 4, bytes(8), data[other : other + 200]]
+        )
     return bytes(data)
 
 
 def any_chunk(dice, kind, events, **fields):
     """Sealed, so that the tool trusts it."""
-    for name, bits in (("sequence", 64), ("before", 64), ("tick", 64), ("ns", 64), ("counted", 32),
-                       ("flags", 1), ("folded_at", 32), ("process", 32), ("stream", 32)):
+    for name, bits in (
+        ("sequence", 64),
+        ("before", 64),
+        ("tick", 64),
+        ("ns", 64),
+        ("counted", 32),
+        ("flags", 1),
+        ("folded_at", 32),
+        ("process", 32),
+        ("stream", 32),
+    ):
         if dice.random() < 0.06:
             fields[name] = dice.choice(NUMBERS) % 2**bits
     return write_chunk(kind, events, **fields)
@@ -68,25 +128,45 @@ def test_changed_bytes(real, seed):
         chunk = dice.choice(found)  # Most of a small file is zeros.
         start, end = dice.choice([(0, 192), (chunk.offset - 64, chunk.offset + chunk.size)])
         data = real[:start] + mutate(real[start:end], dice) + real[end:]
-        survive(data[:dice.choice([None, None, dice.randrange(len(data))])], dice)
+        survive(data[: dice.choice([None, None, dice.randrange(len(data))])], dice)
 
 
 @pytest.mark.parametrize("seed", range(2))
 def test_changed_events_with_valid_checksums(real, seed):
     dice, found = random.Random(seed), spec.chunks(real)
     for _ in range(ROUNDS):
-        survive(write_file(any_chunk(
-            dice, chunk.kind, mutate(chunk.events, dice) if dice.random() < 0.4 else chunk.events,
-            stream=chunk.stream, sequence=chunk.sequence, tick=chunk.tick, counted=chunk.counted,
-            contents=chunk.contents) for chunk in found), dice)
+        survive(
+            write_file(
+                any_chunk(
+                    dice,
+                    chunk.kind,
+                    mutate(chunk.events, dice) if dice.random() < 0.4 else chunk.events,
+                    stream=chunk.stream,
+                    sequence=chunk.sequence,
+                    tick=chunk.tick,
+                    counted=chunk.counted,
+                    contents=chunk.contents,
+                )
+                for chunk in found
+            ),
+            dice,
+        )
 
 
 def any_value(dice):
-    return dice.choice([
-        dice.choice(NUMBERS), dice.choice(NUMBERS), dice.randrange(6), -dice.choice(NUMBERS[:-1]),
-        dice.choice([0.5, -1e308, 1e308, 5e-324, float("inf"), float("nan")]),
-        dice.choice(FORMATS), None, b"\1" + spec.varint(dice.choice(NUMBERS)),
-        bytes([dice.randrange(4, 12), 7]) + dice.randbytes(7)])
+    return dice.choice(
+        [
+            dice.choice(NUMBERS),
+            dice.choice(NUMBERS),
+            dice.randrange(6),
+            -dice.choice(NUMBERS[:-1]),
+            dice.choice([0.5, -1e308, 1e308, 5e-324, float("inf"), float("nan")]),
+            dice.choice(FORMATS),
+            None,
+            b"\1" + spec.varint(dice.choice(NUMBERS)),
+            bytes([dice.randrange(4, 12), 7]) + dice.randbytes(7),
+        ]
+    )
 
 
 def any_events(dice, kinds, count, wildness):
@@ -94,8 +174,14 @@ def any_events(dice, kinds, count, wildness):
         return dice.choice(NUMBERS) if dice.random() < wildness else dice.randrange(usual)
 
     return b"".join(
-        write_event(dice.choice(kinds), number(100), number(6),
-                    *(any_value(dice) for _ in range(dice.randrange(5)))) for _ in range(count))
+        write_event(
+            dice.choice(kinds),
+            number(100),
+            number(6),
+            *(any_value(dice) for _ in range(dice.randrange(5)))
+        )
+        for _ in range(count)
+    )
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -105,7 +191,8 @@ def test_made_up_events_and_hostile_formats(seed):
         wildness = dice.choice([0, 0.02, 0.2])
         sites = b"".join(
             write_event(spec.SITE, 0, site, dice.randrange(4), 1, dice.choice(FORMATS), "f", "c")
-            for site in range(2, 6)) + write_event(spec.SITE, 0, 1, 0, 1, "a", "f", "")
+            for site in range(2, 6)
+        ) + write_event(spec.SITE, 0, 1, 0, 1, "a", "f", "")
         labels = any_events(dice, range(48, 58), dice.choice([0, 3, 12]), wildness)
         blocks = [any_chunk(dice, spec.NAMES, sites + labels)]
         for i in range(6):
@@ -113,10 +200,29 @@ def test_made_up_events_and_hostile_formats(seed):
             listed = min(level, dice.choice([64, 64, 1]))
             events = write_event(spec.DEPTH, 0, 0, level, listed) + b"".join(
                 write_event(spec.OPEN_SPAN, 0, dice.randrange(6), dice.choice(NUMBERS))
-                for _ in range(listed))
+                for _ in range(listed)
+            )
             events += any_events(dice, [1, 1, 1, 2, 2, *range(1, 15)], 40, wildness)
-            blocks.append(any_chunk(dice, spec.THREAD, events, stream=1 + i % 2, sequence=i // 2,
-                                    tick=5000 * i, ns=4000 * i, contents=1))
-        survive(write_file(blocks, rate=dice.choice([0, 0, 10**9, dice.choice(NUMBERS)]),
-                           **{key: dice.choice([0, 0, dice.choice(NUMBERS)])
-                              for key in ("tick", "ns", "wall", "lost")}), dice)
+            blocks.append(
+                any_chunk(
+                    dice,
+                    spec.THREAD,
+                    events,
+                    stream=1 + i % 2,
+                    sequence=i // 2,
+                    tick=5000 * i,
+                    ns=4000 * i,
+                    contents=1,
+                )
+            )
+        survive(
+            write_file(
+                blocks,
+                rate=dice.choice([0, 0, 10**9, dice.choice(NUMBERS)]),
+                **{
+                    key: dice.choice([0, 0, dice.choice(NUMBERS)])
+                    for key in ("tick", "ns", "wall", "lost")
+                }
+            ),
+            dice,
+        )

@@ -4,9 +4,9 @@ import json
 from collections import defaultdict
 
 import pytest
-from harness import BUILD, ROOT, events, run, wisp
+from harness import BUILD, ROOT, events, pick, run, wisp
+from scripted import play, random_script
 from test_export import AWKWARD
-from test_report import pick, play, random_script
 
 DEMO = BUILD / "examples/compress"
 QUERIES = [
@@ -21,8 +21,9 @@ QUERIES = [
 
 def in_perfetto(path):
     """Each thread's slices in the order of their begins, and the counters' samples."""
-    result = run("node", ROOT / "tests/tools/perfetto-query.js", BUILD / "tools/perfetto", path,
-                 *QUERIES)
+    result = run(
+        "node", ROOT / "tests/tools/perfetto-query.js", BUILD / "tools/perfetto", path, *QUERIES
+    )
     slices, args, samples, errors = map(json.loads, result.stdout.split("\n")[:-1])
     assert errors == []
     details, threads = defaultdict(dict), defaultdict(list)
@@ -64,7 +65,8 @@ def test_the_demo_without_the_tool():
     threads, samples = in_perfetto("out.json")
     blocks = [row for own in threads.values() for row in own if row[0] == "deflate"]
     assert sum(row[4]["bytes"] for row in blocks) == sum(
-        path.stat().st_size for path in (ROOT / "include").rglob("*") if path.is_file())
+        path.stat().st_size for path in (ROOT / "include").rglob("*") if path.is_file()
+    )
     assert all(row[2] > 0 and row[3] == 1 for row in blocks) and samples
 
 
@@ -83,8 +85,13 @@ def test_an_awkward_trace(writer):
     lanes = [pick(threads.pop(lane), 0, 1, 2, 3) for lane in ("gpu", "gpu #2")]
     assert (threads, samples) == in_wisp("--thread", "q*", "--thread", "other")
     assert sorted(row[:3] for lane in lanes for row in lane) == [
-        ("beside", 40, 30), ("empty", 50, 0), ("in", 20, 10), ("next", 50, 10), ("out", 20, 30),
-        ("same", 20, 10)]
+        ("beside", 40, 30),
+        ("empty", 50, 0),
+        ("in", 20, 10),
+        ("next", 50, 10),
+        ("out", 20, 30),
+        ("same", 20, 10),
+    ]
     assert [row[3] for row in lanes[0][:3]] == [0, 1, 2] and lanes[1][0] == ("beside", 40, 30, 0)
 
 
@@ -99,4 +106,5 @@ def test_a_time_range():
     options = ("--from", "5ms", "--until", "15ms")
     wisp("export", "-o", "out.json", *options)
     assert pick(in_perfetto("out.json")[0]["t1"], 0, 1, 2, 3) == pick(
-        in_wisp(*options)[0]["t1"], 0, 1, 2, 3)
+        in_wisp(*options)[0]["t1"], 0, 1, 2, 3
+    )

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 /* It runs no fork handlers. Older systems lack it. */
-extern pid_t _Fork(void) __attribute__((weak));
+extern pid_t _Fork(void) __attribute__((weak)); /* NOLINT(readability-redundant-declaration) */
 
 static atomic_int finished;
 

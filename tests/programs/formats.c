@@ -120,8 +120,8 @@ static void long_text(void)
     WISP_MARK("%.*s", WISP_MAX_TEXT + 1, text);
     WISP_MARK("%s", text);
     WISP_MARK("%s%s%s", text, text, text);
-    for (size_t i = 0; i < 9000; i += 3)
-        memcpy(text + i, "€", 3);
+    for (size_t i = 0; i < 9000; i++)
+        text[i] = "€"[i % 3];
     WISP_MARK("%s", text);
 }
 

@@ -90,7 +90,7 @@ static void *cancel_self(void *unused)
 static void cancelled(void)
 {
     pthread_t thread;
-    void *result;
+    void *result = NULL;
     CHECK(!pthread_create(&thread, NULL, cancel_self, NULL) && !pthread_join(thread, &result));
     CHECK(result == PTHREAD_CANCELED);
 }

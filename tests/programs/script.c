@@ -71,14 +71,15 @@ static void fork_block(pid_t child)
         exit(0);
     }
     CHECK(waitpid(child, &status, 0) == child && !status);
-    while (strcmp(words[++position], "done"))
+    while (strcmp(words[++position], "done") != 0)
         continue;
 }
 
 static void run_block(void)
 {
     const char *word;
-    while (words[position + 1] && strcmp(word = words[++position], "}") && strcmp(word, "done")) {
+    while (words[position + 1] && strcmp(word = words[++position], "}") != 0 &&
+           strcmp(word, "done") != 0) {
         const char *value = strchr(word, '=') ? strchr(word, '=') + 1 : NULL;
         if (is(word, "start"))
             start(value);

@@ -35,7 +35,7 @@ static int take(void *context, const void *bytes, size_t count)
 int main(int argc, char **argv)
 {
     wisp_options options = {0};
-    pthread_t threads[8];
+    pthread_t threads[8] = {0};
     CHECK(argc == 5 && (output = fopen("sink.wisp", "w")));
     size = strtoul(argv[2], NULL, 10);
     spans = atoi(argv[4]);

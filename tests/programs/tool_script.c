@@ -28,7 +28,7 @@ static size_t unescape(char *word)
 {
     size_t size = 0;
     for (const char *at = word; *at; size++) {
-        char byte = *at == '%' ? (char)strtol((char[]){at[1], at[2], 0}, NULL, 16) : *at;
+        char byte = (char)(*at == '%' ? strtol((char[]){at[1], at[2], 0}, NULL, 16) : *at);
         at += *at == '%' ? 3 : 1;
         word[size] = byte;
     }

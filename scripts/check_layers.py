@@ -1,0 +1,37 @@
+"""Checks that each folder of src/ includes only the folders that it may use."""
+
+import re
+import sys
+from pathlib import Path
+
+HEADER = {"format", "decode"}
+TOOL = HEADER | {"base"}
+USES: dict[str, set[str]] = {
+    "format": set(),
+    "decode": {"format"},
+    "chrome": HEADER,
+    "platform": {"format"},
+    "record": HEADER | {"chrome", "platform"},
+    "library": HEADER | {"chrome", "platform", "record"},
+    "base": HEADER,
+    "capture": TOOL | {"platform", "record"},
+    "trace": TOOL,
+    "table": TOOL,
+    "analyse": TOOL | {"trace", "table"},
+    "export": TOOL | {"trace", "analyse", "chrome"},
+}
+
+
+def faults(source: Path) -> list[str]:
+    found = []
+    for path in sorted(source.glob("*/*.[ch]")):
+        folder = path.parent.name
+        allowed = USES.get(folder, set()) | {folder, "wisp"}
+        for used in re.findall(r'^#include "(\w+)/', path.read_text(), re.MULTILINE):
+            if folder != "cli" and used not in allowed:
+                found.append(f"{path}: {folder}/ may not include {used}/")
+    return found
+
+
+if __name__ == "__main__":
+    sys.exit("\n".join(faults(Path(__file__).resolve().parent.parent / "src")) or 0)
