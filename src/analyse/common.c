@@ -15,11 +15,8 @@ cell line_cell(const wispi_site_info *site)
 
 void add_place(wispi_builder *out, const wispi_trace *trace, const wispi_site_info *site)
 {
-    wispi_string file = wispi_trace_string(trace, site->file);
-    size_t start = file.size;
-    while (start && file.bytes[start - 1] != '/' && file.bytes[start - 1] != '\\')
-        start--;
-    wispi_add_bytes(out, file.bytes + start, file.size - start);
+    wispi_string file = wispi_file_name(wispi_trace_string(trace, site->file));
+    wispi_add_bytes(out, file.bytes, file.size);
     if (site->line)
         add_formatted(out, ":%u", site->line);
 }

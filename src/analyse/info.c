@@ -17,7 +17,7 @@ typedef struct track_count {
 static void count_span(void *state, const wispi_event *end)
 {
     track_count *count = item_at(state, sizeof *count, end->track);
-    count->spans++;
+    count->spans += !(end->span->flags & WISPI_SPAN_CARRIED);
     count->open += (end->span->flags & (WISPI_SPAN_OPEN | WISPI_SPAN_CUT)) != 0;
 }
 

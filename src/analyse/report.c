@@ -1,6 +1,7 @@
 /* Gathers totals, counters and problems in one pass, and lays the totals out. */
 #include "analyse/report.h"
 
+#include "analyse/advice.h"
 #include "analyse/common.h"
 #include "analyse/counters.h"
 #include "analyse/problems.h"
@@ -54,7 +55,7 @@ typedef struct ranked_row {
 
 static uint64_t mean_of(const total_row *row)
 {
-    return (row->sum + row->count / 2) / row->count;
+    return row->count ? (row->sum + row->count / 2) / row->count : 0;
 }
 
 static uint64_t rank_of(const total_row *row, sort_order order)
@@ -96,6 +97,7 @@ typedef struct layout {
     const wispi_trace *trace;
     grouping by;
     uint64_t all_self;
+    bool shows_overhead;
     wispi_array amounts, rates; /* named_value */
 } layout;
 
@@ -135,7 +137,9 @@ static const column total_columns[] = {
     {NULL, "Rate", false, 1},
     {"work", NULL, false, 0},
     {"work_per_second", NULL, false, 0},
+    {NULL, "Overhead%", false, 3},
     {"overhead_ns", NULL, false, 0},
+    {"self_overhead_ns", NULL, false, 0},
     {"category", NULL, false, 0},
     {"file", NULL, false, 0},
     {"line", NULL, false, 0},
@@ -169,7 +173,11 @@ static void put_total(output *out, layout *page, const total_row *row)
                           TEXT_CELL(wispi_built(&rates)),
                           PAIRS_CELL(page->amounts),
                           PAIRS_CELL(page->rates),
-                          DURATION_CELL(row->overhead),
+                          page->shows_overhead ? SHARE_CELL((double)row->total_overhead /
+                                                            (double)WISPI_MAX(row->total, 1))
+                                               : NO_CELL,
+                          DURATION_CELL(row->total_overhead),
+                          DURATION_CELL(WISPI_MIN(row->self_overhead, row->self)),
                           string_cell(trace, site->category),
                           string_cell(trace, site->file),
                           line_cell(site)});
@@ -216,6 +224,7 @@ static void put_totals(output *out, const report_request *request, totals *sums)
 
     EACH (total_row, row, sums->rows) {
         page.all_self += row->self;
+        page.shows_overhead = page.shows_overhead || row->total_overhead > row->total / 100;
         sort_items(&row->work, sizeof(work_total), by_unit);
         *WISPI_PUSH(ranked_row, ranked) = (ranked_row){
             row, request->by == BY_THREAD ? wispi_track_at(page.trace, row->track) : NULL,
@@ -229,6 +238,8 @@ static void put_totals(output *out, const report_request *request, totals *sums)
         put_total(out, &page, entry->row);
     end_table(out);
     put_footnotes(out, request, sums);
+    if (request->by == BY_NAME)
+        put_skip_advice(out, page.trace, sums);
     wispi_array_free(&ranked);
     wispi_array_free(&page.amounts);
     wispi_array_free(&page.rates);

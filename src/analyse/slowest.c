@@ -39,9 +39,11 @@ static void offer(slowest *kept, slow_span candidate)
 static void visit_span(void *state, const wispi_event *end)
 {
     slowest *kept = state;
+    if (end->span->flags & WISPI_SPAN_CARRIED)
+        return;
     offer(kept,
           (slow_span){*end->span,
-                      wispi_within(kept->range, end->span->start, end->time),
+                      wispi_within(kept->range, end->span->start, end->time) + end->span->earlier,
                       end->track,
                       {(const char *)end->values.at, (size_t)(end->values.end - end->values.at)}});
 }
@@ -96,7 +98,8 @@ static void put_span(output *out, const wispi_trace *trace, const slow_span *ent
             (cell[]){TEXT_CELL(wispi_label(trace, entry->span.site, wispi_begin_values(details),
                                            &scratch)),
                      DURATION_CELL(entry->duration),
-                     DURATION_CELL(WISPI_MAX(entry->duration - entry->span.children, 0)),
+                     DURATION_CELL(WISPI_MAX(
+                         entry->duration - entry->span.earlier - entry->span.children, 0)),
                      TIME_CELL(entry->span.start), THREAD_CELLS(trace, track), PAIRS_CELL(args),
                      PAIRS_CELL(work), *remark ? WORDS_CELL(remark) : NO_CELL,
                      string_cell(trace, site->file), line_cell(site)});

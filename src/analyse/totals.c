@@ -44,7 +44,7 @@ static WISPI_NOINLINE total_row *find_row(totals *sums, uint32_t track, const pl
     if (sums->by == BY_ARG && !find_arg(details, sums->arg_key, &value))
         return NULL;
     total_row *row = row_for_key(sums, key, value, (wispi_string){0});
-    if (!row->count) {
+    if (!row->group) {
         row->group = key.group;
         row->track = key.track;
         row->site = span->site;
@@ -123,13 +123,20 @@ static inline total_row *row_of(totals *sums, uint32_t track, const plain_span *
                                 : find_row(sums, track, span, details);
 }
 
+static inline void add_times(total_row *row, const plain_span *span)
+{
+    row->self += (uint64_t)span->self;
+    row->total += (uint64_t)span->outermost;
+    row->self_overhead += (uint64_t)span->self_overhead;
+    row->total_overhead += (uint64_t)span->total_overhead;
+}
+
 static inline void count_span(total_row *row, const plain_span *span)
 {
     uint64_t ns = (uint64_t)span->duration;
+    add_times(row, span);
     row->count++;
     row->sum += ns;
-    row->self += (uint64_t)span->self;
-    row->total += (uint64_t)span->outermost;
     if (WISPI_UNLIKELY(ns > row->max))
         row->max = ns;
     if (WISPI_UNLIKELY(span->site < row->site))
@@ -147,15 +154,24 @@ void totals_add(totals *sums, const trace_filter *filter, const wispi_event *end
 {
     const wispi_span *span = end->span;
     int64_t ns = wispi_within(filter->range, span->start, end->time);
-    plain_span plain = {(uint32_t)span->tag, end->site, ns, WISPI_MAX(ns - span->children, 0),
-                        span->marks & SPAN_RECURSIVE ? 0 : ns};
+    plain_span plain = {(uint32_t)span->tag,
+                        end->site,
+                        ns,
+                        WISPI_MAX(ns - span->children, 0),
+                        span->marks & SPAN_RECURSIVE ? 0 : ns,
+                        span->overhead,
+                        0};
     total_row *row = row_of(sums, end->track, &plain, end->values);
     if (!row)
         return;
     if (sums->nests_by_time)
         plain.outermost = (int64_t)newly_covered(row, end, (uint64_t)ns);
-    count_span(row, &plain);
-    row->overhead += (uint64_t)span->overhead;
+    plain.total_overhead = WISPI_MIN(span->overhead + span->overhead_below, plain.outermost);
+    plain.duration += span->earlier;
+    if (span->flags & WISPI_SPAN_CARRIED)
+        add_times(row, &plain);
+    else
+        count_span(row, &plain);
     row->open += (span->flags & (WISPI_SPAN_OPEN | WISPI_SPAN_CUT)) != 0;
     if (end->values.at != end->values.end)
         add_span_work(row, end, (uint64_t)ns);
@@ -163,12 +179,13 @@ void totals_add(totals *sums, const trace_filter *filter, const wispi_event *end
 
 static void merge_row(total_row *into, total_row *from)
 {
-    into->site = into->count ? WISPI_MIN(into->site, from->site) : from->site;
+    into->site = WISPI_MIN(into->site, from->site);
     into->count += from->count;
     into->total += from->total;
     into->sum += from->sum;
     into->self += from->self;
-    into->overhead += from->overhead;
+    into->self_overhead += from->self_overhead;
+    into->total_overhead += from->total_overhead;
     into->open += from->open;
     into->max = WISPI_MAX(into->max, from->max);
     histogram_merge(&into->durations, &from->durations);
@@ -182,7 +199,8 @@ void totals_gather(totals *into, totals *from, const scan_worker *worker)
         wispi_string name = group_name(worker, part->group);
         row_key key = {.group = into->by == BY_SITE ? part->group : 0, .track = part->track};
         total_row *row = row_for_key(into, key, part->value, name);
-        if (!row->count) {
+        if (!row->name.bytes) {
+            row->site = part->site;
             row->track = part->track;
             row->name = copy_string(name);
             row->value = copy_value(part->value);
@@ -211,6 +229,8 @@ void totals_free(totals *sums)
 uint64_t percentile(const total_row *row, unsigned percent)
 {
     uint64_t rank = (row->count * percent + 99) / 100;
+    if (rank == row->count)
+        return row->max;
     uint64_t near = histogram_at_rank(&row->durations, rank);
-    return rank == row->count ? row->max : WISPI_MIN(near, row->max);
+    return WISPI_MIN(near, row->max);
 }

@@ -17,7 +17,8 @@ typedef struct total_row {
     uint64_t count;
     uint64_t total; /* Time with at least one of these spans open, added over threads. */
     uint64_t sum;   /* Of all their durations. More than the total if they recurse. */
-    uint64_t self, max, overhead;
+    uint64_t self, max;
+    uint64_t self_overhead, total_overhead; /* Estimates, which may exceed the times. */
     histogram durations;
     uint64_t open;
     wispi_array work; /* work_total */

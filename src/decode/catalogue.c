@@ -42,6 +42,7 @@ WISPI_PRIVATE void wispi_read_process(wispi_trace *trace, wispi_process_info *pr
     process->pid = wispi_take_integer(&values);
     process->parent_pid = wispi_take_integer(&values);
     arguments = wispi_take_value(&values);
+    process->event_ticks = wispi_take_integer(&values);
     if (wispi_is_text(arguments))
         wispi_render_value(&command, arguments);
     program = strrchr(bytes, '/');
@@ -55,7 +56,7 @@ WISPI_PRIVATE void wispi_read_process(wispi_trace *trace, wispi_process_info *pr
 
 WISPI_PRIVATE void wispi_read_site(wispi_trace *trace, uint32_t process, wispi_raw_event event)
 {
-    wispi_site_info site;
+    wispi_site_info site = {0, 0, 0, 0, 0, 0, 0};
     wispi_string name;
     uint32_t number;
     site.flags = (uint32_t)wispi_take_integer(&event.values) & 0xffff;
@@ -63,12 +64,24 @@ WISPI_PRIVATE void wispi_read_site(wispi_trace *trace, uint32_t process, wispi_r
     site.name = wispi_intern_value(trace, wispi_take_value(&event.values));
     site.file = wispi_intern_value(trace, wispi_take_value(&event.values));
     site.category = wispi_intern_value(trace, wispi_take_value(&event.values));
+    if (site.flags & WISPI_SITE_FUNCTION)
+        wispi_read_function(trace, process, event.values, &site);
     name = wispi_trace_string(trace, site.name);
     if (site.flags & WISPI_SITE_FORMAT &&
         (wispi_same(name, wispi_c_string("%s")) || wispi_same(name, wispi_c_string("%.*s"))))
         site.flags |= WISPI_SITE_BY_TEXT;
     number = wispi_intern(&trace->sites, wispi_string_of((const char *)&site, sizeof site));
     *wispi_map_at(&trace->site_numbers, wispi_key(process, event.site)) = number;
+}
+
+WISPI_PRIVATE void wispi_read_symbol(wispi_trace *trace, uint32_t process, wispi_raw_event event)
+{
+    wispi_site_info *symbol = WISPI_PUSH(wispi_site_info, trace->symbols);
+    symbol->module = wispi_map_get(&trace->site_numbers, wispi_key(process, event.site));
+    symbol->address = wispi_take_integer(&event.values);
+    symbol->line = (uint32_t)wispi_take_integer(&event.values);
+    symbol->name = wispi_intern_value(trace, wispi_take_value(&event.values));
+    symbol->file = wispi_intern_value(trace, wispi_take_value(&event.values));
 }
 
 WISPI_INTERNAL wispi_track_info *wispi_thread_track(wispi_trace *trace, uint32_t process,
@@ -159,6 +172,9 @@ WISPI_INTERNAL void wispi_read_names(wispi_trace *trace, wispi_chunk *chunk, wis
             break;
         case WISPI_SITE:
             wispi_read_site(trace, process, event);
+            break;
+        case WISPI_SYMBOL:
+            wispi_read_symbol(trace, process, event);
             break;
         case WISPI_THREAD:
         case WISPI_THREAD_NAME:

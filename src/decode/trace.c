@@ -3,7 +3,7 @@
 
 WISPI_PRIVATE void wispi_add_placeholders(wispi_trace *trace)
 {
-    wispi_site_info unknown = {0, 0, 0, 0, 0};
+    wispi_site_info unknown = {0, 0, 0, 0, 0, 0, 0};
     wispi_intern(&trace->strings, wispi_c_string(""));
     unknown.name = wispi_intern(&trace->strings, wispi_c_string("(name lost)"));
     wispi_intern(&trace->sites, wispi_string_of((const char *)&unknown, sizeof unknown));
@@ -86,6 +86,8 @@ WISPI_PRIVATE void wispi_time_process(wispi_trace *trace, uint32_t number)
         source->result_pid == process->pid)
         time = wispi_time_of(source, source->result_at);
     process->last_time = time;
+    process->event_ns =
+        (int64_t)WISPI_MIN((double)process->event_ticks * source->rate / 256 + 0.5, 1e5);
 }
 
 WISPI_PRIVATE void wispi_time_track(wispi_trace *trace, uint32_t number, wispi_walk *walk)
@@ -117,6 +119,7 @@ WISPI_INTERNAL void wispi_finish_trace(wispi_trace *trace)
     wispi_add_placeholders(trace);
     wispi_sort_out_chunks(trace, &walk.buffer);
     wispi_name_threads(trace);
+    wispi_apply_symbols(trace);
     for (i = 0; i < trace->sources.count; i++) {
         wispi_source *source = WISPI_AT(wispi_source, trace->sources, i);
         if (!source->header_damaged)

@@ -70,6 +70,8 @@ typedef struct wispi_process_info {
     uint32_t state;            /* Why it last ended, or zero if it did not say. */
     size_t first_end, end_count;
     int64_t last_time;
+    uint64_t event_ticks; /* What it measured 256 events to cost. */
+    int64_t event_ns;     /* One. */
     bool names_incomplete;
 } wispi_process_info;
 
@@ -86,12 +88,17 @@ typedef struct wispi_track_info {
     size_t first_chunk, chunk_count;
 } wispi_track_info;
 
-/* It groups by its text. */
-enum { WISPI_SITE_BY_TEXT = 1 << 16 };
+enum {
+    WISPI_SITE_BY_TEXT = 1 << 16, /* It groups by its text. */
+    WISPI_SITE_UNNAMED = 1 << 17  /* A function that is known only as module+offset. */
+};
 
+/* A module's name is its build id, and its file is its path. */
 typedef struct wispi_site_info {
     uint32_t name, file, category; /* Strings. */
     uint32_t line, flags;
+    uint32_t module;  /* Of a function: a site, or zero. */
+    uint64_t address; /* Of a function, as in its module's file. */
 } wispi_site_info;
 
 typedef struct wispi_fact {
@@ -112,6 +119,7 @@ typedef struct wispi_trace {
     wispi_map track_numbers;  /* By process and stream, plus one. */
     wispi_map timed_numbers;  /* By process and the track's site id, plus one. */
     wispi_map fact_numbers;   /* By process and key, plus one. */
+    wispi_array symbols;      /* wispi_site_info, until they are applied to the sites. */
     uint64_t uncounted_lost;  /* Lost events that belong to no thread. */
     int64_t end;
 } wispi_trace;
@@ -148,6 +156,17 @@ WISPI_INTERNAL void wispi_read_names(wispi_trace *trace, wispi_chunk *chunk, wis
 WISPI_INTERNAL wispi_track_info *wispi_thread_track(wispi_trace *trace, uint32_t process,
                                                     uint32_t stream);
 WISPI_INTERNAL void wispi_name_threads(wispi_trace *trace);
+
+/* ---- functions.c ---- */
+
+/* Fills in what is left of a function's site, given the values after its category. */
+WISPI_INTERNAL void wispi_read_function(wispi_trace *trace, uint32_t process, wispi_bytes values,
+                                        wispi_site_info *site);
+/* Gives the stored symbols to their functions. No site may be added after this. */
+WISPI_INTERNAL void wispi_apply_symbols(wispi_trace *trace);
+/* Takes the symbol's name, file and line. */
+WISPI_INTERNAL void wispi_name_function(wispi_trace *trace, uint32_t site,
+                                        const wispi_site_info *symbol);
 
 /* ---- timeline.c ---- */
 

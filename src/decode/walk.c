@@ -9,6 +9,8 @@ WISPI_INTERNAL void wispi_walk_part(wispi_walk *walk, const wispi_trace *trace, 
     static const unsigned char nothing[1] = {0};
     const wispi_track_info *info = wispi_track_at(trace, track);
     wispi_array stack = walk->stack, details = walk->details, buffer = walk->buffer;
+    wispi_array_free(&walk->carried);
+    wispi_array_free(&walk->carried_details);
     memset(walk, 0, sizeof *walk);
     walk->stack = stack;
     walk->details = details;
@@ -21,6 +23,7 @@ WISPI_INTERNAL void wispi_walk_part(wispi_walk *walk, const wispi_trace *trace, 
     walk->track = track;
     walk->site_key = wispi_key(info->process, 0);
     walk->range = range;
+    walk->event_ns = wispi_process_at(trace, info->process)->event_ns;
     walk->first_chunk = walk->next_chunk = first;
     walk->stop_chunk = stop;
     if (first < stop && !wispi_chunk_at(trace, first)->sequence)
@@ -40,6 +43,8 @@ WISPI_INTERNAL void wispi_walk_free(wispi_walk *walk)
     wispi_array_free(&walk->stack);
     wispi_array_free(&walk->details);
     wispi_array_free(&walk->buffer);
+    wispi_array_free(&walk->carried);
+    wispi_array_free(&walk->carried_details);
 }
 
 WISPI_INTERNAL bool wispi_take_listing(const wispi_trace *trace, const wispi_chunk *chunk,
@@ -192,6 +197,7 @@ WISPI_PRIVATE bool wispi_step_between(wispi_walk *walk, wispi_event *event)
         wispi_make_room_for_span(walk);
         wispi_open_span(walk, listed->site, event);
         event->span->flags = inherited ? WISPI_SPAN_INHERITED : WISPI_SPAN_RECOVERED;
+        event->span->overhead = 0;
         walk->keep++;
         return true;
     }
@@ -224,12 +230,22 @@ WISPI_PRIVATE bool wispi_read_begin(wispi_walk *walk, wispi_raw_event raw, uint3
 WISPI_PRIVATE bool wispi_read_end(wispi_walk *walk, wispi_raw_event raw, wispi_event *event)
 {
     uint64_t why = wispi_take_integer(&raw.values);
+    uint64_t above = wispi_take_integer(&raw.values);
     if (wispi_top(walk)->level != walk->level) {
         walk->level -= walk->level != 0;
         return false;
     }
-    if (why == WISPI_ENDED_FORGOTTEN)
-        wispi_top(walk)->flags |= WISPI_SPAN_FORGOTTEN;
+    if (why == WISPI_ENDED_BELOW && above <= WISPI_MOST_CARRIED && above + 1 < walk->stack.count &&
+        (wispi_top(walk) - above)->level == walk->level - above) {
+        walk->to_carry = (uint32_t)above + 1;
+        walk->carrying = true;
+        walk->waiting = walk->rest;
+        walk->rest.end = walk->rest.at; /* Keeps the inlined path out. */
+        return false;
+    }
+    if (why == WISPI_ENDED_FORGOTTEN || why == WISPI_ENDED_UNWOUND)
+        wispi_top(walk)->flags |=
+            why == WISPI_ENDED_UNWOUND ? WISPI_SPAN_UNWOUND : WISPI_SPAN_FORGOTTEN;
     wispi_close_span(walk, event);
     return true;
 }
@@ -295,7 +311,10 @@ WISPI_INTERNAL bool wispi_walk_next_slow(wispi_walk *walk, wispi_event *event)
 {
     for (;;) {
         wispi_raw_event raw;
-        if (walk->between) {
+        if (walk->carrying) {
+            if (wispi_step_carrying(walk, event))
+                return true;
+        } else if (walk->between) {
             if (wispi_step_between(walk, event))
                 return true;
         } else if (wispi_take_event(&walk->rest, &raw)) {

@@ -11,7 +11,13 @@ enum {
     WISPI_SPAN_CUT = 4,        /* Its end was lost. */
     WISPI_SPAN_RECOVERED = 8,  /* Its begin was lost, and is known from a later chunk. */
     WISPI_SPAN_INHERITED = 16, /* It began before the part being walked. */
-    WISPI_SPAN_STOPPED = 32    /* It is open because of wisp_stop. */
+    WISPI_SPAN_STOPPED = 32,   /* It is open because of wisp_stop. */
+    WISPI_SPAN_UNWOUND = 64,   /* A call that was left by a jump or an exception. */
+
+    /* A span that is begun in one traced call and ended in another overlaps them. To keep the
+     * nesting, the span or the call comes in pieces. Only the last piece counts as a span. */
+    WISPI_SPAN_CARRIED = 128,  /* Another piece follows. */
+    WISPI_SPAN_CONTINUED = 256 /* It follows another piece. */
 };
 
 /* What is unusual about a span with these flags, or "". */
@@ -21,13 +27,17 @@ WISPI_INLINE const char *wispi_span_remark(uint32_t flags)
         return flags & WISPI_SPAN_OPEN ? "still open" : "end forgotten";
     if (flags & (WISPI_SPAN_CUT | WISPI_SPAN_RECOVERED))
         return flags & WISPI_SPAN_CUT ? "end lost" : "begin lost";
-    return "";
+    if (flags & (WISPI_SPAN_CARRIED | WISPI_SPAN_CONTINUED))
+        return flags & WISPI_SPAN_CARRIED ? "to be continued" : "continued";
+    return flags & WISPI_SPAN_UNWOUND ? "did not return" : "";
 }
 
 typedef struct wispi_span {
     int64_t start;
     int64_t children; /* Time in the spans directly inside, within the walk's range. */
-    int64_t overhead; /* Wisp's own time directly inside. */
+    int64_t overhead; /* Wisp's own time directly inside: its pauses, and an estimate for events. */
+    int64_t overhead_below; /* That in the spans inside. */
+    int64_t earlier;        /* The time in its earlier pieces. */
     uint64_t start_tick;
     size_t details; /* Where they begin among the walk's. */
     uint32_t site;
@@ -68,6 +78,7 @@ typedef struct wispi_walk {
     uint64_t tick, site_key;
     wispi_line line;
     int64_t now, ceiling;
+    int64_t event_ns;
     wispi_range range;
     wispi_array stack;   /* wispi_span; entry 0 stands for the thread itself. */
     wispi_array details; /* Bytes. */
@@ -88,6 +99,12 @@ typedef struct wispi_walk {
     uint32_t next_listed, closing_flags;
     int64_t closing_time;
     bool between, done;
+
+    /* While a span ends below others: how many are yet to end, and those to begin again. */
+    uint32_t to_carry;
+    wispi_array carried;         /* wispi_span, from the inside out. */
+    wispi_array carried_details; /* Bytes. */
+    bool carrying;
 } wispi_walk;
 
 /* Begins a walk that is zeroed or was used before. It covers a track's chunks from `first`. Unless
@@ -132,7 +149,8 @@ WISPI_INLINE void wispi_open_span(wispi_walk *walk, uint32_t site, wispi_event *
 {
     wispi_span *span = WISPI_AT(wispi_span, walk->stack, walk->stack.count++);
     span->start = event->time = walk->now;
-    span->children = span->overhead = 0;
+    span->children = span->overhead_below = span->earlier = 0;
+    span->overhead = walk->event_ns;
     span->start_tick = walk->tick;
     span->details = walk->details.count;
     span->site = event->site = site;
@@ -143,11 +161,24 @@ WISPI_INLINE void wispi_open_span(wispi_walk *walk, uint32_t site, wispi_event *
     event->values.at = event->values.end = NULL;
 }
 
+/* Of a span's two events, the cost of one falls inside it and the cost of the other in its parent.
+ */
+WISPI_INLINE void wispi_credit_parent(wispi_span *span, int64_t duration, int64_t event_ns)
+{
+    span[-1].children += duration;
+    if (WISPI_LIKELY(duration)) {
+        span[-1].overhead += event_ns;
+        span[-1].overhead_below += WISPI_MIN(span->overhead + span->overhead_below, duration);
+    }
+}
+
 WISPI_INLINE void wispi_close_span(wispi_walk *walk, wispi_event *event)
 {
     wispi_span *span = WISPI_AT(wispi_span, walk->stack, --walk->stack.count);
     const unsigned char *details = (const unsigned char *)walk->details.items;
-    span[-1].children += wispi_within(walk->range, span->start, walk->now);
+    if (WISPI_LIKELY(!(span->flags & WISPI_SPAN_INHERITED)))
+        wispi_credit_parent(span, wispi_within(walk->range, span->start, walk->now),
+                            walk->event_ns);
     walk->level = span->level - 1;
     event->kind = WISPI_END;
     event->time = walk->now;
@@ -183,6 +214,11 @@ WISPI_INLINE bool wispi_walk_next(wispi_walk *walk, wispi_event *event)
     }
     return wispi_walk_next_slow(walk, event);
 }
+
+/* ---- carry.c: a span that ends below others ---- */
+
+/* Gives the next end or begin, or returns false when all is done. */
+WISPI_INTERNAL bool wispi_step_carrying(wispi_walk *walk, wispi_event *event);
 
 /* ---- details.c: what a span gathers until its end ---- */
 

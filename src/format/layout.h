@@ -135,11 +135,21 @@ enum {
     WISPI_THREAD_END = 53,
     WISPI_INFO = 54,
     WISPI_PROCESS_END = 55,
-    WISPI_RESULT = 56
+    WISPI_RESULT = 56,
+    WISPI_SYMBOL = 57
 };
 
 /* Why a span ended, if not by its own end. */
-enum { WISPI_ENDED = 0, WISPI_ENDED_FORGOTTEN = 1 };
+enum {
+    WISPI_ENDED = 0,
+    WISPI_ENDED_FORGOTTEN = 1,
+    WISPI_ENDED_UNWOUND = 2,
+    WISPI_ENDED_BELOW = 3, /* It is not the innermost: the spans above it go on. */
+    WISPI_MOST_CARRIED = 64
+};
+
+/* More of a site's flags. */
+enum { WISPI_SITE_FUNCTION = 4, WISPI_SITE_MODULE = 8 };
 
 enum { WISPI_PROCESS_EXITED = 1, WISPI_PROCESS_STOPPED = 2, WISPI_PROCESS_RESTARTED = 3 };
 

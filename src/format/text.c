@@ -95,3 +95,11 @@ WISPI_INTERNAL uint32_t wispi_take_character(wispi_string *text)
     text->size -= size;
     return code_point;
 }
+
+WISPI_INTERNAL wispi_string wispi_file_name(wispi_string path)
+{
+    size_t start = path.size;
+    while (start && path.bytes[start - 1] != '/' && path.bytes[start - 1] != '\\')
+        start--;
+    return wispi_string_of(path.bytes + start, path.size - start);
+}

@@ -43,6 +43,9 @@ WISPI_INLINE wispi_string wispi_built(const wispi_builder *builder)
     return wispi_string_of(builder->bytes, builder->size);
 }
 
+/* A path without its folders. */
+WISPI_INTERNAL wispi_string wispi_file_name(wispi_string path);
+
 WISPI_INTERNAL wispi_builder wispi_build(char *bytes, size_t capacity);
 WISPI_INTERNAL void wispi_add_bytes(wispi_builder *builder, const char *bytes, size_t size);
 WISPI_INTERNAL void wispi_add(wispi_builder *builder, const char *text);

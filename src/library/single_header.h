@@ -18,9 +18,11 @@
 #include "format/settings.c"
 #include "format/text.c"
 
+#include "decode/carry.c"
 #include "decode/catalogue.c"
 #include "decode/containers.c"
 #include "decode/details.c"
+#include "decode/functions.c"
 #include "decode/index.c"
 #include "decode/merge.c"
 #include "decode/render.c"

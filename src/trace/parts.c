@@ -66,19 +66,18 @@ static wispi_bytes details_of(const span_piece *piece)
     return (wispi_bytes){bytes, bytes + piece->details.count};
 }
 
-void keep_ended(trace_part *part, wispi_range range, const wispi_event *end)
+void keep_ended(trace_part *part, const wispi_event *end)
 {
     span_piece *piece = WISPI_PUSH(span_piece, part->ended);
     piece->span = *end->span;
     piece->end = end->time;
     add_details(piece, end->values);
-    /* The walk credited the parent by a guess at the start. Joining does it exactly. */
-    end->span[-1].children -= wispi_within(range, end->span->start, end->time);
 }
 
 void keep_left(trace_part *part, const wispi_walk *walk)
 {
     const wispi_span *stack = walk->stack.items;
+    part->event_ns = walk->event_ns;
     const unsigned char *details = walk->details.items;
     for (size_t i = 1; i < walk->stack.count; i++) {
         size_t end = i + 1 < walk->stack.count ? stack[i + 1].details : walk->details.count;
@@ -93,6 +92,7 @@ static void absorb(span_piece *whole, const span_piece *later)
     whole->span.children += later->span.children;
     whole->span.overhead =
         WISPI_MIN(whole->span.overhead + later->span.overhead, WISPI_END_OF_TIME);
+    whole->span.overhead_below += later->span.overhead_below;
     whole->span.flags |= later->span.flags & ~(uint32_t)WISPI_SPAN_INHERITED;
     whole->end = later->end;
     add_details(whole, details_of(later));
@@ -113,8 +113,12 @@ void join_parts(wispi_array *parts, wispi_range range,
         for (size_t i = 0; i < part->ended.count && open.count; i++) {
             span_piece *whole = WISPI_AT(span_piece, open, --open.count);
             absorb(whole, WISPI_AT(span_piece, part->ended, i));
-            if (open.count)
-                whole[-1].span.children += wispi_within(range, whole->span.start, whole->end);
+            if (open.count) {
+                wispi_span pair[] = {whole[-1].span, whole->span};
+                wispi_credit_parent(pair + 1, wispi_within(range, whole->span.start, whole->end),
+                                    part->event_ns);
+                whole[-1].span = pair[0];
+            }
             finish(context, &(wispi_event){.kind = WISPI_END,
                                            .site = whole->span.site,
                                            .track = part->track,

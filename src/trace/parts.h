@@ -14,6 +14,7 @@ typedef struct span_piece {
 typedef struct trace_part {
     uint32_t track;
     size_t first_chunk, stop_chunk;
+    int64_t event_ns;
     wispi_array ended; /* span_piece: those that began in an earlier part. */
     wispi_array left;  /* span_piece: those still open, from the outside in. */
 } trace_part;
@@ -21,7 +22,7 @@ typedef struct trace_part {
 /* Returns an array of trace_part, each thread's in order. */
 wispi_array cut_parts(const scan_plan *plan, size_t workers);
 
-void keep_ended(trace_part *part, wispi_range range, const wispi_event *end);
+void keep_ended(trace_part *part, const wispi_event *end);
 void keep_left(trace_part *part, const wispi_walk *walk);
 
 /* Hands over the end of each span that crossed a cut, and frees the parts. */

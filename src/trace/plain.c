@@ -46,7 +46,7 @@ static inline int64_t time_at(wispi_line line, int64_t ticks)
 
 static inline bool is_plain(const wispi_walk *walk, const wispi_span *span)
 {
-    return !(span->flags | (uint64_t)span->overhead | (span->details ^ walk->details.count)) &&
+    return !(span->flags | (span->details ^ walk->details.count)) &&
            span->start >= walk->range.from;
 }
 
@@ -55,6 +55,7 @@ static void take_run(scan_worker *worker, int64_t clear, const wispi_span *lowes
 {
     wispi_walk *walk = &worker->walk;
     const wispi_line line = walk->line;
+    const int64_t event_ns = walk->event_ns;
     const unsigned char *at = walk->rest.at, *last = walk->rest.end - 6;
     wispi_span *top = wispi_top(walk);
     const wispi_span *highest =
@@ -66,7 +67,7 @@ static void take_run(scan_worker *worker, int64_t clear, const wispi_span *lowes
 
     while (at <= last && out < worker->batch + BATCH_SIZE && ticks < end_of_clear) {
         uint32_t word = wispi_word_at(at);
-        int64_t duration;
+        int64_t duration, overhead = event_ns;
         if (wispi_is_short_end(word)) {
             if (top == lowest || !is_plain(walk, top))
                 break;
@@ -74,8 +75,14 @@ static void take_run(scan_worker *worker, int64_t clear, const wispi_span *lowes
             ticks += wispi_end_delta(word);
             duration = time_at(line, ticks) - top->start;
             open_counts[top->tag]--;
-            *out = (plain_span){(uint32_t)top->tag, top->site, duration,
-                                WISPI_MAX(duration - top->children, 0), top->marks ? 0 : duration};
+            *out = (plain_span){(uint32_t)top->tag,
+                                top->site,
+                                duration,
+                                WISPI_MAX(duration - top->children, 0),
+                                top->marks ? 0 : duration,
+                                top->overhead,
+                                0};
+            overhead = top->overhead + top->overhead_below;
             top--;
         } else {
             known_site known = worker->known[wispi_word_at(at + 2)];
@@ -89,6 +96,7 @@ static void take_run(scan_worker *worker, int64_t clear, const wispi_span *lowes
             if (!wispi_is_short_end(next)) {
                 top++;
                 *top = (wispi_span){.start = start,
+                                    .overhead = event_ns,
                                     .start_tick = line.tick + (uint64_t)ticks,
                                     .details = walk->details.count,
                                     .site = known.site,
@@ -101,10 +109,19 @@ static void take_run(scan_worker *worker, int64_t clear, const wispi_span *lowes
             at += 6; /* A leaf never goes on the stack. */
             ticks += wispi_end_delta(next);
             duration = time_at(line, ticks) - start;
-            *out = (plain_span){known.group, known.site, duration, duration,
-                                open_counts[known.group] ? 0 : duration};
+            *out = (plain_span){known.group,
+                                known.site,
+                                duration,
+                                duration,
+                                open_counts[known.group] ? 0 : duration,
+                                event_ns,
+                                0};
         }
+        overhead = WISPI_MIN(overhead, duration);
+        out->total_overhead = out->outermost ? overhead : 0;
         top->children += duration;
+        top->overhead += duration ? event_ns : 0;
+        top->overhead_below += overhead;
         out += out->group != NO_GROUP;
     }
     walk->rest.at = at;

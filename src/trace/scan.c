@@ -105,7 +105,7 @@ static void scan_part(scan_worker *worker, trace_part *part)
         } else if (event.kind == WISPI_END) {
             --*WISPI_AT(uint32_t, worker->open_counts, span->tag);
             if (WISPI_UNLIKELY(span->flags & WISPI_SPAN_INHERITED))
-                keep_ended(part, filter->range, &event);
+                keep_ended(part, &event);
             else
                 finish_span(worker, &event);
         } else {

@@ -10,11 +10,12 @@ enum { SPAN_RECURSIVE = 1 };
 
 typedef struct scan_worker scan_worker;
 
-/* A span with no text, argument, work, overhead or flag. Its times are within the range. */
+/* A span with no text, argument, work or flag. Its times are within the range. */
 typedef struct plain_span {
     uint32_t group, site;
     int64_t duration, self;
-    int64_t outermost; /* Its duration, or zero if it is recursive. */
+    int64_t outermost;                     /* Its duration, or zero if it is recursive. */
+    int64_t self_overhead, total_overhead; /* Wisp's part of `self` and of `outermost`. */
 } plain_span;
 
 typedef struct scan_plan {
