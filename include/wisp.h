@@ -25,6 +25,8 @@
  *
  * Macros that you may define:
  *   WISP_IMPLEMENTATION  Puts the recorder in this file.
+ *   WISP_FUNCTION_HOOKS  Puts the hooks of -finstrument-functions in this file. `wisp record`
+ *                        preloads its own, so only a static program or WISP_OUT needs these.
  *   WISP_DISABLE         Removes Wisp: no code and no symbol. Arguments are still type-checked.
  *   WISP_CATEGORY        A string literal, read wherever a macro below expands. Default: "default".
  *
@@ -169,6 +171,11 @@ WISP_API size_t wisp_buffer_used(void);
 
 /* A static sentence for a control function's result. */
 WISP_API const char *wisp_error_text(int error);
+
+/* Between these, the calling thread's functions are not recorded by -finstrument-functions. Its
+ * spans still are. They nest. To leave out one function, declare it WISP_NO_INSTRUMENT. */
+WISP_API void wisp_suppress_calls(void);
+WISP_API void wisp_allow_calls(void);
 
 /* ---- Plain functions, for interpreters and other languages ---------------------------------- */
 

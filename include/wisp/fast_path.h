@@ -50,7 +50,7 @@ enum { WISPI_CONTROL_PAUSED = 1, WISPI_STAMP_OFF = 2 };
 
 typedef struct wispi_frame {
     uint64_t start;
-    uintptr_t owner; /* Zero if WISP_END may close it. */
+    uintptr_t owner; /* Zero if WISP_END may close it, one for a scope, and more for a call. */
     uint32_t site;
     uint32_t skipped; /* The writer's count when this span began. */
 } wispi_frame;

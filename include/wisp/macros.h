@@ -25,6 +25,13 @@ WISP_API void wispi_name_format(wispi_format_site *site, const char *, ...) WISP
 WISP_API void wispi_info_format(wisp_site *key, wispi_format_site *site, const char *, ...)
     WISPI_PRINTF(3);
 
+/* For the hooks: the function, where it and the hook return to, and the stack pointer there. */
+WISP_API void wispi_enter_call(uintptr_t, uintptr_t, uintptr_t, uintptr_t);
+WISP_API void wispi_exit_call(uintptr_t, uintptr_t, uintptr_t, uintptr_t);
+/* For the preloaded library. record/host.h describes them. */
+WISP_API void wispi_unwind(uintptr_t, uintptr_t);
+WISP_API void wispi_unloading(int);
+
 WISPI_INLINE void wispi_counter_long_double(wisp_site *wispi_name, long double wispi_number)
 {
     wisp_counter_float(wispi_name, WISPI_CAST(double, wispi_number));

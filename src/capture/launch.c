@@ -2,48 +2,20 @@
 
 #include "base/memory.h"
 #include "base/message.h"
-#include "record/recording.h"
+#include "capture/answers.h"
+#include "capture/children.h"
+#include "capture/epilogue.h"
+#include "capture/program.h"
+#include "trace/naming.h"
+#include "trace/open.h"
 
-#include <errno.h>
 #include <inttypes.h>
-#include <signal.h>
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
-enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127, EXIT_SIGNALLED = 128 };
-
-static bool is_runnable(const char *path)
-{
-    struct stat status;
-    return !stat(path, &status) && S_ISREG(status.st_mode) && !access(path, X_OK);
-}
-
-/* Before the trace is made, so that a slip of the finger does not displace the last one. */
-static char *find_program(const char *name)
-{
-    const char *folders = getenv("PATH");
-    folders = folders ? folders : "/usr/bin:/bin";
-    bool has_folder = strchr(name, '/'), exists = !access(name, F_OK);
-    if (has_folder && is_runnable(name))
-        return format_text("%s", name);
-    for (bool more = !has_folder; more;) {
-        int size = (int)strcspn(folders, ":");
-        char *path = format_text("%.*s%s/%s", size, folders, size ? "" : ".", name);
-        if (is_runnable(path))
-            return path;
-        free(path);
-        more = folders[size];
-        folders += size + 1;
-    }
-    if (!has_folder && is_runnable(name))
-        say("%s: command not found; did you mean ./%s?", name, name);
-    else
-        say("%s: %s", name, has_folder && exists ? "not an executable file" : "command not found");
-    exit(has_folder && exists ? EXIT_CANNOT_RUN : EXIT_NOT_FOUND);
-}
+enum { EXIT_SIGNALLED = 128 };
 
 static void create_trace(wispi_recording *recording, const wisp_options *options)
 {
@@ -74,79 +46,74 @@ static void set_environment(const wispi_recording *recording)
         setenv("WISP_CATEGORIES", recording->options.categories, 1);
 }
 
-static volatile pid_t child;
-
-/* The terminal sends its signals to the program too. Others reach only us, and are passed on. */
-static void pass_on(int number, siginfo_t *details, void *context)
+/* The processor does not say how fast its counter runs. */
+static uint64_t ticks_in(wispi_recording *recording, int64_t ns)
 {
-    int saved = errno;
-    (void)context;
-    if (child && details->si_pid && details->si_pid != child)
-        kill(child, number);
-    errno = saved;
+    wispi_pair start = wispi_read_pair(recording);
+    poll(NULL, 0, 2);
+    wispi_pair end = wispi_read_pair(recording);
+    double ticks = (double)ns * (double)(end.tick - start.tick) / (double)(end.ns - start.ns);
+    return (uint64_t)WISPI_MIN(ticks + 1, 1e18);
 }
 
-static int run_and_wait(const char *program, char **command)
+static void limit_calls(wispi_recording *recording, const launch_request *request)
 {
-    static const int passed_on[] = {SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2};
-    struct sigaction action = {.sa_sigaction = pass_on, .sa_flags = SA_SIGINFO | SA_RESTART};
-    sigset_t all, before;
-    int status;
-    sigfillset(&all);
-    sigprocmask(SIG_BLOCK, &all, &before);
-    void (*on_child)(int) = signal(SIGCHLD, SIG_DFL);
-    child = fork();
-    if (child < 0)
-        fail("cannot start %s: %s", program, strerror(errno));
-    if (!child) {
-        signal(SIGCHLD, on_child);
-        sigprocmask(SIG_SETMASK, &before, NULL);
-        execvp(program, command);
-        say("cannot run %s: %s", program, strerror(errno));
-        _exit(EXIT_CANNOT_RUN);
-    }
-    for (size_t i = 0; i < WISPI_COUNT(passed_on); i++)
-        sigaction(passed_on[i], &action, NULL);
-    sigprocmask(SIG_SETMASK, &before, NULL);
-    if (waitpid(child, &status, 0) < 0)
-        fail("cannot wait for %s: %s", program, strerror(errno));
-    return status;
+    wispi_shared_page *page = recording->file.page;
+    page->calls = (wispi_call_limits){
+        .least_ticks = request->least_ns ? ticks_in(recording, request->least_ns) : 0,
+        .most_depth = request->most_depth,
+        .has_patterns = request->patterns->count != 0};
+    page->question.is_served = 1;
 }
 
-/* A names chunk of process 0, which is no traced process. */
-static void write_result(wispi_recording *recording, pid_t pid, const launch_result *result)
+static void name_and_count(epilogue *writer, launch_result *result)
 {
-    struct {
-        wispi_chunk_header header;
-        unsigned char events[WISPI_EVENT_HEAD + 5 * WISPI_VALUE_HEAD];
-    } chunk = {.header = {.magic = WISPI_CHUNK_MAGIC, .kind = WISPI_CHUNK_NAMES}};
-    wispi_pair now = chunk.header.start = wispi_read_pair(recording);
-    wispi_value values[] = {wispi_uint(now.tick), wispi_uint(now.ns), wispi_int(pid),
-                            wispi_int(result->status), wispi_int(result->signal)};
-    uint64_t offset;
-    chunk.header.check = wispi_chunk_check(&chunk.header);
-    chunk.header.cursor = sizeof chunk.header + wispi_encode(chunk.events, WISPI_RESULT, 0, 0,
-                                                             values, WISPI_COUNT(values), 0);
-    wispi_seal(&chunk.header, chunk.events);
-    wispi_file_append(&recording->file, &chunk, wispi_used(chunk.header.cursor),
-                      WISPI_CHUNK_ALIGNMENT, &offset);
+    const wispi_file *file = &writer->recording->file;
+    wispi_trace trace;
+    open_own_trace(&trace, file->path, file->handle);
+    wispi_array named = name_functions(&trace);
+    store_symbols(writer, &trace, &named);
+    if (writer->error && named.count)
+        say("warning: the functions' names could not be stored, so keep the program as it is: %s",
+            wispi_os_error_text(writer->error));
+    result->lacks_lines = named.count;
+    EACH (uint32_t, site, named)
+        result->lacks_lines = result->lacks_lines && !wispi_site_at(&trace, *site)->file;
+    EACH (wispi_track_info, track, trace.tracks)
+        result->events += track->events;
+    result->lost = wispi_count_losses(&trace).events;
+    wispi_array_free(&named);
+    close_trace(&trace);
 }
 
 void launch(const launch_request *request, launch_result *result)
 {
+    /* First, so that a slip of the finger does not displace the last trace. */
     char *program = find_program(request->command[0]);
     wispi_recording *recording = allocate(1, sizeof *recording);
+    epilogue writer = {.recording = recording};
+    answerer server;
     create_trace(recording, &request->options);
+    wispi_shared_page *page = recording->file.page;
+    limit_calls(recording, request);
     set_environment(recording);
+    if (request->preloads)
+        preload_hooks(program);
 
-    int status = run_and_wait(program, request->command);
-    pid_t pid = child;
-    child = 0;
+    pid_t pid = start_program(program, request->command, request->waits_for_all);
+    start_answering(&server, &page->question, request->patterns);
+    int status = wait_for_program(program);
     result->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
     result->status = result->signal ? EXIT_SIGNALLED + result->signal : WEXITSTATUS(status);
-    write_result(recording, pid, result);
-    result->processes = WISPI_LOAD(&recording->file.page->processes);
-    result->bytes = WISPI_LOAD(&recording->file.page->header.written);
+    store_result(&writer, (uint64_t)pid, result->status, result->signal);
+    wait_for_orphans(request->is_quiet);
+    stop_answering(&server);
+
+    recording->file.ignores_limit = true; /* Events would be of little use without names. */
+    name_and_count(&writer, result);
+    if (!WISPI_LOAD(&page->threads))
+        result->silence = explain_silence(program, request->preloads);
+    result->bytes = WISPI_LOAD(&page->header.written);
     memcpy(result->path, recording->file.path, sizeof result->path);
     memcpy(result->json_path, recording->json_path, sizeof result->json_path);
     wispi_file_close(&recording->file);

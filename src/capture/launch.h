@@ -2,18 +2,24 @@
 #ifndef CAPTURE_LAUNCH_H
 #define CAPTURE_LAUNCH_H
 
+#include "decode/containers.h"
 #include "platform/os.h"
 
 typedef struct launch_request {
     char **command;
-    wisp_options options; /* Its path, categories, paused and limit. */
+    wisp_options options;  /* Its path, categories, paused and limit. */
+    wispi_array *patterns; /* call_pattern */
+    uint32_t most_depth;
+    int64_t least_ns;
+    bool preloads, waits_for_all, is_quiet;
 } launch_request;
 
 typedef struct launch_result {
     int status; /* As a shell gives it. */
     int signal;
-    uint32_t processes; /* That joined the recording. */
-    uint64_t bytes;
+    uint64_t bytes, events, lost;
+    const char *silence; /* If no thread reached Wisp: why, in words that follow the program's name. */
+    bool lacks_lines;    /* There are named functions, and none has a file. */
     char path[WISPI_MAX_PATH];
     char json_path[WISPI_MAX_PATH]; /* Empty unless the path asked for JSON. */
 } launch_result;

@@ -1,14 +1,17 @@
+#include "base/memory.h"
 #include "base/message.h"
 #include "base/units.h"
 #include "capture/launch.h"
+#include "capture/patterns.h"
 #include "cli/command.h"
 #include "format/settings.h"
 #include "trace/open.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { OUTPUT, CATEGORIES, PAUSED, LIMIT, QUIET };
+enum { OUTPUT, CATEGORIES, PAUSED, LIMIT, ONLY, SKIP, DEPTH, MIN_TIME, NO_PRELOAD, NO_WAIT, QUIET };
 
 static void check_setting(const char *name, const char *value, const char *why)
 {
@@ -58,11 +61,31 @@ static void tell_result(const launch_result *result, const char *program, bool q
     add_amount(&size, (double)result->bytes, wispi_c_string("bytes"));
     if (result->signal && !quiet)
         say("%s was killed by signal %d (%s)", program, result->signal, strsignal(result->signal));
-    if (!result->processes)
-        say("nothing was recorded: %s was not built with wisp.h, or is set-uid", program);
-    else if (!quiet)
+    if (result->lost)
+        say("warning: %" PRIu64 " events were lost", result->lost);
+    if (result->silence) {
+        say("nothing was recorded: %s %s", program, result->silence);
+    } else if (!quiet) {
+        if (!result->events)
+            say("the trace has no events: all were paused, switched off or filtered out");
+        if (result->lacks_lines)
+            say("build with -g to get each function's file and line");
         say("recorded %s in %s; next: wisp report%s%s", bytes, path, is_usual ? "" : " ",
             is_usual ? "" : path);
+    }
+}
+
+static wispi_array read_patterns(const invocation *call)
+{
+    wispi_array patterns = {0};
+    EACH (given_option, given, call->given) {
+        const char *why = given->option == ONLY || given->option == SKIP
+                              ? add_patterns(&patterns, given->value, given->option == SKIP)
+                              : NULL;
+        if (why)
+            reject_value(call->command->options[given->option].name, given->value, why);
+    }
+    return patterns;
 }
 
 static int run(invocation *call)
@@ -70,8 +93,25 @@ static int run(invocation *call)
     static launch_result result;
     if (!call->operand_count)
         fail("say which program to record: wisp record ./app");
-    launch(&(launch_request){.command = call->operands, .options = read_settings(call)}, &result);
-    tell_result(&result, call->operands[0], call->values[QUIET]);
+    wispi_array patterns = read_patterns(call);
+    size_t depth = count_option(call, DEPTH, 1, 0);
+    launch_request request = {.command = call->operands,
+                              .options = read_settings(call),
+                              .patterns = &patterns,
+                              .most_depth = (uint32_t)WISPI_MIN(depth, WISP_MAX_DEPTH),
+                              .preloads = !call->values[NO_PRELOAD],
+                              .waits_for_all = !call->values[NO_WAIT],
+                              .is_quiet = call->values[QUIET]};
+    if (call->values[MIN_TIME])
+        check_setting("--min-time", call->values[MIN_TIME],
+                      parse_duration(call->values[MIN_TIME], &request.least_ns));
+    launch(&request, &result);
+    EACH (call_pattern, pattern, patterns)
+        if (!pattern->was_matched && !result.silence)
+            say("warning: --%s '%.*s' matched no function that ran", pattern->skips ? "skip" : "only",
+                (int)pattern->whole.size, pattern->whole.bytes);
+    wispi_array_free(&patterns);
+    tell_result(&result, call->operands[0], request.is_quiet);
     if (result.json_path[0]) {
         call->operands = (char *[]){result.path};
         call->operand_count = 1;
@@ -89,6 +129,12 @@ const command record_command = {
                                 "only these categories, such as net,db or '*,-io'"},
                 [PAUSED] = {"paused", 0, NULL, "wait until the program calls wisp_resume"},
                 [LIMIT] = {"limit", 0, "SIZE", "stop growing the file at this size, such as 500M"},
+                [ONLY] = {"only", 0, "LIST", "only these functions: names, file:PATTERN or lib:PATTERN"},
+                [SKIP] = {"skip", 0, "LIST", "not these functions; those that they call stay"},
+                [DEPTH] = {"depth", 0, "N", "only the outermost N levels of calls"},
+                [MIN_TIME] = {"min-time", 0, "TIME", "drop calls shorter than this, such as 10us"},
+                [NO_PRELOAD] = {"no-preload", 0, NULL, "load nothing into the program"},
+                [NO_WAIT] = {"no-wait", 0, NULL, "end with the program, though daemons go on"},
                 [QUIET] = {"quiet", 'q', NULL, "say nothing unless something is wrong"}},
     .runs_program = true,
     .run = run,

@@ -31,7 +31,7 @@ WISPI_INTERNAL void wispi_name_function(wispi_trace *trace, uint32_t site,
     function->flags &= ~(uint32_t)WISPI_SITE_UNNAMED;
 }
 
-WISPI_PRIVATE uint64_t wispi_function_key(const wispi_site_info *site)
+WISPI_PRIVATE uint64_t wispi_symbol_key(const wispi_site_info *site)
 {
     return site->address ^ (uint64_t)site->module << 40;
 }
@@ -43,10 +43,10 @@ WISPI_INTERNAL void wispi_apply_symbols(wispi_trace *trace)
     uint32_t i;
     memset(&numbers, 0, sizeof numbers);
     for (i = 0; i < trace->symbols.count; i++)
-        *wispi_map_at(&numbers, wispi_function_key(symbols + i)) = i + 1;
+        *wispi_map_at(&numbers, wispi_symbol_key(symbols + i)) = i + 1;
     for (i = 0; i < trace->sites.ends.count; i++) {
         const wispi_site_info *site = wispi_site_at(trace, i);
-        uint32_t number = wispi_map_get(&numbers, wispi_function_key(site));
+        uint32_t number = wispi_map_get(&numbers, wispi_symbol_key(site));
         if (number && site->flags & WISPI_SITE_UNNAMED)
             wispi_name_function(trace, i, symbols + number - 1);
     }

@@ -16,6 +16,7 @@ enum {
     WISPI_FORMAT_VERSION = 1,
     WISPI_MAX_CHUNK = 1 << 20,
     WISPI_MAX_CATEGORIES = 512,
+    WISPI_MAX_BUILD_ID = 136, /* In hexadecimal digits, with a terminator. */
     WISPI_LISTED_SPANS = 64,
     WISPI_SLOT_HEAD = 64, /* A slot's chunk begins this far in. */
     WISPI_PAGE = 4096
@@ -48,6 +49,33 @@ typedef struct wispi_file_header {
     uint64_t spare[6];
 } wispi_file_header;
 
+/* Which traced calls are recorded. Zero means no limit. */
+typedef struct wispi_call_limits {
+    uint64_t least_ticks;
+    uint32_t most_depth;
+    uint32_t has_patterns; /* Ask about each function. */
+} wispi_call_limits;
+
+enum { WISPI_ASK_WANTED = 1, WISPI_ASK_NESTING = 2 };
+enum { WISPI_WANTED = 1, WISPI_UNWANTED = 2 };
+enum {
+    WISPI_QUESTION_FREE,
+    WISPI_QUESTION_TAKEN,
+    WISPI_QUESTION_ASKED,
+    WISPI_QUESTION_ANSWERED,
+    WISPI_QUESTION_STATES
+};
+
+/* What a traced process asks `wisp record` about an address in a module. */
+typedef struct wispi_question {
+    uint32_t is_served;
+    uint32_t state; /* Counts up through the states above, round and round. */
+    uint32_t kind, answer;
+    uint64_t address;
+    char build_id[WISPI_MAX_BUILD_ID];
+    char path[2048];
+} wispi_question;
+
 /* The first page of a file, which the processes of a recording map and share. */
 typedef struct wispi_shared_page {
     wispi_file_header header;
@@ -58,11 +86,14 @@ typedef struct wispi_shared_page {
     uint32_t processes;
     uint32_t unfinished;
     uint32_t retired; /* The file was turned into JSON and removed. */
-    uint32_t spare[7];
+    uint32_t threads; /* That have recorded. */
+    uint32_t spare[6];
 
     uint32_t control; /* Read by every begin, so it has a cache line to itself. */
-    uint32_t padding[15];
+    uint32_t padding[11];
+    wispi_call_limits calls;
     char categories[2][WISPI_MAX_CATEGORIES];
+    wispi_question question;
 } wispi_shared_page;
 
 /* More of the control word: which list of categories is in force, a bit that keeps the word from
@@ -107,6 +138,7 @@ typedef struct wispi_chunk_header {
 
 WISPI_ASSERT_SIZE(file_header, sizeof(wispi_file_header) == 192);
 WISPI_ASSERT_SIZE(control, offsetof(wispi_shared_page, control) == 256);
+WISPI_ASSERT_SIZE(page, sizeof(wispi_shared_page) <= WISPI_PAGE);
 WISPI_ASSERT_SIZE(chunk_header, sizeof(wispi_chunk_header) == 80);
 WISPI_ASSERT_SIZE(cursor, offsetof(wispi_chunk_header, cursor) == WISPI_CURSOR_OFFSET);
 WISPI_ASSERT_SIZE(slack, sizeof(wispi_chunk_header) > WISPI_END_SLACK);

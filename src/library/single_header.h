@@ -40,27 +40,36 @@
 #include "platform/macho.c"
 
 #include "record/api.c"
+#include "record/calls.c"
 #include "record/chunks.c"
 #include "record/clock.c"
 #include "record/control.c"
 #include "record/convert.c"
 #include "record/copies.c"
+#include "record/ends.c"
 #include "record/enter.c"
 #include "record/environment.c"
 #include "record/events.c"
 #include "record/file.c"
 #include "record/formats.c"
 #include "record/guard.c"
+#include "record/hook_table.c"
 #include "record/intern.c"
 #include "record/names.c"
 #include "record/page.c"
+#include "record/questions.c"
 #include "record/session.c"
 #include "record/sink.c"
 #include "record/sites.c"
 #include "record/slot.c"
 #include "record/threads.c"
+#include "record/unwind.c"
 #include "record/warn.c"
 /* clang-format on */
 
 #pragma GCC diagnostic pop
+#endif
+
+#if defined(WISP_FUNCTION_HOOKS) && !defined(WISP_DISABLE)
+#include "probes/hooks.h"
 #endif

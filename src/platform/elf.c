@@ -1,26 +1,41 @@
-/* Finds the other copies of the recorder among the loaded ELF modules. */
+/* Looks through the loaded ELF modules, for an address or for other copies of the recorder. */
 #include "platform/os.h"
 
 #ifdef __linux__
 
 #include <elf.h>
+#include <sys/auxv.h>
 
 #if UINTPTR_MAX > UINT32_MAX
+typedef Elf64_Ehdr wispi_elf_header;
 typedef Elf64_Phdr wispi_segment;
 #else
+typedef Elf32_Ehdr wispi_elf_header;
 typedef Elf32_Phdr wispi_segment;
 #endif
 
-/* The beginning of struct dl_phdr_info. */
-typedef struct wispi_module {
-    uintptr_t base;
+/* The beginning of struct dl_phdr_info, and its first two fields that of struct link_map. */
+typedef struct wispi_elf {
+    uintptr_t bias;
     const char *path;
     const wispi_segment *segments;
     uint16_t segment_count;
-} wispi_module;
+} wispi_elf;
 
-extern int wispi_libc_each_module(int (*)(wispi_module *, size_t, void *),
+/* struct dl_find_object. */
+typedef struct wispi_found_object {
+    uint64_t flags;
+    const wispi_elf_header *start;
+    const void *end;
+    const wispi_elf *link;
+    uint64_t more[16];
+} wispi_found_object;
+
+extern int wispi_libc_each_module(int (*)(wispi_elf *, size_t, void *),
                                   void *) __asm__("dl_iterate_phdr");
+/* Since glibc 2.35. It takes no lock, so it is safe in a signal handler and after a fork. */
+extern int wispi_libc_find_object(void *, wispi_found_object *) __asm__("_dl_find_object")
+    __attribute__((weak));
 /* Weak, so that they need no -ldl and draw no loader into a static program. */
 extern void *wispi_libc_dlopen(const char *, int) __asm__("dlopen") __attribute__((weak));
 extern int wispi_libc_dlclose(void *) __asm__("dlclose") __attribute__((weak));
@@ -35,49 +50,49 @@ __asm__(".pushsection .note.wisp, \"a\", %note\n"
         ".long wispi_this_copy_1 - .\n"
         ".popsection");
 
-typedef struct wispi_module_search {
-    void (*visit)(const wispi_copy *copy, bool in_main_program, void *context);
-    void *context;
-    uintptr_t address;
-    const char *path;
-    size_t index;
-} wispi_module_search;
-
-WISPI_PRIVATE void wispi_visit_notes(const wispi_module_search *search, const char *at, size_t size)
+/* The contents of a module's first note of this kind. Its owner's name comes with a terminator. */
+WISPI_PRIVATE wispi_string wispi_find_note(const wispi_elf *module, wispi_string owner,
+                                           uint32_t type)
 {
-    uint32_t head[3];
-    while (size >= sizeof head) {
-        uint64_t note_size;
-        int32_t distance;
-        memcpy(head, at, sizeof head);
-        note_size = sizeof head + ((uint64_t)head[0] + 3) / 4 * 4 + ((uint64_t)head[1] + 3) / 4 * 4;
-        if (note_size > size)
-            return;
-        if (head[0] == 5 && head[1] == 4 && head[2] == 1 && !memcmp(at + 12, "Wisp", 5)) {
-            memcpy(&distance, at + 20, sizeof distance);
-            search->visit((const wispi_copy *)(const void *)(at + 20 + distance), !search->index,
-                          search->context);
-        }
-        at += note_size;
-        size -= (size_t)note_size;
-    }
-}
-
-WISPI_PRIVATE int wispi_search_module(wispi_module *module, size_t size, void *context)
-{
-    wispi_module_search *search = (wispi_module_search *)context;
     size_t i;
-    (void)size;
     for (i = 0; i < module->segment_count; i++) {
         const wispi_segment *segment = module->segments + i;
-        uintptr_t start = module->base + segment->p_vaddr;
-        if (search->visit && segment->p_type == PT_NOTE && segment->p_align <= 4)
-            wispi_visit_notes(search, (const char *)start, segment->p_memsz);
-        if (!search->visit && segment->p_type == PT_LOAD &&
-            search->address - start < segment->p_memsz) {
-            search->path = search->index ? module->path : NULL;
-            return 1;
+        const char *at = (const char *)(module->bias + segment->p_vaddr);
+        uint64_t left = segment->p_type == PT_NOTE ? segment->p_memsz : 0;
+        uint64_t pad = segment->p_align == 8 ? 7 : 3;
+        uint32_t head[3];
+        while (left >= sizeof head) {
+            uint64_t contents, size;
+            memcpy(head, at, sizeof head);
+            contents = (sizeof head + head[0] + pad) & ~pad;
+            size = (contents + head[1] + pad) & ~pad;
+            if (size > left)
+                break;
+            if (head[2] == type && wispi_same(wispi_string_of(at + sizeof head, head[0]), owner))
+                return wispi_string_of(at + contents, head[1]);
+            at += size;
+            left -= size;
         }
+    }
+    return wispi_c_string("");
+}
+
+typedef struct wispi_copy_search {
+    void (*visit)(const wispi_copy *copy, bool in_main_program, void *context);
+    void *context;
+    size_t index;
+} wispi_copy_search;
+
+WISPI_PRIVATE int wispi_search_for_copy(wispi_elf *module, size_t size, void *context)
+{
+    wispi_copy_search *search = (wispi_copy_search *)context;
+    wispi_string note = wispi_find_note(module, wispi_string_of("Wisp", 5), 1);
+    int32_t distance;
+    (void)size;
+    if (note.size == sizeof distance) {
+        memcpy(&distance, note.bytes, sizeof distance);
+        search->visit((const wispi_copy *)(const void *)(note.bytes + distance), !search->index,
+                      search->context);
     }
     search->index++;
     return 0;
@@ -87,23 +102,72 @@ WISPI_INTERNAL void wispi_os_each_copy(void (*visit)(const wispi_copy *copy, boo
                                                      void *context),
                                        void *context)
 {
-    wispi_module_search search = {visit, context, 0, NULL, 0};
-    wispi_libc_each_module(wispi_search_module, &search);
+    wispi_copy_search search = {visit, context, 0};
+    wispi_libc_each_module(wispi_search_for_copy, &search);
 }
 
-/* NULL for the main program. */
-WISPI_PRIVATE const char *wispi_library_at(const void *address)
+typedef struct wispi_address_search {
+    uintptr_t address;
+    wispi_elf found;
+    bool is_program;
+} wispi_address_search;
+
+WISPI_PRIVATE int wispi_search_for_address(wispi_elf *module, size_t size, void *context)
 {
-    wispi_module_search search = {NULL, NULL, (uintptr_t)address, NULL, 0};
-    wispi_libc_each_module(wispi_search_module, &search);
-    return search.path;
+    wispi_address_search *search = (wispi_address_search *)context;
+    size_t i;
+    (void)size;
+    for (i = 0; i < module->segment_count; i++) {
+        const wispi_segment *segment = module->segments + i;
+        if (segment->p_type == PT_LOAD &&
+            search->address - (module->bias + segment->p_vaddr) < segment->p_memsz) {
+            search->found = *module;
+            return 1;
+        }
+    }
+    search->is_program = false;
+    return 0;
+}
+
+WISPI_PRIVATE bool wispi_search_without_lock(wispi_address_search *search)
+{
+    wispi_found_object object;
+    wispi_elf *found = &search->found;
+    if (!wispi_libc_find_object || wispi_libc_find_object((void *)search->address, &object))
+        return false;
+    found->bias = object.link->bias;
+    found->path = object.link->path;
+    if (!*found->path) {
+        found->segments = (const wispi_segment *)getauxval(AT_PHDR);
+        found->segment_count = (uint16_t)getauxval(AT_PHNUM);
+    } else if (!memcmp(object.start, ELFMAG, SELFMAG)) {
+        found->segments = (const wispi_segment *)((uintptr_t)object.start + object.start->e_phoff);
+        found->segment_count = object.start->e_phnum;
+    }
+    search->is_program = !*found->path;
+    return true;
+}
+
+WISPI_INTERNAL bool wispi_os_find_module(uintptr_t address, wispi_module *module)
+{
+    wispi_address_search search = {address, {0, NULL, NULL, 0}, true};
+    if (!wispi_search_without_lock(&search) &&
+        !wispi_libc_each_module(wispi_search_for_address, &search))
+        return false;
+    module->bias = search.found.bias;
+    module->name = search.found.path ? search.found.path : "";
+    module->build_id = wispi_find_note(&search.found, wispi_string_of("GNU", 4), NT_GNU_BUILD_ID);
+    module->is_program = search.is_program;
+    return true;
 }
 
 WISPI_INTERNAL void *wispi_os_hold_library(const void *address)
 {
-    const char *path = wispi_library_at(address);
-    return path && wispi_libc_dlopen ? wispi_libc_dlopen(path, 5 /* RTLD_LAZY | RTLD_NOLOAD */)
-                                     : NULL;
+    wispi_module module;
+    if (!wispi_libc_dlopen || !wispi_os_find_module((uintptr_t)address, &module) ||
+        module.is_program)
+        return NULL;
+    return wispi_libc_dlopen(module.name, 5 /* RTLD_LAZY | RTLD_NOLOAD */);
 }
 
 WISPI_INTERNAL void wispi_os_release_library(void *library)

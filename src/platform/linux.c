@@ -68,6 +68,33 @@ WISPI_INTERNAL bool wispi_os_wipe_on_fork(void *bytes, size_t size)
            !wispi_libc_madvise(bytes, size, 18 /* MADV_WIPEONFORK */);
 }
 
+WISPI_INTERNAL bool wispi_os_await_change(const uint32_t *word, uint32_t value, uint32_t ms)
+{
+    wispi_timespec most = {(long)(ms / 1000), (long)(ms % 1000) * 1000000};
+    return !wispi_libc_syscall(SYS_futex, word, 0L /* FUTEX_WAIT */, (long)value, &most) ||
+           errno == EAGAIN || errno == EINTR;
+}
+
+WISPI_INTERNAL void wispi_os_wake_all(const uint32_t *word)
+{
+    wispi_libc_syscall(SYS_futex, word, 1L /* FUTEX_WAKE */, (long)INT32_MAX);
+}
+
+WISPI_INTERNAL void wispi_os_module_path(const wispi_module *module, wispi_builder *path)
+{
+    ssize_t size = module->is_program
+                       ? wispi_libc_readlink("/proc/self/exe", path->bytes, path->capacity - 1)
+                       : -1;
+    if (size > 0) {
+        path->size = (size_t)size;
+        path->bytes[size] = 0;
+    } else {
+        const char *name = module->is_program ? (const char *)getauxval(AT_EXECFN) : module->name;
+        wispi_os_absolute_prefix(name ? name : "/", path);
+        wispi_add(path, name ? name : "");
+    }
+}
+
 WISPI_INTERNAL uint64_t wispi_os_thread_id(void)
 {
     return (uint64_t)wispi_libc_syscall(SYS_gettid);

@@ -1,4 +1,4 @@
-/* Finds the other copies of the recorder among the loaded Mach-O images. */
+/* Looks through the loaded Mach-O images, for an address or for other copies of the recorder. */
 #include "platform/os.h"
 
 #ifdef __APPLE__
@@ -40,6 +40,31 @@ WISPI_INTERNAL void wispi_os_each_copy(void (*visit)(const wispi_copy *copy, boo
         if (copy)
             visit(copy, image->filetype == MH_EXECUTE, context);
     }
+}
+
+WISPI_INTERNAL bool wispi_os_find_module(uintptr_t address, wispi_module *module)
+{
+    const struct mach_header_64 *image;
+    const char *at;
+    Dl_info found;
+    uint32_t i;
+    if (!dladdr((const void *)address, &found))
+        return false;
+    image = (const struct mach_header_64 *)found.dli_fbase;
+    module->bias = (uintptr_t)image;
+    module->name = found.dli_fname;
+    module->build_id = wispi_c_string("");
+    module->is_program = image->filetype == MH_EXECUTE;
+    for (i = 0, at = (const char *)(image + 1); i < image->ncmds; i++) {
+        const struct segment_command_64 *segment =
+            (const struct segment_command_64 *)(const void *)at;
+        if (segment->cmd == LC_UUID)
+            module->build_id = wispi_string_of(at + offsetof(struct uuid_command, uuid), 16);
+        else if (segment->cmd == LC_SEGMENT_64 && !strcmp(segment->segname, SEG_TEXT))
+            module->bias -= segment->vmaddr;
+        at += segment->cmdsize;
+    }
+    return true;
 }
 
 WISPI_INTERNAL void *wispi_os_hold_library(const void *address)

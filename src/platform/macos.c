@@ -32,6 +32,24 @@ WISPI_INTERNAL bool wispi_os_wipe_on_fork(void *bytes, size_t size)
     return false;
 }
 
+WISPI_INTERNAL bool wispi_os_await_change(const uint32_t *word, uint32_t value, uint32_t ms)
+{
+    for (; ms && WISPI_LOAD(word) == value; ms--)
+        poll(NULL, 0, 1);
+    return ms != 0;
+}
+
+WISPI_INTERNAL void wispi_os_wake_all(const uint32_t *word)
+{
+    (void)word;
+}
+
+WISPI_INTERNAL void wispi_os_module_path(const wispi_module *module, wispi_builder *path)
+{
+    wispi_os_absolute_prefix(module->name, path);
+    wispi_add(path, module->name);
+}
+
 WISPI_INTERNAL uint64_t wispi_os_thread_id(void)
 {
     uint64_t id = 0;

@@ -38,10 +38,20 @@ typedef struct wispi_shield {
 
 WISPI_INTERNAL void wispi_os_raise_shield(wispi_shield *shield);
 WISPI_INTERNAL void wispi_os_lower_shield(const wispi_shield *shield);
-WISPI_INTERNAL bool wispi_os_on_signal_stack(void);
+
+typedef struct wispi_stack_range {
+    uintptr_t start, size;
+} wispi_stack_range;
+
+/* The thread's stack for signal handlers, whose size is zero if there is none. Needs no shield. */
+WISPI_INTERNAL wispi_stack_range wispi_os_signal_stack(void);
 
 /* Lets the holder of a lock run, after `attempts` failed tries to take it. */
 WISPI_INTERNAL void wispi_os_wait(uint32_t attempts);
+
+/* For a word that processes share. False if the time ran out; it may also return early. */
+WISPI_INTERNAL bool wispi_os_await_change(const uint32_t *word, uint32_t value, uint32_t ms);
+WISPI_INTERNAL void wispi_os_wake_all(const uint32_t *word);
 
 WISPI_INTERNAL uint64_t wispi_os_thread_id(void);
 WISPI_INTERNAL void wispi_os_thread_name(wispi_builder *name);
@@ -67,6 +77,20 @@ WISPI_INTERNAL const char *wispi_os_error_text(int error);
 
 /* Called from a destructor of code that is never unloaded: runs `finish` as late as it can. */
 WISPI_INTERNAL void wispi_os_run_last(void (*finish)(void));
+
+/* ---- Loaded code ---- */
+
+/* Its pointers last while it is loaded. */
+typedef struct wispi_module {
+    uintptr_t bias; /* Its addresses in memory, less those in its file. */
+    const char *name;
+    wispi_string build_id;
+    bool is_program;
+} wispi_module;
+
+/* Needs no shield. It may take the loader's lock, so never call it with ours. */
+WISPI_INTERNAL bool wispi_os_find_module(uintptr_t address, wispi_module *module);
+WISPI_INTERNAL void wispi_os_module_path(const wispi_module *module, wispi_builder *path);
 
 /* ---- Other copies of the recorder in this process ---- */
 

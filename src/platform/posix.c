@@ -57,10 +57,15 @@ WISPI_INTERNAL void wispi_os_lower_shield(const wispi_shield *shield)
     errno = shield->host_errno;
 }
 
-WISPI_INTERNAL bool wispi_os_on_signal_stack(void)
+WISPI_INTERNAL wispi_stack_range wispi_os_signal_stack(void)
 {
+    wispi_stack_range range = {0, 0};
     wispi_signal_stack stack;
-    return !wispi_libc_sigaltstack(NULL, &stack) && (stack.ss_flags & WISPI_ON_SIGNAL_STACK);
+    if (!wispi_libc_sigaltstack(NULL, &stack) && stack.ss_sp) {
+        range.start = (uintptr_t)stack.ss_sp;
+        range.size = stack.ss_size;
+    }
+    return range;
 }
 
 WISPI_INTERNAL void wispi_os_wait(uint32_t attempts)

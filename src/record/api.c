@@ -51,6 +51,27 @@ WISP_API const char *wisp_error_text(int error)
     return (size_t)error < WISPI_COUNT(texts) ? texts[error] : "unknown error";
 }
 
+WISP_API void wisp_suppress_calls(void)
+{
+    wispi_find_host()->suppress_calls(1);
+}
+
+WISP_API void wisp_allow_calls(void)
+{
+    wispi_find_host()->suppress_calls(0);
+}
+
+WISP_API void wispi_unwind(uintptr_t target, uintptr_t catch_place)
+{
+    if (wispi_is_awake())
+        wispi_find_host()->unwind(target, catch_place);
+}
+
+WISP_API void wispi_unloading(int step)
+{
+    wispi_find_host()->unloading(step);
+}
+
 WISP_API uint64_t wisp_now(void)
 {
     return wispi_find_host()->now();

@@ -142,10 +142,25 @@ WISPI_PRIVATE void wispi_adopt_frames(wispi_stream *stream, wispi_writer *nested
         const wispi_frame *frame = nested->stack + i;
         writer->skipped += frame->skipped;
         if (writer->depth < writer->max_depth || wispi_grow_stack(stream))
-            wispi_push(writer, frame->site, frame->start, frame->owner);
+            wispi_push(writer, frame->site, frame->start,
+                       frame->owner +
+                           (frame->owner > WISPI_OWNED_BY_CALL ? stream->calls.count : 0));
     }
     writer->skipped += nested->skipped;
     nested->depth = nested->skipped = 0;
+}
+
+WISPI_PRIVATE void wispi_adopt_calls(wispi_calls *calls, wispi_calls *nested)
+{
+    uint32_t depth = calls->count ? calls->stack[calls->count].depth : 0, i;
+    for (i = 1; i <= nested->count && (calls->count < calls->capacity || wispi_grow_calls(calls));
+         i++) {
+        wispi_call *call = calls->stack + ++calls->count;
+        *call = nested->stack[i];
+        call->depth += depth;
+        call->before.sequence = 0; /* Its begin has moved, and cannot be taken back. */
+    }
+    nested->count = nested->overflow = 0;
 }
 
 WISPI_PRIVATE void wispi_take_in(wispi_stream *stream, wispi_stream *nested)
@@ -160,6 +175,7 @@ WISPI_PRIVATE void wispi_take_in(wispi_stream *stream, wispi_stream *nested)
         wispi_close_chunk(nested, WISPI_CLOSE_APPEND);
     }
     wispi_adopt_frames(stream, &nested->writer);
+    wispi_adopt_calls(&stream->calls, &nested->calls);
     WISPI_STORE(&nested->interrupted, 0u);
     wispi_leave(nested);
 }

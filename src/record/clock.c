@@ -64,3 +64,32 @@ WISPI_INTERNAL wispi_pair wispi_read_pair(wispi_recording *recording)
     }
     return best;
 }
+
+/* Runs the inlined path on a writer of its own. With another clock, the reads are most of it. */
+WISPI_INTERNAL uint64_t wispi_measure_events(wispi_recording *recording)
+{
+    enum { spans = 16, rounds = 4 };
+    uint64_t chunk[(sizeof(wispi_chunk_header) + 6 * (size_t)spans) / 8], least = UINT64_MAX;
+    wispi_frame frames[2];
+    wispi_writer writer;
+    int round, i;
+    for (round = 0; round < rounds && recording->clock != WISPI_CLOCK_CUSTOM; round++) {
+        uint64_t start = wispi_ticks(recording), ticks;
+        memset(&writer, 0, sizeof writer);
+        writer.chunk = (unsigned char *)chunk;
+        writer.cursor = sizeof(wispi_chunk_header);
+        writer.limit = sizeof chunk;
+        writer.stack = frames;
+        writer.max_depth = 1;
+        writer.last = start;
+        for (i = 0; i < spans; i++) {
+            if (!wispi_uses_cpu_ticks(recording))
+                (void)wispi_ticks(recording), (void)wispi_ticks(recording);
+            else if (!wispi_try_begin(&writer, 1, 1, 1) || !wispi_try_end(&writer, 1))
+                break;
+        }
+        ticks = wispi_ticks(recording) - start;
+        least = i == spans ? WISPI_MIN(least, ticks) : least;
+    }
+    return least == UINT64_MAX ? 0 : least * 256 / (2 * spans + 1);
+}

@@ -20,7 +20,8 @@ static const wispi_host wispi_own_host = {
     wispi_host_set_categories, wispi_host_buffer_used, wispi_host_now,
     wispi_host_intern,         wispi_host_enabled,     wispi_host_in_span,
     wispi_host_begin,          wispi_host_end,         wispi_host_event,
-    wispi_host_span_at};
+    wispi_host_span_at,        wispi_host_enter_call,  wispi_host_exit_call,
+    wispi_host_suppress_calls, wispi_host_unwind,      wispi_host_unloading};
 
 __attribute__((used)) wispi_copy wispi_this_copy = {NULL, &wispi_own_host, WISPI_PRELOADED};
 
@@ -30,6 +31,7 @@ static void *wispi_held_library;
 typedef struct wispi_election {
     const wispi_host *host;
     int rank;
+    const wispi_host *preloaded;
 } wispi_election;
 
 /* A choice that was already made stands. Otherwise the best host is the newest, which is the one
@@ -44,17 +46,19 @@ WISPI_PRIVATE void wispi_consider(const wispi_copy *copy, bool in_main_program, 
         election->rank = rank;
         election->host = chosen ? chosen : copy->own;
     }
+    if (copy->preloaded)
+        election->preloaded = copy->own;
 }
 
 WISPI_PRIVATE WISPI_NOINLINE const wispi_host *wispi_elect_host(void)
 {
-    wispi_election election = {&wispi_own_host, 0};
+    wispi_election election = {&wispi_own_host, 0, NULL};
     const wispi_host *unchosen = NULL;
     int host_errno = errno;
     wispi_os_each_copy(wispi_consider, &election);
     if (!WISPI_CAS(&wispi_this_copy.chosen, &unchosen, election.host))
         return unchosen;
-    if (election.host != &wispi_own_host)
+    if (election.host != &wispi_own_host && election.host != election.preloaded)
         wispi_held_library = wispi_os_hold_library(election.host);
     election.host->arrive();
     WISPI_RELEASE(&wispi_awake, election.host->awake);

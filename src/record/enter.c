@@ -15,15 +15,34 @@ WISPI_INTERNAL uint32_t wispi_base_depth(const wispi_stream *stream)
     return depth;
 }
 
+WISPI_INTERNAL uint32_t wispi_outer_calls(const wispi_stream *stream)
+{
+    uint32_t depth = 0;
+    for (stream = stream->outer; stream; stream = stream->outer)
+        depth += stream->calls.count ? stream->calls.stack[stream->calls.count].depth : 0;
+    return depth;
+}
+
+WISPI_INTERNAL void wispi_abandon(wispi_stream *stream)
+{
+    stream->abandoned = true;
+    WISPI_STORE(&stream->interrupted, 1u);
+    WISPI_STORE(&stream->writer.limit, 0u);
+    wispi_leave(stream);
+}
+
 /* A stream stays busy if a handler left by siglongjmp. Code that runs no deeper than the
  * interrupted event did, or ends a scope that was open around it, cannot be that handler. */
 WISPI_PRIVATE bool wispi_was_abandoned(const wispi_stream *stream, uintptr_t position,
                                        uint32_t token)
 {
+    wispi_stack_range signals;
     if (token != WISPI_TOKEN_NONE && token <= wispi_base_depth(stream) + stream->writer.depth)
         return true;
-    return position + WISPI_SIGNAL_FRAME > WISPI_LOAD(&stream->writer.state) &&
-           !wispi_os_on_signal_stack();
+    if (position + WISPI_SIGNAL_FRAME <= WISPI_LOAD(&stream->writer.state))
+        return false;
+    signals = wispi_os_signal_stack();
+    return position - signals.start >= signals.size;
 }
 
 WISPI_PRIVATE wispi_stream *wispi_nested_in(wispi_stream *outer, uint32_t nesting)
@@ -52,10 +71,7 @@ WISPI_INTERNAL wispi_stream *wispi_enter_slow(uintptr_t position, uint32_t token
         stream = wispi_attach();
     while (stream && !wispi_is_idle(&stream->writer, stream->ticket)) {
         if (wispi_was_abandoned(stream, position, token)) {
-            stream->abandoned = true;
-            WISPI_STORE(&stream->interrupted, 1u);
-            WISPI_STORE(&stream->writer.limit, 0u);
-            wispi_leave(stream);
+            wispi_abandon(stream);
         } else {
             stream = wispi_nested_in(stream, nesting++);
         }

@@ -85,9 +85,8 @@ WISPI_INLINE bool wispi_has_room(const wispi_writer *writer, uint32_t kind, uint
     return kind == WISPI_END ? used - WISPI_END_SLACK < limit : used + bound <= limit;
 }
 
-/* False if the event was lost, or recording has stopped. */
-WISPI_PRIVATE bool wispi_write(wispi_stream *stream, uint32_t kind, uint32_t site,
-                               const wispi_value *values, uint32_t count)
+WISPI_INTERNAL bool wispi_write(wispi_stream *stream, uint32_t kind, uint32_t site,
+                                const wispi_value *values, uint32_t count)
 {
     wispi_writer *writer = &stream->writer;
     bool timed = kind != WISPI_ARG && kind != WISPI_WORK && kind != WISPI_SPAN_AT;
@@ -129,73 +128,73 @@ WISPI_PRIVATE WISPI_NOINLINE bool wispi_deepen(wispi_stream *stream)
     return grown;
 }
 
+WISPI_INTERNAL bool wispi_begin_on(wispi_stream *stream, wispi_site_state state, uint32_t site,
+                                   const wispi_value *values, uint32_t count, uintptr_t owner)
+{
+    wispi_writer *writer = &stream->writer;
+    if (state == WISPI_SITE_UNWRITABLE ||
+        (writer->depth == writer->max_depth && !wispi_deepen(stream))) {
+        wispi_count_lost(stream, 2);
+        return false;
+    }
+    if (!wispi_write(stream, WISPI_BEGIN, site, values, count) ||
+        (writer->depth == writer->max_depth && !wispi_deepen(stream))) {
+        wispi_count_lost(stream, 1); /* Its end. */
+        return false;
+    }
+    wispi_push(writer, site, writer->last, owner);
+    return true;
+}
+
 WISPI_INTERNAL uint32_t wispi_host_begin(wisp_site *site, const wispi_value *values, uint32_t count)
 {
     wispi_stream *stream = wispi_enter(WISPI_TOKEN_NONE);
     uint32_t token = WISPI_TOKEN_SKIPPED;
     wispi_site_state state;
-    wispi_writer *writer;
     if (!stream)
         return WISPI_TOKEN_NONE;
-    writer = &stream->writer;
     state = wispi_check_site(stream, site);
-    if (state == WISPI_SITE_OFF) {
-        writer->skipped++;
-    } else if (state == WISPI_SITE_UNWRITABLE ||
-               (writer->depth == writer->max_depth && !wispi_deepen(stream))) {
-        wispi_count_lost(stream, 2);
-        writer->skipped++;
-    } else if (!wispi_write(stream, WISPI_BEGIN, site->id, values, count) ||
-               (writer->depth == writer->max_depth && !wispi_deepen(stream))) {
-        wispi_count_lost(stream, 1); /* Its end. */
-        writer->skipped++;
-    } else {
-        wispi_push(writer, site->id, writer->last, site->flags & WISPI_SITE_SCOPED);
-        token = writer->depth;
-        if (WISPI_UNLIKELY(stream->outer))
-            token += wispi_base_depth(stream);
-    }
+    if (state != WISPI_SITE_OFF && wispi_begin_on(stream, state, site->id, values, count,
+                                                  (site->flags & WISPI_SITE_SCOPED) != 0))
+        token =
+            stream->writer.depth + (WISPI_UNLIKELY(stream->outer) ? wispi_base_depth(stream) : 0);
+    else
+        stream->writer.skipped++;
     wispi_leave(stream);
     return token;
 }
 
-WISPI_PRIVATE void wispi_end_innermost(wispi_stream *stream, uint32_t why)
+WISPI_INTERNAL void wispi_remember_position(wispi_stream *stream, wispi_position *position)
 {
-    wispi_value reason = wispi_uint(why);
-    wispi_write(stream, WISPI_END, 0, &reason, why != WISPI_ENDED);
-    wispi_pop(&stream->writer);
+    if (!wispi_has_room(&stream->writer, WISPI_BEGIN, WISPI_EVENT_HEAD))
+        wispi_make_room(stream, WISPI_EVENT_HEAD);
+    position->sequence = stream->root->next_sequence;
+    position->cursor = stream->writer.cursor;
+    position->last = stream->writer.last;
 }
 
-WISPI_PRIVATE void wispi_end_by_hand(wispi_stream *stream, wisp_site *where, bool may_be_alone)
+WISPI_INTERNAL bool wispi_retract_begin(wispi_stream *stream, const wispi_position *before,
+                                        uint64_t least_ticks)
 {
     wispi_writer *writer = &stream->writer;
-    if (writer->skipped)
-        writer->skipped--;
-    else if (!writer->stack[writer->depth].owner)
-        wispi_end_innermost(stream, WISPI_ENDED);
-    else if ((writer->depth || !(may_be_alone || stream->root->forgot_begins)) &&
-             (!where || wispi_define_site(stream, where)))
-        wispi_write(stream, WISPI_STRAY_END, where ? where->id : 0, NULL, 0);
-}
-
-WISPI_INTERNAL void wispi_host_end(uint32_t token, wisp_site *where, int may_be_alone)
-{
-    wispi_stream *stream = wispi_enter(token);
-    wispi_writer *writer;
-    if (!stream)
-        return;
-    writer = &stream->writer;
-    if (token == WISPI_TOKEN_NONE) {
-        wispi_end_by_hand(stream, where, may_be_alone != 0);
-    } else if (token == WISPI_TOKEN_SKIPPED) {
-        writer->skipped -= writer->skipped != 0;
-    } else {
-        uint32_t depth = token - wispi_base_depth(stream);
-        while (depth && writer->depth >= depth)
-            wispi_end_innermost(stream,
-                                writer->depth > depth ? WISPI_ENDED_FORGOTTEN : WISPI_ENDED);
+    uint64_t now = wispi_ticks(stream->recording) + stream->root->clock_offset;
+    wispi_moment moment = {{0, 0}, false};
+    WISPI_BARRIER();
+    if (now - writer->stack[writer->depth].start >= least_ticks || !WISPI_LOAD(&writer->limit) ||
+        before->sequence != stream->root->next_sequence ||
+        wispi_events(writer->cursor) != wispi_events(before->cursor) + 1)
+        return false;
+    wispi_publish(writer, writer->chunk, before->cursor);
+    WISPI_BARRIER();
+    writer->last = before->last;
+    /* A clock pair went with it. Without a new one, every later call would read its own. */
+    if ((int64_t)(stream->anchor - before->last) > 0) {
+        moment.pair.tick = now;
+        wispi_anchor(stream, &moment);
+        wispi_write_preamble(stream, moment);
+        wispi_publish(writer, writer->chunk, writer->cursor);
     }
-    wispi_leave(stream);
+    return true;
 }
 
 WISPI_INLINE bool wispi_has_open_span(const wispi_stream *stream)

@@ -200,7 +200,7 @@ WISPI_INTERNAL int wispi_file_append(wispi_file *file, const void *bytes, uint32
     do {
         *offset = (before + alignment - 1) & ~(uint64_t)(alignment - 1);
         end = *offset + size;
-        if (page->limit && end > page->limit)
+        if (page->limit && end > page->limit && !file->ignores_limit)
             return EFBIG;
     } while (!WISPI_CAS(&page->reserved, &before, end));
 

@@ -32,6 +32,14 @@ typedef struct wispi_host {
      */
     void (*event)(uint32_t kind, wisp_site *site, const wispi_value *values, uint32_t count);
     void (*span_at)(wisp_site *track, wisp_site *site, uint64_t start_ns, uint64_t end_ns);
+
+    void (*enter_call)(uintptr_t function, uintptr_t call_site, uintptr_t place, uintptr_t stack);
+    void (*exit_call)(uintptr_t function, uintptr_t call_site, uintptr_t place, uintptr_t stack);
+    void (*suppress_calls)(int suppress);
+    /* The thread goes on at this stack pointer, by a jump or, given a place, in a catch clause. */
+    void (*unwind)(uintptr_t target, uintptr_t catch_place);
+    /* 1 before a dlclose and -1 after it. Any call, even with 0, promises to report them all. */
+    void (*unloading)(int step);
 } wispi_host;
 
 /* This copy's own entries. */
@@ -55,6 +63,13 @@ WISPI_INTERNAL void wispi_host_event(uint32_t kind, wisp_site *site, const wispi
                                      uint32_t count);
 WISPI_INTERNAL void wispi_host_span_at(wisp_site *track, wisp_site *site, uint64_t start_ns,
                                        uint64_t end_ns);
+WISPI_INTERNAL void wispi_host_enter_call(uintptr_t function, uintptr_t call_site, uintptr_t place,
+                                          uintptr_t stack);
+WISPI_INTERNAL void wispi_host_exit_call(uintptr_t function, uintptr_t call_site, uintptr_t place,
+                                         uintptr_t stack);
+WISPI_INTERNAL void wispi_host_suppress_calls(int suppress);
+WISPI_INTERNAL void wispi_host_unwind(uintptr_t target, uintptr_t catch_place);
+WISPI_INTERNAL void wispi_host_unloading(int step);
 
 /* The host, which is found on first use. */
 WISPI_INTERNAL const wispi_host *wispi_find_host(void);

@@ -3,7 +3,8 @@
 
 enum { WISPI_ARENA_BLOCK = 64 * 1024 };
 
-/* A trie on the hash never moves a node, so looking up needs no lock. Text follows the node. */
+/* A trie on the hash never moves a node, so looking up needs no lock. After the node come
+ * its extra bytes and its text. */
 typedef struct wispi_interned {
     wisp_site site;
     struct wispi_interned *children[4];
@@ -57,12 +58,12 @@ WISPI_PRIVATE const char *wispi_copy_text(char **to, wispi_string text)
     return copy;
 }
 
-WISPI_PRIVATE wispi_interned *wispi_new_interned(const wispi_site_key *key)
+WISPI_PRIVATE wispi_interned *wispi_new_interned(const wispi_site_key *key, size_t extra)
 {
     wispi_unshared *arena = wispi_process.unshared;
-    size_t size =
-        (sizeof(wispi_interned) + key->name.size + key->file.size + key->category.size + 10) / 8 *
-        8;
+    size_t size = (sizeof(wispi_interned) + extra + key->name.size + key->file.size +
+                   key->category.size + 10) /
+                  8 * 8;
     wispi_interned *node;
     char *text;
     if (size > arena->site_room) {
@@ -73,7 +74,7 @@ WISPI_PRIVATE wispi_interned *wispi_new_interned(const wispi_site_key *key)
     }
     arena->site_room -= size;
     node = (wispi_interned *)(void *)(arena->site_bytes + arena->site_room);
-    text = (char *)(node + 1);
+    text = (char *)(node + 1) + extra;
     node->site.flags = key->flags;
     node->site.line = key->line;
     node->site.name_size = (uint32_t)key->name.size;
@@ -83,8 +84,8 @@ WISPI_PRIVATE wispi_interned *wispi_new_interned(const wispi_site_key *key)
     return node;
 }
 
-WISPI_INTERNAL wisp_site *wispi_host_intern(const wisp_site *model, size_t file_size,
-                                            size_t category_size)
+WISPI_INTERNAL wisp_site *wispi_intern_site(const wisp_site *model, size_t file_size,
+                                            size_t category_size, size_t extra)
 {
     wispi_interned **link, *node;
     wispi_site_key key;
@@ -98,10 +99,21 @@ WISPI_INTERNAL wisp_site *wispi_host_intern(const wisp_site *model, size_t file_
     if (!node && wispi_begin_locked(&guard)) {
         node = wispi_find_interned(&key, &link);
         if (!node) {
-            node = wispi_new_interned(&key);
+            node = wispi_new_interned(&key, extra);
             WISPI_RELEASE(link, node);
         }
         wispi_end_locked(&guard);
     }
     return node ? &node->site : NULL;
+}
+
+WISPI_INTERNAL void *wispi_site_extra(wisp_site *site)
+{
+    return (wispi_interned *)(void *)site + 1;
+}
+
+WISPI_INTERNAL wisp_site *wispi_host_intern(const wisp_site *model, size_t file_size,
+                                            size_t category_size)
+{
+    return wispi_intern_site(model, file_size, category_size, 0);
 }

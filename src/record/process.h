@@ -7,10 +7,37 @@
 
 enum { WISPI_FIRST_FRAMES = 96, WISPI_KEPT_NAME = 256 };
 
+/* Plus a call's number on its stack, the owner of its span. */
+#define WISPI_OWNED_BY_CALL ((uintptr_t)1)
+
+/* A place in a stream, to go back to. */
+typedef struct wispi_position {
+    uint64_t sequence, cursor, last;
+} wispi_position;
+
+/* A call of a traced function, whether or not it is recorded. */
+typedef struct wispi_call {
+    uintptr_t function, call_site;
+    uintptr_t slot; /* Where its return address is kept. */
+    uint64_t rank;
+    uint32_t frame_size;
+    uint32_t depth;        /* The recorded calls up to and with this one. */
+    wispi_position before; /* Kept only if short calls are dropped. */
+} wispi_call;
+
+typedef struct wispi_calls {
+    wispi_call *stack; /* Entry 0 is around all others. */
+    uint32_t count, capacity;
+    uint32_t overflow; /* Open calls that found no room. */
+} wispi_calls;
+
 /* A thread's events. A signal handler that finds it in mid-event writes to its `nested` stream,
  * whose chunks continue the same sequence. Each fills a page that a fork zeroes. */
 typedef struct wispi_stream {
     wispi_writer writer;
+    wispi_calls calls;
+    uint32_t most_calls;       /* The depth at which calls are no longer recorded. */
+    uint32_t most_quick_calls; /* The same, or zero if each must take the slow path. */
     uintptr_t ticket;
     wispi_recording *recording;
     uint32_t stopped;     /* Set by the thread that stops the recording. */
@@ -65,6 +92,7 @@ typedef struct wispi_process_state {
 
 typedef struct wispi_thread_state {
     wispi_stream *stream;
+    uint64_t suppressed;
     bool guarded;  /* Events now come from code that Wisp itself called, and are ignored. */
     bool was_idle; /* No event was under way when the guard went up. */
     bool forked;
@@ -135,6 +163,10 @@ WISPI_INTERNAL void wispi_write_label(uint32_t kind, wisp_site *key, const wispi
 WISPI_INTERNAL wispi_stream *wispi_enter_slow(uintptr_t position, uint32_t token);
 /* The depth at which a stream's own stack begins. */
 WISPI_INTERNAL uint32_t wispi_base_depth(const wispi_stream *stream);
+/* The recorded calls that are open around a nested stream. */
+WISPI_INTERNAL uint32_t wispi_outer_calls(const wispi_stream *stream);
+/* Frees a stream from an event that will never go on. */
+WISPI_INTERNAL void wispi_abandon(wispi_stream *stream);
 /* Behind a guard: makes room for more frames. */
 WISPI_INTERNAL bool wispi_grow_stack(wispi_stream *stream);
 
@@ -173,10 +205,6 @@ WISPI_INTERNAL void wispi_settle(wispi_stream *stream);
  * bytes are left. False if there is nowhere to write. */
 WISPI_INTERNAL bool wispi_make_room(wispi_stream *stream, uint32_t needed);
 
-/* ---- events.c ---- */
-
-WISPI_INTERNAL void wispi_count_lost(const wispi_stream *stream, uint64_t events);
-
 /* ---- sites.c: on an entered stream ---- */
 
 typedef enum { WISPI_SITE_OFF, WISPI_SITE_ON, WISPI_SITE_UNWRITABLE } wispi_site_state;
@@ -184,5 +212,35 @@ typedef enum { WISPI_SITE_OFF, WISPI_SITE_ON, WISPI_SITE_UNWRITABLE } wispi_site
 /* Is the site's name in the trace, or can it be put there? */
 WISPI_INTERNAL bool wispi_define_site(wispi_stream *stream, wisp_site *site);
 WISPI_INTERNAL wispi_site_state wispi_check_site(wispi_stream *stream, wisp_site *site);
+
+/* ---- events.c: on an entered stream ---- */
+
+WISPI_INTERNAL void wispi_count_lost(const wispi_stream *stream, uint64_t events);
+/* False if the event was lost, or recording has stopped. */
+WISPI_INTERNAL bool wispi_write(wispi_stream *stream, uint32_t kind, uint32_t site,
+                                const wispi_value *values, uint32_t count);
+/* Opens a span at a site that is not off, or counts it as lost and returns false. */
+WISPI_INTERNAL bool wispi_begin_on(wispi_stream *stream, wispi_site_state state, uint32_t site,
+                                   const wispi_value *values, uint32_t count, uintptr_t owner);
+WISPI_INTERNAL void wispi_remember_position(wispi_stream *stream, wispi_position *position);
+/* Takes back the innermost span's begin, if it is younger than this and the only event since. */
+WISPI_INTERNAL bool wispi_retract_begin(wispi_stream *stream, const wispi_position *before,
+                                        uint64_t least_ticks);
+
+/* ---- ends.c: on an entered stream ---- */
+
+/* Ends calls until `keep` are left. */
+WISPI_INTERNAL void wispi_end_calls(wispi_stream *stream, uint32_t keep, uint32_t why);
+
+/* ---- calls.c: behind a guard ---- */
+
+WISPI_INTERNAL bool wispi_grow_calls(wispi_calls *calls);
+
+/* ---- intern.c ---- */
+
+/* A site with this many zeroed bytes beside it. Equal models must ask for equally many. */
+WISPI_INTERNAL wisp_site *wispi_intern_site(const wisp_site *model, size_t file_size,
+                                            size_t category_size, size_t extra);
+WISPI_INTERNAL void *wispi_site_extra(wisp_site *site);
 
 #endif

@@ -26,6 +26,7 @@ typedef struct wispi_file {
     int handle;
     uint64_t id;
     wispi_shared_page *page;
+    bool ignores_limit;
     char path[WISPI_MAX_PATH];
 } wispi_file;
 
@@ -69,6 +70,8 @@ WISPI_INLINE wispi_chunk_header *wispi_chunk_in(const wispi_slot *slot)
 WISPI_INTERNAL void wispi_choose_clock(wispi_recording *recording, wispi_file_header *header);
 WISPI_INTERNAL uint64_t wispi_other_ticks(wispi_recording *recording);
 WISPI_INTERNAL wispi_pair wispi_read_pair(wispi_recording *recording);
+/* The ticks that 256 events take, or zero if the clock is the program's own. */
+WISPI_INTERNAL uint64_t wispi_measure_events(wispi_recording *recording);
 
 WISPI_INLINE bool wispi_uses_cpu_ticks(const wispi_recording *recording)
 {

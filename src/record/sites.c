@@ -1,33 +1,47 @@
 /* Decides whether a site is on, and writes its name before its first event. */
-#include "record/process.h"
+#include "record/calls.h"
 
 WISPI_PRIVATE wispi_value wispi_site_text(const char *text)
 {
     return wispi_text(text, text ? strlen(text) : 0);
 }
 
+/* With the lock. A function comes after its module. */
+WISPI_PRIVATE bool wispi_name_site(wispi_recording *recording, wisp_site *site,
+                                   const wispi_function_key *function)
+{
+    wispi_value values[7];
+    if (site->defined_in == recording->serial)
+        return true;
+    if (!site->id)
+        site->id = ++wispi_process.sites;
+    values[0] = wispi_uint(site->flags);
+    values[1] = wispi_uint(site->line);
+    values[2] = wispi_text(site->name, function ? 0 : site->name_size);
+    values[3] = wispi_site_text(site->file);
+    values[4] = wispi_site_text(site->category);
+    values[5] = wispi_uint(function && function->module ? function->module->id : 0);
+    values[6] = wispi_uint(function ? function->address : 0);
+    if (WISPI_LOAD(&recording->closed) ||
+        !wispi_write_name(recording, WISPI_SITE, site->id, values, function ? 7 : 5))
+        return false;
+    WISPI_RELEASE(&site->defined_in, recording->serial);
+    return true;
+}
+
 WISPI_PRIVATE WISPI_NOINLINE bool wispi_write_site(wispi_stream *stream, wisp_site *site)
 {
     wispi_recording *recording = stream->recording;
     uint64_t start = wispi_ticks(recording);
-    wispi_value values[5];
+    bool is_function = site->flags & WISPI_SITE_FUNCTION, defined;
+    wispi_function_key function = {NULL, 0};
     wispi_guard guard;
-    bool defined;
+    if (is_function)
+        memcpy(&function, site->name, sizeof function);
     if (!wispi_begin_locked(&guard))
         return false;
-    defined = site->defined_in == recording->serial;
-    if (!defined && !WISPI_LOAD(&recording->closed)) {
-        if (!site->id)
-            site->id = ++wispi_process.sites;
-        values[0] = wispi_uint(site->flags);
-        values[1] = wispi_uint(site->line);
-        values[2] = wispi_text(site->name, site->name_size);
-        values[3] = wispi_site_text(site->file);
-        values[4] = wispi_site_text(site->category);
-        defined = wispi_write_name(recording, WISPI_SITE, site->id, values, WISPI_COUNT(values));
-        if (defined)
-            WISPI_RELEASE(&site->defined_in, recording->serial);
-    }
+    defined = (!function.module || wispi_name_site(recording, function.module, NULL)) &&
+              wispi_name_site(recording, site, is_function ? &function : NULL);
     wispi_end_locked(&guard);
     stream->own_ticks += wispi_ticks(recording) - start;
     return defined;

@@ -13,6 +13,7 @@ WISPI_PRIVATE void wispi_reset_stack(wispi_stream *stream)
     writer->stack[0].owner = 1;
     writer->max_depth = WISPI_FIRST_FRAMES - 1;
     writer->depth = writer->skipped = 0;
+    stream->calls.count = stream->calls.overflow = 0;
 }
 
 WISPI_PRIVATE wispi_stream *wispi_new_stream(void)
@@ -35,6 +36,7 @@ WISPI_INTERNAL wispi_stream *wispi_add_nested(wispi_stream *outer)
     stream->root = outer->root;
     stream->outer = outer;
     stream->recording = outer->recording;
+    stream->most_calls = outer->most_calls;
     stream->writer.state = stream->ticket = 1;
     wispi_lock(); /* Whoever stops a sink follows these links. */
     outer->nested = stream;
@@ -119,8 +121,12 @@ WISPI_PRIVATE void wispi_retire(wispi_stream *root)
 
 WISPI_PRIVATE void wispi_thread_exited(void)
 {
+    wispi_stream *stream = wispi_me.stream;
     wispi_guard guard;
-    wispi_stream *stream;
+    if (stream && stream->calls.count && (stream = wispi_enter(WISPI_TOKEN_NONE))) {
+        wispi_end_calls(stream, 0, WISPI_ENDED_UNWOUND); /* Left by pthread_exit. */
+        wispi_leave(stream);
+    }
     if (!wispi_begin_locked(&guard))
         return;
     stream = wispi_me.stream;
@@ -173,6 +179,7 @@ WISPI_PRIVATE void wispi_announce(wispi_stream *stream)
     uint32_t count = 0;
     stream->number = ++recording->streams;
     stream->next_sequence = stream->closed_events = 0;
+    WISPI_ADD(&recording->page->threads, 1u);
     wispi_os_thread_name(&system_name);
     values[0] = wispi_uint(wispi_os_thread_id());
     values[1] = wispi_text(bytes, system_name.size);
@@ -190,6 +197,7 @@ WISPI_PRIVATE void wispi_announce(wispi_stream *stream)
 
 WISPI_PRIVATE void wispi_prepare(wispi_stream *root, wispi_recording *recording)
 {
+    const wispi_call_limits *limits = &recording->page->calls;
     wispi_stream *stream;
     if (root->recording != recording)
         wispi_move_to(root, recording);
@@ -197,8 +205,12 @@ WISPI_PRIVATE void wispi_prepare(wispi_stream *root, wispi_recording *recording)
         wispi_close_thread(root, WISPI_CLOSE_APPEND);
     if (root->writer.depth || root->writer.skipped)
         root->forgot_begins = true;
-    for (stream = root; stream; stream = stream->nested)
+    for (stream = root; stream; stream = stream->nested) {
         wispi_reset_stack(stream);
+        stream->most_calls = limits->most_depth ? limits->most_depth : UINT32_MAX;
+    }
+    root->most_quick_calls =
+        wispi_uses_cpu_ticks(recording) && !limits->least_ticks ? root->most_calls : 0;
     if (!root->number)
         wispi_announce(root);
     WISPI_STORE(&root->writer.control, &recording->page->control);

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/message.h"
 #include "base/progress.h"
+#include "trace/naming.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -22,13 +23,13 @@ static size_t read_file(void *context, uint64_t offset, void *bytes, size_t size
     return (size_t)got;
 }
 
-static void add_file(wispi_trace *trace, const char *path)
+static void add_file(wispi_trace *trace, const char *path, int handle)
 {
     trace_file *file = allocate(1, sizeof *file);
     struct stat status;
     uint32_t version = 0;
     file->path = path;
-    file->handle = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    file->handle = handle;
     if (file->handle < 0 && errno == ENOENT)
         fail("%s: no such file; `wisp record PROGRAM` makes a trace", path);
     if (file->handle < 0 || fstat(file->handle, &status))
@@ -65,7 +66,16 @@ void open_trace(wispi_trace *trace, const char *const *paths, size_t count)
     }
     *trace = (wispi_trace){0};
     for (size_t i = 0; i < count; i++)
-        add_file(trace, paths[i]);
+        add_file(trace, paths[i], open(paths[i], O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+    wispi_finish_trace(trace);
+    wispi_array named = name_functions(trace);
+    wispi_array_free(&named);
+}
+
+void open_own_trace(wispi_trace *trace, const char *path, int handle)
+{
+    *trace = (wispi_trace){0};
+    add_file(trace, path, dup(handle));
     wispi_finish_trace(trace);
 }
 

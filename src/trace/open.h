@@ -11,6 +11,8 @@ typedef struct trace_file {
 
 /* Fails, naming the cause, if a file cannot be read at all. */
 void open_trace(wispi_trace *trace, const char *const *paths, size_t count);
+/* For a file that is open already, wherever it is by now. Names no function. */
+void open_own_trace(wispi_trace *trace, const char *path, int handle);
 void close_trace(wispi_trace *trace);
 
 typedef enum { HOLDS_NOTHING, HOLDS_TRACE, HOLDS_OTHER } path_content;

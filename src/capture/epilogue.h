@@ -1,0 +1,19 @@
+/* What `wisp record` adds to a trace: names chunks of process 0, which is no traced process. */
+#ifndef CAPTURE_EPILOGUE_H
+#define CAPTURE_EPILOGUE_H
+
+#include "decode/trace.h"
+#include "record/recording.h"
+
+typedef struct epilogue {
+    wispi_recording *recording;
+    wispi_array chunk; /* Bytes. */
+    uint64_t sequence;
+    int error; /* Of the first write that failed. */
+} epilogue;
+
+void store_result(epilogue *writer, uint64_t pid, int status, int signal);
+/* Stores the names of these functions: sites, as name_functions gives them. */
+void store_symbols(epilogue *writer, const wispi_trace *trace, const wispi_array *sites);
+
+#endif

@@ -1,0 +1,19 @@
+/* --only and --skip: which functions are recorded. */
+#ifndef CAPTURE_PATTERNS_H
+#define CAPTURE_PATTERNS_H
+
+#include "decode/containers.h"
+
+typedef struct call_pattern {
+    wispi_string whole, text;
+    bool skips, was_matched;
+    bool on_name, on_file, on_library;
+} call_pattern;
+
+/* Adds a list with commas to an array of call_pattern. Returns NULL, or why it cannot be read. */
+const char *add_patterns(wispi_array *patterns, const char *list, bool skips);
+
+/* `name` and `file` may be NULL. */
+bool is_wanted(wispi_array *patterns, const char *name, const char *file, const char *library);
+
+#endif

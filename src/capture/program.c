@@ -1,0 +1,166 @@
+#include "capture/program.h"
+
+#include "base/memory.h"
+#include "base/message.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static bool is_runnable(const char *path)
+{
+    struct stat status;
+    return !stat(path, &status) && S_ISREG(status.st_mode) && !access(path, X_OK);
+}
+
+char *find_program(const char *name)
+{
+    const char *folders = getenv("PATH");
+    folders = folders ? folders : "/usr/bin:/bin";
+    bool has_folder = strchr(name, '/'), exists = !access(name, F_OK);
+    if (has_folder && is_runnable(name))
+        return format_text("%s", name);
+    for (bool more = !has_folder; more;) {
+        int size = (int)strcspn(folders, ":");
+        char *path = format_text("%.*s%s/%s", size, folders, size ? "" : ".", name);
+        if (is_runnable(path))
+            return path;
+        free(path);
+        more = folders[size];
+        folders += size + 1;
+    }
+    if (!has_folder && is_runnable(name))
+        say("%s: command not found; did you mean ./%s?", name, name);
+    else
+        say("%s: %s", name, has_folder && exists ? "not an executable file" : "command not found");
+    exit(has_folder && exists ? EXIT_CANNOT_RUN : EXIT_NOT_FOUND);
+}
+
+#ifdef __linux__
+
+#include <link.h>
+
+#define LINK_THE_HOOKS                                                                             \
+    "so Wisp's hooks cannot be preloaded; link it with libwisp-hooks.a, or add wisp.h with "      \
+    "WISP_IMPLEMENTATION and WISP_FUNCTION_HOOKS"
+
+typedef struct loading {
+    bool is_elf;
+    unsigned char class;
+    uint16_t machine;
+    char loader[PATH_MAX]; /* Empty for a static program. */
+} loading;
+
+static void read_loading(const char *path, loading *found)
+{
+    int handle = open(path, O_RDONLY | O_CLOEXEC);
+    ElfW(Ehdr) header = {0};
+    ElfW(Phdr) segment;
+    *found = (loading){0};
+    if (handle < 0)
+        return;
+    found->is_elf = read(handle, &header, sizeof header) > 0 && !memcmp(&header, ELFMAG, SELFMAG);
+    found->class = header.e_ident[EI_CLASS];
+    found->machine = header.e_machine;
+    for (size_t i = 0; found->is_elf && header.e_phentsize == sizeof segment && i < header.e_phnum; i++)
+        if (pread(handle, &segment, sizeof segment, (off_t)(header.e_phoff + i * sizeof segment)) > 0 &&
+            segment.p_type == PT_INTERP &&
+            pread(handle, found->loader, sizeof found->loader - 1, (off_t)segment.p_offset) < 0)
+            break;
+    close(handle);
+}
+
+typedef enum { LOADS_LIKE_US, IS_STATIC, IS_FOREIGN } loader_kind;
+
+static loader_kind loader_of(const char *program)
+{
+    loading ours, theirs;
+    read_loading("/proc/self/exe", &ours);
+    read_loading(program, &theirs);
+    if (!theirs.is_elf || !ours.is_elf)
+        return LOADS_LIKE_US;
+    if (theirs.class != ours.class || theirs.machine != ours.machine)
+        return IS_FOREIGN;
+    if (!theirs.loader[0])
+        return IS_STATIC;
+    return wispi_same(wispi_file_name(wispi_c_string(ours.loader)),
+                      wispi_file_name(wispi_c_string(theirs.loader)))
+               ? LOADS_LIKE_US
+               : IS_FOREIGN;
+}
+
+static void extend_variable(const char *name, const char *before, const char *after)
+{
+    const char *old = getenv(name);
+    char *value = format_text("%s%s%s%s", before, old && *before ? ":" : "", old ? old : "",
+                              old && *after ? ":" : "");
+    char *whole = format_text("%s%s", value, after);
+    setenv(name, whole, 1);
+    free(value);
+    free(whole);
+}
+
+void preload_hooks(const char *program)
+{
+    char *tool = realpath("/proc/self/exe", NULL);
+    if (!tool || loader_of(program) == IS_FOREIGN) {
+        free(tool);
+        return;
+    }
+    char *library = format_text("%.*s/libwisp-preload.so", (int)(strrchr(tool, '/') - tool), tool);
+    if (access(library, R_OK)) {
+        say("warning: %s is missing, so -finstrument-functions will record nothing", library);
+    } else {
+        /* LD_PRELOAD has no way to quote these. */
+        char *alias = strpbrk(library, " :") ? format_text("/proc/%ld/fd/%d", (long)getpid(),
+                                                           open(library, O_RDONLY | O_CLOEXEC))
+                                             : NULL;
+        extend_variable("LD_PRELOAD", "", alias ? alias : library);
+        /* AddressSanitizer would refuse to start behind another library. */
+        extend_variable("ASAN_OPTIONS", "verify_asan_link_order=0", "");
+        free(alias);
+    }
+    free(library);
+    free(tool);
+}
+
+static const char *explain_loader(const char *program)
+{
+    loader_kind kind = loader_of(program);
+    if (kind == IS_STATIC)
+        return "is linked statically, " LINK_THE_HOOKS;
+    return kind == IS_FOREIGN ? "is built for another processor or C library, " LINK_THE_HOOKS : NULL;
+}
+
+#else
+
+void preload_hooks(const char *program)
+{
+    (void)program;
+}
+
+static const char *explain_loader(const char *program)
+{
+    (void)program;
+    return "has no spans; add wisp.h, and for -finstrument-functions define WISP_FUNCTION_HOOKS";
+}
+
+#endif
+
+const char *explain_silence(const char *program, bool was_preloaded)
+{
+    struct stat status;
+    if (!stat(program, &status) && ((status.st_mode & S_ISUID && status.st_uid != getuid()) ||
+                                    (status.st_mode & S_ISGID && status.st_gid != getgid())))
+        return "is set-uid or set-gid, so it ignores Wisp's settings; run it as its owner, or "
+               "record a copy without that bit";
+    const char *why = explain_loader(program);
+    if (why)
+        return why;
+    return was_preloaded ? "is not instrumented; build it with -finstrument-functions -g, or add "
+                           "spans with wisp.h"
+                         : "has no spans from wisp.h, and --no-preload keeps the hooks of "
+                           "-finstrument-functions out";
+}

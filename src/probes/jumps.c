@@ -1,0 +1,68 @@
+/* Tells the recorder where each longjmp goes, so that the calls that it leaves end at once. */
+#undef _FORTIFY_SOURCE
+#include "probes/interpose.h"
+
+#include <setjmp.h>
+
+#if defined(__GLIBC__) && (defined(__x86_64__) || defined(__aarch64__))
+
+/* glibc keeps the stack pointer mixed with a secret. */
+static uintptr_t mixed_stack_of(const struct __jmp_buf_tag *buffer)
+{
+#ifdef __x86_64__
+    uintptr_t word = (uintptr_t)buffer->__jmpbuf[6];
+    return word >> 17 | word << 47;
+#else
+    return (uintptr_t)buffer->__jmpbuf[13];
+#endif
+}
+
+static WISPI_NOINLINE uintptr_t find_secret(void)
+{
+    jmp_buf here;
+    if (_setjmp(here))
+        return 0;
+    return mixed_stack_of(here) ^ wispi_stack_position();
+}
+
+typedef void jump_function(struct __jmp_buf_tag *buffer, int value);
+
+enum { LONGJMP, BSD_LONGJMP, SIGLONGJMP, CHECKED_LONGJMP, JUMP_COUNT };
+static const char *const names[] = {"longjmp", "_longjmp", "siglongjmp", "__longjmp_chk"};
+static any_function *next[JUMP_COUNT];
+
+static _Noreturn void jump(int kind, struct __jmp_buf_tag *buffer, int value)
+{
+    wispi_unwind(mixed_stack_of(buffer) ^ find_secret(), 0);
+    ((jump_function *)next_function(next + kind, names[kind]))(buffer, value);
+    __builtin_unreachable();
+}
+
+/* Early, since dlsym is not safe in a signal handler. */
+__attribute__((constructor)) static void find_jumps(void)
+{
+    for (int kind = 0; kind < JUMP_COUNT; kind++)
+        next_function(next + kind, names[kind]);
+}
+
+EXPORTED void longjmp(jmp_buf buffer, int value)
+{
+    jump(LONGJMP, buffer, value);
+}
+
+EXPORTED void _longjmp(jmp_buf buffer, int value)
+{
+    jump(BSD_LONGJMP, buffer, value);
+}
+
+EXPORTED void siglongjmp(sigjmp_buf buffer, int value)
+{
+    jump(SIGLONGJMP, buffer, value);
+}
+
+EXPORTED _Noreturn void __longjmp_chk(jmp_buf buffer, int value)
+{
+    jump(CHECKED_LONGJMP, buffer, value);
+}
+
+#endif

@@ -1,0 +1,5 @@
+/* The recorder and the hooks as `wisp record` preloads them. */
+#define WISPI_PRELOADED 1
+#define WISP_FUNCTION_HOOKS
+#define WISP_IMPLEMENTATION
+#include "wisp.h"

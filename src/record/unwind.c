@@ -1,0 +1,174 @@
+/* Keeps the stack of calls true when exit hooks are skipped: by longjmp, by Clang's exceptions, or
+ * by the child of a vfork. A call's slot is where its return address is kept. */
+#include "record/calls.h"
+
+/* A function's own entry hook comes this soon after its start. */
+enum { WISPI_PROLOGUE = 128 };
+
+/* Only x86 is sure to keep the return address on the stack, as it is. Elsewhere the stack pointer
+ * stands in, which misses a call that follows a dead one and has a larger frame. */
+__attribute__((no_sanitize_address)) WISPI_PRIVATE uintptr_t
+wispi_find_slot_of(const wispi_hook_call *at)
+{
+    const volatile uintptr_t *word = (const volatile uintptr_t *)at->stack;
+#if defined(__x86_64__) || defined(__i386__)
+    while (*word != at->call_site)
+        word++;
+#endif
+    return (uintptr_t)word;
+}
+
+WISPI_INLINE wispi_call *wispi_top_call(const wispi_stream *stream)
+{
+    return stream->calls.stack + stream->calls.count;
+}
+
+/* A signal stack may lie anywhere, but its calls are always the inner ones. */
+WISPI_PRIVATE bool wispi_is_deeper(uintptr_t position, uintptr_t than, wispi_stack_range signals)
+{
+    bool is_inside = position - signals.start < signals.size;
+    return is_inside != (than - signals.start < signals.size) ? is_inside : position < than;
+}
+
+/* Ends the calls whose frames lie deeper than a position. Returns whether one was of `function`. */
+WISPI_PRIVATE bool wispi_drop_deeper_calls(wispi_stream *stream, uintptr_t position,
+                                           wispi_stack_range signals, uintptr_t function)
+{
+    uint32_t keep = stream->calls.count, returning = 0;
+    for (; keep && wispi_is_deeper(stream->calls.stack[keep].slot, position, signals); keep--)
+        returning = stream->calls.stack[keep].function == function ? keep : returning;
+    if (returning) {
+        wispi_end_calls(stream, returning, WISPI_ENDED_UNWOUND);
+        wispi_end_calls(stream, returning - 1, WISPI_ENDED);
+    }
+    wispi_end_calls(stream, keep, WISPI_ENDED_UNWOUND);
+    return returning;
+}
+
+/* The top call has the same return address, in the same place. Was the new one inlined in it, or
+ * has that call site been reached again? */
+WISPI_PRIVATE bool wispi_is_inlined(const wispi_call *top, uint32_t known_nesting,
+                                    const wispi_hook_call *at)
+{
+    uint32_t nesting = wispi_call_nesting(top), below;
+    if (known_nesting)
+        return known_nesting > nesting;
+    for (below = 1; below < nesting && top->slot == top[-1].slot; below++)
+        top--;
+    return at->place - at->function >= WISPI_PROLOGUE ||
+           top->function - at->function <= at->place - at->function;
+}
+
+WISPI_INTERNAL uintptr_t wispi_place_call(wispi_stream *stream, wispi_hook *hook,
+                                          const wispi_hook_call *at)
+{
+    uint32_t known = WISPI_ACQUIRE(&hook->nesting), nesting = 1;
+    uintptr_t slot = at->stack + WISPI_LOAD(&hook->frame_size);
+    const wispi_call *top = wispi_top_call(stream);
+    wispi_stack_range signals = {0, 0};
+    if (known && (!stream->calls.count || wispi_call_rank(slot, known) < top->rank))
+        return slot;
+    if (stream->calls.count && at->stack > top->slot) {
+        signals = wispi_os_signal_stack();
+        wispi_drop_deeper_calls(stream, at->stack, signals, 0);
+        top = wispi_top_call(stream);
+    }
+    /* After a variable-length array, searching again would be slow. */
+    slot = known > 1 && stream->calls.count && top->call_site == at->call_site
+               ? top->slot
+               : wispi_find_slot_of(at);
+    for (; stream->calls.count; top = wispi_top_call(stream)) {
+        bool same_site = top->call_site == at->call_site;
+        if (wispi_is_deeper(slot, same_site ? top->slot - top->frame_size : top->slot, signals))
+            break;
+        if (same_site && wispi_is_inlined(top, known, at)) {
+            nesting = wispi_call_nesting(top) + 1;
+            slot = top->slot;
+            break;
+        }
+        wispi_end_calls(stream, stream->calls.count - 1, WISPI_ENDED_UNWOUND);
+    }
+    /* Too small a size only hides a dead call for longer. Too large a size comes here each time. */
+    if (!known || slot - at->stack < WISPI_LOAD(&hook->frame_size))
+        WISPI_STORE(&hook->frame_size, (uint32_t)(slot - at->stack));
+    if (!known || (nesting > 1 && nesting < known))
+        WISPI_RELEASE(&hook->nesting, nesting);
+    return slot;
+}
+
+WISPI_INTERNAL void wispi_return_from_call(wispi_stream *stream, const wispi_hook_call *at)
+{
+    wispi_calls *calls = &stream->calls;
+    bool frame_is_gone = at->place == at->call_site; /* The hook was reached by a jump. */
+    const wispi_call *top = wispi_top_call(stream);
+    uint32_t number;
+    if (calls->overflow && (!calls->count || at->stack <= top->slot)) {
+        calls->overflow--;
+        return;
+    }
+    if (calls->count && top->slot < at->stack) {
+        bool is_top = frame_is_gone && top->function == at->function && top[-1].slot >= at->stack;
+        if (!is_top && wispi_drop_deeper_calls(stream, at->stack, wispi_os_signal_stack(),
+                                               frame_is_gone ? at->function : 0))
+            return;
+    }
+    /* After a fork or a late start, it may not be there at all. */
+    for (number = calls->count; number && calls->stack[number].function != at->function;)
+        number--;
+    if (number) {
+        wispi_end_calls(stream, number, WISPI_ENDED_UNWOUND);
+        wispi_end_calls(stream, number - 1, WISPI_ENDED);
+    }
+}
+
+/* How many of the calls in a frame are around a place where an exception is caught. */
+WISPI_PRIVATE uint32_t wispi_nesting_at(wispi_stream *stream, uintptr_t place)
+{
+    wispi_hook *catcher = wispi_cached_hook(place, 0);
+    catcher = catcher ? catcher : wispi_find_hook(stream, place, 0);
+    if (catcher && !WISPI_LOAD(&catcher->nesting)) {
+        uint32_t answer = wispi_ask(stream, WISPI_ASK_NESTING, WISPI_LOAD(&catcher->site));
+        WISPI_STORE(&catcher->nesting, answer ? answer : UINT32_MAX);
+    }
+    return catcher ? WISPI_LOAD(&catcher->nesting) : UINT32_MAX;
+}
+
+/* A jump out of a signal handler also leaves the event that the signal interrupted. */
+WISPI_PRIVATE void wispi_abandon_events(uintptr_t target, wispi_stack_range signals)
+{
+    wispi_stream *stream = wispi_me.stream;
+    for (; stream && !wispi_is_idle(&stream->writer, stream->ticket); stream = stream->nested) {
+        if (wispi_is_deeper(WISPI_LOAD(&stream->writer.state), target, signals)) {
+            wispi_abandon(stream);
+            return;
+        }
+    }
+}
+
+WISPI_INTERNAL void wispi_host_unwind(uintptr_t target, uintptr_t catch_place)
+{
+    wispi_stream *stream = wispi_me.stream;
+    wispi_stack_range signals;
+    const wispi_call *top;
+    if (!stream || !stream->calls.capacity || wispi_me.guarded)
+        return;
+    signals = wispi_os_signal_stack();
+    wispi_abandon_events(target, signals);
+    stream = wispi_enter(WISPI_TOKEN_NONE);
+    if (!stream)
+        return;
+    wispi_drop_deeper_calls(stream, target, signals, 0);
+    top = wispi_top_call(stream);
+    /* A function that calls setjmp is never inlined, so a jump leaves all that was inlined in it.
+     */
+    if (stream->calls.count && wispi_call_nesting(top) > 1 &&
+        !wispi_is_deeper(target, top->slot - top->frame_size, signals)) {
+        uint32_t nesting = catch_place ? wispi_nesting_at(stream, catch_place) : 1;
+        uint32_t keep = stream->calls.count;
+        while (keep && stream->calls.stack[keep].slot == top->slot &&
+               wispi_call_nesting(stream->calls.stack + keep) > nesting)
+            keep--;
+        wispi_end_calls(stream, keep, WISPI_ENDED_UNWOUND);
+    }
+    wispi_leave(stream);
+}
