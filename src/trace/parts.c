@@ -106,7 +106,8 @@ static void free_pieces(wispi_array *pieces)
 }
 
 void join_parts(wispi_array *parts, wispi_range range,
-                void (*finish)(void *context, wispi_event *end), void *context)
+                void (*begin)(void *context, const wispi_event *begin, const wispi_span *parent),
+                void (*finish)(void *context, const wispi_event *end), void *context)
 {
     wispi_array open = {0};
     EACH (trace_part, part, *parts) {
@@ -132,6 +133,14 @@ void join_parts(wispi_array *parts, wispi_range range,
             if (i < open.count) {
                 absorb(WISPI_AT(span_piece, open, i), piece);
             } else {
+                begin(context,
+                      &(wispi_event){.kind = WISPI_BEGIN,
+                                     .site = piece->span.site,
+                                     .track = part->track,
+                                     .time = piece->span.start,
+                                     .span = &piece->span,
+                                     .values = wispi_begin_values(details_of(piece))},
+                      i ? &WISPI_AT(span_piece, open, i - 1)->span : NULL);
                 *WISPI_PUSH(span_piece, open) = *piece;
                 piece->details = (wispi_array){0};
             }

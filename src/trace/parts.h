@@ -25,8 +25,10 @@ wispi_array cut_parts(const scan_plan *plan, size_t workers);
 void keep_ended(trace_part *part, const wispi_event *end);
 void keep_left(trace_part *part, const wispi_walk *walk);
 
-/* Hands over the end of each span that crossed a cut, and frees the parts. */
+/* Hands over the begin and the end of each span that crossed a cut, and frees the parts. An
+ * outermost span's parent is NULL. */
 void join_parts(wispi_array *parts, wispi_range range,
-                void (*finish)(void *context, wispi_event *end), void *context);
+                void (*begin)(void *context, const wispi_event *begin, const wispi_span *parent),
+                void (*finish)(void *context, const wispi_event *end), void *context);
 
 #endif

@@ -50,8 +50,10 @@ static inline bool is_plain(const wispi_walk *walk, const wispi_span *span)
            span->start >= walk->range.from;
 }
 
-/* Fills the batch at most. Every level from the top down to `lowest` has a span on the stack. */
-static void take_run(scan_worker *worker, int64_t clear, const wispi_span *lowest)
+/* Fills the batch at most. Every level from the top down to `lowest` has a span on the stack.
+ * It is inlined, so that each kind of scan has a loop with no test of `by_path`. */
+WISPI_INLINE void take_run(scan_worker *worker, int64_t clear, const wispi_span *lowest,
+                           bool by_path)
 {
     wispi_walk *walk = &worker->walk;
     const wispi_line line = walk->line;
@@ -74,8 +76,9 @@ static void take_run(scan_worker *worker, int64_t clear, const wispi_span *lowes
             at += 2;
             ticks += wispi_end_delta(word);
             duration = time_at(line, ticks) - top->start;
-            open_counts[top->tag]--;
-            *out = (plain_span){(uint32_t)top->tag,
+            if (!by_path)
+                open_counts[top->tag]--;
+            *out = (plain_span){by_path && top->marks ? NO_GROUP : (uint32_t)top->tag,
                                 top->site,
                                 duration,
                                 WISPI_MAX(duration - top->children, 0),
@@ -93,7 +96,10 @@ static void take_run(scan_worker *worker, int64_t clear, const wispi_span *lowes
                 break;
             ticks += wispi_begin_delta(word);
             int64_t start = time_at(line, ticks);
+            uint32_t tag = by_path ? path_into(worker, top->tag, known.group) : known.group;
             if (!wispi_is_short_end(next)) {
+                uint32_t marks = by_path ? (known.group == NO_GROUP ? SPAN_TRANSPARENT : 0)
+                                         : (open_counts[tag]++ ? SPAN_RECURSIVE : 0);
                 top++;
                 *top = (wispi_span){.start = start,
                                     .overhead = event_ns,
@@ -101,21 +107,17 @@ static void take_run(scan_worker *worker, int64_t clear, const wispi_span *lowes
                                     .details = walk->details.count,
                                     .site = known.site,
                                     .level = level_of_base + (uint32_t)(top - lowest),
-                                    .marks = open_counts[known.group]++ ? SPAN_RECURSIVE : 0,
-                                    .tag = known.group};
+                                    .marks = marks,
+                                    .tag = tag};
                 at += 4;
                 continue;
             }
             at += 6; /* A leaf never goes on the stack. */
             ticks += wispi_end_delta(next);
             duration = time_at(line, ticks) - start;
-            *out = (plain_span){known.group,
-                                known.site,
-                                duration,
-                                duration,
-                                open_counts[known.group] ? 0 : duration,
-                                event_ns,
-                                0};
+            *out = (plain_span){
+                by_path && known.group == NO_GROUP ? NO_GROUP : tag, known.site, duration, duration,
+                !by_path && open_counts[tag] ? 0 : duration,         event_ns,   0};
         }
         overhead = WISPI_MIN(overhead, duration);
         out->total_overhead = out->outermost ? overhead : 0;
@@ -148,7 +150,11 @@ void take_plain_spans(scan_worker *worker, uint32_t track)
             return;
         /* After a loss, some open spans may be unknown. Those around them are left to the walk. */
         bool is_whole = walk->level == walk->stack.count - 1;
-        take_run(worker, clear, is_whole ? walk->stack.items : wispi_top(walk));
+        const wispi_span *lowest = is_whole ? walk->stack.items : wispi_top(walk);
+        if (worker->plan->by_path)
+            take_run(worker, clear, lowest, true);
+        else
+            take_run(worker, clear, lowest, false);
         if (worker->batched < BATCH_SIZE)
             return;
         flush_plain_spans(worker, track);

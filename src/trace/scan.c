@@ -26,6 +26,19 @@ wispi_string group_name(const scan_worker *worker, uint64_t group)
                           : wispi_string_at(&worker->texts, number - known);
 }
 
+path_step last_step(const scan_worker *worker, uint32_t path)
+{
+    return *WISPI_AT(path_step, worker->steps, path);
+}
+
+uint32_t add_path(scan_worker *worker, uint32_t parent, uint32_t group)
+{
+    uint32_t path = (uint32_t)worker->paths.count + 1;
+    *(path_step *)item_at(&worker->steps, sizeof(path_step), path) = (path_step){parent, group};
+    *wispi_map_at(&worker->paths, wispi_key(parent, group)) = path;
+    return path;
+}
+
 static uint32_t fixed_group(const scan_plan *plan, uint32_t site)
 {
     return FIRST_GROUP + (plan->by_site ? site : wispi_site_at(plan->filter->trace, site)->name);
@@ -72,9 +85,24 @@ static inline uint32_t group_of(scan_worker *worker, uint32_t site, wispi_bytes 
     return WISPI_LIKELY(group != GROUP_BY_TEXT) ? group : group_by_text(worker, site, values);
 }
 
+static uint32_t path_of_track(const scan_plan *plan, uint32_t track)
+{
+    return NO_PARENT + (plan->paths_by_thread ? track : 0);
+}
+
+/* `parent` is NULL for an outermost span. */
+static void enter_path(scan_worker *worker, const wispi_event *begin, const wispi_span *parent)
+{
+    uint32_t group = group_of(worker, begin->site, begin->values);
+    begin->span->tag =
+        path_into(worker, parent ? parent->tag : path_of_track(worker->plan, begin->track), group);
+    begin->span->marks = group == NO_GROUP ? SPAN_TRANSPARENT : 0;
+}
+
 static inline void finish_span(scan_worker *worker, const wispi_event *end)
 {
-    if (end->span->tag != NO_GROUP && accepts_end(worker->plan->filter, end))
+    if (end->span->tag != NO_GROUP && !(end->span->marks & SPAN_TRANSPARENT) &&
+        accepts_end(worker->plan->filter, end))
         worker->plan->span(worker->state, end);
 }
 
@@ -88,22 +116,27 @@ static void visit_point(scan_worker *worker, const wispi_event *event)
 static void scan_part(scan_worker *worker, trace_part *part)
 {
     const trace_filter *filter = worker->plan->filter;
+    const bool by_path = worker->plan->by_path;
     wispi_walk *walk = &worker->walk;
     wispi_event event = {.track = part->track};
     wispi_walk_part(walk, filter->trace, part->track, part->first_chunk, part->stop_chunk,
                     filter->range);
+    wispi_top(walk)->tag = path_of_track(worker->plan, part->track);
     for (;;) {
         if (worker->plan->plain_spans && !filter->tests.count)
             take_plain_spans(worker, part->track);
         if (!wispi_walk_next(walk, &event))
             break;
         wispi_span *span = event.span;
-        if (event.kind == WISPI_BEGIN) {
+        if (event.kind == WISPI_BEGIN && by_path) {
+            enter_path(worker, &event, span - 1);
+        } else if (event.kind == WISPI_BEGIN) {
             span->tag = group_of(worker, event.site, event.values);
             span->marks =
                 (*WISPI_AT(uint32_t, worker->open_counts, span->tag))++ ? SPAN_RECURSIVE : 0;
         } else if (event.kind == WISPI_END) {
-            --*WISPI_AT(uint32_t, worker->open_counts, span->tag);
+            if (!by_path)
+                --*WISPI_AT(uint32_t, worker->open_counts, span->tag);
             if (WISPI_UNLIKELY(span->flags & WISPI_SPAN_INHERITED))
                 keep_ended(part, &event);
             else
@@ -114,6 +147,8 @@ static void scan_part(scan_worker *worker, trace_part *part)
     }
     flush_plain_spans(worker, part->track);
     keep_left(part, walk);
+    if (by_path)
+        return;
     EACH (span_piece, piece, part->left)
         --*WISPI_AT(uint32_t, worker->open_counts, piece->span.tag);
 }
@@ -126,6 +161,13 @@ static void scan_timed(scan_worker *worker)
     wispi_event event;
     wispi_timed_begin(&walk, worker->plan->filter->trace, worker->plan->filter->range);
     while (wispi_timed_next(&walk, &event)) {
+        if (worker->plan->by_path) {
+            if (event.kind == WISPI_BEGIN)
+                enter_path(worker, &event, event.span->level > 1 ? event.span - 1 : NULL);
+            else
+                finish_span(worker, &event);
+            continue;
+        }
         uint32_t *lane = wispi_map_at(&lanes, wispi_key(event.track, event.lane));
         *lane = *lane ? *lane : (uint32_t)lanes.count;
         event.span->tag = group_of(worker, event.site, event.values);
@@ -151,9 +193,18 @@ static void run_job(void *context, size_t worker, size_t job)
         scan_timed(all->workers[worker]);
 }
 
-static void finish_joined(void *context, wispi_event *end)
+/* Its tag was another worker's. */
+static void begin_joined(void *context, const wispi_event *begin, const wispi_span *parent)
 {
-    end->span->tag = group_of(context, end->site, wispi_begin_values(end->values));
+    scan_worker *worker = context;
+    if (worker->plan->by_path)
+        enter_path(worker, begin, parent);
+    else
+        begin->span->tag = group_of(worker, begin->site, begin->values);
+}
+
+static void finish_joined(void *context, const wispi_event *end)
+{
     finish_span(context, end);
 }
 
@@ -177,6 +228,8 @@ static void free_worker(scan_worker *worker)
     wispi_array_free(&worker->open_counts);
     wispi_array_free(&worker->known_ids);
     wispi_strings_free(&worker->texts);
+    wispi_array_free(&worker->steps);
+    wispi_map_free(&worker->paths);
     free(worker->state);
     free(worker);
 }
@@ -194,7 +247,7 @@ void scan(const scan_plan *plan, void *result)
     progress_begin("Reading", visible_bytes(plan->filter->trace));
     run_jobs(count, all.parts.count + 1, run_job, &all);
     progress_end();
-    join_parts(&all.parts, plan->filter->range, finish_joined, all.workers[0]);
+    join_parts(&all.parts, plan->filter->range, begin_joined, finish_joined, all.workers[0]);
 
     for (size_t i = 0; i < count; i++) {
         plan->gather(result, all.workers[i]->state, all.workers[i]);

@@ -5,8 +5,19 @@
 
 #include "trace/filter.h"
 
-/* In wispi_span.marks: a span of the same group is open around it. */
-enum { SPAN_RECURSIVE = 1 };
+/* In wispi_span.marks. */
+enum {
+    SPAN_RECURSIVE = 1,  /* A span of the same group is open around it. Never by path. */
+    SPAN_TRANSPARENT = 2 /* By path: it is rejected, and its tag is that of its parent. */
+};
+
+/* An outermost span's parent is this plus its track, or plus zero if threads are merged. */
+#define NO_PARENT 0x80000000u
+
+/* A path is the last step of it. Paths are numbered from 1, each after its parent. */
+typedef struct path_step {
+    uint32_t parent, group;
+} path_step;
 
 typedef struct scan_worker scan_worker;
 
@@ -22,6 +33,9 @@ typedef struct scan_plan {
     const trace_filter *filter;
     size_t workers; /* Zero for all cores. */
     bool by_site;   /* Group by place in the source, not by name. */
+    /* Spans come with their path in place of their group. Names and categories that the filter
+     * rejects are left out of paths, but its tests of arguments come too late for that. */
+    bool by_path, paths_by_thread;
     /* Each thread goes to one worker, in order, and a span's parent is just before it in memory. */
     bool whole_threads;
 
@@ -41,5 +55,6 @@ void scan(const scan_plan *plan, void *result);
 
 /* Groups are small numbers, and mean nothing to another worker. */
 wispi_string group_name(const scan_worker *worker, uint64_t group);
+path_step last_step(const scan_worker *worker, uint32_t path);
 
 #endif

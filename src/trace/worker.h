@@ -20,6 +20,8 @@ struct scan_worker {
     wispi_walk walk;
     wispi_array open_counts; /* uint32_t, by group */
     wispi_strings texts;     /* Groups that are not among the trace's own strings. */
+    wispi_array steps;       /* path_step, by path */
+    wispi_map paths;         /* By parent and group. */
     char scratch[WISPI_MAX_RENDERED];
 
     plain_span batch[BATCH_SIZE];
@@ -28,6 +30,16 @@ struct scan_worker {
     wispi_array known_ids; /* uint32_t */
     known_site known[1 << WISPI_SHORT_SITE_BITS];
 };
+
+uint32_t add_path(scan_worker *worker, uint32_t parent, uint32_t group);
+
+static inline uint32_t path_into(scan_worker *worker, uint64_t parent, uint32_t group)
+{
+    if (group == NO_GROUP)
+        return (uint32_t)parent;
+    uint32_t path = wispi_map_get(&worker->paths, wispi_key((uint32_t)parent, group));
+    return WISPI_LIKELY(path) ? path : add_path(worker, (uint32_t)parent, group);
+}
 
 /* Takes short begins and ends off the walk for as long as there is nothing unusual about them. */
 void take_plain_spans(scan_worker *worker, uint32_t track);
