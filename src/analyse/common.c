@@ -28,6 +28,31 @@ int compare_tracks(const wispi_track_info *a, const wispi_track_info *b)
     return order ? order : COMPARE(a, b);
 }
 
+cell mean_cell(uint64_t ns, uint64_t count)
+{
+    return count ? DURATION_CELL((ns + count / 2) / count) : NO_CELL;
+}
+
+cell share_cell(uint64_t part, uint64_t whole)
+{
+    return SHARE_CELL((double)part / (double)WISPI_MAX(whole, 1));
+}
+
+void add_indent(wispi_builder *out, size_t depth)
+{
+    enum { DEEPEST_INDENT = 12 };
+    add_formatted(out, "%*s", 2 * (int)WISPI_MIN(depth, DEEPEST_INDENT), "");
+    if (depth > DEEPEST_INDENT)
+        add_formatted(out, "[%zu] ", depth);
+}
+
+void put_no_spans(output *out, const trace_filter *filter)
+{
+    put_sentence(out, false,
+                 wispi_c_string(is_filtering(filter) ? "No span matches the filters."
+                                                     : "The trace has no spans."));
+}
+
 void list_details(const wispi_trace *trace, wispi_bytes details, uint32_t kind, wispi_array *pairs)
 {
     wispi_detail detail;

@@ -2,8 +2,8 @@
 #ifndef ANALYSE_COMMON_H
 #define ANALYSE_COMMON_H
 
-#include "decode/walk.h"
 #include "table/table.h"
+#include "trace/filter.h"
 
 /* Empty for the empty string. */
 cell string_cell(const wispi_trace *trace, uint32_t string);
@@ -25,6 +25,29 @@ int compare_tracks(const wispi_track_info *a, const wispi_track_info *b);
     TEXT_CELL(wispi_trace_string(trace, (track)->name)),                                           \
         VALUE_CELL(wispi_uint(wispi_process_at(trace, (track)->process)->pid)),                    \
         (track)->tid ? VALUE_CELL(wispi_uint((track)->tid)) : NO_CELL
+
+/* Calls and times of a function or a path. */
+typedef struct call_times {
+    uint64_t count, total, self;
+} call_times;
+
+/* Three cells, with heads that say which calls they cover. */
+#define TIMES_COLUMNS                                                                              \
+    {"count", "Calls", false, 0}, {"total_ns", "Total(all)", false, 0},                            \
+    {                                                                                              \
+        "self_ns", "Self(all)", false, 0                                                           \
+    }
+#define TIMES_CELLS(times)                                                                         \
+    COUNT_CELL((times).count), DURATION_CELL((times).total), DURATION_CELL((times).self)
+
+cell mean_cell(uint64_t ns, uint64_t count);
+cell share_cell(uint64_t part, uint64_t whole);
+
+/* Past a depth that would fill the screen, the depth is given as a number. */
+void add_indent(wispi_builder *out, size_t depth);
+
+/* Says why there are no rows. */
+void put_no_spans(output *out, const trace_filter *filter);
 
 /* Fills an array of named_value with a span's arguments or its work. */
 void list_details(const wispi_trace *trace, wispi_bytes details, uint32_t kind, wispi_array *pairs);

@@ -33,7 +33,8 @@ typedef struct command {
     int (*run)(invocation *call);
 } command;
 
-extern const command record_command, info_command, report_command, events_command, export_command;
+extern const command record_command, info_command, report_command, tree_command, callers_command,
+    annotate_command, events_command, export_command;
 
 /* Exits after --help, and fails on bad usage. */
 void read_options(invocation *call, int count, char **arguments);
@@ -41,6 +42,9 @@ void read_options(invocation *call, int count, char **arguments);
 /* These fail, naming the option, if its value cannot be read. */
 _Noreturn void reject_value(const char *name, const char *value, const char *why);
 size_t count_option(const invocation *call, size_t option, size_t least, size_t otherwise);
+/* Zero if it was not given. */
+int64_t duration_option(const invocation *call, size_t option);
+double percent_option(const invocation *call, size_t option, double otherwise);
 /* The index of the value among `choices`, which end with NULL. Zero if it was not given. */
 size_t choice_option(const invocation *call, size_t option, const char *const *choices);
 

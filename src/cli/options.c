@@ -75,6 +75,29 @@ size_t count_option(const invocation *call, size_t option, size_t least, size_t 
     return value ? read_count(call->command->options[option].name, value, least) : otherwise;
 }
 
+int64_t duration_option(const invocation *call, size_t option)
+{
+    const char *value = call->values[option];
+    int64_t ns = 0;
+    const char *why = value ? parse_duration(value, &ns) : NULL;
+    if (why)
+        reject_value(call->command->options[option].name, value, why);
+    return ns;
+}
+
+double percent_option(const invocation *call, size_t option, double otherwise)
+{
+    const char *value = call->values[option];
+    char *end;
+    if (!value)
+        return otherwise;
+    double percent = strtod(value, &end);
+    if (end == value || !wispi_is_among(wispi_trim(end), ",%") || !(percent >= 0 && percent <= 100))
+        reject_value(call->command->options[option].name, value,
+                     "it must be a number from 0 to 100");
+    return percent;
+}
+
 size_t choice_option(const invocation *call, size_t option, const char *const *choices)
 {
     const char *value = call->values[option];

@@ -1,0 +1,18 @@
+/* Where in the source did the time go? */
+#ifndef ANALYSE_ANNOTATE_H
+#define ANALYSE_ANNOTATE_H
+
+#include "table/table.h"
+#include "trace/filter.h"
+
+typedef struct annotate_request {
+    const trace_filter *filter;
+    size_t workers;
+    uint32_t context;       /* Lines on each side of an annotated one. */
+    const char *pattern;    /* Of the files' paths or names. May be NULL. */
+    const char *source_dir; /* May be NULL. */
+} annotate_request;
+
+void annotate_sources(output *out, const annotate_request *request);
+
+#endif

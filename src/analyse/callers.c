@@ -1,0 +1,160 @@
+#include "analyse/callers.h"
+
+#include "analyse/names.h"
+#include "analyse/paths.h"
+#include "base/memory.h"
+#include "base/message.h"
+#include "trace/open.h"
+
+#include <stdlib.h>
+
+typedef enum { ITSELF, CALLER, CALLEE } relation;
+
+static const struct {
+    const char *table, *word, *phrase;
+} relations[] = {[ITSELF] = {"functions", "function", "function"},
+                 [CALLER] = {"callers", "caller", "  called by"},
+                 [CALLEE] = {"callees", "callee", "  calls"}};
+
+/* A function's calls: all of them, those from one caller, or those that it makes to one callee. */
+typedef struct edge {
+    relation kind;
+    uint32_t site; /* Of `name`. */
+    wispi_string function, name;
+    bool is_outermost; /* It has no caller, and so no name. */
+    path_sum sum;
+    uint32_t function_number;
+    uint64_t function_total;
+} edge;
+
+typedef struct call_graph {
+    call_tree tree;
+    wispi_array edges;
+    wispi_map numbers[WISPI_COUNT(relations)]; /* By the two names, plus one. */
+} call_graph;
+
+/* Adds a path's calls to the edge between the names of two paths. */
+static void add_calls(call_graph *graph, relation kind, uint32_t function, uint32_t other,
+                      uint32_t calls)
+{
+    const call_tree *tree = &graph->tree;
+    const call_path *from = path_at(tree, function), *to = path_at(tree, other);
+    uint32_t *number =
+        wispi_map_at(graph->numbers + kind, wispi_key(from->name, other ? to->name : WISPI_NONE));
+    if (!*number) {
+        *WISPI_PUSH(edge, graph->edges) = (edge){
+            .kind = kind,
+            .site = to->site,
+            .function = wispi_string_at(&tree->names, from->name),
+            .name = other ? wispi_string_at(&tree->names, to->name) : wispi_c_string("(no caller)"),
+            .is_outermost = !other,
+            .function_number = from->name};
+        *number = (uint32_t)graph->edges.count;
+    }
+    edge *found = WISPI_AT(edge, graph->edges, *number - 1);
+    found->site = WISPI_MIN(found->site, to->site);
+    add_to_sum(&found->sum, tree, calls);
+}
+
+/* By name. A name with a star of its own, such as f(char*), is taken as it is. */
+static bool *choose_names(const wispi_strings *names, const char *pattern)
+{
+    bool *chosen = allocate(names->ends.count, sizeof *chosen);
+    uint32_t exact = strchr(pattern, '*') && strcmp(pattern, "*") != 0
+                         ? wispi_find_string(names, wispi_c_string(pattern))
+                         : WISPI_NONE;
+    for (uint32_t name = 0; name < names->ends.count; name++)
+        chosen[name] =
+            exact == WISPI_NONE ? is_called(wispi_string_at(names, name), pattern) : name == exact;
+    return chosen;
+}
+
+static int by_function_then_total(const void *first, const void *second)
+{
+    const edge *a = first, *b = second;
+    int order = COMPARE(b->function_total, a->function_total);
+    order = order ? order : compare_strings(a->function, b->function);
+    order = order ? order : COMPARE(a->kind, b->kind);
+    order = order ? order : COMPARE(b->sum.times.total, a->sum.times.total);
+    return order ? order : compare_strings(a->name, b->name);
+}
+
+static void find_edges(call_graph *graph, const char *pattern)
+{
+    bool *chosen = choose_names(&graph->tree.names, pattern);
+    for (uint32_t number = 1; number < graph->tree.paths.count; number++) {
+        const call_path *path = path_at(&graph->tree, number);
+        if (chosen[path->name]) {
+            add_calls(graph, ITSELF, number, number, number);
+            add_calls(graph, CALLER, number, path->parent, number);
+        }
+        if (path->parent && chosen[path_at(&graph->tree, path->parent)->name])
+            add_calls(graph, CALLEE, path->parent, number, number);
+    }
+    EACH (edge, one, graph->edges) {
+        uint32_t itself = wispi_map_get(graph->numbers + ITSELF,
+                                        wispi_key(one->function_number, one->function_number));
+        one->function_total = WISPI_AT(edge, graph->edges, itself - 1)->sum.times.total;
+    }
+    sort_items(&graph->edges, sizeof(edge), by_function_then_total);
+    for (size_t i = 0; i < WISPI_COUNT(relations); i++)
+        wispi_map_free(graph->numbers + i);
+    free(chosen);
+}
+
+static const column columns[] = {
+    {"function", NULL, false, 0}, {"relation", NULL, false, 0},
+    {"name", NULL, false, 0},     TIMES_COLUMNS,
+    {NULL, "Total%", false, 1},   {NULL, "Relation", true, 0},
+    {NULL, "Name", true, 0},      {"file", NULL, false, 0},
+    {"line", NULL, false, 0},
+};
+
+static void put_edge(output *out, const wispi_trace *trace, const call_graph *graph,
+                     const edge *one)
+{
+    const wispi_site_info *site = wispi_site_at(trace, one->site);
+    put_row(out, (cell[]){TEXT_CELL(one->function), WORDS_CELL(relations[one->kind].word),
+                          one->is_outermost ? NO_CELL : TEXT_CELL(one->name),
+                          TIMES_CELLS(one->sum.times),
+                          share_cell(one->sum.times.total, path_at(&graph->tree, 0)->times.total),
+                          WORDS_CELL(relations[one->kind].phrase), TEXT_CELL(one->name),
+                          string_cell(trace, site->file), line_cell(site)});
+}
+
+/* JSON has a table for each relation. Text and CSV have one for all. */
+static void put_edges(output *out, const wispi_trace *trace, const call_graph *graph)
+{
+    bool apart = out->format == AS_JSON;
+    for (size_t kind = 0; kind < (apart ? WISPI_COUNT(relations) : 1); kind++) {
+        begin_table(out, relations[kind].table, columns, WISPI_COUNT(columns));
+        EACH (edge, one, graph->edges)
+            if (!apart || one->kind == kind)
+                put_edge(out, trace, graph, one);
+        end_table(out);
+    }
+    put_sentence(
+        out, false,
+        wispi_c_string("Times are those of the function that is called. Recursion counts once."));
+}
+
+void show_callers(output *out, const trace_filter *filter, size_t workers, const char *pattern)
+{
+    call_graph graph = {
+        .tree = build_call_tree(&(paths_request){.filter = filter, .workers = workers})};
+    find_edges(&graph, pattern);
+    warn_of_damage(filter->trace);
+    if (!graph.edges.count) {
+        char bytes[512];
+        wispi_builder near = wispi_build(bytes, sizeof bytes);
+        add_near_names(&near, &graph.tree.names, pattern);
+        free_call_tree(&graph.tree);
+        fail("no function or span %sis called '%s'%s%s",
+             is_filtering(filter) ? "that passes the filters " : "", pattern,
+             near.size ? "; the nearest: " : "", bytes);
+    }
+    put_losses(out, filter->trace);
+    put_edges(out, filter->trace, &graph);
+    wispi_array_free(&graph.edges);
+    free_call_tree(&graph.tree);
+}

@@ -1,0 +1,165 @@
+#include "analyse/calls.h"
+
+#include "analyse/common.h"
+#include "analyse/foresight.h"
+#include "analyse/names.h"
+#include "decode/render.h"
+#include "trace/open.h"
+
+#include <stdio.h>
+
+/* A span's marks. Its tag is the depth of the rows in it. */
+enum { IS_SHOWN = 1, IS_IN_ROOT = 2, IS_CUT = 4 };
+
+static const char *const kind_names[] = {[WISPI_BEGIN] = "call",
+                                         [WISPI_ARG] = "arg",
+                                         [WISPI_NOTE] = "note",
+                                         [WISPI_WORK] = "work",
+                                         [WISPI_MARK] = "mark"};
+
+static const column columns[] = {
+    THREAD_COLUMNS(NULL),
+    {"lane", NULL, false, 0},
+    {NULL, "Lane", false, 0},
+    {"kind", NULL, false, 0},
+    {"depth", NULL, false, 0},
+    {"name", NULL, false, 0},
+    {"value", NULL, false, 0},
+    {"start_ns", "Start", false, 0},
+    {"duration_ns", "Duration", false, 0},
+    {"self_ns", "Self", false, 1},
+    {NULL, "Call", true, 0},
+    {"remark", NULL, false, 0},
+    {"category", NULL, false, 0},
+    {"file", NULL, false, 0},
+    {"line", NULL, false, 0},
+};
+
+typedef struct listing {
+    output *out;
+    const calls_request *request;
+    pruning cuts;
+    wispi_span outside; /* Stands for the parent of what has none. */
+} listing;
+
+static void describe(wispi_builder *line, uint32_t kind, wispi_string name, cell value,
+                     const char *remark)
+{
+    if (kind != WISPI_BEGIN) {
+        wispi_add(line, kind_names[kind]);
+        wispi_add(line, ": ");
+    }
+    wispi_add_bytes(line, name.bytes, name.size);
+    if (value.type != CELL_EMPTY) {
+        wispi_add(line, " = ");
+        wispi_render_value(line, value.value);
+    }
+    if (*remark) {
+        wispi_add(line, " (");
+        wispi_add(line, remark);
+        wispi_add(line, ")");
+    }
+}
+
+/* `call` is NULL unless the event is a begin. */
+static void put_event(const listing *list, const wispi_event *event, uint64_t depth,
+                      const span_outcome *call)
+{
+    const trace_filter *filter = list->request->filter;
+    const wispi_trace *trace = filter->trace;
+    const wispi_site_info *site = wispi_site_at(trace, event->site);
+    const wispi_track_info *track = wispi_track_at(trace, event->track);
+    const char *remark = wispi_span_remark(call ? call->flags : 0);
+    bool has_value = event->kind == WISPI_ARG || event->kind == WISPI_WORK;
+    char name_bytes[WISPI_MAX_RENDERED], line_bytes[2 * WISPI_MAX_RENDERED];
+    wispi_builder scratch = wispi_build(name_bytes, sizeof name_bytes);
+    wispi_builder line = wispi_build(line_bytes, sizeof line_bytes);
+    wispi_bytes values = event->values;
+    wispi_string name = has_value ? wispi_trace_string(trace, site->name)
+                                  : wispi_label(trace, event->site, values, &scratch);
+    cell value = has_value ? VALUE_CELL(wispi_take_value(&values)) : NO_CELL;
+    if (list->out->format == AS_TEXT) {
+        add_indent(&line, depth);
+        describe(&line, event->kind, name, value, remark);
+    }
+    put_row(list->out,
+            (cell[]){THREAD_CELLS(trace, track), COUNT_CELL(event->lane),
+                     event->lane ? COUNT_CELL(event->lane) : NO_CELL,
+                     WORDS_CELL(kind_names[event->kind]), COUNT_CELL(depth), TEXT_CELL(name), value,
+                     TIME_CELL(WISPI_MAX(event->time, filter->range.from)),
+                     call ? DURATION_CELL(call->duration) : NO_CELL,
+                     call ? DURATION_CELL(call->self) : NO_CELL, TEXT_CELL(wispi_built(&line)),
+                     *remark ? WORDS_CELL(remark) : NO_CELL, string_cell(trace, site->category),
+                     string_cell(trace, site->file), line_cell(site)});
+}
+
+static bool is_root(const calls_request *request, const wispi_event *begin)
+{
+    const wispi_trace *trace = request->filter->trace;
+    char bytes[WISPI_MAX_RENDERED];
+    wispi_builder scratch = wispi_build(bytes, sizeof bytes);
+    return is_called(wispi_trace_string(trace, wispi_site_at(trace, begin->site)->name),
+                     request->root) ||
+           (begin->values.at != begin->values.end &&
+            is_called(wispi_label(trace, begin->site, begin->values, &scratch), request->root));
+}
+
+static void visit_begin(listing *list, const wispi_event *begin, const span_outcome *call)
+{
+    wispi_span *span = begin->span;
+    /* After a loss, the entry below a thread's span may be the one that stands for the thread. */
+    const wispi_span *parent =
+        span->level > 1 && span[-1].level < span->level ? span - 1 : &list->outside;
+    span->tag = parent->tag;
+    span->marks = parent->marks & (IS_IN_ROOT | IS_CUT);
+    if (!call->is_accepted || span->marks & IS_CUT ||
+        (!(span->marks & IS_IN_ROOT) && !is_root(list->request, begin)))
+        return;
+    if (keeps_row(&list->cuts, (uint64_t)call->duration, span->tag)) {
+        span->marks = IS_SHOWN | IS_IN_ROOT;
+        put_event(list, begin, span->tag++, call);
+    } else {
+        span->marks = IS_CUT;
+    }
+}
+
+static void visit_point(const listing *list, const wispi_event *event)
+{
+    const trace_filter *filter = list->request->filter;
+    const wispi_span *span = event->span ? event->span : &list->outside;
+    bool is_wanted = span->marks & IS_SHOWN && event->time >= filter->range.from &&
+                     event->time <= filter->range.to;
+    if (event->kind == WISPI_MARK || !event->span)
+        is_wanted =
+            (span->marks & (IS_IN_ROOT | IS_CUT)) == IS_IN_ROOT && accepts_point(filter, event);
+    if (is_wanted)
+        put_event(list, event, span->tag, NULL);
+}
+
+void list_calls(output *out, const calls_request *request)
+{
+    listing list = {
+        .out = out, .request = request, .outside.marks = request->root ? 0 : IS_IN_ROOT};
+    foresight reader;
+    wispi_event event;
+    span_outcome call = {0};
+    begin_foresight(&reader, request->filter);
+    list.cuts = (pruning){.limits = request->limits, .whole = reader.total};
+    if (request->with_losses) {
+        warn_of_damage(request->filter->trace);
+        put_losses(out, request->filter->trace);
+    }
+    begin_table(out, "calls", columns, WISPI_COUNT(columns));
+    while (!ferror(stdout) && foresee_track(&reader)) {
+        while (foresee_event(&reader, &event, &call)) {
+            if (event.kind == WISPI_BEGIN)
+                visit_begin(&list, &event, &call);
+            else if (event.kind < WISPI_COUNT(kind_names) && kind_names[event.kind])
+                visit_point(&list, &event);
+        }
+    }
+    end_table(out);
+    if (!put_cuts(out, &list.cuts) && !out->rows)
+        put_sentence(out, false, wispi_c_string("No call was found."));
+    free_foresight(&reader);
+}

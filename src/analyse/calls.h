@@ -1,0 +1,18 @@
+/* Which calls were made, one by one? */
+#ifndef ANALYSE_CALLS_H
+#define ANALYSE_CALLS_H
+
+#include "analyse/cutoffs.h"
+#include "trace/filter.h"
+
+typedef struct calls_request {
+    const trace_filter *filter; /* Calls that cross an end of its range are cut there. */
+    const char *root;           /* As for a call tree. May be NULL. */
+    cutoffs limits;
+    bool with_losses; /* First, unless the caller has given them. */
+} calls_request;
+
+/* The table "calls": each thread's in time order, with their notes, arguments, work and marks. */
+void list_calls(output *out, const calls_request *request);
+
+#endif

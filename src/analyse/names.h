@@ -1,0 +1,14 @@
+/* Names as people type them. */
+#ifndef ANALYSE_NAMES_H
+#define ANALYSE_NAMES_H
+
+#include "decode/containers.h"
+
+/* Does the pattern match the name? A C++ function's scopes, template arguments and parameters may
+ * be left out, so `f` finds `ns::f<int>(int)`. */
+bool is_called(wispi_string name, const char *pattern);
+
+/* Adds the few names that are most like the one wanted, quoted. */
+void add_near_names(wispi_builder *out, const wispi_strings *names, const char *wanted);
+
+#endif

@@ -1,0 +1,239 @@
+#include "analyse/paths.h"
+
+#include "analyse/names.h"
+#include "base/memory.h"
+#include "decode/render.h"
+#include "trace/ordered.h"
+#include "trace/scan.h"
+
+#include <stdlib.h>
+
+typedef struct tally {
+    uint64_t count, total, max, overhead;
+    uint32_t site;
+    bool is_seen;
+} tally;
+
+typedef struct builder {
+    const paths_request *request;
+    wispi_array tallies; /* tally, by a worker's paths. */
+    call_tree tree;      /* Each path is after its parent, in no other order. */
+    wispi_map numbers;   /* By parent and name. */
+    wispi_map innermost; /* By track and lane, when reading in order. */
+} builder;
+
+/* A piece that is carried on adds only its time. */
+static inline void add_piece(tally *sum, uint32_t site, int64_t ns, int64_t overhead)
+{
+    if (WISPI_UNLIKELY(!sum->is_seen || site < sum->site)) {
+        sum->site = site;
+        sum->is_seen = true;
+    }
+    sum->total += (uint64_t)ns;
+    sum->overhead += (uint64_t)overhead;
+}
+
+static inline void count_call(tally *sum, int64_t ns)
+{
+    sum->count++;
+    sum->max = WISPI_MAX(sum->max, (uint64_t)ns);
+}
+
+static void add_span(tally *sum, wispi_range range, const wispi_event *end)
+{
+    const wispi_span *span = end->span;
+    int64_t ns = wispi_within(range, span->start, end->time);
+    add_piece(sum, end->site, ns, WISPI_MIN(span->overhead + span->overhead_below, ns));
+    if (!(span->flags & WISPI_SPAN_CARRIED))
+        count_call(sum, ns + span->earlier);
+}
+
+static void visit_span(void *state, const wispi_event *end)
+{
+    builder *part = state;
+    add_span(item_at(&part->tallies, sizeof(tally), end->span->tag), part->request->filter->range,
+             end);
+}
+
+static void visit_plain(void *state, uint32_t track, const plain_span *spans, size_t count)
+{
+    builder *part = state;
+    (void)track;
+    for (const plain_span *span = spans; span < spans + count; span++) {
+        tally *sum = item_at(&part->tallies, sizeof *sum, span->group);
+        add_piece(sum, span->site, span->duration, span->total_overhead);
+        count_call(sum, span->duration);
+    }
+}
+
+/* The path, which is added if it is new. Zero if it lies outside the root that was asked for. */
+static uint32_t find_path(builder *whole, uint32_t parent, uint32_t track, wispi_string text)
+{
+    const paths_request *request = whole->request;
+    if (!parent && request->root && !is_called(text, request->root))
+        return 0;
+    uint32_t name = wispi_intern(&whole->tree.names, text);
+    track = parent ? path_at(&whole->tree, parent)->track : request->by_thread ? track : 0;
+    uint32_t *number =
+        wispi_map_at(&whole->numbers, wispi_key(parent ? parent : NO_PARENT + track, name));
+    if (!*number) {
+        *number = (uint32_t)whole->tree.paths.count;
+        *WISPI_PUSH(call_path, whole->tree.paths) =
+            (call_path){.parent = parent, .name = name, .site = WISPI_NONE, .track = track};
+    }
+    return *number;
+}
+
+static void add_tally(call_path *path, const tally *sum)
+{
+    path->site = WISPI_MIN(path->site, sum->site);
+    path->times.count += sum->count;
+    path->times.total += sum->total;
+    path->max = WISPI_MAX(path->max, sum->max);
+    path->overhead += sum->overhead;
+}
+
+static void gather(void *result, void *state, const scan_worker *worker)
+{
+    builder *whole = result, *part = state;
+    tally *tallies = part->tallies.items;
+    uint32_t count = (uint32_t)part->tallies.count;
+    /* What stands above each path's children: a merged path, or else NO_PARENT and the track. */
+    uint32_t *merged = allocate(count, sizeof *merged);
+
+    /* A span's end may have gone to another worker, and one outside the range goes to none. */
+    for (uint32_t number = count; number-- > 1;) {
+        uint32_t parent = last_step(worker, number).parent;
+        if (tallies[number].is_seen && parent < NO_PARENT && !tallies[parent].is_seen)
+            tallies[parent] = (tally){.site = WISPI_NONE, .is_seen = true};
+    }
+    for (uint32_t number = 1; number < count; number++) {
+        if (!tallies[number].is_seen)
+            continue;
+        path_step step = last_step(worker, number);
+        uint32_t above = step.parent < NO_PARENT ? merged[step.parent] : step.parent;
+        uint32_t found = find_path(whole, above < NO_PARENT ? above : 0, above - NO_PARENT,
+                                   group_name(worker, step.group));
+        merged[number] = found ? found : above;
+        if (found)
+            add_tally(path_at(&whole->tree, found), tallies + number);
+    }
+    free(merged);
+    wispi_array_free(&part->tallies);
+}
+
+/* Tests of arguments are decided at a span's end, too late for a scan to place its children. */
+static bool visit_event(void *context, const wispi_event *event)
+{
+    builder *whole = context;
+    const trace_filter *filter = whole->request->filter;
+    uint32_t *innermost = wispi_map_at(&whole->innermost, wispi_key(event->track, event->lane));
+    if (event->kind == WISPI_BEGIN) {
+        char bytes[WISPI_MAX_RENDERED];
+        wispi_builder scratch = wispi_build(bytes, sizeof bytes);
+        const wispi_site_info *site = wispi_site_at(filter->trace, event->site);
+        *innermost =
+            find_path(whole, *innermost, event->track,
+                      site->flags & WISPI_SITE_BY_TEXT
+                          ? wispi_label(filter->trace, event->site, event->values, &scratch)
+                          : wispi_trace_string(filter->trace, site->name));
+    } else if (event->kind == WISPI_END && *innermost) {
+        call_path *path = path_at(&whole->tree, *innermost);
+        tally sum = {0};
+        add_span(&sum, filter->range, event);
+        add_tally(path, &sum);
+        *innermost = path->parent;
+    }
+    return true;
+}
+
+/* Sets self times, and leaves in `end` how many paths each has under it. */
+static void add_upwards(call_tree *tree)
+{
+    for (size_t number = tree->paths.count; number--;) {
+        call_path *path = path_at(tree, number), *parent = path_at(tree, path->parent);
+        uint64_t children = path->times.self;
+        path->times.total = WISPI_MAX(path->times.total, children);
+        path->times.self = path->times.total - children;
+        path->site = path->site == WISPI_NONE ? 0 : path->site;
+        if (number) {
+            parent->times.self += path->times.total;
+            parent->end += path->end + 1;
+        }
+    }
+}
+
+typedef struct sibling {
+    const call_path *path;
+    const wispi_track_info *track;
+    wispi_string name;
+} sibling;
+
+static int by_parent_then_total(const void *first, const void *second)
+{
+    const sibling *a = first, *b = second;
+    int order = COMPARE(a->path->parent, b->path->parent);
+    order = order ? order : compare_tracks(a->track, b->track);
+    order = order ? order : COMPARE(b->path->times.total, a->path->times.total);
+    return order ? order : compare_strings(a->name, b->name);
+}
+
+static void order_depth_first(call_tree *tree, const wispi_trace *trace)
+{
+    wispi_array siblings = {0}, ordered = {0};
+    uint32_t *places = allocate(tree->paths.count, sizeof *places), next = 1, parent = 0;
+    call_path *paths = wispi_extend(&ordered, sizeof *paths, tree->paths.count);
+    for (size_t number = 1; number < tree->paths.count; number++) {
+        const call_path *path = path_at(tree, number);
+        *WISPI_PUSH(sibling, siblings) = (sibling){path, wispi_track_at(trace, path->track),
+                                                   wispi_string_at(&tree->names, path->name)};
+    }
+    sort_items(&siblings, sizeof(sibling), by_parent_then_total);
+    paths[0] = *path_at(tree, 0);
+    paths[0].end++;
+    EACH (sibling, child, siblings) {
+        if (child->path->parent != parent) {
+            parent = child->path->parent;
+            next = places[parent] + 1;
+        }
+        call_path *path = paths + next;
+        places[child->path - path_at(tree, 0)] = next;
+        *path = *child->path;
+        path->parent = places[parent];
+        path->depth = parent ? paths[path->parent].depth + 1 : 0;
+        next = path->end += next + 1;
+    }
+    wispi_array_free(&siblings);
+    wispi_array_free(&tree->paths);
+    free(places);
+    tree->paths = ordered;
+}
+
+call_tree build_call_tree(const paths_request *request)
+{
+    builder whole = {.request = request};
+    wispi_extend(&whole.tree.paths, sizeof(call_path), 1);
+    if (request->filter->tests.count)
+        visit_in_order(request->filter, "Reading", visit_event, &whole);
+    else
+        scan(&(scan_plan){.filter = request->filter,
+                          .workers = request->workers,
+                          .by_path = true,
+                          .paths_by_thread = request->by_thread,
+                          .state_size = sizeof whole,
+                          .span = visit_span,
+                          .plain_spans = visit_plain,
+                          .gather = gather},
+             &whole);
+    wispi_map_free(&whole.numbers);
+    wispi_map_free(&whole.innermost);
+    add_upwards(&whole.tree);
+    order_depth_first(&whole.tree, request->filter->trace);
+    return whole.tree;
+}
+
+void free_call_tree(call_tree *tree)
+{
+    wispi_array_free(&tree->paths);
+    wispi_strings_free(&tree->names);
+}

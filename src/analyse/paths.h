@@ -1,0 +1,61 @@
+/* The merged call tree: spans added up by the names of the spans around them. */
+#ifndef ANALYSE_PATHS_H
+#define ANALYSE_PATHS_H
+
+#include "analyse/common.h"
+
+typedef struct paths_request {
+    const trace_filter *filter;
+    size_t workers;
+    bool by_thread;
+    const char *root; /* Only what is at or under an outermost span of this name. May be NULL. */
+} paths_request;
+
+/* Times are within the filter's range. A span that the filter rejects is transparent: what is in it
+ * moves up, and its own time is its parent's. So a total is the self time plus the children's. */
+typedef struct call_path {
+    uint32_t parent;
+    uint32_t end;   /* The paths after this one and before that one are under it. */
+    uint32_t depth; /* From 0 for an outermost span. */
+    uint32_t name;  /* Among the tree's names. */
+    uint32_t site;  /* The first of those that it covers. */
+    uint32_t track; /* Only by thread. */
+    call_times times;
+    uint64_t max;
+    uint64_t overhead; /* Wisp's part of the total: an estimate. */
+} call_path;
+
+/* Path 0 stands above the outermost spans, and its total is theirs. The others follow depth first:
+ * by thread, then the longest total first. */
+typedef struct call_tree {
+    wispi_array paths; /* call_path */
+    wispi_strings names;
+} call_tree;
+
+call_tree build_call_tree(const paths_request *request);
+void free_call_tree(call_tree *tree);
+
+static inline call_path *path_at(const call_tree *tree, size_t number)
+{
+    return WISPI_AT(call_path, tree->paths, number);
+}
+
+/* Any paths added up, with time counted once where one lies under another. */
+typedef struct path_sum {
+    call_times times;
+    uint32_t covered_end;
+} path_sum;
+
+/* Paths must be added in rising order. */
+static inline void add_to_sum(path_sum *sum, const call_tree *tree, uint32_t number)
+{
+    const call_path *path = path_at(tree, number);
+    sum->times.count += path->times.count;
+    sum->times.self += path->times.self;
+    if (number >= sum->covered_end) {
+        sum->times.total += path->times.total;
+        sum->covered_end = path->end;
+    }
+}
+
+#endif

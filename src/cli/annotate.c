@@ -1,0 +1,41 @@
+#include "analyse/annotate.h"
+
+#include "base/message.h"
+#include "cli/command.h"
+
+#include <sys/stat.h>
+
+enum { CONTEXT, ALL, SOURCE, SOURCE_DIR };
+enum { USUAL_CONTEXT = 3 };
+
+static int run(invocation *call)
+{
+    size_t context = count_option(call, CONTEXT, 0, call->values[ALL] ? UINT32_MAX : USUAL_CONTEXT);
+    annotate_request request = {.filter = &call->filter,
+                                .workers = call->workers,
+                                .context = (uint32_t)WISPI_MIN(context, UINT32_MAX),
+                                .pattern = call->values[SOURCE],
+                                .source_dir = call->values[SOURCE_DIR]};
+    struct stat status;
+    if (call->values[ALL] && call->values[CONTEXT])
+        fail("choose --all or --context, not both");
+    if (request.source_dir && (stat(request.source_dir, &status) || !S_ISDIR(status.st_mode)))
+        reject_value("source-dir", request.source_dir, "it is not a folder");
+    call->out.csv_table = "lines";
+    open_operands(call);
+    annotate_sources(&call->out, &request);
+    return 0;
+}
+
+const command annotate_command = {
+    .name = "annotate",
+    .operands = "[FILE...]",
+    .summary = "Show the source with calls and time",
+    .options = {[CONTEXT] = {"context", 'C', "N", "lines around each annotated one (default: 3)"},
+                [ALL] = {"all", 0, NULL, "whole files"},
+                [SOURCE] = {"source", 0, "PATTERN", "only source files with this name or path"},
+                [SOURCE_DIR] = {"source-dir", 0, "DIR", "look here first for sources that moved"}},
+    .reads_trace = true,
+    .prints_table = true,
+    .run = run,
+};

@@ -1,0 +1,56 @@
+#include "analyse/tree.h"
+
+#include "analyse/calls.h"
+#include "base/message.h"
+#include "cli/command.h"
+
+#include <unistd.h>
+
+enum { BOTTOM_UP, CALLS, MIN_PERCENT, MIN_TIME, DEPTH, ROOT, BY };
+enum { BOTTOM_UP_LEVELS = 64 };
+#define PERCENT_ON_A_TERMINAL 0.5
+
+static int run(invocation *call)
+{
+    static const char *const groupings[] = {"path", "thread", NULL};
+    bool bottom_up = call->values[BOTTOM_UP], by_thread = choice_option(call, BY, groupings);
+    bool is_watched = call->out.format == AS_TEXT && isatty(STDOUT_FILENO);
+    cutoffs limits = {
+        .percent = percent_option(
+            call, MIN_PERCENT, is_watched && !call->values[MIN_TIME] ? PERCENT_ON_A_TERMINAL : 0),
+        .ns = duration_option(call, MIN_TIME),
+        .levels = count_option(call, DEPTH, 0, bottom_up ? BOTTOM_UP_LEVELS : 0),
+    };
+    if (bottom_up && call->values[CALLS])
+        fail("choose --bottom-up or --calls, not both");
+    call->out.csv_table = call->values[CALLS] ? "calls" : "tree";
+    open_operands(call);
+    if (call->values[CALLS])
+        list_calls(&call->out, &(calls_request){.filter = &call->filter,
+                                                .root = call->values[ROOT],
+                                                .limits = limits,
+                                                .with_losses = true});
+    else
+        show_tree(&call->out, &(tree_request){.paths = {&call->filter, call->workers, by_thread,
+                                                        call->values[ROOT]},
+                                              .limits = limits,
+                                              .bottom_up = bottom_up});
+    return 0;
+}
+
+const command tree_command = {
+    .name = "tree",
+    .operands = "[FILE...]",
+    .summary = "Show the call tree",
+    .options = {[BOTTOM_UP] = {"bottom-up", 0, NULL, "names by self time, over their callers"},
+                [CALLS] = {"calls", 0, NULL, "each call in time order, with its notes"},
+                [MIN_PERCENT] = {"min-percent", 0, "P",
+                                 "only rows with P% of the time (default: 0.5 on a terminal)"},
+                [MIN_TIME] = {"min-time", 0, "TIME", "only rows with this much time, such as 5ms"},
+                [DEPTH] = {"depth", 0, "N", "only N levels; 0 for all (default: 64 bottom up)"},
+                [ROOT] = {"root", 0, "PATTERN", "only what is under spans with this name"},
+                [BY] = {"by", 0, "GROUPING", "path (default), or thread for a tree each"}},
+    .reads_trace = true,
+    .prints_table = true,
+    .run = run,
+};
