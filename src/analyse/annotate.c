@@ -204,6 +204,7 @@ static void put_file(output *out, const annotate_request *request, const annotat
     open_file(&page, request, first);
     if (out->format == AS_TEXT) /* Only text has a table for each file. */
         begin_table(out, "lines", columns, WISPI_COUNT(columns));
+    favour_text(out);
     for (const annotation *one = first; one < end; one++) {
         uint64_t line = one->site->line, next = one + 1 < end ? one[1].site->line : UINT64_MAX;
         put_context(&page, line - WISPI_MIN(line, request->context), line);

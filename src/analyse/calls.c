@@ -82,15 +82,16 @@ static void put_event(const listing *list, const wispi_event *event, uint64_t de
         add_indent(&line, depth);
         describe(&line, event->kind, name, value, remark);
     }
-    put_row(list->out,
-            (cell[]){THREAD_CELLS(trace, track), COUNT_CELL(event->lane),
-                     event->lane ? COUNT_CELL(event->lane) : NO_CELL,
-                     WORDS_CELL(kind_names[event->kind]), COUNT_CELL(depth), TEXT_CELL(name), value,
-                     TIME_CELL(WISPI_MAX(event->time, filter->range.from)),
-                     call ? DURATION_CELL(call->duration) : NO_CELL,
-                     call ? DURATION_CELL(call->self) : NO_CELL, TEXT_CELL(wispi_built(&line)),
-                     *remark ? WORDS_CELL(remark) : NO_CELL, string_cell(trace, site->category),
-                     string_cell(trace, site->file), line_cell(site)});
+    put_row(
+        list->out,
+        (cell[]){THREAD_CELLS(trace, track), COUNT_CELL(event->lane),
+                 event->lane ? COUNT_CELL(event->lane) : NO_CELL,
+                 WORDS_CELL(kind_names[event->kind]), COUNT_CELL(depth), TEXT_CELL(name), value,
+                 TIME_CELL(WISPI_MIN(WISPI_MAX(event->time, filter->range.from), filter->range.to)),
+                 call ? DURATION_CELL(call->duration) : NO_CELL,
+                 call ? DURATION_CELL(call->self) : NO_CELL, TEXT_CELL(wispi_built(&line)),
+                 *remark ? WORDS_CELL(remark) : NO_CELL, string_cell(trace, site->category),
+                 string_cell(trace, site->file), line_cell(site)});
 }
 
 static bool is_root(const calls_request *request, const wispi_event *begin)
@@ -127,8 +128,9 @@ static void visit_point(const listing *list, const wispi_event *event)
 {
     const trace_filter *filter = list->request->filter;
     const wispi_span *span = event->span ? event->span : &list->outside;
-    bool is_wanted = span->marks & IS_SHOWN && event->time >= filter->range.from &&
-                     event->time <= filter->range.to;
+    bool in_range = event->time >= filter->range.from && event->time <= filter->range.to;
+    /* An argument describes the whole call, whenever it was given. */
+    bool is_wanted = span->marks & IS_SHOWN && (in_range || event->kind == WISPI_ARG);
     if (event->kind == WISPI_MARK || !event->span)
         is_wanted =
             (span->marks & (IS_IN_ROOT | IS_CUT)) == IS_IN_ROOT && accepts_point(filter, event);
@@ -150,6 +152,7 @@ void list_calls(output *out, const calls_request *request)
         put_losses(out, request->filter->trace);
     }
     begin_table(out, "calls", columns, WISPI_COUNT(columns));
+    favour_text(out);
     while (!ferror(stdout) && foresee_track(&reader)) {
         while (foresee_event(&reader, &event, &call)) {
             if (event.kind == WISPI_BEGIN)

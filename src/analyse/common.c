@@ -1,6 +1,7 @@
 #include "analyse/common.h"
 
 #include "base/memory.h"
+#include "base/terminal.h"
 #include "base/units.h"
 
 cell string_cell(const wispi_trace *trace, uint32_t string)
@@ -40,9 +41,14 @@ cell share_cell(uint64_t part, uint64_t whole)
 
 void add_indent(wispi_builder *out, size_t depth)
 {
-    enum { DEEPEST_INDENT = 12 };
-    add_formatted(out, "%*s", 2 * (int)WISPI_MIN(depth, DEEPEST_INDENT), "");
-    if (depth > DEEPEST_INDENT)
+    enum { FEWEST_LEVELS = 8, MOST_LEVELS = 32, OTHER_WIDTH = 64 };
+    static size_t deepest;
+    if (!deepest) {
+        size_t width = WISPI_MAX(terminal_width(), OTHER_WIDTH + 2 * FEWEST_LEVELS);
+        deepest = WISPI_MIN((width - OTHER_WIDTH) / 2, MOST_LEVELS);
+    }
+    add_formatted(out, "%*s", 2 * (int)WISPI_MIN(depth, deepest), "");
+    if (depth > deepest)
         add_formatted(out, "[%zu] ", depth);
 }
 

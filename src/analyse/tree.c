@@ -12,7 +12,7 @@ enum {
 };
 static const column tree_columns[] = {
     THREAD_COLUMNS("Tid"),
-    [SHARE_COLUMN] = {NULL, "Total%", false, 1},
+    [SHARE_COLUMN] = {NULL, "Total%", false, 0},
     {"depth", NULL, false, 0},
     {"name", NULL, false, 0},
     TIMES_COLUMNS,
@@ -83,6 +83,7 @@ void show_tree(output *out, const tree_request *request)
     put_losses(out, filter->trace);
     put_fact(out, "total_ns", NULL, DURATION_CELL(cuts.whole));
     begin_table(out, "tree", columns, WISPI_COUNT(columns));
+    favour_text(out);
     if (request->bottom_up)
         visit_bottom_up(&tree, filter->trace, &cuts, put_path, &page);
     else

@@ -4,6 +4,8 @@
 #include <errno.h>
 #include <stdio.h>
 
+enum { READABLE_NAME = 24, READABLE_LINE = 48 };
+
 void add_exact(wispi_builder *out, cell value)
 {
     switch (value.type) {
@@ -59,6 +61,7 @@ void begin_table(output *out, const char *key, const column *columns, size_t cou
     out->columns = columns;
     out->column_count = count;
     out->rows = 0;
+    out->readable_text = READABLE_NAME;
     out->skipping = out->format == AS_CSV && strcmp(key, out->csv_table) != 0;
     if (out->format == AS_JSON) {
         json_key(out, key);
@@ -66,6 +69,11 @@ void begin_table(output *out, const char *key, const column *columns, size_t cou
     } else if (out->format == AS_CSV && !out->skipping) {
         csv_row(out, NULL);
     }
+}
+
+void favour_text(output *out)
+{
+    out->readable_text = READABLE_LINE;
 }
 
 void put_row(output *out, const cell *cells)

@@ -71,6 +71,7 @@ typedef struct output {
     const column *columns;
     size_t column_count, rows;
     bool skipping;
+    size_t readable_text;        /* Columns are dropped to keep text this wide. */
     wispi_array held, held_text; /* Rows of text that wait for the widths. */
     size_t widths[MAX_COLUMNS], room;
     bool has_widths;
@@ -82,6 +83,8 @@ void put_fact(output *out, const char *key, const char *title, cell value);
 void put_sentence(output *out, bool is_warning, wispi_string sentence);
 
 void begin_table(output *out, const char *key, const column *columns, size_t count);
+/* For a table whose text is indented or is source, and so needs more room than a name. */
+void favour_text(output *out);
 void put_row(output *out, const cell *cells);
 void end_table(output *out);
 

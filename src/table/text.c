@@ -9,7 +9,6 @@ enum {
         2000, /* Later rows keep these rows' widths, so a table of any length streams. */
     GAP = 2,
     NARROWEST_TEXT = 8,
-    READABLE_TEXT = 24,
     WIDEST_PADDING = 72,
     FACT_TITLE = 12,
     MAX_SHOWN = 4 * MAX_CELL_TEXT
@@ -96,7 +95,7 @@ static bool drop_a_column(output *out)
 static void fit_widths(output *out)
 {
     size_t room = terminal_width(), widest = room == SIZE_MAX ? WIDEST_PADDING : room;
-    while (total_width(out, READABLE_TEXT) > room && drop_a_column(out))
+    while (total_width(out, out->readable_text) > room && drop_a_column(out))
         continue;
     while (widest > NARROWEST_TEXT && total_width(out, widest) > room)
         widest--;
