@@ -24,6 +24,14 @@ COMMANDS = [
     "report --slowest 3",
     "report --by site --name *1*",
     "events --arg a>0 --from 5ns --csv",
+    "tree --json",
+    "tree --bottom-up --by thread --from 3ns",
+    "tree --arg a --root *",
+    "tree --calls --min-time 2ns --name *1*",
+    "tree --calls --csv",
+    "callers *",
+    "callers nothing",
+    "annotate --all",
 ]
 NUMBERS = [
     0,
@@ -76,7 +84,7 @@ FORMATS = [
 
 def survive(data, dice):
     Path("trace.wisp").write_bytes(data)
-    for command in COMMANDS[:3] + dice.sample(COMMANDS[3:], 2):
+    for command in COMMANDS[:3] + dice.sample(COMMANDS[3:], 4):
         result = run(
             BUILD / "sanitize/wisp", *command.split(), status=None, env=SANITIZERS, timeout=60
         )
