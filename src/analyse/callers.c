@@ -1,9 +1,9 @@
 #include "analyse/callers.h"
 
-#include "analyse/names.h"
 #include "analyse/paths.h"
 #include "base/memory.h"
 #include "base/message.h"
+#include "base/names.h"
 #include "trace/open.h"
 
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 
 #include "analyse/common.h"
 #include "analyse/foresight.h"
-#include "analyse/names.h"
+#include "base/names.h"
 #include "decode/render.h"
 #include "trace/open.h"
 

@@ -50,7 +50,7 @@ static wispi_string name_of(const wispi_trace *trace, const wispi_event *event,
 
 static cell duration_of(const wispi_event *event, wispi_range range)
 {
-    if (event->kind == WISPI_END)
+    if (event->kind == WISPI_END && event->span)
         return DURATION_CELL(wispi_within(range, event->span->start, event->time));
     return event->kind == WISPI_OVERHEAD ? DURATION_CELL(event->duration) : NO_CELL;
 }

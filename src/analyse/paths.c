@@ -1,7 +1,7 @@
 #include "analyse/paths.h"
 
-#include "analyse/names.h"
 #include "base/memory.h"
+#include "base/names.h"
 #include "decode/render.h"
 #include "trace/ordered.h"
 #include "trace/scan.h"

@@ -33,8 +33,8 @@ static void add(epilogue *writer, uint32_t kind, uint32_t site, const wispi_valu
         flush(writer);
     chunk->count = WISPI_MAX(chunk->count, sizeof(wispi_chunk_header));
     wispi_reserve(chunk, chunk->count + wispi_event_bound(values, count, TEXT_LIMIT));
-    chunk->count += wispi_encode((unsigned char *)chunk->items + chunk->count, kind, 0, site, values,
-                                 count, TEXT_LIMIT);
+    chunk->count += wispi_encode((unsigned char *)chunk->items + chunk->count, kind, 0, site,
+                                 values, count, TEXT_LIMIT);
 }
 
 void store_result(epilogue *writer, uint64_t pid, int status, int signal)
@@ -59,8 +59,8 @@ void store_symbols(epilogue *writer, const wispi_trace *trace, const wispi_array
         const wispi_site_info *site = wispi_site_at(trace, *number);
         if (site->module != module) {
             const wispi_site_info *info = wispi_site_at(trace, module = site->module);
-            wispi_value values[] = {wispi_uint(info->flags), wispi_uint(0), text_of(trace, info->name),
-                                    text_of(trace, info->file)};
+            wispi_value values[] = {wispi_uint(info->flags), wispi_uint(0),
+                                    text_of(trace, info->name), text_of(trace, info->file)};
             add(writer, WISPI_SITE, ++id, values, WISPI_COUNT(values));
         }
         wispi_value values[] = {wispi_uint(site->address), wispi_uint(site->line),

@@ -18,8 +18,9 @@ typedef struct launch_result {
     int status; /* As a shell gives it. */
     int signal;
     uint64_t bytes, events, lost;
-    const char *silence; /* If no thread reached Wisp: why, in words that follow the program's name. */
-    bool lacks_lines;    /* There are named functions, and none has a file. */
+    const char
+        *silence;     /* If no thread reached Wisp: why, in words that follow the program's name. */
+    bool lacks_lines; /* There are named functions, and none has a file. */
     char path[WISPI_MAX_PATH];
     char json_path[WISPI_MAX_PATH]; /* Empty unless the path asked for JSON. */
 } launch_result;

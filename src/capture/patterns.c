@@ -1,8 +1,8 @@
 #include "capture/patterns.h"
 
 #include "base/memory.h"
+#include "base/names.h"
 #include "format/settings.h"
-#include "symbols/names.h"
 
 /* The commas in a C++ function's parameters separate nothing. */
 static size_t item_size(const char *list)
@@ -42,10 +42,18 @@ const char *add_patterns(wispi_array *patterns, const char *list, bool skips)
             pattern.on_file = pattern.on_library = true;
         if (!pattern.text.size)
             return "a pattern must follow file: or lib:";
+        pattern.text = copy_string(pattern.text);
         *WISPI_PUSH(call_pattern, *patterns) = pattern;
         list += size;
     }
     return patterns->count == before ? "name a function, file:PATTERN or lib:PATTERN" : NULL;
+}
+
+void free_patterns(wispi_array *patterns)
+{
+    EACH (call_pattern, pattern, *patterns)
+        free_string(pattern->text);
+    wispi_array_free(patterns);
 }
 
 /* The pattern may be any run of the path's parts, so a folder stands for all that is in it. */
@@ -81,7 +89,7 @@ bool is_wanted(wispi_array *patterns, const char *name, const char *file, const 
     bool has_only = false, is_chosen = false, is_skipped = false;
     EACH (call_pattern, pattern, *patterns) {
         bool matches =
-            (pattern->on_name && name && matches_function(pattern->text, wispi_c_string(name))) ||
+            (pattern->on_name && name && is_called(wispi_c_string(name), pattern->text.bytes)) ||
             (pattern->on_file && file && matches_path(pattern->text, file)) ||
             (pattern->on_library && matches_library(pattern->text, library));
         pattern->was_matched = pattern->was_matched || matches;

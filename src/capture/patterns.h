@@ -12,6 +12,7 @@ typedef struct call_pattern {
 
 /* Adds a list with commas to an array of call_pattern. Returns NULL, or why it cannot be read. */
 const char *add_patterns(wispi_array *patterns, const char *list, bool skips);
+void free_patterns(wispi_array *patterns);
 
 /* `name` and `file` may be NULL. */
 bool is_wanted(wispi_array *patterns, const char *name, const char *file, const char *library);

@@ -43,7 +43,7 @@ char *find_program(const char *name)
 #include <link.h>
 
 #define LINK_THE_HOOKS                                                                             \
-    "so Wisp's hooks cannot be preloaded; link it with libwisp-hooks.a, or add wisp.h with "      \
+    "so Wisp's hooks cannot be preloaded; link it with libwisp-hooks.a, or add wisp.h with "       \
     "WISP_IMPLEMENTATION and WISP_FUNCTION_HOOKS"
 
 typedef struct loading {
@@ -64,8 +64,10 @@ static void read_loading(const char *path, loading *found)
     found->is_elf = read(handle, &header, sizeof header) > 0 && !memcmp(&header, ELFMAG, SELFMAG);
     found->class = header.e_ident[EI_CLASS];
     found->machine = header.e_machine;
-    for (size_t i = 0; found->is_elf && header.e_phentsize == sizeof segment && i < header.e_phnum; i++)
-        if (pread(handle, &segment, sizeof segment, (off_t)(header.e_phoff + i * sizeof segment)) > 0 &&
+    for (size_t i = 0; found->is_elf && header.e_phentsize == sizeof segment && i < header.e_phnum;
+         i++)
+        if (pread(handle, &segment, sizeof segment, (off_t)(header.e_phoff + i * sizeof segment)) >
+                0 &&
             segment.p_type == PT_INTERP &&
             pread(handle, found->loader, sizeof found->loader - 1, (off_t)segment.p_offset) < 0)
             break;
@@ -131,7 +133,8 @@ static const char *explain_loader(const char *program)
     loader_kind kind = loader_of(program);
     if (kind == IS_STATIC)
         return "is linked statically, " LINK_THE_HOOKS;
-    return kind == IS_FOREIGN ? "is built for another processor or C library, " LINK_THE_HOOKS : NULL;
+    return kind == IS_FOREIGN ? "is built for another processor or C library, " LINK_THE_HOOKS
+                              : NULL;
 }
 
 #else

@@ -14,10 +14,16 @@ typedef struct cli_option {
 
 enum { MAX_OPTIONS = 16 };
 
+typedef struct given_option {
+    size_t option;
+    const char *value;
+} given_option;
+
 /* The command line, once read. */
 typedef struct invocation {
     const struct command *command;
     const char *values[MAX_OPTIONS]; /* Of the command's own options: NULL if not given. */
+    wispi_array given;               /* given_option: the same, with those that were repeated. */
     char **operands;
     size_t operand_count;
     trace_filter filter;

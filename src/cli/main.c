@@ -57,6 +57,7 @@ int main(int count, char **arguments)
     int status = call.command->run(&call);
     if (call.command->prints_table)
         end_output(&call.out);
+    wispi_array_free(&call.given);
     free_filter(&call.filter);
     close_trace(&call.trace);
     return status;

@@ -196,10 +196,13 @@ void read_options(invocation *call, int count, char **arguments)
         if (code == '?')
             fail("unknown option %s; see `wisp %s --help`", arguments[optind - 1], given->name);
         code = code < FIRST_OWN ? table.by_letter[code] : code;
-        if (code >= FIRST_COMMON)
+        if (code >= FIRST_COMMON) {
             set_common(call, (size_t)(code - FIRST_COMMON), optarg);
-        else
-            call->values[code - FIRST_OWN] = given->options[code - FIRST_OWN].value ? optarg : "";
+        } else {
+            size_t own = (size_t)(code - FIRST_OWN);
+            call->values[own] = given->options[own].value ? optarg : "";
+            *WISPI_PUSH(given_option, call->given) = (given_option){own, call->values[own]};
+        }
     }
     call->filter.range.to = WISPI_MIN(call->filter.range.to, WISPI_END_OF_TIME);
     if (call->filter.range.from > call->filter.range.to)

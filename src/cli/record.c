@@ -99,18 +99,16 @@ static int run(invocation *call)
                               .options = read_settings(call),
                               .patterns = &patterns,
                               .most_depth = (uint32_t)WISPI_MIN(depth, WISP_MAX_DEPTH),
+                              .least_ns = duration_option(call, MIN_TIME),
                               .preloads = !call->values[NO_PRELOAD],
                               .waits_for_all = !call->values[NO_WAIT],
                               .is_quiet = call->values[QUIET]};
-    if (call->values[MIN_TIME])
-        check_setting("--min-time", call->values[MIN_TIME],
-                      parse_duration(call->values[MIN_TIME], &request.least_ns));
     launch(&request, &result);
     EACH (call_pattern, pattern, patterns)
         if (!pattern->was_matched && !result.silence)
-            say("warning: --%s '%.*s' matched no function that ran", pattern->skips ? "skip" : "only",
-                (int)pattern->whole.size, pattern->whole.bytes);
-    wispi_array_free(&patterns);
+            say("warning: --%s '%.*s' matched no function that ran",
+                pattern->skips ? "skip" : "only", (int)pattern->whole.size, pattern->whole.bytes);
+    free_patterns(&patterns);
     tell_result(&result, call->operands[0], request.is_quiet);
     if (result.json_path[0]) {
         call->operands = (char *[]){result.path};
@@ -129,7 +127,8 @@ const command record_command = {
                                 "only these categories, such as net,db or '*,-io'"},
                 [PAUSED] = {"paused", 0, NULL, "wait until the program calls wisp_resume"},
                 [LIMIT] = {"limit", 0, "SIZE", "stop growing the file at this size, such as 500M"},
-                [ONLY] = {"only", 0, "LIST", "only these functions: names, file:PATTERN or lib:PATTERN"},
+                [ONLY] = {"only", 0, "LIST",
+                          "only these functions: names, file:PATTERN or lib:PATTERN"},
                 [SKIP] = {"skip", 0, "LIST", "not these functions; those that they call stay"},
                 [DEPTH] = {"depth", 0, "N", "only the outermost N levels of calls"},
                 [MIN_TIME] = {"min-time", 0, "TIME", "drop calls shorter than this, such as 10us"},

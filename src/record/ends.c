@@ -63,7 +63,8 @@ WISPI_INTERNAL void wispi_host_end(uint32_t token, wisp_site *where, int may_be_
         uint32_t depth = writer->depth;
         while (writer->stack[depth].owner > WISPI_OWNED_BY_CALL && !writer->stack[depth].skipped)
             depth--;
-        while (!writer->skipped && writer->stack[depth].owner > WISPI_OWNED_BY_CALL && writer->depth >= depth)
+        while (!writer->skipped && writer->stack[depth].owner > WISPI_OWNED_BY_CALL &&
+               writer->depth >= depth)
             wispi_end_innermost(stream, WISPI_ENDED_UNWOUND);
         writer->skipped -= writer->skipped != 0;
     } else {

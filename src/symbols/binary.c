@@ -65,7 +65,8 @@ binary *open_binary(const char *path, const char *build_id, time_t recorded, con
     static const Dwfl_Callbacks callbacks = {.find_elf = dwfl_build_id_find_elf,
                                              .find_debuginfo = dwfl_standard_find_debuginfo};
     struct stat status;
-    int handle = stat(path, &status) || !S_ISREG(status.st_mode) ? -1 : open(path, O_RDONLY | O_CLOEXEC);
+    int handle =
+        stat(path, &status) || !S_ISREG(status.st_mode) ? -1 : open(path, O_RDONLY | O_CLOEXEC);
     *why = "is not there, or cannot be read";
     if (handle < 0)
         return NULL;
@@ -118,7 +119,8 @@ bool find_function(binary *file, uint64_t address, symbol *found)
         return false;
     if (function)
         dwarf_decl_line(function, &line);
-    *found = (symbol){readable_name(name), function ? declaring_file(function) : NULL, (uint32_t)line};
+    *found =
+        (symbol){readable_name(name), function ? declaring_file(function) : NULL, (uint32_t)line};
     return true;
 }
 

@@ -32,7 +32,8 @@ void index_debug_info(debug_index *index, Dwarf *dwarf)
         Dwarf_Addr base, start, end;
         for (ptrdiff_t next = 0; (next = dwarf_ranges(&root, next, &base, &start, &end)) > 0;)
             if (start) /* The linker points what it discards at zero. */
-                *WISPI_PUSH(unit_range, index->ranges) = (unit_range){start, end, index->units.count};
+                *WISPI_PUSH(unit_range, index->ranges) =
+                    (unit_range){start, end, index->units.count};
         WISPI_PUSH(unit, index->units)->root = type == DW_UT_skeleton && split.addr ? split : root;
     }
     sort_items(&index->ranges, sizeof(unit_range), by_start);

@@ -1,4 +1,4 @@
-#include "analyse/names.h"
+#include "base/names.h"
 
 #include "base/memory.h"
 #include "format/settings.h"

@@ -1,6 +1,6 @@
 /* Names as people type them. */
-#ifndef ANALYSE_NAMES_H
-#define ANALYSE_NAMES_H
+#ifndef BASE_NAMES_H
+#define BASE_NAMES_H
 
 #include "decode/containers.h"
 
