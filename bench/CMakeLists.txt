@@ -11,4 +11,12 @@ target_compile_definitions(start_without PRIVATE WISP_DISABLE)
 
 add_executable(measure measure.c)
 
-add_custom_target(benchmarks DEPENDS wisp spans start_with start_without measure)
+add_executable(fib_plain fib.c)
+add_executable(fib_instrumented fib.c)
+target_compile_options(fib_instrumented PRIVATE -finstrument-functions)
+
+# The benchmark and its test link it with SQLite themselves. This is for the warnings and lint.
+add_library(sqlite_workload OBJECT sqlite/workload.c)
+
+add_custom_target(benchmarks DEPENDS wisp spans start_with start_without measure fib_plain
+                                     fib_instrumented)

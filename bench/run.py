@@ -15,6 +15,7 @@ RUNS = int(os.environ.get("RUNS", "25"))
 SPANS = 10_000_000
 MIB = 1 << 20
 BUILD = Path(sys.argv[1]).resolve()
+ROOT = Path(__file__).resolve().parent.parent
 WISP = BUILD / "wisp"
 RECORDING = {"WISP_OUT": "trace.wisp"}
 
@@ -66,14 +67,18 @@ def show(figure: str, values: list[float], unit: str, most: Optional[float] = No
     values = sorted(values)
     spread = f"{values[len(values) // 4]:.3g} to {values[len(values) * 3 // 4]:.3g}"
     verdict = "" if most is None else f"{most:g} {'met' if median(values) <= most else 'MISSED'}"
-    print(f"{figure:46} {median(values):7.3g} {unit:8} {spread:18} {verdict}", flush=True)
+    print(f"{figure:46} {median(values):7.3g} {unit:9} {spread:18} {verdict}", flush=True)
 
 
 def show_to_floor(
-    figure: str, ns_each: Callable[[], float], most: Optional[float] = None, threads: int = 1
+    figure: str,
+    ns_each: Callable[[], float],
+    most: Optional[float] = None,
+    threads: int = 1,
+    runs: int = RUNS,
 ) -> None:
     """The floor is timed beside every run, so that both meet the same machine."""
-    show(figure, [ns_each() / floor_ns(threads) for _ in range(RUNS)], "x floor", most)
+    show(figure, [ns_each() / floor_ns(threads) for _ in range(runs)], "x floor", most)
 
 
 def span_ns(name: str, threads: int = 1, env: dict[str, str] = RECORDING) -> Callable[[], float]:
@@ -130,12 +135,69 @@ def reading() -> None:
     show("Report of 100 million: cores busy", [run.cpu_ns / run.wall_ns for run in large], "cores")
 
 
+def uftrace(*command: object) -> Usage:
+    return measure("uftrace", *command, "--no-pager")
+
+
+def compare_calls(
+    title: str, plain: list[object], traced: list[object], goal: Optional[float]
+) -> None:
+    """What tracing adds to the program built without instrumentation, and what reading takes."""
+    by_wisp: list[object] = [WISP, "record", "--quiet", *traced]
+    by_uftrace: list[object] = ["uftrace", "record", "--no-libcall", "--no-event", *traced]
+
+    def added_ns(command: list[object]) -> float:
+        clear()
+        return (measure(*command).cpu_ns - measure(*plain).cpu_ns) / calls
+
+    clear()
+    measure(*by_wisp)
+    rows = json.loads(subprocess.check_output([WISP, "report", "--json"]))["spans"]
+    calls: int = sum(row["count"] for row in rows)
+    print(f"{title}: {calls:,} calls of {len(rows):,} functions")
+    show_to_floor("  Added to a call", lambda: added_ns(by_wisp), goal)
+    expect_spans(calls)
+    show("  Bytes a call", [os.path.getsize("trace.wisp") / calls], "bytes", 6.5)
+    show(
+        "  The report's estimate of that cost",
+        [sum(row["self_overhead_ns"] for row in rows) / calls / floor_ns()],
+        "x floor",
+    )
+    skipping = [WISP, "record", "--quiet", "--only", "main", *traced]
+    show_to_floor("  Added to a skipped call", lambda: added_ns(skipping), runs=5)
+    show_to_floor("  Added to a call by uftrace", lambda: added_ns(by_uftrace), runs=5)
+    show(
+        "  Bytes a call by uftrace",
+        [sum(map(os.path.getsize, Path().glob("uftrace.data/*"))) / calls],
+        "bytes",
+    )
+    measure(*by_wisp)
+    for command in "report", "tree":
+        shares = [measure(WISP, command).wall_ns / uftrace("report").wall_ns for _ in range(3)]
+        show(f"  wisp {command}", shares, "x uftrace", 0.1)
+
+
+def functions() -> None:
+    programs = BUILD / "bench"
+    compare_calls("fib(33)", [programs / "fib_plain", 33], [programs / "fib_instrumented", 33], 1.4)
+
+
+def sqlite() -> None:
+    plain, traced = BUILD / "bench" / "sqlite_plain", BUILD / "bench" / "sqlite_instrumented"
+    for program, flags in (plain, []), (traced, ["-finstrument-functions"]):
+        if not program.exists():
+            subprocess.check_call([ROOT / "bench" / "sqlite" / "build", program, "-O2", *flags])
+    compare_calls("SQLite", [plain, 10_000], [traced, 10_000], None)
+
+
 def main() -> None:
-    groups = {group.__name__: group for group in (recording, idle, footprint, reading)}
+    groups = {
+        group.__name__: group for group in (recording, idle, footprint, reading, functions, sqlite)
+    }
     chosen = sys.argv[2:] or list(groups)
     if not set(chosen) <= set(groups):
         sys.exit(f"choose among: {' '.join(groups)}")
-    print(f"{'':46} {'Median':>7} {'':8} {'Middle half':18} Goal")
+    print(f"{'':46} {'Median':>7} {'':9} {'Middle half':18} Goal")
     with tempfile.TemporaryDirectory(dir=BUILD) as folder:
         os.chdir(folder)
         for name in chosen:
