@@ -1,0 +1,22 @@
+"""The tests of traced calls again: with Clang, with linked hooks, and with AddressSanitizer."""
+
+import pytest
+from instrumented import check, ways
+from test_calls import FRAMES, TestFrames, TestSignals, TestStartup  # noqa: F401
+from test_calls_spans import TestCopies, TestFewerCalls, TestSpans  # noqa: F401
+from test_calls_unwinding import EXCEPTIONS, JUMPS, thrown
+from test_calls_unwinding import TestExceptions, TestJumps  # noqa: F401
+
+
+@pytest.fixture(params=ways("clang") + ways("cc", "clang", hooks=["linked", "static"]), ids=str)
+def way(request):
+    return request.param
+
+
+@pytest.mark.parametrize("way", ways("cc", "clang"), ids=str)
+def test_address_sanitizer(way):
+    for source, cases in ("frames.c", FRAMES), ("jumps.c", JUMPS), ("exceptions.cpp", EXCEPTIONS):
+        for case, inside in cases.items():
+            way.record(way.build(source, "-fsanitize=address"), case)
+            expected = thrown(way, inside) if cases is EXCEPTIONS else inside
+            check(f"{case}({expected})", times=1 if cases is FRAMES else 2)
