@@ -54,7 +54,8 @@ def ways(*compilers, hooks=("preloaded",)):
 
 
 def short(name):
-    return re.sub(r"\(.*|^.*::", "", name).replace(" ", "_")
+    """One word, without C++ scopes and parameters. The programs' formats are all given a 1."""
+    return re.sub(r"\(.*|^.*::", "", name).replace(" %d", " 1").replace(" ", "_")
 
 
 def paths(*options):

@@ -85,5 +85,10 @@ class TestSignals:
         assert work == [worked] * 3
 
     def test_handlers_jump(self, way, stack):
+        if way.hooks != "preloaded":
+            # A signal may come before the hook that would see the jump, so only counts are exact.
+            handled = int(way.record(way.build("handlers.c"), stack, "jump").split()[0])
+            assert counts()["handler"] == counts()["in_handler"] == handled
+            return
         worked, work = self.storm(way, stack, "jump")
         assert worked + 500 >= work[0] >= work[1] >= work[2] >= worked

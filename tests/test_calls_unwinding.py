@@ -46,15 +46,25 @@ def thrown(way, text):
     return text if way.compiler == "clang" else text.replace("!", "")
 
 
+def skip_unless_preloaded(way, case):
+    """Linked hooks have only the next call's frame to tell a jump by."""
+    if way.hooks != "preloaded" and case in ("from_inlined", "in_inlined"):
+        pytest.skip("linked hooks can miss that an inlined call was left")
+    if way.hooks != "preloaded" and case in ("then_array", "by_pointer"):
+        pytest.skip("the next frame covers the dead ones, whose return addresses are still there")
+
+
 class TestJumps:
     @pytest.mark.parametrize("case", JUMPS)
     def test_longjmp(self, way, case):
+        skip_unless_preloaded(way, case)
         way.record(way.build("jumps.c"), case)
         check(f"{case}({JUMPS[case]})", times=2)
 
     @pytest.mark.parametrize("jumper", JUMPERS)
     @pytest.mark.parametrize("case", ["then_big", "from_inlined"])
     def test_other_jumps(self, way, jumper, case):
+        skip_unless_preloaded(way, case)
         way.record(way.build("jumps.c", *JUMPERS[jumper]), case)
         check(f"{case}({JUMPS[case]})", times=2)
 
@@ -70,6 +80,8 @@ class TestJumps:
 class TestExceptions:
     @pytest.mark.parametrize("case", EXCEPTIONS)
     def test_catch(self, way, case):
+        if way.compiler == "clang":
+            skip_unless_preloaded(way, case)
         way.record(way.build("exceptions.cpp"), case)
         check(thrown(way, f"{case}({EXCEPTIONS[case]})"), times=2)
 

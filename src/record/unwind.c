@@ -2,8 +2,8 @@
  * by the child of a vfork. A call's slot is where its return address is kept. */
 #include "record/calls.h"
 
-/* A function's own entry hook comes this soon after its start. */
-enum { WISPI_PROLOGUE = 128 };
+/* A function's own entry hook comes this soon after its start: as a rule, and with a sanitizer. */
+enum { WISPI_PROLOGUE = 128, WISPI_LONGEST_PROLOGUE = 4096 };
 
 /* Only x86 is sure to keep the return address on the stack, as it is. Elsewhere the stack pointer
  * stands in, which misses a call that follows a dead one and has a larger frame. */
@@ -45,18 +45,32 @@ WISPI_PRIVATE bool wispi_drop_deeper_calls(wispi_stream *stream, uintptr_t posit
     return returning;
 }
 
+/* The call that owns the frame which another one runs in. */
+WISPI_PRIVATE const wispi_call *wispi_frame_owner(const wispi_call *call)
+{
+    while (wispi_call_nesting(call) > 1 && call[-1].call_site == call->call_site)
+        call--;
+    return call;
+}
+
+/* Is a new call with the top call's return address surely inlined in that frame? If not, it is a
+ * recursion, or came through a pointer and so has its hook near its own start. */
+WISPI_PRIVATE bool wispi_shares_frame(const wispi_call *top, const wispi_hook_call *at)
+{
+    uintptr_t owner = wispi_frame_owner(top)->function, offset = at->place - at->function;
+    return owner != at->function &&
+           (offset >= WISPI_LONGEST_PROLOGUE || offset > at->place - owner);
+}
+
 /* The top call has the same return address, in the same place. Was the new one inlined in it, or
  * has that call site been reached again? */
 WISPI_PRIVATE bool wispi_is_inlined(const wispi_call *top, uint32_t known_nesting,
                                     const wispi_hook_call *at)
 {
-    uint32_t nesting = wispi_call_nesting(top), below;
     if (known_nesting)
-        return known_nesting > nesting;
-    for (below = 1; below < nesting && top->slot == top[-1].slot; below++)
-        top--;
+        return known_nesting > wispi_call_nesting(top);
     return at->place - at->function >= WISPI_PROLOGUE ||
-           top->function - at->function <= at->place - at->function;
+           wispi_frame_owner(top)->function - at->function <= at->place - at->function;
 }
 
 WISPI_INTERNAL uintptr_t wispi_place_call(wispi_stream *stream, wispi_hook *hook,
@@ -73,8 +87,9 @@ WISPI_INTERNAL uintptr_t wispi_place_call(wispi_stream *stream, wispi_hook *hook
         wispi_drop_deeper_calls(stream, at->stack, signals, 0);
         top = wispi_top_call(stream);
     }
-    /* After a variable-length array, searching again would be slow. */
-    slot = known > 1 && stream->calls.count && top->call_site == at->call_site
+    /* A search through a variable-length array is slow, and finds stale copies of the address. */
+    slot = stream->calls.count && top->call_site == at->call_site &&
+                   (known ? known > 1 : wispi_shares_frame(top, at))
                ? top->slot
                : wispi_find_slot_of(at);
     for (; stream->calls.count; top = wispi_top_call(stream)) {
