@@ -160,6 +160,7 @@ extern "C" UNTRACED void visit(void (*inside)())
     inside();
 }
 
+/* NOLINTNEXTLINE(bugprone-exception-escape): each case catches what it throws. */
 UNTRACED int main(int argc, char **argv)
 {
     for (int round = 0; round < twice; round++) {
