@@ -11,6 +11,30 @@
 #pragma GCC diagnostic ignored "-Wzero-as-null-pointer-constant"
 #endif
 
+/* Clang would instrument the C library's inline wrappers of these, and so call us from within. */
+#include "platform/libc.h"
+#pragma push_macro("memchr")
+#undef memchr
+#define memchr __builtin_memchr
+#pragma push_macro("memcpy")
+#undef memcpy
+#define memcpy __builtin_memcpy
+#pragma push_macro("memmove")
+#undef memmove
+#define memmove __builtin_memmove
+#pragma push_macro("memset")
+#undef memset
+#define memset __builtin_memset
+#pragma push_macro("strchr")
+#undef strchr
+#define strchr __builtin_strchr
+#pragma push_macro("strrchr")
+#undef strrchr
+#define strrchr __builtin_strrchr
+#pragma push_macro("strstr")
+#undef strstr
+#define strstr __builtin_strstr
+
 /* clang-format off */
 #include "format/checksum.c"
 #include "format/codec.c"
@@ -67,6 +91,13 @@
 #include "record/warn.c"
 /* clang-format on */
 
+#pragma pop_macro("memchr")
+#pragma pop_macro("memcpy")
+#pragma pop_macro("memmove")
+#pragma pop_macro("memset")
+#pragma pop_macro("strchr")
+#pragma pop_macro("strrchr")
+#pragma pop_macro("strstr")
 #pragma GCC diagnostic pop
 #endif
 

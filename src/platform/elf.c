@@ -148,11 +148,25 @@ WISPI_PRIVATE bool wispi_search_without_lock(wispi_address_search *search)
     return true;
 }
 
+/* A static program's C library runs code before it knows its own segments. */
+WISPI_PRIVATE bool wispi_search_early(wispi_address_search *search)
+{
+    wispi_elf program = {0, "", (const wispi_segment *)getauxval(AT_PHDR),
+                         (uint16_t)getauxval(AT_PHNUM)};
+    uintptr_t header = (uintptr_t)program.segments & ~(uintptr_t)(WISPI_PAGE - 1);
+    size_t i;
+    for (i = 0; i < program.segment_count; i++)
+        if (program.segments[i].p_type == PT_LOAD && !program.segments[i].p_offset)
+            program.bias = header - program.segments[i].p_vaddr;
+    search->is_program = true;
+    return wispi_search_for_address(&program, sizeof program, search);
+}
+
 WISPI_INTERNAL bool wispi_os_find_module(uintptr_t address, wispi_module *module)
 {
     wispi_address_search search = {address, {0, NULL, NULL, 0}, true};
     if (!wispi_search_without_lock(&search) &&
-        !wispi_libc_each_module(wispi_search_for_address, &search))
+        !wispi_libc_each_module(wispi_search_for_address, &search) && !wispi_search_early(&search))
         return false;
     module->bias = search.found.bias;
     module->name = search.found.path ? search.found.path : "";

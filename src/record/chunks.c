@@ -180,9 +180,27 @@ WISPI_PRIVATE void wispi_take_in(wispi_stream *stream, wispi_stream *nested)
     wispi_leave(nested);
 }
 
+/* An event that was left half done may have changed the stack and not the chunk, or the reverse. */
+WISPI_PRIVATE void wispi_mend_stack(wispi_writer *writer)
+{
+    const wispi_chunk_header *chunk = (const wispi_chunk_header *)(const void *)writer->chunk;
+    wispi_bytes rest = {writer->chunk + sizeof *chunk, writer->chunk + wispi_used(chunk->cursor)};
+    wispi_raw_event event;
+    uint64_t depth = 0;
+    while (wispi_take_event(&rest, &event)) {
+        depth = event.kind == WISPI_DEPTH ? wispi_take_integer(&event.values) : depth;
+        depth += event.kind == WISPI_BEGIN;
+        depth -= event.kind == WISPI_END;
+    }
+    if (depth + 1 == writer->depth || (depth == writer->depth + 1 && depth <= writer->max_depth))
+        writer->depth = (uint32_t)depth;
+}
+
 WISPI_INTERNAL void wispi_settle(wispi_stream *stream)
 {
     wispi_stream *inner = stream;
+    if (stream->abandoned && !stream->outer && stream->writer.chunk)
+        wispi_mend_stack(&stream->writer);
     while (inner->nested)
         inner = inner->nested;
     for (; inner != stream; inner = inner->outer) {

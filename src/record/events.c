@@ -114,6 +114,8 @@ WISPI_INTERNAL bool wispi_write(wispi_stream *stream, uint32_t kind, uint32_t si
         size = wispi_encode(out, kind, moment.pair.tick - writer->last, site, values, count,
                             text_limit);
     writer->last = moment.pair.tick;
+    if (kind == WISPI_BEGIN && writer->depth < writer->max_depth)
+        writer->stack[writer->depth + 1].start = writer->last;
     wispi_publish(writer, writer->chunk, writer->cursor + WISPI_ONE_EVENT + size);
     return true;
 }
@@ -137,6 +139,10 @@ WISPI_INTERNAL bool wispi_begin_on(wispi_stream *stream, wispi_site_state state,
         wispi_count_lost(stream, 2);
         return false;
     }
+    /* Filled in first, in case a signal handler leaves between the write and the push. */
+    writer->stack[writer->depth + 1].site = site;
+    writer->stack[writer->depth + 1].owner = owner;
+    writer->stack[writer->depth + 1].skipped = writer->skipped;
     if (!wispi_write(stream, WISPI_BEGIN, site, values, count) ||
         (writer->depth == writer->max_depth && !wispi_deepen(stream))) {
         wispi_count_lost(stream, 1); /* Its end. */
