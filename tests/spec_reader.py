@@ -9,6 +9,7 @@ NAMES, THREAD = 1, 2
 BEGIN, END, ARG, NOTE, WORK, MARK, COUNTER, SPAN_AT, STRAY_END = range(1, 10)
 DEPTH, OPEN_SPAN, CLOCK, OVERHEAD = range(10, 14)
 PROCESS, SITE, THREAD_ID, THREAD_NAME, THREAD_ORDER, THREAD_END, INFO, PROCESS_END = range(48, 56)
+SYMBOL, FUNCTION, ENDED_BELOW = 57, 4, 3
 KIND_NAMES = dict(enumerate("begin end arg note work mark counter span_at stray_end".split(), 1))
 
 Chunk = namedtuple(
@@ -123,6 +124,15 @@ def text_of(site, values):
     return values[0] if values and values[0] is not None else name
 
 
+def name_functions(sites, symbols):
+    names = {(*sites[0, module][2:4], values[0]): values[2] for module, values in symbols}
+    for (process, _), site in sites.items():
+        if site[0] & FUNCTION:
+            build_id, path = sites[process, site[5]][2:4] if site[5] else ("", "")
+            unnamed = f"{path.rpartition('/')[2]}+{site[6]:#x}".lstrip("+")
+            site[2] = names.get((build_id, path, site[6]), unnamed)
+
+
 def read(data):
     """Each thread's events by its system id, the spans at given times, and the count of losses."""
     assert data[:8] == FILE_MAGIC and number(data, 8) == 1
@@ -130,11 +140,13 @@ def read(data):
     rate, start_tick, start_ns = struct.unpack_from("<QQQ", data, 32)
     found = chunks(data)
     sites, tids, recorded, lost = {}, {}, defaultdict(int), number(data, 136, 8)
-    pairs = [(chunk.tick, chunk.ns) for chunk in found]
+    pairs, symbols = [(chunk.tick, chunk.ns) for chunk in found], []
     for chunk in found:
         for kind, _, site, values in raw_events(chunk.events) if chunk.kind == NAMES else ():
             if kind == SITE:
                 sites[chunk.process, site] = values
+            elif kind == SYMBOL:
+                symbols.append((site, values))
             elif kind == THREAD_ID:
                 tids[chunk.process, site] = values[0]
             elif kind == THREAD_END:
@@ -142,6 +154,7 @@ def read(data):
             elif kind == PROCESS_END:
                 pairs.append((values[0], values[1]))
                 lost += values[3] or 0
+    name_functions(sites, symbols)
 
     def time_of(tick, pair):
         if rate:
@@ -167,7 +180,8 @@ def read(data):
             if kind in (ARG, WORK, COUNTER):
                 name, value = site[2], values[0]
             elif kind == END:
-                name = stacks[stream].pop() if stacks[stream] else None
+                above = values[1] if values[:1] == [ENDED_BELOW] else 0
+                name = stacks[stream].pop(-1 - above) if stacks[stream] else None
             else:
                 name = "WISP_END" if kind == STRAY_END else text_of(site, values)
             if kind == BEGIN:

@@ -247,9 +247,10 @@ def test_silence_is_explained(flags, cause, cure):
 
 @pytest.mark.skipif(os.getuid() != 0, reason="only root can give a file away")
 def test_a_set_uid_program_is_explained():
-    if os.statvfs(".").f_flag & os.ST_NOSUID or "NoNewPrivs:\t1" in run(
-        "cat", "/proc/self/status"
-    ).stdout:
+    if (
+        os.statvfs(".").f_flag & os.ST_NOSUID
+        or "NoNewPrivs:\t1" in run("cat", "/proc/self/status").stdout
+    ):
         pytest.skip("the bit has no effect here")
     build("app", APP)
     os.chown("app", 65534, -1)

@@ -6,6 +6,7 @@
 #include "platform/os.h"
 #include "symbols/binary.h"
 
+#include <inttypes.h>
 #include <signal.h>
 #include <stdlib.h>
 
@@ -20,7 +21,7 @@ static binary *binary_for(answerer *server, const wispi_question *question)
     free(key);
     if (number == server->binaries.count)
         *WISPI_PUSH(binary *, server->binaries) =
-            open_binary(question->path, question->build_id, time(NULL), &why);
+            open_binary(question->path, question->build_id, UINT64_MAX, &why);
     return *WISPI_AT(binary *, server->binaries, number);
 }
 
@@ -35,8 +36,10 @@ static uint32_t answer(answerer *server)
         return file ? nesting_at(file, question.address - 1) : 0;
     if (question.kind != WISPI_ASK_WANTED)
         return 0;
-    if (file)
-        find_function(file, question.address, &found);
+    if (!file || !find_function(file, question.address, &found)) /* As the report shows it. */
+        found.name =
+            format_text("%s+0x%" PRIx64, wispi_file_name(wispi_c_string(question.path)).bytes,
+                        question.address);
     bool wanted = is_wanted(server->patterns, found.name, found.file, question.path);
     free_symbol(&found);
     return wanted ? WISPI_WANTED : WISPI_UNWANTED;

@@ -98,7 +98,7 @@ void launch(const launch_request *request, launch_result *result)
     limit_calls(recording, request);
     set_environment(recording);
     if (request->preloads)
-        preload_hooks(program);
+        preload_hooks(program, !request->waits_for_all);
 
     pid_t pid = start_program(program, request->command, request->waits_for_all);
     start_answering(&server, &page->question, request->patterns);

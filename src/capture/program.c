@@ -96,6 +96,7 @@ static loader_kind loader_of(const char *program)
 static void extend_variable(const char *name, const char *before, const char *after)
 {
     const char *old = getenv(name);
+    old = old && *old ? old : NULL;
     char *value = format_text("%s%s%s%s", before, old && *before ? ":" : "", old ? old : "",
                               old && *after ? ":" : "");
     char *whole = format_text("%s%s", value, after);
@@ -104,7 +105,20 @@ static void extend_variable(const char *name, const char *before, const char *af
     free(whole);
 }
 
-void preload_hooks(const char *program)
+/* LD_PRELOAD cannot quote a space or a colon. A name in /proc lasts only as long as we do, but it
+ * is the first choice, since scripts often replace the search path. */
+static char *alias_of(const char *library, bool may_outlive_us)
+{
+    const char *slash = strrchr(library, '/');
+    if (!may_outlive_us || strpbrk(library, ":;"))
+        return format_text("/proc/%ld/fd/%d", (long)getpid(), open(library, O_RDONLY | O_CLOEXEC));
+    char *folder = format_text("%.*s", (int)(slash - library), library);
+    extend_variable("LD_LIBRARY_PATH", "", folder);
+    free(folder);
+    return format_text("%s", slash + 1);
+}
+
+void preload_hooks(const char *program, bool may_outlive_us)
 {
     char *tool = realpath("/proc/self/exe", NULL);
     if (!tool || loader_of(program) == IS_FOREIGN) {
@@ -115,10 +129,7 @@ void preload_hooks(const char *program)
     if (access(library, R_OK)) {
         say("warning: %s is missing, so -finstrument-functions will record nothing", library);
     } else {
-        /* LD_PRELOAD has no way to quote these. */
-        char *alias = strpbrk(library, " :") ? format_text("/proc/%ld/fd/%d", (long)getpid(),
-                                                           open(library, O_RDONLY | O_CLOEXEC))
-                                             : NULL;
+        char *alias = strpbrk(library, " :") ? alias_of(library, may_outlive_us) : NULL;
         extend_variable("LD_PRELOAD", "", alias ? alias : library);
         /* AddressSanitizer would refuse to start behind another library. */
         extend_variable("ASAN_OPTIONS", "verify_asan_link_order=0", "");
@@ -139,9 +150,9 @@ static const char *explain_loader(const char *program)
 
 #else
 
-void preload_hooks(const char *program)
+void preload_hooks(const char *program, bool may_outlive_us)
 {
-    (void)program;
+    (void)program, (void)may_outlive_us;
 }
 
 static const char *explain_loader(const char *program)
@@ -151,6 +162,17 @@ static const char *explain_loader(const char *program)
 }
 
 #endif
+
+static bool is_script(const char *program)
+{
+    char start[2];
+    int handle = open(program, O_RDONLY | O_CLOEXEC);
+    if (handle < 0)
+        return false;
+    bool is_marked = read(handle, start, sizeof start) == sizeof start && !memcmp(start, "#!", 2);
+    close(handle);
+    return is_marked;
+}
 
 const char *explain_silence(const char *program, bool was_preloaded)
 {
@@ -162,6 +184,9 @@ const char *explain_silence(const char *program, bool was_preloaded)
     const char *why = explain_loader(program);
     if (why)
         return why;
+    if (was_preloaded && is_script(program))
+        return "is a script, and nothing that it ran recorded; build its programs with "
+               "-finstrument-functions -g, not statically, and keep their environment";
     return was_preloaded ? "is not instrumented; build it with -finstrument-functions -g, or add "
                            "spans with wisp.h"
                          : "has no spans from wisp.h, and --no-preload keeps the hooks of "

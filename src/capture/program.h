@@ -10,7 +10,7 @@ enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
 char *find_program(const char *name);
 
 /* Has every process that we start load the hooks, unless this program could not. */
-void preload_hooks(const char *program);
+void preload_hooks(const char *program, bool may_outlive_us);
 
 /* Why it may have recorded nothing, and what to do, in words that follow its name. */
 const char *explain_silence(const char *program, bool was_preloaded);

@@ -52,12 +52,25 @@ static const char *from_here(const char *path)
     return size && !strncmp(path, here, size) && path[size] == '/' ? path + size + 1 : path;
 }
 
+/* As a word that a shell reads back, and that is no option. */
+static void add_path(wispi_builder *out, const char *path)
+{
+    const char *quote = strpbrk(path, " \t\n!\"#$&'()*;<>?[\\]^`{|}~") ? "'" : "";
+    wispi_add(out, *path == '-' ? " ./" : " ");
+    wispi_add(out, quote);
+    for (; *path; path++)
+        wispi_add_bytes(out, *path == '\'' ? "'\\''" : path, *path == '\'' ? 4 : 1);
+    wispi_add(out, quote);
+}
+
 static void tell_result(const launch_result *result, const char *program, bool quiet)
 {
     const char *path = from_here(result->path);
-    bool is_usual = !strcmp(path, "trace.wisp");
-    char bytes[32];
-    wispi_builder size = wispi_build(bytes, sizeof bytes);
+    char bytes[32], words[4 * WISPI_MAX_PATH];
+    wispi_builder size = wispi_build(bytes, sizeof bytes), step = wispi_build(words, sizeof words);
+    wispi_add(&step, "wisp report");
+    if (strcmp(path, "trace.wisp") != 0)
+        add_path(&step, path);
     add_amount(&size, (double)result->bytes, wispi_c_string("bytes"));
     if (result->signal && !quiet)
         say("%s was killed by signal %d (%s)", program, result->signal, strsignal(result->signal));
@@ -70,8 +83,7 @@ static void tell_result(const launch_result *result, const char *program, bool q
             say("the trace has no events: all were paused, switched off or filtered out");
         if (result->lacks_lines)
             say("build with -g to get each function's file and line");
-        say("recorded %s in %s; next: wisp report%s%s", bytes, path, is_usual ? "" : " ",
-            is_usual ? "" : path);
+        say("recorded %s in %s; next: %s", bytes, path, words);
     }
 }
 

@@ -43,6 +43,12 @@ static bool has_build_id(Dwfl_Module *module, const char *wanted)
     return true;
 }
 
+/* Not the time of writing, which an older file keeps when it is moved or copied into place. */
+static uint64_t changed_at(const struct stat *status)
+{
+    return (uint64_t)status->st_ctim.tv_sec * 1000000000 + (uint64_t)status->st_ctim.tv_nsec;
+}
+
 /* libdw's own lookup reads the whole table for each address. An undefined symbol has an address
  * if the program has a stub that stands for it. */
 static void index_symbols(binary *file)
@@ -60,7 +66,7 @@ static void index_symbols(binary *file)
     }
 }
 
-binary *open_binary(const char *path, const char *build_id, time_t recorded, const char **why)
+binary *open_binary(const char *path, const char *build_id, uint64_t recorded, const char **why)
 {
     static const Dwfl_Callbacks callbacks = {.find_elf = dwfl_build_id_find_elf,
                                              .find_debuginfo = dwfl_standard_find_debuginfo};
@@ -77,7 +83,7 @@ binary *open_binary(const char *path, const char *build_id, time_t recorded, con
         close(handle);
     *why = "has changed since it was recorded";
     if (!file->module || dwfl_report_end(file->session, NULL, NULL) ||
-        !has_build_id(file->module, build_id) || (!*build_id && status.st_mtime > recorded)) {
+        !has_build_id(file->module, build_id) || (!*build_id && changed_at(&status) > recorded)) {
         close_binary(file);
         return NULL;
     }
@@ -131,7 +137,7 @@ uint32_t nesting_at(binary *file, uint64_t address)
 
 #else
 
-binary *open_binary(const char *path, const char *build_id, time_t recorded, const char **why)
+binary *open_binary(const char *path, const char *build_id, uint64_t recorded, const char **why)
 {
     (void)path, (void)build_id, (void)recorded;
     *why = "cannot be read by this wisp, which was built without libdw";

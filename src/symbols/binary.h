@@ -4,8 +4,6 @@
 
 #include "decode/containers.h"
 
-#include <time.h>
-
 typedef struct binary binary;
 
 typedef struct symbol {
@@ -15,8 +13,9 @@ typedef struct symbol {
 } symbol;
 
 /* Opens the file only if it has this build id, in hexadecimal, or for an empty one was not written
- * after `recorded`. Otherwise gives NULL and says why, in words that follow the file's name. */
-binary *open_binary(const char *path, const char *build_id, time_t recorded, const char **why);
+ * or moved after `recorded`, in nanoseconds since 1970. Otherwise gives NULL and says why, in words
+ * that follow the file's name. */
+binary *open_binary(const char *path, const char *build_id, uint64_t recorded, const char **why);
 void close_binary(binary *file);
 
 /* The function that starts at an address of the file. Free the result if there is one. */

@@ -18,12 +18,12 @@ static uint32_t intern_text(wispi_trace *trace, const char *text)
     return wispi_intern(&trace->strings, wispi_built(&kept));
 }
 
-static time_t end_of_recording(const wispi_trace *trace)
+static uint64_t end_of_recording(const wispi_trace *trace)
 {
     uint64_t latest = 0;
     EACH (wispi_source, source, trace->sources)
         latest = WISPI_MAX(latest, source->header.wall_ns);
-    return (time_t)((latest + (uint64_t)trace->end) / 1000000000);
+    return latest + (uint64_t)trace->end;
 }
 
 /* Takes one module's functions off the heap. */

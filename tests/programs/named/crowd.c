@@ -9,7 +9,10 @@
 #define TEN(X, n) FIVE(X, n, 0, 1, 2, 3, 4) FIVE(X, n, 5, 6, 7, 8, 9)
 #define FIFTY(X, n) TEN(X, n##0) TEN(X, n##1) TEN(X, n##2) TEN(X, n##3) TEN(X, n##4)
 #define ALL(X) FIFTY(X, keep_a) FIFTY(X, keep_b) FIFTY(X, drop_a) FIFTY(X, drop_b)
-#define DEFINE(name) static void name(void) {}
+#define DEFINE(name)                                                                               \
+    static void name(void)                                                                         \
+    {                                                                                              \
+    }
 #define CALL(name) name();
 
 ALL(DEFINE)

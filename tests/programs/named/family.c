@@ -8,9 +8,15 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static void in_parent(void) {}
-static void in_child(void) {}
-static void in_leaf(void) {}
+static void in_parent(void)
+{
+}
+static void in_child(void)
+{
+}
+static void in_leaf(void)
+{
+}
 
 static void *in_thread(void *unused)
 {
