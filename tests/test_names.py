@@ -42,7 +42,7 @@ SHAPES = {
 
 def build(output, sources, *flags, compiler="cc"):
     paths = [SOURCES / source for source in sources]
-    run(compiler, "-g", "-finstrument-functions", *paths, *flags, "-o", output)
+    run(compiler, "-g", "-D_GNU_SOURCE", "-finstrument-functions", *paths, *flags, "-o", output)
 
 
 def build_plugin(name, *flags, output=None, compiler="cc"):

@@ -1,5 +1,4 @@
 /* Starts a process or threads in the way that the argument names. */
-#define _GNU_SOURCE
 #include <pthread.h>
 #include <spawn.h>
 #include <stdio.h>
@@ -65,6 +64,7 @@ int main(int count, char **words)
         in_child();
         return 0;
     }
+    /* NOLINTNEXTLINE(clang-analyzer-security.insecureAPI.vfork): it is what is tested. */
     if (!strcmp(way, "exec") || (!strcmp(way, "vfork") && !vfork())) {
         execv(leaf[0], leaf);
         _exit(1);

@@ -1,5 +1,4 @@
 /* Preloaded, it gives all threads but the first one id, as when the system's ids come round. */
-#define _GNU_SOURCE
 #include <dlfcn.h>
 #include <stdarg.h>
 #include <sys/syscall.h>

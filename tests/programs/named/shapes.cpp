@@ -1,8 +1,11 @@
 // C++ names that are hard to type. Each function is called as often as the argument says.
 namespace geo
 {
-struct Point {
+class Point
+{
     int x;
+
+  public:
     explicit Point(int value) : x(value)
     {
     }
@@ -54,13 +57,13 @@ extern "C" int atoi(const char *);
 
 int main(int count, char **words)
 {
-    geo::Point point(1);
+    geo::Point point(1), same = point;
     for (int i = count > 1 ? atoi(words[1]) : 1; i > 0; i--) {
         geo::area(i);
         geo::area(i, i);
         geo::first("a");
         geo::pick(i, 'c');
-        local(point < point);
+        local(point < same);
         point(1, 2);
         point.operator,(1);
     }
