@@ -90,7 +90,7 @@ def test_a_program_that_cannot_run_leaves_the_last_trace_alone(command, status, 
 
 
 def test_a_program_without_wisp_is_explained():
-    assert "not built with wisp.h" in wisp("record", "--quiet", "true").stderr
+    assert "is not instrumented" in wisp("record", "--quiet", "true").stderr
     assert counts() == {}
 
 

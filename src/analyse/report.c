@@ -177,7 +177,8 @@ static void put_total(output *out, layout *page, const total_row *row)
                                                             (double)WISPI_MAX(row->total, 1))
                                                : NO_CELL,
                           DURATION_CELL(row->total_overhead),
-                          DURATION_CELL(WISPI_MIN(row->self_overhead, row->self)),
+                          DURATION_CELL(WISPI_MIN(row->self_overhead,
+                                                  WISPI_MIN(row->self, row->total_overhead))),
                           string_cell(trace, site->category),
                           string_cell(trace, site->file),
                           line_cell(site)});

@@ -165,10 +165,18 @@ WISPI_PRIVATE bool wispi_search_early(wispi_address_search *search)
 WISPI_INTERNAL bool wispi_os_find_module(uintptr_t address, wispi_module *module)
 {
     wispi_address_search search = {address, {0, NULL, NULL, 0}, true};
+    size_t i;
     if (!wispi_search_without_lock(&search) &&
         !wispi_libc_each_module(wispi_search_for_address, &search) && !wispi_search_early(&search))
         return false;
     module->bias = search.found.bias;
+    module->start = module->end = 0;
+    for (i = search.found.segment_count; i--;) {
+        if (search.found.segments[i].p_type == PT_LOAD) {
+            module->start = module->bias + search.found.segments[i].p_vaddr;
+            module->end = module->start + search.found.segments[i].p_filesz;
+        }
+    }
     module->name = search.found.path ? search.found.path : "";
     module->build_id = wispi_find_note(&search.found, wispi_string_of("GNU", 4), NT_GNU_BUILD_ID);
     module->is_program = search.is_program;

@@ -80,11 +80,18 @@ WISPI_INTERNAL void wispi_os_wake_all(const uint32_t *word)
     wispi_libc_syscall(SYS_futex, word, 1L /* FUTEX_WAKE */, (long)INT32_MAX);
 }
 
+/* A relative name would be wrong after a chdir, so the kernel is asked what is mapped. */
 WISPI_INTERNAL void wispi_os_module_path(const wispi_module *module, wispi_builder *path)
 {
-    ssize_t size = module->is_program
-                       ? wispi_libc_readlink("/proc/self/exe", path->bytes, path->capacity - 1)
-                       : -1;
+    unsigned long in_page = getauxval(AT_PAGESZ) - 1;
+    char link[64] = "/proc/self/exe";
+    ssize_t size = -1;
+    if (!module->is_program)
+        snprintf(link, sizeof link, "/proc/self/map_files/%lx-%lx",
+                 (unsigned long)module->start & ~in_page,
+                 ((unsigned long)module->end + in_page) & ~in_page);
+    if (module->is_program || module->name[0] != '/')
+        size = wispi_libc_readlink(link, path->bytes, path->capacity - 1);
     if (size > 0) {
         path->size = (size_t)size;
         path->bytes[size] = 0;

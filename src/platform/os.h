@@ -82,7 +82,8 @@ WISPI_INTERNAL void wispi_os_run_last(void (*finish)(void));
 
 /* Its pointers last while it is loaded. */
 typedef struct wispi_module {
-    uintptr_t bias; /* Its addresses in memory, less those in its file. */
+    uintptr_t bias;       /* Its addresses in memory, less those in its file. */
+    uintptr_t start, end; /* Of its first segment. */
     const char *name;
     wispi_string build_id;
     bool is_program;

@@ -4,7 +4,8 @@
 
 #include "wisp.h"
 
-#define WISPI_HOOK __attribute__((visibility("default"), used)) WISP_NO_INSTRUMENT WISPI_NOINLINE
+#define WISPI_HOOK                                                                                 \
+    __attribute__((visibility("default"), used, flatten)) WISP_NO_INSTRUMENT WISPI_NOINLINE
 
 #ifdef __cplusplus
 extern "C" {

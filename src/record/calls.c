@@ -211,7 +211,9 @@ WISPI_PRIVATE WISPI_NOINLINE void wispi_pass_on_call(uintptr_t function, uintptr
                                                      uintptr_t place, uintptr_t stack, bool enters)
 {
     const wispi_host *host = wispi_is_awake() ? wispi_find_host() : NULL;
-    if (host)
+    if (wispi_me.stream)
+        (enters ? wispi_enter_call_slow : wispi_exit_call_slow)(function, call_site, place, stack);
+    else if (host)
         (enters ? host->enter_call : host->exit_call)(function, call_site, place, stack);
 }
 
@@ -219,18 +221,14 @@ WISPI_PRIVATE WISPI_NOINLINE void wispi_pass_on_call(uintptr_t function, uintptr
 WISP_API void wispi_enter_call(uintptr_t function, uintptr_t call_site, uintptr_t place,
                                uintptr_t stack)
 {
-    if (WISPI_LIKELY(wispi_me.stream))
-        wispi_host_enter_call(function, call_site, place, stack);
-    else
+    if (WISPI_UNLIKELY(!wispi_try_enter_call(function, call_site, place, stack)))
         wispi_pass_on_call(function, call_site, place, stack, true);
 }
 
 WISP_API void wispi_exit_call(uintptr_t function, uintptr_t call_site, uintptr_t place,
                               uintptr_t stack)
 {
-    if (WISPI_LIKELY(wispi_me.stream))
-        wispi_host_exit_call(function, call_site, place, stack);
-    else
+    if (WISPI_UNLIKELY(!wispi_try_exit_call(function, call_site, place, stack)))
         wispi_pass_on_call(function, call_site, place, stack, false);
 }
 
