@@ -81,6 +81,16 @@
 /* The current value of something in this process. Integers and doubles are kept exactly. */
 #define WISP_COUNTER(name, value) WISPI_COUNTER("" name "", value)
 
+/* ---- Frames --------------------------------------------------------------------------------- */
+
+/* Ends the frame before, if any, and begins the next. Frames are numbered from 0, also while
+ * paused. These are in the set "frame". */
+#define WISP_FRAME() WISPI_FRAME(wisp_frame, "frame")
+
+/* A set of frames with gaps between them. They do not overlap, and may end on any thread. */
+#define WISP_FRAME_BEGIN(set) WISPI_FRAME(wisp_frame_begin, "" set "")
+#define WISP_FRAME_END(set) WISPI_FRAME(wisp_frame_end, "" set "")
+
 /* ---- Labels --------------------------------------------------------------------------------- */
 
 /* Labels are recorded while paused, but not while stopped. The last one given wins.
@@ -208,6 +218,11 @@ WISP_API void wisp_mark(wisp_site *site, const char *text, size_t size);
 WISP_API void wisp_counter_int(wisp_site *name, int64_t value);
 WISP_API void wisp_counter_uint(wisp_site *name, uint64_t value);
 WISP_API void wisp_counter_float(wisp_site *name, double value);
+
+/* The site's name is the set's. */
+WISP_API void wisp_frame(wisp_site *set);
+WISP_API void wisp_frame_begin(wisp_site *set);
+WISP_API void wisp_frame_end(wisp_site *set);
 
 WISP_API void wisp_thread_name(const char *text, size_t size);
 WISP_API void wisp_thread_order(int64_t order);

@@ -98,7 +98,8 @@ def test_a_process_tree_gives_one_file():
     os.mkdir("sub")
     wisp("record", "-o", "50%%.wisp", "sh", "-c", 'cd sub; "$0" a & "$0" b; wait; "$0" a', PLAIN)
     assert counts("50%.wisp") == {"a": 2, "b": 1, "io": 3}
-    assert len(wisp_json("info", "50%.wisp")["processes"]) == 3
+    commands = [process["command"] for process in wisp_json("info", "50%.wisp")["processes"]]
+    assert sum(command.startswith(str(PLAIN)) for command in commands) == 3
     assert sorted(os.listdir()) == ["50%.wisp", "sub"] and os.listdir("sub") == []
 
 

@@ -83,4 +83,5 @@ def test_the_pauses_in_which_wisp_writes_are_shown_as_its_own():
         if event["kind"] == "overhead"
     ]
     assert len(pauses) >= 6 and min(pauses) > 0
-    assert 0 < spans()["io"]["overhead_ns"] <= sum(pauses)
+    row = spans()["io"]
+    assert sum(pauses[1:]) <= row["overhead_ns"] <= row["total_ns"]

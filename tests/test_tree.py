@@ -208,7 +208,7 @@ def test_great_depth():
     assert [row[3] for row in tree("--bottom-up")] == [2 * (depth - i) - 1 for i in range(64)]
     last = wisp("tree").stdout.splitlines()[-1]
     assert last.endswith("[9999] f") and len(last) < 140
-    assert on_terminal(80, "tree")[-1].endswith("[9999] f")
+    assert on_terminal(80, "tree", "--min-percent", "0")[-1].endswith("[9999] f")
 
 
 @pytest.mark.parametrize("view", [[], ["--bottom-up"], ["--calls"]])

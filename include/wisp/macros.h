@@ -140,6 +140,8 @@ WISPI_COUNTER_OF(long double, wispi_counter_long_double)
 #define WISPI_COUNTER(name, value)                                                                 \
     WISPI_AT_SITE(name, if (wispi_wants(&wispi_here)) WISPI_COUNTER_FOR(value)(&wispi_here, value))
 
+#define WISPI_FRAME(function, set) WISPI_AT_SITE(set, if (wispi_is_awake()) function(&wispi_here))
+
 #define WISPI_THREAD_NAME(...)                                                                     \
     WISPI_AT_FORMAT(if (wispi_is_recording()) wispi_name_format(&wispi_format, __VA_ARGS__),       \
                     __VA_ARGS__)

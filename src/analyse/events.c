@@ -10,12 +10,17 @@
 
 enum { DEEPEST_INDENT = 32 };
 
-static const char *const kind_names[] = {
-    [WISPI_BEGIN] = "begin",      [WISPI_END] = "end",
-    [WISPI_ARG] = "arg",          [WISPI_NOTE] = "note",
-    [WISPI_WORK] = "work",        [WISPI_MARK] = "mark",
-    [WISPI_COUNTER] = "counter",  [WISPI_STRAY_END] = "stray_end",
-    [WISPI_OVERHEAD] = "overhead"};
+static const char *const kind_names[] = {[WISPI_BEGIN] = "begin",
+                                         [WISPI_END] = "end",
+                                         [WISPI_ARG] = "arg",
+                                         [WISPI_NOTE] = "note",
+                                         [WISPI_WORK] = "work",
+                                         [WISPI_MARK] = "mark",
+                                         [WISPI_COUNTER] = "counter",
+                                         [WISPI_STRAY_END] = "stray_end",
+                                         [WISPI_OVERHEAD] = "overhead",
+                                         [WISPI_FRAME_BEGIN] = "frame_begin",
+                                         [WISPI_FRAME_END] = "frame_end"};
 
 static const column columns[] = {
     {"time_ns", "Time", false, 0}, THREAD_COLUMNS(NULL),
@@ -33,7 +38,8 @@ typedef struct listing {
 
 static bool has_value(const wispi_event *event)
 {
-    return event->kind == WISPI_ARG || event->kind == WISPI_WORK || event->kind == WISPI_COUNTER;
+    return event->kind == WISPI_ARG || event->kind == WISPI_WORK || event->kind == WISPI_COUNTER ||
+           event->kind == WISPI_FRAME_BEGIN || event->kind == WISPI_FRAME_END;
 }
 
 static wispi_string name_of(const wispi_trace *trace, const wispi_event *event,
@@ -52,7 +58,9 @@ static cell duration_of(const wispi_event *event, wispi_range range)
 {
     if (event->kind == WISPI_END && event->span)
         return DURATION_CELL(wispi_within(range, event->span->start, event->time));
-    return event->kind == WISPI_OVERHEAD ? DURATION_CELL(event->duration) : NO_CELL;
+    return event->kind == WISPI_OVERHEAD || event->kind == WISPI_FRAME_END
+               ? DURATION_CELL(event->duration)
+               : NO_CELL;
 }
 
 static bool put_event(void *context, const wispi_event *event)

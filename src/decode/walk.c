@@ -293,6 +293,12 @@ WISPI_PRIVATE bool wispi_read_event(wispi_walk *walk, wispi_raw_event raw, wispi
     case WISPI_OVERHEAD:
         wispi_read_overhead(walk, raw.values, event);
         return true;
+    case WISPI_FRAME_END:
+        (void)wispi_take_integer(&raw.values);
+        event->duration =
+            walk->now - wispi_time_on(&walk->line, wispi_take_integer(&raw.values), 0, walk->now);
+        return true;
+    case WISPI_FRAME_BEGIN:
     case WISPI_NOTE:
     case WISPI_MARK:
     case WISPI_COUNTER:

@@ -53,7 +53,8 @@ typedef struct wispi_event {
     uint32_t site;
     uint32_t track, lane;
     int64_t time;
-    int64_t duration;   /* Of an overhead. */
+    int64_t duration;   /* Of an overhead, or of a frame that ends. A frame's first value is its
+                           number. */
     wispi_span *span;   /* That begins or ends, or else the innermost open one, or NULL. */
     wispi_bytes values; /* For an end, the span's details. */
 } wispi_event;

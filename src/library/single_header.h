@@ -76,6 +76,7 @@
 #include "record/events.c"
 #include "record/file.c"
 #include "record/formats.c"
+#include "record/frames.c"
 #include "record/guard.c"
 #include "record/hook_table.c"
 #include "record/intern.c"

@@ -217,6 +217,24 @@ WISP_API void wisp_counter_float(wisp_site *name, double value)
     wispi_send(WISPI_COUNTER, name, wispi_float(value));
 }
 
+WISP_API void wisp_frame(wisp_site *set)
+{
+    if (wispi_is_awake())
+        wispi_find_host()->frame(set, 1, 1);
+}
+
+WISP_API void wisp_frame_begin(wisp_site *set)
+{
+    if (wispi_is_awake())
+        wispi_find_host()->frame(set, 0, 1);
+}
+
+WISP_API void wisp_frame_end(wisp_site *set)
+{
+    if (wispi_is_awake())
+        wispi_find_host()->frame(set, 1, 0);
+}
+
 WISP_API void wisp_thread_order(int64_t order)
 {
     wispi_send(WISPI_THREAD_ORDER, NULL, wispi_int(order));

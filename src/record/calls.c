@@ -95,6 +95,8 @@ WISPI_PRIVATE WISPI_NOINLINE void wispi_enter_call_slow(uintptr_t function, uint
         calls->overflow += calls->count == calls->capacity;
         wispi_count_lost(stream, 2);
     }
+    if (calls->capacity && !wispi_me.suppressed)
+        calls->quick_count = WISPI_MIN(calls->capacity - 1, stream->most_quick_calls);
     wispi_leave(stream);
 }
 
@@ -109,132 +111,175 @@ WISPI_PRIVATE WISPI_NOINLINE void wispi_exit_call_slow(uintptr_t function, uintp
     }
 }
 
-/* These two do all or nothing, on this copy's own stream. */
+/* The thread's stream, marked busy, if it is this copy's and was idle. */
+WISPI_INLINE wispi_stream *wispi_take_stream(uintptr_t *ticket)
+{
+    wispi_stream *stream = wispi_me.stream;
+    if (WISPI_UNLIKELY(!stream || !((*ticket = WISPI_LOAD(&stream->writer.state)) & 1)))
+        return NULL;
+    WISPI_STORE(&stream->writer.state, wispi_stack_position());
+    WISPI_BARRIER();
+    return stream;
+}
+
+/* A hook that was reached by a jump has taken over its caller's return address. */
+WISPI_INLINE bool wispi_is_returning(const wispi_call *call, uintptr_t function,
+                                     uintptr_t call_site, uintptr_t place, uintptr_t stack)
+{
+    return call->function == function &&
+           (WISPI_LIKELY(call->slot >= stack) ||
+            (place == call_site && call->slot + sizeof(void *) == stack));
+}
+
+/* The next four do all or nothing. These two are for a call that is not recorded. */
+WISPI_INLINE bool wispi_try_enter_skipped(uintptr_t function, uintptr_t call_site, uintptr_t place,
+                                          uintptr_t stack)
+{
+    uintptr_t ticket;
+    wispi_stream *stream = wispi_take_stream(&ticket);
+    const wispi_hook *hook = stream ? wispi_cached_hook(place, function) : NULL;
+    bool done = false;
+    if (hook && stream->calls.count < stream->calls.capacity) {
+        const wispi_call *top = stream->calls.stack + stream->calls.count;
+        uint32_t nesting = WISPI_ACQUIRE(&hook->nesting);
+        uintptr_t slot = stack + WISPI_LOAD(&hook->frame_size);
+        uint64_t rank = wispi_call_rank(slot, nesting);
+        done = nesting && rank < top->rank &&
+               (wispi_is_off(WISPI_LOAD(&hook->stamp), wispi_control(&stream->writer)) ||
+                top->depth + wispi_me.suppressed >= stream->most_calls);
+        if (done)
+            wispi_push_call(&stream->calls, function, call_site, stack, slot, rank, top->depth);
+    }
+    if (stream)
+        WISPI_RELEASE(&stream->writer.state, ticket);
+    return done;
+}
+
+WISPI_INLINE bool wispi_try_exit_skipped(uintptr_t function, uintptr_t call_site, uintptr_t place,
+                                         uintptr_t stack)
+{
+    uintptr_t ticket;
+    wispi_stream *stream = wispi_take_stream(&ticket);
+    bool done = false;
+    if (stream && stream->calls.count && !stream->calls.overflow) {
+        const wispi_call *top = stream->calls.stack + stream->calls.count;
+        done = top->depth == top[-1].depth &&
+               wispi_is_returning(top, function, call_site, place, stack);
+        stream->calls.count -= done;
+    }
+    if (stream)
+        WISPI_RELEASE(&stream->writer.state, ticket);
+    return done;
+}
+
 WISPI_INLINE bool wispi_try_enter_call(uintptr_t function, uintptr_t call_site, uintptr_t place,
                                        uintptr_t stack)
 {
-    wispi_stream *stream = wispi_me.stream;
-    const wispi_hook *hook;
-    wispi_writer *writer;
+    const wispi_hook *hook = wispi_cached_hook(place, function);
+    wispi_stream *stream;
     wispi_calls *calls;
     uintptr_t ticket;
-    if (WISPI_UNLIKELY(!stream))
+    if (WISPI_UNLIKELY(!hook || !(stream = wispi_take_stream(&ticket))))
         return false;
-    writer = &stream->writer;
     calls = &stream->calls;
-    ticket = WISPI_LOAD(&writer->state);
-    if (WISPI_UNLIKELY(!(ticket & 1) || !(hook = wispi_cached_hook(place, function))))
-        return false;
-    WISPI_STORE(&writer->state, wispi_stack_position());
-    WISPI_BARRIER();
-    if (WISPI_LIKELY(calls->count < calls->capacity)) {
+    if (WISPI_LIKELY(calls->count < calls->quick_count &&
+                     WISPI_ACQUIRE(&hook->stamp) == wispi_control(&stream->writer))) {
         const wispi_call *top = calls->stack + calls->count;
         uintptr_t slot = stack + WISPI_LOAD(&hook->frame_size);
         uint64_t rank = wispi_call_rank(slot, WISPI_LOAD(&hook->nesting));
-        uint32_t control = wispi_control(writer), stamp = WISPI_ACQUIRE(&hook->stamp);
-        uint64_t depth = top->depth + wispi_me.suppressed;
-        if (WISPI_UNLIKELY(rank >= top->rank)) {
-            /* A call was left without its exit hook, or this is another stack. */
-        } else if (WISPI_LIKELY(stamp == control && depth < stream->most_quick_calls)) {
+        /* Otherwise a call was left without its exit hook, or this is another stack. */
+        if (WISPI_LIKELY(rank < top->rank)) {
+            uintptr_t owner = WISPI_OWNED_BY_CALL + calls->count + 1;
             wispi_push_call(calls, function, call_site, stack, slot, rank, top->depth + 1);
-            if (WISPI_LIKELY(wispi_try_begin(writer, ticket, WISPI_LOAD(&hook->id),
-                                             WISPI_OWNED_BY_CALL + calls->count)))
+            if (WISPI_LIKELY(
+                    wispi_try_begin(&stream->writer, ticket, WISPI_LOAD(&hook->id), owner)))
                 return true;
             calls->count--;
             return false;
-        } else if (WISPI_LOAD(&hook->nesting) &&
-                   (wispi_is_off(stamp, control) || depth >= stream->most_calls)) {
-            wispi_push_call(calls, function, call_site, stack, slot, rank, top->depth);
-            WISPI_RELEASE(&writer->state, ticket);
-            return true;
         }
     }
-    WISPI_RELEASE(&writer->state, ticket);
+    WISPI_RELEASE(&stream->writer.state, ticket);
     return false;
 }
 
 WISPI_INLINE bool wispi_try_exit_call(uintptr_t function, uintptr_t call_site, uintptr_t place,
                                       uintptr_t stack)
 {
-    wispi_stream *stream = wispi_me.stream;
-    wispi_writer *writer;
-    wispi_calls *calls;
     uintptr_t ticket;
+    wispi_stream *stream = wispi_take_stream(&ticket);
+    wispi_writer *writer;
+    uint32_t count;
     if (WISPI_UNLIKELY(!stream))
         return false;
     writer = &stream->writer;
-    calls = &stream->calls;
-    ticket = WISPI_LOAD(&writer->state);
-    if (WISPI_UNLIKELY(!(ticket & 1)))
-        return false;
-    WISPI_STORE(&writer->state, wispi_stack_position());
-    WISPI_BARRIER();
-    if (WISPI_LIKELY(calls->count - 1 < calls->capacity - 1 && calls->count)) {
-        const wispi_call *top = calls->stack + calls->count;
-        /* A hook that was reached by a jump has taken over its caller's return address. */
-        uintptr_t lowest_slot = stack - (place == call_site) * sizeof(void *);
-        if (WISPI_UNLIKELY(top->function != function || top->slot < lowest_slot)) {
-            /* Calls above this one were left without their exit hooks. */
-        } else if (WISPI_LIKELY(writer->stack[writer->depth].owner ==
-                                WISPI_OWNED_BY_CALL + calls->count)) {
-            if (WISPI_LIKELY(!writer->skipped && stream->most_quick_calls)) {
-                if (WISPI_UNLIKELY(!wispi_try_end(writer, ticket)))
-                    return false;
-                calls->count--;
-                return true;
-            }
-        } else if (top->depth == top[-1].depth) {
-            calls->count--;
-            WISPI_RELEASE(&writer->state, ticket);
-            return true;
-        }
+    count = stream->calls.count;
+    if (WISPI_LIKELY(
+            count - 1 < stream->calls.quick_count && !writer->skipped &&
+            writer->stack[writer->depth].owner == WISPI_OWNED_BY_CALL + count &&
+            wispi_is_returning(stream->calls.stack + count, function, call_site, place, stack))) {
+        if (WISPI_UNLIKELY(!wispi_try_end(writer, ticket)))
+            return false;
+        stream->calls.count = count - 1;
+        return true;
     }
     WISPI_RELEASE(&writer->state, ticket);
     return false;
+}
+
+/* Only the host has streams. Another copy goes through its table. */
+WISPI_PRIVATE WISPI_NOINLINE void wispi_enter_other_call(uintptr_t function, uintptr_t call_site,
+                                                         uintptr_t place, uintptr_t stack)
+{
+    if (wispi_try_enter_skipped(function, call_site, place, stack) || !wispi_is_awake())
+        return;
+    if (wispi_me.stream || wispi_find_host()->enter_call == wispi_host_enter_call)
+        wispi_enter_call_slow(function, call_site, place, stack);
+    else
+        wispi_find_host()->enter_call(function, call_site, place, stack);
+}
+
+WISPI_PRIVATE WISPI_NOINLINE void wispi_exit_other_call(uintptr_t function, uintptr_t call_site,
+                                                        uintptr_t place, uintptr_t stack)
+{
+    if (wispi_try_exit_skipped(function, call_site, place, stack) || !wispi_is_awake())
+        return;
+    if (wispi_me.stream || wispi_find_host()->exit_call == wispi_host_exit_call)
+        wispi_exit_call_slow(function, call_site, place, stack);
+    else
+        wispi_find_host()->exit_call(function, call_site, place, stack);
 }
 
 WISPI_INTERNAL void wispi_host_enter_call(uintptr_t function, uintptr_t call_site, uintptr_t place,
                                           uintptr_t stack)
 {
     if (WISPI_UNLIKELY(!wispi_try_enter_call(function, call_site, place, stack)))
-        wispi_enter_call_slow(function, call_site, place, stack);
+        wispi_enter_other_call(function, call_site, place, stack);
 }
 
 WISPI_INTERNAL void wispi_host_exit_call(uintptr_t function, uintptr_t call_site, uintptr_t place,
                                          uintptr_t stack)
 {
     if (WISPI_UNLIKELY(!wispi_try_exit_call(function, call_site, place, stack)))
-        wispi_exit_call_slow(function, call_site, place, stack);
+        wispi_exit_other_call(function, call_site, place, stack);
 }
 
-WISPI_PRIVATE WISPI_NOINLINE void wispi_pass_on_call(uintptr_t function, uintptr_t call_site,
-                                                     uintptr_t place, uintptr_t stack, bool enters)
-{
-    const wispi_host *host = wispi_is_awake() ? wispi_find_host() : NULL;
-    if (wispi_me.stream)
-        (enters ? wispi_enter_call_slow : wispi_exit_call_slow)(function, call_site, place, stack);
-    else if (host)
-        (enters ? host->enter_call : host->exit_call)(function, call_site, place, stack);
-}
-
-/* Only the host has streams, so it need not go through its own table. */
 WISP_API void wispi_enter_call(uintptr_t function, uintptr_t call_site, uintptr_t place,
                                uintptr_t stack)
 {
-    if (WISPI_UNLIKELY(!wispi_try_enter_call(function, call_site, place, stack)))
-        wispi_pass_on_call(function, call_site, place, stack, true);
+    wispi_host_enter_call(function, call_site, place, stack);
 }
 
 WISP_API void wispi_exit_call(uintptr_t function, uintptr_t call_site, uintptr_t place,
                               uintptr_t stack)
 {
-    if (WISPI_UNLIKELY(!wispi_try_exit_call(function, call_site, place, stack)))
-        wispi_pass_on_call(function, call_site, place, stack, false);
+    wispi_host_exit_call(function, call_site, place, stack);
 }
 
 /* Each level of suppression counts as a depth that no limit allows. */
 WISPI_INTERNAL void wispi_host_suppress_calls(int suppress)
 {
+    if (wispi_me.stream)
+        wispi_me.stream->calls.quick_count = 0;
     if (suppress)
         wispi_me.suppressed += UINT64_C(1) << 32;
     else if (wispi_me.suppressed)

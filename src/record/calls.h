@@ -39,13 +39,20 @@ WISPI_INLINE wispi_hook **wispi_hook_entry(uintptr_t place, uintptr_t probe)
     return wispi_hook_table + (((place >> 3) + probe) & (WISPI_HOOK_TABLE - 1));
 }
 
+WISPI_INLINE bool wispi_is_hook(const wispi_hook *hook, uintptr_t place, uintptr_t function)
+{
+    return WISPI_LOAD(&hook->place) == place && WISPI_LOAD(&hook->function) == function;
+}
+
 WISPI_INLINE wispi_hook *wispi_cached_hook(uintptr_t place, uintptr_t function)
 {
     uintptr_t probe;
-    for (probe = 0; probe < WISPI_HOOK_PROBES; probe++) {
+    wispi_hook *first = WISPI_ACQUIRE(wispi_hook_entry(place, 0));
+    if (WISPI_UNLIKELY(!first) || WISPI_LIKELY(wispi_is_hook(first, place, function)))
+        return first;
+    for (probe = 1; probe < WISPI_HOOK_PROBES; probe++) {
         wispi_hook *hook = WISPI_ACQUIRE(wispi_hook_entry(place, probe));
-        if (WISPI_UNLIKELY(!hook) || WISPI_LIKELY(WISPI_LOAD(&hook->place) == place &&
-                                                  WISPI_LOAD(&hook->function) == function))
+        if (!hook || wispi_is_hook(hook, place, function))
             return hook;
     }
     return NULL;

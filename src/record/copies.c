@@ -21,7 +21,8 @@ static const wispi_host wispi_own_host = {
     wispi_host_intern,         wispi_host_enabled,     wispi_host_in_span,
     wispi_host_begin,          wispi_host_end,         wispi_host_event,
     wispi_host_span_at,        wispi_host_enter_call,  wispi_host_exit_call,
-    wispi_host_suppress_calls, wispi_host_unwind,      wispi_host_unloading};
+    wispi_host_suppress_calls, wispi_host_unwind,      wispi_host_unloading,
+    wispi_host_frame};
 
 __attribute__((used)) wispi_copy wispi_this_copy = {NULL, &wispi_own_host, WISPI_PRELOADED};
 

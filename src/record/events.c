@@ -89,10 +89,12 @@ WISPI_INTERNAL bool wispi_write(wispi_stream *stream, uint32_t kind, uint32_t si
                                 const wispi_value *values, uint32_t count)
 {
     wispi_writer *writer = &stream->writer;
-    bool timed = kind != WISPI_ARG && kind != WISPI_WORK && kind != WISPI_SPAN_AT;
+    bool timed =
+        kind < WISPI_AT_ONCE && kind != WISPI_ARG && kind != WISPI_WORK && kind != WISPI_SPAN_AT;
     uint32_t text_limit = WISP_MAX_TEXT, bound = wispi_event_bound(values, count, text_limit), size;
     wispi_moment moment = wispi_read_moment(stream, timed);
     unsigned char *out;
+    kind &= ~WISPI_AT_ONCE;
     while (WISPI_UNLIKELY(!wispi_has_room(writer, kind, bound))) {
         if (!wispi_make_room(stream, bound)) {
             wispi_count_lost(stream, 1);

@@ -11,9 +11,6 @@ static struct {
     uint32_t watched;   /* Every dlclose is reported. */
 } wispi_hooks;
 
-/* These keys are never written to a trace. */
-enum { WISPI_KEY_MODULE = 0x100, WISPI_KEY_HOOK = 0x200 };
-
 WISPI_PRIVATE wisp_site *wispi_site_for(const void *name, size_t name_size, const char *file,
                                         uint32_t flags, size_t extra)
 {

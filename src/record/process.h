@@ -28,7 +28,8 @@ typedef struct wispi_call {
 typedef struct wispi_calls {
     wispi_call *stack; /* Entry 0 is around all others. */
     uint32_t count, capacity;
-    uint32_t overflow; /* Open calls that found no room. */
+    uint32_t quick_count; /* Up to this many, no limit applies and the inlined path may record. */
+    uint32_t overflow;    /* Open calls that found no room. */
 } wispi_calls;
 
 /* A thread's events. A signal handler that finds it in mid-event writes to its `nested` stream,
@@ -216,6 +217,8 @@ WISPI_INTERNAL wispi_site_state wispi_check_site(wispi_stream *stream, wisp_site
 /* ---- events.c: on an entered stream ---- */
 
 WISPI_INTERNAL void wispi_count_lost(const wispi_stream *stream, uint64_t events);
+/* Added to a kind: the event has the time of the one before. */
+#define WISPI_AT_ONCE 0x100u
 /* False if the event was lost, or recording has stopped. */
 WISPI_INTERNAL bool wispi_write(wispi_stream *stream, uint32_t kind, uint32_t site,
                                 const wispi_value *values, uint32_t count);
@@ -237,6 +240,9 @@ WISPI_INTERNAL void wispi_end_calls(wispi_stream *stream, uint32_t keep, uint32_
 WISPI_INTERNAL bool wispi_grow_calls(wispi_calls *calls);
 
 /* ---- intern.c ---- */
+
+/* Flags of sites that only serve as keys, and are never written to a trace. */
+enum { WISPI_KEY_MODULE = 0x100, WISPI_KEY_HOOK = 0x200, WISPI_KEY_FRAME_SET = 0x400 };
 
 /* A site with this many zeroed bytes beside it. Equal models must ask for equally many. */
 WISPI_INTERNAL wisp_site *wispi_intern_site(const wisp_site *model, size_t file_size,

@@ -13,7 +13,7 @@ WISPI_PRIVATE void wispi_reset_stack(wispi_stream *stream)
     writer->stack[0].owner = 1;
     writer->max_depth = WISPI_FIRST_FRAMES - 1;
     writer->depth = writer->skipped = 0;
-    stream->calls.count = stream->calls.overflow = 0;
+    stream->calls.count = stream->calls.overflow = stream->calls.quick_count = 0;
 }
 
 WISPI_PRIVATE wispi_stream *wispi_new_stream(void)

@@ -60,6 +60,8 @@ static bool is_accepted(const trace_filter *filter, const wispi_event *event)
         return event->span->marks;
     case WISPI_MARK:
     case WISPI_COUNTER:
+    case WISPI_FRAME_BEGIN:
+    case WISPI_FRAME_END:
         return accepts_point(filter, event);
     default:
         return in_range && (event->span ? event->span->marks : accepts_point(filter, event));
