@@ -9,6 +9,9 @@ add_executable(start_without start.c)
 target_link_libraries(start_without PRIVATE wisp_header)
 target_compile_definitions(start_without PRIVATE WISP_DISABLE)
 
+add_executable(latency latency.c)
+target_link_libraries(latency PRIVATE wisp::wisp)
+
 add_executable(measure measure.c)
 
 add_executable(fib_plain fib.c)
@@ -18,5 +21,5 @@ target_compile_options(fib_instrumented PRIVATE -finstrument-functions)
 # The benchmark and its test link it with SQLite themselves. This is for the warnings and lint.
 add_library(sqlite_workload OBJECT sqlite/workload.c)
 
-add_custom_target(benchmarks DEPENDS wisp spans start_with start_without measure fib_plain
+add_custom_target(benchmarks DEPENDS wisp spans latency start_with start_without measure fib_plain
                                      fib_instrumented)

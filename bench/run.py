@@ -98,6 +98,33 @@ def recording() -> None:
     expect_spans(SPANS)
 
 
+def ring() -> None:
+    """Ten times the spans, so that making the file and its first lap count for little."""
+    many, env = 10 * SPANS, {**RECORDING, "WISP_RING": "16M"}
+    for threads, goal in (1, 1.10), (2, 1.15):
+        show_to_floor(
+            f"Span in a ring, {threads} thread{'s' * (threads > 1)}",
+            lambda: loop("scope", many, threads, env).cpu_ns / many,
+            goal,
+            threads,
+            runs=min(RUNS, 11),
+        )
+        info = json.loads(subprocess.run([WISP, "info", "--json"], capture_output=True).stdout)
+        if info["events"] + info["lost"] != 2 * many or info["events"] < 4_000_000:
+            sys.exit(f"the ring has {info['events']} events, and counts {info['lost']} as lost")
+
+
+def latency() -> None:
+    modes = {"no span": {}, "file": RECORDING, "ring": {**RECORDING, "WISP_RING": "16M"}}
+    for mode, env in modes.items():
+        runs = []
+        for _ in range(RUNS):
+            clear()
+            runs.append(subprocess.check_output([BUILD / "bench" / "latency"], env=env).split())
+        for column, figure in enumerate(("p99.99", "maximum")):
+            show(f"One span's {figure}, {mode}", [int(run[column]) / 1e3 for run in runs], "µs")
+
+
 def idle() -> None:
     many = 20 * SPANS
     show_to_floor("Not recording", lambda: loop("scope", many).cpu_ns / many, 0.06)
@@ -192,7 +219,8 @@ def sqlite() -> None:
 
 def main() -> None:
     groups = {
-        group.__name__: group for group in (recording, idle, footprint, reading, functions, sqlite)
+        group.__name__: group
+        for group in (recording, ring, latency, idle, footprint, reading, functions, sqlite)
     }
     chosen = sys.argv[2:] or list(groups)
     if not set(chosen) <= set(groups):

@@ -152,6 +152,9 @@ typedef struct wisp_options {
     uint32_t paused;
     /* Passed to write and clock. */
     void *context;
+
+    /* Keep only the newest events, in a file of this many bytes: from 64 KiB to 64 GiB. */
+    uint64_t ring;
 } wisp_options;
 
 /* A name with its place in the source, and a timeline that belongs to no thread. */
@@ -175,6 +178,11 @@ WISP_API int wisp_resume(void);
 /* Chooses categories by a list such as "net,db*" or "*,-io", where the last match wins and case
  * is ignored. NULL or "" chooses all. The list also serves as the default for later starts. */
 WISP_API int wisp_set_categories(const char *list);
+
+/* Copies the file's recording so far to `path`, "snapshot.wisp" by default, while other threads go
+ * on. The path is read as in wisp_options, and what was there is kept as .old. For a .wisp file it
+ * is safe in a signal handler. */
+WISP_API int wisp_snapshot(const char *path);
 
 /* The bytes of wisp_options.buffer that the current or last recording has filled. */
 WISP_API size_t wisp_buffer_used(void);

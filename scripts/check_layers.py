@@ -17,7 +17,7 @@ USES: dict[str, set[str]] = {
     "base": HEADER,
     "symbols": TOOL,
     "capture": TOOL | {"platform", "record", "symbols", "trace"},
-    "trace": TOOL | {"symbols"},
+    "trace": TOOL | {"symbols", "platform"},
     "table": TOOL,
     "analyse": TOOL | {"trace", "table"},
     "export": TOOL | {"trace", "analyse", "chrome"},

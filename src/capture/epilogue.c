@@ -1,6 +1,9 @@
 #include "capture/epilogue.h"
 
 #include "base/memory.h"
+#include "record/ring.h"
+
+#include <errno.h>
 
 enum { FULL_CHUNK = 128 * 1024, TEXT_LIMIT = 3 * WISP_MAX_TEXT };
 
@@ -13,22 +16,44 @@ static void flush(epilogue *writer)
     *header = (wispi_chunk_header){.magic = WISPI_CHUNK_MAGIC,
                                    .kind = WISPI_CHUNK_NAMES,
                                    .sequence = writer->sequence,
-                                   .start = wispi_read_pair(writer->recording),
+                                   .start = writer->recording ? wispi_read_pair(writer->recording)
+                                                              : writer->pair,
                                    .cursor = writer->chunk.count};
     header->check = wispi_chunk_check(header);
     wispi_seal(header, header + 1);
-    int error = wispi_file_append(&writer->recording->file, header, (uint32_t)writer->chunk.count,
-                                  WISPI_CHUNK_ALIGNMENT, &offset);
+    if (writer->file) /* Its errors stay with it. */
+        fwrite(header, 1, writer->chunk.count, writer->file);
+    int error = writer->file ? 0
+                             : wispi_file_append(&writer->recording->file, header,
+                                                 (uint32_t)writer->chunk.count,
+                                                 WISPI_CHUNK_ALIGNMENT, &offset);
     writer->sequence += !error;
     writer->error = writer->error ? writer->error : error;
     wispi_array_free(&writer->chunk);
     writer->chunk = (wispi_array){0};
 }
 
+/* A ring keeps its size, so this takes the place of old events. */
+static void add_to_ring(epilogue *writer, uint32_t kind, uint32_t site, const wispi_value *values,
+                        uint32_t count)
+{
+    wispi_recording *recording = writer->recording;
+    if (!recording->owner) {
+        wispi_sweep_ring(recording);
+        recording->owner = wispi_add_owner(recording, 0);
+    }
+    if (!writer->error && !wispi_write_name(recording, kind, site, values, count))
+        writer->error = EFBIG;
+}
+
 static void add(epilogue *writer, uint32_t kind, uint32_t site, const wispi_value *values,
                 uint32_t count)
 {
     wispi_array *chunk = &writer->chunk;
+    if (writer->recording && wispi_is_ring(writer->recording)) {
+        add_to_ring(writer, kind, site, values, count);
+        return;
+    }
     if (chunk->count > FULL_CHUNK)
         flush(writer);
     chunk->count = WISPI_MAX(chunk->count, sizeof(wispi_chunk_header));

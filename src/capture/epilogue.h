@@ -1,12 +1,17 @@
-/* What `wisp record` adds to a trace: names chunks of process 0, which is no traced process. */
+/* What the tool adds to a trace: names chunks of process 0, which is no traced process. */
 #ifndef CAPTURE_EPILOGUE_H
 #define CAPTURE_EPILOGUE_H
 
 #include "decode/trace.h"
 #include "record/recording.h"
 
+#include <stdio.h>
+
 typedef struct epilogue {
-    wispi_recording *recording;
+    wispi_recording *recording; /* Or else: */
+    FILE *file;
+    wispi_pair pair; /* Any that belongs to that file. */
+
     wispi_array chunk; /* Bytes. */
     uint64_t sequence;
     int error; /* Of the first write that failed. */

@@ -6,6 +6,7 @@
 #include "capture/children.h"
 #include "capture/epilogue.h"
 #include "capture/program.h"
+#include "record/ring.h"
 #include "trace/naming.h"
 #include "trace/open.h"
 
@@ -25,9 +26,16 @@ static void create_trace(wispi_recording *recording, const wisp_options *options
     wispi_page_init(page, recording);
     wispi_page_set_categories(page, options->categories);
     wispi_page_pause(page, options->paused);
+    if (options->ring)
+        wispi_plan_ring(page, options->ring);
     int error = wispi_expand_path(options->path, recording->file.path, recording->json_path);
     if (!error)
         error = wispi_file_create(&recording->file, recording->json_path, page);
+    recording->page = recording->file.page;
+    if (!error)
+        wispi_os_mark_in_use(recording->file.handle, true);
+    if (!error && (error = wispi_open_ring(recording)))
+        wispi_os_remove(recording->file.path);
     if (error)
         fail("cannot record to %s: %s", options->path, wispi_os_error_text(error));
     free(page);
@@ -70,7 +78,7 @@ static void name_and_count(epilogue *writer, launch_result *result)
 {
     const wispi_file *file = &writer->recording->file;
     wispi_trace trace;
-    open_own_trace(&trace, file->path, file->handle);
+    open_unnamed_trace(&trace, file->path, file->handle, NULL);
     wispi_array named = name_functions(&trace);
     store_symbols(writer, &trace, &named);
     if (writer->error && named.count)
@@ -81,7 +89,7 @@ static void name_and_count(epilogue *writer, launch_result *result)
         result->lacks_lines = result->lacks_lines && !wispi_site_at(&trace, *site)->file;
     EACH (wispi_track_info, track, trace.tracks)
         result->events += track->events;
-    result->lost = wispi_count_losses(&trace).events;
+    result->lost = wispi_is_ring(writer->recording) ? 0 : wispi_count_losses(&trace).events;
     wispi_array_free(&named);
     close_trace(&trace);
 }

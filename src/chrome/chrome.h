@@ -8,9 +8,6 @@
 
 enum { WISPI_CHROME_BUFFER = 256 * 1024 };
 
-/* Returns false if the bytes could not be written. */
-typedef bool wispi_output(void *context, const char *bytes, size_t size);
-
 typedef struct wispi_chrome {
     const wispi_trace *trace;
     wispi_output *write;

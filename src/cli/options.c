@@ -28,7 +28,8 @@ static const cli_option common[] = {
 
 static bool takes(const command *given, size_t option)
 {
-    return option == HELP || (option >= JOBS ? given->prints_table : given->reads_trace);
+    return option == HELP ||
+           ((option < JOBS || given->prints_table) && (option > JOBS || given->reads_trace));
 }
 
 static void print_option(const cli_option *option)
@@ -178,7 +179,8 @@ void read_options(invocation *call, int count, char **arguments)
     for (size_t i = 0; i < COMMON_COUNT; i++)
         if (takes(given, i))
             offer(&table, common + i, FIRST_COMMON + i);
-    if (given->prints_table) /* What people type after --from. For `export` it is the format. */
+    if (given->prints_table &&
+        given->reads_trace) /* What people type after --from. For `export` it is the format. */
         offer(&table, &(cli_option){.name = "to", .value = "TIME"}, FIRST_COMMON + TO);
 
     for (size_t i = table.count; i--;) /* Whichever spelling a command has, it takes both. */

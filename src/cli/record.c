@@ -11,7 +11,20 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { OUTPUT, CATEGORIES, PAUSED, LIMIT, ONLY, SKIP, DEPTH, MIN_TIME, NO_PRELOAD, NO_WAIT, QUIET };
+enum {
+    OUTPUT,
+    CATEGORIES,
+    PAUSED,
+    LIMIT,
+    RING,
+    ONLY,
+    SKIP,
+    DEPTH,
+    MIN_TIME,
+    NO_PRELOAD,
+    NO_WAIT,
+    QUIET
+};
 
 static void check_setting(const char *name, const char *value, const char *why)
 {
@@ -25,6 +38,7 @@ static wisp_options read_settings(const invocation *call)
     const char *const *values = call->values;
     const char *limit = values[LIMIT] ? values[LIMIT] : wispi_os_setting("WISP_LIMIT");
     const char *paused = values[PAUSED] ? "yes" : wispi_os_setting("WISP_PAUSED");
+    const char *ring = values[RING] ? values[RING] : wispi_os_setting("WISP_RING");
     bool is_paused = false;
     wisp_options options = {.path = values[OUTPUT] ? values[OUTPUT] : "trace.wisp",
                             .categories = values[CATEGORIES] ? values[CATEGORIES]
@@ -32,6 +46,11 @@ static wisp_options read_settings(const invocation *call)
     if (limit)
         check_setting(values[LIMIT] ? "--limit" : "WISP_LIMIT", limit,
                       wispi_parse_limit(limit, &options.limit));
+    if (ring)
+        check_setting(values[RING] ? "--ring" : "WISP_RING", ring,
+                      wispi_parse_ring(ring, &options.ring));
+    if (values[LIMIT] && options.ring)
+        fail("a ring has a fixed size, so --limit does not apply");
     if (paused)
         check_setting("WISP_PAUSED", paused, wispi_parse_switch(paused, &is_paused));
     if (options.categories && strlen(options.categories) >= WISPI_MAX_CATEGORIES)
@@ -139,6 +158,7 @@ const command record_command = {
                                 "only these categories, such as net,db or '*,-io'"},
                 [PAUSED] = {"paused", 0, NULL, "wait until the program calls wisp_resume"},
                 [LIMIT] = {"limit", 0, "SIZE", "stop growing the file at this size, such as 500M"},
+                [RING] = {"ring", 0, "SIZE", "keep only the newest events, in a file of this size"},
                 [ONLY] = {"only", 0, "LIST",
                           "only these functions: names, file:PATTERN or lib:PATTERN"},
                 [SKIP] = {"skip", 0, "LIST", "not these functions; those that they call stay"},

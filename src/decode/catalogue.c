@@ -91,6 +91,7 @@ WISPI_INTERNAL wispi_track_info *wispi_thread_track(wispi_trace *trace, uint32_t
     if (!*number) {
         wispi_track_info *track = WISPI_PUSH(wispi_track_info, trace->tracks);
         track->process = process;
+        track->stream = stream;
         track->is_thread = true;
         *number = (uint32_t)trace->tracks.count;
     }
@@ -111,7 +112,7 @@ WISPI_PRIVATE void wispi_read_thread(wispi_trace *trace, uint32_t process, wispi
         track->has_order = true;
     } else {
         track->ended_at = wispi_take_pair(wispi_source_of(trace, process), &event.values);
-        track->events = wispi_take_integer(&event.values);
+        track->events_at_end = wispi_take_integer(&event.values);
         track->has_ended = true;
     }
 }

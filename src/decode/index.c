@@ -1,13 +1,5 @@
 /* Finds a file's chunks, past gaps and damage, and loads them. */
-#include "decode/trace.h"
-
-typedef struct wispi_indexer {
-    wispi_trace *trace;
-    wispi_source *source;
-    wispi_array found; /* wispi_chunk, with the file's own process numbers */
-    wispi_array window, buffer;
-    uint64_t window_offset;
-} wispi_indexer;
+#include "decode/index.h"
 
 /* False if the file ends first. */
 WISPI_PRIVATE bool wispi_peek(wispi_indexer *indexer, uint64_t offset, void *bytes, size_t size)
@@ -25,7 +17,7 @@ WISPI_PRIVATE bool wispi_peek(wispi_indexer *indexer, uint64_t offset, void *byt
     return true;
 }
 
-WISPI_PRIVATE bool wispi_is_sound(const wispi_chunk_header *header, uint32_t room)
+WISPI_INTERNAL bool wispi_is_sound(const wispi_chunk_header *header, uint32_t room)
 {
     uint32_t size = wispi_used(header->cursor);
     return header->magic == WISPI_CHUNK_MAGIC && header->check == wispi_chunk_check(header) &&
@@ -33,18 +25,27 @@ WISPI_PRIVATE bool wispi_is_sound(const wispi_chunk_header *header, uint32_t roo
            size <= room && wispi_events(header->cursor) <= size / 2;
 }
 
-WISPI_PRIVATE void wispi_note_chunk(wispi_indexer *indexer, const wispi_chunk_header *header,
-                                    uint64_t offset, bool in_slot)
+WISPI_INTERNAL wispi_chunk *wispi_note_chunk(wispi_indexer *indexer,
+                                             const wispi_chunk_header *header, uint64_t offset,
+                                             const unsigned char *slot)
 {
+    const wispi_live *live = indexer->live;
+    bool is_too_new = live && wispi_is_too_new(indexer->source, header);
+    uint64_t events_before = header->events_before;
     wispi_chunk *chunk;
     if (header->kind != (header->stream ? WISPI_CHUNK_THREAD : WISPI_CHUNK_NAMES)) {
         indexer->source->unknown_chunks++;
-        return;
+        return NULL;
     }
+    if (live && header->stream &&
+        (is_too_new || (live->wants && !live->wants(live->context, header))))
+        return NULL;
+    if (slot && !header->stream && header->sequence >= WISPI_LABELS_SEQUENCE && !is_too_new)
+        memcpy(&events_before, slot + sizeof(wispi_slot_header), sizeof events_before);
     chunk = WISPI_PUSH(wispi_chunk, indexer->found);
     chunk->offset = offset;
     chunk->sequence = header->sequence;
-    chunk->events_before = WISPI_MIN(header->events_before, (uint64_t)INT64_MAX);
+    chunk->events_before = WISPI_MIN(events_before, (uint64_t)INT64_MAX);
     chunk->start = header->start;
     chunk->process = header->process;
     chunk->stream = header->stream;
@@ -53,22 +54,28 @@ WISPI_PRIVATE void wispi_note_chunk(wispi_indexer *indexer, const wispi_chunk_he
     chunk->folded_at = header->folded_at;
     chunk->nested = header->flags & WISPI_CHUNK_NESTED;
     chunk->holds_timed = header->holds & WISPI_HOLDS_TIMED;
-    chunk->in_slot = in_slot;
+    chunk->in_slot = slot != NULL;
+    chunk->is_open = !header->seal;
+    return chunk;
 }
 
 /* Returns the size of the slot or chunk at the offset, or zero if there is none. */
 WISPI_PRIVATE uint32_t wispi_take_block(wispi_indexer *indexer, uint64_t offset, bool *is_chunk)
 {
+    unsigned char head[WISPI_SLOT_HEAD];
     wispi_slot_header slot;
     wispi_chunk_header chunk;
     *is_chunk = false;
     if (wispi_peek(indexer, offset, &slot, sizeof slot) && slot.magic == WISPI_SLOT_MAGIC &&
         slot.check == wispi_slot_check(&slot) && slot.size >= WISPI_SLOT_HEAD + sizeof chunk &&
         slot.size <= WISPI_MAX_CHUNK) {
-        if (!wispi_peek(indexer, offset + WISPI_SLOT_HEAD, &chunk, sizeof chunk) || !chunk.magic)
+        if (indexer->live)
+            wispi_note_live_slot(indexer, offset, slot.size);
+        if (indexer->live || !wispi_peek(indexer, offset, head, sizeof head) ||
+            !wispi_peek(indexer, offset + WISPI_SLOT_HEAD, &chunk, sizeof chunk) || !chunk.magic)
             return slot.size;
         if (wispi_is_sound(&chunk, slot.size - WISPI_SLOT_HEAD))
-            wispi_note_chunk(indexer, &chunk, offset + WISPI_SLOT_HEAD, true);
+            wispi_note_chunk(indexer, &chunk, offset + WISPI_SLOT_HEAD, head);
         else
             indexer->source->unreadable_bytes += slot.size;
         return slot.size;
@@ -76,8 +83,7 @@ WISPI_PRIVATE uint32_t wispi_take_block(wispi_indexer *indexer, uint64_t offset,
     if (!wispi_peek(indexer, offset, &chunk, sizeof chunk) ||
         !wispi_is_sound(&chunk, WISPI_MAX_CHUNK) || (!chunk.seal && chunk.checksum))
         return 0;
-    wispi_note_chunk(indexer, &chunk, offset, false);
-    *is_chunk = true;
+    *is_chunk = wispi_note_chunk(indexer, &chunk, offset, NULL) && !indexer->live;
     return wispi_used(chunk.cursor);
 }
 
@@ -86,7 +92,10 @@ WISPI_PRIVATE bool wispi_read_chunk(const wispi_source *source, const wispi_chun
 {
     wispi_chunk_header header;
     wispi_reserve(buffer, chunk->size);
-    if (source->read(source->context, chunk->offset, buffer->items, chunk->size) != chunk->size)
+    if (chunk->is_copy)
+        memcpy(buffer->items, (const char *)source->copies.items + chunk->offset, chunk->size);
+    else if (source->read(source->context, chunk->offset, buffer->items, chunk->size) !=
+             chunk->size)
         return false;
     memcpy(&header, buffer->items, sizeof header);
     events->at = (const unsigned char *)buffer->items + sizeof header;
@@ -121,10 +130,11 @@ WISPI_PRIVATE uint64_t wispi_skip_gap(wispi_indexer *indexer, uint64_t offset, u
     end = window + indexer->window.count;
     for (*junk += first != 0; at < end && *at != (WISPI_CHUNK_MAGIC & 0xff); at++)
         *junk += *at != 0;
-    return indexer->window_offset + (uint64_t)(at - window);
+    offset = indexer->window_offset + (uint64_t)(at - window);
+    return WISPI_MIN(offset, indexer->source->size); /* A live file has more, yet to be finished. */
 }
 
-WISPI_PRIVATE void wispi_find_chunks(wispi_indexer *indexer, uint64_t offset)
+WISPI_INTERNAL uint64_t wispi_find_chunks(wispi_indexer *indexer, uint64_t offset)
 {
     wispi_source *source = indexer->source;
     uint64_t rescanned_to = 0;
@@ -150,6 +160,7 @@ WISPI_PRIVATE void wispi_find_chunks(wispi_indexer *indexer, uint64_t offset)
         after_chunk = is_chunk;
         offset = next;
     }
+    return offset;
 }
 
 /* A kill can leave a chunk both in its slot and appended, perhaps torn, or both in a signal
@@ -181,9 +192,12 @@ WISPI_PRIVATE void wispi_order_chunks(wispi_indexer *indexer)
     }
     while (heap.count) {
         wispi_chunk *chunk = WISPI_AT(wispi_chunk, indexer->found, wispi_heap_pop(&heap).item);
-        if (chunk->process != process)
-            WISPI_PUSH(wispi_process_info, trace->processes)->source =
-                (uint32_t)trace->sources.count - 1;
+        if (chunk->process != process) {
+            wispi_process_info *info = WISPI_PUSH(wispi_process_info, trace->processes);
+            info->source = (uint32_t)trace->sources.count - 1;
+            info->number = chunk->process;
+            info->is_tool = !chunk->process;
+        }
         process = chunk->process;
         chunk->process = (uint32_t)trace->processes.count - 1;
         wispi_keep_once(trace, chunk);
@@ -215,8 +229,10 @@ WISPI_PRIVATE wispi_opening wispi_read_header(wispi_source *source, uint32_t *ve
 }
 
 WISPI_INTERNAL wispi_opening wispi_add_source(wispi_trace *trace, wispi_reader *read, void *context,
-                                              uint64_t size, uint32_t *version)
+                                              uint64_t size, const wispi_live *live,
+                                              uint32_t *version)
 {
+    size_t first_chunk = trace->chunks.count;
     wispi_indexer indexer;
     wispi_opening result;
     memset(&indexer, 0, sizeof indexer);
@@ -230,8 +246,15 @@ WISPI_INTERNAL wispi_opening wispi_add_source(wispi_trace *trace, wispi_reader *
         trace->sources.count--;
         return result;
     }
-    wispi_find_chunks(&indexer, indexer.source->header.size);
+    indexer.live = indexer.source->header_damaged ? NULL : live;
+    if (indexer.live)
+        wispi_find_live_chunks(&indexer);
+    else
+        wispi_find_chunks(&indexer, indexer.source->header.size);
     wispi_order_chunks(&indexer);
+    if (indexer.live)
+        wispi_trim_live_chunks(trace, first_chunk, indexer.source->header.flags & WISPI_FILE_RING);
+    wispi_array_free(&indexer.slots);
     wispi_array_free(&indexer.found);
     wispi_array_free(&indexer.window);
     wispi_array_free(&indexer.buffer);

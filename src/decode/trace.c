@@ -20,16 +20,47 @@ WISPI_PRIVATE void wispi_sort_out_chunks(wispi_trace *trace, wispi_array *buffer
         wispi_note_pair(wispi_source_of(trace, chunk->process), chunk->start);
         if (!chunk->stream) {
             wispi_read_names(trace, chunk, buffer);
-            if (chunk->damaged || chunk->sequence != (is_first ? 0 : chunk[-1].sequence + 1))
+            if (chunk->sequence >= WISPI_LABELS_SEQUENCE) {
+                track = wispi_thread_track(trace, chunk->process, (uint32_t)chunk->sequence);
+                track->events = chunk->events_before;
+            } else if (chunk->damaged || chunk->sequence != (is_first ? 0 : chunk[-1].sequence + 1))
                 process->names_incomplete = true;
             continue;
         }
         process->names_incomplete = process->names_incomplete || is_first;
         track = wispi_thread_track(trace, chunk->process, chunk->stream);
-        if (!track->chunk_count++)
+        process->has_threads = true;
+        if (!track->chunk_count++) {
             track->first_chunk = i;
+            track->events = 0; /* Its chunks know better than its labels. */
+        }
         track->events = WISPI_MAX(track->events, chunk->events_before + chunk->events);
     }
+}
+
+WISPI_PRIVATE bool wispi_is_snapshot(const wispi_source *source)
+{
+    return source->is_live || source->header.flags & WISPI_FILE_SNAPSHOT;
+}
+
+/* In a snapshot, a thread's end may be newer than its chunks. */
+WISPI_PRIVATE void wispi_settle_ends(wispi_trace *trace)
+{
+    wispi_map latest;
+    uint32_t i;
+    memset(&latest, 0, sizeof latest);
+    for (i = 0; i < trace->tracks.count; i++) {
+        wispi_track_info *track = wispi_track_at(trace, i);
+        if (!wispi_is_snapshot(wispi_source_of(trace, track->process)))
+            track->events = WISPI_MAX(track->events, track->events_at_end);
+        track->has_ended = track->has_ended && track->events >= track->events_at_end;
+    }
+    for (i = (uint32_t)trace->processes.count; i--;) {
+        wispi_process_info *process = wispi_process_at(trace, i);
+        process->was_replaced =
+            (*wispi_map_at(&latest, wispi_key(process->source, (uint32_t)process->pid)))++ != 0;
+    }
+    wispi_map_free(&latest);
 }
 
 /* How far a source's system clock is behind the first source's. Within one boot of one machine it
@@ -81,10 +112,13 @@ WISPI_PRIVATE void wispi_time_process(wispi_trace *trace, uint32_t number)
         int64_t exact = wispi_time_of(source, end->at);
         time = end->time = WISPI_MAX(time, exact);
     }
-    /* A program that hung was in its open spans until it was killed. */
+    /* A program that hung was in its open spans until it was killed, or until now. */
     if (!process->state && source->has_result && source->result_signal &&
         source->result_pid == process->pid)
         time = wispi_time_of(source, source->result_at);
+    else if (!process->state && !process->was_replaced && process->has_threads &&
+             source->header.taken_ns && source->header.clock != WISPI_CLOCK_CUSTOM)
+        time = wispi_time_of_ns(source, source->header.taken_ns);
     process->last_time = time;
     process->event_ns =
         (int64_t)WISPI_MIN((double)process->event_ticks * source->rate / 256 + 0.5, 1e5);
@@ -118,6 +152,7 @@ WISPI_INTERNAL void wispi_finish_trace(wispi_trace *trace)
     memset(&walk, 0, sizeof walk);
     wispi_add_placeholders(trace);
     wispi_sort_out_chunks(trace, &walk.buffer);
+    wispi_settle_ends(trace);
     wispi_name_threads(trace);
     wispi_apply_symbols(trace);
     for (i = 0; i < trace->sources.count; i++) {
@@ -157,6 +192,7 @@ WISPI_INTERNAL wispi_losses wispi_count_losses(const wispi_trace *trace)
         const wispi_source *source = WISPI_AT(wispi_source, trace->sources, i);
         losses.events += source->header.lost;
         losses.unknown += source->unknown_chunks;
+        losses.by_design = losses.by_design || source->header.flags;
         losses.damage = losses.damage || source->header_damaged || source->unreadable_bytes ||
                         source->size < source->header.written;
     }
@@ -167,8 +203,12 @@ WISPI_INTERNAL wispi_losses wispi_count_losses(const wispi_trace *trace)
     }
     for (i = 0; i < trace->tracks.count; i++)
         losses.events += wispi_lost_on_track(trace, wispi_track_at(trace, i));
-    for (i = 0; i < trace->processes.count; i++)
-        losses.names = losses.names || wispi_process_at(trace, i)->names_incomplete;
+    /* A ring overwrites a process's names once its threads are gone. */
+    for (i = 0; i < trace->processes.count; i++) {
+        const wispi_process_info *process = wispi_process_at(trace, i);
+        losses.names = losses.names ||
+                       (process->names_incomplete && (process->has_threads || !losses.by_design));
+    }
     return losses;
 }
 
@@ -178,6 +218,7 @@ WISPI_INTERNAL void wispi_free_trace(wispi_trace *trace)
     for (i = 0; i < trace->sources.count; i++) {
         wispi_array_free(&WISPI_AT(wispi_source, trace->sources, i)->pairs);
         wispi_array_free(&WISPI_AT(wispi_source, trace->sources, i)->pieces);
+        wispi_array_free(&WISPI_AT(wispi_source, trace->sources, i)->copies);
     }
     wispi_array_free(&trace->sources);
     wispi_array_free(&trace->processes);

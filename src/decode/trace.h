@@ -14,6 +14,17 @@
 /* Returns how many bytes there were. Threads may call it at once. */
 typedef size_t wispi_reader(void *context, uint64_t offset, void *bytes, size_t size);
 
+/* Returns false if the bytes could not be written. */
+typedef bool wispi_output(void *context, const char *bytes, size_t size);
+
+/* How to read a file that is still being written. */
+typedef struct wispi_live {
+    uint64_t (*now_ns)(void);
+    /* If set, only the chunks of threads that this accepts are taken. */
+    bool (*wants)(void *context, const wispi_chunk_header *header);
+    void *context;
+} wispi_live;
+
 /* Time as a straight line in ticks. */
 typedef struct wispi_line {
     uint64_t tick;
@@ -30,7 +41,8 @@ typedef struct wispi_source {
     void *context;
     uint64_t size;
     wispi_file_header header;
-    bool header_damaged;
+    bool header_damaged, is_live;
+    wispi_array copies; /* Bytes: what the slots of a live file held. */
     uint64_t unreadable_bytes, unknown_chunks;
 
     wispi_array pairs;  /* A heap by ns, until it becomes the pieces. */
@@ -52,6 +64,8 @@ typedef struct wispi_chunk {
     uint32_t process, stream;
     uint32_t size, events, folded_at;
     bool nested, holds_timed, in_slot;
+    bool is_open; /* Not sealed. */
+    bool is_copy; /* Its offset is among the source's copies. */
     /* Found while reading. */
     bool damaged;
     uint32_t unknown_events;
@@ -65,6 +79,7 @@ typedef struct wispi_process_end {
 
 typedef struct wispi_process_info {
     uint32_t source;
+    uint32_t number; /* In its file. */
     uint64_t pid, parent_pid;
     uint32_t command, program; /* Strings. */
     uint32_t state;            /* Why it last ended, or zero if it did not say. */
@@ -72,7 +87,9 @@ typedef struct wispi_process_info {
     int64_t last_time;
     uint64_t event_ticks; /* What it measured 256 events to cost. */
     int64_t event_ns;     /* One. */
-    bool names_incomplete;
+    bool names_incomplete, has_threads;
+    bool is_tool;      /* Not a traced process, but what `wisp record` or `wisp pack` added. */
+    bool was_replaced; /* A later process has its id, as after exec. */
 } wispi_process_info;
 
 /* A thread, or a track for spans with their own times. */
@@ -85,6 +102,8 @@ typedef struct wispi_track_info {
     bool hidden; /* Set by a filter, to leave it unread. */
     wispi_pair ended_at;
     uint64_t events; /* As many as the program recorded. */
+    uint64_t events_at_end;
+    uint32_t stream;
     size_t first_chunk, chunk_count;
 } wispi_track_info;
 
@@ -138,14 +157,16 @@ typedef struct wispi_losses {
     uint64_t events;  /* All that are known to be missing, damaged ones too. */
     uint64_t unknown; /* Events and chunks of kinds from a later version. */
     bool names;
-    bool damage; /* Bytes are missing or wrong, so more may be lost than is known. */
+    bool by_design; /* The trace is a ring or a snapshot, which leaves out old events. */
+    bool damage;    /* Bytes are missing or wrong, so more may be lost than is known. */
 } wispi_losses;
 
 /* ---- index.c ---- */
 
-/* `version` gets the file's, if it has one. */
+/* `live` is NULL for a file at rest. `version` gets the file's, if it has one. */
 WISPI_INTERNAL wispi_opening wispi_add_source(wispi_trace *trace, wispi_reader *read, void *context,
-                                              uint64_t size, uint32_t *version);
+                                              uint64_t size, const wispi_live *live,
+                                              uint32_t *version);
 /* Reads and checks a chunk into `buffer`. On false, the chunk is marked as damaged. */
 WISPI_INTERNAL bool wispi_load_chunk(const wispi_trace *trace, wispi_chunk *chunk,
                                      wispi_array *buffer, wispi_bytes *events);

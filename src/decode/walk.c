@@ -198,6 +198,13 @@ WISPI_PRIVATE bool wispi_step_between(wispi_walk *walk, wispi_event *event)
         wispi_open_span(walk, listed->site, event);
         event->span->flags = inherited ? WISPI_SPAN_INHERITED : WISPI_SPAN_RECOVERED;
         event->span->overhead = 0;
+        if (!inherited) { /* What it did until its next known child is not known to be its own. */
+            int64_t until =
+                walk->next_listed < listing->count
+                    ? wispi_time_on(&walk->line, listed[1].start_tick, walk->now, chunk->time)
+                    : chunk->time;
+            event->span->children = wispi_within(walk->range, walk->now, until);
+        }
         walk->keep++;
         return true;
     }

@@ -19,6 +19,7 @@ enum {
     WISPI_MAX_BUILD_ID = 136, /* In hexadecimal digits, with a terminator. */
     WISPI_LISTED_SPANS = 64,
     WISPI_SLOT_HEAD = 64, /* A slot's chunk begins this far in. */
+    WISPI_LABELS_SLOT = 512,
     WISPI_PAGE = 4096
 };
 
@@ -29,6 +30,11 @@ typedef struct wispi_pair {
     uint64_t tick;
     uint64_t ns;
 } wispi_pair;
+
+enum {
+    WISPI_FILE_RING = 1,
+    WISPI_FILE_SNAPSHOT = 2 /* Its names may tell of more than its threads' chunks hold. */
+};
 
 typedef struct wispi_file_header {
     char magic[8];
@@ -44,9 +50,11 @@ typedef struct wispi_file_header {
     uint32_t check;
 
     /* These change while recording. */
-    uint64_t written; /* The end of the furthest finished write. */
-    uint64_t lost;    /* Events that no chunk accounts for. */
-    uint64_t spare[6];
+    uint64_t written;  /* The end of the furthest finished write. */
+    uint64_t lost;     /* Events that no chunk accounts for. */
+    uint64_t taken_ns; /* Of a snapshot: the system's clock when it was taken. */
+    uint32_t chunks;   /* The serial of the last chunk begun. */
+    uint32_t spare[9];
 } wispi_file_header;
 
 /* Which traced calls are recorded. Zero means no limit. */
@@ -76,6 +84,22 @@ typedef struct wispi_question {
     char path[2048];
 } wispi_question;
 
+typedef struct wispi_ring {
+    uint32_t cells, cell_size; /* Zero unless the file is a ring. */
+    uint32_t hand, next_owner; /* Where the searches for a cell and for an owner go on. */
+    uint32_t owners, live_owners;
+} wispi_ring;
+
+/* In a ring, this follows the header of a slot for labels. */
+typedef struct wispi_ring_owner {
+    uint64_t events; /* Those in its closed chunks and before them. Readers use only this. */
+    uint64_t pid;    /* Of a process. */
+    uint32_t holds, is_alive;
+    uint32_t closed, taken; /* Its cells so far. They go on from the last owner's. */
+    uint32_t process;       /* Of a thread: the owner that has its names. */
+    uint32_t threads;       /* Of a process. */
+} wispi_ring_owner;
+
 /* The first page of a file, which the processes of a recording map and share. */
 typedef struct wispi_shared_page {
     wispi_file_header header;
@@ -94,6 +118,7 @@ typedef struct wispi_shared_page {
     wispi_call_limits calls;
     char categories[2][WISPI_MAX_CATEGORIES];
     wispi_question question;
+    wispi_ring ring;
 } wispi_shared_page;
 
 /* More of the control word: which list of categories is in force, a bit that keeps the word from
@@ -110,6 +135,9 @@ typedef struct wispi_slot_header {
 
 enum { WISPI_CHUNK_NAMES = 1, WISPI_CHUNK_THREAD = 2 };
 
+/* Plus a thread's stream: the sequence number of a names chunk that has only its labels. */
+#define WISPI_LABELS_SEQUENCE (UINT64_C(1) << 62)
+
 /* A signal handler wrote it while the chunk before was in mid-event. */
 enum { WISPI_CHUNK_NESTED = 1 };
 
@@ -125,7 +153,7 @@ typedef struct wispi_chunk_header {
     uint64_t sequence;
     uint64_t events_before;
     wispi_pair start;
-    uint32_t spare;
+    uint32_t serial; /* Counts the chunks of the whole file as they are begun. */
     uint32_t check;
 
     /* These change while the chunk is live. */
@@ -139,6 +167,7 @@ typedef struct wispi_chunk_header {
 WISPI_ASSERT_SIZE(file_header, sizeof(wispi_file_header) == 192);
 WISPI_ASSERT_SIZE(control, offsetof(wispi_shared_page, control) == 256);
 WISPI_ASSERT_SIZE(page, sizeof(wispi_shared_page) <= WISPI_PAGE);
+WISPI_ASSERT_SIZE(owner, sizeof(wispi_slot_header) + sizeof(wispi_ring_owner) <= WISPI_SLOT_HEAD);
 WISPI_ASSERT_SIZE(chunk_header, sizeof(wispi_chunk_header) == 80);
 WISPI_ASSERT_SIZE(cursor, offsetof(wispi_chunk_header, cursor) == WISPI_CURSOR_OFFSET);
 WISPI_ASSERT_SIZE(slack, sizeof(wispi_chunk_header) > WISPI_END_SLACK);

@@ -137,6 +137,15 @@ WISPI_INTERNAL const char *wispi_parse_limit(const char *text, uint64_t *bytes)
     return why;
 }
 
+WISPI_INTERNAL const char *wispi_parse_ring(const char *text, uint64_t *bytes)
+{
+    const char *why = wispi_parse_limit(text, bytes);
+    if (why || *bytes <= WISPI_MAX_RING)
+        return why;
+    *bytes = 0;
+    return "a ring can be 64G at most";
+}
+
 WISPI_INTERNAL const char *wispi_parse_switch(const char *text, bool *on)
 {
     wispi_string word = wispi_trim(text);

@@ -5,6 +5,7 @@
 #include "format/text.h"
 
 enum { WISPI_MIN_LIMIT = 64 * 1024 };
+#define WISPI_MAX_RING (UINT64_C(64) << 30)
 
 typedef struct wispi_unit {
     const char *spellings; /* Separated by commas. An empty one allows a bare number. */
@@ -18,6 +19,8 @@ WISPI_INTERNAL const char *wispi_parse_quantity(const char *text, const wispi_un
                                                 const char *unit_advice, uint64_t *amount);
 /* A size of WISPI_MIN_LIMIT or more, or zero for none. */
 WISPI_INTERNAL const char *wispi_parse_limit(const char *text, uint64_t *bytes);
+/* The same, up to WISPI_MAX_RING. */
+WISPI_INTERNAL const char *wispi_parse_ring(const char *text, uint64_t *bytes);
 WISPI_INTERNAL const char *wispi_parse_switch(const char *text, bool *on);
 
 /* Without the blanks and quotes around it. */

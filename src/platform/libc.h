@@ -62,6 +62,7 @@ extern int wispi_libc_sigprocmask(int, const void *, void *) __asm__("sigprocmas
 extern int wispi_libc_sigfillset(void *) __asm__("sigfillset");
 extern int wispi_libc_sigdelset(void *, int) __asm__("sigdelset");
 extern int wispi_libc_sigaltstack(const void *, wispi_signal_stack *) __asm__("sigaltstack");
+extern int wispi_libc_kill(int, int) __asm__("kill");
 extern int wispi_libc_nanosleep(const wispi_timespec *, wispi_timespec *) __asm__("nanosleep");
 
 #else
@@ -87,6 +88,7 @@ typedef struct timespec wispi_timespec;
 #define wispi_libc_sigfillset sigfillset
 #define wispi_libc_sigdelset sigdelset
 #define wispi_libc_sigaltstack sigaltstack
+#define wispi_libc_kill kill
 #define wispi_libc_nanosleep nanosleep
 
 #endif

@@ -102,6 +102,32 @@ WISPI_INTERNAL void wispi_os_module_path(const wispi_module *module, wispi_build
     }
 }
 
+/* A lock on the first byte that belongs to the opening, not to the process. Returns its type. */
+WISPI_PRIVATE int wispi_lock_byte(int file, long command, short type)
+{
+    struct {
+        short type, whence;
+        int64_t start, size;
+        int pid;
+    } lock = {type, 0, 0, 1, 0};
+#ifdef SYS_fcntl64
+    long call = SYS_fcntl64;
+#else
+    long call = SYS_fcntl;
+#endif
+    return wispi_libc_syscall(call, (long)file, command, &lock) ? F_UNLCK : lock.type;
+}
+
+WISPI_INTERNAL void wispi_os_mark_in_use(int file, bool in_use)
+{
+    wispi_lock_byte(file, 37 /* F_OFD_SETLK */, in_use ? F_RDLCK : F_UNLCK);
+}
+
+WISPI_INTERNAL bool wispi_os_is_in_use(int file)
+{
+    return wispi_lock_byte(file, 36 /* F_OFD_GETLK */, F_WRLCK) != F_UNLCK;
+}
+
 WISPI_INTERNAL uint64_t wispi_os_thread_id(void)
 {
     return (uint64_t)wispi_libc_syscall(SYS_gettid);

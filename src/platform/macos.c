@@ -50,6 +50,22 @@ WISPI_INTERNAL void wispi_os_module_path(const wispi_module *module, wispi_build
     wispi_add(path, module->name);
 }
 
+WISPI_PRIVATE int wispi_lock_byte(int file, int command, short type)
+{
+    struct flock lock = {0, 1, 0, type, SEEK_SET};
+    return fcntl(file, command, &lock) ? F_UNLCK : lock.l_type;
+}
+
+WISPI_INTERNAL void wispi_os_mark_in_use(int file, bool in_use)
+{
+    wispi_lock_byte(file, 90 /* F_OFD_SETLK */, in_use ? F_RDLCK : F_UNLCK);
+}
+
+WISPI_INTERNAL bool wispi_os_is_in_use(int file)
+{
+    return wispi_lock_byte(file, 92 /* F_OFD_GETLK */, F_WRLCK) != F_UNLCK;
+}
+
 WISPI_INTERNAL uint64_t wispi_os_thread_id(void)
 {
     uint64_t id = 0;

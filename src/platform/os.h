@@ -65,6 +65,7 @@ WISPI_INTERNAL void wispi_os_watch_thread(void);
 
 WISPI_INTERNAL uint64_t wispi_os_process_id(void);
 WISPI_INTERNAL uint64_t wispi_os_parent_id(void);
+WISPI_INTERNAL bool wispi_os_is_running(uint64_t process_id);
 /* Differs between processes that had the same id, and after exec. */
 WISPI_INTERNAL uint64_t wispi_os_process_identity(void);
 WISPI_INTERNAL void wispi_os_host_name(wispi_builder *name);
@@ -133,6 +134,10 @@ WISPI_INTERNAL bool wispi_os_is_at(int file, const char *path);
  * forked children. */
 WISPI_INTERNAL bool wispi_os_try_lock(int file);
 WISPI_INTERNAL void wispi_os_unlock(int file);
+
+/* A mark that lasts as the lock does, but that many may set. It is seen from other openings. */
+WISPI_INTERNAL void wispi_os_mark_in_use(int file, bool in_use);
+WISPI_INTERNAL bool wispi_os_is_in_use(int file);
 
 /* Returns how many bytes there were. */
 WISPI_INTERNAL size_t wispi_os_read(int file, uint64_t offset, void *bytes, size_t size);

@@ -120,6 +120,11 @@ WISPI_INTERNAL uint64_t wispi_os_parent_id(void)
     return (uint64_t)getppid();
 }
 
+WISPI_INTERNAL bool wispi_os_is_running(uint64_t process_id)
+{
+    return !wispi_libc_kill((int)process_id, 0) || errno != ESRCH;
+}
+
 WISPI_INTERNAL void wispi_os_host_name(wispi_builder *name)
 {
     struct utsname names;

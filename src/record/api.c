@@ -35,6 +35,11 @@ WISP_API int wisp_set_categories(const char *list)
     return wispi_find_host()->set_categories(list);
 }
 
+WISP_API int wisp_snapshot(const char *path)
+{
+    return wispi_find_host()->snapshot(path);
+}
+
 WISP_API size_t wisp_buffer_used(void)
 {
     return wispi_find_host()->buffer_used();

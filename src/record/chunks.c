@@ -22,6 +22,11 @@ WISPI_INTERNAL void wispi_close_chunk(wispi_stream *stream, wispi_closing how)
     stream->writer.cursor = 0;
     WISPI_STORE(&stream->writer.limit, 0u);
 
+    if (wispi_is_ring(recording)) {
+        wispi_slot_seal(slot);
+        wispi_give_up_cell(recording, slot);
+        return;
+    }
     if (in_file && how == WISPI_CLOSE_FULL && slot->size < WISPI_LARGE_SLOT &&
         wispi_slot_replace(recording, slot, WISPI_LARGE_SLOT))
         return;
@@ -36,33 +41,67 @@ WISPI_INTERNAL void wispi_close_chunk(wispi_stream *stream, wispi_closing how)
     }
 }
 
-WISPI_PRIVATE void wispi_append_note(wispi_stream *stream, uint32_t kind, uint32_t site,
-                                     uint64_t first, const uint64_t *second)
+/* Writes an event that is not counted, and returns its size. */
+WISPI_PRIVATE uint32_t wispi_put_note(unsigned char *out, uint32_t kind, uint32_t site,
+                                      uint64_t first, const uint64_t *second)
 {
-    wispi_writer *writer = &stream->writer;
     wispi_value values[2];
     values[0] = wispi_uint(first);
     values[1] = wispi_uint(second ? *second : 0);
-    writer->cursor += wispi_encode(writer->chunk + wispi_used(writer->cursor), kind, 0, site,
-                                   values, second ? 2 : 1, 0);
+    return wispi_encode(out, kind, 0, site, values, second ? 2 : 1, 0);
 }
 
-WISPI_PRIVATE void wispi_list_open_spans(wispi_stream *stream)
+WISPI_INTERNAL void wispi_prepare_chunk(wispi_stream *stream, wispi_slot *slot, uint64_t sequence)
 {
-    wispi_writer *writer = &stream->writer;
+    const wispi_writer *writer = &stream->writer;
+    wispi_chunk_header *chunk =
+        wispi_slot_prepare(stream->recording, slot, stream->root->number, sequence,
+                           wispi_events_so_far(stream), stream->outer ? WISPI_CHUNK_NESTED : 0);
+    unsigned char *bytes = (unsigned char *)chunk;
     uint64_t listed =
-        WISPI_MIN(writer->depth, WISPI_MIN(stream->slot.size / 128, (uint32_t)WISPI_LISTED_SPANS));
+        WISPI_MIN(writer->depth, WISPI_MIN(slot->size / 64, (uint32_t)WISPI_LISTED_SPANS));
     const wispi_frame *frame = writer->stack + writer->depth - listed + 1;
-    wispi_append_note(stream, WISPI_DEPTH, 0, writer->depth, &listed);
+    chunk->start.tick += stream->root->clock_offset;
+    if (stream->outer)
+        return;
+    chunk->cursor += wispi_put_note(bytes + chunk->cursor, WISPI_DEPTH, 0, writer->depth, &listed);
     for (; listed; listed--, frame++)
-        wispi_append_note(stream, WISPI_OPEN_SPAN, frame->site, writer->last - frame->start, NULL);
-    wispi_publish(writer, writer->chunk, writer->cursor);
+        chunk->cursor += wispi_put_note(bytes + chunk->cursor, WISPI_OPEN_SPAN, frame->site,
+                                        chunk->start.tick - frame->start, NULL);
+}
+
+WISPI_INTERNAL void wispi_write_into(wispi_stream *stream)
+{
+    const wispi_chunk_header *chunk = wispi_chunk_in(&stream->slot);
+    stream->writer.chunk = stream->slot.bytes + WISPI_SLOT_HEAD;
+    stream->writer.cursor = chunk->cursor;
+    stream->writer.last = stream->anchor = chunk->start.tick;
+}
+
+/* A search that fails has gone round the whole ring, so the next one waits. */
+WISPI_PRIVATE bool wispi_find_cell(wispi_stream *stream)
+{
+    enum { retry_ns = 1000 * 1000 };
+    wispi_stream *root = stream->root;
+    if (stream->slot.bytes)
+        return true;
+    if (root->retry_at && wispi_os_monotonic_ns() < root->retry_at)
+        return false;
+    if (!root->owner && stream->recording->owner &&
+        (root->owner = wispi_add_owner(stream->recording, stream->recording->owner)))
+        wispi_describe_thread(root);
+    root->retry_at = wispi_slot_from_ring(stream->recording, &stream->slot, root->owner)
+                         ? 0
+                         : wispi_os_monotonic_ns() + retry_ns;
+    return !root->retry_at;
 }
 
 WISPI_PRIVATE bool wispi_find_slot(wispi_stream *stream, uint32_t needed)
 {
     wispi_recording *recording = stream->recording;
     wispi_slot *slot = &stream->slot;
+    if (wispi_is_ring(recording))
+        return wispi_find_cell(stream);
     if (wispi_has_sink(recording))
         return slot->bytes || wispi_slot_replace(recording, slot, wispi_sink_slot_size(recording));
     if (needed > WISPI_SMALL_SLOT / 2 && slot->size < WISPI_LARGE_SLOT &&
@@ -74,29 +113,11 @@ WISPI_PRIVATE bool wispi_find_slot(wispi_stream *stream, uint32_t needed)
 
 WISPI_PRIVATE bool wispi_open_chunk(wispi_stream *stream, uint32_t needed)
 {
-    wispi_writer *writer = &stream->writer;
-    const wispi_stream *outer;
-    wispi_chunk_header header;
     if (!wispi_find_slot(stream, needed))
         return false;
-    memset(&header, 0, sizeof header);
-    header.kind = WISPI_CHUNK_THREAD;
-    header.flags = stream->outer ? WISPI_CHUNK_NESTED : 0;
-    header.process = stream->recording->process;
-    header.stream = stream->root->number;
-    header.sequence = stream->root->next_sequence++;
-    header.events_before = stream->root->closed_events;
-    for (outer = stream->outer; outer; outer = outer->outer)
-        header.events_before += wispi_events(outer->writer.cursor);
-    header.start = wispi_read_pair(stream->recording);
-    header.start.tick += stream->root->clock_offset;
-    wispi_slot_open(&stream->slot, &header);
-
-    writer->chunk = stream->slot.bytes + WISPI_SLOT_HEAD;
-    writer->cursor = sizeof header;
-    writer->last = stream->anchor = header.start.tick;
-    if (!stream->outer)
-        wispi_list_open_spans(stream);
+    wispi_prepare_chunk(stream, &stream->slot, stream->root->next_sequence++ & ~WISPI_TURNING);
+    wispi_slot_publish(&stream->slot);
+    wispi_write_into(stream);
     return true;
 }
 
@@ -115,7 +136,8 @@ WISPI_PRIVATE bool wispi_fold(wispi_stream *stream, wispi_stream *nested)
         wispi_used(writer->cursor) + size > wispi_limit_of(stream))
         return false;
 
-    wispi_append_note(stream, WISPI_CLOCK, 0, from->start.tick, &from->start.ns);
+    writer->cursor += wispi_put_note(writer->chunk + wispi_used(writer->cursor), WISPI_CLOCK, 0,
+                                     from->start.tick, &from->start.ns);
     memcpy(writer->chunk + wispi_used(writer->cursor), from + 1, size);
     writer->cursor += from->cursor - sizeof *from;
     writer->last = nested->writer.last;
@@ -165,8 +187,8 @@ WISPI_PRIVATE void wispi_adopt_calls(wispi_calls *calls, wispi_calls *nested)
 
 WISPI_PRIVATE void wispi_take_in(wispi_stream *stream, wispi_stream *nested)
 {
-    bool wrote_since = stream->writer.chunk &&
-                       stream->root->next_sequence != wispi_chunk_in(&stream->slot)->sequence + 1;
+    bool wrote_since = stream->writer.chunk && (stream->root->next_sequence & ~WISPI_TURNING) !=
+                                                   wispi_chunk_in(&stream->slot)->sequence + 1;
     if (!wispi_is_idle(&nested->writer, nested->ticket))
         nested->abandoned = true;
     if (!wispi_fold(stream, nested)) {
@@ -199,6 +221,11 @@ WISPI_PRIVATE void wispi_mend_stack(wispi_writer *writer)
 WISPI_INTERNAL void wispi_settle(wispi_stream *stream)
 {
     wispi_stream *inner = stream;
+    if (!stream->outer) {
+        wispi_finish_turn(stream);
+        if (stream->next_slot.bytes == stream->slot.bytes)
+            stream->next_slot.bytes = NULL;
+    }
     if (stream->abandoned && !stream->outer && stream->writer.chunk)
         wispi_mend_stack(&stream->writer);
     while (inner->nested)
@@ -213,6 +240,14 @@ WISPI_INTERNAL void wispi_settle(wispi_stream *stream)
     WISPI_STORE(&stream->interrupted, 0u);
 }
 
+/* Whoever stops or interrupts a stream zeroes its limit, which must not be undone. */
+WISPI_PRIVATE void wispi_raise_limit(wispi_stream *stream)
+{
+    (void)WISPI_SWAP(&stream->writer.limit, wispi_limit_of(stream));
+    if (WISPI_ADD(&stream->root->stopped, 0u) || WISPI_LOAD(&stream->interrupted))
+        WISPI_STORE(&stream->writer.limit, 0u);
+}
+
 WISPI_PRIVATE bool wispi_refill(wispi_stream *stream, uint32_t needed)
 {
     wispi_writer *writer = &stream->writer;
@@ -221,9 +256,7 @@ WISPI_PRIVATE bool wispi_refill(wispi_stream *stream, uint32_t needed)
         wispi_close_chunk(stream, WISPI_CLOSE_FULL);
     if (!writer->chunk && (!needed || !wispi_open_chunk(stream, needed)))
         return false;
-    (void)WISPI_SWAP(&writer->limit, wispi_limit_of(stream));
-    if (WISPI_ADD(&stream->root->stopped, 0u)) /* Its zeroing of the limit must not be undone. */
-        WISPI_STORE(&writer->limit, 0u);
+    wispi_raise_limit(stream);
     return true;
 }
 
@@ -236,6 +269,12 @@ WISPI_INTERNAL bool wispi_make_room(wispi_stream *stream, uint32_t needed)
     if (WISPI_LOAD(&stream->root->stopped))
         return false;
     start = wispi_ticks(recording);
+    if (wispi_is_ring(recording) && needed && WISPI_LOAD(&stream->writer.limit) &&
+        wispi_turn(stream)) {
+        wispi_raise_limit(stream);
+        stream->own_ticks += wispi_ticks(recording) - start;
+        return true;
+    }
     wispi_raise_guard(&guard);
     if (locks)
         wispi_lock();

@@ -5,7 +5,7 @@
 WISPI_INTERNAL void wispi_host_arrive(void)
 {
     static const char *const settings[] = {"WISP_OUT", "WISP_CATEGORIES", "WISP_PAUSED",
-                                           "WISP_LIMIT"};
+                                           "WISP_LIMIT", "WISP_RING"};
     wispi_guard guard;
     bool is_set = false;
     size_t i;
@@ -69,6 +69,9 @@ WISPI_PRIVATE bool wispi_take_options(wisp_options *options, const wisp_options 
            (options->buffer ? options->buffer_size >= WISPI_PAGE : !options->buffer_size) &&
            (!options->limit || options->limit >= WISPI_MIN_LIMIT) && options->clock_bits <= 64 &&
            (options->clock || (!options->clock_bits && !options->ticks_per_second)) &&
+           (!options->ring ||
+            (options->ring >= WISPI_MIN_LIMIT && options->ring <= WISPI_MAX_RING &&
+             !options->buffer && !options->write)) &&
            wispi_is_valid_list(options->categories);
 }
 
@@ -108,6 +111,7 @@ WISPI_INTERNAL int wispi_host_start(const wisp_options *given, size_t size)
             options.categories = wispi_process.categories;
         options.paused |= outside->paused;
         options.limit = outside->limit ? outside->limit : options.limit;
+        options.ring = outside->ring ? outside->ring : options.ring;
         result = wispi_open_session(&options, false);
     }
     if (result == WISP_OK) {

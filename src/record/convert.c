@@ -1,12 +1,13 @@
-/* Turns the recording into Chrome JSON inside the traced program, for those without the tool. */
+/* Reads the recording inside the traced program: for a snapshot, or for Chrome JSON at exit. */
 #include "chrome/chrome.h"
 #include "decode/merge.h"
+#include "decode/pack.h"
 #include "record/recording.h"
 
 #include <errno.h>
 #include <setjmp.h>
 
-/* The process lock lets one conversion run at a time. Static, since a thread's stack may be small.
+/* Static, since a thread's stack may be small.
  */
 static struct wispi_conversion_state {
     jmp_buf out_of_memory;
@@ -16,7 +17,7 @@ static struct wispi_conversion_state {
     wispi_merge merge;
     wispi_chrome chrome;
     char temporary[WISPI_MAX_PATH];
-} wispi_json;
+} wispi_job;
 
 WISPI_INTERNAL void *wispi_resize(void *bytes, size_t old_size, size_t new_size)
 {
@@ -24,7 +25,7 @@ WISPI_INTERNAL void *wispi_resize(void *bytes, size_t old_size, size_t new_size)
     if (bytes && new_size && (old_size - 1) / WISPI_PAGE == (new_size - 1) / WISPI_PAGE)
         return bytes;
     if (new_size && !(moved = wispi_os_allocate(new_size)))
-        longjmp(wispi_json.out_of_memory, 1);
+        longjmp(wispi_job.out_of_memory, 1);
     if (bytes && moved)
         memcpy(moved, bytes, WISPI_MIN(old_size, new_size));
     if (bytes)
@@ -35,58 +36,71 @@ WISPI_INTERNAL void *wispi_resize(void *bytes, size_t old_size, size_t new_size)
 WISPI_PRIVATE size_t wispi_read_own_trace(void *unused, uint64_t offset, void *bytes, size_t size)
 {
     (void)unused;
-    return wispi_os_read(wispi_json.input, offset, bytes, size);
+    return wispi_os_read(wispi_job.input, offset, bytes, size);
 }
 
-WISPI_PRIVATE bool wispi_write_json(void *unused, const char *bytes, size_t size)
+WISPI_PRIVATE bool wispi_write_output(void *unused, const char *bytes, size_t size)
 {
     (void)unused;
-    wispi_json.error = wispi_os_write(wispi_json.output, wispi_json.written, bytes, size);
-    wispi_json.written += size;
-    return !wispi_json.error;
+    wispi_job.error = wispi_os_write(wispi_job.output, wispi_job.written, bytes, size);
+    wispi_job.written += size;
+    return !wispi_job.error;
 }
 
-WISPI_PRIVATE int wispi_write_events_as_json(uint64_t size)
+WISPI_PRIVATE void wispi_write_as_json(void)
 {
     const wispi_event *event;
-    uint32_t version;
-    memset(&wispi_json.trace, 0, sizeof wispi_json.trace);
-    wispi_json.written = 0;
-    if (setjmp(wispi_json.out_of_memory))
-        return ENOMEM;
-    if (wispi_add_source(&wispi_json.trace, wispi_read_own_trace, NULL, size, &version))
-        return EIO;
-    wispi_finish_trace(&wispi_json.trace);
-    wispi_merge_begin(&wispi_json.merge, &wispi_json.trace);
-    wispi_chrome_begin(&wispi_json.chrome, &wispi_json.trace, wispi_write_json, NULL);
-    while (!wispi_json.chrome.failed && (event = wispi_merge_next(&wispi_json.merge)))
-        wispi_chrome_event(&wispi_json.chrome, event);
-    wispi_chrome_end(&wispi_json.chrome);
-    wispi_merge_free(&wispi_json.merge);
-    wispi_free_trace(&wispi_json.trace);
-    return wispi_json.error;
+    wispi_finish_trace(&wispi_job.trace);
+    wispi_merge_begin(&wispi_job.merge, &wispi_job.trace);
+    wispi_chrome_begin(&wispi_job.chrome, &wispi_job.trace, wispi_write_output, NULL);
+    while (!wispi_job.chrome.failed && (event = wispi_merge_next(&wispi_job.merge)))
+        wispi_chrome_event(&wispi_job.chrome, event);
+    wispi_chrome_end(&wispi_job.chrome);
+    wispi_merge_free(&wispi_job.merge);
 }
 
-WISPI_INTERNAL bool wispi_convert_to_json(wispi_file *file, const char *json_path)
+WISPI_PRIVATE int wispi_read_and_write(uint64_t size, bool as_json, bool is_live)
 {
-    wispi_builder temporary = wispi_build(wispi_json.temporary, sizeof wispi_json.temporary);
-    int error = wispi_file_handle(file, &wispi_json.input);
-    wispi_add(&temporary, json_path);
+    static const wispi_live whole = {wispi_os_monotonic_ns, NULL, NULL};
+    uint32_t version;
+    memset(&wispi_job.trace, 0, sizeof wispi_job.trace);
+    wispi_job.written = 0;
+    wispi_job.error = 0;
+    if (setjmp(wispi_job.out_of_memory))
+        wispi_job.error = ENOMEM;
+    else if (wispi_add_source(&wispi_job.trace, wispi_read_own_trace, NULL, size,
+                              is_live ? &whole : NULL, &version))
+        wispi_job.error = EIO;
+    else if (as_json)
+        wispi_write_as_json();
+    else
+        wispi_pack(&wispi_job.trace, wispi_write_output, NULL, NULL);
+    wispi_free_trace(&wispi_job.trace);
+    return wispi_job.error;
+}
+
+WISPI_INTERNAL int wispi_convert(wispi_file *file, const char *path, uint32_t how)
+{
+    wispi_builder temporary = wispi_build(wispi_job.temporary, sizeof wispi_job.temporary);
+    int error = wispi_file_handle(file, &wispi_job.input);
+    wispi_add(&temporary, path);
     wispi_add(&temporary, ".part");
     wispi_add_number(&temporary, wispi_os_process_id());
+    if (temporary.overflowed)
+        return ENAMETOOLONG;
     wispi_os_remove(temporary.bytes);
     if (!error)
-        error = wispi_os_open(temporary.bytes, true, &wispi_json.output);
+        error = wispi_os_open(temporary.bytes, true, &wispi_job.output);
     if (!error) {
-        error = wispi_write_events_as_json(WISPI_LOAD(&file->page->header.written));
-        wispi_os_close(wispi_json.output);
+        error = wispi_read_and_write(WISPI_LOAD(&file->page->header.written), how & WISPI_AS_JSON,
+                                     how & WISPI_WHILE_LIVE);
+        wispi_os_close(wispi_job.output);
     }
+    if (!error && how & WISPI_KEEPING_OLD)
+        error = wispi_keep_old(path);
     if (!error)
-        error = wispi_os_rename(temporary.bytes, json_path);
-    if (error) {
+        error = wispi_os_rename(temporary.bytes, path);
+    if (error)
         wispi_os_remove(temporary.bytes);
-        wispi_warn("cannot write ", json_path,
-                   ", so the .wisp file stays: ", wispi_os_error_text(error));
-    }
-    return !error;
+    return error;
 }

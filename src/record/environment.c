@@ -11,6 +11,7 @@ WISPI_PRIVATE void wispi_reject(const char *assignment, const char *value, const
 WISPI_INTERNAL void wispi_read_environment(void)
 {
     const char *paused = wispi_os_setting("WISP_PAUSED"), *limit = wispi_os_setting("WISP_LIMIT");
+    const char *ring = wispi_os_setting("WISP_RING");
     wisp_options options;
     bool is_paused = false;
     memset(&options, 0, sizeof options);
@@ -22,6 +23,8 @@ WISPI_INTERNAL void wispi_read_environment(void)
     options.paused = is_paused;
     if (limit)
         wispi_reject("WISP_LIMIT=", limit, wispi_parse_limit(limit, &options.limit));
+    if (ring)
+        wispi_reject("WISP_RING=", ring, wispi_parse_ring(ring, &options.ring));
     if (options.categories && strlen(options.categories) >= WISPI_MAX_CATEGORIES) {
         wispi_reject("WISP_CATEGORIES", NULL, "it is longer than 511 bytes");
         options.categories = NULL;

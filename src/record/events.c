@@ -85,13 +85,22 @@ WISPI_INLINE bool wispi_has_room(const wispi_writer *writer, uint32_t kind, uint
     return kind == WISPI_END ? used - WISPI_END_SLACK < limit : used + bound <= limit;
 }
 
+/* A file's slots grow to fit an event. A small ring's or buffer's cannot. */
+WISPI_INLINE uint32_t wispi_text_limit(const wispi_stream *stream)
+{
+    bool is_fixed = stream->slot.is_cell || wispi_has_sink(stream->recording);
+    return is_fixed && stream->slot.size < 3 * WISP_MAX_TEXT ? stream->slot.size / 8
+                                                             : WISP_MAX_TEXT;
+}
+
 WISPI_INTERNAL bool wispi_write(wispi_stream *stream, uint32_t kind, uint32_t site,
                                 const wispi_value *values, uint32_t count)
 {
     wispi_writer *writer = &stream->writer;
     bool timed =
         kind < WISPI_AT_ONCE && kind != WISPI_ARG && kind != WISPI_WORK && kind != WISPI_SPAN_AT;
-    uint32_t text_limit = WISP_MAX_TEXT, bound = wispi_event_bound(values, count, text_limit), size;
+    uint32_t text_limit = wispi_text_limit(stream),
+             bound = wispi_event_bound(values, count, text_limit), size;
     wispi_moment moment = wispi_read_moment(stream, timed);
     unsigned char *out;
     kind &= ~WISPI_AT_ONCE;
@@ -100,10 +109,8 @@ WISPI_INTERNAL bool wispi_write(wispi_stream *stream, uint32_t kind, uint32_t si
             wispi_count_lost(stream, 1);
             return false;
         }
-        if (bound > stream->slot.size / 2) {
-            text_limit = stream->slot.size / 4;
-            bound = wispi_event_bound(values, count, text_limit);
-        }
+        text_limit = wispi_text_limit(stream);
+        bound = wispi_event_bound(values, count, text_limit);
         moment = wispi_read_moment(stream, timed);
     }
     if (WISPI_UNLIKELY(moment.anchors || stream->own_ticks))

@@ -41,6 +41,7 @@ typedef struct wispi_host {
     /* 1 before a dlclose and -1 after it. Any call, even with 0, promises to report them all. */
     void (*unloading)(int step);
     void (*frame)(wisp_site *set, int ends, int begins);
+    int (*snapshot)(const char *path);
 } wispi_host;
 
 /* This copy's own entries. */
@@ -72,6 +73,7 @@ WISPI_INTERNAL void wispi_host_suppress_calls(int suppress);
 WISPI_INTERNAL void wispi_host_unwind(uintptr_t target, uintptr_t catch_place);
 WISPI_INTERNAL void wispi_host_unloading(int step);
 WISPI_INTERNAL void wispi_host_frame(wisp_site *site, int ends, int begins);
+WISPI_INTERNAL int wispi_host_snapshot(const char *path);
 
 /* The host, which is found on first use. */
 WISPI_INTERNAL const wispi_host *wispi_find_host(void);

@@ -1,11 +1,10 @@
 /* The names stream: what a process says about itself, its sites and its threads. It is apart from
  * the events, so that a reader knows every name before it reads any. */
-#include "record/recording.h"
+#include "record/ring.h"
 
 WISPI_PRIVATE bool wispi_next_names_chunk(wispi_recording *recording, uint32_t needed)
 {
     wispi_slot *slot = &recording->names;
-    wispi_chunk_header header;
     bool is_open = wispi_slot_is_open(slot);
     uint32_t size = is_open ? WISPI_MIN(slot->size * 4, (uint32_t)WISPI_LARGEST_NAMES_SLOT)
                             : (uint32_t)WISPI_SMALL_SLOT;
@@ -13,25 +12,31 @@ WISPI_PRIVATE bool wispi_next_names_chunk(wispi_recording *recording, uint32_t n
         if (slot->bytes ? !wispi_slot_flush(recording, slot)
                         : !wispi_slot_replace(recording, slot, WISPI_LARGEST_NAMES_SLOT))
             return false;
+    } else if (wispi_is_ring(recording)) {
+        wispi_slot next;
+        if (!wispi_slot_from_ring(recording, &next, recording->owner))
+            return false;
+        wispi_slot_seal(slot);
+        wispi_give_up_cell(recording, slot);
+        *slot = next;
     } else {
-        while (size < WISPI_SLOT_HEAD + sizeof header + needed)
+        while (size < WISPI_SLOT_HEAD + sizeof(wispi_chunk_header) + needed)
             size *= 4;
         if (!wispi_slot_replace(recording, slot, size))
             return false;
     }
-    memset(&header, 0, sizeof header);
-    header.kind = WISPI_CHUNK_NAMES;
-    header.process = recording->process;
-    header.sequence = recording->names_sequence++;
-    header.start = wispi_read_pair(recording);
-    wispi_slot_open(slot, &header);
+    wispi_slot_prepare(recording, slot, 0, recording->names_sequence++, 0, 0);
+    wispi_slot_publish(slot);
     return true;
 }
 
 WISPI_INTERNAL bool wispi_write_name(wispi_recording *recording, uint32_t kind, uint32_t site,
                                      const wispi_value *values, uint32_t count)
 {
-    enum { text_limit = 3 * WISP_MAX_TEXT }; /* A name, a file and a category. */
+    enum { name_file_and_category = 3 * WISP_MAX_TEXT };
+    uint32_t room =
+        wispi_is_ring(recording) ? recording->page->ring.cell_size / 2 - 64 : UINT32_MAX;
+    uint32_t text_limit = WISPI_MIN(room, (uint32_t)name_file_and_category);
     wispi_slot *slot = &recording->names;
     uint32_t bound = wispi_event_bound(values, count, text_limit), used;
     wispi_chunk_header *chunk;

@@ -3,7 +3,7 @@
 #define WISPI_PROCESS_H
 
 #include "record/host.h"
-#include "record/recording.h"
+#include "record/ring.h"
 
 enum { WISPI_FIRST_FRAMES = 96, WISPI_KEPT_NAME = 256 };
 
@@ -54,8 +54,12 @@ typedef struct wispi_stream {
     /* The rest is used on the root only. */
     struct wispi_stream *next, *previous;
     uint32_t number;
+    uint32_t owner; /* In a ring. */
     uint64_t next_sequence;
     uint64_t closed_events;
+    uint64_t turned_events, turned_events_next; /* Those in chunks that turn.c closed. */
+    wispi_slot next_slot;
+    uint64_t retry_at;  /* After a ring had no cell, none is sought before this time. */
     bool forgot_begins; /* Spans were open across a stop or a fork. */
     bool has_order;
     int64_t order;
@@ -70,7 +74,8 @@ WISPI_ASSERT_SIZE(stream, sizeof(wispi_stream) <= WISPI_PAGE);
 /* What a forked child must not inherit. A fork zeroes it. */
 typedef struct wispi_unshared {
     uint32_t lock;
-    bool joined; /* The current recording knows this process. */
+    uint32_t reading; /* A second lock, for snapshots. */
+    bool joined;      /* The current recording knows this process. */
     wispi_stream *streams;
     wispi_stream *spares;
     uint32_t spare_count;
@@ -156,6 +161,12 @@ WISPI_INTERNAL wispi_stream *wispi_add_nested(wispi_stream *outer);
 WISPI_INTERNAL void wispi_finish_thread(wispi_recording *recording, uint32_t why);
 /* With the lock. */
 WISPI_INTERNAL void wispi_drop_spares(void);
+
+/* ---- labels.c ---- */
+
+/* These two with the lock. */
+WISPI_INTERNAL void wispi_describe_thread(wispi_stream *root);
+WISPI_INTERNAL void wispi_write_thread_end(wispi_stream *root);
 WISPI_INTERNAL void wispi_write_label(uint32_t kind, wisp_site *key, const wispi_value *values,
                                       uint32_t count);
 
@@ -205,6 +216,21 @@ WISPI_INTERNAL void wispi_settle(wispi_stream *stream);
 /* On an entered stream: takes in what handlers wrote, and opens a chunk if fewer than `needed`
  * bytes are left. False if there is nowhere to write. */
 WISPI_INTERNAL bool wispi_make_room(wispi_stream *stream, uint32_t needed);
+
+/* These two begin a chunk in an empty slot, and then, once it is published, in the stream's own. */
+WISPI_INTERNAL void wispi_prepare_chunk(wispi_stream *stream, wispi_slot *slot, uint64_t sequence);
+WISPI_INTERNAL void wispi_write_into(wispi_stream *stream);
+
+/* ---- turn.c ---- */
+
+/* In next_sequence. */
+#define WISPI_TURNING (UINT64_C(1) << 63)
+
+/* On an entered stream. False if it needs a guard after all. */
+WISPI_INTERNAL bool wispi_turn(wispi_stream *root);
+WISPI_INTERNAL void wispi_finish_turn(wispi_stream *root);
+/* The thread's counted events, up to and with those of this stream. */
+WISPI_INTERNAL uint64_t wispi_events_so_far(const wispi_stream *stream);
 
 /* ---- sites.c: on an entered stream ---- */
 

@@ -20,6 +20,7 @@ typedef struct wispi_slot {
     unsigned char *bytes; /* NULL if it is not mapped. */
     uint64_t offset;
     uint32_t size; /* Zero if there is none. */
+    bool is_cell;  /* Part of a ring, which is mapped whole. */
 } wispi_slot;
 
 typedef struct wispi_file {
@@ -45,6 +46,8 @@ typedef struct wispi_recording {
     bool from_environment, holds_lock;
     uint64_t retry_at; /* After a failure, no slot is sought before this time. */
 
+    unsigned char *cells; /* Of a ring. */
+    uint32_t owner;       /* In a ring, of this process's names. */
     wispi_slot names;
     uint64_t names_sequence;
 
@@ -120,8 +123,16 @@ WISPI_INTERNAL bool wispi_slot_replace(wispi_recording *recording, wispi_slot *s
 /* Maps a slot that was parked with wispi_slot_unmap. */
 WISPI_INTERNAL bool wispi_slot_remap(wispi_recording *recording, wispi_slot *slot);
 WISPI_INTERNAL void wispi_slot_unmap(wispi_slot *slot);
-/* Begins a chunk in an empty slot. The caller has filled in what comes before `check`. */
-WISPI_INTERNAL void wispi_slot_open(wispi_slot *slot, const wispi_chunk_header *header);
+/* Writes the slot's own header. */
+WISPI_INTERNAL void wispi_slot_mark(wispi_slot *slot);
+/* These two begin a chunk in an empty slot, and need no shield. Stream 0 is that of the names. */
+WISPI_INTERNAL wispi_chunk_header *wispi_slot_prepare(wispi_recording *recording, wispi_slot *slot,
+                                                      uint32_t stream, uint64_t sequence,
+                                                      uint64_t events_before, uint16_t flags);
+WISPI_INTERNAL void wispi_slot_publish(wispi_slot *slot);
+/* Gives an owner a cell of the ring, or warns and returns false. */
+WISPI_INTERNAL bool wispi_slot_from_ring(wispi_recording *recording, wispi_slot *slot,
+                                         uint32_t owner);
 WISPI_INTERNAL bool wispi_slot_is_open(const wispi_slot *slot);
 /* Seals the slot's chunk where it is. */
 WISPI_INTERNAL void wispi_slot_seal(wispi_slot *slot);
@@ -146,8 +157,11 @@ WISPI_INTERNAL void wispi_write_process_end(wispi_recording *recording, uint32_t
 
 /* ---- convert.c ---- */
 
-/* Writes the file as Chrome JSON, or warns and returns false. */
-WISPI_INTERNAL bool wispi_convert_to_json(wispi_file *file, const char *json_path);
+enum { WISPI_AS_JSON = 1, WISPI_WHILE_LIVE = 2, WISPI_KEEPING_OLD = 4 };
+
+/* Writes the file again, as Chrome JSON or packed, and returns 0 or an errno value.
+ * One thread at a time. */
+WISPI_INTERNAL int wispi_convert(wispi_file *file, const char *path, uint32_t how);
 
 /* ---- warn.c ---- */
 

@@ -7,8 +7,10 @@ WISPI_INTERNAL void wispi_release_recording(wispi_recording *recording)
 {
     if (--recording->users)
         return;
-    if (recording->page)
+    if (recording->page) {
+        wispi_unmap_ring(recording);
         wispi_os_free(recording->page, WISPI_PAGE);
+    }
     wispi_os_free(recording, sizeof *recording);
 }
 
@@ -47,10 +49,24 @@ WISPI_PRIVATE int wispi_create_output(wispi_recording *recording, const wisp_opt
         recording->page = page;
         return wispi_sink_begin(recording) ? 0 : EIO;
     }
+    if (options->ring)
+        wispi_plan_ring(page, options->ring);
     error = wispi_file_create(&recording->file, recording->json_path, page);
     wispi_os_free(page, WISPI_PAGE);
     recording->page = error ? NULL : recording->file.page;
     recording->holds_lock = !error;
+    return error;
+}
+
+WISPI_PRIVATE int wispi_use_file(wispi_recording *recording)
+{
+    int error;
+    wispi_os_mark_in_use(recording->file.handle, true);
+    error = wispi_open_ring(recording);
+    if (error && recording->holds_lock)
+        wispi_os_remove(recording->file.path);
+    if (error)
+        wispi_file_close(&recording->file);
     return error;
 }
 
@@ -65,6 +81,11 @@ WISPI_PRIVATE void wispi_join(wispi_recording *recording)
     memset(&recording->names, 0, sizeof recording->names);
     /* Stamps from before a fork must not pass: this process has yet to name those sites. */
     wispi_page_set_categories(recording->page, NULL);
+    if (wispi_is_ring(recording)) {
+        recording->owner = 0;
+        wispi_sweep_ring(recording);
+        recording->owner = wispi_add_owner(recording, 0);
+    }
     wispi_write_process(recording);
     wispi_process.unshared->joined = true;
 }
@@ -84,6 +105,8 @@ WISPI_INTERNAL int wispi_open_session(const wisp_options *options, bool from_env
             error = wispi_expand_path(path, recording->file.path, recording->json_path);
         if (!error && !wispi_join_file(recording))
             error = wispi_create_output(recording, options);
+        if (!error && !wispi_has_sink(recording))
+            error = wispi_use_file(recording);
     }
     if (error) {
         wispi_warn("cannot record to ", path, ": ", wispi_os_error_text(error));
@@ -150,22 +173,28 @@ WISPI_PRIVATE void wispi_collect_slots(wispi_recording *recording)
 
 WISPI_PRIVATE int wispi_close_file(wispi_recording *recording, bool is_last)
 {
-    bool wants_json = recording->json_path[0] && (is_last || recording->holds_lock), ok = true;
+    bool wants_json = recording->json_path[0] && (is_last || recording->holds_lock);
     uint32_t attempts = 0;
-    int handle;
+    int handle, error = 0;
     while (WISPI_ADD(&recording->writers, 0u))
         wispi_os_wait(attempts++);
     if (wants_json)
-        ok = wispi_convert_to_json(&recording->file, recording->json_path);
-    if (wants_json && ok && !WISPI_LOAD(&recording->page->unfinished) &&
+        error = wispi_convert(&recording->file, recording->json_path,
+                              is_last ? WISPI_AS_JSON : WISPI_AS_JSON | WISPI_WHILE_LIVE);
+    if (error)
+        wispi_warn("cannot write ", recording->json_path,
+                   ", so the .wisp file stays: ", wispi_os_error_text(error));
+    if (wants_json && !error && !WISPI_LOAD(&recording->page->unfinished) &&
         wispi_os_is_at(recording->file.handle, recording->file.path)) {
         WISPI_STORE(&recording->page->retired, 1u);
         wispi_os_remove(recording->file.path);
     }
     if (recording->holds_lock && !wispi_file_handle(&recording->file, &handle))
         wispi_os_unlock(handle);
+    if (is_last && !wispi_file_handle(&recording->file, &handle))
+        wispi_os_mark_in_use(handle, false); /* Other threads' slots would keep the mark. */
     wispi_file_close(&recording->file);
-    return ok ? WISP_OK : WISP_ERROR_OUTPUT;
+    return error ? WISP_ERROR_OUTPUT : WISP_OK;
 }
 
 WISPI_INTERNAL int wispi_end_session(wispi_recording *recording, uint32_t why, bool close)

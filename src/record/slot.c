@@ -1,6 +1,6 @@
 /* Slots: memory in which a chunk is written. A file's slots are mapped parts of it, so the order of
  * the stores here decides what a kill leaves. */
-#include "record/recording.h"
+#include "record/ring.h"
 
 #include <errno.h>
 
@@ -17,13 +17,49 @@ WISPI_INTERNAL void wispi_slot_empty(wispi_slot *slot)
     WISPI_BARRIER();
 }
 
-WISPI_INTERNAL void wispi_slot_open(wispi_slot *slot, const wispi_chunk_header *header)
+/* Two may mark a ring's slot at once. They store the same. */
+WISPI_INTERNAL void wispi_slot_mark(wispi_slot *slot)
+{
+    wispi_slot_header header = {WISPI_SLOT_MAGIC, slot->size, 0, 0};
+    uint64_t words[2], *place = (uint64_t *)(void *)slot->bytes;
+    header.check = wispi_slot_check(&header);
+    memcpy(words, &header, sizeof words);
+    WISPI_STORE(place + 1, words[1]);
+    WISPI_RELEASE(place, words[0]);
+}
+
+WISPI_INTERNAL wispi_chunk_header *wispi_slot_prepare(wispi_recording *recording, wispi_slot *slot,
+                                                      uint32_t stream, uint64_t sequence,
+                                                      uint64_t events_before, uint16_t flags)
 {
     wispi_chunk_header *chunk = wispi_chunk_in(slot);
-    *chunk = *header;
-    chunk->check = wispi_chunk_check(chunk);
+    memset(chunk, 0, sizeof *chunk);
+    chunk->kind = stream ? WISPI_CHUNK_THREAD : WISPI_CHUNK_NAMES;
+    chunk->flags = flags;
+    chunk->process = recording->process;
+    chunk->stream = stream;
+    chunk->sequence = sequence;
+    chunk->events_before = events_before;
+    chunk->start = wispi_read_pair(recording);
+    chunk->serial = WISPI_ADD(&recording->page->header.chunks, 1u);
     chunk->cursor = sizeof *chunk;
+    return chunk;
+}
+
+WISPI_INTERNAL void wispi_slot_publish(wispi_slot *slot)
+{
+    wispi_chunk_header *chunk = wispi_chunk_in(slot);
+    chunk->check = wispi_chunk_check(chunk);
     WISPI_RELEASE(&chunk->magic, WISPI_CHUNK_MAGIC);
+}
+
+WISPI_INTERNAL bool wispi_slot_from_ring(wispi_recording *recording, wispi_slot *slot,
+                                         uint32_t owner)
+{
+    if (wispi_take_cell(recording, owner, slot))
+        return true;
+    wispi_warn_of_loss("the ring is too small for so many threads and names");
+    return false;
 }
 
 WISPI_INTERNAL void wispi_slot_seal(wispi_slot *slot)
@@ -34,7 +70,7 @@ WISPI_INTERNAL void wispi_slot_seal(wispi_slot *slot)
 
 WISPI_INTERNAL void wispi_slot_unmap(wispi_slot *slot)
 {
-    if (slot->bytes)
+    if (slot->bytes && !slot->is_cell)
         wispi_os_free(slot->bytes, slot->size);
     slot->bytes = NULL;
 }
@@ -51,8 +87,7 @@ WISPI_INTERNAL bool wispi_slot_remap(wispi_recording *recording, wispi_slot *slo
 
 WISPI_INTERNAL bool wispi_slot_replace(wispi_recording *recording, wispi_slot *slot, uint32_t size)
 {
-    wispi_slot fresh = {NULL, 0, size};
-    wispi_slot_header header = {WISPI_SLOT_MAGIC, size, 0, 0};
+    wispi_slot fresh = {NULL, 0, size, false};
     uint64_t retry_at = WISPI_LOAD(&recording->retry_at);
     int error = 0;
     if (retry_at && wispi_os_monotonic_ns() < retry_at)
@@ -65,8 +100,7 @@ WISPI_INTERNAL bool wispi_slot_replace(wispi_recording *recording, wispi_slot *s
         WISPI_STORE(&recording->retry_at, wispi_os_monotonic_ns() + WISPI_RETRY_NS);
         return false;
     }
-    header.check = wispi_slot_check(&header);
-    memcpy(fresh.bytes, &header, sizeof header);
+    wispi_slot_mark(&fresh);
     wispi_slot_seal(slot);
     wispi_slot_unmap(slot);
     *slot = fresh;

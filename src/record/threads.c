@@ -60,6 +60,7 @@ WISPI_PRIVATE void wispi_move_to(wispi_stream *root, wispi_recording *recording)
         WISPI_STORE(&stream->interrupted, 0u);
         stream->recording = recording;
     }
+    root->next_slot.bytes = NULL;
     root->number = 0;
 }
 
@@ -76,16 +77,6 @@ WISPI_PRIVATE void wispi_close_thread(wispi_stream *root, wispi_closing how)
     wispi_settle(root);
     for (stream = root; stream; stream = stream->nested)
         wispi_close_chunk(stream, how);
-}
-
-WISPI_PRIVATE void wispi_write_thread_end(wispi_stream *stream)
-{
-    wispi_pair now = wispi_read_pair(stream->recording);
-    wispi_value values[3];
-    values[0] = wispi_uint(now.tick + stream->clock_offset);
-    values[1] = wispi_uint(now.ns);
-    values[2] = wispi_uint(stream->closed_events);
-    wispi_write_name(stream->recording, WISPI_THREAD_END, stream->number, values, 3);
 }
 
 WISPI_INTERNAL void wispi_finish_thread(wispi_recording *recording, uint32_t why)
@@ -119,6 +110,15 @@ WISPI_PRIVATE void wispi_retire(wispi_stream *root)
     unshared->spare_count++;
 }
 
+WISPI_PRIVATE void wispi_leave_ring(wispi_stream *root)
+{
+    wispi_stream *stream;
+    wispi_give_up_cell(root->recording, &root->next_slot);
+    for (stream = root; stream; stream = stream->nested)
+        wispi_give_up_cell(root->recording, &stream->slot);
+    wispi_end_owner(root->recording, root->owner);
+}
+
 WISPI_PRIVATE void wispi_thread_exited(void)
 {
     wispi_stream *stream = wispi_me.stream;
@@ -134,6 +134,8 @@ WISPI_PRIVATE void wispi_thread_exited(void)
         if (stream->recording == wispi_process.current) {
             wispi_close_thread(stream, WISPI_CLOSE_APPEND);
             wispi_write_thread_end(stream);
+            if (wispi_is_ring(stream->recording))
+                wispi_leave_ring(stream);
         } else {
             wispi_move_to(stream, NULL);
         }
@@ -171,28 +173,11 @@ WISPI_PRIVATE wispi_stream *wispi_adopt_stream(void)
 WISPI_PRIVATE void wispi_announce(wispi_stream *stream)
 {
     wispi_recording *recording = stream->recording;
-    char bytes[64];
-    wispi_builder system_name = wispi_build(bytes, sizeof bytes);
-    wispi_bytes kept = {stream->name, stream->name + stream->name_size};
-    wispi_value values[1 + WISP_MAX_VALUES];
-    wispi_raw_event name;
-    uint32_t count = 0;
     stream->number = ++recording->streams;
-    stream->next_sequence = stream->closed_events = 0;
+    stream->next_sequence = stream->closed_events = stream->turned_events = stream->retry_at = 0;
+    stream->owner = recording->owner ? wispi_add_owner(recording, recording->owner) : 0;
     WISPI_ADD(&recording->page->threads, 1u);
-    wispi_os_thread_name(&system_name);
-    values[0] = wispi_uint(wispi_os_thread_id());
-    values[1] = wispi_text(bytes, system_name.size);
-    wispi_write_name(recording, WISPI_THREAD, stream->number, values, 2);
-
-    values[0] = wispi_int(stream->order);
-    if (stream->has_order)
-        wispi_write_name(recording, WISPI_THREAD_ORDER, stream->number, values, 1);
-    if (!wispi_take_event(&kept, &name))
-        return;
-    while (name.values.at < name.values.end && count < WISPI_COUNT(values))
-        values[count++] = wispi_take_value(&name.values);
-    wispi_write_name(recording, WISPI_THREAD_NAME, stream->number, values, count);
+    wispi_describe_thread(stream);
 }
 
 WISPI_PRIVATE void wispi_prepare(wispi_stream *root, wispi_recording *recording)
@@ -247,34 +232,4 @@ WISPI_INTERNAL void wispi_host_link(wispi_thread_cache *cache)
         cache->writer = &stream->writer;
         cache->ticket = stream->ticket;
     }
-}
-
-WISPI_PRIVATE void wispi_keep_label(wispi_stream *root, uint32_t kind, const wispi_value *values,
-                                    uint32_t count)
-{
-    enum { kept_text = WISPI_KEPT_NAME / 2 };
-    if (kind == WISPI_THREAD_ORDER) {
-        root->has_order = true;
-        root->order = (int64_t)values[0].as.bits;
-    } else if (kind == WISPI_THREAD_NAME) {
-        bool fits = wispi_event_bound(values, count, kept_text) <= sizeof root->name;
-        root->name_size = fits ? wispi_encode(root->name, kind, 0, 0, values, count, kept_text) : 0;
-    }
-}
-
-WISPI_INTERNAL void wispi_write_label(uint32_t kind, wisp_site *key, const wispi_value *values,
-                                      uint32_t count)
-{
-    wispi_stream *stream = wispi_enter(WISPI_TOKEN_NONE);
-    wispi_guard guard;
-    if (!stream)
-        return;
-    if ((!key || wispi_define_site(stream, key)) && wispi_begin_locked(&guard)) {
-        wispi_keep_label(stream->root, kind, values, count);
-        if (!WISPI_LOAD(&stream->recording->closed))
-            wispi_write_name(stream->recording, kind, key ? key->id : stream->root->number, values,
-                             count);
-        wispi_end_locked(&guard);
-    }
-    wispi_leave(stream);
 }

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/message.h"
 #include "base/progress.h"
+#include "platform/os.h"
 #include "trace/naming.h"
 
 #include <errno.h>
@@ -23,13 +24,14 @@ static size_t read_file(void *context, uint64_t offset, void *bytes, size_t size
     return (size_t)got;
 }
 
-static void add_file(wispi_trace *trace, const char *path, int handle)
+static void add_file(wispi_trace *trace, const char *path, int handle, const wispi_live *live)
 {
+    static const wispi_live whole = {.now_ns = wispi_os_monotonic_ns};
     trace_file *file = allocate(1, sizeof *file);
     struct stat status;
     uint32_t version = 0;
     file->path = path;
-    file->handle = handle;
+    file->handle = handle < 0 ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : dup(handle);
     if (file->handle < 0 && errno == ENOENT)
         fail("%s: no such file; `wisp record PROGRAM` makes a trace", path);
     if (file->handle < 0 || fstat(file->handle, &status))
@@ -39,7 +41,11 @@ static void add_file(wispi_trace *trace, const char *path, int handle)
              S_ISDIR(status.st_mode)
                  ? "this is a folder, not a trace"
                  : "this is a pipe or a device; save the trace as a file first");
-    switch (wispi_add_source(trace, read_file, file, (uint64_t)status.st_size, &version)) {
+    if (!live && wispi_os_is_in_use(file->handle))
+        live = &whole;
+    else if (!live) /* It may have been finished just now. */
+        fstat(file->handle, &status);
+    switch (wispi_add_source(trace, read_file, file, (uint64_t)status.st_size, live, &version)) {
     case WISPI_EMPTY_FILE:
         fail("%s: the file is empty", path);
     case WISPI_FOREIGN_FILE:
@@ -66,17 +72,42 @@ void open_trace(wispi_trace *trace, const char *const *paths, size_t count)
     }
     *trace = (wispi_trace){0};
     for (size_t i = 0; i < count; i++)
-        add_file(trace, paths[i], open(paths[i], O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+        add_file(trace, paths[i], -1, NULL);
     wispi_finish_trace(trace);
     wispi_array named = name_functions(trace);
     wispi_array_free(&named);
 }
 
-void open_own_trace(wispi_trace *trace, const char *path, int handle)
+void open_unnamed_trace(wispi_trace *trace, const char *path, int handle, const wispi_live *live)
 {
     *trace = (wispi_trace){0};
-    add_file(trace, path, dup(handle));
+    add_file(trace, path, handle, live);
     wispi_finish_trace(trace);
+}
+
+static bool wants_nothing(void *context, const wispi_chunk_header *header)
+{
+    (void)context, (void)header;
+    return false;
+}
+
+wispi_file_header read_trace_header(const char *path)
+{
+    wispi_trace trace = {0};
+    add_file(&trace, path, -1,
+             &(wispi_live){.now_ns = wispi_os_monotonic_ns, .wants = wants_nothing});
+    wispi_file_header header = WISPI_AT(wispi_source, trace.sources, 0)->header;
+    close_trace(&trace);
+    return header;
+}
+
+bool is_being_recorded(const char *path)
+{
+    int handle = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    bool is_in_use = handle >= 0 && wispi_os_is_in_use(handle);
+    if (handle >= 0)
+        close(handle);
+    return is_in_use;
 }
 
 void close_trace(wispi_trace *trace)

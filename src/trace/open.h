@@ -11,9 +11,14 @@ typedef struct trace_file {
 
 /* Fails, naming the cause, if a file cannot be read at all. */
 void open_trace(wispi_trace *trace, const char *const *paths, size_t count);
-/* For a file that is open already, wherever it is by now. Names no function. */
-void open_own_trace(wispi_trace *trace, const char *path, int handle);
+/* One file, whose functions are yet to be named. With a handle other than -1, the path is only for
+ * messages. With `live`, it is read as a live file whether or not it is one. */
+void open_unnamed_trace(wispi_trace *trace, const char *path, int handle, const wispi_live *live);
 void close_trace(wispi_trace *trace);
+
+/* Fails as open_trace does. */
+wispi_file_header read_trace_header(const char *path);
+bool is_being_recorded(const char *path);
 
 typedef enum { HOLDS_NOTHING, HOLDS_TRACE, HOLDS_OTHER } path_content;
 

@@ -4,8 +4,7 @@ import pytest
 from instrumented import check, ways
 from test_calls import FRAMES, TestFrames, TestSignals, TestStartup  # noqa: F401
 from test_calls_spans import TestCopies, TestFewerCalls, TestSpans  # noqa: F401
-from test_calls_unwinding import EXCEPTIONS, JUMPS, thrown
-from test_calls_unwinding import TestExceptions, TestJumps  # noqa: F401
+from test_calls_unwinding import EXCEPTIONS, JUMPS, TestExceptions, TestJumps, thrown  # noqa: F401
 
 
 @pytest.fixture(params=ways("clang") + ways("cc", "clang", hooks=["linked", "static"]), ids=str)

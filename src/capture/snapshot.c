@@ -1,0 +1,53 @@
+#include "capture/snapshot.h"
+
+#include "base/memory.h"
+#include "base/whole_file.h"
+#include "capture/epilogue.h"
+#include "decode/pack.h"
+
+typedef struct packing {
+    const wispi_trace *trace;
+    wispi_range range;
+    FILE *file;
+} packing;
+
+static bool write_bytes(void *context, const char *bytes, size_t size)
+{
+    return fwrite(bytes, 1, size, ((packing *)context)->file) == size;
+}
+
+/* A chunk lasts until its thread's next, or for good. A nested one cannot be read alone. */
+static bool is_in_range(void *context, const wispi_chunk *chunk)
+{
+    const packing *pack = context;
+    const wispi_chunk *end = wispi_chunk_at(pack->trace, pack->trace->chunks.count),
+                      *next = chunk + 1;
+    while (next < end && next->nested && next - chunk < 64)
+        next++;
+    bool has_next = next < end && next->process == chunk->process && next->stream == chunk->stream;
+    return chunk->holds_timed ||
+           (chunk->time <= pack->range.to && (!has_next || next->time >= pack->range.from));
+}
+
+/* The chunks of `wisp record` come first, and its process has no id. */
+static uint64_t next_own_sequence(const wispi_trace *trace)
+{
+    uint64_t sequence = 0;
+    EACH (wispi_chunk, chunk, trace->chunks)
+        if (!chunk->process && wispi_process_at(trace, 0)->is_tool)
+            sequence = chunk->sequence + 1;
+    return sequence;
+}
+
+void write_snapshot(const wispi_trace *trace, const wispi_array *named, wispi_range range,
+                    const char *path)
+{
+    packing pack = {trace, range, whole_file_open(path)};
+    epilogue writer = {.file = pack.file,
+                       .sequence = next_own_sequence(trace),
+                       .pair = WISPI_AT(wispi_source, trace->sources, 0)->header.start};
+    bool is_whole = !range.from && range.to >= WISPI_END_OF_TIME;
+    wispi_pack(trace, write_bytes, is_whole ? NULL : is_in_range, &pack);
+    store_symbols(&writer, trace, named);
+    whole_file_close(pack.file, path);
+}
