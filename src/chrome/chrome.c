@@ -1,20 +1,7 @@
-#include "chrome/chrome.h"
+#include "chrome/writing.h"
 
 /* Every string makes sure of room for itself and for this much punctuation and numbers after it. */
 enum { WISPI_CHROME_SLACK = 512, WISPI_SPARE_IDS = 1 << 30 };
-
-typedef struct wispi_row {
-    char text[48]; /* ,"pid":1,"tid":2 */
-    size_t size;
-} wispi_row;
-
-#define WISPI_PUT(chrome, literal) wispi_put(chrome, literal, sizeof(literal) - 1)
-
-WISPI_INLINE void wispi_put(wispi_chrome *chrome, const char *bytes, size_t size)
-{
-    __builtin_memcpy(chrome->at, bytes, size);
-    chrome->at += size;
-}
 
 WISPI_PRIVATE void wispi_flush(wispi_chrome *chrome)
 {
@@ -31,7 +18,7 @@ WISPI_INLINE void wispi_need(wispi_chrome *chrome, size_t size)
         wispi_flush(chrome);
 }
 
-WISPI_PRIVATE void wispi_put_number(wispi_chrome *chrome, uint64_t number)
+WISPI_INTERNAL void wispi_put_number(wispi_chrome *chrome, uint64_t number)
 {
     char digits[40] = {0}, *first = digits + 20;
     do
@@ -42,7 +29,7 @@ WISPI_PRIVATE void wispi_put_number(wispi_chrome *chrome, uint64_t number)
 }
 
 /* Trace Compass ignores backslashes and misreads raw UTF-8. Perfetto rejects surrogates. */
-WISPI_PRIVATE void wispi_put_string(wispi_chrome *chrome, wispi_string text)
+WISPI_INTERNAL void wispi_put_string(wispi_chrome *chrome, wispi_string text)
 {
     char *at;
     wispi_need(chrome, 6 * text.size);
@@ -72,7 +59,7 @@ WISPI_PRIVATE void wispi_put_string(wispi_chrome *chrome, wispi_string text)
     chrome->at = at;
 }
 
-WISPI_PRIVATE void wispi_put_name(wispi_chrome *chrome, uint32_t string)
+WISPI_INTERNAL void wispi_put_name(wispi_chrome *chrome, uint32_t string)
 {
     wispi_put_string(chrome, wispi_trace_string(chrome->trace, string));
 }
@@ -89,8 +76,8 @@ WISPI_PRIVATE void wispi_put_json_value(wispi_chrome *chrome, wispi_value value)
 
 /* Both viewers multiply a double by 1000; one rounds and one truncates. A last digit of 2 makes
  * both exact. */
-WISPI_PRIVATE void wispi_open_event(wispi_chrome *chrome, char phase, int64_t time,
-                                    const wispi_row *row)
+WISPI_INTERNAL void wispi_open_event(wispi_chrome *chrome, char phase, int64_t time,
+                                     const wispi_row *row)
 {
     unsigned ns = (unsigned)((uint64_t)time % 1000);
     char fraction[] = {'.', (char)('0' + ns / 100), (char)('0' + ns / 10 % 10),
@@ -127,35 +114,40 @@ WISPI_PRIVATE void wispi_put_label(wispi_chrome *chrome, const wispi_row *row, i
     WISPI_PUT(chrome, "}}");
 }
 
+WISPI_INTERNAL void wispi_begin_row(wispi_chrome *chrome, wispi_row *row, uint32_t process,
+                                    uint64_t tid, wispi_string name, int64_t time)
+{
+    const wispi_process_info *info = wispi_process_at(chrome->trace, process);
+    uint32_t *pid = WISPI_AT(uint32_t, chrome->pids, process);
+    wispi_builder text = wispi_build(row->text, sizeof row->text);
+    bool is_first = !*pid;
+    if (is_first)
+        *pid = wispi_distinct_id(chrome, false, info->pid);
+    wispi_add(&text, ",\"pid\":");
+    wispi_add_number(&text, *pid);
+    wispi_add(&text, ",\"tid\":");
+    wispi_add_number(&text, wispi_distinct_id(chrome, true, tid));
+    row->size = text.size;
+    if (is_first)
+        wispi_put_label(chrome, row, time, "process_name",
+                        wispi_trace_string(chrome->trace, info->program));
+    wispi_put_label(chrome, row, time, "thread_name", name);
+}
+
 WISPI_PRIVATE const wispi_row *wispi_add_row(wispi_chrome *chrome, uint32_t number, uint32_t lane,
                                              int64_t time)
 {
     const wispi_track_info *track = wispi_track_at(chrome->trace, number);
-    const wispi_process_info *process = wispi_process_at(chrome->trace, track->process);
-    uint32_t *pid = WISPI_AT(uint32_t, chrome->pids, track->process);
     wispi_row *row = WISPI_PUSH(wispi_row, chrome->rows);
-    wispi_builder text = wispi_build(row->text, sizeof row->text);
+    wispi_builder text = wispi_build(chrome->scratch, sizeof chrome->scratch);
     wispi_string name = wispi_trace_string(chrome->trace, track->name);
-    bool is_first = !*pid;
     *wispi_map_at(&chrome->row_numbers, wispi_key(lane, number)) = (uint32_t)chrome->rows.count;
-    if (is_first)
-        *pid = wispi_distinct_id(chrome, false, process->pid);
-    wispi_add(&text, ",\"pid\":");
-    wispi_add_number(&text, *pid);
-    wispi_add(&text, ",\"tid\":");
-    wispi_add_number(&text, wispi_distinct_id(chrome, true, track->tid));
-    row->size = text.size;
-
-    if (is_first)
-        wispi_put_label(chrome, row, time, "process_name",
-                        wispi_trace_string(chrome->trace, process->program));
-    text = wispi_build(chrome->scratch, sizeof chrome->scratch);
     wispi_add_bytes(&text, name.bytes, name.size);
     if (lane) {
         wispi_add(&text, " #");
         wispi_add_number(&text, (uint64_t)lane + 1);
     }
-    wispi_put_label(chrome, row, time, "thread_name", wispi_built(&text));
+    wispi_begin_row(chrome, row, track->process, track->tid, wispi_built(&text), time);
     if (track->has_order) {
         wispi_open_event(chrome, 'M', time, row);
         WISPI_PUT(chrome, ",\"name\":\"thread_sort_index\",\"args\":{\"sort_index\":");
@@ -273,6 +265,10 @@ WISPI_INTERNAL void wispi_chrome_event(wispi_chrome *chrome, const wispi_event *
         wispi_put_json_value(chrome, value);
         WISPI_PUT(chrome, "}");
         break;
+    case WISPI_FRAME_BEGIN:
+    case WISPI_FRAME_END:
+        wispi_put_frame(chrome, event);
+        return;
     default:
         return;
     }
@@ -308,6 +304,7 @@ WISPI_PRIVATE void wispi_put_ending(wispi_chrome *chrome)
 
 WISPI_INTERNAL bool wispi_chrome_end(wispi_chrome *chrome)
 {
+    wispi_close_frame_rows(chrome);
     wispi_put_ending(chrome);
     wispi_flush(chrome);
     wispi_array_free(&chrome->buffer);

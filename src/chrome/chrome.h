@@ -18,6 +18,8 @@ typedef struct wispi_chrome {
     wispi_array pids;      /* uint32_t, by process */
     wispi_array rows;      /* How each row's events name it. */
     wispi_map row_numbers; /* By track and lane, plus one. */
+    wispi_array frame_rows;
+    wispi_map frame_row_numbers; /* By process and set, plus one. */
     wispi_map taken_ids;
     uint32_t next_spare_id;
     int64_t last_time;

@@ -58,6 +58,7 @@
 #include "decode/walk.c"
 
 #include "chrome/chrome.c"
+#include "chrome/frames.c"
 
 #include "platform/posix.c"
 #include "platform/linux.c"
