@@ -105,6 +105,14 @@ static bool is_root(const calls_request *request, const wispi_event *begin)
             is_called(wispi_label(trace, begin->site, begin->values, &scratch), request->root));
 }
 
+static bool is_neighbour(const calls_request *request, const wispi_event *begin,
+                         const span_outcome *call)
+{
+    wispi_range range = request->filter->range;
+    return request->without_neighbours && !call->duration &&
+           (begin->time < range.from || begin->time >= range.to);
+}
+
 static void visit_begin(listing *list, const wispi_event *begin, const span_outcome *call)
 {
     wispi_span *span = begin->span;
@@ -113,7 +121,7 @@ static void visit_begin(listing *list, const wispi_event *begin, const span_outc
         span->level > 1 && span[-1].level < span->level ? span - 1 : &list->outside;
     span->tag = parent->tag;
     span->marks = parent->marks & (IS_IN_ROOT | IS_CUT);
-    if (!call->is_accepted || span->marks & IS_CUT ||
+    if (!call->is_accepted || span->marks & IS_CUT || is_neighbour(list->request, begin, call) ||
         (!(span->marks & IS_IN_ROOT) && !is_root(list->request, begin)))
         return;
     if (keeps_row(&list->cuts, (uint64_t)call->duration, span->tag)) {

@@ -9,7 +9,8 @@ typedef struct calls_request {
     const trace_filter *filter; /* Calls that cross an end of its range are cut there. */
     const char *root;           /* As for a call tree. May be NULL. */
     cutoffs limits;
-    bool with_losses; /* First, unless the caller has given them. */
+    bool with_losses;        /* First, unless the caller has given them. */
+    bool without_neighbours; /* Leaves out calls that only touch an end of the range. */
 } calls_request;
 
 /* The table "calls": each thread's in time order, with their notes, arguments, work and marks. */

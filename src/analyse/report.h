@@ -32,4 +32,7 @@ void report_totals(output *out, const report_request *request);
 /* The `count` longest spans, one by one. */
 void report_slowest(output *out, const trace_filter *filter, size_t workers, size_t count);
 
+/* Why the `count` longest calls of a name were slower than the median one. Zero takes 1%. */
+void explain_calls(output *out, const trace_filter *filter, const char *pattern, size_t count);
+
 #endif

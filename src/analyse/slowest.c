@@ -1,23 +1,11 @@
 /* Which single spans took longest? */
+#include "analyse/slowest.h"
+
 #include "analyse/common.h"
 #include "analyse/report.h"
 #include "base/memory.h"
 #include "decode/render.h"
 #include "trace/open.h"
-
-typedef struct slow_span {
-    wispi_span span;
-    int64_t duration;
-    uint32_t track;
-    wispi_string details;
-} slow_span;
-
-typedef struct slowest {
-    wispi_range range;
-    size_t wanted;
-    wispi_array spans; /* slow_span */
-    wispi_array heap;  /* The first to give way on top: the shortest, and of those the latest. */
-} slowest;
 
 static void offer(slowest *kept, slow_span candidate)
 {
@@ -36,9 +24,8 @@ static void offer(slowest *kept, slow_span candidate)
     wispi_heap_push(&kept->heap, rank, tie, place);
 }
 
-static void visit_span(void *state, const wispi_event *end)
+void offer_span(slowest *kept, const wispi_event *end)
 {
-    slowest *kept = state;
     if (end->span->flags & WISPI_SPAN_CARRIED)
         return;
     offer(kept,
@@ -48,7 +35,12 @@ static void visit_span(void *state, const wispi_event *end)
                       {(const char *)end->values.at, (size_t)(end->values.end - end->values.at)}});
 }
 
-static void free_slowest(slowest *kept)
+static void visit_span(void *state, const wispi_event *end)
+{
+    offer_span(state, end);
+}
+
+void free_slowest(slowest *kept)
 {
     EACH (slow_span, entry, kept->spans)
         free_string(entry->details);
@@ -72,6 +64,13 @@ static int longest_first(const void *first, const void *second)
     order = order ? order : COMPARE(a->span.start, b->span.start);
     return order ? order
                  : COMPARE(wispi_key(a->track, a->span.level), wispi_key(b->track, b->span.level));
+}
+
+void rank_slowest(slowest *kept, size_t count)
+{
+    sort_items(&kept->spans, sizeof(slow_span), longest_first);
+    while (kept->spans.count > count)
+        free_string(WISPI_AT(slow_span, kept->spans, --kept->spans.count)->details);
 }
 
 static const column columns[] = {
@@ -107,6 +106,14 @@ static void put_span(output *out, const wispi_trace *trace, const slow_span *ent
     wispi_array_free(&work);
 }
 
+void put_slowest(output *out, const wispi_trace *trace, const slowest *kept)
+{
+    begin_table(out, "slowest", columns, WISPI_COUNT(columns));
+    EACH (slow_span, entry, kept->spans)
+        put_span(out, trace, entry);
+    end_table(out);
+}
+
 void report_slowest(output *out, const trace_filter *filter, size_t workers, size_t count)
 {
     slowest kept = {.range = filter->range, .wanted = count};
@@ -117,13 +124,10 @@ void report_slowest(output *out, const trace_filter *filter, size_t workers, siz
                       .span = visit_span,
                       .gather = gather},
          &kept);
-    sort_items(&kept.spans, sizeof(slow_span), longest_first);
+    rank_slowest(&kept, count);
     warn_of_damage(filter->trace);
     put_losses(out, filter->trace);
-    begin_table(out, "slowest", columns, WISPI_COUNT(columns));
-    EACH (slow_span, entry, kept.spans)
-        put_span(out, filter->trace, entry);
-    end_table(out);
+    put_slowest(out, filter->trace, &kept);
     if (!kept.spans.count)
         put_sentence(out, false, wispi_c_string("No span was found."));
     free_slowest(&kept);

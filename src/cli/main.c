@@ -11,9 +11,10 @@
 #define UTF8_LOCALE "C.UTF-8"
 #endif
 
-static const command *const commands[] = {
-    &record_command,  &ctl_command,      &info_command,   &report_command, &tree_command,
-    &callers_command, &annotate_command, &events_command, &export_command, &pack_command};
+static const command *const commands[] = {&record_command,   &ctl_command,    &info_command,
+                                          &report_command,   &tree_command,   &callers_command,
+                                          &annotate_command, &frames_command, &events_command,
+                                          &export_command,   &pack_command};
 
 static void print_usage(FILE *file)
 {

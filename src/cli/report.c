@@ -5,7 +5,7 @@
 
 #include <unistd.h>
 
-enum { BY, SORT, TOP, SLOWEST, COUNTERS };
+enum { BY, SORT, TOP, SLOWEST, EXPLAIN, COUNTERS };
 enum { ROWS_ON_A_TERMINAL = 40 };
 
 static int run(invocation *call)
@@ -13,7 +13,7 @@ static int run(invocation *call)
     static const char *const groupings[] = {"name", "thread", "site", "arg:KEY", NULL};
     static const char *const orders[] = {"total", "self", "count", "mean", "p50",
                                          "p99",   "max",  "name",  NULL};
-    const char *by = call->values[BY];
+    const char *by = call->values[BY], *explained = call->values[EXPLAIN];
     bool by_arg = by && (!strncmp(by, "arg:", 4) || !strncmp(by, "arg=", 4)) && by[4];
     bool is_watched = call->out.format == AS_TEXT && isatty(STDOUT_FILENO);
     size_t slowest = count_option(call, SLOWEST, 1, 0);
@@ -26,11 +26,18 @@ static int run(invocation *call)
         .top = count_option(call, TOP, 0, is_watched ? ROWS_ON_A_TERMINAL : 0),
         .only_counters = call->values[COUNTERS],
     };
-    if (slowest && (by || call->values[SORT] || call->values[TOP] || request.only_counters))
-        fail("--slowest lists single spans, so --by, --sort, --top and --counters do not apply");
-    call->out.csv_table = slowest ? "slowest" : request.only_counters ? "counters" : "spans";
+    if ((slowest || explained) &&
+        (by || call->values[SORT] || call->values[TOP] || request.only_counters))
+        fail("%s lists single spans, so --by, --sort, --top and --counters do not apply",
+             explained ? "--explain" : "--slowest");
+    call->out.csv_table = explained               ? "causes"
+                          : slowest               ? "slowest"
+                          : request.only_counters ? "counters"
+                                                  : "spans";
     open_operands(call);
-    if (slowest)
+    if (explained)
+        explain_calls(&call->out, &call->filter, explained, slowest);
+    else if (slowest)
         report_slowest(&call->out, &call->filter, call->workers, slowest);
     else
         report_totals(&call->out, &request);
@@ -46,6 +53,8 @@ const command report_command = {
                           "total (default), self, count, mean, p50, p99, max or name"},
                 [TOP] = {"top", 'n', "N", "only N rows; 0 for all (default: 40 on a terminal)"},
                 [SLOWEST] = {"slowest", 0, "N", "the N longest spans, one by one"},
+                [EXPLAIN] = {"explain", 0, "NAME",
+                             "why its slowest calls were slow: 1%, or --slowest N"},
                 [COUNTERS] = {"counters", 0, NULL, "only the counters' ranges"}},
     .reads_trace = true,
     .prints_table = true,
