@@ -50,9 +50,16 @@ void free_sample(sample *one)
 
 static void add_to_spread(spread *into, uint64_t amount)
 {
-    into->least = into->count++ ? WISPI_MIN(into->least, amount) : amount;
-    into->most = WISPI_MAX(into->most, amount);
+    into->count++;
+    into->leader = into->lead ? into->leader : amount;
+    into->lead = into->leader == amount ? into->lead + 1 : into->lead - 1;
     histogram_add(&into->amounts, amount);
+}
+
+/* By more than a histogram can be wrong. */
+static bool exceeds(uint64_t amount, uint64_t other)
+{
+    return amount > other + other / 128;
 }
 
 /* Over this many samples, with zero for those that gave no amount. */
@@ -62,7 +69,7 @@ static uint64_t median_of(const spread *of, uint64_t samples)
     if (rank <= absent)
         return 0;
     uint64_t near = histogram_at_rank(&of->amounts, rank - absent);
-    return WISPI_MIN(WISPI_MAX(near, of->least), of->most);
+    return exceeds(near, of->leader) || exceeds(of->leader, near) ? near : of->leader;
 }
 
 void add_typical(comparison *all, const sample *one, int64_t duration)
@@ -121,7 +128,7 @@ static wispi_array rank_causes(const comparison *all, const wispi_strings *names
     EACH (cause, row, all->causes) {
         uint64_t self = mean_cell(row->slow.self, all->slow_count).number;
         uint64_t typical = median_of(&row->selves, all->durations.count);
-        if (self > typical)
+        if (exceeds(self, typical))
             *WISPI_PUSH(ranked_cause, ranked) = (ranked_cause){
                 .slow = &row->slow,
                 .name = row->slow.name == WISPI_NONE ? wispi_c_string("(no span)")
@@ -170,7 +177,7 @@ static void put_verdict(output *out, const comparison *all, wispi_string subject
         wispi_add(&text, " against a median of ");
         add_duration(&text, median);
         wispi_add(&text, ": ");
-        if (first && slow.number > median)
+        if (first && exceeds(slow.number, median))
             add_cause(&text, first);
         else
             wispi_add(&text, "nothing stands out.");

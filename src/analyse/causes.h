@@ -7,10 +7,10 @@
 #include "decode/trace.h"
 #include "table/table.h"
 
-/* Amounts whose median is wanted. Its ends are kept, so that a constant comes out exact. */
+/* Amounts whose median is wanted. A majority vote makes it exact when most are the same. */
 typedef struct spread {
     histogram amounts;
-    uint64_t count, least, most;
+    uint64_t count, leader, lead;
 } spread;
 
 /* A name's part in one frame or call. */
