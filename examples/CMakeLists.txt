@@ -3,6 +3,9 @@ find_package(ZLIB REQUIRED)
 add_executable(hello hello.c)
 target_link_libraries(hello PRIVATE wisp_header)
 
+add_executable(frames frames.c)
+target_link_libraries(frames PRIVATE wisp_header)
+
 add_executable(compress compress.c)
 target_link_libraries(compress PRIVATE wisp_header ZLIB::ZLIB Threads::Threads)
 target_compile_definitions(compress PRIVATE DEFAULT_INPUT="${PROJECT_SOURCE_DIR}/src")

@@ -10,6 +10,7 @@ from harness import BUILD, run
 from scripted import play, random_script
 from spec_reader import write_chunk, write_event, write_file
 from test_export import AWKWARD
+from test_frames import UNEVEN
 
 ROUNDS = 40
 SANITIZERS = {"ASAN_OPTIONS": "max_allocation_size_mb=128:hard_rss_limit_mb=512:exitcode=99"}
@@ -32,6 +33,12 @@ COMMANDS = [
     "callers *",
     "callers nothing",
     "annotate --all",
+    "frames --json",
+    "frames --sort cost --set a --from 3ns",
+    "frames --frame slowest",
+    "frames --frame 1 --name *1* --csv",
+    "report --explain *",
+    "report --explain a --slowest 2 --until 1ms",
 ]
 NUMBERS = [
     0,
@@ -84,7 +91,7 @@ FORMATS = [
 
 def survive(data, dice):
     Path("trace.wisp").write_bytes(data)
-    for command in COMMANDS[:3] + dice.sample(COMMANDS[3:], 4):
+    for command in COMMANDS[:3] + dice.sample(COMMANDS[3:], 6):
         result = run(
             BUILD / "sanitize/wisp", *command.split(), status=None, env=SANITIZERS, timeout=60
         )
@@ -125,7 +132,7 @@ def any_chunk(dice, kind, events, **fields):
 
 @pytest.fixture
 def real():
-    play(random_script(7, 300)[0] + AWKWARD.split(";"))
+    play(random_script(7, 300)[0] + AWKWARD.split(";") + UNEVEN)
     return Path("trace.wisp").read_bytes()
 
 
@@ -210,7 +217,7 @@ def test_made_up_events_and_hostile_formats(seed):
                 write_event(spec.OPEN_SPAN, 0, dice.randrange(6), dice.choice(NUMBERS))
                 for _ in range(listed)
             )
-            events += any_events(dice, [1, 1, 1, 2, 2, *range(1, 15)], 40, wildness)
+            events += any_events(dice, [1, 1, 1, 2, 2, *range(1, 16)], 40, wildness)
             blocks.append(
                 any_chunk(
                     dice,

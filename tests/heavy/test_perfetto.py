@@ -7,6 +7,7 @@ import pytest
 from harness import BUILD, ROOT, events, pick, run, wisp
 from scripted import play, random_script
 from test_export import AWKWARD
+from test_frames import UNEVEN
 
 DEMO = BUILD / "examples/compress"
 QUERIES = [
@@ -99,6 +100,19 @@ def test_an_awkward_trace(writer):
 def test_a_random_trace(writer):
     record_json(random_script(5, 20_000)[0], writer)
     assert in_perfetto("out.json") == in_wisp()
+
+
+@pytest.mark.parametrize("writer", ["tool", "recorder"])
+def test_each_set_of_frames_has_a_row(writer):
+    record_json(UNEVEN, writer)
+    threads = in_perfetto("out.json")[0]
+    assert threads["Frames: frame"] == [
+        ["frame", 0, 10, 0, {"index": 0}],
+        ["frame", 10, 30, 0, {"index": 1}],
+        ["frame", 40, 20, 0, {"index": 2}],
+        ["frame", 60, 10, 0, {"index": 3, "wisp": "still open"}],
+    ]
+    assert threads["Frames: load"] == [["load", 5, 65, 0, {"index": 0}]]
 
 
 def test_a_time_range():

@@ -49,6 +49,9 @@ static void macros(int number, size_t size, float real, const char *text, unsign
     WISP_COUNTER("real", real);
     WISP_COUNTER("small", small);
     WISP_COUNTER("truth", number > 0);
+    WISP_FRAME();
+    WISP_FRAME_BEGIN("set");
+    WISP_FRAME_END("set");
     WISP_THREAD_NAME("%s", text);
     WISP_THREAD_ORDER(size);
     WISP_INFO("key", "value");
@@ -72,6 +75,11 @@ static void functions(const char *text, size_t size)
     wisp_counter_int(site, -1);
     wisp_counter_uint(site, wisp_buffer_used());
     wisp_counter_float(site, 1.5);
+    wisp_frame(site);
+    wisp_frame_end(site);
+    wisp_frame_begin(site);
+    wisp_suppress_calls();
+    wisp_allow_calls();
     wisp_thread_name(text, size);
     wisp_thread_order(1);
     wisp_info(site, text, size);

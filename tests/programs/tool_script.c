@@ -92,6 +92,23 @@ static int record_detail(void)
     return 1;
 }
 
+static int record_frame(void)
+{
+    if (is("frame"))
+        WISP_FRAME();
+    else if (is("open"))
+        wisp_frame_begin(site(words[3]));
+    else if (is("close"))
+        wisp_frame_end(site(words[3]));
+    else if (is("pause"))
+        wisp_pause();
+    else if (is("resume"))
+        wisp_resume();
+    else
+        return 0;
+    return 1;
+}
+
 /* "thread" and "scope" last until their "leave". */
 static void *play(void *unused)
 {
@@ -115,7 +132,7 @@ static void *play(void *unused)
                 abort();
         } else if (is("kill")) {
             raise(SIGKILL);
-        } else if (!record_detail()) {
+        } else if (!record_frame() && !record_detail()) {
             abort();
         }
     }
