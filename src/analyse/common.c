@@ -79,10 +79,12 @@ void put_losses(output *out, const wispi_trace *trace)
     if (losses.events) {
         wispi_add(&sentence, losses.damage ? "Lost: at least " : "Lost: ");
         add_count(&sentence, losses.events);
-        wispi_add(&sentence,
-                  losses.damage
-                      ? " events, in a damaged file."
-                      : " events, for want of room on disk, in a buffer or on the stack.");
+        if (losses.damage)
+            wispi_add(&sentence, " events, in a damaged file.");
+        else if (losses.by_design)
+            wispi_add(&sentence, " events, which this ring or snapshot no longer holds.");
+        else
+            wispi_add(&sentence, " events, for want of room on disk, in a buffer or on the stack.");
     } else if (losses.damage) {
         wispi_add(&sentence, "Lost: an unknown number of events, in a damaged file.");
     }
