@@ -8,6 +8,15 @@
 
 enum { MOST_HINTS = 5 };
 
+typedef struct known_module {
+    char *path;
+    binary *file;
+    const char *why; /* There is no file. */
+    bool was_explained;
+    wispi_map symbol_numbers; /* By address, plus one. */
+    wispi_array symbols;      /* symbol, with no name if none was found. */
+} known_module;
+
 static uint32_t intern_text(wispi_trace *trace, const char *text)
 {
     char bytes[WISP_MAX_TEXT];
@@ -26,52 +35,104 @@ static uint64_t end_of_recording(const wispi_trace *trace)
     return latest + (uint64_t)trace->end;
 }
 
+static known_module *find_module(function_namer *namer, const wispi_trace *trace, uint32_t site)
+{
+    wispi_string path = copy_string(wispi_trace_string(trace, wispi_site_at(trace, site)->file));
+    wispi_string id = copy_string(wispi_trace_string(trace, wispi_site_at(trace, site)->name));
+    char *key = format_text("%s %s", id.bytes, path.bytes);
+    known_module *module = item_at(&namer->modules, sizeof *module,
+                                   wispi_intern(&namer->module_keys, wispi_c_string(key)));
+    if (!module->path) {
+        module->path = format_text("%s", path.bytes);
+        module->file = open_binary(path.bytes, id.bytes, end_of_recording(trace), &module->why);
+    }
+    free(key);
+    free_string(path);
+    free_string(id);
+    return module;
+}
+
+static const symbol *find_symbol(known_module *module, uint64_t address)
+{
+    uint32_t *number = wispi_map_at(&module->symbol_numbers, address);
+    if (!*number) {
+        symbol found;
+        bool is_found = module->file && find_function(module->file, address, &found);
+        *WISPI_PUSH(symbol, module->symbols) = is_found ? found : (symbol){0};
+        *number = (uint32_t)module->symbols.count;
+    }
+    return WISPI_AT(symbol, module->symbols, *number - 1);
+}
+
+static void forget_module(known_module *module)
+{
+    EACH (symbol, each, module->symbols)
+        free_symbol(each);
+    wispi_array_free(&module->symbols);
+    wispi_map_free(&module->symbol_numbers);
+    close_binary(module->file);
+    free(module->path);
+    *module = (known_module){0};
+}
+
 /* Takes one module's functions off the heap. */
-static void name_module(wispi_trace *trace, wispi_array *heap, wispi_array *named, size_t *hints)
+static void name_module(function_namer *namer, wispi_trace *trace, wispi_array *heap,
+                        wispi_array *named)
 {
     uint64_t number = wispi_heap_top(heap)->rank;
-    const wispi_site_info *module = wispi_site_at(trace, (uint32_t)number);
-    wispi_string path = copy_string(wispi_trace_string(trace, module->file));
-    wispi_string build_id = copy_string(wispi_trace_string(trace, module->name));
-    const char *why;
-    binary *file = open_binary(path.bytes, build_id.bytes, end_of_recording(trace), &why);
+    known_module *module = find_module(namer, trace, (uint32_t)number);
     size_t missing = 0;
     while (heap->count && wispi_heap_top(heap)->rank == number) {
         wispi_ranked next = wispi_heap_pop(heap);
-        symbol found;
-        if (!file || !find_function(file, next.tie, &found)) {
+        const symbol *found = find_symbol(module, next.tie);
+        if (!found->name) {
             missing++;
             continue;
         }
         wispi_name_function(trace, (uint32_t)next.item,
-                            &(wispi_site_info){.name = intern_text(trace, found.name),
-                                               .file = intern_text(trace, found.file),
-                                               .line = found.line});
+                            &(wispi_site_info){.name = intern_text(trace, found->name),
+                                               .file = intern_text(trace, found->file),
+                                               .line = found->line});
         *WISPI_PUSH(uint32_t, *named) = (uint32_t)next.item;
-        free_symbol(&found);
     }
-    if (missing && (*hints)++ < MOST_HINTS)
+    if (missing && !namer->is_quiet && !module->was_explained && namer->hints++ < MOST_HINTS)
         say("warning: %zu function%s shown as module+offset, because %s %s", missing,
-            missing == 1 ? " is" : "s are", path.bytes,
-            file ? "is stripped; keep its symbols, or put its debug file beside it" : why);
-    close_binary(file);
-    free_string(path);
-    free_string(build_id);
+            missing == 1 ? " is" : "s are", module->path,
+            module->file ? "is stripped; keep its symbols, or put its debug file beside it"
+                         : module->why);
+    module->was_explained = module->was_explained || missing;
+    if (namer->is_used_once)
+        forget_module(module);
 }
 
-wispi_array name_functions(wispi_trace *trace)
+wispi_array name_functions_with(function_namer *namer, wispi_trace *trace)
 {
     wispi_array heap = {0}, named = {0};
-    size_t hints = 0;
     for (uint32_t i = 0; i < trace->sites.ends.count; i++) {
         const wispi_site_info *site = wispi_site_at(trace, i);
         if (site->flags & WISPI_SITE_UNNAMED && site->module)
             wispi_heap_push(&heap, site->module, site->address, i);
     }
     while (heap.count)
-        name_module(trace, &heap, &named, &hints);
-    if (hints > MOST_HINTS)
-        say("warning: so are functions of %zu more modules", hints - MOST_HINTS);
+        name_module(namer, trace, &heap, &named);
     wispi_array_free(&heap);
+    return named;
+}
+
+void free_namer(function_namer *namer)
+{
+    if (namer->hints > MOST_HINTS)
+        say("warning: so are functions of %zu more modules", namer->hints - MOST_HINTS);
+    EACH (known_module, module, namer->modules)
+        forget_module(module);
+    wispi_array_free(&namer->modules);
+    wispi_strings_free(&namer->module_keys);
+}
+
+wispi_array name_functions(wispi_trace *trace)
+{
+    function_namer namer = {.is_used_once = true};
+    wispi_array named = name_functions_with(&namer, trace);
+    free_namer(&namer);
     return named;
 }

@@ -8,4 +8,16 @@
  * Returns the sites that it named, as uint32_t, with those of a module together. */
 wispi_array name_functions(wispi_trace *trace);
 
+/* Remembers what it has read and said, for a trace that is opened again and again. Zero it. */
+typedef struct function_namer {
+    bool is_quiet;
+    bool is_used_once; /* It need not keep the modules open. */
+    wispi_strings module_keys;
+    wispi_array modules;
+    size_t hints;
+} function_namer;
+
+wispi_array name_functions_with(function_namer *namer, wispi_trace *trace);
+void free_namer(function_namer *namer);
+
 #endif
