@@ -63,11 +63,15 @@ static cell duration_of(const wispi_event *event, wispi_range range)
                : NO_CELL;
 }
 
-static bool put_event(void *context, const wispi_event *event)
+void begin_events(output *out, const char *key)
 {
-    const listing *list = context;
-    const wispi_trace *trace = list->request->filter->trace;
-    if (event->kind == WISPI_OVERHEAD && !list->request->with_overhead)
+    begin_table(out, key, columns, WISPI_COUNT(columns));
+}
+
+bool put_event(output *out, const events_request *request, const wispi_event *event)
+{
+    const wispi_trace *trace = request->filter->trace;
+    if (event->kind == WISPI_OVERHEAD && !request->with_overhead)
         return true;
     const wispi_site_info *site = wispi_site_at(trace, event->site);
     const wispi_track_info *track = wispi_track_at(trace, event->track);
@@ -81,7 +85,7 @@ static bool put_event(void *context, const wispi_event *event)
     wispi_bytes values = event->values;
     cell value = has_value(event) ? VALUE_CELL(wispi_take_value(&values)) : NO_CELL;
 
-    if (list->out->format == AS_TEXT) {
+    if (out->format == AS_TEXT) {
         add_formatted(&line, "%*s", 2 * (int)WISPI_MIN(depth, DEEPEST_INDENT), "");
         wispi_add_bytes(&line, name.bytes, name.size);
         if (has_value(event)) {
@@ -94,21 +98,27 @@ static bool put_event(void *context, const wispi_event *event)
             add_formatted(&line, " (%s)", remark);
         }
     }
-    put_row(list->out,
+    put_row(out,
             (cell[]){TIME_CELL(event->time), THREAD_CELLS(trace, track),
                      WORDS_CELL(kind_names[event->kind]),
-                     duration_of(event, list->request->filter->range),
-                     TEXT_CELL(wispi_built(&line)), COUNT_CELL(depth), TEXT_CELL(name), value,
+                     duration_of(event, request->filter->range), TEXT_CELL(wispi_built(&line)),
+                     COUNT_CELL(depth), TEXT_CELL(name), value,
                      *remark ? WORDS_CELL(remark) : NO_CELL, string_cell(trace, site->category),
                      string_cell(trace, site->file), line_cell(site)});
-    return list->out->rows != list->request->top && !ferror(stdout);
+    return out->rows != request->top && !ferror(stdout);
+}
+
+static bool list_event(void *context, const wispi_event *event)
+{
+    const listing *list = context;
+    return put_event(list->out, list->request, event);
 }
 
 void list_events(output *out, const events_request *request)
 {
     listing list = {out, request};
-    begin_table(out, "events", columns, WISPI_COUNT(columns));
-    visit_in_order(request->filter, request->with_progress ? "Listing" : NULL, put_event, &list);
+    begin_events(out, "events");
+    visit_in_order(request->filter, request->with_progress ? "Listing" : NULL, list_event, &list);
     end_table(out);
     if (!out->rows)
         put_sentence(out, false, wispi_c_string("No event was found."));

@@ -13,4 +13,9 @@ typedef struct events_request {
 
 void list_events(output *out, const events_request *request);
 
+/* For other tables of events. */
+void begin_events(output *out, const char *key);
+/* Returns false when no more rows are wanted. */
+bool put_event(output *out, const events_request *request, const wispi_event *event);
+
 #endif

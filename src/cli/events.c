@@ -1,10 +1,22 @@
 #include "analyse/events.h"
 
+#include "analyse/follow.h"
+#include "base/message.h"
 #include "cli/command.h"
 
 #include <unistd.h>
 
-enum { TOP, OVERHEAD };
+enum { TOP, OVERHEAD, FOLLOW };
+
+static void follow(invocation *call, const events_request *request)
+{
+    if (call->operand_count > 1)
+        fail("--follow takes one trace");
+    if (call->filter.tests.count)
+        fail(
+            "--arg does not work with --follow, which shows a span before its arguments are known");
+    follow_events(&call->out, request, call->operand_count ? call->operands[0] : "trace.wisp");
+}
 
 static int run(invocation *call)
 {
@@ -15,6 +27,10 @@ static int run(invocation *call)
                               .with_progress =
                                   lseek(STDOUT_FILENO, 0, SEEK_CUR) >= 0 && !isatty(STDOUT_FILENO)};
     call->out.csv_table = "events";
+    if (call->values[FOLLOW]) {
+        follow(call, &request);
+        return 0;
+    }
     open_operands(call);
     list_events(&call->out, &request);
     return 0;
@@ -25,7 +41,8 @@ const command events_command = {
     .operands = "[FILE...]",
     .summary = "List events in time order",
     .options = {[TOP] = {"top", 'n', "N", "only the first N events"},
-                [OVERHEAD] = {"overhead", 0, NULL, "also the pauses in which Wisp wrote"}},
+                [OVERHEAD] = {"overhead", 0, NULL, "also the pauses in which Wisp wrote"},
+                [FOLLOW] = {"follow", 'f', NULL, "go on listing them as they are recorded"}},
     .reads_trace = true,
     .prints_table = true,
     .run = run,

@@ -20,6 +20,7 @@ void csv_row(const output *out, const cell *cells);
 void text_fact(output *out, const char *title, cell value);
 void text_sentence(output *out, wispi_string sentence);
 void text_row(output *out, const cell *cells);
+void text_flush(output *out);
 void text_end_table(output *out);
 
 #endif

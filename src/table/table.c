@@ -87,6 +87,19 @@ void put_row(output *out, const cell *cells)
     out->rows++;
 }
 
+static void flush_output(void)
+{
+    if (fflush(stdout) || ferror(stdout))
+        fail("cannot write the output: %s", strerror(errno));
+}
+
+void flush_table(output *out)
+{
+    if (out->format == AS_TEXT)
+        text_flush(out);
+    flush_output();
+}
+
 void end_table(output *out)
 {
     if (out->format == AS_TEXT)
@@ -99,6 +112,5 @@ void end_output(output *out)
 {
     if (out->format == AS_JSON)
         fputs("\n}\n", stdout);
-    if (fflush(stdout) || ferror(stdout))
-        fail("cannot write the output: %s", strerror(errno));
+    flush_output();
 }

@@ -86,6 +86,8 @@ void begin_table(output *out, const char *key, const column *columns, size_t cou
 /* For a table whose text is indented or is source, and so needs more room than a name. */
 void favour_text(output *out);
 void put_row(output *out, const cell *cells);
+/* Shows the rows so far. In text, the first rows settle the widths. */
+void flush_table(output *out);
 void end_table(output *out);
 
 /* Fails if stdout could not be written. */

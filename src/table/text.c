@@ -188,6 +188,11 @@ void text_row(output *out, const cell *cells)
         print_held(out, false);
 }
 
+void text_flush(output *out)
+{
+    print_held(out, false);
+}
+
 void text_end_table(output *out)
 {
     print_held(out, true);

@@ -1,0 +1,95 @@
+#include "analyse/follow.h"
+
+#include "analyse/common.h"
+#include "base/units.h"
+#include "trace/open.h"
+#include "trace/tail.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+typedef struct following {
+    output *out;
+    events_request request;
+    trace_filter filter;
+} following;
+
+static volatile sig_atomic_t told_to_stop;
+
+static void note_signal(int number)
+{
+    (void)number;
+    told_to_stop = 1;
+}
+
+/* So that JSON gets its end. A second signal ends us at once, in case stdout is stuck. */
+static void catch_signals(void)
+{
+    static const int endings[] = {SIGINT, SIGTERM};
+    struct sigaction action = {.sa_handler = note_signal,
+                               .sa_flags = (int)(SA_RESTART | SA_RESETHAND)};
+    for (size_t i = 0; i < WISPI_COUNT(endings); i++)
+        sigaction(endings[i], &action, NULL);
+}
+
+static bool is_accepted(const trace_filter *filter, const wispi_event *event)
+{
+    bool stands_alone = !event->span || event->kind == WISPI_MARK || event->kind == WISPI_COUNTER ||
+                        event->kind == WISPI_FRAME_BEGIN || event->kind == WISPI_FRAME_END;
+    if (event->span && event->kind == WISPI_BEGIN)
+        event->span->marks = accepts_name(filter, event->site, event->values);
+    if (wispi_track_at(filter->trace, event->track)->hidden)
+        return false;
+    return stands_alone ? accepts_point(filter, event)
+                        : event->span->marks && event->time >= filter->range.from &&
+                              event->time <= filter->range.to;
+}
+
+static bool put_if_accepted(void *context, const wispi_event *event)
+{
+    following *follow = context;
+    return !told_to_stop && (!is_accepted(&follow->filter, event) ||
+                             put_event(follow->out, &follow->request, event));
+}
+
+static void put_missed(output *out, const trace_tail *tail)
+{
+    char bytes[128];
+    wispi_builder sentence = wispi_build(bytes, sizeof bytes);
+    put_fact(out, "lost", NULL, COUNT_CELL(tail->missed));
+    put_fact(out, "damaged", NULL, FLAG_CELL(wispi_count_losses(&tail->trace).damage));
+    wispi_add(&sentence, "Lost: ");
+    add_count(&sentence, tail->missed);
+    wispi_add(&sentence, " events, which were overwritten or dropped before they could be read.");
+    if (tail->missed)
+        put_sentence(out, true, wispi_built(&sentence));
+}
+
+void follow_events(output *out, const events_request *request, const char *path)
+{
+    following follow = {out, *request, *request->filter};
+    trace_tail tail = {.path = path, .handle = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)};
+    follow.request.filter = &follow.filter;
+    catch_signals();
+    poll_tail(&tail, !is_tail_recorded(&tail));
+    begin_events(out, "events");
+    for (;;) {
+        apply_filter(&follow.filter, &tail.trace);
+        bool goes_on = read_tail(&tail, put_if_accepted, &follow);
+        free(follow.filter.verdicts);
+        if (!goes_on || tail.is_last || told_to_stop || tail.time > follow.filter.range.to)
+            break;
+        flush_table(out);
+        poll(NULL, 0, tail_rest_ms(&tail));
+        poll_tail(&tail, !is_tail_recorded(&tail));
+    }
+    end_table(out);
+    if (tail.is_last)
+        warn_of_damage(&tail.trace);
+    put_missed(out, &tail);
+    close(tail.handle);
+    close_tail(&tail);
+}
