@@ -110,12 +110,14 @@ void launch(const launch_request *request, launch_result *result)
 
     pid_t pid = start_program(program, request->command, request->waits_for_all);
     start_answering(&server, &page->question, request->patterns);
+    start_watching(request->watch, recording->file.path, recording->file.handle);
     int status = wait_for_program(program);
     result->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
     result->status = result->signal ? EXIT_SIGNALLED + result->signal : WEXITSTATUS(status);
     store_result(&writer, (uint64_t)pid, result->status, result->signal);
     wait_for_orphans(request->is_quiet);
     stop_answering(&server);
+    stop_watching(request->watch);
 
     recording->file.ignores_limit = true; /* Events would be of little use without names. */
     name_and_count(&writer, result);

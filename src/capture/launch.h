@@ -2,6 +2,7 @@
 #ifndef CAPTURE_LAUNCH_H
 #define CAPTURE_LAUNCH_H
 
+#include "capture/triggers.h"
 #include "decode/containers.h"
 #include "platform/os.h"
 
@@ -9,6 +10,7 @@ typedef struct launch_request {
     char **command;
     wisp_options options;  /* Its path, categories, paused and limit. */
     wispi_array *patterns; /* call_pattern */
+    watcher *watch;
     uint32_t most_depth;
     int64_t least_ns;
     bool preloads, waits_for_all, is_quiet;

@@ -5,6 +5,10 @@
 #include "capture/epilogue.h"
 #include "decode/pack.h"
 
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
 typedef struct packing {
     const wispi_trace *trace;
     wispi_range range;
@@ -39,15 +43,40 @@ static uint64_t next_own_sequence(const wispi_trace *trace)
     return sequence;
 }
 
-void write_snapshot(const wispi_trace *trace, const wispi_array *named, wispi_range range,
-                    const char *path)
+static void pack_into(const wispi_trace *trace, const wispi_array *named, wispi_range range,
+                      FILE *file)
 {
-    packing pack = {trace, range, whole_file_open(path)};
+    packing pack = {trace, range, file};
     epilogue writer = {.file = pack.file,
                        .sequence = next_own_sequence(trace),
                        .pair = WISPI_AT(wispi_source, trace->sources, 0)->header.start};
     bool is_whole = !range.from && range.to >= WISPI_END_OF_TIME;
     wispi_pack(trace, write_bytes, is_whole ? NULL : is_in_range, &pack);
     store_symbols(&writer, trace, named);
-    whole_file_close(pack.file, path);
+}
+
+void write_snapshot(const wispi_trace *trace, const wispi_array *named, wispi_range range,
+                    const char *path)
+{
+    FILE *file = whole_file_open(path);
+    pack_into(trace, named, range, file);
+    whole_file_close(file, path);
+}
+
+int try_snapshot(const wispi_trace *trace, const wispi_array *named, wispi_range range,
+                 const char *path)
+{
+    char *partial = format_text("%s.part%ld", path, (long)getpid());
+    FILE *file = fopen(partial, "wbx");
+    int error = file ? 0 : errno;
+    if (file) {
+        pack_into(trace, named, range, file);
+        error = ferror(file) ? errno : 0;
+        if (fclose(file) || (!error && rename(partial, path)))
+            error = errno;
+        if (error)
+            unlink(partial);
+    }
+    free(partial);
+    return error;
 }

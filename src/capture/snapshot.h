@@ -8,5 +8,8 @@
  * gave them. Only whole chunks are left out, so the copy may cover more than the range. */
 void write_snapshot(const wispi_trace *trace, const wispi_array *named, wispi_range range,
                     const char *path);
+/* The same, for a command that must go on: it returns an error number, and leaves signals alone. */
+int try_snapshot(const wispi_trace *trace, const wispi_array *named, wispi_range range,
+                 const char *path);
 
 #endif

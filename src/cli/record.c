@@ -17,6 +17,10 @@ enum {
     PAUSED,
     LIMIT,
     RING,
+    TRIGGER,
+    BEFORE,
+    AFTER,
+    KEEP,
     ONLY,
     SKIP,
     DEPTH,
@@ -25,6 +29,8 @@ enum {
     NO_WAIT,
     QUIET
 };
+
+enum { USUAL_BEFORE_NS = 1000000000, USUAL_AFTER_NS = 100000000, USUAL_KEEP = 5 };
 
 static void check_setting(const char *name, const char *value, const char *why)
 {
@@ -119,16 +125,70 @@ static wispi_array read_patterns(const invocation *call)
     return patterns;
 }
 
+static void read_triggers(const invocation *call, watcher *watch)
+{
+    EACH (given_option, given, call->given) {
+        const char *why = given->option == TRIGGER ? add_trigger(watch, given->value) : NULL;
+        if (why)
+            reject_value("trigger", given->value, why);
+    }
+    for (size_t option = BEFORE; option <= KEEP; option++)
+        if (call->values[option] && !watch->triggers.count)
+            fail("--%s needs a --trigger", call->command->options[option].name);
+    watch->incidents = (incident_log){
+        .before = call->values[BEFORE] ? duration_option(call, BEFORE) : USUAL_BEFORE_NS,
+        .after = call->values[AFTER] ? duration_option(call, AFTER) : USUAL_AFTER_NS,
+        .most = count_option(call, KEEP, 1, USUAL_KEEP)};
+}
+
+static void tell_incident(const incident *slow)
+{
+    char bytes[4 * WISPI_MAX_PATH];
+    wispi_builder line = wispi_build(bytes, sizeof bytes);
+    uint64_t start = (uint64_t)WISPI_MAX(slow->end - slow->duration, 0);
+    add_formatted(&line, "%.100s took ", slow->name.bytes);
+    add_duration(&line, (uint64_t)slow->duration);
+    wispi_add(&line, " at ");
+    add_time(&line, start);
+    add_formatted(&line, ": wisp tree --calls --from %" PRIu64 "ns --until %" PRId64 "ns", start,
+                  slow->end);
+    add_path(&line, from_here(slow->path));
+    say("%s", bytes);
+}
+
+static void tell_of_triggers(const watcher *watch, bool quiet)
+{
+    const incident_log *log = &watch->incidents;
+    EACH (trigger, each, watch->triggers)
+        if (!each->was_matched)
+            say("warning: --trigger '%s' matched no span, function or frame", each->name.bytes);
+    if (watch->missed)
+        say("warning: the triggers missed %" PRIu64 " events, which were gone before they could "
+            "be read; give the trace more room",
+            watch->missed);
+    if (log->overwritten)
+        say("warning: %" PRIu64 " slow spans left the ring before their snapshots; make it larger",
+            log->overwritten);
+    if (watch->triggers.count && !quiet)
+        say("over budget: %" PRIu64 "; snapshots kept: %zu", log->count, log->kept.count);
+    EACH (incident, slow, log->kept)
+        if (!quiet)
+            tell_incident(slow);
+}
+
 static int run(invocation *call)
 {
     static launch_result result;
     if (!call->operand_count)
         fail("say which program to record: wisp record ./app");
     wispi_array patterns = read_patterns(call);
+    watcher watch = {0};
+    read_triggers(call, &watch);
     size_t depth = count_option(call, DEPTH, 1, 0);
     launch_request request = {.command = call->operands,
                               .options = read_settings(call),
                               .patterns = &patterns,
+                              .watch = &watch,
                               .most_depth = (uint32_t)WISPI_MIN(depth, WISP_MAX_DEPTH),
                               .least_ns = duration_option(call, MIN_TIME),
                               .preloads = !call->values[NO_PRELOAD],
@@ -140,6 +200,9 @@ static int run(invocation *call)
             say("warning: --%s '%.*s' matched no function that ran",
                 pattern->skips ? "skip" : "only", (int)pattern->whole.size, pattern->whole.bytes);
     free_patterns(&patterns);
+    if (!result.silence)
+        tell_of_triggers(&watch, request.is_quiet);
+    free_watcher(&watch);
     tell_result(&result, call->operands[0], request.is_quiet);
     if (result.json_path[0]) {
         call->operands = (char *[]){result.path};
@@ -159,6 +222,11 @@ const command record_command = {
                 [PAUSED] = {"paused", 0, NULL, "wait until the program calls wisp_resume"},
                 [LIMIT] = {"limit", 0, "SIZE", "stop growing the file at this size, such as 500M"},
                 [RING] = {"ring", 0, "SIZE", "keep only the newest events, in a file of this size"},
+                [TRIGGER] = {"trigger", 0, "RULE",
+                             "snapshot a slow span or frame, such as 'query>5ms'"},
+                [BEFORE] = {"before", 0, "TIME", "what a snapshot keeps before it (default: 1s)"},
+                [AFTER] = {"after", 0, "TIME", "and after it (default: 100ms)"},
+                [KEEP] = {"keep", 0, "N", "snapshots of the slowest N only (default: 5)"},
                 [ONLY] = {"only", 0, "LIST",
                           "only these functions: names, file:PATTERN or lib:PATTERN"},
                 [SKIP] = {"skip", 0, "LIST", "not these functions; those that they call stay"},
