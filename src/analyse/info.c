@@ -1,6 +1,7 @@
 #include "analyse/info.h"
 
 #include "analyse/common.h"
+#include "analyse/last_moments.h"
 #include "base/memory.h"
 #include "base/units.h"
 #include "trace/open.h"
@@ -79,8 +80,14 @@ static void add_ending(wispi_builder *text, const wispi_source *source,
         add_formatted(text, "exited with status %" PRIu64, source->result_status);
     else if (process->state)
         wispi_add(text, process->state == WISPI_PROCESS_EXITED ? "exited" : "stopped recording");
+    else if (process->was_replaced)
+        wispi_add(text, "replaced by exec");
+    else if (source->is_live)
+        wispi_add(text, "still running");
+    else if (source->header.taken_ns)
+        wispi_add(text, "running at the snapshot");
     else
-        wispi_add(text, "no normal exit, or still running");
+        wispi_add(text, "no normal exit");
 }
 
 static void put_processes(output *out, const wispi_trace *trace)
@@ -142,7 +149,7 @@ static void put_facts(output *out, const wispi_trace *trace)
     end_table(out);
 }
 
-void describe_trace(output *out, const trace_filter *filter, size_t workers)
+void describe_trace(output *out, const trace_filter *filter, size_t workers, size_t last_events)
 {
     const wispi_trace *trace = filter->trace;
     wispi_array counts = {0};
@@ -173,5 +180,6 @@ void describe_trace(output *out, const trace_filter *filter, size_t workers)
     put_processes(out, trace);
     put_threads(out, trace, &counts);
     put_facts(out, trace);
+    put_last_moments(out, filter, last_events);
     wispi_array_free(&counts);
 }

@@ -6,6 +6,6 @@
 #include "trace/filter.h"
 
 /* Reads every event, so it finds all damage. */
-void describe_trace(output *out, const trace_filter *filter, size_t workers);
+void describe_trace(output *out, const trace_filter *filter, size_t workers, size_t last_events);
 
 #endif

@@ -2,11 +2,17 @@
 
 #include "cli/command.h"
 
+enum { LAST, TABLE };
+enum { USUAL_LAST = 5 };
+
 static int run(invocation *call)
 {
-    call->out.csv_table = "threads";
+    static const char *const tables[] = {"threads", "open_spans", "last_events", "processes",
+                                         "files",   "info",       NULL};
+    size_t last = count_option(call, LAST, 0, USUAL_LAST);
+    call->out.csv_table = tables[choice_option(call, TABLE, tables)];
     open_operands(call);
-    describe_trace(&call->out, &call->filter, call->workers);
+    describe_trace(&call->out, &call->filter, call->workers, last);
     return 0;
 }
 
@@ -14,6 +20,8 @@ const command info_command = {
     .name = "info",
     .operands = "[FILE...]",
     .summary = "Show a trace's clock, processes, threads and losses",
+    .options = {[LAST] = {"last", 0, "N", "events per thread after a crash or hang (default: 5)"},
+                [TABLE] = {"table", 0, "NAME", "for --csv: threads, open_spans, last_events, ..."}},
     .reads_trace = true,
     .prints_table = true,
     .run = run,
