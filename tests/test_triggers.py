@@ -55,6 +55,12 @@ def test_a_turning_ring_does_not_wait():
         assert "request" in wisp("report", "trace.trigger-1.wisp").stdout
 
 
+def test_a_flood_leaves_sound_snapshots():
+    orders = ";".join(["count 300000;request 2"] * 8)
+    said = record(orders, "--ring", "1M", "--trigger", "request>1ms", "--keep", "8")
+    assert snapshots() and all("request" in text for text in looks(said))
+
+
 def test_displaces_nothing():
     Path("trace.trigger-1.wisp").write_text("mine")
     for _ in range(2):

@@ -145,7 +145,9 @@ void save_incidents(incident_log *log, trace_tail *tail)
             open_unnamed_trace(&trace, tail->path, tail->handle, &whole);
             named = name_functions_with(&tail->namer, &trace);
         }
-        if (save(log, &trace, &named, slow))
+        /* If the ring has turned since the poll, the poll's own copy is all that is left. */
+        if (still_holds(&trace, slow) ? save(log, &trace, &named, slow)
+                                      : save(log, &tail->trace, &tail->named, slow))
             insert(log, &log->kept, *slow);
         else
             free_incident(slow);

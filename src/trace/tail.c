@@ -80,8 +80,8 @@ void poll_tail(trace_tail *tail, bool is_last)
     renumber_open_spans(tail, &old);
     close_trace(&old);
     tail->cost_ns = processor_ns() - used_ns;
-    wispi_array named = name_functions_with(&tail->namer, &tail->trace);
-    wispi_array_free(&named);
+    wispi_array_free(&tail->named);
+    tail->named = name_functions_with(&tail->namer, &tail->trace);
     tail->time = wispi_time_of_ns(tail->trace.sources.items, began_ns);
     tail->is_last = is_last;
 }
@@ -218,6 +218,7 @@ void close_tail(trace_tail *tail)
         wispi_walk_free(&reader->walk);
     wispi_array_free(&tail->readers);
     wispi_map_free(&tail->reader_numbers);
+    wispi_array_free(&tail->named);
     free_namer(&tail->namer);
     close_trace(&tail->trace);
 }

@@ -13,6 +13,7 @@ typedef struct trace_tail {
 
     /* From the latest poll. */
     wispi_trace trace; /* With its functions named. Its numbers last until the next poll. */
+    wispi_array named; /* As name_functions gives them. */
     int64_t time;      /* What happened before this is in it. */
     bool is_last;
     double turned;    /* The part of a ring that was written since the poll before. */
