@@ -19,6 +19,12 @@ foreach(source ${programs})
   endif()
 endforeach()
 
+# heavy/test_fuzz.py links this with libFuzzer. Here it is only compiled, for lint to see.
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  add_library(test_fuzz_reader OBJECT fuzz/reader.c)
+  target_link_libraries(test_fuzz_reader PRIVATE wisp_parts)
+endif()
+
 # Each test file is one CTest test. Those in heavy/ need the tools of `make test-all`.
 file(GLOB_RECURSE test_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} test_*.py)
 foreach(file ${test_files})
@@ -30,6 +36,9 @@ foreach(file ${test_files})
   set_tests_properties(
     ${name} PROPERTIES TIMEOUT 600 ENVIRONMENT
                        "BUILD_DIR=${PROJECT_BINARY_DIR};PYTHONDONTWRITEBYTECODE=1")
+  if(file MATCHES "fuzz")
+    set_tests_properties(${name} PROPERTIES TIMEOUT 1500)
+  endif()
   if(file MATCHES "^heavy/")
     set_tests_properties(${name} PROPERTIES LABELS heavy)
   endif()

@@ -141,6 +141,9 @@ WISPI_INTERNAL bool wispi_os_is_in_use(int file);
 
 /* Returns how many bytes there were. */
 WISPI_INTERNAL size_t wispi_os_read(int file, uint64_t offset, void *bytes, size_t size);
+/* Also tells a failure from the end of the file: only a failure sets `error`. */
+WISPI_INTERNAL size_t wispi_os_read_checked(int file, uint64_t offset, void *bytes, size_t size,
+                                            int *error);
 /* Writes all the bytes. Past the process's limit on file size it fails, and raises no signal. */
 WISPI_INTERNAL int wispi_os_write(int file, uint64_t offset, const void *bytes, size_t size);
 /* Maps bytes that have been written, at any offset, for sharing. NULL on failure. */

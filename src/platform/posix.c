@@ -257,18 +257,27 @@ WISPI_INTERNAL void wispi_os_unlock(int file)
     flock(file, LOCK_UN);
 }
 
-WISPI_INTERNAL size_t wispi_os_read(int file, uint64_t offset, void *bytes, size_t size)
+WISPI_INTERNAL size_t wispi_os_read_checked(int file, uint64_t offset, void *bytes, size_t size,
+                                            int *error)
 {
     size_t done = 0;
     while (done < size) {
         ssize_t got =
             wispi_libc_pread(file, (char *)bytes + done, size - done, (int64_t)(offset + done));
-        if (got > 0)
+        if (got > 0) {
             done += (size_t)got;
-        else if (!got || errno != EINTR)
+        } else if (!got || errno != EINTR) {
+            *error = got ? errno : *error;
             break;
+        }
     }
     return done;
+}
+
+WISPI_INTERNAL size_t wispi_os_read(int file, uint64_t offset, void *bytes, size_t size)
+{
+    int ignored = 0;
+    return wispi_os_read_checked(file, offset, bytes, size, &ignored);
 }
 
 WISPI_INTERNAL int wispi_os_write(int file, uint64_t offset, const void *bytes, size_t size)

@@ -7,8 +7,7 @@
 #include <errno.h>
 #include <setjmp.h>
 
-/* Static, since a thread's stack may be small.
- */
+/* Static, since a thread's stack may be small. */
 static struct wispi_conversion_state {
     jmp_buf out_of_memory;
     int input, output, error;
@@ -36,13 +35,14 @@ WISPI_INTERNAL void *wispi_resize(void *bytes, size_t old_size, size_t new_size)
 WISPI_PRIVATE size_t wispi_read_own_trace(void *unused, uint64_t offset, void *bytes, size_t size)
 {
     (void)unused;
-    return wispi_os_read(wispi_job.input, offset, bytes, size);
+    return wispi_os_read_checked(wispi_job.input, offset, bytes, size, &wispi_job.error);
 }
 
 WISPI_PRIVATE bool wispi_write_output(void *unused, const char *bytes, size_t size)
 {
     (void)unused;
-    wispi_job.error = wispi_os_write(wispi_job.output, wispi_job.written, bytes, size);
+    if (!wispi_job.error)
+        wispi_job.error = wispi_os_write(wispi_job.output, wispi_job.written, bytes, size);
     wispi_job.written += size;
     return !wispi_job.error;
 }

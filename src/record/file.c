@@ -77,9 +77,10 @@ WISPI_PRIVATE int wispi_claim(const char *path, int *handle)
         if (!wispi_os_try_lock(*handle)) {
             error = EBUSY;
         } else if (wispi_os_is_at(*handle, path)) {
-            if (!wispi_os_read(*handle, 0, &byte, 1))
+            if (wispi_os_read_checked(*handle, 0, &byte, 1, &error))
+                error = wispi_keep_old(path);
+            else if (!error)
                 return 0;
-            error = wispi_keep_old(path);
         }
         wispi_os_close(*handle);
         if (error)
@@ -208,6 +209,9 @@ WISPI_INTERNAL int wispi_file_append(wispi_file *file, const void *bytes, uint32
     if (error == EBADF) /* Closed between the check and the write. */
         error = wispi_write_at(file, *offset, bytes, size);
     if (error) {
+        /* A disk that fills takes part of a chunk, which would read as damage. */
+        if (bytes && error != EFBIG && error != ESTALE)
+            wispi_write_at(file, *offset, NULL, size);
         WISPI_CAS(&page->reserved, &end, before);
         return error;
     }

@@ -77,11 +77,14 @@ WISPI_INTERNAL void wispi_unlock(void)
 
 WISPI_INTERNAL bool wispi_begin_locked(wispi_guard *guard)
 {
+    static uint32_t warned;
     if (wispi_me.guarded)
         return false;
     wispi_raise_guard(guard);
     if (wispi_lock())
         return true;
+    if (!WISPI_SWAP(&warned, 1u))
+        wispi_warn("cannot record: no memory could be mapped", NULL, NULL, NULL);
     wispi_lower_guard(guard);
     return false;
 }

@@ -95,8 +95,10 @@ WISPI_INTERNAL bool wispi_slot_replace(wispi_recording *recording, wispi_slot *s
     if (!wispi_has_sink(recording))
         error = wispi_file_append(&recording->file, NULL, size, WISPI_PAGE, &fresh.offset);
     if (error || !wispi_slot_remap(recording, &fresh)) {
-        if (!slot->bytes || recording->names.bytes == slot->bytes)
-            wispi_warn_of_loss(wispi_os_error_text(error ? error : ENOMEM));
+        /* A thread that only wanted a larger slot goes on in its own, and holds up no other. */
+        if (slot->bytes && recording->names.bytes != slot->bytes)
+            return false;
+        wispi_warn_of_loss(wispi_os_error_text(error ? error : ENOMEM));
         WISPI_STORE(&recording->retry_at, wispi_os_monotonic_ns() + WISPI_RETRY_NS);
         return false;
     }
