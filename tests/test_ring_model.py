@@ -1,0 +1,50 @@
+"""Random scripts through a ring: what each thread keeps is the end of what a model says."""
+
+import json
+import os
+
+import pytest
+from harness import pick, wisp
+from scripted import play, random_script
+
+SEEDS = range(100 if os.environ.get("STRESS") == "1" else 4)
+
+
+def decoded(*arguments):
+    return json.loads(wisp(*arguments, "--json").stdout)
+
+
+def steps(events, thread):
+    """Without ends, since only the innermost of the spans that were open are known. Arguments and
+    work have no time of their own."""
+    return [
+        (e["kind"], e["depth"], None if e["kind"] in ("arg", "work") else e["time_ns"])
+        for e in events
+        if e["thread"] == thread and e["kind"] != "end"
+    ]
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("size", ["64K", "300K"])
+def test_a_ring_keeps_each_threads_newest_spans(size, seed):
+    threads = 2 + seed % 3
+    lines, model = random_script(seed, 30_000, threads)
+    play(lines, "whole.wisp")
+    play(lines, env={"WISP_RING": size})
+    info = decoded("info")
+    assert info["lost"] > 0 and info["events"] + info["lost"] == decoded("info", "whole.wisp")["events"]
+    whole, kept = decoded("events", "whole.wisp")["events"], decoded("events")["events"]
+    spans = decoded("report", "--slowest", len(model))["slowest"]
+
+    for thread in (f"t{i}" for i in range(threads)):
+        ours = steps(kept, thread)
+        # The begins of spans that were open at the oldest event kept come first.
+        ours = ours[next(i for i, (kind, _, _) in enumerate(ours) if kind != "begin") :]
+        assert len(ours) > 20 and ours == steps(whole, thread)[-len(ours) :]
+
+        first = next(time for _, _, time in ours if time is not None)
+        expected = [s for s in model if s["thread"] == thread and s["start"] > first]
+        found = [s for s in spans if s["thread"] == thread and s["start_ns"] > first]
+        assert sorted(pick(found, "start_ns", "duration_ns", "name")) == sorted(
+            (span["start"], span["end"] - span["start"], span["name"]) for span in expected
+        )
