@@ -15,12 +15,16 @@ def decoded(*arguments):
 
 
 def steps(events, thread):
-    """Without ends, since only the innermost of the spans that were open are known. Arguments and
-    work have no time of their own."""
+    """Without ends and recovered begins, since only the innermost of the spans that were open are
+    known. Arguments and work have no time of their own, and a small ring cuts long texts."""
     return [
-        (e["kind"], e["depth"], None if e["kind"] in ("arg", "work") else e["time_ns"])
+        (
+            e["kind"],
+            e["depth"] if e["kind"] == "begin" else e["name"][:100],
+            None if e["kind"] in ("arg", "work") else e["time_ns"],
+        )
         for e in events
-        if e["thread"] == thread and e["kind"] != "end"
+        if e["thread"] == thread and e["kind"] != "end" and not e["remark"]
     ]
 
 
@@ -32,14 +36,15 @@ def test_a_ring_keeps_each_threads_newest_spans(size, seed):
     play(lines, "whole.wisp")
     play(lines, env={"WISP_RING": size})
     info = decoded("info")
-    assert info["lost"] > 0 and info["events"] + info["lost"] == decoded("info", "whole.wisp")["events"]
+    assert (
+        info["lost"] > 0
+        and info["events"] + info["lost"] == decoded("info", "whole.wisp")["events"]
+    )
     whole, kept = decoded("events", "whole.wisp")["events"], decoded("events")["events"]
     spans = decoded("report", "--slowest", len(model))["slowest"]
 
     for thread in (f"t{i}" for i in range(threads)):
         ours = steps(kept, thread)
-        # The begins of spans that were open at the oldest event kept come first.
-        ours = ours[next(i for i, (kind, _, _) in enumerate(ours) if kind != "begin") :]
         assert len(ours) > 20 and ours == steps(whole, thread)[-len(ours) :]
 
         first = next(time for _, _, time in ours if time is not None)

@@ -117,13 +117,14 @@ static bool pack(size_t size, bool is_live)
     wispi_trace trace = {0};
     uint32_t version;
     uint64_t total = 0;
-    bool opened = !wispi_add_source(&trace, read_input, NULL, size, is_live ? &live : NULL, &version);
+    bool opened =
+        !wispi_add_source(&trace, read_input, NULL, size, is_live ? &live : NULL, &version);
     if (opened) {
         wispi_finish_trace(&trace);
         wispi_pack(&trace, count_bytes, NULL, &total);
     }
     wispi_free_trace(&trace);
-    if (total > 2 * (uint64_t)size + WISPI_PAGE * WISPI_PAGE)
+    if (total > 2 * (uint64_t)size + 16 * (uint64_t)WISPI_MAX_CHUNK)
         abort();
     return opened;
 }
