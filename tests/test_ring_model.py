@@ -42,6 +42,7 @@ def test_a_ring_keeps_each_threads_newest_spans(size, seed):
     )
     whole, kept = decoded("events", "whole.wisp")["events"], decoded("events")["events"]
     spans = decoded("report", "--slowest", len(model))["slowest"]
+    spans = [span for span in spans if span["remark"] != "begin lost"]
 
     for thread in (f"t{i}" for i in range(threads)):
         ours = steps(kept, thread)

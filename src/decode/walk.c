@@ -93,18 +93,22 @@ WISPI_PRIVATE void wispi_plan_listing(wispi_walk *walk, const wispi_chunk *chunk
 {
     const wispi_listing *listing = &walk->listing;
     const wispi_span *stack = (const wispi_span *)walk->stack.items;
-    uint32_t unlisted = listing->level - listing->count;
+    uint32_t unlisted = listing->level - listing->count, i;
     const wispi_process_end *stop = wispi_next_stop(walk);
     size_t keep = walk->stack.count - 1;
     while (keep && stack[keep].level > unlisted)
         keep--;
-    for (walk->next_listed = 0; walk->next_listed < listing->count && keep + 1 < walk->stack.count;
-         walk->next_listed++, keep++) {
-        const wispi_listed_span *listed = listing->spans + walk->next_listed;
-        if (stack[keep + 1].level != unlisted + walk->next_listed + 1 ||
-            stack[keep + 1].site != listed->site ||
-            stack[keep + 1].start_tick != listed->start_tick)
+    for (i = walk->next_listed = 0; i < listing->count && keep + 1 < walk->stack.count; i++) {
+        const wispi_listed_span *listed = listing->spans + i;
+        const wispi_span *known = stack + keep + 1;
+        /* An earlier listing left this one out. Opening it now would split the spans above it. */
+        if (known->level > unlisted + i + 1)
+            continue;
+        if (known->level != unlisted + i + 1 || known->site != listed->site ||
+            known->start_tick != listed->start_tick)
             break;
+        walk->next_listed = i + 1;
+        keep++;
     }
     walk->keep = keep;
     walk->closing_flags = after_gap ? WISPI_SPAN_CUT : 0;

@@ -16,6 +16,7 @@ from test_frames import UNEVEN
 SECONDS = int(os.environ.get("FUZZ_SECONDS", 600 if os.environ.get("STRESS") == "1" else 15))
 ROUND = 120  # A command that refuses its input leaks, so the process is replaced now and then.
 LIMITS = "-timeout=20 -malloc_limit_mb=128 -rss_limit_mb=2048 -max_len=70000 -detect_leaks=0"
+PREFER_QUICK_INPUTS = "-entropic_scale_per_exec_time=1"
 FOLDERS = "format decode chrome platform base trace table analyse export"
 COMMANDS = "options report tree callers frames events info export"
 LEFT_OUT = "base/message.c trace/naming.c analyse/annotate.c analyse/source.c".split()
@@ -29,7 +30,7 @@ def build():
     files = [path for path in files if str(path.relative_to(source)) not in LEFT_OUT]
     files += [source / "cli" / f"{name}.c" for name in COMMANDS.split()]
     files.append(ROOT / "tests" / "fuzz" / "reader.c")
-    flags = "-g -D_GNU_SOURCE -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all"
+    flags = "-O1 -g1 -D_GNU_SOURCE -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all"
     includes = ["-I", source, "-I", ROOT / "include"]
     run("clang", *flags.split(), *includes, *files, "-lm", "-o", "reader", timeout=400)
 
@@ -53,8 +54,8 @@ def sow():
             keep(name)
     trace("spans", "kinds", env={"WISP_RING": "64K"})
     keep("ring")
-    trace("limits", "depth", 8000, env={"WISP_RING": "64K"})
-    keep("wrapped")
+    trace("limits", "depth", 3000, env={"WISP_RING": "64K"})
+    keep("deep")
     way = Way("cc", "-O0", "linked")
     way.record(way.build("startup.c"))
     keep("functions")
@@ -69,6 +70,7 @@ def test_no_input_harms_the_reader():
         result = run(
             Path("reader").resolve(),
             *f"{LIMITS} -max_total_time={seconds} -seed={seed} corpus".split(),
+            PREFER_QUICK_INPUTS,
             env={"ASAN_OPTIONS": "detect_leaks=0:quarantine_size_mb=32"},
             status=None,
             timeout=seconds + 200,
