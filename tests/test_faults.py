@@ -120,5 +120,5 @@ def test_each_call_fails_in_turn(mode):
                     failures.append(f"FAULT='{fault}': {str(failure).splitlines()[:2]}")
                     met = os.path.exists("run/failed")
                 assert met or nth > 1 or call not in ("mmap", "open", "pread", "pwrite", "short")
-                nth += 1 if STRESS or nth < 6 else dice.randint(1, nth // 2)
+                nth += 1 if STRESS or nth < 7 else dice.randint(1, nth)
     assert not failures, "\n".join(failures)

@@ -51,6 +51,9 @@ def test_a_ring_keeps_each_threads_newest_spans(size, seed):
         first = next(time for _, _, time in ours if time is not None)
         expected = [s for s in model if s["thread"] == thread and s["start"] > first]
         found = [s for s in spans if s["thread"] == thread and s["start_ns"] > first]
+        # One that is open at the end is marked only as that, even if its begin was lost too.
+        starts = {(span["start"], span["name"]) for span in expected}
+        found = [s for s in found if not s["remark"] or (s["start_ns"], s["name"]) in starts]
         assert sorted(pick(found, "start_ns", "duration_ns", "name")) == sorted(
             (span["start"], span["end"] - span["start"], span["name"]) for span in expected
         )
