@@ -5,7 +5,7 @@ FILES ?=
 build_preset = cmake --preset $(1) --log-level=WARNING >/dev/null && \
 	cmake --build --preset $(1) --parallel $(JOBS)
 
-.PHONY: all demo test test-all lint format bench clean
+.PHONY: all demo test test-all stress lint format bench clean
 .NOTPARALLEL:
 MAKEFLAGS += --no-print-directory
 
@@ -27,6 +27,11 @@ test-all:
 	@$(MAKE) all
 	@$(call build_preset,sanitize)
 	ctest --preset all --parallel $(JOBS)
+
+stress:
+	@scripts/install-packages build test
+	@$(MAKE) all
+	STRESS=1 pytest -q -p no:cacheprovider $(patsubst %,tests/test_%.py,survival ring live lifetimes)
 
 lint:
 	@scripts/install-packages build lint bench

@@ -14,6 +14,12 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("BUILD_DIR", ROOT / "build")).resolve()
 WISP = Path(os.environ.get("TOOL_UNDER_TEST", BUILD / "wisp"))
+STRESS = os.environ.get("STRESS") == "1"
+
+
+def rounds(quick, long):
+    """How often to try: `make stress` takes the second."""
+    return long if STRESS else quick
 
 
 def program(name):
@@ -57,6 +63,16 @@ def lossy_json(*arguments):
     result = wisp(*arguments, "--json")
     assert "Lost" in result.stderr
     return json.loads(result.stdout)
+
+
+def ring_json(*arguments):
+    """A command's JSON, of a trace that may have overwritten events but has no other fault."""
+    result = wisp(*arguments, "--json")
+    answer = json.loads(result.stdout)
+    assert not answer["damaged"] and "(name lost)" not in result.stdout
+    assert len(result.stderr.splitlines()) <= bool(answer["lost"]), result.stderr
+    assert "damage" not in result.stderr and "name" not in result.stderr
+    return answer
 
 
 def spans(*arguments):

@@ -10,6 +10,7 @@ BEGIN, END, ARG, NOTE, WORK, MARK, COUNTER, SPAN_AT, STRAY_END = range(1, 10)
 DEPTH, OPEN_SPAN, CLOCK, OVERHEAD = range(10, 14)
 PROCESS, SITE, THREAD_ID, THREAD_NAME, THREAD_ORDER, THREAD_END, INFO, PROCESS_END = range(48, 56)
 SYMBOL, FUNCTION, ENDED_BELOW = 57, 4, 3
+SNAPSHOT, LABELS = 2, 2**62
 KIND_NAMES = dict(enumerate("begin end arg note work mark counter span_at stray_end".split(), 1))
 
 Chunk = namedtuple(
@@ -57,6 +58,8 @@ def chunks(data):
             data[at : at + 12]
         ):
             if chunk := chunk_at(data, at + 64):
+                if chunk.sequence >= LABELS:
+                    chunk = chunk._replace(before=number(data, at + 16, 8))
                 found[chunk.process, chunk.stream, chunk.sequence] = chunk
             at += number(data, at + 4)
         elif chunk := chunk_at(data, at):
@@ -141,7 +144,11 @@ def read(data):
     found = chunks(data)
     sites, tids, recorded, lost = {}, {}, defaultdict(int), number(data, 136, 8)
     pairs, symbols = [(chunk.tick, chunk.ns) for chunk in found], []
+    with_chunks = {(chunk.process, chunk.stream) for chunk in found}
     for chunk in found:
+        labelled = chunk.process, chunk.sequence - LABELS
+        if chunk.sequence >= LABELS and labelled not in with_chunks:
+            recorded[labelled] = chunk.before
         for kind, _, site, values in raw_events(chunk.events) if chunk.kind == NAMES else ():
             if kind == SITE:
                 sites[chunk.process, site] = values
@@ -149,7 +156,7 @@ def read(data):
                 symbols.append((site, values))
             elif kind == THREAD_ID:
                 tids[chunk.process, site] = values[0]
-            elif kind == THREAD_END:
+            elif kind == THREAD_END and not number(data, 28) & SNAPSHOT:
                 recorded[chunk.process, site] = values[2]
             elif kind == PROCESS_END:
                 pairs.append((values[0], values[1]))
@@ -173,6 +180,8 @@ def read(data):
             site, value = sites.get((chunk.process, site_number), (0, 0, "")), None
             if kind == CLOCK:
                 tick, pair = values[0], (values[0], values[1])
+            if kind == OPEN_SPAN and tids[stream] not in threads:
+                stacks[stream].append(site[2])
             if kind == SPAN_AT:
                 timed.append((sites[chunk.process, values[0]][2], site[2], values[1], values[2]))
             if kind == SPAN_AT or kind not in KIND_NAMES:

@@ -3,7 +3,7 @@
 import os
 
 import pytest
-from harness import events, trace, wisp_json
+from harness import events, ring_json, trace, wisp_json
 
 
 @pytest.fixture(autouse=True)
@@ -48,3 +48,22 @@ def test_recording_goes_on_after_siglongjmp_from_a_handler(clock):
     assert rounds <= counts["inner"] <= counts["outer"] <= rounds + jumps
     assert depths("attempt") == depths("after*") == {0}
     assert "stray_end" not in [problem["kind"] for problem in report["problems"]]
+
+
+@pytest.mark.parametrize("ring", ["64K", "1M"])
+@pytest.mark.parametrize("scenario", ["steady", "own_stack", "bursts"])
+def test_a_ring_accounts_for_every_event(scenario, ring):
+    result = trace("signals", scenario, env={"WISP_RING": ring})
+    info = ring_json("info")
+    assert (result.stderr, ring_json("report")["problems"]) == ("", [])
+    loops, handled, inside = map(int, result.stdout.split())
+    assert info["events"] + info["lost"] == 4 * loops + 2 * handled + 2 * inside
+
+
+@pytest.mark.parametrize("ring", ["64K", "1M"])
+def test_a_ring_goes_on_after_siglongjmp_from_a_handler(ring):
+    result = trace("signals", "jumps", env={"WISP_RING": ring})
+    after = ring_json("events", "--name", "after*")["events"]
+    assert (result.stderr, after[-1]["name"]) == ("", "after 300")
+    assert {event["depth"] for event in after} == {0}
+    assert ring_json("info")["events"] > 5000

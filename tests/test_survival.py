@@ -2,11 +2,11 @@
 
 import random
 import signal
-import struct
 from pathlib import Path
 
 import pytest
-from harness import spans, trace, wisp_json
+from harness import rounds, spans, trace
+from victims import check_survivors, progress
 
 
 @pytest.mark.parametrize(
@@ -20,21 +20,27 @@ def test_sudden_endings(ending, status, count):
     assert rows == {"io": (1, 1), "span": (count, 0)}
 
 
-@pytest.mark.parametrize("signals", [[], ["signals"]])
-@pytest.mark.parametrize("seed", range(20))
-def test_a_kill_at_a_random_moment(seed, signals):
-    due = int(10 ** random.Random(seed).uniform(1, 5.7))
-    trace("victim", due, *signals, status=-signal.SIGKILL)
-    *returned, handled = struct.unpack("4Q", Path("progress").read_bytes())
-    report = wisp_json("report", "--by", "thread")
+def end_suddenly(seed, ring, ending, signals, status):
+    due = int(10 ** random.Random(seed).uniform(1, 6.3 if ring == "16M" else 5.7))
+    result = trace("victim", due, ending, signals, env={"WISP_RING": ring}, status=status)
+    assert result.stderr == ""
+    check_survivors("trace.wisp", ring, progress(), progress())
     Path("trace.wisp").unlink()
-    assert (report["lost"], report["damaged"], report["problems"]) == (0, False, [])
 
-    rows = {row["thread"]: row for row in report["spans"] if row["name"] == "span"}
-    for thread, least in enumerate(returned):
-        row = rows.get(str(thread), {"count": 0, "open": 0, "work": {}})
-        ended = row["count"] - row["open"]
-        assert least <= ended <= row["count"] <= least + 1
-        assert row["work"].get("index", 0) in [n * (n + 1) // 2 for n in (ended, row["count"])]
-    handlers = sum(row["count"] for row in report["spans"] if row["name"] == "handler")
-    assert handled <= handlers <= handled + len(returned)
+
+@pytest.mark.parametrize("ring", ["", "64K", "1M", "16M"])
+@pytest.mark.parametrize("signals", ["quiet", "signals"])
+@pytest.mark.parametrize("seed", range(rounds(8, 125)))
+def test_a_kill_at_a_random_moment(seed, signals, ring):
+    end_suddenly(seed, ring, "kill", signals, -signal.SIGKILL)
+
+
+@pytest.mark.parametrize("ring", ["", "64K"])
+@pytest.mark.parametrize("signals", ["quiet", "signals"])
+@pytest.mark.parametrize(
+    "ending, status",
+    [("exit", 0), ("_exit", 0), ("abort", -signal.SIGABRT), ("segv", -signal.SIGSEGV)],
+)
+@pytest.mark.parametrize("seed", range(rounds(2, 20)))
+def test_other_endings_while_threads_record(seed, ending, status, signals, ring):
+    end_suddenly(seed, ring, ending, signals, status)

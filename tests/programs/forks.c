@@ -1,4 +1,5 @@
-/* Forks inside open spans, while another thread is busy in the recorder. */
+/* Forks inside open spans, while another thread is busy in the recorder.
+ * With a second argument that thread records too, and its count of spans is printed. */
 #include "scenario.h"
 #include "wisp.h"
 
@@ -26,6 +27,15 @@ static void *take_locks(void *unused)
     return unused;
 }
 
+static void *record(void *unused)
+{
+    long spans = 0;
+    for (; !finished && spans < 1000000; spans += 100)
+        work(100);
+    printf("%ld\n", spans);
+    return unused;
+}
+
 static pid_t fork_in_spans(int bare)
 {
     pid_t child;
@@ -41,7 +51,7 @@ int main(int argc, char **argv)
 {
     pthread_t thread;
     int status;
-    CHECK(argc == 2 && !pthread_create(&thread, NULL, take_locks, NULL));
+    CHECK(argc > 1 && !pthread_create(&thread, NULL, argc > 2 ? record : take_locks, NULL));
     work(1);
     for (int i = 0; i < 10; i++) {
         if (!fork_in_spans(!strcmp(argv[1], "_Fork"))) {
