@@ -31,7 +31,7 @@ test-all:
 stress:
 	@scripts/install-packages build test
 	@$(MAKE) all
-	STRESS=1 pytest -q -p no:cacheprovider $(patsubst %,tests/test_%.py,survival ring live lifetimes)
+	STRESS=1 pytest -q -p no:cacheprovider $(patsubst %,tests/test_%.py,survival signals ring live lifetimes)
 
 lint:
 	@scripts/install-packages build lint bench

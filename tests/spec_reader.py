@@ -10,7 +10,7 @@ BEGIN, END, ARG, NOTE, WORK, MARK, COUNTER, SPAN_AT, STRAY_END = range(1, 10)
 DEPTH, OPEN_SPAN, CLOCK, OVERHEAD = range(10, 14)
 PROCESS, SITE, THREAD_ID, THREAD_NAME, THREAD_ORDER, THREAD_END, INFO, PROCESS_END = range(48, 56)
 SYMBOL, FUNCTION, ENDED_BELOW = 57, 4, 3
-SNAPSHOT, LABELS = 2, 2**62
+RING, SNAPSHOT, LABELS = 1, 2, 2**62
 KIND_NAMES = dict(enumerate("begin end arg note work mark counter span_at stray_end".split(), 1))
 
 Chunk = namedtuple(
@@ -52,7 +52,7 @@ def chunk_at(data, at):
 
 def chunks(data):
     """The intact chunks, in the order of process, stream and sequence."""
-    found, at = {}, number(data, 12)
+    found, newest, at = {}, {}, number(data, 12)
     while at < len(data):
         if data[at : at + 4] == SLOT_MAGIC and number(data, at + 12) == checksum(
             data[at : at + 12]
@@ -67,6 +67,10 @@ def chunks(data):
             at += chunk.size
         else:
             at += 1
+    for process, stream, sequence in sorted(found, reverse=True) if number(data, 28) & RING else ():
+        if stream and newest.setdefault((process, stream), sequence) > sequence:
+            if (process, stream, sequence + 1) not in found:
+                del found[process, stream, sequence]
     return [found[key] for key in sorted(found)]
 
 

@@ -33,7 +33,7 @@ def running(ring, manner="quiet"):
 def test_commands_see_a_consistent_state(ring, manner, attempt):
     with running(ring, manner):
         assert "damage" not in wisp("export", "-o", "out.json").stderr
-        for _ in range(5):
+        for _ in range(rounds(3, 5)):
             for command in ["info"], ["report"], ["tree"], ["events", "--top", 100]:
                 answer = ring_json(*command)
                 assert ring or answer["lost"] == 0

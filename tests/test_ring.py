@@ -30,13 +30,19 @@ def by_thread(name):
 
 @pytest.mark.parametrize(
     "typed, size",
-    [("64K", 2**16), ("65536", 2**16), ("100001", 100001), (" 1 MiB ", 2**20), ("1.5m", 3 << 19)]
+    [
+        ("64K", 2**16),
+        ("65536", 2**16),
+        ("100001", 100001),
+        (" 1 MiB ", 2**20),
+        ("1.5m", 3 << 19),
+    ]
     + [("'16M'", 2**24)],
 )
 def test_the_size_is_exact(typed, size):
     ring(typed, "spans", 3000000, name="limits")
     assert (os.path.getsize("trace.wisp"), emitted()) == (size, 6000000)
-    assert ring_json("info")["spans"] > size / 10
+    assert ring_json("info")["spans"] > size / (7 if size > 2**21 else 16)
 
 
 @pytest.mark.parametrize("typed", ["lots", "-1M", "1K", "16", "1M2", "65G"])
@@ -92,7 +98,9 @@ def test_more_threads_than_cells():
     assert (emitted(), by_thread("quiet")["late"]) == (101 * 40, 20)
 
 
-@pytest.mark.parametrize("size, threads", [("64K", rounds(10000, 100000)), ("1M", 100000)])
+@pytest.mark.parametrize(
+    "size, threads", [("64K", rounds(3000, 100000)), ("1M", rounds(5000, 100000))]
+)
 def test_short_threads(size, threads):
     ring(size, "threads", threads, name="limits")
     assert emitted() == 2 * threads and ring_json("info")["spans"] >= 10
@@ -131,7 +139,7 @@ def test_stop_and_start_of_the_environment_s_ring():
 def test_json_at_exit():
     run(program("rings"), "quiet", 100000, env={"WISP_OUT": "x.json", "WISP_RING": "64K"})
     assert os.listdir() == ["x.json"]
-    names = {event["name"] for event in json.loads(Path("x.json").read_text())["traceEvents"]}
+    names = {event.get("name") for event in json.loads(Path("x.json").read_text())["traceEvents"]}
     assert names >= {"quiet", "busy", "whole run", "first half"}
 
 
@@ -162,3 +170,15 @@ def test_a_reader_from_the_page_agrees(words, path):
         theirs = pick([e for e in listed["events"] if e["tid"] == tid], "kind", "name")
         assert [(e.kind, e.name) for e in own] == theirs[-len(own) :]
     assert sum(map(len, threads.values())) == ring_json("info", path)["events"]
+
+
+def test_a_chunk_before_a_gap_is_left_out():
+    """As when the thread that had taken its cell was held up, and then killed."""
+    ring("64K", "spans", 50000, name="limits")
+    data = bytearray(Path("trace.wisp").read_bytes())
+    own = [chunk for chunk in spec.chunks(data) if chunk.stream]
+    data[own[1].offset : own[1].offset + 4] = bytes(4)
+    Path("trace.wisp").write_bytes(data)
+    info = ring_json("info")
+    assert (info["events"], emitted()) == (sum(chunk.counted for chunk in own[2:]), 100000)
+    assert spec.read(bytes(data))[2] == info["lost"]

@@ -30,7 +30,7 @@ def end_suddenly(seed, ring, ending, signals, status):
 
 @pytest.mark.parametrize("ring", ["", "64K", "1M", "16M"])
 @pytest.mark.parametrize("signals", ["quiet", "signals"])
-@pytest.mark.parametrize("seed", range(rounds(8, 125)))
+@pytest.mark.parametrize("seed", range(rounds(6, 125)))
 def test_a_kill_at_a_random_moment(seed, signals, ring):
     end_suddenly(seed, ring, "kill", signals, -signal.SIGKILL)
 

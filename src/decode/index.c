@@ -252,8 +252,8 @@ WISPI_INTERNAL wispi_opening wispi_add_source(wispi_trace *trace, wispi_reader *
     else
         wispi_find_chunks(&indexer, indexer.source->header.size);
     wispi_order_chunks(&indexer);
-    if (indexer.live)
-        wispi_trim_live_chunks(trace, first_chunk, indexer.source->header.flags & WISPI_FILE_RING);
+    wispi_trim_chunks(trace, first_chunk, indexer.live != NULL,
+                      indexer.source->header.flags & WISPI_FILE_RING);
     wispi_array_free(&indexer.slots);
     wispi_array_free(&indexer.found);
     wispi_array_free(&indexer.window);

@@ -36,6 +36,6 @@ WISPI_INTERNAL void wispi_note_live_slot(wispi_indexer *indexer, uint64_t offset
 /* Was it begun after the reading was? */
 WISPI_INTERNAL bool wispi_is_too_new(const wispi_source *source, const wispi_chunk_header *header);
 /* Once they are in order: leaves each thread an unbroken stretch of the chunks from `first` on. */
-WISPI_INTERNAL void wispi_trim_live_chunks(wispi_trace *trace, size_t first, bool is_ring);
+WISPI_INTERNAL void wispi_trim_chunks(wispi_trace *trace, size_t first, bool is_live, bool is_ring);
 
 #endif

@@ -120,7 +120,7 @@ WISPI_INTERNAL void wispi_find_live_chunks(wispi_indexer *indexer)
     source->unreadable_bytes = 0; /* Those are writes under way. */
 }
 
-WISPI_INTERNAL void wispi_trim_live_chunks(wispi_trace *trace, size_t first, bool is_ring)
+WISPI_INTERNAL void wispi_trim_chunks(wispi_trace *trace, size_t first, bool is_live, bool is_ring)
 {
     size_t kept = first, stretch = first, i;
     for (i = first; i < trace->chunks.count; i++) {
@@ -129,7 +129,9 @@ WISPI_INTERNAL void wispi_trim_live_chunks(wispi_trace *trace, size_t first, boo
         if (!last || !chunk->stream || last->process != chunk->process ||
             last->stream != chunk->stream) {
             stretch = kept;
-        } else if (last->events_before + last->events != chunk->events_before) {
+        } else if (is_ring && last->sequence + 1 != chunk->sequence) {
+            kept = stretch; /* Whoever was to overwrite the older one was held up or killed. */
+        } else if (is_live && last->events_before + last->events != chunk->events_before) {
             if (last->is_open && last->sequence + 1 == chunk->sequence)
                 continue; /* The last one grew after it was copied. */
             kept = is_ring ? stretch : kept;

@@ -94,7 +94,7 @@ typedef struct wispi_ring {
 typedef struct wispi_ring_owner {
     uint64_t events; /* Those in its closed chunks and before them. Readers use only this. */
     uint64_t pid;    /* Of a process. */
-    uint32_t holds, is_alive;
+    uint32_t use, is_alive;
     uint32_t closed, taken; /* Its cells so far. They go on from the last owner's. */
     uint32_t process;       /* Of a thread: the owner that has its names. */
     uint32_t threads;       /* Of a process. */

@@ -221,11 +221,8 @@ WISPI_PRIVATE void wispi_mend_stack(wispi_writer *writer)
 WISPI_INTERNAL void wispi_settle(wispi_stream *stream)
 {
     wispi_stream *inner = stream;
-    if (!stream->outer) {
-        wispi_finish_turn(stream);
-        if (stream->next_slot.bytes == stream->slot.bytes)
-            stream->next_slot.bytes = NULL;
-    }
+    if (!stream->outer)
+        wispi_mend_turn(stream);
     if (stream->abandoned && !stream->outer && stream->writer.chunk)
         wispi_mend_stack(&stream->writer);
     while (inner->nested)

@@ -59,6 +59,7 @@ typedef struct wispi_stream {
     uint64_t closed_events;
     uint64_t turned_events, turned_events_next; /* Those in chunks that turn.c closed. */
     wispi_slot next_slot;
+    bool in_turn;       /* Still set if a handler left one by siglongjmp. */
     uint64_t retry_at;  /* After a ring had no cell, none is sought before this time. */
     bool forgot_begins; /* Spans were open across a stop or a fork. */
     bool has_order;
@@ -228,7 +229,8 @@ WISPI_INTERNAL void wispi_write_into(wispi_stream *stream);
 
 /* On an entered stream. False if it needs a guard after all. */
 WISPI_INTERNAL bool wispi_turn(wispi_stream *root);
-WISPI_INTERNAL void wispi_finish_turn(wispi_stream *root);
+/* Behind a guard: finishes a turn that was interrupted, and gives up any cell that it mislaid. */
+WISPI_INTERNAL void wispi_mend_turn(wispi_stream *root);
 /* The thread's counted events, up to and with those of this stream. */
 WISPI_INTERNAL uint64_t wispi_events_so_far(const wispi_stream *stream);
 

@@ -8,6 +8,8 @@
 
 #include "record/recording.h"
 
+enum { WISPI_MOST_CELLS = 1 << 16 };
+
 WISPI_INLINE bool wispi_is_ring(const wispi_recording *recording)
 {
     return recording->cells != NULL;
@@ -19,6 +21,9 @@ WISPI_INLINE bool wispi_is_ring(const wispi_recording *recording)
 WISPI_INTERNAL bool wispi_take_cell(wispi_recording *recording, uint32_t owner, wispi_slot *slot);
 /* Leaves the slot's chunk, if it has one, to be overwritten in its turn. */
 WISPI_INTERNAL void wispi_give_up_cell(wispi_recording *recording, wispi_slot *slot);
+/* The cell's slot, which has no bytes unless this owner has it open. */
+WISPI_INTERNAL wispi_slot wispi_open_cell_of(const wispi_recording *recording, uint32_t owner,
+                                             uint32_t cell);
 
 /* An owner is a number from 1, or zero if there is no room. A thread gives its process's. */
 WISPI_INTERNAL uint32_t wispi_add_owner(wispi_recording *recording, uint32_t process_owner);

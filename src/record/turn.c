@@ -16,7 +16,7 @@ WISPI_INTERNAL uint64_t wispi_events_so_far(const wispi_stream *stream)
     return events + root->turned_events + wispi_events(root->writer.cursor);
 }
 
-WISPI_INTERNAL void wispi_finish_turn(wispi_stream *root)
+WISPI_PRIVATE void wispi_finish_turn(wispi_stream *root)
 {
     wispi_slot next = root->next_slot;
     if (!(WISPI_LOAD(&root->next_sequence) & WISPI_TURNING))
@@ -33,7 +33,7 @@ WISPI_INTERNAL void wispi_finish_turn(wispi_stream *root)
     root->next_slot.bytes = NULL;
 }
 
-WISPI_INTERNAL bool wispi_turn(wispi_stream *root)
+WISPI_PRIVATE bool wispi_try_turn(wispi_stream *root)
 {
     uint64_t sequence = WISPI_LOAD(&root->next_sequence);
     wispi_chunk_header *full = (wispi_chunk_header *)(void *)root->writer.chunk;
@@ -50,4 +50,37 @@ WISPI_INTERNAL bool wispi_turn(wispi_stream *root)
     }
     wispi_finish_turn(root);
     return true;
+}
+
+WISPI_INTERNAL bool wispi_turn(wispi_stream *root)
+{
+    bool turned;
+    root->in_turn = true;
+    WISPI_BARRIER();
+    turned = wispi_try_turn(root);
+    WISPI_BARRIER();
+    root->in_turn = false;
+    return turned;
+}
+
+WISPI_PRIVATE bool wispi_holds_cell(const wispi_stream *root, const wispi_slot *cell)
+{
+    const wispi_stream *stream = root;
+    while (stream && stream->slot.bytes != cell->bytes)
+        stream = stream->nested;
+    return stream || root->next_slot.bytes == cell->bytes;
+}
+
+WISPI_INTERNAL void wispi_mend_turn(wispi_stream *root)
+{
+    uint32_t i;
+    wispi_finish_turn(root);
+    if (root->next_slot.bytes == root->slot.bytes)
+        root->next_slot.bytes = NULL;
+    for (i = 0; root->in_turn && root->owner && i < root->recording->page->ring.cells; i++) {
+        wispi_slot cell = wispi_open_cell_of(root->recording, root->owner, i);
+        if (cell.bytes && !wispi_holds_cell(root, &cell))
+            wispi_give_up_cell(root->recording, &cell);
+    }
+    root->in_turn = false;
 }

@@ -8,12 +8,21 @@
 namespace
 {
 struct Global {
-    Global() noexcept { WISP_SCOPE("constructor"); }
-    ~Global() { WISP_SCOPE("destructor"); }
+    Global() noexcept
+    {
+        WISP_SCOPE("constructor");
+    }
+    ~Global()
+    {
+        WISP_SCOPE("destructor");
+    }
 } global;
 
 struct Local {
-    ~Local() { WISP_SCOPE("thread_local"); }
+    ~Local()
+    {
+        WISP_SCOPE("thread_local");
+    }
 };
 
 pthread_key_t key;

@@ -81,6 +81,7 @@ static void jump(int number)
 
 static void jumps(void)
 {
+    wanted = getenv("JUMPS") ? atol(getenv("JUMPS")) : wanted;
     while (handled < wanted) {
         {
             WISP_SCOPE("attempt");

@@ -1,6 +1,7 @@
 /* DUE ENDING MANNER: three threads record, and after DUE spans the program ends as it is told.
  * The file "progress" has the number of each thread's spans that have ended, and of its handlers.
- * The manner is "quiet", "signals", or "snapshots", in which the threads and a handler take some. */
+ * The manner is "quiet", "signals", or "snapshots", in which the threads and a handler take some.
+ */
 #include "scenario.h"
 #include "wisp.h"
 
@@ -60,7 +61,8 @@ static void *record(void *count)
         WISP_END();
         progress[own] = i;
         if (is_paced && i % 200 == 0)
-            usleep(1000);
+            for (uint64_t until = monotonic_ns() + 2000000; monotonic_ns() < until;)
+                usleep(1000); /* Signals cut it short. */
         if (i % 5000 == 0)
             take_snapshot();
     }
