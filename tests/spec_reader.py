@@ -26,11 +26,14 @@ def checksum(data):
         total ^= x
         return ((total << 13 | total >> 19) + y) * 0x9E3779B1 & 0xFFFFFFFF
 
-    a, b, c, d = 1, 2, 3, 4
+    a, b = [0] * 8, [0] * 8
     whole = len(data) // 32 * 32
     for w in struct.iter_unpack("<8I", data[:whole]):
-        a, b, c, d = mix(a, *w[0:2]), mix(b, *w[2:4]), mix(c, *w[4:6]), mix(d, *w[6:8])
-    total = mix(mix(a, b, c), d, len(data))
+        a = [(x + y) & 0xFFFFFFFF for x, y in zip(a, w)]
+        b = [((x << 5 | x >> 27) + y) & 0xFFFFFFFF for x, y in zip(b, a)]
+    total = len(data) + 1
+    for i in range(4 if whole else 0):
+        total = mix(mix(total, a[i], b[i]), a[i + 4], b[i + 4])
     for byte in data[whole:]:
         total = mix(total, byte, 0)
     return total

@@ -87,4 +87,13 @@ WISPI_INLINE uintptr_t wispi_stack_position(void)
     return wispi_position;
 }
 
+WISPI_INLINE void wispi_store_stack_position(uintptr_t *wispi_place)
+{
+#if defined(__x86_64__) && defined(__LP64__)
+    __asm__ __volatile__("{mov %%rsp, %0|mov %0, rsp}" : "=m"(*wispi_place));
+#else
+    WISPI_STORE(wispi_place, wispi_stack_position());
+#endif
+}
+
 #endif

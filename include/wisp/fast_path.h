@@ -21,8 +21,8 @@ extern "C" {
 /* Every version of the recorder reads this, so its layout is fixed. The recorder never keeps a
  * pointer to one: its library may be unloaded. */
 struct wisp_site {
-    uint32_t stamp;      /* Equals the control word while the site is on and defined. */
-    uint32_t id;         /* Given at first use, for the life of the process. */
+    uint32_t stamp; /* Equals the control word while it is on, defined and has a short number. */
+    uint32_t id;    /* Given at first use, for the life of the process. */
     uint32_t defined_in; /* The recording that has its name. */
     uint32_t flags;
     uint32_t line;
@@ -144,14 +144,14 @@ WISPI_INLINE uint16_t wispi_short_end(uint64_t delta)
 WISPI_INLINE uint64_t wispi_begin_event(wispi_writer *writer)
 {
     uint64_t now;
-    WISPI_STORE(&writer->state, wispi_stack_position());
+    wispi_store_stack_position(&writer->state);
     WISPI_BARRIER();
     now = wispi_cpu_ticks();
     WISPI_BARRIER();
     return now;
 }
 
-/* Writes a four-byte begin on an idle writer, or returns 0. */
+/* Writes a four-byte begin on an idle writer, or returns 0. The site's number must fit. */
 WISPI_INLINE int wispi_try_begin(wispi_writer *writer, uintptr_t ticket, uint32_t site,
                                  uintptr_t owner)
 {
@@ -159,7 +159,7 @@ WISPI_INLINE int wispi_try_begin(wispi_writer *writer, uintptr_t ticket, uint32_
     now = wispi_begin_event(writer);
     delta = now - writer->last;
     cursor = writer->cursor;
-    if (WISPI_LIKELY(wispi_begin_is_short(site, delta) &&
+    if (WISPI_LIKELY(delta < 1u << WISPI_BEGIN_DELTA_BITS &&
                      WISPI_CAST(uint32_t, cursor) < WISPI_LOAD(&writer->limit) &&
                      writer->depth < writer->max_depth)) {
         unsigned char *chunk = writer->chunk;
@@ -231,8 +231,11 @@ WISPI_INLINE uint32_t wispi_begin(struct wisp_site *site, int scoped)
         uint32_t control = wispi_control(writer), stamp = WISPI_ACQUIRE(&site->stamp);
         if (WISPI_LIKELY(stamp == control)) {
             /* In a named variable, the token would draw -Wclobbered near a setjmp. */
-            if (WISPI_LIKELY(wispi_try_begin(writer, ticket, site->id, scoped != 0)))
+            if (WISPI_LIKELY(wispi_try_begin(writer, ticket, site->id, scoped != 0))) {
+                if (!writer->depth)
+                    __builtin_unreachable(); /* Spares the scope's end a test. */
                 return writer->depth;
+            }
         } else if (wispi_is_off(stamp, control)) {
             writer->skipped++;
             return WISPI_TOKEN_SKIPPED;

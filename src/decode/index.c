@@ -252,8 +252,9 @@ WISPI_INTERNAL wispi_opening wispi_add_source(wispi_trace *trace, wispi_reader *
     else
         wispi_find_chunks(&indexer, indexer.source->header.size);
     wispi_order_chunks(&indexer);
-    wispi_trim_chunks(trace, first_chunk, indexer.live != NULL,
-                      indexer.source->header.flags & WISPI_FILE_RING);
+    if (!indexer.source->unreadable_bytes && indexer.source->size >= indexer.source->header.written)
+        wispi_trim_chunks(trace, first_chunk, indexer.live != NULL,
+                          indexer.source->header.flags & WISPI_FILE_RING);
     wispi_array_free(&indexer.slots);
     wispi_array_free(&indexer.found);
     wispi_array_free(&indexer.window);

@@ -1,5 +1,8 @@
-/* Finds damage, not forgery. One 32-bit multiply covers eight bytes, on any processor. */
+/* Finds damage, not forgery. Eight running sums need only adds and shifts, which any processor has
+ * and most do four at a time. */
 #include "format/layout.h"
+
+typedef uint32_t wispi_lanes __attribute__((vector_size(16)));
 
 WISPI_INLINE uint32_t wispi_mix(uint32_t sum, uint32_t first, uint32_t second)
 {
@@ -7,29 +10,26 @@ WISPI_INLINE uint32_t wispi_mix(uint32_t sum, uint32_t first, uint32_t second)
     return ((sum << 13 | sum >> 19) + second) * 0x9e3779b1u;
 }
 
-WISPI_INLINE uint32_t wispi_mix_bytes(uint32_t sum, const unsigned char *bytes)
-{
-    uint32_t first, second;
-    __builtin_memcpy(&first, bytes, 4);
-    __builtin_memcpy(&second, bytes + 4, 4);
-    return wispi_mix(sum, first, second);
-}
-
 WISPI_INTERNAL uint32_t wispi_checksum(const void *bytes, size_t size)
 {
     const unsigned char *at = (const unsigned char *)bytes;
-    uint32_t a = 1, b = 2, c = 3, d = 4;
+    wispi_lanes low = {0}, high = {0}, low_order = {0}, high_order = {0}, words;
+    uint32_t sum = (uint32_t)size + 1;
     size_t left = size;
+    int lane;
     for (; left >= 32; left -= 32, at += 32) {
-        a = wispi_mix_bytes(a, at);
-        b = wispi_mix_bytes(b, at + 8);
-        c = wispi_mix_bytes(c, at + 16);
-        d = wispi_mix_bytes(d, at + 24);
+        __builtin_memcpy(&words, at, sizeof words);
+        low += words;
+        low_order = (low_order << 5 | low_order >> 27) + low;
+        __builtin_memcpy(&words, at + sizeof words, sizeof words);
+        high += words;
+        high_order = (high_order << 5 | high_order >> 27) + high;
     }
-    a = wispi_mix(wispi_mix(a, b, c), d, (uint32_t)size);
+    for (lane = 0; lane < 4 && size >= 32; lane++)
+        sum = wispi_mix(wispi_mix(sum, low[lane], low_order[lane]), high[lane], high_order[lane]);
     for (; left; left--)
-        a = wispi_mix(a, *at++, 0);
-    return a;
+        sum = wispi_mix(sum, *at++, 0);
+    return sum;
 }
 
 WISPI_INTERNAL uint32_t wispi_file_check(const wispi_file_header *header)

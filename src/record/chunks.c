@@ -254,6 +254,12 @@ WISPI_PRIVATE bool wispi_refill(wispi_stream *stream, uint32_t needed)
     if (!writer->chunk && (!needed || !wispi_open_chunk(stream, needed)))
         return false;
     wispi_raise_limit(stream);
+    /* A small slot that could not grow will never have room for a long text. */
+    if (needed && !wispi_is_ring(stream->recording) && !wispi_has_sink(stream->recording) &&
+        wispi_used(writer->cursor) + needed > wispi_limit_of(stream)) {
+        wispi_warn_of_loss("the file cannot grow");
+        return false;
+    }
     return true;
 }
 

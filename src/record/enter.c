@@ -96,7 +96,9 @@ WISPI_INTERNAL bool wispi_grow_stack(wispi_stream *stream)
     if (max_depth > writer->max_depth)
         stack = (wispi_frame *)wispi_os_allocate((max_depth + 1) * sizeof *stack);
     if (!stack) {
-        wispi_warn_of_loss("spans are nested too deeply; is a WISP_END missing?");
+        wispi_warn_of_loss(max_depth > writer->max_depth
+                               ? "no memory could be mapped"
+                               : "spans are nested too deeply; is a WISP_END missing?");
         return false;
     }
     memcpy(stack, writer->stack, old_size);

@@ -166,8 +166,11 @@ WISPI_INTERNAL uint32_t wispi_host_begin(wisp_site *site, const wispi_value *val
     wispi_stream *stream = wispi_enter(WISPI_TOKEN_NONE);
     uint32_t token = WISPI_TOKEN_SKIPPED;
     wispi_site_state state;
-    if (!stream)
+    if (!stream) {
+        if (site && site->flags & WISPI_SITE_SCOPED)
+            wispi_count_unattached(); /* Its end will not come. */
         return WISPI_TOKEN_NONE;
+    }
     state = wispi_check_site(stream, site);
     if (state != WISPI_SITE_OFF && wispi_begin_on(stream, state, site->id, values, count,
                                                   (site->flags & WISPI_SITE_SCOPED) != 0))

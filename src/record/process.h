@@ -156,6 +156,8 @@ WISPI_INTERNAL void wispi_read_environment(void);
 
 /* Gives the calling thread an idle stream on the current recording, or returns NULL. */
 WISPI_INTERNAL wispi_stream *wispi_attach(void);
+/* Counts one more lost event, if that failed for want of memory. */
+WISPI_INTERNAL void wispi_count_unattached(void);
 /* Behind a guard. */
 WISPI_INTERNAL wispi_stream *wispi_add_nested(wispi_stream *outer);
 /* With the lock: closes the calling thread's chunk, as the process stops or exits. */

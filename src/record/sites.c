@@ -53,12 +53,22 @@ WISPI_INTERNAL bool wispi_define_site(wispi_stream *stream, wisp_site *site)
            wispi_write_site(stream, site);
 }
 
+/* For a site that is on, but whose number the inlined path cannot write. No control word, and no
+ * stamp that is new or off, looks like this. */
+WISPI_INLINE uint32_t wispi_long_stamp(uint32_t control)
+{
+    return (control ^ WISPI_CONTROL_VALID) | WISPI_CONTROL_PAUSED |
+           (control & WISPI_CONTROL_PAUSED) << 1;
+}
+
 WISPI_PRIVATE WISPI_NOINLINE wispi_site_state wispi_stamp_site(wispi_stream *stream,
                                                                wisp_site *site, uint32_t control)
 {
     bool chosen = wispi_page_chooses(stream->recording->page, control, site->category);
     if (chosen && !wispi_define_site(stream, site))
         return WISPI_SITE_UNWRITABLE;
+    if (chosen && site->id >= 1u << WISPI_SHORT_SITE_BITS)
+        control = wispi_long_stamp(control);
     WISPI_RELEASE(&site->stamp, chosen ? control : control | WISPI_STAMP_OFF);
     return chosen ? WISPI_SITE_ON : WISPI_SITE_OFF;
 }
@@ -67,7 +77,7 @@ WISPI_INTERNAL wispi_site_state wispi_check_site(wispi_stream *stream, wisp_site
 {
     uint32_t control = WISPI_ACQUIRE(&stream->recording->page->control);
     uint32_t stamp = site ? WISPI_ACQUIRE(&site->stamp) : control | WISPI_STAMP_OFF;
-    if (WISPI_LIKELY(stamp == control))
+    if (WISPI_LIKELY(stamp == control) || stamp == wispi_long_stamp(control))
         return WISPI_SITE_ON;
     return wispi_is_off(stamp, control) ? WISPI_SITE_OFF : wispi_stamp_site(stream, site, control);
 }

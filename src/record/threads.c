@@ -224,6 +224,16 @@ WISPI_INTERNAL wispi_stream *wispi_attach(void)
     return stream;
 }
 
+WISPI_INTERNAL void wispi_count_unattached(void)
+{
+    wispi_guard guard;
+    if (wispi_me.stream || !WISPI_ACQUIRE(&wispi_process.awake) || !wispi_begin_locked(&guard))
+        return;
+    if (wispi_process.current)
+        WISPI_ADD(&wispi_process.current->page->header.lost, UINT64_C(1));
+    wispi_end_locked(&guard);
+}
+
 WISPI_INTERNAL void wispi_host_link(wispi_thread_cache *cache)
 {
     wispi_stream *stream = wispi_me.stream;
