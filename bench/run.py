@@ -98,6 +98,20 @@ def recording() -> None:
     expect_spans(SPANS)
 
 
+def fibers() -> None:
+    for name, figure, goal in ("switch", "Fiber switch", 1.0), ("flow", "Read or write", 1.5):
+        show(
+            figure,
+            [span_ns("scope")() ** -1 * span_ns(name)() for _ in range(RUNS)],
+            "x span",
+            goal,
+        )
+        events = json.loads(subprocess.check_output([WISP, "info", "--json"]))["events"]
+        if events < SPANS:
+            sys.exit(f"expected {SPANS} events, but found {events}")
+        show("  Bytes", [os.path.getsize("trace.wisp") / SPANS], "bytes")
+
+
 def ring() -> None:
     """Ten times the spans, so that making the file and its first lap count for little."""
     many, env = 10 * SPANS, {**RECORDING, "WISP_RING": "16M"}
@@ -220,7 +234,7 @@ def sqlite() -> None:
 def main() -> None:
     groups = {
         group.__name__: group
-        for group in (recording, ring, latency, idle, footprint, reading, functions, sqlite)
+        for group in (recording, fibers, ring, latency, idle, footprint, reading, functions, sqlite)
     }
     chosen = sys.argv[2:] or list(groups)
     if not set(chosen) <= set(groups):

@@ -51,6 +51,31 @@ static void *format_loop(void *unused)
     return unused;
 }
 
+/* Among 64 fibers, each with a span open, as a scheduler's would have. */
+static void *switch_loop(void *unused)
+{
+    for (long i = 1; i <= 64; i++) {
+        WISP_FIBER_SWITCH(i);
+        WISP_BEGIN("span");
+    }
+    for (long i = 0, count = turns; i < count; i++) {
+        WISP_FIBER_SWITCH(1 + i % 64);
+        BODY();
+    }
+    return unused;
+}
+
+static void *flow_loop(void *unused)
+{
+    static double data[64];
+    for (long i = 0, count = turns / 2; i < count; i++) {
+        WISP_WRITE("datum", data + i % 64);
+        BODY();
+        WISP_READ("datum", data + i % 64);
+    }
+    return unused;
+}
+
 /* Eight names, nested and called in an order that a processor cannot predict. */
 static void branch(uint64_t *random, long *left, int depth) /* NOLINT(misc-no-recursion) */
 {
@@ -79,10 +104,8 @@ int main(int count, char **arguments)
     static const struct {
         const char *name;
         void *(*run)(void *);
-    } loops[] = {{"floor", floor_loop},
-                 {"scope", scope_loop},
-                 {"pair", pair_loop},
-                 {"format", format_loop},
+    } loops[] = {{"floor", floor_loop},   {"scope", scope_loop},   {"pair", pair_loop},
+                 {"format", format_loop}, {"switch", switch_loop}, {"flow", flow_loop},
                  {"tree", tree_loop}};
     pthread_t others[MOST_THREADS];
     long threads = count == 4 ? strtol(arguments[3], NULL, 10) : 0;

@@ -91,6 +91,49 @@
 #define WISP_FRAME_BEGIN(set) WISPI_FRAME(wisp_frame_begin, "" set "")
 #define WISP_FRAME_END(set) WISPI_FRAME(wisp_frame_end, "" set "")
 
+/* ---- Fibers --------------------------------------------------------------------------------- */
+
+/* An id or a key is an integer or a pointer: any 64 bits, which mean nothing to other processes. */
+
+/* From here on, this thread's spans are those of the fiber, until the next switch. Id 0 is the
+ * thread's own stack. Call it just before the real switch. A fiber may move between threads.
+ * These three are recorded while paused, but not in a signal handler that interrupts an event. */
+#define WISP_FIBER_SWITCH(id) WISPI_FIBER_SWITCH(WISPI_KEY(id))
+#define WISP_FIBER_NAME(id, ...) WISPI_FIBER_NAME(WISPI_KEY(id), __VA_ARGS__)
+/* Frees the fiber's memory, and its id for a new one. It may be the one that is running. */
+#define WISP_FIBER_END(id) WISPI_FIBER_END(WISPI_KEY(id))
+
+/* ---- Async spans ---------------------------------------------------------------------------- */
+
+/* These overlap freely and end on any thread. An end or an argument goes to the latest open span
+ * with its id and WISP_CATEGORY. It is recorded even while paused, and is ignored if there is none.
+ */
+#define WISP_ASYNC_BEGIN(id, ...) WISPI_ASYNC_BEGIN(WISPI_KEY(id), __VA_ARGS__)
+#define WISP_ASYNC_END(id) WISPI_ASYNC_END(WISPI_KEY(id))
+#define WISP_ASYNC_SCOPE(id, ...) WISPI_ASYNC_SCOPE(WISPI_UNIQUE, WISPI_KEY(id), __VA_ARGS__)
+#define WISP_ASYNC_ARG_INT(id, key, value)                                                         \
+    WISPI_ASYNC_ARG(WISPI_KEY(id), "" key "", wisp_async_arg_int, WISPI_CAST(int64_t, value))
+#define WISP_ASYNC_ARG_FLOAT(id, key, value)                                                       \
+    WISPI_ASYNC_ARG(WISPI_KEY(id), "" key "", wisp_async_arg_float, WISPI_CAST(double, value))
+#define WISP_ASYNC_ARG_STR(id, key, value) WISPI_ASYNC_ARG_STR(WISPI_KEY(id), "" key "", value)
+
+/* ---- Dependencies --------------------------------------------------------------------------- */
+
+/* A datum is a name and a key. A write makes a new version of it: record that before other threads
+ * can see it. A read ties the open span, or else the next one to begin, to the latest write. */
+#define WISP_WRITE(name, key) WISPI_FLOW(wisp_write, "" name "", WISPI_KEY(key))
+#define WISP_READ(name, key) WISPI_FLOW(wisp_read, "" name "", WISPI_KEY(key))
+#define WISP_READ_NEXT(name, key) WISPI_FLOW(wisp_read_next, "" name "", WISPI_KEY(key))
+
+/* For a queue: each receive is tied to the oldest send that no other receive has had. */
+#define WISP_SEND(name, key) WISPI_FLOW(wisp_send, "" name "", WISPI_KEY(key))
+#define WISP_RECEIVE(name, key) WISPI_FLOW(wisp_receive, "" name "", WISPI_KEY(key))
+
+/* A span that counts as waiting, not work. A wake with its name and key says who ended it. */
+#define WISP_WAIT_BEGIN(name, key) WISPI_WAIT_BEGIN("" name "", WISPI_KEY(key))
+#define WISP_WAIT_END() WISPI_END()
+#define WISP_WAKE(name, key) WISPI_FLOW(wisp_wake, "" name "", WISPI_KEY(key))
+
 /* ---- Labels --------------------------------------------------------------------------------- */
 
 /* Labels are recorded while paused, but not while stopped. The last one given wins.
@@ -231,6 +274,26 @@ WISP_API void wisp_counter_float(wisp_site *name, double value);
 WISP_API void wisp_frame(wisp_site *set);
 WISP_API void wisp_frame_begin(wisp_site *set);
 WISP_API void wisp_frame_end(wisp_site *set);
+
+WISP_API void wisp_fiber_switch(uint64_t id);
+WISP_API void wisp_fiber_name(uint64_t id, const char *text, size_t size);
+WISP_API void wisp_fiber_end(uint64_t id);
+
+/* With NULL text, the span is shown as the site's name. An end takes only its site's category. */
+WISP_API void wisp_async_begin(wisp_site *site, uint64_t id, const char *text, size_t size);
+WISP_API void wisp_async_end(wisp_site *site, uint64_t id);
+WISP_API void wisp_async_arg_int(wisp_site *key, uint64_t id, int64_t value);
+WISP_API void wisp_async_arg_float(wisp_site *key, uint64_t id, double value);
+WISP_API void wisp_async_arg_str(wisp_site *key, uint64_t id, const char *text, size_t size);
+
+WISP_API void wisp_write(wisp_site *name, uint64_t key);
+WISP_API void wisp_read(wisp_site *name, uint64_t key);
+WISP_API void wisp_read_next(wisp_site *name, uint64_t key);
+WISP_API void wisp_send(wisp_site *name, uint64_t key);
+WISP_API void wisp_receive(wisp_site *name, uint64_t key);
+WISP_API void wisp_wake(wisp_site *name, uint64_t key);
+WISP_API void wisp_wait_begin(wisp_site *name, uint64_t key);
+WISP_API void wisp_wait_end(void);
 
 WISP_API void wisp_thread_name(const char *text, size_t size);
 WISP_API void wisp_thread_order(int64_t order);

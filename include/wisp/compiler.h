@@ -45,6 +45,29 @@
 #define WISPI_NULL NULL
 #endif
 
+/* An integer or a pointer as 64 bits. */
+#ifdef __cplusplus
+extern "C++" {
+template <class T> WISPI_INLINE uint64_t wispi_key_of(T wispi_value)
+{
+    return static_cast<uint64_t>(wispi_value);
+}
+template <class T> WISPI_INLINE uint64_t wispi_key_of(T *wispi_value)
+{
+    return reinterpret_cast<uintptr_t>(wispi_value);
+}
+WISPI_INLINE uint64_t wispi_key_of(decltype(nullptr))
+{
+    return 0;
+}
+}
+#define WISPI_KEY(value) wispi_key_of(value)
+#else
+#define WISPI_KEY(value)                                                                           \
+    ((uint64_t)(__typeof__(__builtin_choose_expr(                                                  \
+        __builtin_classify_type(value) == 5 /* A pointer. */, (uintptr_t)0, (uint64_t)0)))(value))
+#endif
+
 #define WISPI_PASTE(a, b) a##b
 #define WISPI_JOIN(a, b) WISPI_PASTE(a, b)
 #define WISPI_UNIQUE WISPI_JOIN(wispi_scope_, __COUNTER__)
@@ -73,6 +96,16 @@ WISPI_INLINE uint64_t wispi_cpu_ticks(void)
     return 0;
 }
 #endif
+
+/* The next reading of that counter waits for the loads before it. */
+WISPI_INLINE void wispi_order_ticks(void)
+{
+#if defined(__x86_64__) || (defined(__i386__) && defined(__SSE2__))
+    __asm__ __volatile__("lfence" : : : "memory");
+#elif defined(__aarch64__)
+    __asm__ __volatile__("isb" : : : "memory");
+#endif
+}
 
 WISPI_INLINE uintptr_t wispi_stack_position(void)
 {

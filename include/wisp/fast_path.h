@@ -32,7 +32,7 @@ struct wisp_site {
     const char *category;
 };
 
-enum { WISPI_SITE_FORMAT = 1, WISPI_SITE_SCOPED = 2 };
+enum { WISPI_SITE_FORMAT = 1, WISPI_SITE_SCOPED = 2, WISPI_SITE_WAIT = 16 };
 
 /* The format is parsed once, into how to fetch each value. */
 typedef struct wispi_format_site {
@@ -92,6 +92,22 @@ enum {
     WISPI_END_SLACK = 64
 };
 #define WISPI_ONE_EVENT (UINT64_C(1) << 32)
+
+/* A fiber may resume on another thread, so the compiler must not keep this address across a call.
+ * On x86 with glibc it is not an address but a segment. */
+#if defined(__GLIBC__) && (defined(__x86_64__) || defined(__i386__))
+WISPI_INLINE wispi_thread_cache *wispi_this_thread(void)
+{
+    return &wispi_thread;
+}
+#else
+static WISPI_NOINLINE WISPI_UNUSED WISP_NO_INSTRUMENT wispi_thread_cache *wispi_this_thread(void)
+{
+    wispi_thread_cache *cache = &wispi_thread;
+    __asm__ __volatile__("" : "+r"(cache));
+    return cache;
+}
+#endif
 
 WISPI_INLINE int wispi_is_awake(void)
 {
@@ -215,7 +231,7 @@ WISPI_INLINE int wispi_is_off(uint32_t stamp, uint32_t control)
 WISPI_INLINE uint32_t wispi_begin_asleep(int scoped)
 {
     if (!scoped)
-        wispi_thread.missed_begin = 1;
+        wispi_this_thread()->missed_begin = 1;
     return WISPI_TOKEN_NONE;
 }
 
@@ -225,8 +241,8 @@ WISPI_INLINE uint32_t wispi_begin(struct wisp_site *site, int scoped)
     uintptr_t ticket;
     if (!wispi_is_awake())
         return wispi_begin_asleep(scoped);
-    writer = wispi_thread.writer;
-    ticket = wispi_thread.ticket;
+    writer = wispi_this_thread()->writer;
+    ticket = wispi_this_thread()->ticket;
     if (WISPI_LIKELY(wispi_is_idle(writer, ticket))) {
         uint32_t control = wispi_control(writer), stamp = WISPI_ACQUIRE(&site->stamp);
         if (WISPI_LIKELY(stamp == control)) {
@@ -249,9 +265,9 @@ WISPI_INLINE uint32_t wispi_skip(int scoped)
 {
     if (!wispi_is_awake())
         return wispi_begin_asleep(scoped);
-    if (WISPI_UNLIKELY(!wispi_is_idle(wispi_thread.writer, wispi_thread.ticket)))
+    if (WISPI_UNLIKELY(!wispi_is_idle(wispi_this_thread()->writer, wispi_this_thread()->ticket)))
         return wispi_begin_slow(WISPI_NULL);
-    wispi_thread.writer->skipped++;
+    wispi_this_thread()->writer->skipped++;
     return WISPI_TOKEN_SKIPPED;
 }
 
@@ -261,8 +277,8 @@ WISPI_INLINE void wispi_end(struct wisp_site *where)
     uintptr_t ticket;
     if (!wispi_is_awake())
         return;
-    writer = wispi_thread.writer;
-    ticket = wispi_thread.ticket;
+    writer = wispi_this_thread()->writer;
+    ticket = wispi_this_thread()->ticket;
     if (WISPI_LIKELY(wispi_is_idle(writer, ticket))) {
         if (WISPI_UNLIKELY(writer->skipped)) {
             writer->skipped--;
@@ -280,8 +296,8 @@ WISPI_INLINE void wispi_end_scope(const uint32_t *token)
     uintptr_t ticket;
     if (*token == WISPI_TOKEN_NONE)
         return;
-    writer = wispi_thread.writer;
-    ticket = wispi_thread.ticket;
+    writer = wispi_this_thread()->writer;
+    ticket = wispi_this_thread()->ticket;
     if (WISPI_LIKELY(wispi_is_idle(writer, ticket))) {
         if (WISPI_LIKELY(*token == writer->depth)) {
             if (WISPI_LIKELY(wispi_try_end(writer, ticket)))
@@ -299,8 +315,9 @@ WISPI_INLINE int wispi_wants(struct wisp_site *site)
 {
     if (!wispi_is_awake())
         return 0;
-    if (WISPI_LIKELY(wispi_is_idle(wispi_thread.writer, wispi_thread.ticket))) {
-        uint32_t control = wispi_control(wispi_thread.writer), stamp = WISPI_LOAD(&site->stamp);
+    if (WISPI_LIKELY(wispi_is_idle(wispi_this_thread()->writer, wispi_this_thread()->ticket))) {
+        uint32_t control = wispi_control(wispi_this_thread()->writer),
+                 stamp = WISPI_LOAD(&site->stamp);
         if (stamp == control || wispi_is_off(stamp, control))
             return stamp == control;
     }
@@ -312,8 +329,8 @@ WISPI_INLINE int wispi_in_span(void)
     const wispi_writer *writer;
     if (!wispi_is_awake())
         return 0;
-    writer = wispi_thread.writer;
-    if (WISPI_LIKELY(wispi_is_idle(writer, wispi_thread.ticket))) {
+    writer = wispi_this_thread()->writer;
+    if (WISPI_LIKELY(wispi_is_idle(writer, wispi_this_thread()->ticket))) {
         if (!writer->depth || writer->skipped)
             return 0;
         if (WISPI_LIKELY(WISPI_LOAD(&writer->limit)))

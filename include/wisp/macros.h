@@ -25,6 +25,24 @@ WISP_API void wispi_name_format(wispi_format_site *site, const char *, ...) WISP
 WISP_API void wispi_info_format(wisp_site *key, wispi_format_site *site, const char *, ...)
     WISPI_PRINTF(3);
 
+WISP_API void wispi_fiber_format(uint64_t, wispi_format_site *site, const char *, ...)
+    WISPI_PRINTF(3);
+WISP_API void wispi_async_format(uint64_t, wispi_format_site *site, const char *, ...)
+    WISPI_PRINTF(3);
+WISP_API void wispi_async_arg_string(wisp_site *key, uint64_t, const char *text);
+
+/* What an async scope needs for its end. The site is NULL if it was skipped. */
+typedef struct wispi_async {
+    wisp_site *site;
+    uint64_t id;
+} wispi_async;
+
+WISPI_INLINE void wispi_end_async(const wispi_async *wispi_span)
+{
+    if (wispi_span->site)
+        wisp_async_end(wispi_span->site, wispi_span->id);
+}
+
 /* For the hooks: the function, where it and the hook return to, and the stack pointer there. */
 WISP_API void wispi_enter_call(uintptr_t, uintptr_t, uintptr_t, uintptr_t);
 WISP_API void wispi_exit_call(uintptr_t, uintptr_t, uintptr_t, uintptr_t);
@@ -58,6 +76,19 @@ class wispi_scope
 };
 #define WISPI_GUARD(id, token) const wispi_scope id(token)
 
+struct wispi_async_scope : wispi_async {
+    __attribute__((always_inline)) WISP_NO_INSTRUMENT wispi_async_scope() : wispi_async{nullptr, 0}
+    {
+    }
+    __attribute__((always_inline)) WISP_NO_INSTRUMENT ~wispi_async_scope()
+    {
+        wispi_end_async(this);
+    }
+    wispi_async_scope(const wispi_async_scope &) = delete;
+    wispi_async_scope &operator=(const wispi_async_scope &) = delete;
+};
+#define WISPI_ASYNC_GUARD(name) wispi_async_scope name
+
 #define WISPI_COUNTER_OF(type, function)                                                           \
     WISPI_INLINE void wispi_counter(wisp_site *wispi_name, type wispi_number)                      \
     {                                                                                              \
@@ -77,6 +108,9 @@ WISPI_COUNTER_OF(long double, wispi_counter_long_double)
 
 #define WISPI_GUARD(id, token)                                                                     \
     const uint32_t id __attribute__((cleanup(wispi_end_scope), unused)) = (token)
+
+#define WISPI_ASYNC_GUARD(name)                                                                    \
+    wispi_async name __attribute__((cleanup(wispi_end_async))) = {NULL, 0}
 
 /* clang-format off */
 #define WISPI_COUNTER_FOR(value)                                                                   \
@@ -141,6 +175,38 @@ WISPI_COUNTER_OF(long double, wispi_counter_long_double)
     WISPI_AT_SITE(name, if (wispi_wants(&wispi_here)) WISPI_COUNTER_FOR(value)(&wispi_here, value))
 
 #define WISPI_FRAME(function, set) WISPI_AT_SITE(set, if (wispi_is_awake()) function(&wispi_here))
+
+#define WISPI_FIBER_SWITCH(id) (wispi_is_awake() ? wisp_fiber_switch(id) : (void)0)
+#define WISPI_FIBER_END(id) (wispi_is_awake() ? wisp_fiber_end(id) : (void)0)
+#define WISPI_FIBER_NAME(id, ...)                                                                  \
+    WISPI_AT_FORMAT(if (wispi_is_recording()) wispi_fiber_format(id, &wispi_format, __VA_ARGS__),  \
+                    __VA_ARGS__)
+
+#define WISPI_ASYNC_BEGIN(id, ...)                                                                 \
+    WISPI_AT_FORMAT(if (wispi_wants(&wispi_format.site))                                           \
+                        wispi_async_format(id, &wispi_format, __VA_ARGS__),                        \
+                    __VA_ARGS__)
+#define WISPI_ASYNC_END(id)                                                                        \
+    WISPI_AT_SITE("WISP_ASYNC_END", if (wispi_is_awake()) wisp_async_end(&wispi_here, id))
+#define WISPI_ASYNC_SCOPE(name, key, ...)                                                          \
+    static wispi_format_site WISPI_JOIN(name, _site) =                                             \
+        WISPI_FORMAT_SITE(WISPI_SITE_SCOPED, __VA_ARGS__);                                         \
+    WISPI_ASYNC_GUARD(name);                                                                       \
+    const int WISPI_JOIN(name, _begun) WISPI_UNUSED =                                              \
+        wispi_wants(&WISPI_JOIN(name, _site).site) &&                                              \
+        ((name).site = &WISPI_JOIN(name, _site).site, (name).id = (key),                           \
+         wispi_async_format((name).id, &WISPI_JOIN(name, _site), __VA_ARGS__), 1)
+#define WISPI_ASYNC_ARG(id, key, function, value)                                                  \
+    WISPI_AT_SITE(key, if (wispi_is_awake()) function(&wispi_here, id, value))
+#define WISPI_ASYNC_ARG_STR(id, key, value) WISPI_ASYNC_ARG(id, key, wispi_async_arg_string, value)
+
+#define WISPI_FLOW(function, name, key)                                                            \
+    WISPI_AT_SITE(name, if (wispi_wants(&wispi_here)) function(&wispi_here, key))
+#define WISPI_WAIT_BEGIN(name, key)                                                                \
+    do {                                                                                           \
+        static wisp_site wispi_here = WISPI_SITE(name, WISPI_SITE_WAIT);                           \
+        wispi_wants(&wispi_here) ? wisp_wait_begin(&wispi_here, key) : (void)wispi_skip(0);        \
+    } while (0)
 
 #define WISPI_THREAD_NAME(...)                                                                     \
     WISPI_AT_FORMAT(if (wispi_is_recording()) wispi_name_format(&wispi_format, __VA_ARGS__),       \

@@ -116,9 +116,7 @@ static bool is_neighbour(const calls_request *request, const wispi_event *begin,
 static void visit_begin(listing *list, const wispi_event *begin, const span_outcome *call)
 {
     wispi_span *span = begin->span;
-    /* After a loss, the entry below a thread's span may be the one that stands for the thread. */
-    const wispi_span *parent =
-        span->level > 1 && span[-1].level < span->level ? span - 1 : &list->outside;
+    const wispi_span *parent = wispi_parent_of(span) ? span - 1 : &list->outside;
     span->tag = parent->tag;
     span->marks = parent->marks & (IS_IN_ROOT | IS_CUT);
     if (!call->is_accepted || span->marks & IS_CUT || is_neighbour(list->request, begin, call) ||

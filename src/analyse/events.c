@@ -20,7 +20,13 @@ static const char *const kind_names[] = {[WISPI_BEGIN] = "begin",
                                          [WISPI_STRAY_END] = "stray_end",
                                          [WISPI_OVERHEAD] = "overhead",
                                          [WISPI_FRAME_BEGIN] = "frame_begin",
-                                         [WISPI_FRAME_END] = "frame_end"};
+                                         [WISPI_FRAME_END] = "frame_end",
+                                         [WISPI_WRITE] = "write",
+                                         [WISPI_READ] = "read",
+                                         [WISPI_READ_NEXT] = "read_next",
+                                         [WISPI_SEND] = "send",
+                                         [WISPI_RECEIVE] = "receive",
+                                         [WISPI_WAKE] = "wake"};
 
 static const column columns[] = {
     {"time_ns", "Time", false, 0}, THREAD_COLUMNS(NULL),
@@ -39,7 +45,8 @@ typedef struct listing {
 static bool has_value(const wispi_event *event)
 {
     return event->kind == WISPI_ARG || event->kind == WISPI_WORK || event->kind == WISPI_COUNTER ||
-           event->kind == WISPI_FRAME_BEGIN || event->kind == WISPI_FRAME_END;
+           event->kind == WISPI_FRAME_BEGIN || event->kind == WISPI_FRAME_END ||
+           wispi_is_flow(event->kind);
 }
 
 static wispi_string name_of(const wispi_trace *trace, const wispi_event *event,

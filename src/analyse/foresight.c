@@ -9,11 +9,18 @@
 
 enum { LEAD = 1 << 16 }; /* In begins. */
 
+/* Tracks that are no threads can only be read together. A few are still listed one by one. */
+static bool has_many_others(const wispi_trace *trace)
+{
+    return trace->timed_numbers.count + trace->fiber_numbers.count > 16;
+}
+
 static void open_track(track_reader *reader, const trace_filter *filter,
                        const wispi_track_info *track)
 {
     reader->track = (uint32_t)(track - wispi_track_at(filter->trace, 0));
     reader->is_thread = track->chunk_count || track->is_thread;
+    reader->takes_all = has_many_others(filter->trace);
     wispi_timed_free(&reader->timed);
     reader->timed = (wispi_timed_walk){0};
     if (reader->is_thread)
@@ -36,7 +43,7 @@ static bool read_event(track_reader *reader, wispi_event *event)
         if (reader->is_thread ? !wispi_walk_next(&reader->walk, event)
                               : !wispi_timed_next(&reader->timed, event))
             return false;
-    } while (event->track != reader->track);
+    } while (event->track != reader->track && !reader->takes_all);
     reader->begins += event->kind == WISPI_BEGIN;
     return true;
 }
@@ -83,8 +90,9 @@ void begin_foresight(foresight *reader, const trace_filter *filter)
     track_reader scout = {0};
     span_outcome outcome;
     *reader = (foresight){.filter = filter, .near = allocate(LEAD, sizeof outcome)};
+    size_t others = 0;
     EACH (wispi_track_info, track, filter->trace->tracks)
-        if (!track->hidden)
+        if (!track->hidden && (track->is_thread || !others++ || !has_many_others(filter->trace)))
             *WISPI_PUSH(wispi_track_info *, reader->tracks) = track;
     sort_items(&reader->tracks, sizeof(wispi_track_info *), in_track_order);
     progress_begin("Reading", visible_bytes(filter->trace));

@@ -19,7 +19,7 @@ typedef struct span_outcome {
 typedef struct track_reader {
     wispi_walk walk;
     wispi_timed_walk timed;
-    bool is_thread;
+    bool takes_all, is_thread;
     uint32_t track;
     uint64_t begins;
 } track_reader;

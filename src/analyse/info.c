@@ -18,8 +18,9 @@ typedef struct track_count {
 static void count_span(void *state, const wispi_event *end)
 {
     track_count *count = item_at(state, sizeof *count, end->track);
-    count->spans += !(end->span->flags & WISPI_SPAN_CARRIED);
-    count->open += (end->span->flags & (WISPI_SPAN_OPEN | WISPI_SPAN_CUT)) != 0;
+    count->spans += !(end->span->flags & (WISPI_SPAN_CARRIED | WISPI_SPAN_MADE_UP));
+    count->open += end->span->flags & (WISPI_SPAN_OPEN | WISPI_SPAN_CUT) &&
+                   !(end->span->flags & WISPI_SPAN_MADE_UP);
 }
 
 static void count_plain(void *state, uint32_t track, const plain_span *spans, size_t count)

@@ -39,10 +39,12 @@ static inline void count_call(tally *sum, int64_t ns)
     sum->max = WISPI_MAX(sum->max, (uint64_t)ns);
 }
 
-static void add_span(tally *sum, wispi_range range, const wispi_event *end)
+/* Hidden waits take their time with them, or it would look like work. */
+static void add_span(tally *sum, const trace_filter *filter, const wispi_event *end)
 {
     const wispi_span *span = end->span;
-    int64_t ns = wispi_within(range, span->start, end->time);
+    int64_t ns = wispi_within(filter->range, span->start, end->time) -
+                 (filter->hides_waits ? span->waited : 0);
     add_piece(sum, end->site, ns, WISPI_MIN(span->overhead + span->overhead_below, ns));
     if (!(span->flags & WISPI_SPAN_CARRIED))
         count_call(sum, ns + span->earlier);
@@ -51,8 +53,7 @@ static void add_span(tally *sum, wispi_range range, const wispi_event *end)
 static void visit_span(void *state, const wispi_event *end)
 {
     builder *part = state;
-    add_span(item_at(&part->tallies, sizeof(tally), end->span->tag), part->request->filter->range,
-             end);
+    add_span(item_at(&part->tallies, sizeof(tally), end->span->tag), part->request->filter, end);
 }
 
 static void visit_plain(void *state, uint32_t track, const plain_span *spans, size_t count)
@@ -140,7 +141,7 @@ static bool visit_event(void *context, const wispi_event *event)
     } else if (event->kind == WISPI_END && *innermost) {
         call_path *path = path_at(&whole->tree, *innermost);
         tally sum = {0};
-        add_span(&sum, filter->range, event);
+        add_span(&sum, filter, event);
         add_tally(path, &sum);
         *innermost = path->parent;
     }

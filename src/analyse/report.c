@@ -128,6 +128,12 @@ static const column total_columns[] = {
     {"total_ns", "Total", false, 0},
     {"self_ns", "Self", false, 1},
     {NULL, "Self%", false, 7},
+    {NULL, "Waiting", false, 2},
+    {NULL, "Suspended", false, 2},
+    {"waiting_ns", NULL, false, 0},
+    {"suspended_ns", NULL, false, 0},
+    {"running_ns", NULL, false, 0},
+    {"is_wait", NULL, false, 0},
     {"mean_ns", "Mean", false, 5},
     {"p50_ns", "p50", false, 4},
     {"p99_ns", "p99", false, 3},
@@ -153,35 +159,44 @@ static void put_total(output *out, layout *page, const total_row *row)
     char rate_bytes[256], place_bytes[256];
     wispi_builder rates = wispi_build(rate_bytes, sizeof rate_bytes);
     wispi_builder place = wispi_build(place_bytes, sizeof place_bytes);
+    bool is_wait = site->flags & WISPI_SITE_WAIT;
     list_work(page, row, &rates);
     if (page->by == BY_SITE)
         add_place(&place, trace, site);
-    put_row(out, (cell[]){THREAD_CELLS(trace, track),
-                          TEXT_CELL(row->name),
-                          VALUE_CELL(row->value),
-                          TEXT_CELL(wispi_built(&place)),
-                          COUNT_CELL(row->count),
-                          DURATION_CELL(row->total),
-                          DURATION_CELL(row->self),
-                          SHARE_CELL((double)row->self / (double)WISPI_MAX(page->all_self, 1)),
-                          DURATION_CELL(mean_of(row)),
-                          DURATION_CELL(percentile(row, 50)),
-                          DURATION_CELL(percentile(row, 99)),
-                          DURATION_CELL(row->max),
-                          COUNT_CELL(row->open),
-                          row->open ? COUNT_CELL(row->open) : NO_CELL,
-                          TEXT_CELL(wispi_built(&rates)),
-                          PAIRS_CELL(page->amounts),
-                          PAIRS_CELL(page->rates),
-                          page->shows_overhead ? SHARE_CELL((double)row->total_overhead /
-                                                            (double)WISPI_MAX(row->total, 1))
-                                               : NO_CELL,
-                          DURATION_CELL(row->total_overhead),
-                          DURATION_CELL(WISPI_MIN(row->self_overhead,
-                                                  WISPI_MIN(row->self, row->total_overhead))),
-                          string_cell(trace, site->category),
-                          string_cell(trace, site->file),
-                          line_cell(site)});
+    put_row(out,
+            (cell[]){THREAD_CELLS(trace, track),
+                     TEXT_CELL(row->name),
+                     VALUE_CELL(row->value),
+                     TEXT_CELL(wispi_built(&place)),
+                     COUNT_CELL(row->count),
+                     DURATION_CELL(row->total),
+                     DURATION_CELL(row->self),
+                     is_wait ? NO_CELL
+                             : SHARE_CELL((double)row->self / (double)WISPI_MAX(page->all_self, 1)),
+                     row->waited ? DURATION_CELL(row->waited) : NO_CELL,
+                     row->suspended ? DURATION_CELL(row->suspended) : NO_CELL,
+                     DURATION_CELL(row->waited),
+                     DURATION_CELL(row->suspended),
+                     DURATION_CELL(row->total - WISPI_MIN(row->suspended, row->total)),
+                     FLAG_CELL(is_wait),
+                     DURATION_CELL(mean_of(row)),
+                     DURATION_CELL(percentile(row, 50)),
+                     DURATION_CELL(percentile(row, 99)),
+                     DURATION_CELL(row->max),
+                     COUNT_CELL(row->open),
+                     row->open ? COUNT_CELL(row->open) : NO_CELL,
+                     TEXT_CELL(wispi_built(&rates)),
+                     PAIRS_CELL(page->amounts),
+                     PAIRS_CELL(page->rates),
+                     page->shows_overhead ? SHARE_CELL((double)row->total_overhead /
+                                                       (double)WISPI_MAX(row->total, 1))
+                                          : NO_CELL,
+                     DURATION_CELL(row->total_overhead),
+                     DURATION_CELL(
+                         WISPI_MIN(row->self_overhead, WISPI_MIN(row->self, row->total_overhead))),
+                     string_cell(trace, site->category),
+                     string_cell(trace, site->file),
+                     line_cell(site)});
 }
 
 static void put_footnotes(output *out, const report_request *request, const totals *sums)
@@ -224,7 +239,8 @@ static void put_totals(output *out, const report_request *request, totals *sums)
         columns[PLACE_COLUMN] = (column){0};
 
     EACH (total_row, row, sums->rows) {
-        page.all_self += row->self;
+        page.all_self +=
+            wispi_site_at(page.trace, row->site)->flags & WISPI_SITE_WAIT ? 0 : row->self;
         page.shows_overhead = page.shows_overhead || row->total_overhead > row->total / 100;
         sort_items(&row->work, sizeof(work_total), by_unit);
         *WISPI_PUSH(ranked_row, ranked) = (ranked_row){

@@ -26,7 +26,7 @@ static void offer(slowest *kept, slow_span candidate)
 
 void offer_span(slowest *kept, const wispi_event *end)
 {
-    if (end->span->flags & WISPI_SPAN_CARRIED)
+    if (end->span->flags & (WISPI_SPAN_CARRIED | WISPI_SPAN_MADE_UP))
         return;
     offer(kept,
           (slow_span){*end->span,

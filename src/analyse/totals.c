@@ -161,6 +161,8 @@ void totals_add(totals *sums, const trace_filter *filter, const wispi_event *end
                         span->marks & SPAN_RECURSIVE ? 0 : ns,
                         span->overhead,
                         0};
+    if (span->flags & WISPI_SPAN_MADE_UP)
+        return;
     total_row *row = row_of(sums, end->track, &plain, end->values);
     if (!row)
         return;
@@ -172,6 +174,10 @@ void totals_add(totals *sums, const trace_filter *filter, const wispi_event *end
         add_times(row, &plain);
     else
         count_span(row, &plain);
+    if (!(span->marks & SPAN_RECURSIVE)) {
+        row->waited += (uint64_t)span->waited;
+        row->suspended += (uint64_t)span->suspended;
+    }
     row->open += (span->flags & (WISPI_SPAN_OPEN | WISPI_SPAN_CUT)) != 0;
     if (end->values.at != end->values.end)
         add_span_work(row, end, (uint64_t)ns);
@@ -187,6 +193,8 @@ static void merge_row(total_row *into, total_row *from)
     into->self_overhead += from->self_overhead;
     into->total_overhead += from->total_overhead;
     into->open += from->open;
+    into->waited += from->waited;
+    into->suspended += from->suspended;
     into->max = WISPI_MAX(into->max, from->max);
     histogram_merge(&into->durations, &from->durations);
     EACH (work_total, work, from->work)

@@ -21,9 +21,10 @@ typedef struct total_row {
     uint64_t self_overhead, total_overhead; /* Estimates, which may exceed the times. */
     histogram durations;
     uint64_t open;
-    wispi_array work; /* work_total */
-    uint32_t site;    /* The first of those that it covers. */
-    uint32_t track;   /* Only by thread. */
+    uint64_t waited, suspended; /* Parts of the total. */
+    wispi_array work;           /* work_total */
+    uint32_t site;              /* The first of those that it covers. */
+    uint32_t track;             /* Only by thread. */
     uint64_t group;
     wispi_value value; /* Only by argument. */
     wispi_string name; /* Once gathered. */

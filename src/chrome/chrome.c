@@ -223,7 +223,7 @@ WISPI_PRIVATE void wispi_put_details(wispi_chrome *chrome, const wispi_event *ev
         WISPI_PUT(chrome, ":");
         wispi_put_json_value(chrome, wispi_take_value(&detail.values));
     }
-    if (flags) {
+    if (flags && *wispi_span_remark(flags)) {
         wispi_put(chrome, any ? "," : ",\"args\":{", any ? 1 : 9);
         any = true;
         wispi_put_free_key(chrome, event->values, wispi_c_string("wisp"), " (remark)");

@@ -10,7 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { THREAD, NAME, CATEGORY, ARG, FROM, TO, JOBS, JSON, CSV, HELP, COMMON_COUNT };
+enum { THREAD, NAME, CATEGORY, ARG, NO_WAITS, FROM, TO, JOBS, JSON, CSV, HELP, COMMON_COUNT };
 enum { FIRST_OWN = 256, FIRST_COMMON = FIRST_OWN + MAX_OPTIONS, MOST_JOBS = 1024 };
 
 static const cli_option common[] = {
@@ -18,6 +18,7 @@ static const cli_option common[] = {
     [NAME] = {"name", 0, "PATTERN", "only spans, marks and counters with this name"},
     [CATEGORY] = {"category", 0, "LIST", "only these categories, such as net,db or '*,-io'"},
     [ARG] = {"arg", 0, "TEST", "only spans with this argument: KEY, KEY=VALUE, 'KEY>10'"},
+    [NO_WAITS] = {"no-waits", 0, NULL, "leave out waits and wakes"},
     [FROM] = {"from", 0, "TIME", "only from this time on, such as 1.5s or 200ms"},
     [TO] = {"until", 0, "TIME", "only up to this time"},
     [JOBS] = {"jobs", 'j', "N", "read with this many threads (default: all cores)"},
@@ -127,6 +128,9 @@ static void set_common(invocation *call, size_t option, const char *value)
         break;
     case ARG:
         why = add_arg_test(filter, value);
+        break;
+    case NO_WAITS:
+        filter->hides_waits = true;
         break;
     case FROM:
     case TO:

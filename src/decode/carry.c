@@ -21,7 +21,7 @@ WISPI_PRIVATE void wispi_begin_piece(wispi_walk *walk, wispi_event *event)
     wispi_bytes details = {bytes + kept->details, bytes + walk->carried_details.count};
     wispi_detail detail;
     wispi_open_span(walk, kept->site, event);
-    event->span->flags = WISPI_SPAN_CONTINUED;
+    event->span->flags = WISPI_SPAN_CONTINUED | (kept->flags & WISPI_SPAN_WAIT);
     event->span->earlier = kept->earlier;
     event->values = wispi_begin_values(details);
     while (wispi_take_detail(&details, &detail))
@@ -40,7 +40,6 @@ WISPI_INTERNAL bool wispi_step_carrying(wispi_walk *walk, wispi_event *event)
     } else if (walk->carried.count) {
         wispi_begin_piece(walk, event);
     } else {
-        walk->rest = walk->waiting;
         return walk->carrying = false;
     }
     walk->to_carry -= walk->to_carry != 0;

@@ -10,8 +10,7 @@ WISPI_PRIVATE uint32_t wispi_intern_value(wispi_trace *trace, wispi_value value)
     return wispi_intern(&trace->strings, wispi_built(&text));
 }
 
-/* A format and its values, or nothing and plain text. */
-WISPI_PRIVATE uint32_t wispi_intern_label(wispi_trace *trace, wispi_bytes values)
+WISPI_INTERNAL uint32_t wispi_intern_label(wispi_trace *trace, wispi_bytes values)
 {
     char bytes[WISPI_MAX_RENDERED];
     wispi_builder text = wispi_build(bytes, sizeof bytes);

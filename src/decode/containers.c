@@ -59,6 +59,24 @@ WISPI_INTERNAL uint32_t *wispi_map_at(wispi_map *map, uint64_t key)
     return &entry->value;
 }
 
+/* Entries that were pushed past the gap move back into it. */
+WISPI_INTERNAL void wispi_map_remove(wispi_map *map, uint64_t key)
+{
+    wispi_map_entry *entries = map->entries;
+    size_t gap = map->count ? (size_t)(wispi_map_probe(map, key) - entries) : 0, at;
+    if (!map->count || !entries[gap].taken)
+        return;
+    for (at = (gap + 1) & map->mask; entries[at].taken; at = (at + 1) & map->mask) {
+        size_t home = (size_t)(entries[at].key * map->multiplier >> map->shift);
+        if (((at - home) & map->mask) >= ((at - gap) & map->mask)) {
+            entries[gap] = entries[at];
+            gap = at;
+        }
+    }
+    memset(entries + gap, 0, sizeof *entries);
+    map->count--;
+}
+
 WISPI_INTERNAL void wispi_map_free(wispi_map *map)
 {
     wispi_resize(map->entries, (map->mask + 1) * sizeof *map->entries, 0);

@@ -59,6 +59,7 @@ WISPI_INLINE uint32_t wispi_map_get(const wispi_map *map, uint64_t key)
 
 /* The key's value, which begins as zero. The pointer lasts until the next call. */
 WISPI_INTERNAL uint32_t *wispi_map_at(wispi_map *map, uint64_t key);
+WISPI_INTERNAL void wispi_map_remove(wispi_map *map, uint64_t key);
 WISPI_INTERNAL void wispi_map_free(wispi_map *map);
 
 WISPI_INLINE uint64_t wispi_key(uint32_t high, uint32_t low)

@@ -54,6 +54,7 @@ WISPI_INTERNAL wispi_chunk *wispi_note_chunk(wispi_indexer *indexer,
     chunk->folded_at = header->folded_at;
     chunk->nested = header->flags & WISPI_CHUNK_NESTED;
     chunk->holds_timed = header->holds & WISPI_HOLDS_TIMED;
+    chunk->holds_woven = header->holds & WISPI_HOLDS_WOVEN;
     chunk->in_slot = slot != NULL;
     chunk->is_open = !header->seal;
     return chunk;

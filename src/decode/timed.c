@@ -62,6 +62,7 @@ WISPI_INTERNAL void wispi_timed_begin(wispi_timed_walk *walk, const wispi_trace 
     memset(walk, 0, sizeof *walk);
     walk->trace = trace;
     walk->range = range;
+    wispi_weave_begin(&walk->weave, trace, range);
     for (i = 0; i < trace->chunks.count; i++) {
         const wispi_chunk *chunk = wispi_chunk_at(trace, i);
         const wispi_source *source = wispi_source_of(trace, chunk->process);
@@ -157,10 +158,14 @@ WISPI_INTERNAL bool wispi_timed_next(wispi_timed_walk *walk, wispi_event *event)
 {
     const wispi_ranked *chunk, *start, *end = wispi_heap_top(&walk->ends);
     const wispi_lane *lane;
+    uint64_t until;
     while (start = wispi_heap_top(&walk->starts), chunk = wispi_heap_top(&walk->chunks),
            chunk && (!start || chunk->rank <= start->rank))
         wispi_queue_chunk(walk,
                           wispi_chunk_at(walk->trace, (size_t)wispi_heap_pop(&walk->chunks).item));
+    until = start ? start->rank : (uint64_t)INT64_MAX;
+    if (wispi_weave_next(&walk->weave, (int64_t)(end ? WISPI_MIN(until, end->rank) : until), event))
+        return true;
     if (!start && !end)
         return false;
     lane = start && (!end || start->rank < end->rank) ? wispi_begin_timed(walk, event)
@@ -177,6 +182,7 @@ WISPI_INTERNAL void wispi_timed_free(wispi_timed_walk *walk)
     size_t i;
     for (i = 0; i < walk->lanes.count; i++)
         wispi_array_free(&WISPI_AT(wispi_lane, walk->lanes, i)->stack);
+    wispi_weave_free(&walk->weave);
     wispi_array_free(&walk->lanes);
     wispi_array_free(&walk->chunks);
     wispi_array_free(&walk->starts);

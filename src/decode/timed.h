@@ -1,9 +1,9 @@
-/* Spans with their own times, as begins and ends in time order. They were stored in any order, on
- * any thread. Memory follows how far out of order they are. */
+/* The events of every track that is no thread, in time order: spans with their own times, and those
+ * of the weave. The former were stored in any order, and memory follows how far out of order. */
 #ifndef WISPI_TIMED_H
 #define WISPI_TIMED_H
 
-#include "decode/walk.h"
+#include "decode/weave.h"
 
 typedef struct wispi_timed_walk {
     const wispi_trace *trace;
@@ -13,6 +13,7 @@ typedef struct wispi_timed_walk {
     wispi_map lane_numbers;            /* By track and lane, plus one. */
     wispi_map lane_counts, free_lanes; /* By track. */
     wispi_array buffer;
+    wispi_weave weave;
 } wispi_timed_walk;
 
 /* While a trace is being finished: adds the tracks that a chunk uses, and notes its first start.

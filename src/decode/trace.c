@@ -154,6 +154,7 @@ WISPI_INTERNAL void wispi_finish_trace(wispi_trace *trace)
     wispi_sort_out_chunks(trace, &walk.buffer);
     wispi_settle_ends(trace);
     wispi_name_threads(trace);
+    wispi_survey_woven(trace, &walk.buffer);
     wispi_apply_symbols(trace);
     for (i = 0; i < trace->sources.count; i++) {
         wispi_source *source = WISPI_AT(wispi_source, trace->sources, i);
@@ -231,5 +232,6 @@ WISPI_INTERNAL void wispi_free_trace(wispi_trace *trace)
     wispi_map_free(&trace->site_numbers);
     wispi_map_free(&trace->track_numbers);
     wispi_map_free(&trace->timed_numbers);
+    wispi_map_free(&trace->fiber_numbers);
     wispi_map_free(&trace->fact_numbers);
 }

@@ -63,7 +63,7 @@ typedef struct wispi_chunk {
     uint64_t timed_from_ns; /* The earliest start among its spans with their own times. */
     uint32_t process, stream;
     uint32_t size, events, folded_at;
-    bool nested, holds_timed, in_slot;
+    bool nested, holds_timed, holds_woven, in_slot;
     bool is_open; /* Not sealed. */
     bool is_copy; /* Its offset is among the source's copies. */
     /* Found while reading. */
@@ -92,13 +92,14 @@ typedef struct wispi_process_info {
     bool was_replaced; /* A later process has its id, as after exec. */
 } wispi_process_info;
 
-/* A thread, or a track for spans with their own times. */
+/* A thread, a fiber, a process's async spans, or a track for spans with their own times. */
 typedef struct wispi_track_info {
     uint32_t process;
     uint32_t name; /* A string. */
     uint64_t tid;
     int64_t order;
-    bool is_thread, is_named, has_order, has_ended;
+    uint32_t run_site; /* Of a fiber: stands for it on a thread that runs it. */
+    bool is_thread, is_fiber, is_named, has_order, has_ended;
     bool hidden; /* Set by a filter, to leave it unread. */
     wispi_pair ended_at;
     uint64_t events; /* As many as the program recorded. */
@@ -109,7 +110,10 @@ typedef struct wispi_track_info {
 
 enum {
     WISPI_SITE_BY_TEXT = 1 << 16, /* It groups by its text. */
-    WISPI_SITE_UNNAMED = 1 << 17  /* A function that is known only as module+offset. */
+    WISPI_SITE_UNNAMED = 1 << 17, /* A function that is known only as module+offset. */
+    /* The reader makes up spans of these: a fiber's run on a thread, and its time between runs. */
+    WISPI_SITE_RUN = 1 << 18,
+    WISPI_SITE_SUSPENDED = 1 << 19
 };
 
 /* A module's name is its build id, and its file is its path. */
@@ -137,9 +141,11 @@ typedef struct wispi_trace {
     wispi_map site_numbers;   /* By process and id. */
     wispi_map track_numbers;  /* By process and stream, plus one. */
     wispi_map timed_numbers;  /* By process and the track's site id, plus one. */
-    wispi_map fact_numbers;   /* By process and key, plus one. */
-    wispi_array symbols;      /* wispi_site_info, until they are applied to the sites. */
-    uint64_t uncounted_lost;  /* Lost events that belong to no thread. */
+    wispi_map fiber_numbers;  /* By process and number, which is zero for async spans; plus one. */
+    uint32_t suspended_site;
+    wispi_map fact_numbers;  /* By process and key, plus one. */
+    wispi_array symbols;     /* wispi_site_info, until they are applied to the sites. */
+    uint64_t uncounted_lost; /* Lost events that belong to no thread. */
     int64_t end;
 } wispi_trace;
 
@@ -176,6 +182,8 @@ WISPI_INTERNAL bool wispi_load_chunk(const wispi_trace *trace, wispi_chunk *chun
 WISPI_INTERNAL void wispi_read_names(wispi_trace *trace, wispi_chunk *chunk, wispi_array *buffer);
 WISPI_INTERNAL wispi_track_info *wispi_thread_track(wispi_trace *trace, uint32_t process,
                                                     uint32_t stream);
+/* Takes a format and its values, or nothing and plain text. Returns a string. */
+WISPI_INTERNAL uint32_t wispi_intern_label(wispi_trace *trace, wispi_bytes values);
 WISPI_INTERNAL void wispi_name_threads(wispi_trace *trace);
 
 /* ---- functions.c ---- */

@@ -47,8 +47,8 @@ WISPI_INTERNAL void wispi_walk_free(wispi_walk *walk)
     wispi_array_free(&walk->carried_details);
 }
 
-WISPI_INTERNAL bool wispi_take_listing(const wispi_trace *trace, const wispi_chunk *chunk,
-                                       wispi_bytes *events, wispi_listing *listing)
+WISPI_INTERNAL bool wispi_take_spans(const wispi_trace *trace, uint32_t process, uint64_t tick,
+                                     wispi_bytes *events, wispi_listing *listing)
 {
     wispi_bytes rest = *events;
     wispi_raw_event event;
@@ -64,10 +64,19 @@ WISPI_INTERNAL bool wispi_take_listing(const wispi_trace *trace, const wispi_chu
         wispi_listed_span *span = listing->spans + listing->count;
         if (!wispi_take_event(&rest, &event) || event.kind != WISPI_OPEN_SPAN)
             return false;
-        span->site = wispi_map_get(&trace->site_numbers, wispi_key(chunk->process, event.site));
-        span->start_tick = chunk->start.tick - wispi_take_integer(&event.values);
+        span->site = wispi_map_get(&trace->site_numbers, wispi_key(process, event.site));
+        span->start_tick = tick - wispi_take_integer(&event.values);
     }
     *events = rest;
+    return true;
+}
+
+WISPI_INTERNAL bool wispi_take_listing(const wispi_trace *trace, const wispi_chunk *chunk,
+                                       wispi_bytes *events, wispi_listing *listing)
+{
+    if (!wispi_take_spans(trace, chunk->process, chunk->start.tick, events, listing))
+        return false;
+    wispi_list_run(trace, chunk, *events, listing);
     return true;
 }
 
@@ -164,6 +173,7 @@ WISPI_PRIVATE void wispi_enter_next_chunk(wispi_walk *walk)
     walk->between = true;
     walk->done = walk->next_chunk > walk->stop_chunk;
     if (wispi_take_listing(trace, chunk, &walk->waiting, &walk->listing)) {
+        walk->on_fiber = walk->listing.on_fiber;
         wispi_plan_listing(walk, chunk,
                            !before || before->sequence + 1 != chunk->sequence ||
                                WISPI_LOAD(&before->damaged));
@@ -201,6 +211,7 @@ WISPI_PRIVATE bool wispi_step_between(wispi_walk *walk, wispi_event *event)
         wispi_make_room_for_span(walk);
         wispi_open_span(walk, listed->site, event);
         event->span->flags = inherited ? WISPI_SPAN_INHERITED : WISPI_SPAN_RECOVERED;
+        event->span->flags |= wispi_flags_of_site(walk->trace, listed->site);
         event->span->overhead = 0;
         if (!inherited) { /* What it did until its next known child is not known to be its own. */
             int64_t until =
@@ -232,6 +243,7 @@ WISPI_PRIVATE bool wispi_read_begin(wispi_walk *walk, wispi_raw_event raw, uint3
     }
     wispi_make_room_for_span(walk);
     wispi_open_span(walk, site, event);
+    event->span->flags = wispi_flags_of_site(walk->trace, site);
     event->values = raw.values;
     if (raw.values.at < raw.values.end)
         wispi_add_detail(&walk->details, walk->details.count, text);
@@ -250,8 +262,6 @@ WISPI_PRIVATE bool wispi_read_end(wispi_walk *walk, wispi_raw_event raw, wispi_e
         (wispi_top(walk) - above)->level == walk->level - above) {
         walk->to_carry = (uint32_t)above + 1;
         walk->carrying = true;
-        walk->waiting = walk->rest;
-        walk->rest.end = walk->rest.at; /* Keeps the inlined path out. */
         return false;
     }
     if (why == WISPI_ENDED_FORGOTTEN || why == WISPI_ENDED_UNWOUND)
@@ -280,8 +290,7 @@ WISPI_PRIVATE void wispi_read_overhead(wispi_walk *walk, wispi_bytes values, wis
     }
 }
 
-/* Returns false for an event that only changes the walk. */
-WISPI_PRIVATE bool wispi_read_event(wispi_walk *walk, wispi_raw_event raw, wispi_event *event)
+WISPI_INTERNAL bool wispi_read_event(wispi_walk *walk, wispi_raw_event raw, wispi_event *event)
 {
     uint32_t site = wispi_map_get(&walk->trace->site_numbers, walk->site_key | raw.site);
     wispi_detail detail = {raw.kind, wispi_site_at(walk->trace, site)->name, raw.values};
@@ -319,23 +328,29 @@ WISPI_PRIVATE bool wispi_read_event(wispi_walk *walk, wispi_raw_event raw, wispi
         wispi_read_clock(walk, raw.values);
         return false;
     default:
-        walk->unknown_events += raw.kind != WISPI_SPAN_AT;
+        if (wispi_is_flow(raw.kind))
+            return true;
+        walk->unknown_events += raw.kind != WISPI_SPAN_AT && !wispi_is_woven(raw.kind);
         return false;
     }
 }
 
-WISPI_INTERNAL bool wispi_walk_next_slow(wispi_walk *walk, wispi_event *event)
+WISPI_PRIVATE bool wispi_find_next_event(wispi_walk *walk, wispi_event *event)
 {
     for (;;) {
         wispi_raw_event raw;
         if (walk->carrying) {
             if (wispi_step_carrying(walk, event))
                 return true;
+        } else if (walk->next_run) {
+            wispi_begin_run(walk, event);
+            return true;
         } else if (walk->between) {
             if (wispi_step_between(walk, event))
                 return true;
         } else if (wispi_take_event(&walk->rest, &raw)) {
-            if (wispi_read_event(walk, raw, event))
+            if (walk->on_fiber || raw.kind == WISPI_FIBER ? wispi_read_run(walk, raw, event)
+                                                          : wispi_read_event(walk, raw, event))
                 return true;
         } else if (walk->done) {
             return false;
@@ -346,4 +361,16 @@ WISPI_INTERNAL bool wispi_walk_next_slow(wispi_walk *walk, wispi_event *event)
             wispi_enter_next_chunk(walk);
         }
     }
+}
+
+WISPI_INTERNAL bool wispi_walk_next_slow(wispi_walk *walk, wispi_event *event)
+{
+    bool found;
+    if (walk->parked_end)
+        walk->rest.end = walk->parked_end;
+    found = wispi_find_next_event(walk, event);
+    walk->parked_end = walk->carrying || walk->on_fiber || walk->next_run ? walk->rest.end : NULL;
+    if (walk->parked_end)
+        walk->rest.end = walk->rest.at;
+    return found;
 }

@@ -16,8 +16,14 @@ enum {
 
     /* A span that is begun in one traced call and ended in another overlaps them. To keep the
      * nesting, the span or the call comes in pieces. Only the last piece counts as a span. */
-    WISPI_SPAN_CARRIED = 128,  /* Another piece follows. */
-    WISPI_SPAN_CONTINUED = 256 /* It follows another piece. */
+    WISPI_SPAN_CARRIED = 128,   /* Another piece follows. */
+    WISPI_SPAN_CONTINUED = 256, /* It follows another piece. */
+
+    WISPI_SPAN_WAIT = 512,
+    /* These two show on a timeline, but are not the program's own spans. */
+    WISPI_SPAN_SUSPENSION = 1024,
+    WISPI_SPAN_RUN = 2048,
+    WISPI_SPAN_MADE_UP = WISPI_SPAN_SUSPENSION | WISPI_SPAN_RUN
 };
 
 /* What is unusual about a span with these flags, or "". */
@@ -38,6 +44,8 @@ typedef struct wispi_span {
     int64_t overhead; /* Wisp's own time directly inside: its pauses, and an estimate for events. */
     int64_t overhead_below; /* That in the spans inside. */
     int64_t earlier;        /* The time in its earlier pieces. */
+    int64_t waited,
+        suspended; /* Of its time, at any depth: in waits, and with its fiber not running. */
     uint64_t start_tick;
     size_t details; /* Where they begin among the walk's. */
     uint32_t site;
@@ -71,7 +79,8 @@ typedef struct wispi_listed_span {
 /* What a chunk says is open as it begins. */
 typedef struct wispi_listing {
     uint32_t level, count;
-    wispi_listed_span spans[WISPI_LISTED_SPANS]; /* The innermost, from the outside in. */
+    wispi_listed_span spans[WISPI_LISTED_SPANS + 1]; /* The innermost, from the outside in. */
+    bool on_fiber;                                   /* The last stands for a fiber. */
 } wispi_listing;
 
 typedef struct wispi_walk {
@@ -106,6 +115,11 @@ typedef struct wispi_walk {
     wispi_array carried;         /* wispi_span, from the inside out. */
     wispi_array carried_details; /* Bytes. */
     bool carrying;
+
+    /* On a fiber, a thread has one span for the run, and the weave has the events. */
+    bool on_fiber;
+    uint32_t next_run;               /* The site of one that is about to begin. */
+    const unsigned char *parked_end; /* The end of `rest`, while the inlined path is kept out. */
 } wispi_walk;
 
 /* Begins a walk that is zeroed or was used before. It covers a track's chunks from `first`. Unless
@@ -117,6 +131,12 @@ WISPI_INTERNAL void wispi_walk_track(wispi_walk *walk, const wispi_trace *trace,
 WISPI_INTERNAL void wispi_walk_free(wispi_walk *walk);
 WISPI_INTERNAL bool wispi_walk_next_slow(wispi_walk *walk, wispi_event *event);
 
+/* Follows one event. Returns false if it only changes the walk. */
+WISPI_INTERNAL bool wispi_read_event(wispi_walk *walk, wispi_raw_event raw, wispi_event *event);
+
+/* Takes a depth and its open spans off the front of some events. False if they are not there. */
+WISPI_INTERNAL bool wispi_take_spans(const wispi_trace *trace, uint32_t process, uint64_t tick,
+                                     wispi_bytes *events, wispi_listing *listing);
 /* Takes the listing off the front of a chunk's events. False if it has none. */
 WISPI_INTERNAL bool wispi_take_listing(const wispi_trace *trace, const wispi_chunk *chunk,
                                        wispi_bytes *events, wispi_listing *listing);
@@ -132,6 +152,20 @@ WISPI_INLINE int64_t wispi_within(wispi_range range, int64_t start, int64_t end)
 {
     int64_t inside = WISPI_MIN(end, range.to) - WISPI_MAX(start, range.from);
     return WISPI_MAX(inside, 0);
+}
+
+WISPI_INLINE uint32_t wispi_flags_of_site(const wispi_trace *trace, uint32_t site)
+{
+    uint32_t flags = wispi_site_at(trace, site)->flags;
+    if (flags & WISPI_SITE_WAIT)
+        return WISPI_SPAN_WAIT;
+    return flags & WISPI_SITE_RUN ? (uint32_t)WISPI_SPAN_RUN : 0;
+}
+
+/* NULL if it has none, or that is not known. */
+WISPI_INLINE wispi_span *wispi_parent_of(wispi_span *span)
+{
+    return span->level > 1 && span[-1].level < span->level ? span - 1 : NULL;
 }
 
 WISPI_INLINE wispi_span *wispi_top(const wispi_walk *walk)
@@ -150,7 +184,7 @@ WISPI_INLINE void wispi_open_span(wispi_walk *walk, uint32_t site, wispi_event *
 {
     wispi_span *span = WISPI_AT(wispi_span, walk->stack, walk->stack.count++);
     span->start = event->time = walk->now;
-    span->children = span->overhead_below = span->earlier = 0;
+    span->children = span->overhead_below = span->earlier = span->waited = span->suspended = 0;
     span->overhead = walk->event_ns;
     span->start_tick = walk->tick;
     span->details = walk->details.count;
@@ -167,6 +201,12 @@ WISPI_INLINE void wispi_open_span(wispi_walk *walk, uint32_t site, wispi_event *
 WISPI_INLINE void wispi_credit_parent(wispi_span *span, int64_t duration, int64_t event_ns)
 {
     span[-1].children += duration;
+    if (WISPI_UNLIKELY(span->flags || span->waited || span->suspended)) {
+        span->waited = span->flags & WISPI_SPAN_WAIT ? duration : span->waited;
+        span->suspended = span->flags & WISPI_SPAN_SUSPENSION ? duration : span->suspended;
+        span[-1].waited += span->waited;
+        span[-1].suspended += span->suspended;
+    }
     if (WISPI_LIKELY(duration)) {
         span[-1].overhead += event_ns;
         span[-1].overhead_below += WISPI_MIN(span->overhead + span->overhead_below, duration);
@@ -215,6 +255,21 @@ WISPI_INLINE bool wispi_walk_next(wispi_walk *walk, wispi_event *event)
     }
     return wispi_walk_next_slow(walk, event);
 }
+
+/* ---- runs.c: a thread that runs fibers ---- */
+
+/* These belong to the process, not to a fiber. */
+WISPI_INLINE bool wispi_stays_with_thread(uint32_t kind)
+{
+    return kind == WISPI_COUNTER || kind == WISPI_FRAME_BEGIN || kind == WISPI_FRAME_END;
+}
+
+/* Takes a switch, or an event of a fiber. Returns false if that gives the thread no event. */
+WISPI_INTERNAL bool wispi_read_run(wispi_walk *walk, wispi_raw_event raw, wispi_event *event);
+WISPI_INTERNAL void wispi_begin_run(wispi_walk *walk, wispi_event *event);
+/* Adds a span to a chunk's listing if the chunk begins on a fiber. */
+WISPI_INTERNAL void wispi_list_run(const wispi_trace *trace, const wispi_chunk *chunk,
+                                   wispi_bytes events, wispi_listing *listing);
 
 /* ---- carry.c: a span that ends below others ---- */
 

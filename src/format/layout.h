@@ -141,8 +141,8 @@ enum { WISPI_CHUNK_NAMES = 1, WISPI_CHUNK_THREAD = 2 };
 /* A signal handler wrote it while the chunk before was in mid-event. */
 enum { WISPI_CHUNK_NESTED = 1 };
 
-/* It holds spans with their own times. */
-enum { WISPI_HOLDS_TIMED = 1 };
+/* It holds spans with their own times; events of fibers or async spans. */
+enum { WISPI_HOLDS_TIMED = 1, WISPI_HOLDS_WOVEN = 2 };
 
 typedef struct wispi_chunk_header {
     uint32_t magic;
@@ -189,6 +189,19 @@ enum {
     WISPI_OVERHEAD = 13,
     WISPI_FRAME_BEGIN = 14,
     WISPI_FRAME_END = 15,
+    WISPI_FIBER = 16,
+    WISPI_FIBER_NAME = 17,
+    WISPI_FIBER_END = 18,
+    WISPI_ASYNC_BEGIN = 19,
+    WISPI_ASYNC_END = 20,
+    WISPI_ASYNC_ARG = 21,
+    WISPI_WRITE = 22,
+    WISPI_READ = 23,
+    WISPI_READ_NEXT = 24,
+    WISPI_SEND = 25,
+    WISPI_RECEIVE = 26,
+    WISPI_WAKE = 27,
+    WISPI_ON_FIBER = 47,
 
     WISPI_PROCESS = 48,
     WISPI_SITE = 49,
@@ -215,6 +228,17 @@ enum {
 enum { WISPI_SITE_FUNCTION = 4, WISPI_SITE_MODULE = 8 };
 
 enum { WISPI_PROCESS_EXITED = 1, WISPI_PROCESS_STOPPED = 2, WISPI_PROCESS_RESTARTED = 3 };
+
+WISPI_INLINE bool wispi_is_woven(uint32_t kind)
+{
+    return (kind >= WISPI_FIBER && kind <= WISPI_ASYNC_ARG) || kind == WISPI_ON_FIBER;
+}
+
+/* Its site is a name, and its value a key. */
+WISPI_INLINE bool wispi_is_flow(uint32_t kind)
+{
+    return kind >= WISPI_WRITE && kind <= WISPI_WAKE;
+}
 
 WISPI_INLINE uint32_t wispi_used(uint64_t cursor)
 {

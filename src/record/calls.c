@@ -1,32 +1,36 @@
 /* The entry and exit of a traced function. */
 #include "record/calls.h"
+#include "record/fibers.h"
 
-enum { WISPI_FIRST_CALLS = 255 };
+enum { WISPI_FIRST_CALLS = 15 };
 
-WISPI_INTERNAL bool wispi_grow_calls(wispi_calls *calls)
+WISPI_INTERNAL bool wispi_grow_calls(wispi_stream *stream)
 {
+    wispi_calls *calls = &stream->calls;
     uint32_t capacity = calls->capacity ? 4 * calls->capacity + 3 : (uint32_t)WISPI_FIRST_CALLS;
     size_t old_size = (calls->capacity + 1) * sizeof *calls->stack;
     wispi_call *stack = NULL;
     if (calls->capacity < WISP_MAX_DEPTH - 1)
-        stack = (wispi_call *)wispi_os_allocate((capacity + 1) * sizeof *stack);
+        stack = (wispi_call *)wispi_take_block_of((capacity + 1) * sizeof *stack);
     if (!stack) {
         wispi_warn_of_loss("calls are nested too deeply");
         return false;
     }
     stack->slot = UINTPTR_MAX;
     stack->rank = UINT64_MAX;
-    if (calls->stack) {
+    if (calls->stack)
         memcpy(stack, calls->stack, old_size);
-        wispi_os_free(calls->stack, old_size);
-    }
+    wispi_pin_stacks(stream);
+    wispi_return_block(calls->stack, old_size);
     calls->stack = stack;
     calls->capacity = capacity;
+    wispi_unpin_stacks(stream);
     return true;
 }
 
-WISPI_PRIVATE bool wispi_has_room_for_call(wispi_calls *calls)
+WISPI_PRIVATE bool wispi_has_room_for_call(wispi_stream *stream)
 {
+    const wispi_calls *calls = &stream->calls;
     wispi_guard guard;
     bool grown;
     if (calls->count < calls->capacity)
@@ -34,7 +38,7 @@ WISPI_PRIVATE bool wispi_has_room_for_call(wispi_calls *calls)
     if (calls->overflow)
         return false;
     wispi_raise_guard(&guard);
-    grown = wispi_grow_calls(calls);
+    grown = wispi_grow_calls(stream);
     wispi_lower_guard(&guard);
     return grown;
 }
@@ -84,7 +88,7 @@ WISPI_PRIVATE WISPI_NOINLINE void wispi_enter_call_slow(uintptr_t function, uint
     hook = wispi_cached_hook(place, function);
     hook = hook ? hook : wispi_find_hook(stream, place, function);
     slot = hook ? wispi_place_call(stream, hook, &at) : 0;
-    if (hook && wispi_has_room_for_call(calls)) {
+    if (hook && wispi_has_room_for_call(stream)) {
         uint32_t depth = calls->stack[calls->count].depth;
         wispi_call *call =
             wispi_push_call(calls, function, call_site, stack, slot,
@@ -95,7 +99,7 @@ WISPI_PRIVATE WISPI_NOINLINE void wispi_enter_call_slow(uintptr_t function, uint
         calls->overflow += calls->count == calls->capacity;
         wispi_count_lost(stream, 2);
     }
-    if (calls->capacity && !wispi_me.suppressed)
+    if (calls->capacity && !wispi_me.suppressed && !stream->switched_at)
         calls->quick_count = WISPI_MIN(calls->capacity - 1, stream->most_quick_calls);
     wispi_leave(stream);
 }

@@ -51,23 +51,35 @@ WISPI_PRIVATE uint32_t wispi_put_note(unsigned char *out, uint32_t kind, uint32_
     return wispi_encode(out, kind, 0, site, values, second ? 2 : 1, 0);
 }
 
+WISPI_INTERNAL uint32_t wispi_put_listing(unsigned char *out, const wispi_frame *stack,
+                                          uint32_t depth, uint64_t now, uint32_t most)
+{
+    uint64_t listed = WISPI_MIN(depth, most);
+    const wispi_frame *frame = stack + depth - listed + 1;
+    uint32_t size = wispi_put_note(out, WISPI_DEPTH, 0, depth, &listed);
+    for (; listed; listed--, frame++)
+        size += wispi_put_note(out + size, WISPI_OPEN_SPAN, frame->site, now - frame->start, NULL);
+    return size;
+}
+
 WISPI_INTERNAL void wispi_prepare_chunk(wispi_stream *stream, wispi_slot *slot, uint64_t sequence)
 {
-    const wispi_writer *writer = &stream->writer;
     wispi_chunk_header *chunk =
         wispi_slot_prepare(stream->recording, slot, stream->root->number, sequence,
                            wispi_events_so_far(stream), stream->outer ? WISPI_CHUNK_NESTED : 0);
     unsigned char *bytes = (unsigned char *)chunk;
-    uint64_t listed =
-        WISPI_MIN(writer->depth, WISPI_MIN(slot->size / 64, (uint32_t)WISPI_LISTED_SPANS));
-    const wispi_frame *frame = writer->stack + writer->depth - listed + 1;
-    chunk->start.tick += stream->root->clock_offset;
-    if (stream->outer)
-        return;
-    chunk->cursor += wispi_put_note(bytes + chunk->cursor, WISPI_DEPTH, 0, writer->depth, &listed);
-    for (; listed; listed--, frame++)
-        chunk->cursor += wispi_put_note(bytes + chunk->cursor, WISPI_OPEN_SPAN, frame->site,
-                                        chunk->start.tick - frame->start, NULL);
+    uint64_t now = chunk->start.tick += stream->root->clock_offset;
+    uint32_t most = wispi_most_listed(slot);
+    chunk->holds = stream->root->fiber ? WISPI_HOLDS_WOVEN : 0;
+    if (stream->fiber) {
+        most = slot->size < WISPI_SMALL_SLOT ? most / 4 : most / 2;
+        chunk->cursor += wispi_put_listing(bytes + chunk->cursor, stream->own.stack,
+                                           stream->own.depth, now, most);
+        chunk->cursor += wispi_put_fiber(stream, bytes + chunk->cursor, now, most);
+    } else if (!stream->outer) {
+        chunk->cursor += wispi_put_listing(bytes + chunk->cursor, stream->writer.stack,
+                                           stream->writer.depth, now, most);
+    }
 }
 
 WISPI_INTERNAL void wispi_write_into(wispi_stream *stream)
@@ -165,17 +177,17 @@ WISPI_PRIVATE void wispi_adopt_frames(wispi_stream *stream, wispi_writer *nested
         writer->skipped += frame->skipped;
         if (writer->depth < writer->max_depth || wispi_grow_stack(stream))
             wispi_push(writer, frame->site, frame->start,
-                       frame->owner +
-                           (frame->owner > WISPI_OWNED_BY_CALL ? stream->calls.count : 0));
+                       frame->owner + (wispi_is_call(frame->owner) ? stream->calls.count : 0));
     }
     writer->skipped += nested->skipped;
     nested->depth = nested->skipped = 0;
 }
 
-WISPI_PRIVATE void wispi_adopt_calls(wispi_calls *calls, wispi_calls *nested)
+WISPI_PRIVATE void wispi_adopt_calls(wispi_stream *stream, wispi_calls *nested)
 {
+    wispi_calls *calls = &stream->calls;
     uint32_t depth = calls->count ? calls->stack[calls->count].depth : 0, i;
-    for (i = 1; i <= nested->count && (calls->count < calls->capacity || wispi_grow_calls(calls));
+    for (i = 1; i <= nested->count && (calls->count < calls->capacity || wispi_grow_calls(stream));
          i++) {
         wispi_call *call = calls->stack + ++calls->count;
         *call = nested->stack[i];
@@ -197,7 +209,7 @@ WISPI_PRIVATE void wispi_take_in(wispi_stream *stream, wispi_stream *nested)
         wispi_close_chunk(nested, WISPI_CLOSE_APPEND);
     }
     wispi_adopt_frames(stream, &nested->writer);
-    wispi_adopt_calls(&stream->calls, &nested->calls);
+    wispi_adopt_calls(stream, &nested->calls);
     WISPI_STORE(&nested->interrupted, 0u);
     wispi_leave(nested);
 }
@@ -210,7 +222,9 @@ WISPI_PRIVATE void wispi_mend_stack(wispi_writer *writer)
     wispi_raw_event event;
     uint64_t depth = 0;
     while (wispi_take_event(&rest, &event)) {
-        depth = event.kind == WISPI_DEPTH ? wispi_take_integer(&event.values) : depth;
+        depth = event.kind == WISPI_DEPTH || event.kind == WISPI_FIBER
+                    ? wispi_take_integer(&event.values)
+                    : depth;
         depth += event.kind == WISPI_BEGIN;
         depth -= event.kind == WISPI_END;
     }

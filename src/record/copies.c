@@ -22,7 +22,8 @@ static const wispi_host wispi_own_host = {
     wispi_host_begin,          wispi_host_end,         wispi_host_event,
     wispi_host_span_at,        wispi_host_enter_call,  wispi_host_exit_call,
     wispi_host_suppress_calls, wispi_host_unwind,      wispi_host_unloading,
-    wispi_host_frame,          wispi_host_snapshot};
+    wispi_host_frame,          wispi_host_snapshot,    wispi_host_switch_fiber,
+    wispi_host_describe_fiber};
 
 __attribute__((used)) wispi_copy wispi_this_copy = {NULL, &wispi_own_host, WISPI_PRELOADED};
 

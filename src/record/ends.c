@@ -8,7 +8,7 @@ WISPI_PRIVATE void wispi_end_innermost(wispi_stream *stream, uint32_t why)
 {
     wispi_writer *writer = &stream->writer;
     uintptr_t owner = writer->stack[writer->depth].owner;
-    bool is_call = owner > WISPI_OWNED_BY_CALL;
+    bool is_call = wispi_is_call(owner);
     wispi_value reason = wispi_uint(why && is_call ? (uint32_t)WISPI_ENDED_UNWOUND : why);
     wispi_write(stream, WISPI_END, 0, &reason, why != WISPI_ENDED);
     wispi_pop(writer);
@@ -29,6 +29,10 @@ WISPI_PRIVATE void wispi_end_below(wispi_stream *stream, uint32_t depth)
     for (; depth < writer->depth; depth++) {
         writer->stack[depth] = writer->stack[depth + 1];
         writer->stack[depth].start = writer->last;
+        if (writer->stack[depth].owner == 1) {
+            writer->stack[depth].owner = WISPI_OWNED_BY_MOVED_SCOPE + depth + 1;
+            wispi_set_carrying(stream, true);
+        }
     }
     writer->depth--;
 }
@@ -37,7 +41,7 @@ WISPI_PRIVATE void wispi_end_by_hand(wispi_stream *stream, wisp_site *where, boo
 {
     wispi_writer *writer = &stream->writer;
     uint32_t depth = writer->depth, *skipped = &writer->skipped;
-    while (!*skipped && writer->stack[depth].owner > WISPI_OWNED_BY_CALL &&
+    while (!*skipped && wispi_is_call(writer->stack[depth].owner) &&
            writer->depth - depth < WISPI_MOST_CARRIED)
         skipped = &writer->stack[depth--].skipped;
     if (*skipped)
@@ -47,6 +51,27 @@ WISPI_PRIVATE void wispi_end_by_hand(wispi_stream *stream, wisp_site *where, boo
     else if ((depth || !(may_be_alone || stream->root->forgot_begins)) &&
              (!where || wispi_define_site(stream, where)))
         wispi_write(stream, WISPI_STRAY_END, where ? where->id : 0, NULL, 0);
+}
+
+/* A coroutine's scope outlives the traced calls that resume it, and so moves on the stack. */
+WISPI_PRIVATE bool wispi_end_moved_scope(wispi_stream *stream, uint32_t token)
+{
+    const wispi_writer *writer = &stream->writer;
+    const wispi_frame *stack = writer->stack;
+    uint32_t depth = writer->depth;
+    while (depth &&
+           stack[depth].owner !=
+               (depth == token && stack[depth].owner == 1 ? 1 : WISPI_OWNED_BY_MOVED_SCOPE + token))
+        depth--;
+    if (!depth || stack[depth].owner == 1)
+        return !depth;
+    while (writer->depth - depth > WISPI_MOST_CARRIED)
+        wispi_end_innermost(stream, WISPI_ENDED_FORGOTTEN);
+    wispi_end_below(stream, depth);
+    for (depth = writer->depth; depth && writer->stack[depth].owner < WISPI_OWNED_BY_MOVED_SCOPE;)
+        depth--;
+    wispi_set_carrying(stream, depth != 0);
+    return true;
 }
 
 WISPI_INTERNAL void wispi_host_end(uint32_t token, wisp_site *where, int may_be_alone)
@@ -61,13 +86,13 @@ WISPI_INTERNAL void wispi_host_end(uint32_t token, wisp_site *where, int may_be_
     } else if (token == WISPI_TOKEN_SKIPPED) {
         /* An exception may have left calls open inside the scope. */
         uint32_t depth = writer->depth;
-        while (writer->stack[depth].owner > WISPI_OWNED_BY_CALL && !writer->stack[depth].skipped)
+        while (wispi_is_call(writer->stack[depth].owner) && !writer->stack[depth].skipped)
             depth--;
-        while (!writer->skipped && writer->stack[depth].owner > WISPI_OWNED_BY_CALL &&
+        while (!writer->skipped && wispi_is_call(writer->stack[depth].owner) &&
                writer->depth >= depth)
             wispi_end_innermost(stream, WISPI_ENDED_UNWOUND);
         writer->skipped -= writer->skipped != 0;
-    } else {
+    } else if (!stream->carries_scopes || !wispi_end_moved_scope(stream, token)) {
         uint32_t depth = token - wispi_base_depth(stream);
         while (depth && writer->depth >= depth)
             wispi_end_innermost(stream,
@@ -82,7 +107,10 @@ WISPI_PRIVATE void wispi_end_call(wispi_stream *stream, uint32_t number, uint32_
     uint64_t least_ticks = stream->recording->page->calls.least_ticks;
     uint32_t depth = writer->depth, outliving = 0;
     for (; depth && writer->stack[depth].owner != WISPI_OWNED_BY_CALL + number; depth--)
-        outliving += writer->stack[depth].owner ? (uint32_t)WISPI_MOST_OUTLIVING + 1 : 1;
+        outliving += (stream->fiber ? wispi_is_call(writer->stack[depth].owner)
+                                    : writer->stack[depth].owner != 0)
+                         ? (uint32_t)WISPI_MOST_OUTLIVING + 1
+                         : 1;
     if (!depth)
         return;
     while (writer->depth > depth && (why || outliving > WISPI_MOST_OUTLIVING))

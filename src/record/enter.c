@@ -1,5 +1,5 @@
 /* Finds the stream for an event when the thread's own is missing, stopped or busy. */
-#include "record/process.h"
+#include "record/fibers.h"
 
 enum {
     /* A signal's frame alone is larger than this on every system. */
@@ -25,6 +25,9 @@ WISPI_INTERNAL uint32_t wispi_outer_calls(const wispi_stream *stream)
 
 WISPI_INTERNAL void wispi_abandon(wispi_stream *stream)
 {
+    if (stream->held_lock)
+        WISPI_RELEASE(stream->held_lock, 0u);
+    stream->held_lock = NULL;
     stream->abandoned = true;
     WISPI_STORE(&stream->interrupted, 1u);
     WISPI_STORE(&stream->writer.limit, 0u);
@@ -94,7 +97,7 @@ WISPI_INTERNAL bool wispi_grow_stack(wispi_stream *stream)
     size_t old_size = (writer->max_depth + 1) * sizeof *writer->stack;
     wispi_frame *stack = NULL;
     if (max_depth > writer->max_depth)
-        stack = (wispi_frame *)wispi_os_allocate((max_depth + 1) * sizeof *stack);
+        stack = (wispi_frame *)wispi_take_block_of((max_depth + 1) * sizeof *stack);
     if (!stack) {
         wispi_warn_of_loss(max_depth > writer->max_depth
                                ? "no memory could be mapped"
@@ -102,9 +105,11 @@ WISPI_INTERNAL bool wispi_grow_stack(wispi_stream *stream)
         return false;
     }
     memcpy(stack, writer->stack, old_size);
+    wispi_pin_stacks(stream);
     if (writer->stack != stream->first_frames)
-        wispi_os_free(writer->stack, old_size);
+        wispi_return_block(writer->stack, old_size);
     writer->stack = stack;
     writer->max_depth = max_depth;
+    wispi_unpin_stacks(stream);
     return true;
 }

@@ -116,7 +116,9 @@ WISPI_INTERNAL bool wispi_write(wispi_stream *stream, uint32_t kind, uint32_t si
     if (WISPI_UNLIKELY(moment.anchors || stream->own_ticks))
         wispi_write_preamble(stream, moment);
     if (kind == WISPI_SPAN_AT)
-        WISPI_STORE(&wispi_chunk_in(&stream->slot)->holds, (uint32_t)WISPI_HOLDS_TIMED);
+        wispi_note_holding(stream, WISPI_HOLDS_TIMED);
+    if (wispi_is_woven(kind))
+        wispi_note_holding(stream, WISPI_HOLDS_WOVEN);
     out = writer->chunk + wispi_used(writer->cursor);
     size = count ? 0 : wispi_encode_short(out, kind, moment.pair.tick - writer->last, site);
     if (!size)
@@ -251,12 +253,21 @@ WISPI_INTERNAL void wispi_host_event(uint32_t kind, wisp_site *site, const wispi
     stream = wispi_enter(WISPI_TOKEN_NONE);
     if (!stream)
         return;
-    if (kind != WISPI_ARG && kind != WISPI_NOTE && kind != WISPI_WORK)
+    if (wispi_is_woven(kind) || wispi_is_flow(kind))
+        wispi_order_ticks();
+    if (kind == WISPI_ASYNC_END || kind == WISPI_ASYNC_ARG)
+        state = !site || !WISPI_LOAD(&wispi_process.has_async) ? WISPI_SITE_OFF
+                : wispi_define_site(stream, site)              ? WISPI_SITE_ON
+                                                               : WISPI_SITE_UNWRITABLE;
+    else if (kind != WISPI_ARG && kind != WISPI_NOTE && kind != WISPI_WORK)
         state = wispi_check_site(stream, site);
     else if (!wispi_has_open_span(stream) || (!site && kind != WISPI_NOTE))
         state = WISPI_SITE_OFF;
     else
         state = !site || wispi_define_site(stream, site) ? WISPI_SITE_ON : WISPI_SITE_UNWRITABLE;
+    if (kind == WISPI_ASYNC_BEGIN && state == WISPI_SITE_ON &&
+        !WISPI_LOAD(&wispi_process.has_async))
+        WISPI_STORE(&wispi_process.has_async, 1u);
     wispi_write_if_on(stream, state, kind, site, values, count);
     wispi_leave(stream);
 }

@@ -281,3 +281,25 @@ WISP_API void wispi_info_format(wisp_site *key, wispi_format_site *site, const c
     wispi_send_format(WISPI_INFO, key, site, &list);
     va_end(list);
 }
+
+WISP_API void wispi_fiber_format(uint64_t id, wispi_format_site *site, const char *format, ...)
+{
+    wispi_value values[1 + WISP_MAX_VALUES];
+    va_list list;
+    va_start(list, format);
+    values[0] = wispi_text(site->site.name, site->site.name_size);
+    wispi_find_host()->describe_fiber(WISPI_FIBER_NAME, id, values,
+                                      1 + wispi_fetch(site, &list, values + 1));
+    va_end(list);
+}
+
+WISP_API void wispi_async_format(uint64_t id, wispi_format_site *site, const char *format, ...)
+{
+    wispi_value values[1 + WISP_MAX_VALUES];
+    va_list list;
+    va_start(list, format);
+    values[0] = wispi_uint(id);
+    wispi_find_host()->event(WISPI_ASYNC_BEGIN, &site->site, values,
+                             1 + wispi_fetch(site, &list, values + 1));
+    va_end(list);
+}

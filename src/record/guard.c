@@ -28,7 +28,9 @@ WISPI_INTERNAL void wispi_lower_guard(wispi_guard *guard)
 {
     if (wispi_me.stream)
         WISPI_RELEASE(&wispi_me.stream->writer.state,
-                      guard->stream == wispi_me.stream ? guard->state : wispi_me.stream->ticket);
+                      guard->stream == wispi_me.stream && !(guard->state & 1)
+                          ? guard->state
+                          : wispi_me.stream->ticket);
     wispi_me.guarded = false;
     wispi_os_lower_shield(&guard->shield);
 }

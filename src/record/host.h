@@ -42,6 +42,9 @@ typedef struct wispi_host {
     void (*unloading)(int step);
     void (*frame)(wisp_site *set, int ends, int begins);
     int (*snapshot)(const char *path);
+    void (*switch_fiber)(uint64_t id);
+    /* Its name or its end. */
+    void (*describe_fiber)(uint32_t kind, uint64_t id, const wispi_value *values, uint32_t count);
 } wispi_host;
 
 /* This copy's own entries. */
@@ -74,6 +77,9 @@ WISPI_INTERNAL void wispi_host_unwind(uintptr_t target, uintptr_t catch_place);
 WISPI_INTERNAL void wispi_host_unloading(int step);
 WISPI_INTERNAL void wispi_host_frame(wisp_site *site, int ends, int begins);
 WISPI_INTERNAL int wispi_host_snapshot(const char *path);
+WISPI_INTERNAL void wispi_host_switch_fiber(uint64_t id);
+WISPI_INTERNAL void wispi_host_describe_fiber(uint32_t kind, uint64_t id, const wispi_value *values,
+                                              uint32_t count);
 
 /* The host, which is found on first use. */
 WISPI_INTERNAL const wispi_host *wispi_find_host(void);

@@ -10,6 +10,14 @@ enum { WISPI_FIRST_FRAMES = 96, WISPI_KEPT_NAME = 256 };
 /* Plus a call's number on its stack, the owner of its span. */
 #define WISPI_OWNED_BY_CALL ((uintptr_t)1)
 
+/* Plus its token, the owner of a scope that has moved on its stack. */
+#define WISPI_OWNED_BY_MOVED_SCOPE ((uintptr_t)1 << 24)
+
+WISPI_INLINE bool wispi_is_call(uintptr_t owner)
+{
+    return owner > WISPI_OWNED_BY_CALL && owner < WISPI_OWNED_BY_MOVED_SCOPE;
+}
+
 /* A place in a stream, to go back to. */
 typedef struct wispi_position {
     uint64_t sequence, cursor, last;
@@ -31,6 +39,14 @@ typedef struct wispi_calls {
     uint32_t quick_count; /* Up to this many, no limit applies and the inlined path may record. */
     uint32_t overflow;    /* Open calls that found no room. */
 } wispi_calls;
+
+/* The stacks of a fiber or a thread, while they are not in a writer. */
+typedef struct wispi_context {
+    wispi_frame *stack;
+    uint32_t skipped, depth, max_depth;
+    bool carries_scopes;
+    wispi_calls calls;
+} wispi_context;
 
 /* A thread's events. A signal handler that finds it in mid-event writes to its `nested` stream,
  * whose chunks continue the same sequence. Each fills a page that a fork zeroes. */
@@ -54,7 +70,17 @@ typedef struct wispi_stream {
     /* The rest is used on the root only. */
     struct wispi_stream *next, *previous;
     uint32_t number;
-    uint32_t owner; /* In a ring. */
+    uint32_t owner;            /* In a ring. */
+    uint32_t epoch;            /* Counts the times that recording began. */
+    struct wispi_fiber *fiber; /* The one that it is running, if any. */
+    uint32_t fiber_number;
+    uint32_t *held_lock;
+    uint64_t fiber_since;
+    uintptr_t switched_at;  /* Where the stack was at the switch to a new fiber, until that runs. */
+    uintptr_t quick_ticket; /* The inlined path has this one. */
+    bool uses_fibers;
+    bool carries_scopes; /* Some tokens are not depths, so the ticket keeps the inlined path out. */
+    wispi_context own;
     uint64_t next_sequence;
     uint64_t closed_events;
     uint64_t turned_events, turned_events_next; /* Those in chunks that turn.c closed. */
@@ -72,6 +98,15 @@ typedef struct wispi_stream {
 
 WISPI_ASSERT_SIZE(stream, sizeof(wispi_stream) <= WISPI_PAGE);
 
+enum { WISPI_POOL_CLASSES = 5 };
+
+typedef struct wispi_pool {
+    uint32_t lock;
+    void *free_blocks[WISPI_POOL_CLASSES];
+    char *bytes;
+    size_t room;
+} wispi_pool;
+
 /* What a forked child must not inherit. A fork zeroes it. */
 typedef struct wispi_unshared {
     uint32_t lock;
@@ -82,6 +117,11 @@ typedef struct wispi_unshared {
     uint32_t spare_count;
     char *site_bytes;
     size_t site_room;
+    wispi_pool pool;
+    struct wispi_fiber_table *fibers;
+    struct wispi_fiber *spare_fibers;
+    size_t fiber_count;
+    uint32_t fibers_made;
 } wispi_unshared;
 
 typedef struct wispi_process_state {
@@ -91,7 +131,8 @@ typedef struct wispi_process_state {
     wisp_options from_environment;
     bool read_environment, started, watching_threads, paused_by_program, categories_by_option;
     bool permanent; /* This copy is never unloaded. */
-    uint32_t copies, sites, serials;
+    uint32_t copies, sites, serials, halts;
+    uint32_t has_async; /* Some async span has been recorded. */
     uintptr_t tickets;
     size_t buffer_used;
     char categories[WISPI_MAX_CATEGORIES];
@@ -223,6 +264,20 @@ WISPI_INTERNAL bool wispi_make_room(wispi_stream *stream, uint32_t needed);
 /* These two begin a chunk in an empty slot, and then, once it is published, in the stream's own. */
 WISPI_INTERNAL void wispi_prepare_chunk(wispi_stream *stream, wispi_slot *slot, uint64_t sequence);
 WISPI_INTERNAL void wispi_write_into(wispi_stream *stream);
+/* Writes a depth and the innermost open spans, and returns their size. */
+WISPI_INTERNAL uint32_t wispi_put_listing(unsigned char *out, const wispi_frame *stack,
+                                          uint32_t depth, uint64_t now, uint32_t most);
+
+WISPI_INLINE uint32_t wispi_most_listed(const wispi_slot *slot)
+{
+    return WISPI_MIN(slot->size / 64, (uint32_t)WISPI_LISTED_SPANS);
+}
+
+WISPI_INLINE void wispi_note_holding(const wispi_stream *stream, uint32_t what)
+{
+    uint32_t *holds = &wispi_chunk_in(&stream->slot)->holds;
+    WISPI_STORE(holds, WISPI_LOAD(holds) | what);
+}
 
 /* ---- turn.c ---- */
 
@@ -267,7 +322,27 @@ WISPI_INTERNAL void wispi_end_calls(wispi_stream *stream, uint32_t keep, uint32_
 
 /* ---- calls.c: behind a guard ---- */
 
-WISPI_INTERNAL bool wispi_grow_calls(wispi_calls *calls);
+WISPI_INTERNAL bool wispi_grow_calls(wispi_stream *stream);
+
+/* ---- pool.c: behind a guard ---- */
+
+/* Zeroed, or NULL. */
+WISPI_INTERNAL void *wispi_take_block_of(size_t size);
+WISPI_INTERNAL void wispi_return_block(void *block, size_t size);
+
+/* ---- fibers.c ---- */
+
+/* With the lock: goes back to the thread's own stacks, and records nothing. */
+WISPI_INTERNAL void wispi_leave_fiber(wispi_stream *stream);
+/* Writes which fiber the stream is on, and its open spans. Returns their size. */
+WISPI_INTERNAL uint32_t wispi_put_fiber(wispi_stream *stream, unsigned char *out, uint64_t now,
+                                        uint32_t most_listed);
+
+WISPI_INLINE void wispi_set_carrying(wispi_stream *root, bool carries_scopes)
+{
+    root->carries_scopes = carries_scopes;
+    root->ticket = root->quick_ticket ^ (carries_scopes ? ~(UINTPTR_MAX >> 1) : 0);
+}
 
 /* ---- intern.c ---- */
 

@@ -152,6 +152,7 @@ WISPI_INTERNAL void wispi_halt_session(wispi_recording *recording)
     static const uint32_t halted = (uint32_t)WISPI_STAMP_OFF | WISPI_CONTROL_LIST;
     wispi_stream *stream;
     WISPI_RELEASE(&wispi_process.awake, 0u);
+    wispi_process.halts++;
     for (stream = wispi_process.unshared->streams; stream; stream = stream->next) {
         if (stream->recording != recording)
             continue;

@@ -7,8 +7,11 @@ enum { WISPI_MAPPED_SPARES = 2 };
 WISPI_PRIVATE void wispi_reset_stack(wispi_stream *stream)
 {
     wispi_writer *writer = &stream->writer;
+    wispi_leave_fiber(stream);
+    if (stream->carries_scopes)
+        wispi_set_carrying(stream, false);
     if (writer->stack && writer->stack != stream->first_frames)
-        wispi_os_free(writer->stack, (writer->max_depth + 1) * sizeof *writer->stack);
+        wispi_return_block(writer->stack, (writer->max_depth + 1) * sizeof *writer->stack);
     writer->stack = stream->first_frames;
     writer->stack[0].owner = 1;
     writer->max_depth = WISPI_FIRST_FRAMES - 1;
@@ -123,6 +126,8 @@ WISPI_PRIVATE void wispi_thread_exited(void)
 {
     wispi_stream *stream = wispi_me.stream;
     wispi_guard guard;
+    if (stream && stream->fiber)
+        wispi_host_switch_fiber(0);
     if (stream && stream->calls.count && (stream = wispi_enter(WISPI_TOKEN_NONE))) {
         wispi_end_calls(stream, 0, WISPI_ENDED_UNWOUND); /* Left by pthread_exit. */
         wispi_leave(stream);
@@ -156,7 +161,8 @@ WISPI_PRIVATE wispi_stream *wispi_adopt_stream(void)
         return NULL;
     }
     /* Ticket 1 is what a cache holds before it is linked. */
-    stream->ticket = (wispi_process.tickets += 2) + 1;
+    stream->ticket = stream->quick_ticket = (wispi_process.tickets += 2) + 1;
+    stream->uses_fibers = false;
     stream->forgot_begins = wispi_me.forked;
     stream->previous = NULL;
     stream->next = unshared->streams;
@@ -188,7 +194,8 @@ WISPI_PRIVATE void wispi_prepare(wispi_stream *root, wispi_recording *recording)
         wispi_move_to(root, recording);
     else if (root->number) /* The next chunk will say that nothing is open. */
         wispi_close_thread(root, WISPI_CLOSE_APPEND);
-    if (root->writer.depth || root->writer.skipped)
+    root->epoch = wispi_process.halts + 1;
+    if (root->writer.depth || root->writer.skipped || root->fiber)
         root->forgot_begins = true;
     for (stream = root; stream; stream = stream->nested) {
         wispi_reset_stack(stream);
@@ -240,6 +247,6 @@ WISPI_INTERNAL void wispi_host_link(wispi_thread_cache *cache)
     if (stream && stream->ticket && !WISPI_LOAD(&stream->stopped) &&
         wispi_uses_cpu_ticks(stream->recording)) {
         cache->writer = &stream->writer;
-        cache->ticket = stream->ticket;
+        cache->ticket = stream->quick_ticket;
     }
 }

@@ -73,26 +73,45 @@ WISPI_PRIVATE bool wispi_is_inlined(const wispi_call *top, uint32_t known_nestin
            wispi_frame_owner(top)->function - at->function <= at->place - at->function;
 }
 
+/* Between a switch of fibers and the real one, calls are made on the stack that is being left. So
+ * positions prove nothing, except that a new fiber has no use for those calls once it runs. */
+WISPI_PRIVATE bool wispi_is_on_other_stack(wispi_stream *stream, const wispi_hook_call *at)
+{
+    enum { nearby = 8192, most_wrappers = 8 };
+    const wispi_call *top = wispi_top_call(stream);
+    uintptr_t caller = stream->calls.count ? top->slot - top->frame_size : stream->switched_at;
+    if (stream->calls.count >= most_wrappers)
+        stream->switched_at = 0;
+    if (stream->switched_at && wispi_find_slot_of(at) + nearby - caller > 2 * (uintptr_t)nearby &&
+        (!stream->calls.count || top->call_site != at->call_site)) {
+        stream->switched_at = 0;
+        wispi_end_calls(stream, 0, WISPI_ENDED);
+        return false;
+    }
+    return stream->calls.count && at->stack > top->slot;
+}
+
 WISPI_INTERNAL uintptr_t wispi_place_call(wispi_stream *stream, wispi_hook *hook,
                                           const wispi_hook_call *at)
 {
     uint32_t known = WISPI_ACQUIRE(&hook->nesting), nesting = 1;
     uintptr_t slot = at->stack + WISPI_LOAD(&hook->frame_size);
+    bool is_foreign = stream->uses_fibers && wispi_is_on_other_stack(stream, at);
     const wispi_call *top = wispi_top_call(stream);
     wispi_stack_range signals = {0, 0};
-    if (known && (!stream->calls.count || wispi_call_rank(slot, known) < top->rank))
+    if (known && (is_foreign || !stream->calls.count || wispi_call_rank(slot, known) < top->rank))
         return slot;
-    if (stream->calls.count && at->stack > top->slot) {
+    if (stream->calls.count && at->stack > top->slot && !is_foreign) {
         signals = wispi_os_signal_stack();
         wispi_drop_deeper_calls(stream, at->stack, signals, 0);
         top = wispi_top_call(stream);
     }
     /* A search through a variable-length array is slow, and finds stale copies of the address. */
-    slot = stream->calls.count && top->call_site == at->call_site &&
+    slot = stream->calls.count && !is_foreign && top->call_site == at->call_site &&
                    (known ? known > 1 : wispi_shares_frame(top, at))
                ? top->slot
                : wispi_find_slot_of(at);
-    for (; stream->calls.count; top = wispi_top_call(stream)) {
+    for (; stream->calls.count && !is_foreign; top = wispi_top_call(stream)) {
         bool same_site = top->call_site == at->call_site;
         if (wispi_is_deeper(slot, same_site ? top->slot - top->frame_size : top->slot, signals))
             break;
@@ -121,7 +140,7 @@ WISPI_INTERNAL void wispi_return_from_call(wispi_stream *stream, const wispi_hoo
         calls->overflow--;
         return;
     }
-    if (calls->count && top->slot < at->stack) {
+    if (calls->count && top->slot < at->stack && !stream->uses_fibers) {
         bool is_top = frame_is_gone && top->function == at->function && top[-1].slot >= at->stack;
         if (!is_top && wispi_drop_deeper_calls(stream, at->stack, wispi_os_signal_stack(),
                                                frame_is_gone ? at->function : 0))
@@ -172,6 +191,10 @@ WISPI_INTERNAL void wispi_host_unwind(uintptr_t target, uintptr_t catch_place)
     stream = wispi_enter(WISPI_TOKEN_NONE);
     if (!stream)
         return;
+    if (stream->uses_fibers && stream->calls.count && target > stream->calls.stack[1].slot) {
+        wispi_leave(stream); /* Fibers are often switched by a jump. */
+        return;
+    }
     wispi_drop_deeper_calls(stream, target, signals, 0);
     top = wispi_top_call(stream);
     /* A function that calls setjmp is never inlined, so a jump leaves all that was inlined in it.

@@ -60,7 +60,7 @@ typedef struct column {
     unsigned char expendable;
 } column;
 
-enum { MAX_COLUMNS = 32 };
+enum { MAX_COLUMNS = 40 };
 
 typedef struct output {
     output_format format;

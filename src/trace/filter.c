@@ -48,6 +48,8 @@ static bool matches_any(const wispi_array *patterns, wispi_string text)
 
 static site_verdict judge_site(const trace_filter *filter, const wispi_site_info *site)
 {
+    if (filter->hides_waits && site->flags & WISPI_SITE_WAIT)
+        return SITE_REJECTED;
     if (filter->categories &&
         !wispi_chooses(filter->categories, wispi_trace_string(filter->trace, site->category)))
         return SITE_REJECTED;
@@ -84,7 +86,8 @@ void free_filter(trace_filter *filter)
 bool is_filtering(const trace_filter *filter)
 {
     return filter->threads.count || filter->names.count || filter->tests.count ||
-           filter->categories || filter->range.from || filter->range.to < WISPI_END_OF_TIME;
+           filter->hides_waits || filter->categories || filter->range.from ||
+           filter->range.to < WISPI_END_OF_TIME;
 }
 
 bool accepts_text(const trace_filter *filter, uint32_t site, wispi_bytes values)
@@ -147,5 +150,6 @@ bool passes_tests(const trace_filter *filter, wispi_bytes details)
 bool accepts_point(const trace_filter *filter, const wispi_event *event)
 {
     return event->time >= filter->range.from && event->time <= filter->range.to &&
-           !filter->tests.count && accepts_name(filter, event->site, event->values);
+           !(filter->hides_waits && event->kind == WISPI_WAKE) && !filter->tests.count &&
+           accepts_name(filter, event->site, event->values);
 }

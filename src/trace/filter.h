@@ -19,6 +19,7 @@ typedef struct trace_filter {
     wispi_array threads, names; /* const char * */
     wispi_array tests;          /* arg_test */
     const char *categories;
+    bool hides_waits;
     wispi_range range;
 
     const wispi_trace *trace;

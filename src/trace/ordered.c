@@ -64,7 +64,8 @@ static bool is_accepted(const trace_filter *filter, const wispi_event *event)
     case WISPI_FRAME_END:
         return accepts_point(filter, event);
     default:
-        return in_range && (event->span ? event->span->marks : accepts_point(filter, event));
+        return in_range && !(filter->hides_waits && event->kind == WISPI_WAKE) &&
+               (event->span ? event->span->marks : accepts_point(filter, event));
     }
 }
 

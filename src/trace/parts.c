@@ -92,6 +92,7 @@ static void absorb(span_piece *whole, const span_piece *later)
     whole->span.children += later->span.children;
     whole->span.overhead =
         WISPI_MIN(whole->span.overhead + later->span.overhead, WISPI_END_OF_TIME);
+    whole->span.waited += later->span.waited;
     whole->span.overhead_below += later->span.overhead_below;
     whole->span.flags |= later->span.flags & ~(uint32_t)WISPI_SPAN_INHERITED;
     whole->end = later->end;
@@ -119,6 +120,7 @@ void join_parts(wispi_array *parts, wispi_range range,
                 wispi_credit_parent(pair + 1, wispi_within(range, whole->span.start, whole->end),
                                     part->event_ns);
                 whole[-1].span = pair[0];
+                whole->span = pair[1];
             }
             finish(context, &(wispi_event){.kind = WISPI_END,
                                            .site = whole->span.site,

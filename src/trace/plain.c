@@ -46,7 +46,7 @@ static inline int64_t time_at(wispi_line line, int64_t ticks)
 
 static inline bool is_plain(const wispi_walk *walk, const wispi_span *span)
 {
-    return !(span->flags | (span->details ^ walk->details.count)) &&
+    return !(span->flags | (uint64_t)span->waited | (span->details ^ walk->details.count)) &&
            span->start >= walk->range.from;
 }
 

@@ -107,6 +107,8 @@ static void skip_what_was_read(resumable_walk *reader, wispi_chunk *chunk)
     walk->events_seen = chunk->events_before + chunk->events;
     walk->ceiling = ++walk->next_chunk < walk->stop_chunk ? chunk[1].time : WISPI_END_OF_TIME;
     walk->rest = skim.rest;
+    walk->parked_end = skim.rest.end; /* It may be on a fiber. */
+    walk->rest.end = skim.rest.at;
     walk->line = skim.line;
     walk->tick = skim.tick;
 }
@@ -116,10 +118,12 @@ void resume_walk(resumable_walk *reader, const wispi_trace *trace, uint32_t trac
     wispi_walk *walk = &reader->walk;
     size_t spans = walk->stack.count, details = walk->details.count;
     uint32_t level = walk->level;
+    bool on_fiber = walk->on_fiber;
     wispi_walk_track(walk, trace, track, wispi_all_time());
     walk->stack.count = WISPI_MAX(spans, 1);
     walk->details.count = details;
     walk->level = level;
+    walk->on_fiber = on_fiber;
     walk->now = WISPI_MAX(walk->now, reader->time);
     reader->event.track = track;
     if (is_partly_read(wispi_chunk_at(trace, walk->first_chunk), reader))

@@ -161,21 +161,28 @@ static void scan_timed(scan_worker *worker)
     wispi_event event;
     wispi_timed_begin(&walk, worker->plan->filter->trace, worker->plan->filter->range);
     while (wispi_timed_next(&walk, &event)) {
+        if (event.kind != WISPI_BEGIN && event.kind != WISPI_END) {
+            visit_point(worker, &event);
+            continue;
+        }
         if (worker->plan->by_path) {
             if (event.kind == WISPI_BEGIN)
-                enter_path(worker, &event, event.span->level > 1 ? event.span - 1 : NULL);
+                enter_path(worker, &event, wispi_parent_of(event.span));
             else
                 finish_span(worker, &event);
             continue;
         }
         uint32_t *lane = wispi_map_at(&lanes, wispi_key(event.track, event.lane));
         *lane = *lane ? *lane : (uint32_t)lanes.count;
-        event.span->tag = group_of(worker, event.site, event.values);
-        uint32_t *open = wispi_map_at(&open_counts, wispi_key(*lane, (uint32_t)event.span->tag));
+        if (event.kind == WISPI_BEGIN)
+            event.span->tag = group_of(worker, event.site, event.values);
+        uint64_t key = wispi_key(*lane, (uint32_t)event.span->tag);
+        uint32_t *open = wispi_map_at(&open_counts, key);
         if (event.kind == WISPI_BEGIN) {
             event.span->marks = (*open)++ ? SPAN_RECURSIVE : 0;
         } else {
-            --*open;
+            if (!--*open)
+                wispi_map_remove(&open_counts, key);
             finish_span(worker, &event);
         }
     }

@@ -1,0 +1,84 @@
+/* Fibers are named in their threads' chunks, since naming one among the names would take a lock. */
+#include "decode/weave.h"
+
+#include <stdio.h>
+
+/* Number 0 is for the process's async spans. Until a fiber is named, its tid is its id. */
+WISPI_PRIVATE wispi_track_info *wispi_woven_track(wispi_trace *trace, uint32_t process,
+                                                  uint32_t fiber)
+{
+    uint32_t *number = wispi_map_at(&trace->fiber_numbers, wispi_key(process, fiber));
+    if (!*number) {
+        wispi_track_info *track = WISPI_PUSH(wispi_track_info, trace->tracks);
+        track->process = process;
+        track->is_fiber = fiber != 0;
+        track->stream = fiber;
+        *number = (uint32_t)trace->tracks.count;
+    }
+    return wispi_track_at(trace, *number - 1);
+}
+
+WISPI_PRIVATE void wispi_survey_event(wispi_trace *trace, uint32_t process, wispi_raw_event event)
+{
+    wispi_track_info *track;
+    if (event.kind == WISPI_ASYNC_BEGIN)
+        wispi_woven_track(trace, process, 0);
+    if (!event.site || (event.kind != WISPI_FIBER && event.kind != WISPI_ON_FIBER &&
+                        event.kind != WISPI_FIBER_NAME))
+        return;
+    track = wispi_woven_track(trace, process, event.site);
+    if (event.kind != WISPI_FIBER_NAME) {
+        uint64_t first = wispi_take_integer(&event.values),
+                 second = wispi_take_integer(&event.values);
+        uint64_t id = event.kind == WISPI_FIBER ? second : first;
+        track->tid = id ? id : track->tid;
+    }
+    /* The name that a chunk repeats may have been cut. */
+    if (event.kind == WISPI_FIBER_NAME ||
+        (event.kind == WISPI_ON_FIBER && !track->name && event.values.end - event.values.at > 1))
+        track->name = wispi_intern_label(trace, event.values);
+}
+
+WISPI_PRIVATE uint32_t wispi_made_up_site(wispi_trace *trace, uint32_t name, uint32_t flags)
+{
+    wispi_site_info site = {0, 0, 0, 0, 0, 0, 0};
+    site.name = name;
+    site.category = wispi_intern(&trace->strings, wispi_c_string("fiber"));
+    site.flags = flags | WISPI_SITE_SCOPED;
+    return wispi_intern(&trace->sites, wispi_string_of((const char *)&site, sizeof site));
+}
+
+WISPI_PRIVATE void wispi_finish_woven_track(wispi_trace *trace, wispi_track_info *track)
+{
+    char name[32] = "async";
+    unsigned long long id = track->tid;
+    if (track->is_fiber && !id)
+        snprintf(name, sizeof name, "fiber #%lu", (unsigned long)track->stream);
+    else if (track->is_fiber)
+        snprintf(name, sizeof name, id >> 32 ? "fiber 0x%llx" : "fiber %llu", id);
+    track->name = track->name ? track->name : wispi_intern(&trace->strings, wispi_c_string(name));
+    track->is_named = true;
+    track->tid = 0;
+    if (!track->is_fiber)
+        return;
+    track->run_site = wispi_made_up_site(trace, track->name, WISPI_SITE_RUN);
+    if (!trace->suspended_site)
+        trace->suspended_site =
+            wispi_made_up_site(trace, wispi_intern(&trace->strings, wispi_c_string("(suspended)")),
+                               WISPI_SITE_SUSPENDED);
+}
+
+WISPI_INTERNAL void wispi_survey_woven(wispi_trace *trace, wispi_array *buffer)
+{
+    size_t first = trace->tracks.count, i;
+    for (i = 0; i < trace->chunks.count; i++) {
+        wispi_chunk *chunk = wispi_chunk_at(trace, i);
+        wispi_raw_event event;
+        wispi_bytes events;
+        if (chunk->holds_woven && chunk->stream && wispi_load_chunk(trace, chunk, buffer, &events))
+            while (wispi_take_event(&events, &event))
+                wispi_survey_event(trace, chunk->process, event);
+    }
+    for (i = first; i < trace->tracks.count; i++)
+        wispi_finish_woven_track(trace, wispi_track_at(trace, i));
+}
