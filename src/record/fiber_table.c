@@ -3,7 +3,7 @@
 
 #include <errno.h>
 
-enum { WISPI_FIRST_FIBER_FRAMES = 10, WISPI_FIRST_BUCKETS = 256, WISPI_LONGEST_CHAIN = 8 };
+enum { WISPI_FIRST_FIBER_FRAMES = 10, WISPI_FIRST_BUCKETS = 256 };
 
 WISPI_INTERNAL WISPI_NOINLINE void wispi_wait_for_fiber(wispi_fiber *fiber)
 {
@@ -121,11 +121,7 @@ WISPI_PRIVATE WISPI_NOINLINE wispi_fiber *wispi_find_fiber_slow(wispi_stream *st
 
 WISPI_INTERNAL wispi_fiber *wispi_find_fiber(wispi_stream *stream, uint64_t id, bool makes)
 {
-    const wispi_fiber_table *table = WISPI_ACQUIRE(&wispi_process.unshared->fibers);
-    wispi_fiber *fiber = table ? WISPI_ACQUIRE(wispi_bucket_of(table, id)) : NULL;
-    int steps = 0;
-    while (fiber && WISPI_LOAD(&fiber->id) != id)
-        fiber = ++steps < WISPI_LONGEST_CHAIN ? WISPI_ACQUIRE(&fiber->next) : NULL;
+    wispi_fiber *fiber = wispi_look_up_fiber(id);
     while (fiber || (fiber = wispi_find_fiber_slow(stream, id, makes))) {
         wispi_lock_fiber(stream, fiber);
         if (WISPI_LIKELY(WISPI_LOAD(&fiber->id) == id && !fiber->has_ended))

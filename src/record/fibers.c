@@ -116,36 +116,13 @@ WISPI_PRIVATE WISPI_NOINLINE void wispi_repeat_fiber(wispi_stream *stream)
                                                        writer->last, most));
 }
 
-/* No earlier than the fiber's last event, which another core's clock gave. */
-WISPI_INLINE bool wispi_try_write_switch(wispi_stream *stream, uint32_t number, uint32_t depth,
-                                         uint64_t left_at)
-{
-    wispi_writer *writer = &stream->writer;
-    uint64_t now = wispi_cpu_ticks(), cursor;
-    unsigned char *out, *at;
-    WISPI_BARRIER();
-    now += WISPI_UNLIKELY(left_at - now < 4096) ? left_at - now + 1 : 0;
-    cursor = writer->cursor;
-    if (WISPI_UNLIKELY(now - writer->last >= 1u << WISPI_BEGIN_DELTA_BITS ||
-                       wispi_used(cursor) + WISPI_SWITCH_SIZE > WISPI_LOAD(&writer->limit)))
-        return false;
-    out = writer->chunk + wispi_used(cursor);
-    at = wispi_put_varint(wispi_put_varint(out + 2, now - writer->last), number);
-    *at++ = WISPI_UINT;
-    at = wispi_put_varint(at, depth);
-    writer->last = now;
-    wispi_note_holding(stream, WISPI_HOLDS_WOVEN);
-    wispi_publish(writer, writer->chunk,
-                  cursor + WISPI_ONE_EVENT + wispi_close_event(out, at, WISPI_FIBER));
-    return true;
-}
-
-WISPI_PRIVATE WISPI_NOINLINE void wispi_write_switch(wispi_stream *stream, uint32_t number,
-                                                     uint32_t depth, uint64_t id)
+WISPI_PRIVATE void wispi_write_switch(wispi_stream *stream, uint32_t number, uint32_t depth,
+                                      uint64_t id)
 {
     wispi_value values[2];
     values[0] = wispi_uint(depth);
     values[1] = wispi_uint(id);
+    wispi_order_ticks();
     wispi_write(stream, WISPI_FIBER, number, values, id ? 2 : 1);
 }
 
@@ -158,10 +135,23 @@ WISPI_PRIVATE WISPI_NOINLINE void wispi_free_left_fiber(wispi_stream *stream, wi
     }
 }
 
-/* The event comes first, so that a chunk which it opens tells of the stacks as they were. */
-WISPI_INLINE void wispi_switch_to(wispi_stream *stream, uint64_t id)
+/* The fiber that is left is also the next if another thread has run it meanwhile. */
+WISPI_INLINE void wispi_swap_stacks(wispi_stream *stream, wispi_fiber *next,
+                                    const wispi_context *context, uint32_t number)
 {
-    wispi_fiber *next = id ? wispi_find_fiber(stream, id, true) : NULL, *ended = NULL;
+    wispi_fiber *ended = NULL;
+    if (WISPI_UNLIKELY((next && next == stream->fiber) || !wispi_put_away(stream, &ended)))
+        wispi_free_left_fiber(stream, ended);
+    wispi_load_context(stream, context);
+    stream->fiber = next;
+    stream->fiber_number = number;
+    stream->fiber_since = stream->writer.last;
+}
+
+/* The event comes first, so that a chunk which it opens tells of the stacks as they were. */
+WISPI_PRIVATE void wispi_switch_to(wispi_stream *stream, uint64_t id)
+{
+    wispi_fiber *next = id ? wispi_find_fiber(stream, id, true) : NULL;
     const wispi_context *context = next ? &next->context : &stream->own;
     uint32_t number = next ? next->number : 0;
     bool is_new = next && next->epoch != stream->epoch;
@@ -178,18 +168,11 @@ WISPI_INLINE void wispi_switch_to(wispi_stream *stream, uint64_t id)
         wispi_count_lost(stream, 1);
     if (WISPI_UNLIKELY(fails || stays))
         return;
-    if (WISPI_UNLIKELY(
-            is_new || !wispi_uses_cpu_ticks(stream->recording) ||
-            !wispi_try_write_switch(stream, number, context->depth, next ? next->left_at : 0)))
-        wispi_write_switch(stream, number, context->depth, is_new ? id : 0);
-    if (WISPI_UNLIKELY(next && next == stream->fiber ? (ended = NULL, true)
-                                                     : !wispi_put_away(stream, &ended)))
-        wispi_free_left_fiber(stream, ended);
-    wispi_load_context(stream, context);
-    stream->fiber = next;
-    stream->fiber_number = number;
-    stream->fiber_since = stream->writer.last;
+    wispi_write_switch(stream, number, context->depth, is_new ? id : 0);
+    wispi_swap_stacks(stream, next, context, number);
     stream->uses_fibers = true;
+    stream->switch_ticket =
+        wispi_uses_cpu_ticks(stream->recording) && !is_new ? stream->quick_ticket : 0;
     stream->switched_at = is_new ? wispi_stack_position() : 0;
     if (WISPI_UNLIKELY(next && stream->slot.is_cell && stream->writer.chunk) &&
         next->listed_in != wispi_chunk_in(&stream->slot)->serial) {
@@ -209,13 +192,93 @@ WISPI_INLINE wispi_stream *wispi_enter_root(void)
     return NULL;
 }
 
-WISPI_INTERNAL void wispi_host_switch_fiber(uint64_t id)
+WISPI_PRIVATE WISPI_NOINLINE void wispi_switch_slow(uint64_t id)
 {
     wispi_stream *stream = wispi_enter_root();
-    if (WISPI_LIKELY(stream)) {
+    if (stream) {
         wispi_switch_to(stream, id);
         wispi_leave(stream);
     }
+}
+
+/* Makes the stream the runner of a fiber that has nothing unusual about it, or returns NULL. */
+WISPI_INLINE wispi_fiber *wispi_try_take_fiber(wispi_stream *stream, uint64_t id)
+{
+    wispi_fiber *fiber = wispi_look_up_fiber(id);
+    bool is_usual;
+    if (WISPI_UNLIKELY(!fiber || WISPI_SWAP(&fiber->lock, 1u)))
+        return NULL;
+    stream->held_lock = &fiber->lock;
+    WISPI_BARRIER();
+    is_usual = WISPI_LOAD(&fiber->id) == id && !fiber->has_ended && !fiber->runner &&
+               fiber->epoch == stream->epoch && fiber->number < 1u << 21 &&
+               fiber->context.depth < 1u << 7 &&
+               (!stream->slot.is_cell || fiber->listed_in == wispi_chunk_in(&stream->slot)->serial);
+    if (WISPI_LIKELY(is_usual))
+        fiber->runner = stream;
+    wispi_unlock_fiber(stream, fiber);
+    return is_usual ? fiber : NULL;
+}
+
+/* Its varints are padded, so that it takes two stores and no loop. */
+WISPI_INLINE uint32_t wispi_put_switch(unsigned char *out, uint64_t delta, uint64_t number,
+                                       uint32_t depth)
+{
+    uint64_t head = (WISPI_FIBER << 2 | 3) | (delta & 0x7f) << 16 | delta >> 7 << 24 |
+                    (number & 0x7f) << 32 | (number >> 7 & 0x7f) << 40 | UINT64_C(0x8000800400);
+    uint16_t value = (uint16_t)(WISPI_UINT | depth << 8);
+    uint32_t is_long = number >= 1u << 14;
+    if (WISPI_UNLIKELY(is_long)) {
+        head += number >> 14 << 48 | UINT64_C(0x800000000100);
+        out[9] = WISPI_NOTHING;
+    }
+    __builtin_memcpy(out, &head, sizeof head);
+    __builtin_memcpy(out + 6 + is_long, &value, sizeof value);
+    return 8 + 2 * is_long;
+}
+
+/* Does all or nothing, on a stream that is marked busy. */
+WISPI_INLINE bool wispi_try_switch(wispi_stream *stream, uint64_t id, uint64_t now)
+{
+    enum { skew = 4096 };
+    wispi_writer *writer = &stream->writer;
+    const wispi_context *context = &stream->own;
+    uint64_t cursor = writer->cursor;
+    wispi_fiber *next = NULL;
+    uint32_t number = 0;
+    if (WISPI_UNLIKELY(now - writer->last >= (1u << WISPI_BEGIN_DELTA_BITS) - skew ||
+                       wispi_used(cursor) >= WISPI_LOAD(&writer->limit)))
+        return false;
+    if (id) {
+        if (WISPI_UNLIKELY(!(next = wispi_try_take_fiber(stream, id))))
+            return false;
+        context = &next->context;
+        number = next->number;
+        if (WISPI_UNLIKELY(next->left_at - now < skew)) /* Another core's clock may be ahead. */
+            now = next->left_at + 1;
+    }
+    if (WISPI_UNLIKELY(!id && (!stream->fiber || context->depth >= 1u << 7)))
+        return false;
+    cursor += WISPI_ONE_EVENT + wispi_put_switch(writer->chunk + wispi_used(cursor),
+                                                 now - writer->last, number, context->depth);
+    writer->last = now;
+    wispi_note_holding(stream, WISPI_HOLDS_WOVEN);
+    wispi_publish(writer, writer->chunk, cursor);
+    wispi_swap_stacks(stream, next, context, number);
+    return true;
+}
+
+WISPI_INTERNAL void wispi_host_switch_fiber(uint64_t id)
+{
+    wispi_stream *stream = wispi_me.stream;
+    if (WISPI_LIKELY(stream && stream->switch_ticket &&
+                     wispi_is_idle(&stream->writer, stream->switch_ticket))) {
+        bool done = wispi_try_switch(stream, id, wispi_begin_event(&stream->writer));
+        wispi_leave(stream);
+        if (WISPI_LIKELY(done))
+            return;
+    }
+    wispi_switch_slow(id);
 }
 
 WISPI_PRIVATE void wispi_keep_fiber_name(wispi_fiber *fiber, const wispi_value *values,

@@ -35,6 +35,18 @@ WISPI_INLINE wispi_fiber **wispi_bucket_of(const wispi_fiber_table *table, uint6
     return table->buckets + ((size_t)(id * UINT64_C(0x9e3779b97f4a7c15) >> 36) & table->mask);
 }
 
+/* Takes no lock, so it may miss, or find one that is being reused. */
+WISPI_INLINE wispi_fiber *wispi_look_up_fiber(uint64_t id)
+{
+    enum { longest_chain = 8 };
+    const wispi_fiber_table *table = WISPI_ACQUIRE(&wispi_process.unshared->fibers);
+    wispi_fiber *fiber = table ? WISPI_ACQUIRE(wispi_bucket_of(table, id)) : NULL;
+    int steps = 0;
+    while (fiber && WISPI_UNLIKELY(WISPI_LOAD(&fiber->id) != id))
+        fiber = ++steps < longest_chain ? WISPI_ACQUIRE(&fiber->next) : NULL;
+    return fiber;
+}
+
 /* ---- fiber_table.c: on an entered stream ---- */
 
 WISPI_INTERNAL void wispi_wait_for_fiber(wispi_fiber *fiber);

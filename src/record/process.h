@@ -78,6 +78,7 @@ typedef struct wispi_stream {
     uint64_t fiber_since;
     uintptr_t switched_at;  /* Where the stack was at the switch to a new fiber, until that runs. */
     uintptr_t quick_ticket; /* The inlined path has this one. */
+    uintptr_t switch_ticket; /* The same, or zero if the next switch must take the slow path. */
     bool uses_fibers;
     bool carries_scopes; /* Some tokens are not depths, so the ticket keeps the inlined path out. */
     wispi_context own;

@@ -194,6 +194,7 @@ WISPI_PRIVATE void wispi_prepare(wispi_stream *root, wispi_recording *recording)
         wispi_move_to(root, recording);
     else if (root->number) /* The next chunk will say that nothing is open. */
         wispi_close_thread(root, WISPI_CLOSE_APPEND);
+    root->switch_ticket = 0;
     root->epoch = wispi_process.halts + 1;
     if (root->writer.depth || root->writer.skipped || root->fiber)
         root->forgot_begins = true;
