@@ -145,7 +145,6 @@ WISPI_INLINE void wispi_swap_stacks(wispi_stream *stream, wispi_fiber *next,
     wispi_load_context(stream, context);
     stream->fiber = next;
     stream->fiber_number = number;
-    stream->fiber_since = stream->writer.last;
 }
 
 /* The event comes first, so that a chunk which it opens tells of the stacks as they were. */
@@ -170,6 +169,7 @@ WISPI_PRIVATE void wispi_switch_to(wispi_stream *stream, uint64_t id)
         return;
     wispi_write_switch(stream, number, context->depth, is_new ? id : 0);
     wispi_swap_stacks(stream, next, context, number);
+    stream->fiber_since = stream->writer.last;
     stream->uses_fibers = true;
     stream->switch_ticket =
         wispi_uses_cpu_ticks(stream->recording) && !is_new ? stream->quick_ticket : 0;
@@ -211,8 +211,7 @@ WISPI_INLINE wispi_fiber *wispi_try_take_fiber(wispi_stream *stream, uint64_t id
     stream->held_lock = &fiber->lock;
     WISPI_BARRIER();
     is_usual = WISPI_LOAD(&fiber->id) == id && !fiber->has_ended && !fiber->runner &&
-               fiber->epoch == stream->epoch && fiber->number < 1u << 21 &&
-               fiber->context.depth < 1u << 7 &&
+               fiber->epoch == stream->epoch &&
                (!stream->slot.is_cell || fiber->listed_in == wispi_chunk_in(&stream->slot)->serial);
     if (WISPI_LIKELY(is_usual))
         fiber->runner = stream;
@@ -237,34 +236,51 @@ WISPI_INLINE uint32_t wispi_put_switch(unsigned char *out, uint64_t delta, uint6
     return 8 + 2 * is_long;
 }
 
-/* Does all or nothing, on a stream that is marked busy. */
-WISPI_INLINE bool wispi_try_switch(wispi_stream *stream, uint64_t id, uint64_t now)
+/* No earlier than the fiber's last event, though another core's clock may be a little ahead. */
+WISPI_PRIVATE WISPI_NOINLINE uint32_t wispi_put_odd_switch(const wispi_stream *stream,
+                                                           unsigned char *out, uint64_t *now,
+                                                           uint64_t earliest)
 {
     enum { skew = 4096 };
+    wispi_value depth = wispi_uint(stream->writer.depth);
+    *now = earliest - *now < skew ? earliest : *now;
+    return wispi_encode(out, WISPI_FIBER, *now - stream->writer.last, stream->fiber_number, &depth,
+                        1, 0);
+}
+
+/* Does all or nothing, on a stream that is marked busy. The clock comes last, since the locks would
+ * wait for it. The room kept past the limit is there even if a handler zeroes that meanwhile. */
+WISPI_INLINE bool wispi_try_switch(wispi_stream *stream, uint64_t id)
+{
     wispi_writer *writer = &stream->writer;
     const wispi_context *context = &stream->own;
-    uint64_t cursor = writer->cursor;
+    uint64_t cursor = writer->cursor, earliest = writer->last, now;
     wispi_fiber *next = NULL;
     uint32_t number = 0;
-    if (WISPI_UNLIKELY(now - writer->last >= (1u << WISPI_BEGIN_DELTA_BITS) - skew ||
-                       wispi_used(cursor) >= WISPI_LOAD(&writer->limit)))
+    unsigned char *out;
+    if (WISPI_UNLIKELY(wispi_used(cursor) >= WISPI_LOAD(&writer->limit) ||
+                       (!id && !stream->fiber) ||
+                       (id && !(next = wispi_try_take_fiber(stream, id)))))
         return false;
-    if (id) {
-        if (WISPI_UNLIKELY(!(next = wispi_try_take_fiber(stream, id))))
-            return false;
+    if (next) {
         context = &next->context;
         number = next->number;
-        if (WISPI_UNLIKELY(next->left_at - now < skew)) /* Another core's clock may be ahead. */
-            now = next->left_at + 1;
+        earliest = next->left_at + 1;
     }
-    if (WISPI_UNLIKELY(!id && (!stream->fiber || context->depth >= 1u << 7)))
-        return false;
-    cursor += WISPI_ONE_EVENT + wispi_put_switch(writer->chunk + wispi_used(cursor),
-                                                 now - writer->last, number, context->depth);
-    writer->last = now;
-    wispi_note_holding(stream, WISPI_HOLDS_WOVEN);
-    wispi_publish(writer, writer->chunk, cursor);
     wispi_swap_stacks(stream, next, context, number);
+    wispi_note_holding(stream, WISPI_HOLDS_WOVEN);
+    out = writer->chunk + wispi_used(cursor);
+    now = wispi_cpu_ticks();
+    if (WISPI_LIKELY(now - writer->last < 1u << WISPI_BEGIN_DELTA_BITS && now >= earliest &&
+                     number < 1u << 21 && writer->depth < 1u << 7))
+        cursor += wispi_put_switch(out, now - writer->last, number, writer->depth);
+    else {
+        uint64_t later = now;
+        cursor += wispi_put_odd_switch(stream, out, &later, earliest);
+        now = later;
+    }
+    writer->last = stream->fiber_since = now;
+    wispi_publish(writer, writer->chunk, cursor + WISPI_ONE_EVENT);
     return true;
 }
 
@@ -273,7 +289,10 @@ WISPI_INTERNAL void wispi_host_switch_fiber(uint64_t id)
     wispi_stream *stream = wispi_me.stream;
     if (WISPI_LIKELY(stream && stream->switch_ticket &&
                      wispi_is_idle(&stream->writer, stream->switch_ticket))) {
-        bool done = wispi_try_switch(stream, id, wispi_begin_event(&stream->writer));
+        bool done;
+        wispi_store_stack_position(&stream->writer.state);
+        WISPI_BARRIER();
+        done = wispi_try_switch(stream, id);
         wispi_leave(stream);
         if (WISPI_LIKELY(done))
             return;
