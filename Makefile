@@ -1,6 +1,7 @@
 # A front for the CMake presets. Each target first installs what it needs, and says so.
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 FILES ?=
+ONLY ?=
 
 build_preset = cmake --preset $(1) --log-level=WARNING >/dev/null && \
 	cmake --build --preset $(1) --parallel $(JOBS)
@@ -26,12 +27,12 @@ test-all:
 	@scripts/install-packages build test heavy
 	@$(MAKE) all
 	@$(call build_preset,sanitize)
-	ctest --preset all --parallel $(JOBS)
+	ctest --preset all --parallel $(JOBS) $(if $(ONLY),-R $(ONLY))
 
 stress:
-	@scripts/install-packages build test
+	@scripts/install-packages build test heavy
 	@$(MAKE) all
-	STRESS=1 pytest -q -p no:cacheprovider $(patsubst %,tests/test_%.py,survival signals ring live lifetimes)
+	STRESS=1 pytest -q -p no:cacheprovider $$(grep -rlE 'STRESS|import.* rounds' tests --include='test_*.py')
 
 lint:
 	@scripts/install-packages build lint bench
