@@ -29,6 +29,9 @@
  *                        preloads its own, so only a static program or WISP_OUT needs these.
  *   WISP_DISABLE         Removes Wisp: no code and no symbol. Arguments are still type-checked.
  *   WISP_CATEGORY        A string literal, read wherever a macro below expands. Default: "default".
+ *   WISP_BACKEND_HEADER  A header, in quotes, whose hooks get the macros' events in place of the
+ *                        recorder. docs/backends.md lists the hooks.
+ *   WISP_KEEP_RECORDER   With a back end: the recorder gets the events too.
  *
  * Names that begin with wispi_ or WISPI_ are private. */
 #ifndef WISP_H
@@ -37,6 +40,10 @@
 #include "wisp/compiler.h"
 
 #define WISP_VERSION "0.1.0"
+
+#if defined(WISP_DISABLE) || (defined(WISP_BACKEND_HEADER) && !defined(WISP_KEEP_RECORDER))
+#define WISPI_NO_RECORDER
+#endif
 
 /* The text of one event is cut after this many bytes, and shown with an ellipsis. */
 #define WISP_MAX_TEXT 4000
@@ -204,7 +211,7 @@ typedef struct wisp_options {
 typedef struct wisp_site wisp_site;
 typedef struct wisp_track wisp_track;
 
-#ifndef WISP_DISABLE
+#ifndef WISPI_NO_RECORDER
 
 /* Starts recording; `options` may be NULL. If WISP_OUT is set, as under `wisp record`, this joins
  * that recording instead, and takes only `categories` and `paused` from the options. */
@@ -314,10 +321,14 @@ WISP_API void wisp_span_at(wisp_track *track, wisp_site *site, uint64_t start_ns
 }
 #endif
 
-#ifdef WISP_DISABLE
+#ifdef WISPI_NO_RECORDER
 #include "wisp/disabled.h"
 #else
 #include "wisp/macros.h"
+#endif
+
+#if defined(WISP_BACKEND_HEADER) && !defined(WISP_DISABLE)
+#include "wisp/backend.h"
 #endif
 
 #endif

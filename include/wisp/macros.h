@@ -193,9 +193,11 @@ WISPI_COUNTER_OF(long double, wispi_counter_long_double)
         WISPI_FORMAT_SITE(WISPI_SITE_SCOPED, __VA_ARGS__);                                         \
     WISPI_ASYNC_GUARD(name);                                                                       \
     const int WISPI_JOIN(name, _begun) WISPI_UNUSED =                                              \
-        wispi_wants(&WISPI_JOIN(name, _site).site) &&                                              \
-        ((name).site = &WISPI_JOIN(name, _site).site, (name).id = (key),                           \
-         wispi_async_format((name).id, &WISPI_JOIN(name, _site), __VA_ARGS__), 1)
+        WISPI_BEGIN_ASYNC_SCOPE(name, key, __VA_ARGS__)
+#define WISPI_BEGIN_ASYNC_SCOPE(name, key, ...)                                                    \
+    (wispi_wants(&WISPI_JOIN(name, _site).site) &&                                                 \
+     ((name).site = &WISPI_JOIN(name, _site).site, (name).id = (key),                              \
+      wispi_async_format((name).id, &WISPI_JOIN(name, _site), __VA_ARGS__), 1))
 #define WISPI_ASYNC_ARG(id, key, function, value)                                                  \
     WISPI_AT_SITE(key, if (wispi_is_awake()) function(&wispi_here, id, value))
 #define WISPI_ASYNC_ARG_STR(id, key, value) WISPI_ASYNC_ARG(id, key, wispi_async_arg_string, value)

@@ -57,6 +57,68 @@ static void macros(int number, size_t size, float real, const char *text, unsign
     WISP_INFO("key", "value");
 }
 
+enum colour { RED, GREEN };
+
+/* An id or a key may be of any of these types. */
+#define WITH_ID(id)                                                                                \
+    do {                                                                                           \
+        WISP_ASYNC_SCOPE(id, "async scope");                                                       \
+        WISP_ASYNC_BEGIN(id, "async %d", 1);                                                       \
+        WISP_ASYNC_ARG_INT(id, "int", 1);                                                          \
+        WISP_ASYNC_ARG_FLOAT(id, "float", 1.5f);                                                   \
+        WISP_ASYNC_ARG_STR(id, "text", "text");                                                    \
+        WISP_ASYNC_END(id);                                                                        \
+        WISP_FIBER_NAME(id, "fiber %d", 1);                                                        \
+        WISP_FIBER_SWITCH(id);                                                                     \
+        WISP_FIBER_SWITCH(0);                                                                      \
+        WISP_FIBER_END(id);                                                                        \
+        WISP_WRITE("datum", id);                                                                   \
+        WISP_READ("datum", id);                                                                    \
+        WISP_READ_NEXT("datum", id);                                                               \
+        WISP_SEND("queue", id);                                                                    \
+        WISP_RECEIVE("queue", id);                                                                 \
+        WISP_WAIT_BEGIN("wait", id);                                                               \
+        WISP_WAKE("wait", id);                                                                     \
+        WISP_WAIT_END();                                                                           \
+    } while (0)
+
+static void ids(const void *pointer, int number, enum colour colour, uint64_t wide)
+{
+    char array[4] = "";
+    WITH_ID(pointer);
+    WITH_ID(array);
+    WITH_ID(number);
+    WITH_ID(0);
+    WITH_ID(colour);
+    WISP_WRITE("datum", RED);
+    WISP_WRITE("datum", wide);
+    WISP_WRITE("datum", &wide);
+    WISP_WRITE("datum", NULL);
+    WISP_WRITE("datum", number > 0);
+}
+
+static void flow_functions(const char *text, size_t size, uint64_t id)
+{
+    wisp_site *site = wisp_site_create(text, size, NULL, 0, 1, NULL, 0);
+    wisp_fiber_name(id, text, size);
+    wisp_fiber_switch(id);
+    wisp_fiber_switch(0);
+    wisp_fiber_end(id);
+    wisp_async_begin(site, id, text, size);
+    wisp_async_arg_int(site, id, 1);
+    wisp_async_arg_float(site, id, 1.5);
+    wisp_async_arg_str(site, id, text, size);
+    wisp_async_end(site, id);
+    wisp_write(site, id);
+    wisp_read(site, id);
+    wisp_read_next(site, id);
+    wisp_send(site, id);
+    wisp_receive(site, id);
+    wisp_wait_begin(site, id);
+    wisp_wake(site, id);
+    wisp_wait_end();
+}
+
 static void functions(const char *text, size_t size)
 {
     wisp_site *site = wisp_site_create(text, size, NULL, 0, 1, NULL, 0);
@@ -95,5 +157,8 @@ int main(void)
     wisp_set_categories("*");
     macros(1, 2, 3.0f, wisp_error_text(error), 4);
     functions("plain", 5);
+    ids(&options, -1, GREEN, UINT64_MAX);
+    flow_functions("flow", 4, 1);
+    wisp_snapshot("snapshot.wisp");
     return wisp_stop();
 }
