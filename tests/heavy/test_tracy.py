@@ -73,7 +73,7 @@ def check_events(rows):
         ("FrameMarkMsgEnd", "audio"),
     ]
     assert only(rows, "Message") == [("MessageAppInfo", "version: 2.0"), ("Message", "tick 5")]
-    assert ["PlotDataDouble", "depth", 6] in rows and ["thread", "worker 0"] in rows
+    assert ["PlotDataDouble", "depth", 6] in rows
 
 
 @pytest.mark.parametrize("compiler, standard", EVERY_COMPILER)
@@ -86,6 +86,18 @@ def test_the_recorder_runs_beside_tracy(kinds):
     build("tracy.h", *BESIDE, *LINK)
     check_events(capture(kinds, env=RECORD))
     assert counts()["load %d %s"] == 1
+
+
+def test_a_thread_has_its_name(kinds):
+    """Tracy keeps a name of its own for the main thread."""
+    Path("named.cpp").write_text(
+        """#include "wisp.h"
+        #include <thread>
+        int main() { std::thread([] { WISP_THREAD_NAME("worker %d", 1); WISP_FUNC(); }).join(); }
+        """
+    )
+    build("tracy.h", "-pthread", *LINK, compiler="c++", standard="c++11", source="named.cpp")
+    assert ["thread", "worker 1"] in capture(kinds)
 
 
 def test_files_share_zones_and_names_and_excess_is_dropped_in_pairs(kinds):
