@@ -20,12 +20,10 @@ struct wispi_marl_thread {
 };
 
 /* A worker's fibers last as long as its thread. The next scheduler may reuse their addresses. */
-struct wispi_marl_fibers {
-    std::set<const void *> ids;
-
+struct wispi_marl_fibers : std::set<const void *> {
     WISP_NO_INSTRUMENT ~wispi_marl_fibers()
     {
-        for (const void *id : ids)
+        for (const void *id : *this)
             WISP_FIBER_END(id);
     }
 };
@@ -40,7 +38,7 @@ wispi_marl_here()
 WISP_NO_INSTRUMENT inline void wispi_marl_end_with_thread(const void *fiber)
 {
     static thread_local wispi_marl_fibers fibers;
-    fibers.ids.insert(fiber);
+    fibers.insert(fiber);
 }
 
 extern "C" void __real_marl_fiber_swap(void *from, const void *to);

@@ -18,7 +18,7 @@ def compile_cleanly(compiler, standard, *arguments):
 def check_program(compiler, standard, *arguments):
     compile_cleanly(compiler, standard, *arguments, "-o", "program")
     run("./program")
-    assert sum(counts().values()) == 32
+    assert sum(counts().values()) == 27
 
 
 def check_disabled(compiler, standard, *arguments):

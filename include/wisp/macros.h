@@ -77,8 +77,10 @@ class wispi_scope
 #define WISPI_GUARD(id, token) const wispi_scope id(token)
 
 struct wispi_async_scope : wispi_async {
-    __attribute__((always_inline)) WISP_NO_INSTRUMENT wispi_async_scope() : wispi_async{nullptr, 0}
+    __attribute__((always_inline)) WISP_NO_INSTRUMENT wispi_async_scope()
     {
+        site = nullptr; /* Clang's analyser cannot see these in an initialiser of the base. */
+        id = 0;
     }
     __attribute__((always_inline)) WISP_NO_INSTRUMENT ~wispi_async_scope()
     {
