@@ -8,10 +8,13 @@ FILE_MAGIC, SLOT_MAGIC, CHUNK_MAGIC = b"\x89WISP\r\n\x1a", b"\xf7WSt", b"\xf7WCk
 NAMES, THREAD = 1, 2
 BEGIN, END, ARG, NOTE, WORK, MARK, COUNTER, SPAN_AT, STRAY_END = range(1, 10)
 DEPTH, OPEN_SPAN, CLOCK, OVERHEAD = range(10, 14)
+SWITCH, FIBER_NAME, FIBER_END, ASYNC_BEGIN, ASYNC_END, ASYNC_ARG = range(16, 22)
+ON_FIBER, WAIT = 47, 16
 PROCESS, SITE, THREAD_ID, THREAD_NAME, THREAD_ORDER, THREAD_END, INFO, PROCESS_END = range(48, 56)
 SYMBOL, FUNCTION, ENDED_BELOW = 57, 4, 3
 RING, SNAPSHOT, LABELS = 1, 2, 2**62
 KIND_NAMES = dict(enumerate("begin end arg note work mark counter span_at stray_end".split(), 1))
+FLOW_NAMES = dict(enumerate("write read read_next send receive wake".split(), 22))
 
 Chunk = namedtuple(
     "Chunk",
@@ -129,6 +132,8 @@ def raw_events(data):
 def text_of(site, values):
     """Knows only the conversions that Python shares with C."""
     flags, _, name = site[:3]
+    if flags & WAIT:
+        return name
     if flags & 1:
         return re.sub(r"%l+", "%", name) % tuple(values[: name.count("%")])
     return values[0] if values and values[0] is not None else name
@@ -144,7 +149,9 @@ def name_functions(sites, symbols):
 
 
 def read(data):
-    """Each thread's events by its system id, the spans at given times, and the count of losses."""
+    """Each track's events, the spans at given times, and the count of losses.
+
+    A thread goes by its system id, and a fiber by process and number. Number 0 has async spans."""
     assert data[:8] == FILE_MAGIC and number(data, 8) == 1
     assert number(data, 124) == checksum(data[:124])
     rate, start_tick, start_ns = struct.unpack_from("<QQQ", data, 32)
@@ -178,32 +185,53 @@ def read(data):
         return pair[1] - start_ns + round((tick - pair[0]) * slope)
 
     threads, stacks, timed = defaultdict(list), defaultdict(list), []
+    woven, fiber = [], 0
     for chunk in (chunk for chunk in found if chunk.kind == THREAD):
         stream, tick, pair = (chunk.process, chunk.stream), chunk.tick, (chunk.tick, chunk.ns)
         recorded[stream] = max(recorded[stream], chunk.before + chunk.counted)
         lost -= chunk.counted
+        fiber = fiber if chunk.flags & 1 else 0
         for kind, delta, site_number, values in raw_events(chunk.events):
             tick += delta
-            site, value = sites.get((chunk.process, site_number), (0, 0, "")), None
+            site = sites.get((chunk.process, site_number), (0, 0, "", "", ""))
             if kind == CLOCK:
                 tick, pair = values[0], (values[0], values[1])
-            if kind == OPEN_SPAN and tids[stream] not in threads:
+            if kind in (SWITCH, ON_FIBER):
+                fiber = site_number
+            if kind == OPEN_SPAN and not fiber and tids[stream] not in threads:
                 stacks[stream].append(site[2])
             if kind == SPAN_AT:
                 timed.append((sites[chunk.process, values[0]][2], site[2], values[1], values[2]))
-            if kind == SPAN_AT or kind not in KIND_NAMES:
-                continue
-            if kind in (ARG, WORK, COUNTER):
-                name, value = site[2], values[0]
-            elif kind == END:
-                above = values[1] if values[:1] == [ENDED_BELOW] else 0
-                name = stacks[stream].pop(-1 - above) if stacks[stream] else None
-            else:
-                name = "WISP_END" if kind == STRAY_END else text_of(site, values)
-            if kind == BEGIN:
-                stacks[stream].append(name)
-            threads[tids[stream]].append(Event(time_of(tick, pair), KIND_NAMES[kind], name, value))
+            elif kind in (ASYNC_BEGIN, ASYNC_END, ASYNC_ARG):
+                plain = {ASYNC_BEGIN: BEGIN, ASYNC_END: END, ASYNC_ARG: ARG}[kind]
+                stack = stacks[chunk.process, site[4] or "default", values[0]]
+                event = time_of(tick, pair), plain, site, values[1:]
+                woven.append((event, (chunk.process, 0), stack))
+            elif kind in KIND_NAMES or kind in FLOW_NAMES:
+                event = time_of(tick, pair), kind, site, values
+                if fiber and kind != COUNTER:
+                    stack = stacks["fiber", chunk.process, fiber]
+                    woven.append((event, (chunk.process, fiber), stack))
+                else:
+                    threads[tids[stream]].append(follow(stacks[stream], *event))
+    for event, track, stack in sorted(woven, key=lambda item: item[0][0]):
+        if track[1] or stack or event[1] == BEGIN:
+            threads[track].append(follow(stack, *event))
     return threads, timed, lost + sum(recorded.values())
+
+
+def follow(stack, time, kind, site, values):
+    value = None
+    if kind in (ARG, WORK, COUNTER) or kind in FLOW_NAMES:
+        name, value = site[2], values[0]
+    elif kind == END:
+        above = values[1] if values[:1] == [ENDED_BELOW] else 0
+        name = stack.pop(-1 - above) if stack else None
+    else:
+        name = "WISP_END" if kind == STRAY_END else text_of(site, values)
+    if kind == BEGIN:
+        stack.append(name)
+    return Event(time, KIND_NAMES.get(kind) or FLOW_NAMES[kind], name, value)
 
 
 def varint(n):

@@ -1,6 +1,7 @@
 #include "analyse/follow.h"
 
 #include "analyse/common.h"
+#include "base/message.h"
 #include "base/units.h"
 #include "trace/open.h"
 #include "trace/tail.h"
@@ -73,10 +74,15 @@ void follow_events(output *out, const events_request *request, const char *path)
     following follow = {out, *request, *request->filter};
     trace_tail tail = {.path = path, .handle = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)};
     follow.request.filter = &follow.filter;
+    bool has_warned = false;
     catch_signals();
     poll_tail(&tail, !is_tail_recorded(&tail));
     begin_events(out, "events");
     for (;;) {
+        if (tail.has_woven && !has_warned)
+            say("warning: --follow does not show spans on fibers or async spans; "
+                "`wisp events` without it does");
+        has_warned = tail.has_woven;
         apply_filter(&follow.filter, &tail.trace);
         bool goes_on = read_tail(&tail, put_if_accepted, &follow);
         free(follow.filter.verdicts);

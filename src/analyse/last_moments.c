@@ -39,7 +39,17 @@ static bool was_interrupted(const wispi_trace *trace, const wispi_track_info *tr
     bool is_abnormal = has_result && source->result_signal;
     if (!process->state)
         is_abnormal = is_abnormal || !has_result || source->result_status;
-    return is_abnormal && !process->was_replaced && track->is_thread && !track->has_ended;
+    uint32_t woven = wispi_map_get(&trace->fiber_numbers, wispi_key(track->process, track->stream));
+    bool has_stack = track->is_thread || (woven && wispi_track_at(trace, woven - 1) == track);
+    return is_abnormal && !process->was_replaced && has_stack && !track->has_ended;
+}
+
+/* Open spans of fibers and async spans count as stopped however the recording ended. */
+static bool is_open_at_the_end(const wispi_trace *trace, const wispi_event *end)
+{
+    const wispi_track_info *track = wispi_track_at(trace, end->track);
+    return track->is_thread ? !(end->span->flags & WISPI_SPAN_STOPPED)
+                            : end->time >= wispi_process_at(trace, track->process)->last_time;
 }
 
 /* A signal handler's chunk cannot be read alone. */
@@ -77,10 +87,10 @@ static bool note_event(void *context, const wispi_event *event)
         thread->needs_more = thread->needs_more ||
                              kind & (WISPI_SITE_FORMAT | WISPI_SITE_BY_TEXT) ||
                              (level > 1 && event->span[-1].level != level - 1);
-    } else if (flags & WISPI_SPAN_OPEN && !(flags & WISPI_SPAN_STOPPED)) {
+    } else if (flags & WISPI_SPAN_OPEN && is_open_at_the_end(&last->view, event)) {
         keep(WISPI_PUSH(kept_event, thread->open), event);
     } else if (last->events_wanted && event->kind != WISPI_OVERHEAD &&
-               !(flags & (WISPI_SPAN_OPEN | WISPI_SPAN_CUT))) {
+               !(flags & (WISPI_SPAN_OPEN | WISPI_SPAN_CUT | WISPI_SPAN_SUSPENSION))) {
         size_t place = thread->events++ % last->events_wanted;
         kept_event *kept = item_at(&thread->latest, sizeof *kept, place);
         keep(kept, event);
@@ -108,26 +118,32 @@ static void gather(last_moments *last, const trace_filter *filter)
 {
     const wispi_trace *trace = filter->trace;
     trace_filter on_view = *filter;
+    bool has_any = false;
     on_view.trace = &last->view;
     last->view.tracks = (wispi_array){0};
     EACH (wispi_track_info, whole, trace->tracks) {
         wispi_track_info *track = WISPI_PUSH(wispi_track_info, last->view.tracks);
         *track = *whole;
         track->hidden = whole->hidden || !was_interrupted(trace, whole);
-        if (!is_filtering(filter))
+        has_any = has_any || !track->hidden;
+        if (!is_filtering(filter) && !trace->fiber_numbers.count) /* A fiber may be in any. */
             keep_last_chunks(trace, track, last->events_wanted);
     }
-    visit_in_order(&on_view, NULL, note_event, last);
+    if (has_any)
+        visit_in_order(&on_view, NULL, note_event, last);
+    has_any = false;
     for (size_t i = 0; i < trace->tracks.count; i++) {
         wispi_track_info *track = wispi_track_at(&last->view, i);
         bool again = last->threads[i].needs_more &&
                      track->chunk_count < wispi_track_at(trace, i)->chunk_count;
         *track = *wispi_track_at(trace, i);
         track->hidden = !again;
+        has_any = has_any || again;
         if (again)
             clear_thread(last->threads + i);
     }
-    visit_in_order(&on_view, NULL, note_event, last);
+    if (has_any)
+        visit_in_order(&on_view, NULL, note_event, last);
 }
 
 static void put_open_span(output *out, const trace_filter *filter, const kept_event *kept)

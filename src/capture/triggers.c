@@ -94,6 +94,8 @@ static void *keep_watch(void *context)
         free(watch->verdicts);
         save_incidents(&watch->incidents, tail);
     }
+    if (tail->has_woven)
+        say("warning: --trigger does not see spans on fibers or async spans");
     watch->missed = tail->missed;
     close_tail(tail);
     return NULL;

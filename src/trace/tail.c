@@ -84,6 +84,7 @@ void poll_tail(trace_tail *tail, bool is_last)
     tail->named = name_functions_with(&tail->namer, &tail->trace);
     tail->time = wispi_time_of_ns(tail->trace.sources.items, began_ns);
     tail->is_last = is_last;
+    tail->has_woven = tail->has_woven || tail->trace.fiber_numbers.count;
 }
 
 /* Calls that began before this have outlasted --min-time. */
