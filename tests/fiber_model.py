@@ -78,6 +78,11 @@ class Model:
                 self.thread = self.threads[self.number]
             self.now += self.dice.choice([1, 1, 7, 300, 5000, 70_000])
             self.dice.choice(moves)()
+        for self.number, self.thread in enumerate(self.threads):
+            self.now += 1
+            self.switch_to(0)
+            while self.thread.stack:
+                self.end()
         self.now += 1
         self.say("rest")
         for track in self.tracks:
@@ -116,7 +121,10 @@ class Model:
             self.close(track.stack.pop())
 
     def switch(self):
-        key, thread = self.dice.randrange(self.ids + 1), self.thread
+        self.switch_to(self.dice.randrange(self.ids + 1))
+
+    def switch_to(self, key):
+        thread = self.thread
         if key and key not in self.fibers:
             self.fibers[key] = Track(f"fiber {key}")
             self.tracks.append(self.fibers[key])

@@ -2,7 +2,9 @@
 
 import json
 from collections import Counter, defaultdict
+from itertools import zip_longest
 from pathlib import Path
+from pprint import pformat
 
 import pytest
 import spec_reader
@@ -30,6 +32,13 @@ def model(recorded):
 @pytest.fixture(params=[(), ("--no-waits",)], ids=["all", "no-waits"])
 def hiding(request):
     return request.param
+
+
+def assert_same(found, expected):
+    """pytest can take many minutes to show how such long values differ."""
+    if found != expected:
+        pairs = zip_longest(*(pformat(value).splitlines() for value in (found, expected)))
+        pytest.fail(f"found and expected: {next(pair for pair in pairs if pair[0] != pair[1])}")
 
 
 def is_wait(kind, thing):
@@ -63,7 +72,7 @@ def test_events(model):
     assert [row[1] for row in found] == sorted(row[1] for row in found)
     expected = expected_events(model)
     timed = [[row for row in rows if row[2] != "arg"] for rows in (found, expected)]
-    assert by_track(timed[0], model.now) == by_track(timed[1], model.now)
+    assert_same(by_track(timed[0], model.now), by_track(timed[1], model.now))
     args = [Counter(row[::3] for row in rows if row[2] == "arg") for rows in (found, expected)]
     assert args[0] == args[1]
 
@@ -72,7 +81,7 @@ def test_events_without_waits(model):
     kinds = ("begin", "end", "wake", "mark", "counter")
     found = [(e["thread"], e["time_ns"], e["kind"], e["name"]) for e in events("--no-waits")]
     expected = expected_events(model, hiding=True)
-    assert sorted(r for r in found if r[2] in kinds) == sorted(r for r in expected if r[2] in kinds)
+    assert_same(*(sorted(row for row in rows if row[2] in kinds) for rows in (found, expected)))
 
 
 def test_report(model, hiding):
@@ -100,7 +109,7 @@ def test_tree(model):
     for row in wisp_json("tree")["tree"]:
         path = (*path[: row["depth"]], row["name"])
         found[path] = {key: row[key] for key in TIMES[:3]}
-    assert found == expected
+    assert_same(found, {path: dict(row) for path, row in expected.items()})
 
 
 def test_hidden_waits_take_their_time_out_of_the_tree(model):
@@ -121,7 +130,7 @@ def test_no_command_shows_hidden_waits(model, command):
 @pytest.mark.parametrize("command", ["report", "report --by thread", "tree", "info"])
 def test_one_worker_or_four(model, command, hiding):
     one, four = (wisp_json(*command.split(), *hiding, jobs) for jobs in ("-j1", "-j4"))
-    assert one == four
+    assert_same(one, four)
 
 
 def check_chrome(text):

@@ -3,7 +3,7 @@
 import pytest
 from fiber_model import play
 from harness import counts, pick, program, report, ring_json, wisp, wisp_json
-from instrumented import paths, ways
+from instrumented import paths, short, ways
 
 OPEN = "1 0 switch 7;2 0 begin a;3 0 switch 8;4 0 item b;5 0 async x 1"
 
@@ -81,3 +81,15 @@ def test_many_fibers_at_once():
     assert report() == [("a", 100_000, 10**10, 100_000)]
     for command in "info", "tree", "tree --calls", "events", "export --to chrome -o out.json":
         wisp(*command.split(), timeout=30)
+
+
+@pytest.mark.parametrize("way", ways("cc"), ids=str)
+@pytest.mark.parametrize("calls", ["-fno-instrument-functions", "-finstrument-functions"])
+def test_coroutines(way, calls):
+    way.record(way.build("coroutines.cpp", "-std=c++20", calls))
+    found = {short(name): count for name, count in counts().items()}
+    expected = dict(request=8, whole=8, lap=400)
+    if "no-" not in calls:
+        expected.update(leaf=400, thrower=400, big=400)
+    assert {name: found.get(name) for name in expected} == expected
+    assert wisp_json("report")["problems"] == []

@@ -3,6 +3,11 @@
 
 #include <stdio.h>
 
+typedef struct wispi_naming {
+    uint64_t tick;
+    bool is_known;
+} wispi_naming;
+
 /* Number 0 is for the process's async spans. Until a fiber is named, its tid is its id. */
 WISPI_PRIVATE wispi_track_info *wispi_woven_track(wispi_trace *trace, uint32_t process,
                                                   uint32_t fiber)
@@ -18,7 +23,22 @@ WISPI_PRIVATE wispi_track_info *wispi_woven_track(wispi_trace *trace, uint32_t p
     return wispi_track_at(trace, *number - 1);
 }
 
-WISPI_PRIVATE void wispi_survey_event(wispi_trace *trace, uint32_t process, wispi_raw_event event)
+/* Threads are surveyed one after the other, and any of them may have given the last name. */
+WISPI_PRIVATE bool wispi_is_latest_name(wispi_array *named_at, size_t track, uint64_t tick)
+{
+    wispi_naming *last;
+    if (track >= named_at->count)
+        wispi_extend(named_at, sizeof *last, track + 1 - named_at->count);
+    last = WISPI_AT(wispi_naming, *named_at, track);
+    if (last->is_known && (int64_t)(tick - last->tick) < 0)
+        return false;
+    last->is_known = true;
+    last->tick = tick;
+    return true;
+}
+
+WISPI_PRIVATE void wispi_survey_event(wispi_trace *trace, uint32_t process, wispi_raw_event event,
+                                      wispi_array *named_at, uint64_t tick)
 {
     wispi_track_info *track;
     if (event.kind == WISPI_ASYNC_BEGIN)
@@ -34,8 +54,9 @@ WISPI_PRIVATE void wispi_survey_event(wispi_trace *trace, uint32_t process, wisp
         track->tid = id ? id : track->tid;
     }
     /* The name that a chunk repeats may have been cut. */
-    if (event.kind == WISPI_FIBER_NAME ||
-        (event.kind == WISPI_ON_FIBER && !track->name && event.values.end - event.values.at > 1))
+    if (event.kind == WISPI_FIBER_NAME
+            ? wispi_is_latest_name(named_at, (size_t)(track - wispi_track_at(trace, 0)), tick)
+            : event.kind == WISPI_ON_FIBER && !track->name && event.values.end - event.values.at > 1)
         track->name = wispi_intern_label(trace, event.values);
 }
 
@@ -71,14 +92,20 @@ WISPI_PRIVATE void wispi_finish_woven_track(wispi_trace *trace, wispi_track_info
 WISPI_INTERNAL void wispi_survey_woven(wispi_trace *trace, wispi_array *buffer)
 {
     size_t first = trace->tracks.count, i;
+    wispi_array named_at = {NULL, 0, 0}; /* wispi_naming, by track. */
     for (i = 0; i < trace->chunks.count; i++) {
         wispi_chunk *chunk = wispi_chunk_at(trace, i);
         wispi_raw_event event;
         wispi_bytes events;
-        if (chunk->holds_woven && chunk->stream && wispi_load_chunk(trace, chunk, buffer, &events))
-            while (wispi_take_event(&events, &event))
-                wispi_survey_event(trace, chunk->process, event);
+        uint64_t tick = chunk->start.tick;
+        if (!chunk->holds_woven || !chunk->stream || !wispi_load_chunk(trace, chunk, buffer, &events))
+            continue;
+        while (wispi_take_event(&events, &event)) {
+            tick = event.kind == WISPI_CLOCK ? wispi_take_integer(&event.values) : tick + event.delta;
+            wispi_survey_event(trace, chunk->process, event, &named_at, tick);
+        }
     }
+    wispi_array_free(&named_at);
     for (i = first; i < trace->tracks.count; i++)
         wispi_finish_woven_track(trace, wispi_track_at(trace, i));
 }
