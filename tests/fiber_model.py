@@ -16,7 +16,7 @@ def play(script, path="trace.wisp", *ring, player=None, **options):
     return run(player, path, *ring, input="\n".join(lines) + "\n", **options)
 
 
-@dataclass
+@dataclass(eq=False, repr=False)  # Following the links would take for ever.
 class Span:
     name: str
     kind: str  # span, wait, run or suspension
@@ -42,7 +42,7 @@ class Span:
         return self.total if self.kind == kind else sum(c.time_in(kind) for c in self.children)
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Track:
     name: str
     stack: list = field(default_factory=list)  # None stands for a begin that was skipped.

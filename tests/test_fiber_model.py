@@ -114,7 +114,7 @@ def test_tree(model):
 
 def test_hidden_waits_take_their_time_out_of_the_tree(model):
     rows = wisp_json("tree", "--no-waits")["tree"]
-    work = sum(span.own for span in model.spans if all(s.kind != "wait" for s in span.path))
+    work = sum(span.own for span in model.spans if span.kind != "wait")
     assert not {"v", "w"} & {row["name"] for row in rows}
     assert sum(row["total_ns"] for row in rows if not row["depth"]) == work
 

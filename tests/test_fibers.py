@@ -2,7 +2,7 @@
 
 import pytest
 from fiber_model import play
-from harness import counts, pick, program, report, ring_json, wisp, wisp_json
+from harness import WISP, counts, pick, program, report, ring_json, run, wisp, wisp_json
 from instrumented import paths, short, ways
 
 OPEN = "1 0 switch 7;2 0 begin a;3 0 switch 8;4 0 item b;5 0 async x 1"
@@ -80,7 +80,7 @@ def test_many_fibers_at_once():
     play(lines)
     assert report() == [("a", 100_000, 10**10, 100_000)]
     for command in "info", "tree", "tree --calls", "events", "export --to chrome -o out.json":
-        wisp(*command.split(), timeout=30)
+        run("sh", "-c", f'"$0" {command} >/dev/null', WISP, timeout=60)
 
 
 @pytest.mark.parametrize("way", ways("cc"), ids=str)

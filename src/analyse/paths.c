@@ -39,12 +39,12 @@ static inline void count_call(tally *sum, int64_t ns)
     sum->max = WISPI_MAX(sum->max, (uint64_t)ns);
 }
 
-/* Hidden waits take their time with them, or it would look like work. */
+/* Hidden waits take their own time with them, or it would look like work. Their spans stay. */
 static void add_span(tally *sum, const trace_filter *filter, const wispi_event *end)
 {
     const wispi_span *span = end->span;
     int64_t ns = wispi_within(filter->range, span->start, end->time) -
-                 (filter->hides_waits ? span->waited : 0);
+                 (filter->hides_waits ? span->idle : 0);
     add_piece(sum, end->site, ns, WISPI_MIN(span->overhead + span->overhead_below, ns));
     if (!(span->flags & WISPI_SPAN_CARRIED))
         count_call(sum, ns + span->earlier);

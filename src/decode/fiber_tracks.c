@@ -56,7 +56,8 @@ WISPI_PRIVATE void wispi_survey_event(wispi_trace *trace, uint32_t process, wisp
     /* The name that a chunk repeats may have been cut. */
     if (event.kind == WISPI_FIBER_NAME
             ? wispi_is_latest_name(named_at, (size_t)(track - wispi_track_at(trace, 0)), tick)
-            : event.kind == WISPI_ON_FIBER && !track->name && event.values.end - event.values.at > 1)
+            : event.kind == WISPI_ON_FIBER && !track->name &&
+                  event.values.end - event.values.at > 1)
         track->name = wispi_intern_label(trace, event.values);
 }
 
@@ -98,10 +99,12 @@ WISPI_INTERNAL void wispi_survey_woven(wispi_trace *trace, wispi_array *buffer)
         wispi_raw_event event;
         wispi_bytes events;
         uint64_t tick = chunk->start.tick;
-        if (!chunk->holds_woven || !chunk->stream || !wispi_load_chunk(trace, chunk, buffer, &events))
+        if (!chunk->holds_woven || !chunk->stream ||
+            !wispi_load_chunk(trace, chunk, buffer, &events))
             continue;
         while (wispi_take_event(&events, &event)) {
-            tick = event.kind == WISPI_CLOCK ? wispi_take_integer(&event.values) : tick + event.delta;
+            tick =
+                event.kind == WISPI_CLOCK ? wispi_take_integer(&event.values) : tick + event.delta;
             wispi_survey_event(trace, chunk->process, event, &named_at, tick);
         }
     }

@@ -46,6 +46,7 @@ typedef struct wispi_span {
     int64_t earlier;        /* The time in its earlier pieces. */
     int64_t waited,
         suspended; /* Of its time, at any depth: in waits, and with its fiber not running. */
+    int64_t idle;  /* The part of `waited` that is in no span inside the waits. */
     uint64_t start_tick;
     size_t details; /* Where they begin among the walk's. */
     uint32_t site;
@@ -185,6 +186,7 @@ WISPI_INLINE void wispi_open_span(wispi_walk *walk, uint32_t site, wispi_event *
     wispi_span *span = WISPI_AT(wispi_span, walk->stack, walk->stack.count++);
     span->start = event->time = walk->now;
     span->children = span->overhead_below = span->earlier = span->waited = span->suspended = 0;
+    span->idle = 0;
     span->overhead = walk->event_ns;
     span->start_tick = walk->tick;
     span->details = walk->details.count;
@@ -204,6 +206,8 @@ WISPI_INLINE void wispi_credit_parent(wispi_span *span, int64_t duration, int64_
     if (WISPI_UNLIKELY(span->flags || span->waited || span->suspended)) {
         span->waited = span->flags & WISPI_SPAN_WAIT ? duration : span->waited;
         span->suspended = span->flags & WISPI_SPAN_SUSPENSION ? duration : span->suspended;
+        span->idle += span->flags & WISPI_SPAN_WAIT ? WISPI_MAX(duration - span->children, 0) : 0;
+        span[-1].idle += span->idle;
         span[-1].waited += span->waited;
         span[-1].suspended += span->suspended;
     }

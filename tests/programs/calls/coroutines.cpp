@@ -24,11 +24,24 @@ struct hop : std::suspend_always {
 
 struct task {
     struct promise_type {
-        task get_return_object() { return {}; }
-        hop initial_suspend() { return {}; }
-        std::suspend_never final_suspend() noexcept { return {}; }
-        void return_void() {}
-        void unhandled_exception() {}
+        task get_return_object()
+        {
+            return {};
+        }
+        hop initial_suspend()
+        {
+            return {};
+        }
+        std::suspend_never final_suspend() noexcept
+        {
+            return {};
+        }
+        void return_void()
+        {
+        }
+        void unhandled_exception()
+        {
+        }
     };
 };
 
