@@ -11,6 +11,6 @@ def test_real_fibers(way):
     test_fibers.test_real_fibers(way)
 
 
-@pytest.mark.parametrize("calls", ["-fno-instrument-functions", "-finstrument-functions"])
+@pytest.mark.parametrize("calls", [False, True])
 def test_coroutines(way, calls):
     test_fibers.test_coroutines(way, calls)
