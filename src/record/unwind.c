@@ -12,8 +12,12 @@ wispi_find_slot_of(const wispi_hook_call *at)
 {
     const volatile uintptr_t *word = (const volatile uintptr_t *)at->stack;
 #if defined(__x86_64__) || defined(__i386__)
-    while (*word != at->call_site)
-        word++;
+    /* Optimising, Clang gives a resumed coroutine the return address of its first call, which may
+     * be on no stack. A thread's variables lie just above its stack, so the search ends there. */
+    uintptr_t end = (uintptr_t)&wispi_me & ~(uintptr_t)(sizeof *word - 1);
+    for (; *word != at->call_site; word++)
+        if ((uintptr_t)word == end)
+            return at->stack;
 #endif
     return (uintptr_t)word;
 }
