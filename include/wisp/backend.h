@@ -19,10 +19,6 @@ typedef struct wisp_source {
 } wisp_source;
 
 #ifdef WISPI_NO_RECORDER
-/* As under WISP_DISABLE, WISP_IMPLEMENTATION and WISP_FUNCTION_HOOKS give nothing. */
-#define WISPI_SINGLE_HEADER
-#undef WISP_FUNCTION_HOOKS
-
 #pragma push_macro("WISP_CATEGORY")
 #undef WISP_CATEGORY
 static const char WISP_CATEGORY[] WISPI_UNUSED = "";

@@ -151,6 +151,12 @@ static const column total_columns[] = {
     {"line", NULL, false, 0},
 };
 
+/* An async span passes time, but on no thread. */
+static bool is_work(const wispi_trace *trace, const total_row *row)
+{
+    return !row->is_async && !(wispi_site_at(trace, row->site)->flags & WISPI_SITE_WAIT);
+}
+
 static void put_total(output *out, layout *page, const total_row *row)
 {
     const wispi_trace *trace = page->trace;
@@ -163,40 +169,40 @@ static void put_total(output *out, layout *page, const total_row *row)
     list_work(page, row, &rates);
     if (page->by == BY_SITE)
         add_place(&place, trace, site);
-    put_row(out,
-            (cell[]){THREAD_CELLS(trace, track),
-                     TEXT_CELL(row->name),
-                     VALUE_CELL(row->value),
-                     TEXT_CELL(wispi_built(&place)),
-                     COUNT_CELL(row->count),
-                     DURATION_CELL(row->total),
-                     DURATION_CELL(row->self),
-                     is_wait ? NO_CELL
-                             : SHARE_CELL((double)row->self / (double)WISPI_MAX(page->all_self, 1)),
-                     row->waited ? DURATION_CELL(row->waited) : NO_CELL,
-                     row->suspended ? DURATION_CELL(row->suspended) : NO_CELL,
-                     DURATION_CELL(row->waited),
-                     DURATION_CELL(row->suspended),
-                     DURATION_CELL(row->total - WISPI_MIN(row->suspended, row->total)),
-                     FLAG_CELL(is_wait),
-                     DURATION_CELL(mean_of(row)),
-                     DURATION_CELL(percentile(row, 50)),
-                     DURATION_CELL(percentile(row, 99)),
-                     DURATION_CELL(row->max),
-                     COUNT_CELL(row->open),
-                     row->open ? COUNT_CELL(row->open) : NO_CELL,
-                     TEXT_CELL(wispi_built(&rates)),
-                     PAIRS_CELL(page->amounts),
-                     PAIRS_CELL(page->rates),
-                     page->shows_overhead ? SHARE_CELL((double)row->total_overhead /
-                                                       (double)WISPI_MAX(row->total, 1))
-                                          : NO_CELL,
-                     DURATION_CELL(row->total_overhead),
-                     DURATION_CELL(
-                         WISPI_MIN(row->self_overhead, WISPI_MIN(row->self, row->total_overhead))),
-                     string_cell(trace, site->category),
-                     string_cell(trace, site->file),
-                     line_cell(site)});
+    put_row(out, (cell[]){THREAD_CELLS(trace, track),
+                          TEXT_CELL(row->name),
+                          VALUE_CELL(row->value),
+                          TEXT_CELL(wispi_built(&place)),
+                          COUNT_CELL(row->count),
+                          DURATION_CELL(row->total),
+                          DURATION_CELL(row->self),
+                          !is_work(trace, row) ? NO_CELL
+                                               : SHARE_CELL((double)row->self /
+                                                            (double)WISPI_MAX(page->all_self, 1)),
+                          row->waited ? DURATION_CELL(row->waited) : NO_CELL,
+                          row->suspended ? DURATION_CELL(row->suspended) : NO_CELL,
+                          DURATION_CELL(row->waited),
+                          DURATION_CELL(row->suspended),
+                          DURATION_CELL(row->total - WISPI_MIN(row->suspended, row->total)),
+                          FLAG_CELL(is_wait),
+                          DURATION_CELL(mean_of(row)),
+                          DURATION_CELL(percentile(row, 50)),
+                          DURATION_CELL(percentile(row, 99)),
+                          DURATION_CELL(row->max),
+                          COUNT_CELL(row->open),
+                          row->open ? COUNT_CELL(row->open) : NO_CELL,
+                          TEXT_CELL(wispi_built(&rates)),
+                          PAIRS_CELL(page->amounts),
+                          PAIRS_CELL(page->rates),
+                          page->shows_overhead ? SHARE_CELL((double)row->total_overhead /
+                                                            (double)WISPI_MAX(row->total, 1))
+                                               : NO_CELL,
+                          DURATION_CELL(row->total_overhead),
+                          DURATION_CELL(WISPI_MIN(row->self_overhead,
+                                                  WISPI_MIN(row->self, row->total_overhead))),
+                          string_cell(trace, site->category),
+                          string_cell(trace, site->file),
+                          line_cell(site)});
 }
 
 static void put_footnotes(output *out, const report_request *request, const totals *sums)
@@ -239,8 +245,7 @@ static void put_totals(output *out, const report_request *request, totals *sums)
         columns[PLACE_COLUMN] = (column){0};
 
     EACH (total_row, row, sums->rows) {
-        page.all_self +=
-            wispi_site_at(page.trace, row->site)->flags & WISPI_SITE_WAIT ? 0 : row->self;
+        page.all_self += is_work(page.trace, row) ? row->self : 0;
         page.shows_overhead = page.shows_overhead || row->total_overhead > row->total / 100;
         sort_items(&row->work, sizeof(work_total), by_unit);
         *WISPI_PUSH(ranked_row, ranked) = (ranked_row){

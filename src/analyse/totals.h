@@ -21,6 +21,7 @@ typedef struct total_row {
     uint64_t self_overhead, total_overhead; /* Estimates, which may exceed the times. */
     histogram durations;
     uint64_t open;
+    bool is_async;
     uint64_t waited, suspended; /* Parts of the total. */
     wispi_array work;           /* work_total */
     uint32_t site;              /* The first of those that it covers. */

@@ -44,9 +44,9 @@ typedef struct wispi_span {
     int64_t overhead; /* Wisp's own time directly inside: its pauses, and an estimate for events. */
     int64_t overhead_below; /* That in the spans inside. */
     int64_t earlier;        /* The time in its earlier pieces. */
-    int64_t waited,
-        suspended; /* Of its time, at any depth: in waits, and with its fiber not running. */
-    int64_t idle;  /* The part of `waited` that is in no span inside the waits. */
+    int64_t waited;         /* Its time in waits, at any depth. */
+    int64_t suspended;      /* Its time with its fiber not running. */
+    int64_t idle;           /* The part of `waited` that is in no span inside the waits. */
     uint64_t start_tick;
     size_t details; /* Where they begin among the walk's. */
     uint32_t site;

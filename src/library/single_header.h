@@ -1,6 +1,6 @@
 #include "wisp.h"
 
-#if defined(WISP_IMPLEMENTATION) && !defined(WISP_DISABLE) && !defined(WISPI_SINGLE_HEADER)
+#if defined(WISP_IMPLEMENTATION) && !defined(WISPI_NO_RECORDER) && !defined(WISPI_SINGLE_HEADER)
 #define WISPI_SINGLE_HEADER
 
 /* This is C, with names of its own, inside someone else's file. */
@@ -118,6 +118,6 @@
 #pragma GCC diagnostic pop
 #endif
 
-#if defined(WISP_FUNCTION_HOOKS) && !defined(WISP_DISABLE)
+#if defined(WISP_FUNCTION_HOOKS) && !defined(WISPI_NO_RECORDER)
 #include "probes/hooks.h"
 #endif

@@ -128,6 +128,16 @@ WISPI_INTERNAL bool wispi_os_is_in_use(int file)
     return wispi_lock_byte(file, 36 /* F_OFD_GETLK */, F_WRLCK) != F_UNLCK;
 }
 
+/* The kernel reads the set of signals before it finds that the request makes no sense. */
+WISPI_INTERNAL bool wispi_os_is_readable(uintptr_t address)
+{
+    int host_errno = errno;
+    bool is_readable =
+        wispi_libc_syscall(SYS_rt_sigprocmask, -1L, address, 0L, 8L) && errno == EINVAL;
+    errno = host_errno;
+    return is_readable;
+}
+
 WISPI_INTERNAL uint64_t wispi_os_thread_id(void)
 {
     return (uint64_t)wispi_libc_syscall(SYS_gettid);

@@ -66,6 +66,15 @@ WISPI_INTERNAL bool wispi_os_is_in_use(int file)
     return wispi_lock_byte(file, 92 /* F_OFD_GETLK */, F_WRLCK) != F_UNLCK;
 }
 
+/* The kernel reads the set of signals before it finds that the request makes no sense. */
+WISPI_INTERNAL bool wispi_os_is_readable(uintptr_t address)
+{
+    int host_errno = errno;
+    bool is_readable = sigprocmask(-1, (const sigset_t *)address, NULL) && errno == EINVAL;
+    errno = host_errno;
+    return is_readable;
+}
+
 WISPI_INTERNAL uint64_t wispi_os_thread_id(void)
 {
     uint64_t id = 0;

@@ -23,6 +23,9 @@ WISPI_INTERNAL void *wispi_os_allocate(size_t size);
 /* Also for a mapped part of a file. */
 WISPI_INTERNAL void wispi_os_free(void *bytes, size_t size);
 
+/* Needs no shield. */
+WISPI_INTERNAL bool wispi_os_is_readable(uintptr_t address);
+
 /* Has allocated memory zeroed in every forked child. False if the system cannot. */
 WISPI_INTERNAL bool wispi_os_wipe_on_fork(void *bytes, size_t size);
 WISPI_INTERNAL void wispi_os_after_fork(void (*in_child)(void));

@@ -82,8 +82,10 @@ WISPI_PRIVATE WISPI_NOINLINE void wispi_enter_call_slow(uintptr_t function, uint
     wispi_calls *calls;
     wispi_hook *hook;
     uintptr_t slot;
-    if (!stream)
+    if (!stream) {
+        wispi_count_unattached(2);
         return;
+    }
     calls = &stream->calls;
     hook = wispi_cached_hook(place, function);
     hook = hook ? hook : wispi_find_hook(stream, place, function);

@@ -169,8 +169,7 @@ WISPI_INTERNAL uint32_t wispi_host_begin(wisp_site *site, const wispi_value *val
     uint32_t token = WISPI_TOKEN_SKIPPED;
     wispi_site_state state;
     if (!stream) {
-        if (site && site->flags & WISPI_SITE_SCOPED)
-            wispi_count_unattached(); /* Its end will not come. */
+        wispi_count_unattached(site ? 2 : 0);
         return WISPI_TOKEN_NONE;
     }
     state = wispi_check_site(stream, site);
@@ -251,8 +250,10 @@ WISPI_INTERNAL void wispi_host_event(uint32_t kind, wisp_site *site, const wispi
         return;
     }
     stream = wispi_enter(WISPI_TOKEN_NONE);
-    if (!stream)
+    if (!stream) {
+        wispi_count_unattached(1);
         return;
+    }
     if (wispi_is_woven(kind) || wispi_is_flow(kind))
         wispi_order_ticks();
     if (kind == WISPI_ASYNC_END || kind == WISPI_ASYNC_ARG)
@@ -278,8 +279,10 @@ WISPI_INTERNAL void wispi_host_span_at(wisp_site *track, wisp_site *site, uint64
     wispi_stream *stream = track ? wispi_enter(WISPI_TOKEN_NONE) : NULL;
     wispi_site_state state;
     wispi_value values[3];
-    if (!stream)
+    if (!stream) {
+        wispi_count_unattached(track != NULL);
         return;
+    }
     state = wispi_check_site(stream, site);
     if (state == WISPI_SITE_ON && !wispi_define_site(stream, track))
         state = WISPI_SITE_UNWRITABLE;

@@ -52,4 +52,6 @@ WISPI_INTERNAL void wispi_host_frame(wisp_site *site, int ends, int begins)
     }
     if (stream)
         wispi_leave(stream);
+    else if (site)
+        wispi_count_unattached(1);
 }

@@ -13,7 +13,7 @@ WISPI_INTERNAL void wispi_raise_guard(wispi_guard *guard)
     wispi_me.guarded = true;
     if (wispi_me.stream && !wispi_me.stream->ticket) {
         wispi_me.stream = NULL;
-        wispi_me.forked = true;
+        wispi_me.missed_begins = true;
     }
     guard->stream = wispi_me.stream;
     guard->state = 0;

@@ -142,9 +142,9 @@ typedef struct wispi_process_state {
 typedef struct wispi_thread_state {
     wispi_stream *stream;
     uint64_t suppressed;
-    bool guarded;  /* Events now come from code that Wisp itself called, and are ignored. */
-    bool was_idle; /* No event was under way when the guard went up. */
-    bool forked;
+    bool guarded;       /* Events now come from code that Wisp itself called, and are ignored. */
+    bool was_idle;      /* No event was under way when the guard went up. */
+    bool missed_begins; /* Before a fork, or for want of a stream. */
 } wispi_thread_state;
 
 #ifdef WISPI_SINGLE_HEADER
@@ -198,8 +198,8 @@ WISPI_INTERNAL void wispi_read_environment(void);
 
 /* Gives the calling thread an idle stream on the current recording, or returns NULL. */
 WISPI_INTERNAL wispi_stream *wispi_attach(void);
-/* Counts one more lost event, if that failed for want of memory. */
-WISPI_INTERNAL void wispi_count_unattached(void);
+/* If that failed for want of memory: counts events as lost, and returns true. */
+WISPI_INTERNAL bool wispi_count_unattached(uint64_t events);
 /* Behind a guard. */
 WISPI_INTERNAL wispi_stream *wispi_add_nested(wispi_stream *outer);
 /* With the lock: closes the calling thread's chunk, as the process stops or exits. */

@@ -87,8 +87,8 @@ WISPI_INTERNAL int wispi_host_enabled(wisp_site *site, const char *category)
     wispi_stream *stream = wispi_enter(WISPI_TOKEN_NONE);
     uint32_t control;
     bool enabled;
-    if (!stream)
-        return 0;
+    if (!stream) /* The event must be tried, to be counted. */
+        return site && wispi_count_unattached(0);
     control = WISPI_ACQUIRE(&stream->recording->page->control);
     if (site)
         enabled = wispi_check_site(stream, site) != WISPI_SITE_OFF;

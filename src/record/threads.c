@@ -163,7 +163,7 @@ WISPI_PRIVATE wispi_stream *wispi_adopt_stream(void)
     /* Ticket 1 is what a cache holds before it is linked. */
     stream->ticket = stream->quick_ticket = (wispi_process.tickets += 2) + 1;
     stream->uses_fibers = false;
-    stream->forgot_begins = wispi_me.forked;
+    stream->forgot_begins = wispi_me.missed_begins;
     stream->previous = NULL;
     stream->next = unshared->streams;
     if (stream->next)
@@ -224,22 +224,26 @@ WISPI_INTERNAL wispi_stream *wispi_attach(void)
             stream = wispi_me.stream = stream ? stream : wispi_adopt_stream();
             if (stream)
                 wispi_prepare(stream, recording);
-            else
-                WISPI_ADD(&recording->page->header.lost, UINT64_C(1));
         }
     }
     wispi_end_locked(&guard);
     return stream;
 }
 
-WISPI_INTERNAL void wispi_count_unattached(void)
+WISPI_INTERNAL bool wispi_count_unattached(uint64_t events)
 {
+    wispi_shared_page *page;
     wispi_guard guard;
+    bool counts;
     if (wispi_me.stream || !WISPI_ACQUIRE(&wispi_process.awake) || !wispi_begin_locked(&guard))
-        return;
-    if (wispi_process.current)
-        WISPI_ADD(&wispi_process.current->page->header.lost, UINT64_C(1));
+        return false;
+    page = wispi_process.current ? wispi_process.current->page : NULL;
+    counts = page && !(WISPI_LOAD(&page->control) & WISPI_CONTROL_PAUSED);
+    if (counts)
+        WISPI_ADD(&page->header.lost, events);
+    wispi_me.missed_begins = true;
     wispi_end_locked(&guard);
+    return counts;
 }
 
 WISPI_INTERNAL void wispi_host_link(wispi_thread_cache *cache)

@@ -3,7 +3,7 @@
 #include "record/calls.h"
 
 /* A function's own entry hook comes this soon after its start: as a rule, and with a sanitizer. */
-enum { WISPI_PROLOGUE = 128, WISPI_LONGEST_PROLOGUE = 4096 };
+enum { WISPI_PROLOGUE = 128, WISPI_LONGEST_PROLOGUE = 4096, WISPI_LARGEST_FRAME = 1 << 20 };
 
 /* Only x86 is sure to keep the return address on the stack, as it is. Elsewhere the stack pointer
  * stands in, which misses a call that follows a dead one and has a larger frame. */
@@ -13,10 +13,11 @@ wispi_find_slot_of(const wispi_hook_call *at)
     const volatile uintptr_t *word = (const volatile uintptr_t *)at->stack;
 #if defined(__x86_64__) || defined(__i386__)
     /* Optimising, Clang gives a resumed coroutine the return address of its first call, which may
-     * be on no stack. A thread's variables lie just above its stack, so the search ends there. */
-    uintptr_t end = (uintptr_t)&wispi_me & ~(uintptr_t)(sizeof *word - 1);
-    for (; *word != at->call_site; word++)
-        if ((uintptr_t)word == end)
+     * be on no stack. So each new page is tried before it is read. */
+    while (*word != at->call_site)
+        if ((uintptr_t)++word % WISPI_PAGE == 0 &&
+            ((uintptr_t)word - at->stack > WISPI_LARGEST_FRAME ||
+             !wispi_os_is_readable((uintptr_t)word)))
             return at->stack;
 #endif
     return (uintptr_t)word;
