@@ -12,6 +12,9 @@ target_compile_definitions(start_without PRIVATE WISP_DISABLE)
 add_executable(latency latency.c)
 target_link_libraries(latency PRIVATE wisp::wisp)
 
+add_executable(tasks tasks.c)
+target_link_libraries(tasks PRIVATE wisp::wisp)
+
 add_executable(measure measure.c)
 
 add_executable(fib_plain fib.c)
@@ -22,4 +25,4 @@ target_compile_options(fib_instrumented PRIVATE -finstrument-functions)
 add_library(sqlite_workload OBJECT sqlite/workload.c)
 
 add_custom_target(benchmarks DEPENDS wisp spans latency start_with start_without measure fib_plain
-                                     fib_instrumented)
+                                     fib_instrumented tasks)

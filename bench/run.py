@@ -176,6 +176,22 @@ def reading() -> None:
     show("Report of 100 million: cores busy", [run.cpu_ns / run.wall_ns for run in large], "cores")
 
 
+def path() -> None:
+    def runs_of(tasks: int, count: int) -> list[Usage]:
+        clear()
+        measure(BUILD / "bench" / "tasks", tasks, env=RECORDING)
+        answer = json.loads(subprocess.check_output([WISP, "path", "--json", "--top", "1"]))
+        if answer["names"][0]["steps"] != tasks:
+            sys.exit(f"expected a path of {tasks} tasks, but found {answer['names']}")
+        return [measure(WISP, "path", "--json") for _ in range(count)]
+
+    small, large = runs_of(1_000_000, min(RUNS, 5)), runs_of(10_000_000, min(RUNS, 3))
+    seconds = [run.wall_ns / 1e9 for run in small]
+    show("Path of 1 million tasks", seconds, "s", 2)
+    show("  Memory", [run.peak_bytes / MIB for run in small], "MiB")
+    show("Path of 10 million", [run.wall_ns / 1e9 / median(seconds) for run in large], "x that", 12)
+
+
 def uftrace(*command: object) -> Usage:
     return measure("uftrace", *command, "--no-pager")
 
@@ -232,10 +248,8 @@ def sqlite() -> None:
 
 
 def main() -> None:
-    groups = {
-        group.__name__: group
-        for group in (recording, fibers, ring, latency, idle, footprint, reading, functions, sqlite)
-    }
+    every = recording, fibers, ring, latency, idle, footprint, reading, path, functions, sqlite
+    groups = {group.__name__: group for group in every}
     chosen = sys.argv[2:] or list(groups)
     if not set(chosen) <= set(groups):
         sys.exit(f"choose among: {' '.join(groups)}")

@@ -9,3 +9,6 @@ target_link_libraries(frames PRIVATE wisp_header)
 add_executable(compress compress.c)
 target_link_libraries(compress PRIVATE wisp_header ZLIB::ZLIB Threads::Threads)
 target_compile_definitions(compress PRIVATE DEFAULT_INPUT="${PROJECT_SOURCE_DIR}/src")
+
+add_executable(cholesky cholesky.c)
+target_link_libraries(cholesky PRIVATE wisp_header Threads::Threads m)

@@ -58,11 +58,14 @@ static void push(block *item)
 {
     pthread_mutex_lock(&queue.lock);
     while (queue.count == QUEUE_SIZE) {
-        WISP_SCOPE("wait for room");
+        WISP_WAIT_BEGIN("wait for room", &queue);
         pthread_cond_wait(&queue.has_room, &queue.lock);
+        WISP_WAIT_END();
     }
     queue.blocks[(queue.first + queue.count++) % QUEUE_SIZE] = item;
     WISP_COUNTER("queued blocks", queue.count);
+    WISP_SEND("blocks", &queue);
+    WISP_WAKE("wait for a block", &queue);
     pthread_cond_signal(&queue.has_block);
     pthread_mutex_unlock(&queue.lock);
 }
@@ -71,12 +74,15 @@ static block *pop(void)
 {
     pthread_mutex_lock(&queue.lock);
     while (!queue.count) {
-        WISP_SCOPE("wait for a block");
+        WISP_WAIT_BEGIN("wait for a block", &queue);
         pthread_cond_wait(&queue.has_block, &queue.lock);
+        WISP_WAIT_END();
     }
     block *item = queue.blocks[queue.first++ % QUEUE_SIZE];
     queue.count--;
     WISP_COUNTER("queued blocks", queue.count);
+    WISP_RECEIVE("blocks", &queue); /* No span is open, so this goes to the next one. */
+    WISP_WAKE("wait for room", &queue);
     pthread_cond_signal(&queue.has_room);
     pthread_mutex_unlock(&queue.lock);
     return item;

@@ -37,3 +37,11 @@ def test_it_compresses_the_sources_by_default():
 
 def test_a_missing_file_is_named():
     assert "missing: No such file" in wisp("record", DEMO, "missing", status=1).stderr
+
+
+def test_each_block_depends_on_its_file():
+    Path("big").write_bytes(random.Random(1).randbytes(1_500_000))
+    wisp("record", DEMO, "big")
+    path = wisp_json("path")
+    assert (path["edges"], path["unmatched_reads"]) == (12, 0)
+    assert {step["name"] for step in path["steps"]} <= {"file", "block"}

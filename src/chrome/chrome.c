@@ -234,11 +234,16 @@ WISPI_PRIVATE void wispi_put_details(wispi_chrome *chrome, const wispi_event *ev
         WISPI_PUT(chrome, "}");
 }
 
-WISPI_INTERNAL void wispi_chrome_event(wispi_chrome *chrome, const wispi_event *event)
+WISPI_INTERNAL const wispi_row *wispi_row_of(wispi_chrome *chrome, const wispi_event *event)
 {
     uint32_t number = wispi_map_get(&chrome->row_numbers, wispi_key(event->lane, event->track));
-    const wispi_row *row = number ? WISPI_AT(wispi_row, chrome->rows, number - 1)
-                                  : wispi_add_row(chrome, event->track, event->lane, event->time);
+    return number ? WISPI_AT(wispi_row, chrome->rows, number - 1)
+                  : wispi_add_row(chrome, event->track, event->lane, event->time);
+}
+
+WISPI_INTERNAL void wispi_put_event(wispi_chrome *chrome, const wispi_event *event)
+{
+    const wispi_row *row = wispi_row_of(chrome, event);
     wispi_bytes values = event->values;
     wispi_value value;
     switch (event->kind) {
@@ -304,6 +309,7 @@ WISPI_PRIVATE void wispi_put_ending(wispi_chrome *chrome)
 
 WISPI_INTERNAL bool wispi_chrome_end(wispi_chrome *chrome)
 {
+    wispi_close_arrows(chrome);
     wispi_close_frame_rows(chrome);
     wispi_put_ending(chrome);
     wispi_flush(chrome);

@@ -27,6 +27,13 @@ WISPI_INTERNAL void wispi_open_event(wispi_chrome *chrome, char phase, int64_t t
 /* Gives a row its ids and its name. A `tid` of zero gets a spare one. */
 WISPI_INTERNAL void wispi_begin_row(wispi_chrome *chrome, wispi_row *row, uint32_t process,
                                     uint64_t tid, wispi_string name, int64_t time);
+WISPI_INTERNAL const wispi_row *wispi_row_of(wispi_chrome *chrome, const wispi_event *event);
+WISPI_INTERNAL void wispi_put_event(wispi_chrome *chrome, const wispi_event *event);
+
+/* ---- arrows.c ---- */
+
+/* Writes the events that were held back, and frees the arrows. */
+WISPI_INTERNAL void wispi_close_arrows(wispi_chrome *chrome);
 
 /* ---- frames.c ---- */
 

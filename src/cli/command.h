@@ -40,7 +40,8 @@ typedef struct command {
 } command;
 
 extern const command record_command, info_command, report_command, tree_command, callers_command,
-    annotate_command, frames_command, events_command, export_command, ctl_command, pack_command;
+    annotate_command, frames_command, path_command, events_command, export_command, ctl_command,
+    pack_command;
 
 /* Exits after --help, and fails on bad usage. */
 void read_options(invocation *call, int count, char **arguments);

@@ -13,8 +13,8 @@
 
 static const command *const commands[] = {&record_command,   &ctl_command,    &info_command,
                                           &report_command,   &tree_command,   &callers_command,
-                                          &annotate_command, &frames_command, &events_command,
-                                          &export_command,   &pack_command};
+                                          &annotate_command, &frames_command, &path_command,
+                                          &events_command,   &export_command, &pack_command};
 
 static void print_usage(FILE *file)
 {

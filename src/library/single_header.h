@@ -47,9 +47,11 @@
 #include "decode/containers.c"
 #include "decode/details.c"
 #include "decode/fiber_tracks.c"
+#include "decode/flows.c"
 #include "decode/functions.c"
 #include "decode/index.c"
 #include "decode/live.c"
+#include "decode/matching.c"
 #include "decode/merge.c"
 #include "decode/pack.c"
 #include "decode/render.c"
@@ -61,6 +63,7 @@
 #include "decode/walk.c"
 #include "decode/weave.c"
 
+#include "chrome/arrows.c"
 #include "chrome/chrome.c"
 #include "chrome/frames.c"
 

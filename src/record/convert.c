@@ -47,12 +47,24 @@ WISPI_PRIVATE bool wispi_write_output(void *unused, const char *bytes, size_t si
     return !wispi_job.error;
 }
 
+WISPI_PRIVATE void wispi_find_arrows(void)
+{
+    const wispi_event *event;
+    wispi_merge_begin(&wispi_job.merge, &wispi_job.trace);
+    while ((event = wispi_merge_next(&wispi_job.merge)) != NULL)
+        wispi_chrome_survey(&wispi_job.chrome, event, true);
+    wispi_merge_free(&wispi_job.merge);
+    wispi_chrome_plan_arrows(&wispi_job.chrome, wispi_all_time());
+}
+
 WISPI_PRIVATE void wispi_write_as_json(void)
 {
     const wispi_event *event;
     wispi_finish_trace(&wispi_job.trace);
-    wispi_merge_begin(&wispi_job.merge, &wispi_job.trace);
     wispi_chrome_begin(&wispi_job.chrome, &wispi_job.trace, wispi_write_output, NULL);
+    if (wispi_has_flows(&wispi_job.trace))
+        wispi_find_arrows();
+    wispi_merge_begin(&wispi_job.merge, &wispi_job.trace);
     while (!wispi_job.chrome.failed && (event = wispi_merge_next(&wispi_job.merge)))
         wispi_chrome_event(&wispi_job.chrome, event);
     wispi_chrome_end(&wispi_job.chrome);

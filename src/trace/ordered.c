@@ -5,6 +5,8 @@
 #include "decode/merge.h"
 #include "trace/open.h"
 
+#include <stdlib.h>
+
 /* Whether a span has an argument, or lasts into the range, is known only at its end. A first pass
  * notes such spans by their place in the order, a bit each, in pages that exist only where one
  * passed. */
@@ -69,39 +71,99 @@ static bool is_accepted(const trace_filter *filter, const wispi_event *event)
     }
 }
 
+/* The events in order, each with the filter's verdict. */
+typedef struct sieve {
+    const trace_filter *filter;
+    bool is_filtering;
+    span_set late;
+    wispi_merge merge;
+    uint64_t place;
+    wispi_event clipped;
+} sieve;
+
+static void begin_sieve(sieve *state, const trace_filter *filter, const char *activity)
+{
+    bool two_passes = filter->tests.count || filter->range.from;
+    *state = (sieve){.filter = filter, .is_filtering = is_filtering(filter)};
+    progress_begin(activity, visible_bytes(filter->trace) << two_passes);
+    if (two_passes)
+        decide_late_spans(filter, &state->late);
+    wispi_merge_begin(&state->merge, filter->trace);
+}
+
+/* The event as it is shown, or NULL. */
+static const wispi_event *sift(sieve *state, const wispi_event *event)
+{
+    const trace_filter *filter = state->filter;
+    if (event->kind == WISPI_BEGIN) {
+        event->span->marks =
+            event->time <= filter->range.to && accepts_name(filter, event->site, event->values) &&
+            (!is_decided_late(filter, event->span) || is_in_set(&state->late, state->place));
+        state->place++;
+    }
+    if (!is_accepted(filter, event))
+        return NULL;
+    state->clipped = *event;
+    state->clipped.time = WISPI_MIN(WISPI_MAX(event->time, filter->range.from), filter->range.to);
+    return &state->clipped;
+}
+
+static void end_sieve(sieve *state)
+{
+    progress_end();
+    wispi_merge_free(&state->merge);
+    wispi_map_free(&state->late.page_numbers);
+    wispi_array_free(&state->late.pages);
+}
+
 void visit_in_order(const trace_filter *filter, const char *activity,
                     bool (*visit)(void *context, const wispi_event *event), void *context)
 {
-    bool two_passes = filter->tests.count || filter->range.from, filtering = is_filtering(filter);
-    span_set late = {0};
     const wispi_event *event;
-    wispi_merge merge;
-    uint64_t place = 0;
-    progress_begin(activity, visible_bytes(filter->trace) << two_passes);
-    if (two_passes)
-        decide_late_spans(filter, &late);
-    wispi_merge_begin(&merge, filter->trace);
-    while ((event = wispi_merge_next(&merge))) {
-        wispi_event clipped;
-        if (filtering) {
-            if (event->kind == WISPI_BEGIN) {
-                event->span->marks =
-                    event->time <= filter->range.to &&
-                    accepts_name(filter, event->site, event->values) &&
-                    (!is_decided_late(filter, event->span) || is_in_set(&late, place));
-                place++;
-            }
-            if (!is_accepted(filter, event))
-                continue;
-            clipped = *event;
-            clipped.time = WISPI_MIN(WISPI_MAX(event->time, filter->range.from), filter->range.to);
-            event = &clipped;
-        }
-        if (!visit(context, event))
+    sieve state;
+    begin_sieve(&state, filter, activity);
+    while ((event = wispi_merge_next(&state.merge))) {
+        event = state.is_filtering ? sift(&state, event) : event;
+        if (event && !visit(context, event))
             break;
     }
-    progress_end();
-    wispi_merge_free(&merge);
-    wispi_map_free(&late.page_numbers);
-    wispi_array_free(&late.pages);
+    end_sieve(&state);
+}
+
+/* The weave still stands at the thread that gave a fiber's event. */
+static uint32_t thread_of(const wispi_merge *merge, const wispi_event *event)
+{
+    const wispi_weave *weave = &merge->timed.weave;
+    if (!wispi_track_at(merge->trace, event->track)->is_fiber || !weave->current)
+        return event->track;
+    const wispi_shuttle *shuttle = WISPI_AT(wispi_shuttle, weave->shuttles, weave->current - 1);
+    const wispi_chunk *chunk = wispi_chunk_at(merge->trace, shuttle->end_chunk - 1);
+    uint32_t number =
+        wispi_map_get(&merge->trace->track_numbers, wispi_key(chunk->process, chunk->stream));
+    return number ? number - 1 : event->track;
+}
+
+void visit_everything(const trace_filter *filter, const char *activity, sighting_visitor *visit,
+                      void *context)
+{
+    size_t count = filter->trace->tracks.count;
+    bool *hidden = allocate(count, sizeof *hidden);
+    const wispi_event *event;
+    sieve state;
+    for (size_t i = 0; i < count; i++) {
+        hidden[i] = wispi_track_at(filter->trace, i)->hidden;
+        wispi_track_at(filter->trace, i)->hidden = false;
+    }
+    begin_sieve(&state, filter, activity);
+    while ((event = wispi_merge_next(&state.merge))) {
+        sighting seen = {state.is_filtering ? sift(&state, event) : event,
+                         thread_of(&state.merge, event)};
+        seen.shown = hidden[event->track] ? NULL : seen.shown;
+        if (!visit(context, event, &seen))
+            break;
+    }
+    end_sieve(&state);
+    for (size_t i = 0; i < count; i++)
+        wispi_track_at(filter->trace, i)->hidden = hidden[i];
+    free(hidden);
 }

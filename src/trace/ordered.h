@@ -10,4 +10,15 @@
 void visit_in_order(const trace_filter *filter, const char *activity,
                     bool (*visit)(void *context, const wispi_event *event), void *context);
 
+typedef struct sighting {
+    const wispi_event *shown; /* As visit_in_order gives it, or NULL if the filter rejects it. */
+    uint32_t thread;          /* Its own track, or that of the thread that is running its fiber. */
+} sighting;
+
+typedef bool sighting_visitor(void *context, const wispi_event *event, const sighting *seen);
+
+/* Every event, of hidden tracks too: what a filter hides still decides which write a read gets. */
+void visit_everything(const trace_filter *filter, const char *activity, sighting_visitor *visit,
+                      void *context);
+
 #endif

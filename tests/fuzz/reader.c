@@ -42,6 +42,9 @@ static const struct question {
     {&frames_command, ""},
     {&frames_command, "--sort cost --from 3ns --json"},
     {&frames_command, "--frame slowest"},
+    {&path_command, ""},
+    {&path_command, "--json --from 3ns --name *1*"},
+    {&path_command, "--span * --csv"},
 };
 
 static jmp_buf refused;

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 import spec_reader as spec
+from graphs import random_tasks
 from harness import BUILD, run
 from scripted import play, random_script
 from spec_reader import write_chunk, write_event, write_file
@@ -37,6 +38,10 @@ COMMANDS = [
     "frames --sort cost --set a --from 3ns",
     "frames --frame slowest",
     "frames --frame 1 --name *1* --csv",
+    "path",
+    "path --json --from 3ns --name *1*",
+    "path --span * --csv",
+    "path --frame slowest",
     "report --explain *",
     "report --explain a --slowest 2 --until 1ms",
 ]
@@ -132,7 +137,7 @@ def any_chunk(dice, kind, events, **fields):
 
 @pytest.fixture
 def real():
-    play(random_script(7, 300)[0] + AWKWARD.split(";") + UNEVEN)
+    play(random_tasks(1)[0] + random_script(7, 300)[0] + AWKWARD.split(";") + UNEVEN)
     return Path("trace.wisp").read_bytes()
 
 
@@ -217,7 +222,7 @@ def test_made_up_events_and_hostile_formats(seed):
                 write_event(spec.OPEN_SPAN, 0, dice.randrange(6), dice.choice(NUMBERS))
                 for _ in range(listed)
             )
-            events += any_events(dice, [1, 1, 1, 2, 2, *range(1, 16)], 40, wildness)
+            events += any_events(dice, [1, 1, 1, 2, 2, *range(1, 16), *range(22, 28)], 40, wildness)
             blocks.append(
                 any_chunk(
                     dice,

@@ -7,10 +7,12 @@ import sys
 from pathlib import Path
 
 import pytest
+from graphs import random_tasks
 from harness import ROOT, run, trace, wisp
 from instrumented import Way
 from scripted import play, random_script
 from test_export import AWKWARD
+from test_flows import TIED
 from test_frames import UNEVEN
 
 SECONDS = int(os.environ.get("FUZZ_SECONDS", 600 if os.environ.get("STRESS") == "1" else 15))
@@ -18,7 +20,7 @@ ROUND = 120  # A command that refuses its input leaks, so the process is replace
 LIMITS = "-timeout=20 -malloc_limit_mb=128 -rss_limit_mb=2048 -max_len=70000 -detect_leaks=0"
 PREFER_QUICK_INPUTS = "-entropic_scale_per_exec_time=1"
 FOLDERS = "format decode chrome platform base trace table analyse export"
-COMMANDS = "options report tree callers frames events info export"
+COMMANDS = "options report tree callers frames path events info export"
 LEFT_OUT = "base/message.c trace/naming.c analyse/annotate.c analyse/source.c".split()
 LEFT_OUT += ["platform/elf.c", "platform/macho.c"]
 TIMED = "0 at a gpu 10 50;1 at b gpu 20 30;2 at c gpu 25 70;3 at a disk 0 5;4 count n 3;5 info k v"
@@ -44,7 +46,12 @@ def sow():
 
     os.mkdir("corpus")
     for name, script in dict(
-        spans=random_script(7, 80)[0], awkward=AWKWARD, frames=UNEVEN, timed=TIMED
+        spans=random_script(7, 80)[0],
+        awkward=AWKWARD,
+        frames=UNEVEN,
+        timed=TIMED,
+        tied=TIED,
+        tasks=random_tasks(1, 2, 4)[0],
     ).items():
         play(script)
         keep(name)

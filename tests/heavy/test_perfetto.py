@@ -4,9 +4,11 @@ import json
 from collections import defaultdict
 
 import pytest
+from graphs import random_tasks
 from harness import BUILD, ROOT, events, pick, run, wisp
 from scripted import play, random_script
 from test_export import AWKWARD
+from test_flows import TIED, arrows_in
 from test_frames import UNEVEN
 
 DEMO = BUILD / "examples/compress"
@@ -20,12 +22,16 @@ QUERIES = [
 ]
 
 
+def ask_perfetto(path, *queries):
+    result = run(
+        "node", ROOT / "tests/tools/perfetto-query.js", BUILD / "tools/perfetto", path, *queries
+    )
+    return map(json.loads, result.stdout.split("\n")[:-1])
+
+
 def in_perfetto(path):
     """Each thread's slices in the order of their begins, and the counters' samples."""
-    result = run(
-        "node", ROOT / "tests/tools/perfetto-query.js", BUILD / "tools/perfetto", path, *QUERIES
-    )
-    slices, args, samples, errors = map(json.loads, result.stdout.split("\n")[:-1])
+    slices, args, samples, errors = ask_perfetto(path, *QUERIES)
     assert errors == []
     details, threads = defaultdict(dict), defaultdict(list)
     for number, key, value in args:
@@ -122,3 +128,17 @@ def test_a_time_range():
     assert pick(in_perfetto("out.json")[0]["t1"], 0, 1, 2, 3) == pick(
         in_wisp(*options)[0]["t1"], 0, 1, 2, 3
     )
+
+
+@pytest.mark.parametrize("writer", ["tool", "recorder"])
+@pytest.mark.parametrize("script", [TIED, random_tasks(1)[0]], ids=["tied", "random"])
+def test_arrows(writer, script):
+    record_json(script, writer)
+    flows = (
+        "select a.name, b.name as head from flow"
+        " join slice a on a.id = slice_out join slice b on b.id = slice_in"
+    )
+    found, errors = ask_perfetto("out.json", flows, QUERIES[-1])
+    expected = pick(arrows_in("out.json"), 0, 2)
+    # Perfetto turns an arrow to run from the slice that began first.
+    assert errors == [] and found and sorted(map(sorted, found)) == sorted(map(sorted, expected))

@@ -109,6 +109,25 @@ static int record_frame(void)
     return 1;
 }
 
+static int record_flow(void)
+{
+    static const struct {
+        const char *verb;
+        void (*record)(wisp_site *name, uint64_t key);
+    } flows[] = {{"write", wisp_write},     {"read", wisp_read},       {"next", wisp_read_next},
+                 {"send", wisp_send},       {"receive", wisp_receive}, {"wake", wisp_wake},
+                 {"await", wisp_wait_begin}};
+    for (size_t i = 0; i < sizeof flows / sizeof *flows; i++) {
+        if (is(flows[i].verb)) { /* name, key */
+            flows[i].record(site(""), strtoull(words[3], NULL, 10));
+            return 1;
+        }
+    }
+    if (is("switch"))
+        wisp_fiber_switch(strtoull(words[2], NULL, 10));
+    return is("switch");
+}
+
 /* "thread" and "scope" last until their "leave". */
 static void *play(void *unused)
 {
@@ -132,7 +151,7 @@ static void *play(void *unused)
                 abort();
         } else if (is("kill")) {
             raise(SIGKILL);
-        } else if (!record_frame() && !record_detail()) {
+        } else if (!record_flow() && !record_frame() && !record_detail()) {
             abort();
         }
     }
