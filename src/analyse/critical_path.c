@@ -44,6 +44,16 @@ static bool visit(void *context, const wispi_event *event, const sighting *seen)
     return true;
 }
 
+/* A thread may go on working after its last wait or wake. */
+static void end_tracks(survey *state)
+{
+    for (uint32_t i = 0; i < state->flows.trace->tracks.count; i++) {
+        const work_clock *clock = state->clocks.tracks + i;
+        wispi_flows_point(&state->flows, i, clock->since,
+                          (wispi_tags){clock->work, clock->thread, WISPI_NONE});
+    }
+}
+
 static void count_edges(survey *state, const trace_filter *filter)
 {
     for (size_t i = 1; i < state->flows.edges.count; i++) {
@@ -146,6 +156,7 @@ void show_critical_path(output *out, const trace_filter *filter, size_t top)
     survey state = {.clocks = new_clocks(filter), .has_flows = wispi_has_flows(filter->trace)};
     wispi_flows_begin(&state.flows, filter->trace);
     visit_everything(filter, "Matching", visit, &state);
+    end_tracks(&state);
     wispi_flows_finish(&state.flows);
     count_edges(&state, filter);
     chain path = choose_path(&state);

@@ -8,7 +8,7 @@ enum { WISPI_ARROW_TRIES = 64 };
 
 typedef struct wispi_arrow {
     uint32_t name, kind;
-    bool has_tail;
+    bool has_tail, is_left_out;
 } wispi_arrow;
 
 typedef struct wispi_held_event {
@@ -39,7 +39,7 @@ WISPI_INTERNAL void wispi_chrome_plan_arrows(wispi_chrome *chrome, wispi_range r
         const wispi_edge *edge = wispi_edge_at(&arrows->flows, i);
         const wispi_point *from = wispi_point_at(&arrows->flows, edge->from);
         const wispi_point *to = wispi_point_at(&arrows->flows, edge->to);
-        wispi_arrow arrow = {edge->name, edge->kind, false};
+        wispi_arrow arrow = {edge->name, edge->kind, false, false};
         if (!from->stamp || !to->stamp || from->time < range.from || to->time > range.to)
             continue;
         wispi_heap_push(&arrows->plan, from->stamp, false, arrows->all.count);
@@ -55,7 +55,8 @@ WISPI_PRIVATE void wispi_put_tip(wispi_chrome *chrome, const wispi_event *event,
 {
     wispi_arrow *arrow = WISPI_AT(wispi_arrow, chrome->arrows.all, tip->item);
     const char *category = arrow->kind == WISPI_SEND ? "queue" : "data";
-    if (tip->tie && !arrow->has_tail)
+    arrow->is_left_out |= tip->tie && !arrow->has_tail;
+    if (arrow->is_left_out)
         return;
     arrow->has_tail = true;
     wispi_open_event(chrome, tip->tie ? 'f' : 's', event->time, wispi_row_of(chrome, event));

@@ -144,7 +144,7 @@ WISPI_INTERNAL void wispi_flows_event(wispi_flows *flows, const wispi_event *eve
     wispi_flow_track *track = WISPI_AT(wispi_flow_track, flows->tracks, event->track);
     if (!wispi_does_work(wispi_track_at(flows->trace, event->track)))
         return;
-    if (track->thread != tags.thread && track->stack.count)
+    if (track->thread != tags.thread)
         wispi_pin(flows, track, event->time, tags);
     track->thread = tags.thread;
     if (wispi_is_flow(event->kind)) {
@@ -158,6 +158,12 @@ WISPI_INTERNAL void wispi_flows_event(wispi_flows *flows, const wispi_event *eve
         else if (!(event->span->flags & WISPI_SPAN_MADE_UP))
             wispi_leave_span(flows, track, event->time, tags);
     }
+}
+
+WISPI_INTERNAL void wispi_flows_point(wispi_flows *flows, uint32_t track, int64_t time,
+                                      wispi_tags tags)
+{
+    wispi_pin(flows, WISPI_AT(wispi_flow_track, flows->tracks, track), time, tags);
 }
 
 /* Returns false if the edge says nothing. */

@@ -87,6 +87,9 @@ WISPI_INTERNAL bool wispi_has_flows(const wispi_trace *trace);
 WISPI_INTERNAL void wispi_flows_begin(wispi_flows *flows, const wispi_trace *trace);
 WISPI_INTERNAL void wispi_flows_event(wispi_flows *flows, const wispi_event *event,
                                       wispi_tags tags);
+/* Adds a point that no event made. */
+WISPI_INTERNAL void wispi_flows_point(wispi_flows *flows, uint32_t track, int64_t time,
+                                      wispi_tags tags);
 /* Gives the edges their final ends, and drops those that join nothing. */
 WISPI_INTERNAL void wispi_flows_finish(wispi_flows *flows);
 WISPI_INTERNAL void wispi_flows_free(wispi_flows *flows);
