@@ -95,15 +95,15 @@ static void put_summary(output *out, const survey *state, const chain *path)
     for (size_t i = 0; i < state->flows.trace->tracks.count; i++)
         work += path->work[i];
     double speedup = path->length ? (double)work / (double)path->length : 1;
-    add_formatted(&rounded, "%.2fx", speedup);
-    put_fact(out, "length_ns", "Critical path", DURATION_CELL(path->length));
+    add_formatted(&rounded, "%.2fx at best", speedup);
+    put_fact(out, "length_ns", "Length", DURATION_CELL(path->length));
     put_fact(out, "work_ns", "Total work", DURATION_CELL(work));
     put_fact(out, "speedup", NULL, VALUE_CELL(wispi_float(speedup)));
-    put_fact(out, NULL, "Best speed-up", TEXT_CELL(wispi_built(&rounded)));
+    put_fact(out, NULL, "Speed-up", TEXT_CELL(wispi_built(&rounded)));
     put_fact(out, "model", NULL, WORDS_CELL(state->has_edges ? model : "longest span"));
     put_fact(out, "edges", "Edges", COUNT_CELL(state->edges));
     put_fact(out, "wakes", "Wakes", COUNT_CELL(state->wakes));
-    put_fact(out, "unmatched_reads", "Unmatched reads", COUNT_CELL(state->unmatched));
+    put_fact(out, "unmatched_reads", "No write", COUNT_CELL(state->unmatched));
 }
 
 static int compare_threads(const void *a, const void *b)

@@ -196,7 +196,10 @@ WISPI_PRIVATE void wispi_free_matching(wispi_flows *flows)
     for (i = 0; i < flows->tracks.count; i++)
         wispi_array_free(&WISPI_AT(wispi_flow_track, flows->tracks, i)->stack);
     wispi_array_free(&flows->tracks);
-    wispi_strings_free(&flows->keys);
+    for (i = 0; i < flows->keys.count; i++)
+        wispi_map_free(WISPI_AT(wispi_map, flows->keys, i));
+    wispi_array_free(&flows->keys);
+    wispi_map_free(&flows->scopes);
     wispi_array_free(&flows->data);
     wispi_array_free(&flows->sends);
     wispi_array_free(&flows->uses);

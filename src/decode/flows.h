@@ -53,7 +53,8 @@ typedef struct wispi_flows {
     bool has_queues;
 
     wispi_array tracks; /* wispi_flow_track */
-    wispi_strings keys; /* They number the data. */
+    wispi_map scopes;   /* By process, kind and name: one of the keys, plus one. */
+    wispi_array keys;   /* wispi_map: a datum plus one. */
     wispi_array data, sends;
     wispi_array uses, due; /* Of the instant that is not yet matched. */
     int64_t instant;

@@ -25,16 +25,20 @@ WISPI_PRIVATE wispi_flow_track *wispi_track_of_use(const wispi_flows *flows, uin
 WISPI_PRIVATE uint32_t wispi_datum_number(wispi_flows *flows, const wispi_event *event,
                                           uint32_t kind, uint64_t key)
 {
-    uint64_t words[3];
-    uint32_t number;
-    words[0] = key;
-    words[1] = wispi_key(wispi_track_at(flows->trace, event->track)->process,
-                         wispi_site_at(flows->trace, event->site)->name);
-    words[2] = kind;
-    number = wispi_intern(&flows->keys, wispi_string_of((const char *)words, sizeof words));
-    if (number == flows->data.count)
+    uint32_t process = wispi_track_at(flows->trace, event->track)->process;
+    uint32_t name = wispi_site_at(flows->trace, event->site)->name;
+    uint32_t family = kind == WISPI_WRITE ? 0 : kind == WISPI_SEND ? 1 : 2;
+    uint32_t *scope = wispi_map_at(&flows->scopes, wispi_key(3 * process + family, name)), *number;
+    if (!*scope) {
+        WISPI_PUSH(wispi_map, flows->keys);
+        *scope = (uint32_t)flows->keys.count;
+    }
+    number = wispi_map_at(WISPI_AT(wispi_map, flows->keys, *scope - 1), key);
+    if (!*number) {
         WISPI_PUSH(wispi_datum, flows->data);
-    return number;
+        *number = (uint32_t)flows->data.count;
+    }
+    return *number - 1;
 }
 
 WISPI_INTERNAL void wispi_add_use(wispi_flows *flows, const wispi_event *event, uint64_t key,
@@ -75,7 +79,9 @@ WISPI_PRIVATE void wispi_give(wispi_flows *flows, const wispi_use *use, wispi_da
 WISPI_PRIVATE uint32_t wispi_take(wispi_flows *flows, const wispi_use *use, wispi_datum *datum)
 {
     const wispi_queued *oldest;
-    if (use->kind != WISPI_SEND)
+    if (use->kind == WISPI_WRITE)
+        return datum->latest;
+    if (use->kind == WISPI_WAKE)
         return wispi_point_at(flows, datum->latest)->time >= use->since ? datum->latest : 0;
     if (!datum->first_send)
         return 0;
@@ -113,6 +119,11 @@ WISPI_PRIVATE void wispi_match_next(wispi_flows *flows, wispi_flow_track *track)
 WISPI_INTERNAL void wispi_match_instant(wispi_flows *flows)
 {
     uint32_t number;
+    if (flows->uses.count == 1) { /* By far the most usual. */
+        wispi_match_next(flows, wispi_track_of_use(flows, 1));
+        WISPI_AT(wispi_datum, flows->data, wispi_use_at(flows, 1)->datum)->first_giver = 0;
+        flows->uses.count = 0;
+    }
     for (number = 1; number <= flows->uses.count; number++) {
         wispi_make_due(flows, number);
         while (flows->due.count) {
