@@ -15,7 +15,7 @@ class Task:
 
 
 def random_tasks(seed, threads=3, tasks_each=12):
-    """A script, its tasks and their events. A thread's times are its own number modulo `threads`."""
+    """A script, its tasks and their events. No two threads share a time."""
     dice, lines, tasks, uses = random.Random(seed), [], [], []
 
     def say(words, task=None):

@@ -1,4 +1,4 @@
-"""Reads are tied to writes, receives to sends and waits to wakes, as the arrows of an export show."""
+"""Reads are tied to writes, receives to sends and waits to wakes, as exported arrows show."""
 
 import json
 from collections import defaultdict
