@@ -73,6 +73,18 @@ wispi_array name_functions(wispi_trace *trace)
     return (wispi_array){0};
 }
 
+wispi_array name_functions_with(function_namer *namer, wispi_trace *trace)
+{
+    (void)namer;
+    (void)trace;
+    return (wispi_array){0};
+}
+
+void free_namer(function_namer *namer)
+{
+    (void)namer;
+}
+
 static void ask(const struct question *question)
 {
     static invocation call;
