@@ -129,7 +129,11 @@ def ring() -> None:
 
 
 def latency() -> None:
-    modes = {"no span": {}, "file": RECORDING, "ring": {**RECORDING, "WISP_RING": "16M"}}
+    modes: dict[str, dict[str, str]] = {
+        "no span": {},
+        "file": RECORDING,
+        "ring": {**RECORDING, "WISP_RING": "16M"},
+    }
     for mode, env in modes.items():
         runs = []
         for _ in range(RUNS):
@@ -241,7 +245,8 @@ def functions() -> None:
 
 def sqlite() -> None:
     plain, traced = BUILD / "bench" / "sqlite_plain", BUILD / "bench" / "sqlite_instrumented"
-    for program, flags in (plain, []), (traced, ["-finstrument-functions"]):
+    flags_of: dict[Path, list[str]] = {plain: [], traced: ["-finstrument-functions"]}
+    for program, flags in flags_of.items():
         if not program.exists():
             subprocess.check_call([ROOT / "bench" / "sqlite" / "build", program, "-O2", *flags])
     compare_calls("SQLite", [plain, 10_000], [traced, 10_000], None)

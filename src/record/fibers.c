@@ -66,7 +66,6 @@ WISPI_PRIVATE WISPI_NOINLINE bool wispi_ready_fiber(wispi_stream *stream, wispi_
     if (fiber->runner) {
         wispi_guard guard;
         wispi_save_context(fiber->runner, &theirs);
-        fiber->left_at = WISPI_LOAD(&fiber->runner->writer.last);
         wispi_raise_guard(&guard);
         ok = wispi_copy_context(context, &theirs);
         wispi_lower_guard(&guard);

@@ -2,6 +2,7 @@
 
 import pytest
 import test_fibers
+from harness import counts
 from instrumented import ways
 
 pytestmark = pytest.mark.parametrize("way", ways("clang"), ids=str)
@@ -14,3 +15,9 @@ def test_real_fibers(way):
 @pytest.mark.parametrize("calls", [False, True])
 def test_coroutines(way, calls):
     test_fibers.test_coroutines(way, calls)
+
+
+def test_a_coroutine_that_is_resumed_on_the_main_thread(way):
+    """Its hooks may be given a return address that is on no stack."""
+    way.record(way.build("resumed.cpp", "-std=c++20"))
+    assert counts()["leaf()"] == 3

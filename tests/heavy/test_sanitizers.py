@@ -23,6 +23,8 @@ RUNS = [
     ("signals", "steady", "trace.wisp"),
     ("faults", "frames=3000", "trace.json"),
     ("faults", "snapshots=2000", "trace.wisp"),
+    ("fiber_storm", "shared 5000", "trace.wisp"),
+    ("fiber_storm", "interrupted 5000", "trace.json"),
     ("hooked", "together=5000 deep=300", "trace.wisp"),
 ]
 LAPS = 200_000 if os.environ.get("STRESS") == "1" else 10_000
@@ -30,6 +32,7 @@ RING_RUNS = [
     ("faults", f"together={LAPS} threads=100 deep=300 name=5000 together={LAPS}", "trace.wisp"),
     ("faults", f"frames={LAPS}", "trace.json"),
     ("faults", f"snapshots={LAPS // 3}", "trace.wisp"),
+    ("fiber_storm", "shared 5000", "trace.wisp"),
     ("hooked", f"together={LAPS} frames=1000", "trace.wisp"),
     ("limits", "threads 200", "trace.wisp"),
     ("signals", "steady", "trace.wisp"),
