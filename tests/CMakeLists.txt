@@ -49,6 +49,12 @@ if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   target_compile_options(test_backend_marl PRIVATE -include ${PROJECT_SOURCE_DIR}/backends/marl.h)
 endif()
 
+# The tests compile these themselves. This tells lint that they are C++20.
+add_library(test_coroutines OBJECT EXCLUDE_FROM_ALL programs/calls/coroutines.cpp
+                                   programs/calls/resumed.cpp)
+set_target_properties(test_coroutines PROPERTIES CXX_STANDARD 20)
+target_link_libraries(test_coroutines PRIVATE wisp_header)
+
 # Each test file is one CTest test. Those in heavy/ need the tools of `make test-all`.
 file(GLOB_RECURSE test_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} test_*.py)
 foreach(file ${test_files})

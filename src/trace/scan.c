@@ -161,7 +161,7 @@ static void scan_timed(scan_worker *worker)
     wispi_event event;
     wispi_timed_begin(&walk, worker->plan->filter->trace, worker->plan->filter->range);
     while (wispi_timed_next(&walk, &event)) {
-        if (event.kind != WISPI_BEGIN && event.kind != WISPI_END) {
+        if (!event.span || (event.kind != WISPI_BEGIN && event.kind != WISPI_END)) {
             visit_point(worker, &event);
             continue;
         }

@@ -1,5 +1,4 @@
 /* A coroutine whose first call is long gone from the stack when it is resumed. */
-#if __cplusplus >= 202002L
 #include <coroutine>
 
 struct task {
@@ -48,4 +47,3 @@ int main()
         counting.handle.resume();
     return calls != 3;
 }
-#endif
