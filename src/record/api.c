@@ -2,7 +2,7 @@
 #include "record/host.h"
 
 /* The size of wisp_options in the first release. */
-#define WISPI_FIRST_OPTIONS_SIZE (offsetof(wisp_options, context) + sizeof(void *))
+#define WISPI_FIRST_OPTIONS_SIZE (offsetof(wisp_options, ring) + sizeof(uint64_t))
 
 WISP_API int wispi_start(const wisp_options *options, size_t size)
 {

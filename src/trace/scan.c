@@ -90,13 +90,18 @@ static uint32_t path_of_track(const scan_plan *plan, uint32_t track)
     return NO_PARENT + (plan->paths_by_thread ? track : 0);
 }
 
+static void enter_path_under(scan_worker *worker, const wispi_event *begin, uint64_t parent)
+{
+    uint32_t group = group_of(worker, begin->site, begin->values);
+    begin->span->tag = path_into(worker, parent, group);
+    begin->span->marks = group == NO_GROUP ? SPAN_TRANSPARENT : 0;
+}
+
 /* `parent` is NULL for an outermost span. */
 static void enter_path(scan_worker *worker, const wispi_event *begin, const wispi_span *parent)
 {
-    uint32_t group = group_of(worker, begin->site, begin->values);
-    begin->span->tag =
-        path_into(worker, parent ? parent->tag : path_of_track(worker->plan, begin->track), group);
-    begin->span->marks = group == NO_GROUP ? SPAN_TRANSPARENT : 0;
+    enter_path_under(worker, begin,
+                     parent ? parent->tag : path_of_track(worker->plan, begin->track));
 }
 
 static inline void finish_span(scan_worker *worker, const wispi_event *end)
@@ -129,7 +134,7 @@ static void scan_part(scan_worker *worker, trace_part *part)
             break;
         wispi_span *span = event.span;
         if (event.kind == WISPI_BEGIN && by_path) {
-            enter_path(worker, &event, span - 1);
+            enter_path_under(worker, &event, span[-1].tag);
         } else if (event.kind == WISPI_BEGIN) {
             span->tag = group_of(worker, event.site, event.values);
             span->marks =
