@@ -229,11 +229,27 @@ WISPI_PRIVATE wispi_opening wispi_read_header(wispi_source *source, uint32_t *ve
     return WISPI_OPENED;
 }
 
+WISPI_PRIVATE void wispi_index_source(wispi_indexer *indexer)
+{
+    const wispi_source *source = indexer->source;
+    size_t first_chunk = indexer->trace->chunks.count;
+    if (indexer->live)
+        wispi_find_live_chunks(indexer);
+    else
+        wispi_find_chunks(indexer, source->header.size);
+    wispi_order_chunks(indexer);
+    /* A gap that damage made hides nothing. */
+    if (!source->unreadable_bytes && source->size >= source->header.written)
+        wispi_trim_chunks(indexer->trace, first_chunk, indexer->live != NULL,
+                          source->header.flags & WISPI_FILE_RING);
+}
+
 WISPI_INTERNAL wispi_opening wispi_add_source(wispi_trace *trace, wispi_reader *read, void *context,
                                               uint64_t size, const wispi_live *live,
                                               uint32_t *version)
 {
-    size_t first_chunk = trace->chunks.count;
+    size_t first_chunk = trace->chunks.count, first_process = trace->processes.count;
+    int tries = 0;
     wispi_indexer indexer;
     wispi_opening result;
     memset(&indexer, 0, sizeof indexer);
@@ -248,14 +264,12 @@ WISPI_INTERNAL wispi_opening wispi_add_source(wispi_trace *trace, wispi_reader *
         return result;
     }
     indexer.live = indexer.source->header_damaged ? NULL : live;
-    if (indexer.live)
-        wispi_find_live_chunks(&indexer);
-    else
-        wispi_find_chunks(&indexer, indexer.source->header.size);
-    wispi_order_chunks(&indexer);
-    if (!indexer.source->unreadable_bytes && indexer.source->size >= indexer.source->header.written)
-        wispi_trim_chunks(trace, first_chunk, indexer.live != NULL,
-                          indexer.source->header.flags & WISPI_FILE_RING);
+    do {
+        trace->chunks.count = first_chunk;
+        trace->processes.count = first_process;
+        wispi_index_source(&indexer);
+    } while (indexer.live && ++tries < WISPI_LIVE_TRIES &&
+             wispi_was_overtaken(&indexer, first_chunk));
     wispi_array_free(&indexer.slots);
     wispi_array_free(&indexer.found);
     wispi_array_free(&indexer.window);

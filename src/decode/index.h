@@ -31,7 +31,11 @@ WISPI_INTERNAL uint64_t wispi_find_chunks(wispi_indexer *indexer, uint64_t offse
 
 /* ---- live.c ---- */
 
+enum { WISPI_LIVE_TRIES = 8 };
+
 WISPI_INTERNAL void wispi_find_live_chunks(wispi_indexer *indexer);
+/* Once they are trimmed: did a ring overwrite all of some thread's events as we read? */
+WISPI_INTERNAL bool wispi_was_overtaken(const wispi_indexer *indexer, size_t first);
 WISPI_INTERNAL void wispi_note_live_slot(wispi_indexer *indexer, uint64_t offset, uint32_t size);
 /* Was it begun after the reading was? */
 WISPI_INTERNAL bool wispi_is_too_new(const wispi_source *source, const wispi_chunk_header *header);

@@ -4,8 +4,6 @@
  * slots, which are copied. Names are copied last, so that every event has its own. */
 #include "decode/index.h"
 
-enum { WISPI_COPY_TRIES = 8 };
-
 WISPI_INTERNAL bool wispi_is_too_new(const wispi_source *source, const wispi_chunk_header *header)
 {
     return (int32_t)(header->serial - source->header.chunks) > 0;
@@ -46,7 +44,7 @@ WISPI_PRIVATE void wispi_copy_slot(wispi_indexer *indexer, wispi_seen_slot slot,
         wispi_chunk_header chunk;
     } head;
     int tries;
-    for (tries = 1; tries <= WISPI_COPY_TRIES; tries++) {
+    for (tries = 1; tries <= WISPI_LIVE_TRIES; tries++) {
         wispi_chunk *chunk;
         if (source->read(source->context, slot.offset, &head, sizeof head) != sizeof head ||
             !head.chunk.magic)
@@ -58,7 +56,7 @@ WISPI_PRIVATE void wispi_copy_slot(wispi_indexer *indexer, wispi_seen_slot slot,
              (wispi_is_too_new(source, &head.chunk) ||
               (live->wants && !live->wants(live->context, &head.chunk)))))
             return;
-        if (!wispi_copy_chunk(indexer, &head.chunk, offset, tries == WISPI_COPY_TRIES))
+        if (!wispi_copy_chunk(indexer, &head.chunk, offset, tries == WISPI_LIVE_TRIES))
             continue;
         chunk = wispi_note_chunk(indexer, &head.chunk, source->copies.count, head.slot);
         if (chunk) {
@@ -110,7 +108,7 @@ WISPI_INTERNAL void wispi_find_live_chunks(wispi_indexer *indexer)
     /* If we were held up, the ring may have turned under us. A cell has two slots. */
     do
         wispi_find_thread_chunks(indexer);
-    while (is_ring && ++tries < WISPI_COPY_TRIES &&
+    while (is_ring && ++tries < WISPI_LIVE_TRIES &&
            wispi_header_now(source).chunks - source->header.chunks > indexer->slots.count / 4);
     for (i = 0; i < indexer->slots.count; i++)
         wispi_copy_slot(indexer, *WISPI_AT(wispi_seen_slot, indexer->slots, i), WISPI_CHUNK_NAMES);
@@ -139,4 +137,19 @@ WISPI_INTERNAL void wispi_trim_chunks(wispi_trace *trace, size_t first, bool is_
         *wispi_chunk_at(trace, kept++) = *chunk;
     }
     trace->chunks.count = kept;
+}
+
+WISPI_INTERNAL bool wispi_was_overtaken(const wispi_indexer *indexer, size_t first)
+{
+    const wispi_chunk *last = NULL;
+    size_t had_events = 0, have_events = 0, i;
+    for (i = first; i < indexer->trace->chunks.count; i++) {
+        const wispi_chunk *chunk = wispi_chunk_at(indexer->trace, i);
+        had_events += chunk->sequence >= WISPI_LABELS_SEQUENCE && chunk->events_before;
+        if (!chunk->stream || !chunk->events)
+            continue;
+        have_events += !last || last->process != chunk->process || last->stream != chunk->stream;
+        last = chunk;
+    }
+    return !indexer->live->wants && have_events < had_events;
 }

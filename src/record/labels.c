@@ -8,7 +8,7 @@ enum { WISPI_KEPT_TEXT = WISPI_KEPT_NAME / 2, WISPI_THREAD_END_SIZE = 56 };
 WISPI_PRIVATE bool wispi_put_label_of(wispi_stream *root, uint32_t kind, const wispi_value *values,
                                       uint32_t count)
 {
-    unsigned char bytes[WISPI_LABELS_SLOT];
+    unsigned char bytes[2 * WISPI_LABELS_SLOT]; /* More than enough, as GCC cannot tell. */
     wispi_chunk_header *chunk;
     wispi_slot slot;
     uint32_t size, used;
@@ -16,7 +16,7 @@ WISPI_PRIVATE bool wispi_put_label_of(wispi_stream *root, uint32_t kind, const w
         wispi_write_name(root->recording, kind, root->number, values, count);
         return true;
     }
-    if (!root->owner || wispi_event_bound(values, count, WISPI_KEPT_TEXT) > sizeof bytes)
+    if (!root->owner || wispi_event_bound(values, count, WISPI_KEPT_TEXT) > WISPI_LABELS_SLOT)
         return true;
     slot = wispi_labels_slot(root->recording, root->owner);
     chunk = wispi_chunk_in(&slot);
