@@ -207,6 +207,7 @@ WISPI_INLINE void wispi_credit_parent(wispi_span *span, int64_t duration, int64_
         span->waited = span->flags & WISPI_SPAN_WAIT ? duration : span->waited;
         span->suspended = span->flags & WISPI_SPAN_SUSPENSION ? duration : span->suspended;
         span->idle += span->flags & WISPI_SPAN_WAIT ? WISPI_MAX(duration - span->children, 0) : 0;
+        span->idle = WISPI_MIN(span->idle, duration);
         span[-1].idle += span->idle;
         span[-1].waited += span->waited;
         span[-1].suspended += span->suspended;
