@@ -51,40 +51,7 @@ add_library(wisp_shared SHARED src/library/wisp.c)
 set_target_properties(wisp_shared PROPERTIES OUTPUT_NAME wisp)
 target_link_libraries(wisp_shared PUBLIC wisp_header)
 
-# The header's sources one by one. The tool takes those it calls, and lint sees them all.
-add_library(wisp_parts STATIC ${header_sources})
-target_include_directories(wisp_parts PUBLIC include src)
-
-if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
-  add_library(wisp_preload SHARED src/probes/preload.c src/probes/catches.c src/probes/jumps.c
-                                  src/probes/unloading.c)
-  set_target_properties(wisp_preload PROPERTIES OUTPUT_NAME wisp-preload C_VISIBILITY_PRESET hidden)
-  target_include_directories(wisp_preload PRIVATE src)
-  target_link_libraries(wisp_preload PRIVATE wisp_header ${CMAKE_DL_LIBS})
-  # Lazy binding would enter the loader from inside a hook.
-  target_link_options(wisp_preload PRIVATE -Wl,-z,now)
-  # It goes into programs that have no sanitizer.
-  target_compile_options(wisp_preload PRIVATE -fno-sanitize=all)
-  target_link_options(wisp_preload PRIVATE -fno-sanitize=all)
-endif()
-
-file(GLOB tool_sources CONFIGURE_DEPENDS src/base/*.c src/capture/*.c src/trace/*.c src/table/*.c
-     src/analyse/*.c src/export/*.c src/symbols/*.c)
-add_library(wisp_core OBJECT ${tool_sources})
-target_link_libraries(wisp_core PUBLIC wisp_parts Threads::Threads m)
-
-find_library(LIBDW dw)
-if(LIBDW)
-  target_compile_definitions(wisp_core PRIVATE HAVE_LIBDW)
-  target_link_libraries(wisp_core PUBLIC ${LIBDW} elf stdc++)
-endif()
-
-file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
-add_executable(wisp ${cli_sources})
-target_link_libraries(wisp PRIVATE wisp_core)
-if(TARGET wisp_preload)
-  add_dependencies(wisp wisp_preload)
-endif()
+include(cmake/tool.cmake)
 
 add_subdirectory(examples)
 

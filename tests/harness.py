@@ -14,6 +14,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("BUILD_DIR", ROOT / "build")).resolve()
 WISP = Path(os.environ.get("TOOL_UNDER_TEST", BUILD / "wisp"))
+PROGRAMS = Path(os.environ.get("PROGRAMS_DIR", BUILD / "tests"))
 STRESS = os.environ.get("STRESS") == "1"
 
 
@@ -24,7 +25,7 @@ def rounds(quick, long):
 
 def program(name):
     """A program or library built from tests/programs."""
-    return BUILD / "tests" / (name + ".so" if name.startswith("lib") else name)
+    return PROGRAMS / (name + ".so" if name.startswith("lib") else name)
 
 
 def run(*command, status=0, env=None, timeout=120, **options):

@@ -5,6 +5,8 @@
 
 #include "platform/os.h"
 
+#ifdef WISPI_POSIX
+
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -102,6 +104,8 @@ typedef struct timespec wispi_timespec;
 #define WISPI_LINKED(function) ((function) != 0)
 #else
 #define WISPI_LINKED(function) 1
+#endif
+
 #endif
 
 #endif

@@ -6,6 +6,7 @@
 
 #include "format/layout.h"
 #include "format/text.h"
+#include "platform/system.h"
 
 enum { WISPI_MAX_PATH = 4096, WISPI_NO_FILE = -1 };
 

@@ -1,6 +1,8 @@
 /* The part of the contract that Linux and macOS meet in the same way. */
 #include "platform/libc.h"
 
+#ifdef WISPI_POSIX
+
 WISPI_INTERNAL void *wispi_os_allocate(size_t size)
 {
     void *bytes = wispi_libc_mmap(NULL, size, PROT_READ | PROT_WRITE,
@@ -295,3 +297,5 @@ WISPI_INTERNAL int wispi_os_write(int file, uint64_t offset, const void *bytes, 
     }
     return 0;
 }
+
+#endif

@@ -1,0 +1,2 @@
+/* WebAssembly, under Emscripten. */
+#include "platform/os.h"
