@@ -324,6 +324,7 @@ WISP_API void wisp_span_at(wisp_track *track, wisp_site *site, uint64_t start_ns
 #ifdef WISPI_NO_RECORDER
 #include "wisp/disabled.h"
 #else
+#include "wisp/fast_path.h"
 #include "wisp/macros.h"
 #endif
 

@@ -41,6 +41,13 @@ typedef struct wispi_format_site {
     uint16_t plan[32];
 } wispi_format_site;
 
+/* clang-format off */
+#define WISPI_SITE(name, flags)                                                                    \
+    {0, 0, 0, flags, __LINE__, sizeof(name) - 1, name, __FILE__, WISP_CATEGORY}
+#define WISPI_FORMAT_SITE(flags, ...)                                                              \
+    {WISPI_SITE(WISPI_FORMAT_OF(__VA_ARGS__), WISPI_SITE_FORMAT | (flags)), 0, {0}}
+/* clang-format on */
+
 /* Low bits of the control word. Any change of categories changes its high bits. */
 enum { WISPI_CONTROL_PAUSED = 1, WISPI_STAMP_OFF = 2 };
 

@@ -1,8 +1,6 @@
-/* What the public macros expand to when Wisp is compiled in. */
+/* What the public macros expand to when Wisp is compiled in. An inlined path comes first. */
 #ifndef WISPI_MACROS_H
 #define WISPI_MACROS_H
-
-#include "wisp/fast_path.h"
 
 /* Not a macro, so that a file may define and undefine WISP_CATEGORY anywhere. */
 #pragma push_macro("WISP_CATEGORY")
@@ -126,13 +124,6 @@ WISPI_COUNTER_OF(long double, wispi_counter_long_double)
 #endif
 
 #define wisp_start(...) wispi_start((__VA_ARGS__), sizeof(wisp_options))
-
-/* clang-format off */
-#define WISPI_SITE(name, flags)                                                                    \
-    {0, 0, 0, flags, __LINE__, sizeof(name) - 1, name, __FILE__, WISP_CATEGORY}
-#define WISPI_FORMAT_SITE(flags, ...)                                                              \
-    {WISPI_SITE(WISPI_FORMAT_OF(__VA_ARGS__), WISPI_SITE_FORMAT | (flags)), 0, {0}}
-/* clang-format on */
 
 #define WISPI_SCOPE(id, name)                                                                      \
     static wisp_site WISPI_JOIN(id, _site) = WISPI_SITE(name, WISPI_SITE_SCOPED);                  \
