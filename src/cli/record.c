@@ -4,6 +4,7 @@
 #include "capture/launch.h"
 #include "capture/patterns.h"
 #include "cli/command.h"
+#include "cli/serial.h"
 #include "format/settings.h"
 #include "trace/open.h"
 
@@ -27,15 +28,31 @@ enum {
     MIN_TIME,
     NO_PRELOAD,
     NO_WAIT,
+    SERIAL,
+    BAUD,
+    ELF,
+    FOR,
     QUIET
 };
 
 enum { USUAL_BEFORE_NS = 1000000000, USUAL_AFTER_NS = 100000000, USUAL_KEEP = 5 };
+enum { USUAL_BAUD = 115200 };
 
 static void check_setting(const char *name, const char *value, const char *why)
 {
     if (why)
         fail("%s '%.80s': %s", name, value, why);
+}
+
+static const char *output_path(const invocation *call)
+{
+    const char *path = call->values[OUTPUT] ? call->values[OUTPUT] : "trace.wisp";
+    if (!*path || !strcmp(path, "-"))
+        check_setting("--output", path, "a trace must go to a file");
+    if (content_at(path) == HOLDS_OTHER &&
+        !wispi_matches(wispi_c_string("*.json"), wispi_c_string(path), true))
+        fail("%s exists and is not a trace; record to another name", path);
+    return path;
 }
 
 /* An option comes before the variable of the same meaning. */
@@ -46,7 +63,7 @@ static wisp_options read_settings(const invocation *call)
     const char *paused = values[PAUSED] ? "yes" : wispi_os_setting("WISP_PAUSED");
     const char *ring = values[RING] ? values[RING] : wispi_os_setting("WISP_RING");
     bool is_paused = false;
-    wisp_options options = {.path = values[OUTPUT] ? values[OUTPUT] : "trace.wisp",
+    wisp_options options = {.path = output_path(call),
                             .categories = values[CATEGORIES] ? values[CATEGORIES]
                                                              : wispi_os_setting("WISP_CATEGORIES")};
     if (limit)
@@ -61,11 +78,6 @@ static wisp_options read_settings(const invocation *call)
         check_setting("WISP_PAUSED", paused, wispi_parse_switch(paused, &is_paused));
     if (options.categories && strlen(options.categories) >= WISPI_MAX_CATEGORIES)
         check_setting("categories", options.categories, "the list is longer than 511 bytes");
-    if (!*options.path || !strcmp(options.path, "-"))
-        check_setting("--output", options.path, "a trace must go to a file");
-    if (content_at(options.path) == HOLDS_OTHER &&
-        !wispi_matches(wispi_c_string("*.json"), wispi_c_string(options.path), true))
-        fail("%s exists and is not a trace; record to another name", options.path);
     options.paused = is_paused;
     return options;
 }
@@ -176,9 +188,36 @@ static void tell_of_triggers(const watcher *watch, bool quiet)
             tell_incident(slow);
 }
 
+static int read_board(invocation *call)
+{
+    for (size_t option = CATEGORIES; option < SERIAL; option++)
+        if (call->values[option])
+            fail("--%s does not apply to --serial: the board decides what it records",
+                 call->command->options[option].name);
+    if (call->operand_count)
+        fail("--serial reads a board and runs no program; name the board's with --elf");
+    size_t baud = count_option(call, BAUD, 1, USUAL_BAUD);
+    if (baud != (uint32_t)baud)
+        reject_value("baud", call->values[BAUD], "it is too large");
+    int64_t duration = duration_option(call, FOR);
+    if (call->values[FOR] && !duration)
+        reject_value("for", call->values[FOR], "it must be more than 0");
+    return record_serial(call, &(serial_request){.device = call->values[SERIAL],
+                                                 .elf = call->values[ELF],
+                                                 .path = output_path(call),
+                                                 .baud = (uint32_t)baud,
+                                                 .duration_ns = duration,
+                                                 .is_quiet = call->values[QUIET]});
+}
+
 static int run(invocation *call)
 {
     static launch_result result;
+    if (call->values[SERIAL])
+        return read_board(call);
+    for (size_t option = BAUD; option <= FOR; option++)
+        if (call->values[option])
+            fail("--%s needs --serial", call->command->options[option].name);
     if (!call->operand_count)
         fail("say which program to record: wisp record ./app");
     wispi_array patterns = read_patterns(call);
@@ -234,6 +273,11 @@ const command record_command = {
                 [MIN_TIME] = {"min-time", 0, "TIME", "drop calls shorter than this, such as 10us"},
                 [NO_PRELOAD] = {"no-preload", 0, NULL, "load nothing into the program"},
                 [NO_WAIT] = {"no-wait", 0, NULL, "end with the program, though daemons go on"},
+                [SERIAL] = {"serial", 0, "DEVICE",
+                            "read a board from this serial port, in place of a program"},
+                [BAUD] = {"baud", 0, "N", "the port's speed (default: 115200)"},
+                [ELF] = {"elf", 0, "FILE", "the board's program, to name its functions"},
+                [FOR] = {"for", 0, "TIME", "stop reading the board after this long"},
                 [QUIET] = {"quiet", 'q', NULL, "say nothing unless something is wrong"}},
     .runs_program = true,
     .run = run,
