@@ -7,8 +7,16 @@ project(
   VERSION ${version}
   LANGUAGES C)
 
-option(WISP_BUILD_TOOL "Build the tool, the examples and the tests" ${PROJECT_IS_TOP_LEVEL})
-option(WISP_BUILD_BENCH "Build the benchmarks" OFF)
+include(CMakeDependentOption)
+cmake_dependent_option(WISP_BUILD_TOOL "Build the tool" ${PROJECT_IS_TOP_LEVEL} "NOT MSVC" OFF)
+cmake_dependent_option(WISP_BUILD_TESTS "Build the examples and the tests" ${PROJECT_IS_TOP_LEVEL}
+                       WISP_BUILD_TOOL OFF)
+cmake_dependent_option(WISP_BUILD_BENCH "Build the benchmarks" OFF WISP_BUILD_TOOL OFF)
+
+if(WISP_BUILD_TOOL)
+  set(CMAKE_C_STANDARD 11)
+  add_compile_options(-Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wformat=2)
+endif()
 
 # The single header, and the recorder as a library made from it.
 file(GLOB header_sources CONFIGURE_DEPENDS src/format/*.c src/decode/*.c src/chrome/*.c
@@ -27,13 +35,18 @@ add_library(wisp_header INTERFACE)
 add_dependencies(wisp_header wisp_header_file)
 target_include_directories(wisp_header INTERFACE ${PROJECT_BINARY_DIR})
 
-add_library(wisp_static STATIC src/library/wisp.c)
+# Compiled once, for all three libraries.
+add_library(wisp_objects OBJECT src/library/wisp.c)
+set_target_properties(wisp_objects PROPERTIES POSITION_INDEPENDENT_CODE ON)
+target_link_libraries(wisp_objects PRIVATE wisp_header)
+
+add_library(wisp_static STATIC $<TARGET_OBJECTS:wisp_objects>)
 add_library(wisp::wisp ALIAS wisp_static)
-set_target_properties(wisp_static PROPERTIES OUTPUT_NAME wisp POSITION_INDEPENDENT_CODE ON)
+set_target_properties(wisp_static PROPERTIES OUTPUT_NAME wisp)
 target_link_libraries(wisp_static PUBLIC wisp_header)
 
 # The hooks of -finstrument-functions, and the recorder for a program that has none of its own.
-add_library(wisp_hooks STATIC src/probes/hooks.c src/library/wisp.c)
+add_library(wisp_hooks STATIC src/probes/hooks.c $<TARGET_OBJECTS:wisp_objects>)
 add_library(wisp::hooks ALIAS wisp_hooks)
 set_target_properties(wisp_hooks PROPERTIES OUTPUT_NAME wisp-hooks POSITION_INDEPENDENT_CODE ON)
 target_link_libraries(wisp_hooks PUBLIC wisp_header)
@@ -42,21 +55,23 @@ if(NOT WISP_BUILD_TOOL)
   return()
 endif()
 
-set(CMAKE_C_STANDARD 11)
-add_compile_options(-Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wformat=2)
-add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64)
-find_package(Threads REQUIRED)
-
-add_library(wisp_shared SHARED src/library/wisp.c)
+add_library(wisp_shared SHARED $<TARGET_OBJECTS:wisp_objects>)
 set_target_properties(wisp_shared PROPERTIES OUTPUT_NAME wisp)
 target_link_libraries(wisp_shared PUBLIC wisp_header)
 
+add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64)
+find_package(Threads REQUIRED)
 include(cmake/tool.cmake)
 
-add_subdirectory(examples)
+include(GNUInstallDirs)
+file(RELATIVE_PATH preload_folder ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/wisp)
+target_compile_definitions(wisp_core PRIVATE PRELOAD_FOLDER="${preload_folder}")
 
-enable_testing()
-add_subdirectory(tests)
+if(WISP_BUILD_TESTS)
+  add_subdirectory(examples)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
 if(WISP_BUILD_BENCH)
   add_subdirectory(bench)
 endif()
