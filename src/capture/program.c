@@ -118,17 +118,28 @@ static char *alias_of(const char *library, bool may_outlive_us)
     return format_text("%s", slash + 1);
 }
 
-void preload_hooks(const char *program, bool may_outlive_us)
+/* Beside the tool where it was built, or where it is installed from there, so both may be moved. */
+static char *find_hooks(void)
 {
     char *tool = realpath("/proc/self/exe", NULL);
-    if (!tool || loader_of(program) == IS_FOREIGN) {
-        free(tool);
-        return;
-    }
-    char *library = format_text("%.*s/libwisp-preload.so", (int)(strrchr(tool, '/') - tool), tool);
-    if (access(library, R_OK)) {
-        say("warning: %s is missing, so -finstrument-functions will record nothing", library);
-    } else {
+    if (!tool)
+        return NULL;
+    *strrchr(tool, '/') = 0;
+    char *built = format_text("%s/libwisp-preload.so", tool);
+    char *installed = format_text("%s/" PRELOAD_FOLDER "/libwisp-preload.so", tool);
+    char *library = realpath(access(built, R_OK) ? installed : built, NULL);
+    if (!library)
+        say("warning: %s is missing, so -finstrument-functions will record nothing", installed);
+    free(installed);
+    free(built);
+    free(tool);
+    return library;
+}
+
+void preload_hooks(const char *program, bool may_outlive_us)
+{
+    char *library = loader_of(program) == IS_FOREIGN ? NULL : find_hooks();
+    if (library) {
         char *alias = strpbrk(library, " :") ? alias_of(library, may_outlive_us) : NULL;
         extend_variable("LD_PRELOAD", "", alias ? alias : library);
         /* AddressSanitizer would refuse to start behind another library. */
@@ -136,7 +147,6 @@ void preload_hooks(const char *program, bool may_outlive_us)
         free(alias);
     }
     free(library);
-    free(tool);
 }
 
 static const char *explain_loader(const char *program)
