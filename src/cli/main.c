@@ -1,5 +1,5 @@
 #include "base/message.h"
-#include "cli/command.h"
+#include "cli/help.h"
 #include "trace/open.h"
 
 #include <locale.h>
@@ -11,25 +11,25 @@
 #define UTF8_LOCALE "C.UTF-8"
 #endif
 
-static const command *const commands[] = {&record_command,   &ctl_command,    &info_command,
-                                          &report_command,   &tree_command,   &callers_command,
-                                          &annotate_command, &frames_command, &path_command,
-                                          &events_command,   &export_command, &pack_command};
+const command *const all_commands[] = {
+    &record_command,  &ctl_command,      &info_command,       &report_command, &tree_command,
+    &callers_command, &annotate_command, &frames_command,     &path_command,   &events_command,
+    &export_command,  &pack_command,     &completion_command, &manual_command, NULL};
 
 static void print_usage(FILE *file)
 {
     fputs("usage: wisp COMMAND [OPTION...] [FILE...]\n\n", file);
-    for (size_t i = 0; i < WISPI_COUNT(commands); i++)
-        fprintf(file, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
+    for (size_t i = 0; all_commands[i]; i++)
+        fprintf(file, "  %-10s %s\n", all_commands[i]->name, all_commands[i]->summary);
     fputs("\nFILE is trace.wisp unless you name others. `wisp COMMAND --help` lists the options.\n",
           file);
 }
 
 static const command *find_command(const char *name)
 {
-    for (size_t i = 0; i < WISPI_COUNT(commands); i++)
-        if (!strcmp(name, commands[i]->name))
-            return commands[i];
+    for (size_t i = 0; all_commands[i]; i++)
+        if (!strcmp(name, all_commands[i]->name))
+            return all_commands[i];
     fail("unknown command '%s'; see `wisp --help`", name);
 }
 

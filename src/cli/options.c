@@ -2,7 +2,7 @@
 #include "base/memory.h"
 #include "base/message.h"
 #include "base/units.h"
-#include "cli/command.h"
+#include "cli/help.h"
 #include "format/settings.h"
 #include "trace/open.h"
 
@@ -33,6 +33,17 @@ static bool takes(const command *given, size_t option)
            ((option < JOBS || given->prints_table) && (option > JOBS || given->reads_trace));
 }
 
+const cli_option *option_at(const command *given, size_t index)
+{
+    for (const cli_option *option = given->options; option->name; option++)
+        if (!index--)
+            return option;
+    for (size_t i = 0; i < COMMON_COUNT; i++)
+        if (takes(given, i) && !index--)
+            return common + i;
+    return NULL;
+}
+
 static void print_option(const cli_option *option)
 {
     char bytes[64];
@@ -46,11 +57,8 @@ static _Noreturn void print_help(const command *given)
 {
     printf("usage: wisp %s [OPTION...] %s\n\n%s.\n\n", given->name, given->operands,
            given->summary);
-    for (const cli_option *option = given->options; option->name; option++)
-        print_option(option);
-    for (size_t i = 0; i < COMMON_COUNT; i++)
-        if (takes(given, i))
-            print_option(common + i);
+    for (size_t i = 0; option_at(given, i); i++)
+        print_option(option_at(given, i));
     exit(0);
 }
 
