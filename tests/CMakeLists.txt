@@ -55,6 +55,10 @@ add_library(test_coroutines OBJECT EXCLUDE_FROM_ALL programs/calls/coroutines.cp
 set_target_properties(test_coroutines PROPERTIES CXX_STANDARD 20)
 target_link_libraries(test_coroutines PRIVATE wisp_header)
 
+# heavy/test_package.py builds this as a user would. This is for lint to see.
+add_library(test_consumer OBJECT programs/consumer/app.c)
+target_link_libraries(test_consumer PRIVATE wisp_header)
+
 # Each test file is one CTest test. Those in heavy/ need the tools of `make test-all`.
 file(GLOB_RECURSE test_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} test_*.py)
 foreach(file ${test_files})

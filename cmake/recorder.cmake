@@ -1,0 +1,80 @@
+# The single header, and the recorder's libraries, which are made from it.
+
+file(GLOB header_sources CONFIGURE_DEPENDS src/format/*.c src/decode/*.c src/chrome/*.c
+     src/platform/*.c src/record/*.c)
+file(GLOB_RECURSE all_sources CONFIGURE_DEPENDS include/*.h src/*.h src/*.c)
+list(FILTER all_sources EXCLUDE REGEX
+     "/src/(analyse|base|capture|cli|export|symbols|table|trace)/[^/]*$")
+set(single_header ${PROJECT_BINARY_DIR}/wisp.h)
+add_custom_command(
+  OUTPUT ${single_header}
+  COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DOUTPUT=${single_header} -P
+          ${PROJECT_SOURCE_DIR}/cmake/amalgamate.cmake
+  DEPENDS ${all_sources} cmake/amalgamate.cmake LICENSE
+  COMMENT "Generating wisp.h"
+  VERBATIM)
+add_custom_target(wisp_header_file ALL DEPENDS ${single_header})
+
+# Makes the target wisp_NAME, which users know as wisp::PUBLIC_NAME.
+function(wisp_add_library name public_name)
+  add_library(wisp_${name} ${ARGN})
+  add_library(wisp::${public_name} ALIAS wisp_${name})
+  set_target_properties(wisp_${name} PROPERTIES EXPORT_NAME ${public_name})
+  if(NOT name STREQUAL "header")
+    target_link_libraries(wisp_${name} INTERFACE wisp_header)
+  endif()
+  set(wisp_libraries
+      ${wisp_libraries} wisp_${name}
+      PARENT_SCOPE)
+endfunction()
+
+set(wisp_libraries)
+wisp_add_library(header header INTERFACE)
+add_dependencies(wisp_header wisp_header_file)
+target_include_directories(wisp_header INTERFACE $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}>)
+
+wisp_add_library(backends backends INTERFACE)
+target_include_directories(wisp_backends
+                           INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/backends>)
+
+# Inside another project, only what it links is built.
+set(on_demand)
+if(NOT WISP_INSTALL AND NOT PROJECT_IS_TOP_LEVEL)
+  set(on_demand EXCLUDE_FROM_ALL)
+endif()
+
+# Compiled once, for all three libraries.
+add_library(wisp_objects OBJECT ${on_demand} src/library/wisp.c)
+set_target_properties(wisp_objects PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET
+                                                                           default)
+target_link_libraries(wisp_objects PRIVATE wisp_header)
+
+wisp_add_library(static wisp STATIC ${on_demand} $<TARGET_OBJECTS:wisp_objects>)
+set_target_properties(wisp_static PROPERTIES OUTPUT_NAME wisp)
+
+# The hooks of -finstrument-functions, and the recorder for a program that has none of its own.
+if(NOT MSVC)
+  wisp_add_library(hooks hooks STATIC ${on_demand} src/probes/hooks.c
+                   $<TARGET_OBJECTS:wisp_objects>)
+  set_target_properties(wisp_hooks PROPERTIES OUTPUT_NAME wisp-hooks POSITION_INDEPENDENT_CODE ON)
+  target_link_libraries(wisp_hooks PRIVATE wisp_header)
+endif()
+
+get_property(has_shared_libraries GLOBAL PROPERTY TARGET_SUPPORTS_SHARED_LIBS)
+if(has_shared_libraries)
+  wisp_add_library(shared shared SHARED ${on_demand} $<TARGET_OBJECTS:wisp_objects>)
+  # Programs inline a part of the recorder, so they need the minor version that they were built with.
+  set_target_properties(
+    wisp_shared
+    PROPERTIES OUTPUT_NAME wisp
+               VERSION ${PROJECT_VERSION}
+               SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+  if(MSVC)
+    set_target_properties(wisp_shared PROPERTIES ARCHIVE_OUTPUT_NAME wisp-shared
+                                                 WINDOWS_EXPORT_ALL_SYMBOLS ON)
+  elseif(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+    # Some linkers and C libraries would add names of their own.
+    target_link_options(wisp_shared PRIVATE
+                        -Wl,--version-script=${CMAKE_CURRENT_LIST_DIR}/exports.map)
+  endif()
+endif()
