@@ -9,6 +9,31 @@
 
 #include <stdarg.h>
 
+#ifdef WISPI_MSVC
+#if !defined(__cplusplus) || (defined(_MSVC_TRADITIONAL) && _MSVC_TRADITIONAL)
+#error "With MSVC, a back end needs C++ and /Zc:preprocessor"
+#endif
+#include <stdio.h>
+extern "C++" template <class T> struct wispi_cleanup {
+    const T *variable;
+    void (*function)(const T *);
+    ~wispi_cleanup()
+    {
+        function(variable);
+    }
+};
+#define WISPI_CLEANED_UP(type, name, function, ...)                                                \
+    type name = {__VA_ARGS__};                                                                     \
+    const wispi_cleanup<type> WISPI_JOIN(name, _cleanup) = {&name, function}
+#define WISPI_TYPE_OF decltype
+#define WISPI_VSNPRINTF vsnprintf
+#else
+#define WISPI_CLEANED_UP(type, name, function, ...)                                                \
+    type name __attribute__((cleanup(function), unused)) = {__VA_ARGS__}
+#define WISPI_TYPE_OF __typeof__
+#define WISPI_VSNPRINTF __builtin_vsnprintf
+#endif
+
 /* What a hook is told of the macro that called it. It is static, and so are its strings. */
 typedef struct wisp_source {
     const char *name;     /* A name, key, unit, set or format. */
@@ -41,7 +66,7 @@ static const char WISP_CATEGORY[] WISPI_UNUSED = "";
 #ifndef WISP_BACKEND_SOURCE
 #define WISP_BACKEND_SOURCE_TYPE wisp_source
 /* clang-format off */
-#define WISP_BACKEND_SOURCE(name) {name, WISP_CATEGORY, __func__, __FILE__, __LINE__}
+#define WISP_BACKEND_SOURCE(name) {name, WISP_CATEGORY, __func__, __FILE__, WISPI_LINE}
 /* clang-format on */
 #endif
 
@@ -131,7 +156,7 @@ static WISPI_NOINLINE WISPI_UNUSED WISP_NO_INSTRUMENT
     char wispi_shown[WISP_MAX_TEXT + 1];
     va_list wispi_list;
     va_start(wispi_list, wispi_pattern);
-    if (__builtin_vsnprintf(wispi_shown, sizeof wispi_shown, wispi_pattern, wispi_list) < 0)
+    if (WISPI_VSNPRINTF(wispi_shown, sizeof wispi_shown, wispi_pattern, wispi_list) < 0)
         wispi_shown[0] = 0;
     va_end(wispi_list);
     wispi_hook(wispi_from, wispi_id, wispi_shown);
@@ -212,7 +237,7 @@ WISPI_INLINE void wispi_relay_end(const char *wispi_guard_byte WISPI_UNUSED)
 
 #define WISPI_RELAY_BEGIN(name) WISPI_RELAY(begin, name, WISP_ON_BEGIN(wispi_from, name))
 #define WISPI_END_WITH_BLOCK(id)                                                                   \
-    const char WISPI_JOIN(id, _end) __attribute__((cleanup(wispi_relay_end), unused)) = 0
+    WISPI_CLEANED_UP(const char, WISPI_JOIN(id, _end), wispi_relay_end, 0)
 #define WISPI_RELAY_SCOPE(id, name)                                                                \
     WISPI_SCOPE(id, name);                                                                         \
     WISPI_RELAY_BEGIN(name);                                                                       \
@@ -328,7 +353,7 @@ WISPI_TEXT_HOOK(mark, WISP_ON_MARK(wispi_from, wispi_shown))
 #ifdef WISP_ON_COUNTER
 #undef WISP_COUNTER
 #define WISP_COUNTER(name, value)                                                                  \
-    WISPI_RELAY_NUMBER(counter, "" name "", __typeof__((value) + 0), (value) + 0,                  \
+    WISPI_RELAY_NUMBER(counter, "" name "", WISPI_TYPE_OF((value) + 0), (value) + 0,               \
                        WISP_ON_COUNTER(wispi_from, WISPI_CAST(double, wispi_number)),              \
                        WISPI_COUNTER)
 #endif
@@ -407,8 +432,8 @@ WISPI_INLINE void wispi_relay_async_end(const wispi_relayed_async *wispi_span)
 
 #define WISPI_RELAY_ASYNC_SCOPE(name, key, ...)                                                    \
     WISPI_OWN_ASYNC_GUARD(name, __VA_ARGS__);                                                      \
-    wispi_relayed_async WISPI_JOIN(name, _end)                                                     \
-        __attribute__((cleanup(wispi_relay_async_end))) = {WISPI_NULL, 0};                         \
+    WISPI_CLEANED_UP(wispi_relayed_async, WISPI_JOIN(name, _end), wispi_relay_async_end,           \
+                     WISPI_NULL, 0);                                                               \
     do {                                                                                           \
         if (WISP_BACKEND_WANTS(async_begin)) {                                                     \
             WISPI_SOURCE(WISPI_FORMAT_OF(__VA_ARGS__));                                            \

@@ -2,40 +2,24 @@
 #ifndef WISPI_COMPILER_H
 #define WISPI_COMPILER_H
 
-#include <stddef.h>
-#include <stdint.h>
+#if defined(_MSC_VER) && !defined(__clang__)
+#define WISPI_MSVC
+#include "wisp/msvc.h"
+#else
+#include "wisp/gnu.h"
+#endif
 
-/* Keeps a function out of -finstrument-functions. */
-#define WISP_NO_INSTRUMENT __attribute__((no_instrument_function))
+#if !defined(_WIN32) || !defined(WISP_DLL)
+#define WISPI_EXPORTED
+#elif defined(WISP_IMPLEMENTATION)
+#define WISPI_EXPORTED __declspec(dllexport)
+#else
+#define WISPI_EXPORTED __declspec(dllimport)
+#endif
 
 #ifndef WISP_API
-#define WISP_API WISP_NO_INSTRUMENT
+#define WISP_API WISPI_EXPORTED WISP_NO_INSTRUMENT
 #endif
-
-#define WISPI_INLINE static inline __attribute__((always_inline, unused)) WISP_NO_INSTRUMENT
-#define WISPI_NOINLINE __attribute__((noinline))
-#define WISPI_UNUSED __attribute__((unused))
-#define WISPI_PRINTF(at) __attribute__((format(printf, at, (at) + 1)))
-#define WISPI_LIKELY(x) __builtin_expect(!!(x), 1)
-#define WISPI_UNLIKELY(x) __builtin_expect(!!(x), 0)
-
-/* glibc allocates a dlopened library's other kinds of thread-local storage with malloc. */
-#ifdef __GLIBC__
-#define WISPI_THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
-#else
-#define WISPI_THREAD_LOCAL __thread
-#endif
-
-#define WISPI_LOAD(p) __atomic_load_n(p, __ATOMIC_RELAXED)
-#define WISPI_STORE(p, v) __atomic_store_n(p, v, __ATOMIC_RELAXED)
-#define WISPI_ACQUIRE(p) __atomic_load_n(p, __ATOMIC_ACQUIRE)
-#define WISPI_RELEASE(p, v) __atomic_store_n(p, v, __ATOMIC_RELEASE)
-#define WISPI_ADD(p, v) __atomic_add_fetch(p, v, __ATOMIC_SEQ_CST)
-#define WISPI_SWAP(p, v) __atomic_exchange_n(p, v, __ATOMIC_SEQ_CST)
-#define WISPI_CAS(p, expected, v)                                                                  \
-    __atomic_compare_exchange_n(p, expected, v, 0, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST)
-/* Orders accesses as a signal handler or a kill sees them. Costs no instruction. */
-#define WISPI_BARRIER() __atomic_signal_fence(__ATOMIC_SEQ_CST)
 
 #ifdef __cplusplus
 #define WISPI_CAST(type, value) static_cast<type>(value)
@@ -62,71 +46,14 @@ WISPI_INLINE uint64_t wispi_key_of(decltype(nullptr))
 }
 }
 #define WISPI_KEY(value) wispi_key_of(value)
-#else
-#define WISPI_KEY(value)                                                                           \
-    ((uint64_t)(__typeof__(__builtin_choose_expr(                                                  \
-        __builtin_classify_type(value) == 5 /* A pointer. */, (uintptr_t)0, (uint64_t)0)))(value))
 #endif
 
 #define WISPI_PASTE(a, b) a##b
 #define WISPI_JOIN(a, b) WISPI_PASTE(a, b)
 #define WISPI_UNIQUE WISPI_JOIN(wispi_scope_, __COUNTER__)
 #define WISPI_FIRST(first, ...) first
-#define WISPI_FORMAT_OF(...) "" WISPI_FIRST(__VA_ARGS__, 0) ""
-
-/* The processor's own counter, and roughly where the stack is. */
-#if defined(__x86_64__) || defined(__i386__)
-#define WISPI_HAS_CPU_TICKS 1
-WISPI_INLINE uint64_t wispi_cpu_ticks(void)
-{
-    return __builtin_ia32_rdtsc();
-}
-#elif defined(__aarch64__)
-#define WISPI_HAS_CPU_TICKS 1
-WISPI_INLINE uint64_t wispi_cpu_ticks(void)
-{
-    uint64_t wispi_ticks;
-    __asm__ __volatile__("mrs %0, cntvct_el0" : "=r"(wispi_ticks));
-    return wispi_ticks;
-}
-#else
-#define WISPI_HAS_CPU_TICKS 0
-WISPI_INLINE uint64_t wispi_cpu_ticks(void)
-{
-    return 0;
-}
-#endif
-
-/* The next reading of that counter waits for the loads before it. */
-WISPI_INLINE void wispi_order_ticks(void)
-{
-#if defined(__x86_64__) || (defined(__i386__) && defined(__SSE2__))
-    __asm__ __volatile__("lfence" : : : "memory");
-#elif defined(__aarch64__)
-    __asm__ __volatile__("isb" : : : "memory");
-#endif
-}
-
-WISPI_INLINE uintptr_t wispi_stack_position(void)
-{
-    uintptr_t wispi_position;
-#if defined(__x86_64__) && defined(__LP64__)
-    __asm__ __volatile__("{mov %%rsp, %0|mov %0, rsp}" : "=r"(wispi_position));
-#elif defined(__aarch64__)
-    __asm__ __volatile__("mov %0, sp" : "=r"(wispi_position));
-#else
-    wispi_position = (uintptr_t)__builtin_frame_address(0);
-#endif
-    return wispi_position;
-}
-
-WISPI_INLINE void wispi_store_stack_position(uintptr_t *wispi_place)
-{
-#if defined(__x86_64__) && defined(__LP64__)
-    __asm__ __volatile__("{mov %%rsp, %0|mov %0, rsp}" : "=m"(*wispi_place));
-#else
-    WISPI_STORE(wispi_place, wispi_stack_position());
-#endif
-}
+/* Without this, MSVC's traditional preprocessor passes a list on as one argument. */
+#define WISPI_RESCAN(tokens) tokens
+#define WISPI_FORMAT_OF(...) "" WISPI_RESCAN(WISPI_FIRST(__VA_ARGS__, 0)) ""
 
 #endif

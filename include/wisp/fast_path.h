@@ -5,8 +5,13 @@
 #include "wisp/compiler.h"
 
 /* The program's own globals may have the names of our locals. */
+#ifdef WISPI_MSVC
+#pragma warning(push)
+#pragma warning(disable : 4459)
+#else
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wshadow"
+#endif
 
 #ifdef __cplusplus
 extern "C" {
@@ -15,7 +20,8 @@ extern "C" {
 /* Raise this, and the suffix below, whenever wispi_writer, wispi_frame or their rules change.
  * Copies of the recorder share the inlined path only if their layouts are equal. */
 #define WISPI_LAYOUT 1
-#define wispi_thread wispi_thread_1
+#define wispi_thread WISPI_MINE(wispi_thread_1)
+#define wispi_this_thread wispi_this_thread_1
 #define wispi_awake wispi_awake_1
 
 /* Every version of the recorder reads this, so its layout is fixed. The recorder never keeps a
@@ -43,7 +49,7 @@ typedef struct wispi_format_site {
 
 /* clang-format off */
 #define WISPI_SITE(name, flags)                                                                    \
-    {0, 0, 0, flags, __LINE__, sizeof(name) - 1, name, __FILE__, WISP_CATEGORY}
+    {0, 0, 0, flags, WISPI_LINE, sizeof(name) - 1, name, __FILE__, WISP_CATEGORY}
 #define WISPI_FORMAT_SITE(flags, ...)                                                              \
     {WISPI_SITE(WISPI_FORMAT_OF(__VA_ARGS__), WISPI_SITE_FORMAT | (flags)), 0, {0}}
 /* clang-format on */
@@ -82,8 +88,8 @@ typedef struct wispi_thread_cache {
     uintptr_t missed_begin; /* A begin went uncounted, so a lone end is no mistake. */
 } wispi_thread_cache;
 
-extern WISPI_THREAD_LOCAL wispi_thread_cache wispi_thread;
-extern const uint32_t *wispi_awake;
+extern WISPI_THREAD_LOCAL wispi_thread_cache wispi_thread_1;
+extern WISPI_EXPORTED const uint32_t *wispi_awake;
 
 /* A NULL site begins a skipped span. A token of WISPI_TOKEN_NONE is a WISP_END at `where`. */
 WISP_API uint32_t wispi_begin_slow(struct wisp_site *site);
@@ -101,8 +107,10 @@ enum {
 #define WISPI_ONE_EVENT (UINT64_C(1) << 32)
 
 /* A fiber may resume on another thread, so the compiler must not keep this address across a call.
- * On x86 with glibc it is not an address but a segment. */
-#if defined(__GLIBC__) && (defined(__x86_64__) || defined(__i386__))
+ * On x86 with glibc it is not an address but a segment. A DLL cannot export such a variable. */
+#ifdef _WIN32
+WISP_API wispi_thread_cache *wispi_this_thread(void);
+#elif defined(__GLIBC__) && (defined(__x86_64__) || defined(__i386__))
 WISPI_INLINE wispi_thread_cache *wispi_this_thread(void)
 {
     return &wispi_thread;
@@ -116,9 +124,18 @@ static WISPI_NOINLINE WISPI_UNUSED WISP_NO_INSTRUMENT wispi_thread_cache *wispi_
 }
 #endif
 
+WISPI_INLINE wispi_writer *wispi_my_writer(uintptr_t *ticket)
+{
+    const wispi_thread_cache *cache = wispi_this_thread();
+    wispi_writer *writer = cache->writer;
+    *ticket = cache->ticket;
+    return writer;
+}
+
 WISPI_INLINE int wispi_is_awake(void)
 {
-    return WISPI_ACQUIRE(WISPI_LOAD(&wispi_awake)) != 0;
+    const uint32_t *awake = WISPI_LOAD(&wispi_awake);
+    return WISPI_ACQUIRE(awake) != 0;
 }
 
 /* The event is in the file from this store on. */
@@ -189,7 +206,7 @@ WISPI_INLINE int wispi_try_begin(wispi_writer *writer, uintptr_t ticket, uint32_
         uint32_t word = wispi_short_begin(site, delta);
         wispi_push(writer, site, now, owner);
         writer->last = now;
-        __builtin_memcpy(chunk + WISPI_CAST(uint32_t, cursor), &word, sizeof word);
+        WISPI_MEMCPY(chunk + WISPI_CAST(uint32_t, cursor), &word, sizeof word);
         wispi_publish(writer, chunk, cursor + WISPI_ONE_EVENT + sizeof word);
         WISPI_RELEASE(&writer->state, ticket);
         return 1;
@@ -211,7 +228,7 @@ WISPI_INLINE int wispi_try_end(wispi_writer *writer, uintptr_t ticket)
         uint16_t word = wispi_short_end(delta);
         writer->last = now;
         wispi_pop(writer);
-        __builtin_memcpy(chunk + WISPI_CAST(uint32_t, cursor), &word, sizeof word);
+        WISPI_MEMCPY(chunk + WISPI_CAST(uint32_t, cursor), &word, sizeof word);
         wispi_publish(writer, chunk, cursor + WISPI_ONE_EVENT + sizeof word);
         WISPI_RELEASE(&writer->state, ticket);
         return 1;
@@ -227,7 +244,8 @@ WISPI_INLINE int wispi_is_idle(const wispi_writer *writer, uintptr_t ticket)
 
 WISPI_INLINE uint32_t wispi_control(const wispi_writer *writer)
 {
-    return WISPI_LOAD(WISPI_LOAD(&writer->control));
+    const uint32_t *control = WISPI_LOAD(&writer->control);
+    return WISPI_LOAD(control);
 }
 
 WISPI_INLINE int wispi_is_off(uint32_t stamp, uint32_t control)
@@ -248,15 +266,14 @@ WISPI_INLINE uint32_t wispi_begin(struct wisp_site *site, int scoped)
     uintptr_t ticket;
     if (!wispi_is_awake())
         return wispi_begin_asleep(scoped);
-    writer = wispi_this_thread()->writer;
-    ticket = wispi_this_thread()->ticket;
+    writer = wispi_my_writer(&ticket);
     if (WISPI_LIKELY(wispi_is_idle(writer, ticket))) {
         uint32_t control = wispi_control(writer), stamp = WISPI_ACQUIRE(&site->stamp);
         if (WISPI_LIKELY(stamp == control)) {
             /* In a named variable, the token would draw -Wclobbered near a setjmp. */
             if (WISPI_LIKELY(wispi_try_begin(writer, ticket, site->id, scoped != 0))) {
                 if (!writer->depth)
-                    __builtin_unreachable(); /* Spares the scope's end a test. */
+                    WISPI_UNREACHABLE(); /* Spares the scope's end a test. */
                 return writer->depth;
             }
         } else if (wispi_is_off(stamp, control)) {
@@ -270,11 +287,14 @@ WISPI_INLINE uint32_t wispi_begin(struct wisp_site *site, int scoped)
 /* The begin of a formatted span that is not wanted. */
 WISPI_INLINE uint32_t wispi_skip(int scoped)
 {
+    wispi_writer *writer;
+    uintptr_t ticket;
     if (!wispi_is_awake())
         return wispi_begin_asleep(scoped);
-    if (WISPI_UNLIKELY(!wispi_is_idle(wispi_this_thread()->writer, wispi_this_thread()->ticket)))
+    writer = wispi_my_writer(&ticket);
+    if (WISPI_UNLIKELY(!wispi_is_idle(writer, ticket)))
         return wispi_begin_slow(WISPI_NULL);
-    wispi_this_thread()->writer->skipped++;
+    writer->skipped++;
     return WISPI_TOKEN_SKIPPED;
 }
 
@@ -284,8 +304,7 @@ WISPI_INLINE void wispi_end(struct wisp_site *where)
     uintptr_t ticket;
     if (!wispi_is_awake())
         return;
-    writer = wispi_this_thread()->writer;
-    ticket = wispi_this_thread()->ticket;
+    writer = wispi_my_writer(&ticket);
     if (WISPI_LIKELY(wispi_is_idle(writer, ticket))) {
         if (WISPI_UNLIKELY(writer->skipped)) {
             writer->skipped--;
@@ -303,8 +322,7 @@ WISPI_INLINE void wispi_end_scope(const uint32_t *token)
     uintptr_t ticket;
     if (*token == WISPI_TOKEN_NONE)
         return;
-    writer = wispi_this_thread()->writer;
-    ticket = wispi_this_thread()->ticket;
+    writer = wispi_my_writer(&ticket);
     if (WISPI_LIKELY(wispi_is_idle(writer, ticket))) {
         if (WISPI_LIKELY(*token == writer->depth)) {
             if (WISPI_LIKELY(wispi_try_end(writer, ticket)))
@@ -320,11 +338,13 @@ WISPI_INLINE void wispi_end_scope(const uint32_t *token)
 /* These two decide whether a macro evaluates its arguments. */
 WISPI_INLINE int wispi_wants(struct wisp_site *site)
 {
+    const wispi_writer *writer;
+    uintptr_t ticket;
     if (!wispi_is_awake())
         return 0;
-    if (WISPI_LIKELY(wispi_is_idle(wispi_this_thread()->writer, wispi_this_thread()->ticket))) {
-        uint32_t control = wispi_control(wispi_this_thread()->writer),
-                 stamp = WISPI_LOAD(&site->stamp);
+    writer = wispi_my_writer(&ticket);
+    if (WISPI_LIKELY(wispi_is_idle(writer, ticket))) {
+        uint32_t control = wispi_control(writer), stamp = WISPI_LOAD(&site->stamp);
         if (stamp == control || wispi_is_off(stamp, control))
             return stamp == control;
     }
@@ -334,10 +354,11 @@ WISPI_INLINE int wispi_wants(struct wisp_site *site)
 WISPI_INLINE int wispi_in_span(void)
 {
     const wispi_writer *writer;
+    uintptr_t ticket;
     if (!wispi_is_awake())
         return 0;
-    writer = wispi_this_thread()->writer;
-    if (WISPI_LIKELY(wispi_is_idle(writer, wispi_this_thread()->ticket))) {
+    writer = wispi_my_writer(&ticket);
+    if (WISPI_LIKELY(wispi_is_idle(writer, ticket))) {
         if (!writer->depth || writer->skipped)
             return 0;
         if (WISPI_LIKELY(WISPI_LOAD(&writer->limit)))
@@ -350,6 +371,10 @@ WISPI_INLINE int wispi_in_span(void)
 }
 #endif
 
+#ifdef WISPI_MSVC
+#pragma warning(pop)
+#else
 #pragma GCC diagnostic pop
+#endif
 
 #endif

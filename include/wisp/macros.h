@@ -61,11 +61,10 @@ class wispi_scope
     uint32_t token;
 
   public:
-    __attribute__((always_inline)) WISP_NO_INSTRUMENT explicit wispi_scope(uint32_t wispi_token)
-        : token(wispi_token)
+    WISPI_INLINE_MEMBER explicit wispi_scope(uint32_t wispi_token) : token(wispi_token)
     {
     }
-    __attribute__((always_inline)) WISP_NO_INSTRUMENT ~wispi_scope()
+    WISPI_INLINE_MEMBER ~wispi_scope()
     {
         wispi_end_scope(&token);
     }
@@ -75,12 +74,12 @@ class wispi_scope
 #define WISPI_GUARD(id, token) const wispi_scope id(token)
 
 struct wispi_async_scope : wispi_async {
-    __attribute__((always_inline)) WISP_NO_INSTRUMENT wispi_async_scope()
+    WISPI_INLINE_MEMBER wispi_async_scope()
     {
         site = nullptr; /* Clang's analyser cannot see these in an initialiser of the base. */
         id = 0;
     }
-    __attribute__((always_inline)) WISP_NO_INSTRUMENT ~wispi_async_scope()
+    WISPI_INLINE_MEMBER ~wispi_async_scope()
     {
         wispi_end_async(this);
     }
@@ -106,15 +105,24 @@ WISPI_COUNTER_OF(long double, wispi_counter_long_double)
 
 #else
 
+#ifdef WISPI_MSVC
+#define WISPI_GUARD(id, token)                                                                     \
+    _Static_assert(0, "MSVC's C cannot end a span with its block: use WISP_BEGIN and WISP_END")
+#define WISPI_ASYNC_GUARD(name)                                                                    \
+    _Static_assert(                                                                                \
+        0, "MSVC's C cannot end a span with its block: use WISP_ASYNC_BEGIN and WISP_ASYNC_END");  \
+    wispi_async name
+#else
 #define WISPI_GUARD(id, token)                                                                     \
     const uint32_t id __attribute__((cleanup(wispi_end_scope), unused)) = (token)
 
 #define WISPI_ASYNC_GUARD(name)                                                                    \
     wispi_async name __attribute__((cleanup(wispi_end_async))) = {NULL, 0}
+#endif
 
 /* clang-format off */
 #define WISPI_COUNTER_FOR(value)                                                                   \
-    (__extension__ _Generic((value) + 0,                                                           \
+    (WISPI_EXTENSION _Generic((value) + 0,                                                           \
         float: wisp_counter_float, double: wisp_counter_float,                                     \
         long double: wispi_counter_long_double,                                                    \
         unsigned long: wisp_counter_uint, unsigned long long: wisp_counter_uint,                   \

@@ -24,7 +24,7 @@ WISPI_INTERNAL void wispi_put_number(wispi_chrome *chrome, uint64_t number)
     do
         *--first = (char)('0' + number % 10);
     while (number /= 10);
-    __builtin_memcpy(chrome->at, first, 20); /* A fixed size is a few moves, and there is slack. */
+    WISPI_MEMCPY(chrome->at, first, 20); /* A fixed size is a few moves, and there is slack. */
     chrome->at += digits + 20 - first;
 }
 
@@ -90,7 +90,7 @@ WISPI_INTERNAL void wispi_open_event(wispi_chrome *chrome, char phase, int64_t t
     chrome->at[-8] = phase;
     wispi_put_number(chrome, (uint64_t)time / 1000);
     wispi_put(chrome, fraction, sizeof fraction);
-    __builtin_memcpy(chrome->at, row->text, sizeof row->text);
+    WISPI_MEMCPY(chrome->at, row->text, sizeof row->text);
     chrome->at += row->size;
 }
 

@@ -13,7 +13,7 @@ typedef struct wispi_row {
 
 WISPI_INLINE void wispi_put(wispi_chrome *chrome, const char *bytes, size_t size)
 {
-    __builtin_memcpy(chrome->at, bytes, size);
+    WISPI_MEMCPY(chrome->at, bytes, size);
     chrome->at += size;
 }
 

@@ -65,8 +65,10 @@ WISPI_INTERNAL void wispi_render_value(wispi_builder *out, wispi_value value)
         wispi_mark_cut(out);
 }
 
+#ifndef WISPI_MSVC
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wformat-nonliteral"
+#endif
 
 /* The format given to snprintf is built here, from checked flags and letters. */
 WISPI_PRIVATE void wispi_render_number(wispi_builder *out, const wispi_conversion *conversion,
@@ -97,7 +99,9 @@ WISPI_PRIVATE void wispi_render_number(wispi_builder *out, const wispi_conversio
     wispi_add(out, text);
 }
 
+#ifndef WISPI_MSVC
 #pragma GCC diagnostic pop
+#endif
 
 WISPI_PRIVATE void wispi_render_unpadded(wispi_builder *out, wispi_conversion conversion,
                                          wispi_value value)

@@ -212,7 +212,7 @@ WISPI_INLINE int64_t wispi_time_on(const wispi_line *line, uint64_t tick, int64_
 {
     double exact = line->time + (double)(int64_t)(tick - line->tick) * line->rate;
     int64_t time = latest;
-    if (WISPI_LIKELY(__builtin_fabs(exact) < (double)WISPI_END_OF_TIME))
+    if (WISPI_LIKELY(WISPI_FABS(exact) < (double)WISPI_END_OF_TIME))
         time = WISPI_MIN((int64_t)exact, latest);
     return WISPI_MAX(time, earliest);
 }

@@ -2,7 +2,30 @@
  * and most do four at a time. */
 #include "format/layout.h"
 
+#ifdef WISPI_MSVC
+typedef uint32_t wispi_lanes[4];
+
+WISPI_INLINE void wispi_add_lanes(wispi_lanes *sums, wispi_lanes *order, const unsigned char *at)
+{
+    wispi_lanes words;
+    int lane;
+    WISPI_MEMCPY(words, at, sizeof words);
+    for (lane = 0; lane < 4; lane++) {
+        (*sums)[lane] += words[lane];
+        (*order)[lane] = ((*order)[lane] << 5 | (*order)[lane] >> 27) + (*sums)[lane];
+    }
+}
+#else
 typedef uint32_t wispi_lanes __attribute__((vector_size(16)));
+
+WISPI_INLINE void wispi_add_lanes(wispi_lanes *sums, wispi_lanes *order, const unsigned char *at)
+{
+    wispi_lanes words;
+    WISPI_MEMCPY(&words, at, sizeof words);
+    *sums += words;
+    *order = (*order << 5 | *order >> 27) + *sums;
+}
+#endif
 
 WISPI_INLINE uint32_t wispi_mix(uint32_t sum, uint32_t first, uint32_t second)
 {
@@ -13,17 +36,13 @@ WISPI_INLINE uint32_t wispi_mix(uint32_t sum, uint32_t first, uint32_t second)
 WISPI_INTERNAL uint32_t wispi_checksum(const void *bytes, size_t size)
 {
     const unsigned char *at = (const unsigned char *)bytes;
-    wispi_lanes low = {0}, high = {0}, low_order = {0}, high_order = {0}, words;
+    wispi_lanes low = {0}, high = {0}, low_order = {0}, high_order = {0};
     uint32_t sum = (uint32_t)size + 1;
     size_t left = size;
     int lane;
     for (; left >= 32; left -= 32, at += 32) {
-        __builtin_memcpy(&words, at, sizeof words);
-        low += words;
-        low_order = (low_order << 5 | low_order >> 27) + low;
-        __builtin_memcpy(&words, at + sizeof words, sizeof words);
-        high += words;
-        high_order = (high_order << 5 | high_order >> 27) + high;
+        wispi_add_lanes(&low, &low_order, at);
+        wispi_add_lanes(&high, &high_order, at + sizeof low);
     }
     for (lane = 0; lane < 4 && size >= 32; lane++)
         sum = wispi_mix(wispi_mix(sum, low[lane], low_order[lane]), high[lane], high_order[lane]);

@@ -10,7 +10,7 @@ WISPI_INTERNAL uint32_t wispi_encode(unsigned char *out, uint32_t kind, uint64_t
         at = wispi_put_value(at, values + i, &text_limit);
     size = wispi_close_event(out, at, kind);
     if (WISPI_UNLIKELY(size > WISPI_SHORT_SIZE)) {
-        __builtin_memmove(out + 4, out + 2, size - 2);
+        WISPI_MEMMOVE(out + 4, out + 2, size - 2);
         size += 2;
         out[1] = 0;
         out[2] = (unsigned char)(size / 2);
@@ -93,7 +93,7 @@ WISPI_INTERNAL wispi_value wispi_take_value(wispi_bytes *bytes)
         if (number <= (uint64_t)(bytes->end - bytes->at)) {
             value.type = type;
             if (type == WISPI_FLOAT) {
-                __builtin_memcpy(&value.as.bits, bytes->at, 8);
+                WISPI_MEMCPY(&value.as.bits, bytes->at, 8);
             } else {
                 value.as.text = (const char *)bytes->at;
                 value.size = (uint32_t)number;

@@ -55,7 +55,7 @@ WISPI_INLINE wispi_value wispi_int(int64_t number)
 WISPI_INLINE wispi_value wispi_float(double number)
 {
     uint64_t bits;
-    __builtin_memcpy(&bits, &number, sizeof bits);
+    WISPI_MEMCPY(&bits, &number, sizeof bits);
     return wispi_number(WISPI_FLOAT, bits);
 }
 
@@ -92,7 +92,7 @@ WISPI_INLINE double wispi_to_double(wispi_value value)
 {
     double number = 0;
     if (value.type == WISPI_FLOAT)
-        __builtin_memcpy(&number, &value.as.bits, sizeof number);
+        WISPI_MEMCPY(&number, &value.as.bits, sizeof number);
     else if (value.type == WISPI_INT)
         number = (double)(int64_t)value.as.bits;
     else if (value.type == WISPI_UINT)
@@ -131,7 +131,7 @@ WISPI_INLINE unsigned char *wispi_put_value(unsigned char *out, const wispi_valu
     case WISPI_UINT:
         return wispi_put_varint(out, value->as.bits);
     case WISPI_FLOAT:
-        __builtin_memcpy(out, &value->as.bits, 8);
+        WISPI_MEMCPY(out, &value->as.bits, 8);
         return out + 8;
     default:
         size = WISPI_MIN(value->size, *text_left);
@@ -139,7 +139,7 @@ WISPI_INLINE unsigned char *wispi_put_value(unsigned char *out, const wispi_valu
             out[-1] |= WISPI_CUT;
         *text_left -= size;
         out = wispi_put_varint(out, size);
-        __builtin_memcpy(out, value->as.text, size);
+        WISPI_MEMCPY(out, value->as.text, size);
         return out + size;
     }
 }
@@ -168,7 +168,7 @@ typedef struct wispi_bytes {
 WISPI_INLINE uint32_t wispi_word_at(const unsigned char *at)
 {
     uint16_t word;
-    __builtin_memcpy(&word, at, sizeof word);
+    WISPI_MEMCPY(&word, at, sizeof word);
     return word;
 }
 

@@ -17,6 +17,17 @@
 #define WISPI_INTERNAL WISP_NO_INSTRUMENT
 #endif
 
+#ifdef WISPI_MSVC
+#include <math.h>
+#define WISPI_FABS fabs
+#define WISPI_UNSANITIZED
+#define WISPI_USED
+#else
+#define WISPI_FABS __builtin_fabs
+#define WISPI_UNSANITIZED __attribute__((no_sanitize_address))
+#define WISPI_USED __attribute__((used))
+#endif
+
 /* These evaluate an argument twice. */
 #define WISPI_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define WISPI_MAX(a, b) ((a) > (b) ? (a) : (b))

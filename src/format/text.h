@@ -35,7 +35,7 @@ WISPI_INLINE wispi_string wispi_c_string(const char *text)
 
 WISPI_INLINE bool wispi_same(wispi_string a, wispi_string b)
 {
-    return a.size == b.size && (!a.size || !__builtin_memcmp(a.bytes, b.bytes, a.size));
+    return a.size == b.size && (!a.size || !WISPI_MEMCMP(a.bytes, b.bytes, a.size));
 }
 
 WISPI_INLINE wispi_string wispi_built(const wispi_builder *builder)

@@ -1,15 +1,24 @@
 /* The sources of the recorder, for a program that runs on an operating system. */
 
 /* This is C, with names of its own, inside someone else's file. */
+#ifdef WISPI_MSVC
+/* /sdl would make errors of these: a negated unsigned number, a value that may be unset. */
+#pragma warning(push, 1)
+#pragma warning(disable : 4146 4701 4703)
+#else
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wshadow"
 #ifdef __cplusplus
 #pragma GCC diagnostic ignored "-Wold-style-cast"
 #pragma GCC diagnostic ignored "-Wzero-as-null-pointer-constant"
 #endif
+#endif
 
-/* Clang would instrument the C library's inline wrappers of these, and so call us from within. */
 #include "platform/libc.h"
+#include "platform/win32.h"
+
+#ifndef WISPI_MSVC
+/* Clang would instrument the C library's inline wrappers of these, and so call us from within. */
 #pragma push_macro("memchr")
 #undef memchr
 #define memchr __builtin_memchr
@@ -31,6 +40,7 @@
 #pragma push_macro("strstr")
 #undef strstr
 #define strstr __builtin_strstr
+#endif
 
 /* clang-format off */
 #include "format/checksum.c"
@@ -70,6 +80,10 @@
 #include "platform/macos.c"
 #include "platform/macho.c"
 #include "platform/wasm.c"
+#include "platform/windows.c"
+#include "platform/windows_files.c"
+#include "platform/windows_text.c"
+#include "platform/pe.c"
 
 #include "record/api.c"
 #include "record/api_flow.c"
@@ -109,6 +123,9 @@
 #include "record/warn.c"
 /* clang-format on */
 
+#ifdef WISPI_MSVC
+#pragma warning(pop)
+#else
 #pragma pop_macro("memchr")
 #pragma pop_macro("memcpy")
 #pragma pop_macro("memmove")
@@ -117,3 +134,4 @@
 #pragma pop_macro("strrchr")
 #pragma pop_macro("strstr")
 #pragma GCC diagnostic pop
+#endif

@@ -8,6 +8,19 @@
 #include "format/text.h"
 #include "platform/system.h"
 
+#include <errno.h>
+
+#ifdef WISPI_WINDOWS
+#define WISPI_SEPARATORS "/\\"
+#define WISPI_HOME_SETTING "USERPROFILE"
+#ifndef ESTALE
+#define ESTALE 10070 /* As in Windows' sockets. */
+#endif
+#else
+#define WISPI_SEPARATORS "/"
+#define WISPI_HOME_SETTING "HOME"
+#endif
+
 enum { WISPI_MAX_PATH = 4096, WISPI_NO_FILE = -1 };
 
 /* ---- Clocks ---- */
@@ -38,6 +51,7 @@ typedef struct wispi_shield {
     uint64_t signals[16];
     int cancel_state;
     int host_errno;
+    uint32_t host_error; /* GetLastError. */
 } wispi_shield;
 
 WISPI_INTERNAL void wispi_os_raise_shield(wispi_shield *shield);
@@ -52,6 +66,14 @@ WISPI_INTERNAL wispi_stack_range wispi_os_signal_stack(void);
 
 /* Lets the holder of a lock run, after `attempts` failed tries to take it. */
 WISPI_INTERNAL void wispi_os_wait(uint32_t attempts);
+
+/* The same, but false if the holder is dead: Windows ends the other threads of an exiting process,
+ * wherever they are, before it runs the destructors of DLLs. */
+#ifdef WISPI_WINDOWS
+WISPI_INTERNAL bool wispi_os_await_holder(uint32_t attempts);
+#else
+#define wispi_os_await_holder(attempts) (wispi_os_wait(attempts), true)
+#endif
 
 /* For a word that processes share. False if the time ran out; it may also return early. */
 WISPI_INTERNAL bool wispi_os_await_change(const uint32_t *word, uint32_t value, uint32_t ms);
@@ -98,6 +120,15 @@ typedef struct wispi_module {
 WISPI_INTERNAL bool wispi_os_find_module(uintptr_t address, wispi_module *module);
 WISPI_INTERNAL void wispi_os_module_path(const wispi_module *module, wispi_builder *path);
 
+/* Has `on_unloading` called with 0 now, and then with 1 and -1 for each library that is unloaded.
+ * NULL ends that. Only Windows tells; elsewhere the preloaded library does. It may take the
+ * loader's lock. */
+#ifdef WISPI_WINDOWS
+WISPI_INTERNAL void wispi_os_watch_unloading(void (*on_unloading)(int step));
+#else
+#define wispi_os_watch_unloading(on_unloading) ((void)0)
+#endif
+
 /* ---- Other copies of the recorder in this process ---- */
 
 /* Every version of the recorder reads this, so its layout is fixed. */
@@ -108,7 +139,11 @@ typedef struct wispi_copy {
 } wispi_copy;
 
 #define wispi_this_copy wispi_this_copy_1
+#ifdef WISPI_WINDOWS
+extern wispi_copy wispi_this_copy;
+#else
 extern __attribute__((visibility("hidden"))) wispi_copy wispi_this_copy;
+#endif
 
 /* Visits each loaded copy, the main program's first. */
 WISPI_INTERNAL void wispi_os_each_copy(void (*visit)(const wispi_copy *copy, bool in_main_program,

@@ -47,6 +47,7 @@ WISPI_INTERNAL void wispi_host_leave(void)
     } else {
         wispi_finish();
         wispi_os_on_thread_exit(NULL);
+        wispi_os_watch_unloading(NULL);
     }
 }
 

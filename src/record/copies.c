@@ -1,4 +1,5 @@
 /* Chooses which copy of the recorder is the process's host, and holds this copy's globals. */
+#include "platform/win32.h"
 #include "record/process.h"
 
 #include <errno.h>
@@ -10,8 +11,39 @@
 static wispi_writer wispi_no_writer;
 static const uint32_t wispi_not_known_yet = 1; /* Sends the first event to the slow path. */
 
-WISPI_THREAD_LOCAL wispi_thread_cache wispi_thread = {&wispi_no_writer, 1, 0};
-const uint32_t *wispi_awake = &wispi_not_known_yet;
+WISPI_THREAD_LOCAL wispi_thread_cache wispi_thread_1 = {&wispi_no_writer, 1, 0};
+WISPI_EXPORTED const uint32_t *wispi_awake = &wispi_not_known_yet;
+
+#ifdef WISPI_WINDOWS
+WISP_API WISPI_NOINLINE wispi_thread_cache *wispi_this_thread(void)
+{
+    wispi_thread_cache *volatile cache = &wispi_thread; /* So that no call is saved. */
+    return cache;
+}
+#endif
+
+#ifdef _MSC_VER
+#include <stdlib.h>
+
+WISPI_PRIVATE void wispi_loaded(void);
+WISPI_PRIVATE void wispi_unloaded(void);
+
+/* In a DLL, atexit means when it is unloaded. */
+WISPI_PRIVATE void wispi_constructor(void)
+{
+    wispi_loaded();
+    atexit(wispi_unloaded);
+}
+
+/* The program's own constructors are in .CRT$XCU. */
+#pragma section(".CRT$XCT", read)
+WISPI_IN_SECTION(".CRT$XCT") static void (*const wispi_constructor_entry)(void) = wispi_constructor;
+#define WISPI_KEEP_CONSTRUCTOR() wispi_keep_linked((const void *)&wispi_constructor_entry)
+#else
+__attribute__((constructor(101))) WISPI_PRIVATE void wispi_loaded(void);
+__attribute__((destructor(101))) WISPI_PRIVATE void wispi_unloaded(void);
+#define WISPI_KEEP_CONSTRUCTOR() ((void)0)
+#endif
 
 static const wispi_host wispi_own_host = {
     sizeof(wispi_host),        WISPI_LAYOUT,           &wispi_process.awake,
@@ -25,7 +57,7 @@ static const wispi_host wispi_own_host = {
     wispi_host_frame,          wispi_host_snapshot,    wispi_host_switch_fiber,
     wispi_host_describe_fiber};
 
-__attribute__((used)) wispi_copy wispi_this_copy = {NULL, &wispi_own_host, WISPI_PRELOADED};
+WISPI_USED wispi_copy wispi_this_copy = {NULL, &wispi_own_host, WISPI_PRELOADED};
 
 static const wispi_host *wispi_ready_host;
 static void *wispi_held_library;
@@ -57,6 +89,7 @@ WISPI_PRIVATE WISPI_NOINLINE const wispi_host *wispi_elect_host(void)
     wispi_election election = {&wispi_own_host, 0, NULL};
     const wispi_host *unchosen = NULL;
     int host_errno = errno;
+    WISPI_KEEP_CONSTRUCTOR();
     wispi_os_each_copy(wispi_consider, &election);
     if (!WISPI_CAS(&wispi_this_copy.chosen, &unchosen, election.host))
         return unchosen;
@@ -76,7 +109,7 @@ WISPI_INTERNAL const wispi_host *wispi_find_host(void)
 }
 
 /* Early, while the working directory and the environment are still those of the launch. */
-__attribute__((constructor(101))) WISPI_PRIVATE void wispi_loaded(void)
+WISPI_PRIVATE void wispi_loaded(void)
 {
     wispi_find_host();
 }
@@ -88,7 +121,7 @@ WISPI_PRIVATE void wispi_note_permanence(const wispi_copy *copy, bool in_main_pr
         wispi_process.permanent = in_main_program || copy->preloaded;
 }
 
-__attribute__((destructor(101))) WISPI_PRIVATE void wispi_unloaded(void)
+WISPI_PRIVATE void wispi_unloaded(void)
 {
     const wispi_host *host = wispi_find_host();
     int host_errno = errno;

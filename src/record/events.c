@@ -68,12 +68,12 @@ WISPI_INLINE uint32_t wispi_encode_short(unsigned char *out, uint32_t kind, uint
 {
     if (kind == WISPI_END && delta < 1u << WISPI_END_DELTA_BITS) {
         uint16_t word = wispi_short_end(delta);
-        __builtin_memcpy(out, &word, sizeof word);
+        WISPI_MEMCPY(out, &word, sizeof word);
         return sizeof word;
     }
     if (kind == WISPI_BEGIN && wispi_begin_is_short(site, delta)) {
         uint32_t word = wispi_short_begin(site, delta);
-        __builtin_memcpy(out, &word, sizeof word);
+        WISPI_MEMCPY(out, &word, sizeof word);
         return sizeof word;
     }
     return 0;

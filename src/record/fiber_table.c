@@ -9,9 +9,8 @@ WISPI_INTERNAL WISPI_NOINLINE void wispi_wait_for_fiber(wispi_fiber *fiber)
 {
     uint32_t attempts = 0;
     int host_errno = errno;
-    do
-        wispi_os_wait(attempts++);
-    while (WISPI_SWAP(&fiber->lock, 1u));
+    while (wispi_os_await_holder(attempts++) && WISPI_SWAP(&fiber->lock, 1u))
+        continue;
     errno = host_errno;
 }
 

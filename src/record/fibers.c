@@ -230,8 +230,8 @@ WISPI_INLINE uint32_t wispi_put_switch(unsigned char *out, uint64_t delta, uint6
         head += number >> 14 << 48 | UINT64_C(0x800000000100);
         out[9] = WISPI_NOTHING;
     }
-    __builtin_memcpy(out, &head, sizeof head);
-    __builtin_memcpy(out + 6 + is_long, &value, sizeof value);
+    WISPI_MEMCPY(out, &head, sizeof head);
+    WISPI_MEMCPY(out + 6 + is_long, &value, sizeof value);
     return 8 + 2 * is_long;
 }
 

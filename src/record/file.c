@@ -7,7 +7,7 @@
 WISPI_PRIVATE int wispi_replace_extension(char *path, const char *added, const char *extension)
 {
     const char *dot = strrchr(path, '.');
-    size_t stem = dot && !strchr(dot, '/') ? (size_t)(dot - path) : strlen(path);
+    size_t stem = dot && !dot[strcspn(dot, WISPI_SEPARATORS)] ? (size_t)(dot - path) : strlen(path);
     char bytes[WISPI_MAX_PATH];
     wispi_builder result = wispi_build(bytes, sizeof bytes);
     wispi_add_bytes(&result, path, stem);
@@ -20,10 +20,10 @@ WISPI_PRIVATE int wispi_replace_extension(char *path, const char *added, const c
 WISPI_INTERNAL int wispi_expand_path(const char *pattern, char *path, char *json_path)
 {
     wispi_builder result = wispi_build(path, WISPI_MAX_PATH);
-    const char *home = wispi_os_setting("HOME");
+    const char *home = wispi_os_setting(WISPI_HOME_SETTING);
     int error = 0;
     /* Launchers and quoted settings pass a tilde on as it is. */
-    if (home && pattern[0] == '~' && pattern[1] == '/') {
+    if (home && pattern[0] == '~' && strspn(pattern + 1, WISPI_SEPARATORS)) {
         wispi_add(&result, home);
         pattern++;
     } else {

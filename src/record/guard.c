@@ -3,7 +3,7 @@
 
 #ifndef WISPI_SINGLE_HEADER
 wispi_process_state wispi_process;
-WISPI_THREAD_LOCAL wispi_thread_state wispi_me;
+WISPI_THREAD_LOCAL wispi_thread_state wispi_my_state;
 #endif
 
 WISPI_INTERNAL void wispi_raise_guard(wispi_guard *guard)
@@ -67,8 +67,8 @@ WISPI_INTERNAL bool wispi_lock(void)
         else
             wispi_os_free(fresh, WISPI_PAGE);
     }
-    while (WISPI_SWAP(&unshared->lock, 1u))
-        wispi_os_wait(attempts++);
+    while (WISPI_SWAP(&unshared->lock, 1u) && wispi_os_await_holder(attempts++))
+        continue;
     return true;
 }
 

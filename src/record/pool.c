@@ -16,8 +16,8 @@ WISPI_PRIVATE wispi_pool *wispi_lock_pool(void)
 {
     wispi_pool *pool = &wispi_process.unshared->pool;
     uint32_t attempts = 0;
-    while (WISPI_SWAP(&pool->lock, 1u))
-        wispi_os_wait(attempts++);
+    while (WISPI_SWAP(&pool->lock, 1u) && wispi_os_await_holder(attempts++))
+        continue;
     return pool;
 }
 

@@ -149,11 +149,12 @@ typedef struct wispi_thread_state {
 
 #ifdef WISPI_SINGLE_HEADER
 static wispi_process_state wispi_process;
-static WISPI_THREAD_LOCAL wispi_thread_state wispi_me;
+static WISPI_THREAD_LOCAL wispi_thread_state wispi_my_state;
 #else
 extern wispi_process_state wispi_process;
-extern WISPI_THREAD_LOCAL wispi_thread_state wispi_me;
+extern WISPI_THREAD_LOCAL wispi_thread_state wispi_my_state;
 #endif
+#define wispi_me WISPI_MINE(wispi_my_state)
 
 /* ---- guard.c ---- */
 

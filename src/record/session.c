@@ -177,8 +177,8 @@ WISPI_PRIVATE int wispi_close_file(wispi_recording *recording, bool is_last)
     bool wants_json = recording->json_path[0] && (is_last || recording->holds_lock);
     uint32_t attempts = 0;
     int handle, error = 0;
-    while (WISPI_ADD(&recording->writers, 0u))
-        wispi_os_wait(attempts++);
+    while (WISPI_ADD(&recording->writers, 0u) && wispi_os_await_holder(attempts++))
+        continue;
     if (wants_json)
         error = wispi_convert(&recording->file, recording->json_path,
                               is_last ? WISPI_AS_JSON : WISPI_AS_JSON | WISPI_WHILE_LIVE);

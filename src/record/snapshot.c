@@ -38,8 +38,8 @@ WISPI_INTERNAL int wispi_host_snapshot(const char *path)
     WISPI_ADD(&recording->writers, 1u); /* Keeps the recording open. */
     wispi_unlock();
 
-    while (WISPI_SWAP(&wispi_process.unshared->reading, 1u))
-        wispi_os_wait(attempts++);
+    while (WISPI_SWAP(&wispi_process.unshared->reading, 1u) && wispi_os_await_holder(attempts++))
+        continue;
     result = wispi_write_snapshot(recording, path && *path ? path : "snapshot.wisp");
     WISPI_RELEASE(&wispi_process.unshared->reading, 0u);
     WISPI_ADD(&recording->writers, UINT32_MAX);

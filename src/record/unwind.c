@@ -7,8 +7,7 @@ enum { WISPI_PROLOGUE = 128, WISPI_LONGEST_PROLOGUE = 4096, WISPI_LARGEST_FRAME 
 
 /* Only x86 is sure to keep the return address on the stack, as it is. Elsewhere the stack pointer
  * stands in, which misses a call that follows a dead one and has a larger frame. */
-__attribute__((no_sanitize_address)) WISPI_PRIVATE uintptr_t
-wispi_find_slot_of(const wispi_hook_call *at)
+WISPI_UNSANITIZED WISPI_PRIVATE uintptr_t wispi_find_slot_of(const wispi_hook_call *at)
 {
     const volatile uintptr_t *word = (const volatile uintptr_t *)at->stack;
 #if defined(__x86_64__) || defined(__i386__)

@@ -1,0 +1,136 @@
+/* compiler.h for GCC and Clang. */
+#ifndef WISPI_GNU_H
+#define WISPI_GNU_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* Keeps a function out of -finstrument-functions. */
+#define WISP_NO_INSTRUMENT __attribute__((no_instrument_function))
+
+#define WISPI_INLINE static inline __attribute__((always_inline, unused)) WISP_NO_INSTRUMENT
+#define WISPI_INLINE_MEMBER __attribute__((always_inline)) WISP_NO_INSTRUMENT
+#define WISPI_NOINLINE __attribute__((noinline))
+#define WISPI_UNUSED __attribute__((unused))
+#define WISPI_LIKELY(x) __builtin_expect(!!(x), 1)
+#define WISPI_UNLIKELY(x) __builtin_expect(!!(x), 0)
+
+#if defined(_WIN32) && !defined(__clang__)
+/* Here a plain printf is the old Microsoft one, which has no %zu. */
+#define WISPI_PRINTF(at) __attribute__((format(gnu_printf, at, (at) + 1)))
+
+/* GCC's __thread is emulated with malloc, so this finds the loader's own storage as Clang does. */
+#define WISPI_THREAD_LOCAL __attribute__((section(".tls$")))
+#define WISPI_MINE(variable) (*(__typeof__(&(variable)))wispi_thread_instance(&(variable)))
+
+#ifdef __x86_64__
+extern const uintptr_t wispi_tls_start __asm__("_tls_used");
+extern const uint32_t wispi_tls_index __asm__("_tls_index");
+#define WISPI_READ_TLS_BLOCKS "{movq %%gs:0x58, %0|mov %0, gs:0x58}"
+#else
+extern const uintptr_t wispi_tls_start __asm__("__tls_used");
+extern const uint32_t wispi_tls_index __asm__("__tls_index");
+#define WISPI_READ_TLS_BLOCKS "{movl %%fs:0x2c, %0|mov %0, fs:0x2c}"
+#endif
+
+WISPI_INLINE void *wispi_thread_instance(const void *wispi_variable)
+{
+    char **wispi_blocks;
+    uintptr_t wispi_address;
+    __asm__ __volatile__(WISPI_READ_TLS_BLOCKS
+                         : "=r"(wispi_blocks), "=r"(wispi_address)
+                         : "1"(wispi_variable));
+    return wispi_blocks[wispi_tls_index] + (wispi_address - wispi_tls_start);
+}
+#else
+#define WISPI_PRINTF(at) __attribute__((format(printf, at, (at) + 1)))
+
+/* glibc allocates a dlopened library's other kinds of thread-local storage with malloc. */
+#ifdef __GLIBC__
+#define WISPI_THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
+#else
+#define WISPI_THREAD_LOCAL __thread
+#endif
+#define WISPI_MINE(variable) variable
+#endif
+
+#define WISPI_LOAD(p) __atomic_load_n(p, __ATOMIC_RELAXED)
+#define WISPI_STORE(p, v) __atomic_store_n(p, v, __ATOMIC_RELAXED)
+#define WISPI_ACQUIRE(p) __atomic_load_n(p, __ATOMIC_ACQUIRE)
+#define WISPI_RELEASE(p, v) __atomic_store_n(p, v, __ATOMIC_RELEASE)
+#define WISPI_ADD(p, v) __atomic_add_fetch(p, v, __ATOMIC_SEQ_CST)
+#define WISPI_SWAP(p, v) __atomic_exchange_n(p, v, __ATOMIC_SEQ_CST)
+#define WISPI_CAS(p, expected, v)                                                                  \
+    __atomic_compare_exchange_n(p, expected, v, 0, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST)
+/* Orders accesses as a signal handler or a kill sees them. Costs no instruction. */
+#define WISPI_BARRIER() __atomic_signal_fence(__ATOMIC_SEQ_CST)
+
+#define WISPI_MEMCPY __builtin_memcpy
+#define WISPI_MEMMOVE __builtin_memmove
+#define WISPI_MEMCMP __builtin_memcmp
+#define WISPI_UNREACHABLE() __builtin_unreachable()
+#define WISPI_LINE __LINE__
+#define WISPI_EXTENSION __extension__
+
+#ifndef __cplusplus
+#define WISPI_KEY(value)                                                                           \
+    ((uint64_t)(__typeof__(__builtin_choose_expr(                                                  \
+        __builtin_classify_type(value) == 5 /* A pointer. */, (uintptr_t)0, (uint64_t)0)))(value))
+#endif
+
+/* The processor's own counter, and roughly where the stack is. */
+#if defined(__x86_64__) || defined(__i386__)
+#define WISPI_HAS_CPU_TICKS 1
+WISPI_INLINE uint64_t wispi_cpu_ticks(void)
+{
+    return __builtin_ia32_rdtsc();
+}
+#elif defined(__aarch64__)
+#define WISPI_HAS_CPU_TICKS 1
+WISPI_INLINE uint64_t wispi_cpu_ticks(void)
+{
+    uint64_t wispi_ticks;
+    __asm__ __volatile__("mrs %0, cntvct_el0" : "=r"(wispi_ticks));
+    return wispi_ticks;
+}
+#else
+#define WISPI_HAS_CPU_TICKS 0
+WISPI_INLINE uint64_t wispi_cpu_ticks(void)
+{
+    return 0;
+}
+#endif
+
+/* The next reading of that counter waits for the loads before it. */
+WISPI_INLINE void wispi_order_ticks(void)
+{
+#if defined(__x86_64__) || (defined(__i386__) && defined(__SSE2__))
+    __asm__ __volatile__("lfence" : : : "memory");
+#elif defined(__aarch64__)
+    __asm__ __volatile__("isb" : : : "memory");
+#endif
+}
+
+WISPI_INLINE uintptr_t wispi_stack_position(void)
+{
+    uintptr_t wispi_position;
+#if defined(__x86_64__) && !defined(__ILP32__)
+    __asm__ __volatile__("{mov %%rsp, %0|mov %0, rsp}" : "=r"(wispi_position));
+#elif defined(__aarch64__)
+    __asm__ __volatile__("mov %0, sp" : "=r"(wispi_position));
+#else
+    wispi_position = (uintptr_t)__builtin_frame_address(0);
+#endif
+    return wispi_position;
+}
+
+WISPI_INLINE void wispi_store_stack_position(uintptr_t *wispi_place)
+{
+#if defined(__x86_64__) && !defined(__ILP32__)
+    __asm__ __volatile__("{mov %%rsp, %0|mov %0, rsp}" : "=m"(*wispi_place));
+#else
+    WISPI_STORE(wispi_place, wispi_stack_position());
+#endif
+}
+
+#endif
