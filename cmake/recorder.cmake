@@ -1,7 +1,7 @@
 # The single header, and the recorder's libraries, which are made from it.
 
 file(GLOB header_sources CONFIGURE_DEPENDS src/format/*.c src/decode/*.c src/chrome/*.c
-     src/platform/*.c src/record/*.c)
+     src/platform/*.c src/record/*.c src/api/*.c)
 file(GLOB_RECURSE all_sources CONFIGURE_DEPENDS include/*.h src/*.h src/*.c)
 list(FILTER all_sources EXCLUDE REGEX
      "/src/(analyse|base|capture|cli|export|symbols|table|trace)/[^/]*$")
@@ -32,6 +32,9 @@ set(wisp_libraries)
 wisp_add_library(header header INTERFACE)
 add_dependencies(wisp_header wisp_header_file)
 target_include_directories(wisp_header INTERFACE $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}>)
+if(MSVC)
+  target_compile_features(wisp_header INTERFACE c_std_11)
+endif()
 
 wisp_add_library(backends backends INTERFACE)
 target_include_directories(wisp_backends
@@ -43,10 +46,15 @@ if(NOT WISP_INSTALL AND NOT PROJECT_IS_TOP_LEVEL)
   set(on_demand EXCLUDE_FROM_ALL)
 endif()
 
+get_property(has_shared_libraries GLOBAL PROPERTY TARGET_SUPPORTS_SHARED_LIBS)
+if(CMAKE_SYSTEM_NAME MATCHES "^(Generic|PICO)")
+  set(has_shared_libraries OFF)
+endif()
+
 # Compiled once, for all three libraries.
 add_library(wisp_objects OBJECT ${on_demand} src/library/wisp.c)
-set_target_properties(wisp_objects PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET
-                                                                           default)
+set_target_properties(wisp_objects PROPERTIES POSITION_INDEPENDENT_CODE ${has_shared_libraries}
+                                              C_VISIBILITY_PRESET default)
 target_link_libraries(wisp_objects PRIVATE wisp_header)
 
 wisp_add_library(static wisp STATIC ${on_demand} $<TARGET_OBJECTS:wisp_objects>)
@@ -56,11 +64,11 @@ set_target_properties(wisp_static PROPERTIES OUTPUT_NAME wisp)
 if(NOT MSVC)
   wisp_add_library(hooks hooks STATIC ${on_demand} src/probes/hooks.c
                    $<TARGET_OBJECTS:wisp_objects>)
-  set_target_properties(wisp_hooks PROPERTIES OUTPUT_NAME wisp-hooks POSITION_INDEPENDENT_CODE ON)
+  set_target_properties(wisp_hooks PROPERTIES OUTPUT_NAME wisp-hooks POSITION_INDEPENDENT_CODE
+                                                                     ${has_shared_libraries})
   target_link_libraries(wisp_hooks PRIVATE wisp_header)
 endif()
 
-get_property(has_shared_libraries GLOBAL PROPERTY TARGET_SUPPORTS_SHARED_LIBS)
 if(has_shared_libraries)
   wisp_add_library(shared shared SHARED ${on_demand} $<TARGET_OBJECTS:wisp_objects>)
   # Programs inline a part of the recorder, so they need the minor version that they were built with.
@@ -72,6 +80,7 @@ if(has_shared_libraries)
   if(MSVC)
     set_target_properties(wisp_shared PROPERTIES ARCHIVE_OUTPUT_NAME wisp-shared
                                                  WINDOWS_EXPORT_ALL_SYMBOLS ON)
+    target_compile_definitions(wisp_shared INTERFACE WISP_DLL)
   elseif(CMAKE_SYSTEM_NAME STREQUAL "Linux")
     # Some linkers and C libraries would add names of their own.
     target_link_options(wisp_shared PRIVATE
