@@ -71,7 +71,7 @@ static int by_file_then_line(const void *first, const void *second)
 static bool is_chosen(wispi_string path, const char *pattern)
 {
     for (size_t at = 0; pattern && at < path.size; at++)
-        if ((!at || path.bytes[at - 1] == '/') &&
+        if ((!at || path.bytes[at - 1] == '/' || path.bytes[at - 1] == '\\') &&
             wispi_matches(wispi_c_string(pattern), wispi_string_of(path.bytes + at, path.size - at),
                           false))
             return true;

@@ -5,12 +5,10 @@
 #include "base/units.h"
 #include "trace/open.h"
 #include "trace/tail.h"
+#include "base/system.h"
 
-#include <fcntl.h>
-#include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 typedef struct following {
     output *out;
@@ -24,16 +22,6 @@ static void note_signal(int number)
 {
     (void)number;
     told_to_stop = 1;
-}
-
-/* So that JSON gets its end. A second signal ends us at once, in case stdout is stuck. */
-static void catch_signals(void)
-{
-    static const int endings[] = {SIGINT, SIGTERM};
-    struct sigaction action = {.sa_handler = note_signal,
-                               .sa_flags = (int)(SA_RESTART | SA_RESETHAND)};
-    for (size_t i = 0; i < WISPI_COUNT(endings); i++)
-        sigaction(endings[i], &action, NULL);
 }
 
 static bool is_accepted(const trace_filter *filter, const wispi_event *event)
@@ -72,10 +60,11 @@ static void put_missed(output *out, const trace_tail *tail)
 void follow_events(output *out, const events_request *request, const char *path)
 {
     following follow = {out, *request, *request->filter};
-    trace_tail tail = {.path = path, .handle = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)};
+    trace_tail tail = {.path = path, .handle = open_to_read(path)};
     follow.request.filter = &follow.filter;
     bool has_warned = false;
-    catch_signals();
+    /* So that JSON gets its end. A second signal ends us at once, in case stdout is stuck. */
+    on_first_interrupt(note_signal);
     poll_tail(&tail, !is_tail_recorded(&tail));
     begin_events(out, "events");
     for (;;) {
@@ -89,13 +78,13 @@ void follow_events(output *out, const events_request *request, const char *path)
         if (!goes_on || tail.is_last || told_to_stop || tail.time > follow.filter.range.to)
             break;
         flush_table(out);
-        poll(NULL, 0, tail_rest_ms(&tail));
+        nap(tail_rest_ms(&tail));
         poll_tail(&tail, !is_tail_recorded(&tail));
     }
     end_table(out);
     if (tail.is_last)
         warn_of_damage(&tail.trace);
     put_missed(out, &tail);
-    close(tail.handle);
+    close_handle(tail.handle);
     close_tail(&tail);
 }

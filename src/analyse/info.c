@@ -58,9 +58,8 @@ static void put_files(output *out, const wispi_trace *trace)
         time_t seconds = (time_t)(source->header.wall_ns / 1000000000);
         char started[32] = "", rate_bytes[32];
         wispi_builder rate = wispi_build(rate_bytes, sizeof rate_bytes);
-        struct tm parts;
         if (seconds)
-            strftime(started, sizeof started, "%Y-%m-%dT%H:%M:%SZ", gmtime_r(&seconds, &parts));
+            strftime(started, sizeof started, "%Y-%m-%dT%H:%M:%SZ", gmtime(&seconds));
         add_amount(&rate, 1e9 / source->rate, wispi_c_string("Hz"));
         put_row(out, (cell[]){WORDS_CELL(file_of(source)->path), BYTES_CELL(source->size),
                               WORDS_CELL(started), WORDS_CELL(source->header.host),
@@ -77,6 +76,8 @@ static void add_ending(wispi_builder *text, const wispi_source *source,
     bool has_result = source->has_result && source->result_pid == process->pid;
     if (has_result && source->result_signal)
         add_formatted(text, "killed by signal %" PRIu64, source->result_signal);
+    else if (has_result && source->result_status > INT32_MAX) /* Windows' own are known in hex. */
+        add_formatted(text, "exited with status 0x%" PRIX64, source->result_status);
     else if (has_result)
         add_formatted(text, "exited with status %" PRIu64, source->result_status);
     else if (process->state)

@@ -3,10 +3,8 @@
 #include "base/memory.h"
 
 #include <pthread.h>
-#include <sched.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 typedef struct pool {
     void (*run)(void *context, size_t worker, size_t job);
@@ -14,17 +12,6 @@ typedef struct pool {
     size_t jobs;
     atomic_size_t next_job, next_worker;
 } pool;
-
-size_t core_count(void)
-{
-#ifdef __linux__
-    cpu_set_t allowed;
-    if (!sched_getaffinity(0, sizeof allowed, &allowed))
-        return (size_t)CPU_COUNT(&allowed);
-#endif
-    long online = sysconf(_SC_NPROCESSORS_ONLN);
-    return online > 0 ? (size_t)online : 1;
-}
 
 static void *work(void *context)
 {

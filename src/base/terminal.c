@@ -1,18 +1,17 @@
 #include "base/terminal.h"
 
+#include "base/system.h"
+
 #include <stdlib.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
-#include <wchar.h>
 
 size_t terminal_width(void)
 {
     const char *columns = getenv("COLUMNS");
     long wish = columns ? strtol(columns, NULL, 10) : 0;
-    struct winsize size;
     if (wish > 0)
         return (size_t)wish;
-    return !ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) && size.ws_col ? size.ws_col : SIZE_MAX;
+    size_t width = terminal_columns();
+    return width ? width : SIZE_MAX;
 }
 
 bool is_control(uint32_t character)
@@ -28,10 +27,8 @@ static size_t take_printable(wispi_string *text, wispi_string *shown, char escap
     const char *start = text->bytes;
     uint32_t character = wispi_take_character(text);
     *shown = wispi_string_of(start, (size_t)(text->bytes - start));
-    if (character != WISPI_INVALID_UTF8 && !is_control(character)) {
-        int width = wcwidth((wchar_t)character);
-        return width < 0 ? 1 : (size_t)width;
-    }
+    if (character != WISPI_INVALID_UTF8 && !is_control(character))
+        return character_width(character);
     if (character == '\n' || character == '\t' || character == '\r')
         snprintf(escape, 12, "\\%c", character == '\n' ? 'n' : character == '\t' ? 't' : 'r');
     else if (shown->size == 1)

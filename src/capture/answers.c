@@ -5,9 +5,9 @@
 #include "capture/patterns.h"
 #include "platform/os.h"
 #include "symbols/binary.h"
+#include "base/system.h"
 
 #include <inttypes.h>
-#include <signal.h>
 #include <stdlib.h>
 
 /* A process that holds the question's place for this long was killed in it. */
@@ -67,12 +67,8 @@ static void *serve(void *context)
 
 void start_answering(answerer *server, wispi_question *question, wispi_array *patterns)
 {
-    sigset_t all, before;
     *server = (answerer){.question = question, .patterns = patterns};
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, &before);
-    int error = pthread_create(&server->thread, NULL, serve, server);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    int error = start_background_thread(&server->thread, serve, server);
     if (error)
         fail("cannot start a thread: %s", strerror(error));
 }

@@ -3,6 +3,7 @@
 #include "base/message.h"
 #include "record/recording.h"
 #include "trace/open.h"
+#include "base/system.h"
 
 #include <stdlib.h>
 
@@ -10,7 +11,7 @@ recording_state control_recording(const char *path, const control_request *reque
 {
     wispi_file_header header = read_trace_header(path);
     static wispi_file file;
-    char *real = realpath(path, NULL);
+    char *real = whole_path(path);
     wispi_builder name = wispi_build(file.path, sizeof file.path);
     wispi_add(&name, real ? real : path);
     free(real);

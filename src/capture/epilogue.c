@@ -62,7 +62,7 @@ static void add(epilogue *writer, uint32_t kind, uint32_t site, const wispi_valu
                                  values, count, TEXT_LIMIT);
 }
 
-void store_result(epilogue *writer, uint64_t pid, int status, int signal)
+void store_result(epilogue *writer, uint64_t pid, uint32_t status, int signal)
 {
     wispi_pair now = wispi_read_pair(writer->recording);
     wispi_value values[] = {wispi_uint(now.tick), wispi_uint(now.ns), wispi_uint(pid),

@@ -17,7 +17,7 @@ typedef struct epilogue {
     int error; /* Of the first write that failed. */
 } epilogue;
 
-void store_result(epilogue *writer, uint64_t pid, int status, int signal);
+void store_result(epilogue *writer, uint64_t pid, uint32_t status, int signal);
 /* Stores the names of these functions: sites, as name_functions gives them. */
 void store_symbols(epilogue *writer, const wispi_trace *trace, const wispi_array *sites);
 

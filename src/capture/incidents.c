@@ -5,10 +5,9 @@
 #include "capture/snapshot.h"
 #include "platform/os.h"
 #include "trace/open.h"
+#include "base/system.h"
 
-#include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
 static char *snapshot_path(const incident_log *log, size_t number)
 {
@@ -17,8 +16,7 @@ static char *snapshot_path(const incident_log *log, size_t number)
 
 static bool exists(const char *path)
 {
-    struct stat status;
-    return !lstat(path, &status);
+    return kind_at(path) != KIND_MISSING;
 }
 
 void open_incidents(incident_log *log, const char *trace_path)
@@ -32,7 +30,7 @@ void open_incidents(incident_log *log, const char *trace_path)
         char *path = snapshot_path(log, number), *old = format_text("%s.old", path);
         gap = exists(path) ? 0 : gap + 1;
         if (content_at(path) == HOLDS_TRACE && content_at(old) != HOLDS_OTHER)
-            rename(path, old);
+            replace_file(path, old);
         free(path);
         free(old);
     }

@@ -3,20 +3,19 @@
 #include "base/memory.h"
 #include "base/message.h"
 #include "capture/answers.h"
-#include "capture/children.h"
 #include "capture/epilogue.h"
 #include "capture/program.h"
 #include "record/ring.h"
 #include "trace/naming.h"
 #include "trace/open.h"
+#include "base/system.h"
+#include "capture/preload.h"
 
 #include <inttypes.h>
-#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/wait.h>
 
-enum { EXIT_SIGNALLED = 128 };
+enum { NAP_MS = 5, PATIENCE_MS = 1000 };
 
 static void create_trace(wispi_recording *recording, const wisp_options *options)
 {
@@ -48,17 +47,17 @@ static void set_environment(const wispi_recording *recording)
     for (const char *at = recording->file.path; *at; at++)
         wispi_add_bytes(&pattern, *at == '%' ? "%%" : at, *at == '%' ? 2 : 1);
     snprintf(id, sizeof id, "%" PRIu64, recording->file.id);
-    setenv("WISP_OUT", bytes, 1);
-    setenv("WISP_JOIN", id, 1);
+    set_variable("WISP_OUT", bytes);
+    set_variable("WISP_JOIN", id);
     if (recording->options.categories)
-        setenv("WISP_CATEGORIES", recording->options.categories, 1);
+        set_variable("WISP_CATEGORIES", recording->options.categories);
 }
 
 /* The processor does not say how fast its counter runs. */
 static uint64_t ticks_in(wispi_recording *recording, int64_t ns)
 {
     wispi_pair start = wispi_read_pair(recording);
-    poll(NULL, 0, 2);
+    nap(2);
     wispi_pair end = wispi_read_pair(recording);
     double ticks = (double)ns * (double)(end.tick - start.tick) / (double)(end.ns - start.ns);
     return (uint64_t)WISPI_MIN(ticks + 1, 1e18);
@@ -94,6 +93,18 @@ static void name_and_count(epilogue *writer, launch_result *result)
     close_trace(&trace);
 }
 
+/* After a Ctrl-C they get a moment, since they have had it too. */
+static void wait_for_orphans(int trace, bool quietly)
+{
+    for (int64_t waited = 0; has_orphans(trace); waited += NAP_MS) {
+        if (was_told_to_stop() && waited >= PATIENCE_MS)
+            return;
+        if (waited == PATIENCE_MS && !quietly)
+            say("the program has ended; recording what it left running, until that ends or Ctrl-C");
+        nap(waited < PATIENCE_MS ? NAP_MS : 10 * NAP_MS);
+    }
+}
+
 void launch(const launch_request *request, launch_result *result)
 {
     /* First, so that a slip of the finger does not displace the last trace. */
@@ -108,14 +119,12 @@ void launch(const launch_request *request, launch_result *result)
     if (request->preloads)
         preload_hooks(program, !request->waits_for_all);
 
-    pid_t pid = start_program(program, request->command, request->waits_for_all);
+    uint64_t pid = start_program(program, request->command, request->waits_for_all);
     start_answering(&server, &page->question, request->patterns);
     start_watching(request->watch, recording->file.path, recording->file.handle);
-    int status = wait_for_program(program);
-    result->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
-    result->status = result->signal ? EXIT_SIGNALLED + result->signal : WEXITSTATUS(status);
-    store_result(&writer, (uint64_t)pid, result->status, result->signal);
-    wait_for_orphans(request->is_quiet);
+    result->end = wait_for_program(program);
+    store_result(&writer, pid, result->end.status, result->end.signal);
+    wait_for_orphans(recording->file.handle, request->is_quiet);
     stop_answering(&server);
     stop_watching(request->watch);
 

@@ -2,6 +2,7 @@
 #ifndef CAPTURE_LAUNCH_H
 #define CAPTURE_LAUNCH_H
 
+#include "capture/children.h"
 #include "capture/triggers.h"
 #include "decode/containers.h"
 #include "platform/os.h"
@@ -17,8 +18,7 @@ typedef struct launch_request {
 } launch_request;
 
 typedef struct launch_result {
-    int status; /* As a shell gives it. */
-    int signal;
+    program_end end;
     uint64_t bytes, events, lost;
     const char
         *silence;     /* If no thread reached Wisp: why, in words that follow the program's name. */

@@ -55,12 +55,14 @@ static char *plain_name(const char *text, bool is_pattern)
     return plain;
 }
 
-/* Without empty parts, dots, and the folders that two dots leave. */
+#define SLASHES "/\\"
+
+/* Without empty parts, dots, and the folders that two dots leave. Its slashes lean forward. */
 static char *plain_path(const char *path)
 {
     char *plain = format_text("%s", path), *root = plain + (*path == '/'), *end = root;
-    for (size_t size; *(path += strspn(path, "/")); path += size) {
-        size = strcspn(path, "/");
+    for (size_t size; *(path += strspn(path, SLASHES)); path += size) {
+        size = strcspn(path, SLASHES);
         if (size == 2 && !strncmp(path, "..", 2)) {
             while (end > root && *--end != '/')
                 continue;
@@ -87,7 +89,7 @@ const char *add_patterns(wispi_array *patterns, const char *list, bool skips)
         pattern.on_file = take_prefix(&pattern.text, "file:");
         pattern.on_library = !pattern.on_file && take_prefix(&pattern.text, "lib:");
         pattern.on_name = !pattern.on_file && !pattern.on_library;
-        if (pattern.on_name && (memchr(list, '.', size) || memchr(list, '/', size)))
+        if (pattern.on_name && strcspn(list, "." SLASHES) < size)
             pattern.on_file = pattern.on_library = true;
         if (!pattern.text.size)
             return "a pattern must follow file: or lib:";
@@ -137,7 +139,7 @@ static bool matches_name(wispi_string pattern, const char *name)
 static bool matches_library(wispi_string pattern, const char *path)
 {
     wispi_string name = wispi_file_name(wispi_c_string(path));
-    if (memchr(pattern.bytes, '/', pattern.size))
+    if (strpbrk(pattern.bytes, SLASHES))
         return matches_path(pattern, path);
     for (size_t start = 0; start <= (strncmp(name.bytes, "lib", 3) ? 0 : 3); start += 3)
         for (size_t end = start; end <= name.size; end++)

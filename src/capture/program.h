@@ -1,4 +1,4 @@
-/* The program that `wisp record` is asked to run, and how to get the hooks into it. */
+/* The program that `wisp record` is asked to run. */
 #ifndef CAPTURE_PROGRAM_H
 #define CAPTURE_PROGRAM_H
 
@@ -8,9 +8,6 @@ enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
 
 /* Its path, to be freed. If it cannot be run, says why and exits as a shell would. */
 char *find_program(const char *name);
-
-/* Has every process that we start load the hooks, unless this program could not. */
-void preload_hooks(const char *program, bool may_outlive_us);
 
 /* Why it may have recorded nothing, and what to do, in words that follow its name. */
 const char *explain_silence(const char *program, bool was_preloaded);

@@ -4,6 +4,7 @@
 #include "base/whole_file.h"
 #include "capture/epilogue.h"
 #include "decode/pack.h"
+#include "base/system.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -67,12 +68,12 @@ int try_snapshot(const wispi_trace *trace, const wispi_array *named, wispi_range
                  const char *path)
 {
     char *partial = format_text("%s.part%ld", path, (long)getpid());
-    FILE *file = fopen(partial, "wbx");
+    FILE *file = create_new_file(partial);
     int error = file ? 0 : errno;
     if (file) {
         pack_into(trace, named, range, file);
         error = ferror(file) ? errno : 0;
-        if (fclose(file) || (!error && rename(partial, path)))
+        if (fclose(file) || (!error && !replace_file(partial, path)))
             error = errno;
         if (error)
             unlink(partial);

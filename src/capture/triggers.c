@@ -6,8 +6,8 @@
 #include "base/units.h"
 #include "decode/render.h"
 #include "platform/os.h"
+#include "base/system.h"
 
-#include <signal.h>
 #include <stdlib.h>
 
 enum { UNJUDGED, MATCHES, DIFFERS };
@@ -104,15 +104,11 @@ static void *keep_watch(void *context)
 /* With its signals blocked, a limit on the size of files gives the thread an error and no more. */
 void start_watching(watcher *watch, const char *path, int handle)
 {
-    sigset_t all, before;
     if (!watch->triggers.count)
         return;
     open_incidents(&watch->incidents, path);
     watch->tail = (trace_tail){.path = path, .handle = handle, .namer.is_quiet = true};
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, &before);
-    int error = pthread_create(&watch->thread, NULL, keep_watch, watch);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    int error = start_background_thread(&watch->thread, keep_watch, watch);
     watch->is_running = !error;
     if (error)
         say("warning: no trigger will fire, for want of a thread: %s", strerror(error));

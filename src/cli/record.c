@@ -7,10 +7,10 @@
 #include "cli/serial.h"
 #include "format/settings.h"
 #include "trace/open.h"
+#include "base/system.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 enum {
     OUTPUT,
@@ -84,20 +84,17 @@ static wisp_options read_settings(const invocation *call)
 
 static const char *from_here(const char *path)
 {
-    char here[WISPI_MAX_PATH];
-    size_t size = getcwd(here, sizeof here) ? strlen(here) : 0;
-    return size && !strncmp(path, here, size) && path[size] == '/' ? path + size + 1 : path;
+    char bytes[WISPI_MAX_PATH];
+    wispi_builder here = wispi_build(bytes, sizeof bytes);
+    bool is_known = !wispi_os_absolute_prefix("file", &here);
+    return is_known && !strncmp(path, bytes, here.size) ? path + here.size : path;
 }
 
 /* As a word that a shell reads back, and that is no option. */
 static void add_path(wispi_builder *out, const char *path)
 {
-    const char *quote = strpbrk(path, " \t\n!\"#$&'()*;<>?[\\]^`{|}~") ? "'" : "";
     wispi_add(out, *path == '-' ? " ./" : " ");
-    wispi_add(out, quote);
-    for (; *path; path++)
-        wispi_add_bytes(out, *path == '\'' ? "'\\''" : path, *path == '\'' ? 4 : 1);
-    wispi_add(out, quote);
+    add_shell_word(out, path);
 }
 
 static void tell_result(const launch_result *result, const char *program, bool quiet)
@@ -109,8 +106,8 @@ static void tell_result(const launch_result *result, const char *program, bool q
     if (strcmp(path, "trace.wisp") != 0)
         add_path(&step, path);
     add_amount(&size, (double)result->bytes, wispi_c_string("bytes"));
-    if (result->signal && !quiet)
-        say("%s was killed by signal %d (%s)", program, result->signal, strsignal(result->signal));
+    if (result->end.cause[0] && !quiet)
+        say("%s %s", program, result->end.cause);
     if (result->lost)
         say("warning: %" PRIu64 " events were lost", result->lost);
     if (result->silence) {
@@ -248,7 +245,7 @@ static int run(invocation *call)
         call->operand_count = 1;
         export_trace(call, "chrome", result.json_path);
     }
-    return result.status;
+    return (int)result.end.status;
 }
 
 const command record_command = {

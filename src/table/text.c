@@ -3,6 +3,7 @@
 #include "base/terminal.h"
 #include "base/units.h"
 #include "table/formats.h"
+#include "base/system.h"
 
 enum {
     ROWS_MEASURED =

@@ -5,19 +5,16 @@
 #include "base/progress.h"
 #include "platform/os.h"
 #include "trace/naming.h"
+#include "base/system.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
-#include <sys/resource.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 static size_t read_file(void *context, uint64_t offset, void *bytes, size_t size)
 {
     const trace_file *file = context;
-    ssize_t got = pread(file->handle, bytes, size, (off_t)offset);
+    int64_t got = read_at(file->handle, offset, bytes, size);
     if (got < 0)
         fail("%s: cannot read byte %" PRIu64 ": %s", file->path, offset, strerror(errno));
     progress_add((uint64_t)got);
@@ -28,24 +25,25 @@ static void add_file(wispi_trace *trace, const char *path, int handle, const wis
 {
     static const wispi_live whole = {.now_ns = wispi_os_monotonic_ns};
     trace_file *file = allocate(1, sizeof *file);
-    struct stat status;
+    uint64_t size = 0;
     uint32_t version = 0;
     file->path = path;
-    file->handle = handle < 0 ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : dup(handle);
+    file->handle = handle < 0 ? open_to_read(path) : copy_handle(handle);
     if (file->handle < 0 && errno == ENOENT)
         fail("%s: no such file; `wisp record PROGRAM` makes a trace", path);
-    if (file->handle < 0 || fstat(file->handle, &status))
+    file_kind kind = file->handle < 0 ? KIND_MISSING : kind_of(file->handle, &size);
+    if (kind == KIND_MISSING)
         fail("%s: %s", path, strerror(errno));
-    if (!S_ISREG(status.st_mode))
+    if (kind != KIND_FILE)
         fail("%s: %s", path,
-             S_ISDIR(status.st_mode)
+             kind == KIND_FOLDER
                  ? "this is a folder, not a trace"
                  : "this is a pipe or a device; save the trace as a file first");
     if (!live && wispi_os_is_in_use(file->handle))
         live = &whole;
     else if (!live) /* It may have been finished just now. */
-        fstat(file->handle, &status);
-    switch (wispi_add_source(trace, read_file, file, (uint64_t)status.st_size, live, &version)) {
+        kind_of(file->handle, &size);
+    switch (wispi_add_source(trace, read_file, file, size, live, &version)) {
     case WISPI_EMPTY_FILE:
         fail("%s: the file is empty", path);
     case WISPI_FOREIGN_FILE:
@@ -65,11 +63,7 @@ static void add_file(wispi_trace *trace, const char *path, int handle, const wis
 
 void open_trace(wispi_trace *trace, const char *const *paths, size_t count)
 {
-    struct rlimit files;
-    if (!getrlimit(RLIMIT_NOFILE, &files) && files.rlim_cur < count + 16) {
-        files.rlim_cur = WISPI_MIN(files.rlim_max, count + 16);
-        setrlimit(RLIMIT_NOFILE, &files);
-    }
+    allow_open_files(count + 16);
     *trace = (wispi_trace){0};
     for (size_t i = 0; i < count; i++)
         add_file(trace, paths[i], -1, NULL);
@@ -103,17 +97,17 @@ wispi_file_header read_trace_header(const char *path)
 
 bool is_being_recorded(const char *path)
 {
-    int handle = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    int handle = open_to_read(path);
     bool is_in_use = handle >= 0 && wispi_os_is_in_use(handle);
     if (handle >= 0)
-        close(handle);
+        close_handle(handle);
     return is_in_use;
 }
 
 void close_trace(wispi_trace *trace)
 {
     EACH (wispi_source, source, trace->sources) {
-        close(file_of(source)->handle);
+        close_handle(file_of(source)->handle);
         free(source->context);
     }
     wispi_free_trace(trace);
@@ -122,11 +116,11 @@ void close_trace(wispi_trace *trace)
 path_content content_at(const char *path)
 {
     char magic[sizeof WISPI_FILE_MAGIC - 1];
-    int handle = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    int handle = open_to_read(path);
     if (handle < 0)
         return HOLDS_NOTHING;
-    ssize_t size = pread(handle, magic, sizeof magic, 0);
-    close(handle);
+    int64_t size = read_at(handle, 0, magic, sizeof magic);
+    close_handle(handle);
     if (size <= 0)
         return HOLDS_NOTHING;
     return memcmp(magic, WISPI_FILE_MAGIC, (size_t)size) ? HOLDS_OTHER : HOLDS_TRACE;

@@ -1,19 +1,58 @@
 #include "capture/children.h"
 
+#ifndef _WIN32
+
 #include "base/message.h"
 #include "capture/program.h"
+#include "platform/os.h"
 
 #include <errno.h>
-#include <poll.h>
 #include <signal.h>
+#include <stdio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #ifdef __linux__
+
 #include <sys/prctl.h>
+
+static void adopt_orphans(bool adopts)
+{
+    prctl(PR_SET_CHILD_SUBREAPER, (long)adopts);
+}
+
+/* Orphans come to the main thread. What our other threads start is not the program's. */
+enum { OURS = __WNOTHREAD };
+
+bool has_orphans(int trace)
+{
+    pid_t ended;
+    (void)trace;
+    while ((ended = waitpid(-1, NULL, WNOHANG | OURS)) > 0)
+        continue;
+    return !ended;
+}
+
+#else
+
+static bool waits_for_orphans;
+
+static void adopt_orphans(bool adopts)
+{
+    waits_for_orphans = adopts;
+}
+
+enum { OURS = 0 };
+
+/* They cannot be adopted, but those that record leave their mark on the file. */
+bool has_orphans(int trace)
+{
+    return waits_for_orphans && wispi_os_is_in_use(trace);
+}
+
 #endif
 
-enum { NAP_MS = 5, PATIENCE_MS = 1000 };
+enum { EXIT_SIGNALLED = 128 };
 
 static volatile pid_t child;
 static volatile sig_atomic_t told_to_stop;
@@ -30,16 +69,12 @@ static void pass_on(int number, siginfo_t *details, void *context)
     errno = saved;
 }
 
-pid_t start_program(const char *path, char **command, bool adopts_orphans)
+uint64_t start_program(const char *path, char **command, bool adopts_orphans)
 {
     static const int passed_on[] = {SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2};
     struct sigaction action = {.sa_sigaction = pass_on, .sa_flags = SA_SIGINFO | SA_RESTART};
     sigset_t all, before;
-#ifdef __linux__
-    prctl(PR_SET_CHILD_SUBREAPER, (long)adopts_orphans);
-#else
-    (void)adopts_orphans;
-#endif
+    adopt_orphans(adopts_orphans);
     sigfillset(&all);
     sigprocmask(SIG_BLOCK, &all, &before);
     void (*on_child)(int) = signal(SIGCHLD, SIG_DFL);
@@ -56,31 +91,28 @@ pid_t start_program(const char *path, char **command, bool adopts_orphans)
     for (size_t i = 0; i < WISPI_COUNT(passed_on); i++)
         sigaction(passed_on[i], &action, NULL);
     sigprocmask(SIG_SETMASK, &before, NULL);
-    return child;
+    return (uint64_t)child;
 }
 
-int wait_for_program(const char *path)
+program_end wait_for_program(const char *path)
 {
     int status;
-    for (pid_t ended; (ended = wait(&status)) != child;)
+    for (pid_t ended; (ended = waitpid(-1, &status, OURS)) != child;)
         if (ended < 0)
             fail("cannot wait for %s: %s", path, strerror(errno));
     child = 0;
-    return status;
+    if (!WIFSIGNALED(status))
+        return (program_end){.status = (uint32_t)WEXITSTATUS(status)};
+    program_end end = {.status = EXIT_SIGNALLED + (uint32_t)WTERMSIG(status),
+                       .signal = WTERMSIG(status)};
+    snprintf(end.cause, sizeof end.cause, "was killed by signal %d (%s)", end.signal,
+             strsignal(end.signal));
+    return end;
 }
 
-/* After a Ctrl-C they get a moment, since they have had the signal too. */
-void wait_for_orphans(bool quietly)
+bool was_told_to_stop(void)
 {
-    pid_t ended;
-    for (long waited = 0; (ended = waitpid(-1, NULL, WNOHANG)) >= 0;) {
-        if (ended)
-            continue;
-        if (told_to_stop && waited >= PATIENCE_MS)
-            return;
-        if (waited == PATIENCE_MS && !quietly)
-            say("the program has ended; recording what it left running, until that ends or Ctrl-C");
-        poll(NULL, 0, waited < PATIENCE_MS ? NAP_MS : 10 * NAP_MS);
-        waited += NAP_MS;
-    }
+    return told_to_stop;
 }
+
+#endif

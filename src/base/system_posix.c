@@ -1,0 +1,189 @@
+#include "base/parallel.h"
+#include "base/system.h"
+
+#ifndef _WIN32
+
+#include <fcntl.h>
+#include <locale.h>
+#include <poll.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <wchar.h>
+
+#ifdef __APPLE__
+#define UTF8_LOCALE "UTF-8"
+#define st_ctim st_ctimespec
+#else
+#define UTF8_LOCALE "C.UTF-8"
+#endif
+
+void set_up_output(void)
+{
+    setlocale(LC_CTYPE, UTF8_LOCALE); /* For the widths of characters. */
+}
+
+size_t terminal_columns(void)
+{
+    struct winsize size;
+    return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) ? 0 : size.ws_col;
+}
+
+size_t character_width(uint32_t character)
+{
+    int width = wcwidth((wchar_t)character);
+    return width < 0 ? 1 : (size_t)width;
+}
+
+void add_shell_word(wispi_builder *out, const char *word)
+{
+    const char *quote = strpbrk(word, " \t\n!\"#$&'()*;<>?[\\]^`{|}~") ? "'" : "";
+    wispi_add(out, quote);
+    for (; *word; word++)
+        wispi_add_bytes(out, *word == '\'' ? "'\\''" : word, *word == '\'' ? 4 : 1);
+    wispi_add(out, quote);
+}
+
+static file_kind kind_in(const struct stat *status)
+{
+    if (S_ISREG(status->st_mode))
+        return KIND_FILE;
+    return S_ISDIR(status->st_mode) ? KIND_FOLDER : KIND_OTHER;
+}
+
+file_kind kind_at(const char *path)
+{
+    struct stat status;
+    return lstat(path, &status) ? KIND_MISSING : kind_in(&status);
+}
+
+bool is_network_path(const char *path)
+{
+    (void)path;
+    return false;
+}
+
+char *whole_path(const char *path)
+{
+    return realpath(path, NULL);
+}
+
+int open_to_read(const char *path)
+{
+    return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+}
+
+int copy_handle(int handle)
+{
+    return fcntl(handle, F_DUPFD_CLOEXEC, 0);
+}
+
+void close_handle(int handle)
+{
+    close(handle);
+}
+
+file_kind kind_of(int handle, uint64_t *size)
+{
+    struct stat status;
+    if (fstat(handle, &status))
+        return KIND_MISSING;
+    *size = (uint64_t)status.st_size;
+    return kind_in(&status);
+}
+
+/* Not the time of writing, which an older file keeps when it is moved or copied into place. */
+uint64_t changed_at(int handle)
+{
+    struct stat status;
+    if (fstat(handle, &status))
+        return UINT64_MAX;
+    return (uint64_t)status.st_ctim.tv_sec * 1000000000 + (uint64_t)status.st_ctim.tv_nsec;
+}
+
+int64_t read_at(int handle, uint64_t offset, void *bytes, size_t size)
+{
+    return pread(handle, bytes, size, (off_t)offset);
+}
+
+void allow_open_files(size_t count)
+{
+    struct rlimit files;
+    if (!getrlimit(RLIMIT_NOFILE, &files) && files.rlim_cur < count) {
+        files.rlim_cur = WISPI_MIN(files.rlim_max, count);
+        setrlimit(RLIMIT_NOFILE, &files);
+    }
+}
+
+FILE *create_new_file(const char *path)
+{
+    return fopen(path, "wbx");
+}
+
+bool replace_file(const char *from, const char *to)
+{
+    return !rename(from, to);
+}
+
+void set_variable(const char *name, const char *value)
+{
+    setenv(name, value, 1);
+}
+
+void nap(int ms)
+{
+    poll(NULL, 0, ms);
+}
+
+size_t core_count(void)
+{
+#ifdef __linux__
+    cpu_set_t allowed;
+    if (!sched_getaffinity(0, sizeof allowed, &allowed))
+        return (size_t)CPU_COUNT(&allowed);
+#endif
+    long online = sysconf(_SC_NPROCESSORS_ONLN);
+    return online > 0 ? (size_t)online : 1;
+}
+
+int start_background_thread(pthread_t *thread, void *(*run)(void *), void *context)
+{
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &before);
+    int error = pthread_create(thread, NULL, run, context);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return error;
+}
+
+void on_first_interrupt(void (*note)(int number))
+{
+    struct sigaction action = {.sa_handler = note, .sa_flags = (int)(SA_RESTART | SA_RESETHAND)};
+    sigaction(SIGINT, &action, NULL);
+    sigaction(SIGTERM, &action, NULL);
+}
+
+static void (*volatile last_task)(void);
+
+static void clean_up_and_die(int number)
+{
+    last_task();
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+void before_being_ended(void (*clean_up)(void))
+{
+    static const int fatal[] = {SIGINT, SIGTERM, SIGHUP};
+    last_task = clean_up;
+    for (size_t i = 0; i < WISPI_COUNT(fatal); i++)
+        if (signal(fatal[i], clean_up_and_die) == SIG_IGN)
+            signal(fatal[i], SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+}
+
+#endif

@@ -1,0 +1,162 @@
+#include "capture/preload.h"
+
+#ifdef __linux__
+
+#include "base/memory.h"
+#include "base/message.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <link.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define LINK_THE_HOOKS                                                                             \
+    "so Wisp's hooks cannot be preloaded; link it with libwisp-hooks.a, or add wisp.h with "       \
+    "WISP_IMPLEMENTATION and WISP_FUNCTION_HOOKS"
+
+typedef struct loading {
+    bool is_elf;
+    unsigned char class;
+    uint16_t machine;
+    char loader[PATH_MAX]; /* Empty for a static program. */
+} loading;
+
+static void read_loading(const char *path, loading *found)
+{
+    int handle = open(path, O_RDONLY | O_CLOEXEC);
+    ElfW(Ehdr) header = {0};
+    ElfW(Phdr) segment;
+    *found = (loading){0};
+    if (handle < 0)
+        return;
+    found->is_elf = read(handle, &header, sizeof header) > 0 && !memcmp(&header, ELFMAG, SELFMAG);
+    found->class = header.e_ident[EI_CLASS];
+    found->machine = header.e_machine;
+    for (size_t i = 0; found->is_elf && header.e_phentsize == sizeof segment && i < header.e_phnum;
+         i++)
+        if (pread(handle, &segment, sizeof segment, (off_t)(header.e_phoff + i * sizeof segment)) >
+                0 &&
+            segment.p_type == PT_INTERP &&
+            pread(handle, found->loader, sizeof found->loader - 1, (off_t)segment.p_offset) < 0)
+            break;
+    close(handle);
+}
+
+typedef enum { LOADS_LIKE_US, IS_STATIC, IS_FOREIGN } loader_kind;
+
+static loader_kind loader_of(const char *program)
+{
+    loading ours, theirs;
+    read_loading("/proc/self/exe", &ours);
+    read_loading(program, &theirs);
+    if (!theirs.is_elf || !ours.is_elf)
+        return LOADS_LIKE_US;
+    if (theirs.class != ours.class || theirs.machine != ours.machine)
+        return IS_FOREIGN;
+    if (!theirs.loader[0])
+        return IS_STATIC;
+    return wispi_same(wispi_file_name(wispi_c_string(ours.loader)),
+                      wispi_file_name(wispi_c_string(theirs.loader)))
+               ? LOADS_LIKE_US
+               : IS_FOREIGN;
+}
+
+static void extend_variable(const char *name, const char *before, const char *after)
+{
+    const char *old = getenv(name);
+    old = old && *old ? old : NULL;
+    char *value = format_text("%s%s%s%s", before, old && *before ? ":" : "", old ? old : "",
+                              old && *after ? ":" : "");
+    char *whole = format_text("%s%s", value, after);
+    setenv(name, whole, 1);
+    free(value);
+    free(whole);
+}
+
+/* LD_PRELOAD cannot quote a space or a colon. A name in /proc lasts only as long as we do, but it
+ * is the first choice, since scripts often replace the search path. */
+static char *alias_of(const char *library, bool may_outlive_us)
+{
+    const char *slash = strrchr(library, '/');
+    if (!may_outlive_us || strpbrk(library, ":;"))
+        return format_text("/proc/%ld/fd/%d", (long)getpid(), open(library, O_RDONLY | O_CLOEXEC));
+    char *folder = format_text("%.*s", (int)(slash - library), library);
+    extend_variable("LD_LIBRARY_PATH", "", folder);
+    free(folder);
+    return format_text("%s", slash + 1);
+}
+
+/* Beside the tool where it was built, or where it is installed from there, so both may be moved. */
+static char *find_hooks(void)
+{
+    char *tool = realpath("/proc/self/exe", NULL);
+    if (!tool)
+        return NULL;
+    *strrchr(tool, '/') = 0;
+    char *built = format_text("%s/libwisp-preload.so", tool);
+    char *installed = format_text("%s/" PRELOAD_FOLDER "/libwisp-preload.so", tool);
+    char *library = realpath(access(built, R_OK) ? installed : built, NULL);
+    if (!library)
+        say("warning: %s is missing, so -finstrument-functions will record nothing", installed);
+    free(installed);
+    free(built);
+    free(tool);
+    return library;
+}
+
+void preload_hooks(const char *program, bool may_outlive_us)
+{
+    char *library = loader_of(program) == IS_FOREIGN ? NULL : find_hooks();
+    if (library) {
+        char *alias = strpbrk(library, " :") ? alias_of(library, may_outlive_us) : NULL;
+        extend_variable("LD_PRELOAD", "", alias ? alias : library);
+        /* AddressSanitizer would refuse to start behind another library. */
+        extend_variable("ASAN_OPTIONS", "verify_asan_link_order=0", "");
+        free(alias);
+    }
+    free(library);
+}
+
+static bool is_script(const char *program)
+{
+    char start[2];
+    int handle = open(program, O_RDONLY | O_CLOEXEC);
+    if (handle < 0)
+        return false;
+    bool is_marked = read(handle, start, sizeof start) == sizeof start && !memcmp(start, "#!", 2);
+    close(handle);
+    return is_marked;
+}
+
+const char *explain_hooks(const char *program, bool was_preloaded)
+{
+    loader_kind kind = loader_of(program);
+    if (kind == IS_STATIC)
+        return "is linked statically, " LINK_THE_HOOKS;
+    if (kind == IS_FOREIGN)
+        return "is built for another processor or C library, " LINK_THE_HOOKS;
+    if (was_preloaded && is_script(program))
+        return "is a script, and nothing that it ran recorded; build its programs with "
+               "-finstrument-functions -g, not statically, and keep their environment";
+    return was_preloaded ? "is not instrumented; build it with -finstrument-functions -g, or add "
+                           "spans with wisp.h"
+                         : "has no spans from wisp.h, and --no-preload keeps the hooks of "
+                           "-finstrument-functions out";
+}
+
+#else
+
+void preload_hooks(const char *program, bool may_outlive_us)
+{
+    (void)program, (void)may_outlive_us;
+}
+
+const char *explain_hooks(const char *program, bool was_preloaded)
+{
+    (void)program, (void)was_preloaded;
+    return "is not instrumented; add spans with wisp.h, or build it with -finstrument-functions -g "
+           "and link it with libwisp-hooks.a";
+}
+
+#endif
