@@ -22,15 +22,25 @@ file(GLOB tool_sources CONFIGURE_DEPENDS src/base/*.c src/capture/*.c src/trace/
 add_library(wisp_core OBJECT ${tool_sources})
 target_link_libraries(wisp_core PUBLIC wisp_parts Threads::Threads m)
 
-find_library(LIBDW dw)
-if(LIBDW)
-  target_compile_definitions(wisp_core PRIVATE HAVE_LIBDW)
-  target_link_libraries(wisp_core PUBLIC ${LIBDW} elf stdc++)
-endif()
+include(cmake/optional.cmake)
+optional_library(
+  wisp_core LIBDW
+  FOR "naming the functions of ELF programs without llvm-symbolizer"
+  HEADER elfutils/libdwfl.h
+  LIBRARIES dw elf
+  ALSO stdc++)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(wisp ${cli_sources})
 target_link_libraries(wisp PRIVATE wisp_core)
 if(TARGET wisp_preload)
   add_dependencies(wisp wisp_preload)
+endif()
+if(WIN32)
+  # MinGW's isnan and its like draw this warning for every double.
+  target_compile_options(wisp_core PRIVATE -Wno-float-conversion)
+  enable_language(RC)
+  target_sources(wisp PRIVATE src/cli/wisp.rc)
+  # One file to copy, with the stack that other systems give.
+  target_link_options(wisp PRIVATE -static -Wl,--stack,8388608)
 endif()

@@ -2,10 +2,10 @@
 
 #include "analyse/common.h"
 #include "base/message.h"
+#include "base/system.h"
 #include "base/units.h"
 #include "trace/open.h"
 #include "trace/tail.h"
-#include "base/system.h"
 
 #include <signal.h>
 #include <stdlib.h>

@@ -6,11 +6,12 @@
 #include <stdarg.h>
 #include <stdlib.h>
 
-__attribute__((format(printf, 1, 0))) static void say_list(const char *format, va_list list)
+enum { LONGEST = 2048 };
+
+static void say_text(const char *text)
 {
-    char text[2048], shown[4 * sizeof text + 8];
+    char shown[4 * LONGEST + 8];
     wispi_builder line = wispi_build(shown, sizeof shown);
-    vsnprintf(text, sizeof text, format, list);
     wispi_add(&line, "wisp: ");
     add_printable(&line, wispi_c_string(text), SIZE_MAX);
     wispi_add(&line, "\n");
@@ -21,17 +22,21 @@ __attribute__((format(printf, 1, 0))) static void say_list(const char *format, v
 
 void say(const char *format, ...)
 {
+    char text[LONGEST];
     va_list list;
     va_start(list, format);
-    say_list(format, list);
+    vsnprintf(text, sizeof text, format, list);
     va_end(list);
+    say_text(text);
 }
 
 void fail(const char *format, ...)
 {
+    char text[LONGEST];
     va_list list;
     va_start(list, format);
-    say_list(format, list);
+    vsnprintf(text, sizeof text, format, list);
     va_end(list);
+    say_text(text);
     exit(EXIT_BAD_INPUT);
 }

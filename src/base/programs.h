@@ -13,7 +13,8 @@ char *runnable_on_path(const char *name);
 /* Is it set-uid or set-gid, to someone else? */
 bool is_privileged(const char *path);
 
-/* A program whose stdin and stdout are ours. Ctrl-C does not reach it, and its stderr is dropped. */
+/* A program whose stdin and stdout are ours. Ctrl-C does not reach it, and its stderr is dropped.
+ */
 typedef struct coprocess {
     FILE *to, *from;
     intptr_t process;

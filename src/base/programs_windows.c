@@ -16,7 +16,8 @@ static bool is_file(const char *path)
     return !(GetFileAttributesA(path) & FILE_ATTRIBUTE_DIRECTORY); /* All bits, if it is missing. */
 }
 
-/* Not a batch file: Windows would hand its arguments to cmd.exe, which reads them by other rules. */
+/* Not a batch file: Windows would hand its arguments to cmd.exe, which reads them by other rules.
+ */
 char *runnable_at(const char *path)
 {
     const char *dot = strrchr(path, '.');
@@ -111,7 +112,8 @@ bool start_coprocess(coprocess *other, char *const *command)
         CloseHandle(theirs[i]);
     if (!error)
         CloseHandle(started.hThread);
-    *other = (coprocess){stream_of(to, "wb"), stream_of(from, "rb"), (intptr_t)started.hProcess, -1};
+    *other =
+        (coprocess){stream_of(to, "wb"), stream_of(from, "rb"), (intptr_t)started.hProcess, -1};
     if (!error && other->to && other->from)
         return true;
     stop_coprocess(other);
@@ -121,7 +123,7 @@ bool start_coprocess(coprocess *other, char *const *command)
 
 void stop_coprocess(coprocess *other)
 {
-    HANDLE process = LongToHandle(other->process);
+    HANDLE process = (HANDLE)other->process;
     if (other->to)
         fclose(other->to);
     if (other->from)

@@ -1,5 +1,5 @@
-/* What the tool asks of the system beyond C and threads. system_posix.c and system_windows.c answer.
- * All text is UTF-8, and what fails sets errno. */
+/* What the tool asks of the system beyond C and threads. system_posix.c and system_windows.c
+ * answer. All text is UTF-8, and what fails sets errno. */
 #ifndef BASE_SYSTEM_H
 #define BASE_SYSTEM_H
 

@@ -112,7 +112,7 @@ void note_error(void)
         errno = ENOENT;
         break;
     case ERROR_ACCESS_DENIED:
-    case ERROR_ELEVATION_REQUIRED:
+    case 740: /* It must be run as an administrator. MinGW has no name for this. */
         errno = EACCES;
         break;
     case ERROR_SHARING_VIOLATION:

@@ -1,5 +1,5 @@
-/* What the tool's files for Windows share. Its manifest makes UTF-8 the code page of the process, so
- * the C library and the functions that end in A take UTF-8. */
+/* What the tool's files for Windows share. Its manifest makes UTF-8 the code page of the process,
+ * so the C library and the functions that end in A take UTF-8. */
 #ifndef BASE_WIN32_H
 #define BASE_WIN32_H
 

@@ -2,10 +2,10 @@
 
 #include "base/memory.h"
 #include "base/message.h"
+#include "base/system.h"
 #include "capture/patterns.h"
 #include "platform/os.h"
 #include "symbols/binary.h"
-#include "base/system.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,9 +1,9 @@
 #include "capture/control.h"
 
 #include "base/message.h"
+#include "base/system.h"
 #include "record/recording.h"
 #include "trace/open.h"
-#include "base/system.h"
 
 #include <stdlib.h>
 

@@ -2,10 +2,10 @@
 
 #include "base/memory.h"
 #include "base/message.h"
+#include "base/system.h"
 #include "capture/snapshot.h"
 #include "platform/os.h"
 #include "trace/open.h"
-#include "base/system.h"
 
 #include <stdlib.h>
 

@@ -2,14 +2,14 @@
 
 #include "base/memory.h"
 #include "base/message.h"
+#include "base/system.h"
 #include "capture/answers.h"
 #include "capture/epilogue.h"
+#include "capture/preload.h"
 #include "capture/program.h"
 #include "record/ring.h"
 #include "trace/naming.h"
 #include "trace/open.h"
-#include "base/system.h"
-#include "capture/preload.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -1,10 +1,10 @@
 #include "capture/snapshot.h"
 
 #include "base/memory.h"
+#include "base/system.h"
 #include "base/whole_file.h"
 #include "capture/epilogue.h"
 #include "decode/pack.h"
-#include "base/system.h"
 
 #include <errno.h>
 #include <stdlib.h>

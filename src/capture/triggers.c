@@ -3,10 +3,10 @@
 #include "base/memory.h"
 #include "base/message.h"
 #include "base/names.h"
+#include "base/system.h"
 #include "base/units.h"
 #include "decode/render.h"
 #include "platform/os.h"
-#include "base/system.h"
 
 #include <stdlib.h>
 

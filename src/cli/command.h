@@ -29,6 +29,7 @@ typedef struct invocation {
     trace_filter filter;
     output out;
     size_t workers;
+    const char *elf; /* A board's program, to name its functions. May be NULL. */
     wispi_trace trace;
 } invocation;
 

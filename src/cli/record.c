@@ -1,5 +1,6 @@
 #include "base/memory.h"
 #include "base/message.h"
+#include "base/system.h"
 #include "base/units.h"
 #include "capture/launch.h"
 #include "capture/patterns.h"
@@ -7,7 +8,6 @@
 #include "cli/serial.h"
 #include "format/settings.h"
 #include "trace/open.h"
-#include "base/system.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -50,20 +50,68 @@ WISPI_INTERNAL void wispi_os_module_path(const wispi_module *module, wispi_build
     wispi_add(path, module->name);
 }
 
-WISPI_PRIVATE int wispi_lock_byte(int file, int command, short type)
+/* Here flock would share one list with the mark, and cover it. So each has a byte of its own. */
+enum { WISPI_MARK_BYTE, WISPI_LOCK_BYTE };
+
+/* Locks that belong to an opening of the file. Older SDKs have no names for them. */
+enum { WISPI_OFD_SETLK = 90, WISPI_OFD_GETLK = 92 };
+
+WISPI_PRIVATE int wispi_lock_byte(int file, int command, off_t byte, short *type)
 {
-    struct flock lock = {0, 1, 0, type, SEEK_SET};
-    return fcntl(file, command, &lock) ? F_UNLCK : lock.l_type;
+    struct flock lock = {byte, 1, 0, *type, SEEK_SET};
+    int error = fcntl(file, command, &lock) ? errno : 0;
+    *type = lock.l_type;
+    return error;
+}
+
+WISPI_INTERNAL bool wispi_os_try_lock(int file)
+{
+    short type = F_WRLCK;
+    return wispi_lock_byte(file, WISPI_OFD_SETLK, WISPI_LOCK_BYTE, &type) != EAGAIN;
+}
+
+WISPI_INTERNAL void wispi_os_unlock(int file)
+{
+    short type = F_UNLCK;
+    wispi_lock_byte(file, WISPI_OFD_SETLK, WISPI_LOCK_BYTE, &type);
 }
 
 WISPI_INTERNAL void wispi_os_mark_in_use(int file, bool in_use)
 {
-    wispi_lock_byte(file, 90 /* F_OFD_SETLK */, in_use ? F_RDLCK : F_UNLCK);
+    short type = in_use ? F_RDLCK : F_UNLCK;
+    wispi_lock_byte(file, WISPI_OFD_SETLK, WISPI_MARK_BYTE, &type);
 }
 
 WISPI_INTERNAL bool wispi_os_is_in_use(int file)
 {
-    return wispi_lock_byte(file, 92 /* F_OFD_GETLK */, F_WRLCK) != F_UNLCK;
+    short type = F_WRLCK;
+    return !wispi_lock_byte(file, WISPI_OFD_GETLK, WISPI_MARK_BYTE, &type) && type != F_UNLCK;
+}
+
+/* What runs the destructors of C++'s thread_local. A key's destructor would come too late: the
+ * loader frees a thread's variables from a key of its own, which is older. */
+extern void wispi_tlv_atexit(void (*run)(void *), void *context) __asm__("__tlv_atexit");
+
+static void (*wispi_exit_callback)(void);
+
+WISPI_PRIVATE void wispi_thread_exiting(void *unused)
+{
+    void (*callback)(void) = WISPI_ACQUIRE(&wispi_exit_callback);
+    (void)unused;
+    if (callback)
+        callback();
+}
+
+WISPI_INTERNAL void wispi_os_on_thread_exit(void (*on_exit_of_thread)(void))
+{
+    WISPI_RELEASE(&wispi_exit_callback, on_exit_of_thread);
+}
+
+/* The main thread's would run in exit, before the program's own handlers. */
+WISPI_INTERNAL void wispi_os_watch_thread(void)
+{
+    if (!pthread_main_np())
+        wispi_tlv_atexit(wispi_thread_exiting, NULL);
 }
 
 /* The kernel reads the set of signals before it finds that the request makes no sense. */

@@ -12,9 +12,9 @@ typedef struct symbol {
     uint32_t line;
 } symbol;
 
-/* Opens the file only if it has this build id, in hexadecimal, or for an empty one was not written
- * or moved after `recorded`, in nanoseconds since 1970. Otherwise gives NULL and says why, in words
- * that follow the file's name. */
+/* Opens the file only if it has this build id, in hexadecimal. If other builds may have that id
+ * too, it must not have been written or moved after `recorded`, in nanoseconds since 1970. A NULL
+ * id takes any program. Otherwise gives NULL and says why, in words that follow the file's name. */
 binary *open_binary(const char *path, const char *build_id, uint64_t recorded, const char **why);
 void close_binary(binary *file);
 

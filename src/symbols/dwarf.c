@@ -1,6 +1,6 @@
 #include "base/memory.h"
 
-#ifdef HAVE_LIBDW
+#if HAVE_LIBDW
 
 #include "symbols/dwarf.h"
 

@@ -1,6 +1,6 @@
+#include "base/system.h"
 #include "base/terminal.h"
 #include "table/formats.h"
-#include "base/system.h"
 
 /* Always quoted. An apostrophe keeps a spreadsheet from running text that looks like a formula. */
 static void csv_text(wispi_string text)

@@ -1,9 +1,9 @@
 /* Tables for people, fitted to the terminal. */
 #include "base/memory.h"
+#include "base/system.h"
 #include "base/terminal.h"
 #include "base/units.h"
 #include "table/formats.h"
-#include "base/system.h"
 
 enum {
     ROWS_MEASURED =

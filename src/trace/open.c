@@ -3,9 +3,9 @@
 #include "base/memory.h"
 #include "base/message.h"
 #include "base/progress.h"
+#include "base/system.h"
 #include "platform/os.h"
 #include "trace/naming.h"
-#include "base/system.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -36,9 +36,8 @@ static void add_file(wispi_trace *trace, const char *path, int handle, const wis
         fail("%s: %s", path, strerror(errno));
     if (kind != KIND_FILE)
         fail("%s: %s", path,
-             kind == KIND_FOLDER
-                 ? "this is a folder, not a trace"
-                 : "this is a pipe or a device; save the trace as a file first");
+             kind == KIND_FOLDER ? "this is a folder, not a trace"
+                                 : "this is a pipe or a device; save the trace as a file first");
     if (!live && wispi_os_is_in_use(file->handle))
         live = &whole;
     else if (!live) /* It may have been finished just now. */

@@ -1,0 +1,16 @@
+/* Reads ELF files with libdw. Only a build with HAVE_LIBDW has these. */
+#ifndef SYMBOLS_ELF_H
+#define SYMBOLS_ELF_H
+
+#include "symbols/binary.h"
+
+typedef struct elf_file elf_file;
+
+/* Takes the handle. NULL if the file is damaged. */
+elf_file *open_elf(const char *path, int handle);
+void close_elf(elf_file *file);
+
+bool find_elf_function(elf_file *file, uint64_t address, symbol *found);
+uint32_t elf_nesting_at(elf_file *file, uint64_t address);
+
+#endif
