@@ -25,6 +25,8 @@
 
 #ifdef __linux__
 
+#include <sys/syscall.h>
+
 #if defined(__mips__) || defined(__sparc__) || defined(__alpha__) || defined(__hppa__)
 #error "Wisp does not know this processor's system constants"
 #endif
@@ -49,6 +51,11 @@ typedef struct wispi_timespec {
     long tv_sec, tv_nsec;
 } wispi_timespec;
 
+/* As getrlimit64 fills it. The plain one calls any limit past 4 GiB infinite. */
+typedef struct wispi_rlimit {
+    uint64_t rlim_cur, rlim_max;
+} wispi_rlimit;
+
 #ifdef __GLIBC__
 #define WISPI_LARGE_FILE(name) __asm__(name "64")
 #else
@@ -59,6 +66,8 @@ extern int wispi_libc_open(const char *, int, ...) WISPI_LARGE_FILE("open");
 extern ssize_t wispi_libc_pread(int, void *, size_t, int64_t) WISPI_LARGE_FILE("pread");
 extern ssize_t wispi_libc_pwrite(int, const void *, size_t, int64_t) WISPI_LARGE_FILE("pwrite");
 extern void *wispi_libc_mmap(void *, size_t, int, int, int, int64_t) WISPI_LARGE_FILE("mmap");
+extern int wispi_libc_getrlimit(int, wispi_rlimit *) WISPI_LARGE_FILE("getrlimit");
+extern long wispi_libc_syscall(long, ...) __asm__("syscall");
 extern ssize_t wispi_libc_readlink(const char *, char *, size_t) __asm__("readlink");
 extern int wispi_libc_sigprocmask(int, const void *, void *) __asm__("sigprocmask");
 extern int wispi_libc_sigfillset(void *) __asm__("sigfillset");
@@ -80,11 +89,13 @@ enum {
 typedef sigset_t wispi_sigset;
 typedef stack_t wispi_signal_stack;
 typedef struct timespec wispi_timespec;
+typedef struct rlimit wispi_rlimit;
 
 #define wispi_libc_open open
 #define wispi_libc_pread pread
 #define wispi_libc_pwrite pwrite
 #define wispi_libc_mmap mmap
+#define wispi_libc_getrlimit getrlimit
 #define wispi_libc_readlink readlink
 #define wispi_libc_sigprocmask pthread_sigmask
 #define wispi_libc_sigfillset sigfillset

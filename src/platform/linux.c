@@ -4,15 +4,23 @@
 #ifdef __linux__
 
 #include <sys/auxv.h>
-#include <sys/syscall.h>
 
 #if defined(__x86_64__) || defined(__i386__)
 #include <cpuid.h>
 #endif
 
-extern int wispi_libc_clock_gettime(int, wispi_timespec *) __asm__("clock_gettime");
+/* On a 32-bit processor, the function of the plain name fails from 2038 on. */
+#if (defined(__TIMESIZE) && __TIMESIZE == 32 && __GLIBC_MINOR__ >= 34) || defined(_REDIR_TIME64)
+typedef struct wispi_clock_reading {
+    uint64_t tv_sec;
+    uint32_t tv_nsec, padding;
+} wispi_clock_reading;
+extern int wispi_libc_clock_gettime(int, wispi_clock_reading *) __asm__("__clock_gettime64");
+#else
+typedef wispi_timespec wispi_clock_reading;
+extern int wispi_libc_clock_gettime(int, wispi_clock_reading *) __asm__("clock_gettime");
+#endif
 extern int wispi_libc_madvise(void *, size_t, int) __asm__("madvise");
-extern long wispi_libc_syscall(long, ...) __asm__("syscall");
 
 WISPI_PRIVATE void wispi_add_file(wispi_builder *text, const char *path)
 {
@@ -46,9 +54,10 @@ WISPI_INTERNAL uint32_t wispi_os_best_clock(void)
 
 WISPI_PRIVATE uint64_t wispi_read_system_clock(int which)
 {
-    wispi_timespec now = {0, 0};
+    wispi_clock_reading now;
+    memset(&now, 0, sizeof now);
     wispi_libc_clock_gettime(which, &now);
-    return (uint64_t)(unsigned long)now.tv_sec * 1000000000u + (uint64_t)now.tv_nsec;
+    return (uint64_t)now.tv_sec * 1000000000u + (uint64_t)now.tv_nsec;
 }
 
 WISPI_INTERNAL uint64_t wispi_os_monotonic_ns(void)

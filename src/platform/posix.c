@@ -136,18 +136,52 @@ WISPI_INTERNAL void wispi_os_host_name(wispi_builder *name)
 
 WISPI_PRIVATE bool wispi_within_size_limit(uint64_t end)
 {
-    struct rlimit limit;
-    return getrlimit(RLIMIT_FSIZE, &limit) || limit.rlim_cur == RLIM_INFINITY ||
-           end <= limit.rlim_cur;
+    wispi_rlimit limit;
+    return wispi_libc_getrlimit(RLIMIT_FSIZE, &limit) || end <= limit.rlim_cur;
+}
+
+typedef struct wispi_file_status {
+    uint64_t device, inode, size;
+    bool is_ordinary;
+} wispi_file_status;
+
+/* Of the path, or without one of the open file. Fails as stat does. */
+WISPI_PRIVATE int wispi_examine(int file, const char *path, wispi_file_status *found)
+{
+    struct stat status;
+#if defined(SYS_statx) && !defined(__LP64__)
+    /* Here the program's struct stat may have no room for a size, an inode or a date. */
+    struct {
+        uint32_t before_mode[7];
+        uint16_t mode, spare;
+        uint64_t inode, size, before_device[11], device, rest[14];
+    } wide;
+    if (!wispi_libc_syscall(SYS_statx, path ? -100L /* AT_FDCWD */ : (long)file, path ? path : "",
+                            path ? 0L : 0x1000L /* AT_EMPTY_PATH */,
+                            0x301L /* STATX_TYPE, STATX_INO and STATX_SIZE */, &wide)) {
+        found->device = wide.device;
+        found->inode = wide.inode;
+        found->size = wide.size;
+        found->is_ordinary = S_ISREG(wide.mode);
+        return 0;
+    }
+#endif
+    if (path ? stat(path, &status) : fstat(file, &status))
+        return -1;
+    found->device = (uint64_t)status.st_dev;
+    found->inode = status.st_ino;
+    found->size = (uint64_t)status.st_size;
+    found->is_ordinary = S_ISREG(status.st_mode);
+    return 0;
 }
 
 WISPI_INTERNAL void wispi_os_warn(const char *line, size_t size)
 {
     /* A full file or a closed pipe would raise a signal that the program did not earn. */
-    struct stat status;
+    wispi_file_status status;
     struct pollfd output = {STDERR_FILENO, POLLOUT, 0};
-    if (fstat(STDERR_FILENO, &status) ||
-        (S_ISREG(status.st_mode) && !wispi_within_size_limit((uint64_t)status.st_size + size)) ||
+    if (wispi_examine(STDERR_FILENO, NULL, &status) ||
+        (status.is_ordinary && !wispi_within_size_limit(status.size + size)) ||
         (poll(&output, 1, 0) > 0 && (output.revents & (POLLERR | POLLHUP))))
         return;
     while (write(STDERR_FILENO, line, size) < 0 && errno == EINTR)
@@ -192,13 +226,13 @@ WISPI_INTERNAL const char *wispi_os_error_text(int error)
 
 WISPI_INTERNAL wispi_path_kind wispi_os_path_kind(const char *path)
 {
-    struct stat status;
+    wispi_file_status status;
     char target;
     if (wispi_libc_readlink(path, &target, 1) >= 0)
         return WISPI_PATH_OTHER;
-    if (stat(path, &status))
+    if (wispi_examine(-1, path, &status))
         return errno == EOVERFLOW ? WISPI_PATH_FILE : WISPI_PATH_FREE;
-    return S_ISREG(status.st_mode) ? WISPI_PATH_FILE : WISPI_PATH_OTHER;
+    return status.is_ordinary ? WISPI_PATH_FILE : WISPI_PATH_OTHER;
 }
 
 WISPI_INTERNAL int wispi_os_absolute_prefix(const char *path, wispi_builder *prefix)
@@ -224,11 +258,11 @@ WISPI_INTERNAL void wispi_os_remove(const char *path)
 
 WISPI_INTERNAL int wispi_os_open(const char *path, bool create, int *file)
 {
-    struct rlimit limit;
+    wispi_rlimit limit;
     int low = wispi_libc_open(path, WISPI_OPEN_FLAGS | (create ? O_CREAT : 0), 0666), high = -1;
     if (low < 0)
         return errno;
-    if (!getrlimit(RLIMIT_NOFILE, &limit))
+    if (!wispi_libc_getrlimit(RLIMIT_NOFILE, &limit))
         high = fcntl(low, WISPI_DUP_CLOEXEC, (int)WISPI_MIN(limit.rlim_cur / 8 * 7, 250));
     if (high >= 0)
         close(low);
@@ -243,10 +277,10 @@ WISPI_INTERNAL void wispi_os_close(int file)
 
 WISPI_INTERNAL bool wispi_os_is_at(int file, const char *path)
 {
-    struct stat opened, named;
-    if (fstat(file, &opened) || stat(path, &named))
+    wispi_file_status opened, named;
+    if (wispi_examine(file, NULL, &opened) || wispi_examine(-1, path, &named))
         return errno == EOVERFLOW;
-    return opened.st_dev == named.st_dev && opened.st_ino == named.st_ino;
+    return opened.device == named.device && opened.inode == named.inode;
 }
 
 WISPI_INTERNAL bool wispi_os_try_lock(int file)

@@ -7,7 +7,7 @@
 #include <stdatomic.h>
 #include <sys/wait.h>
 #include <unistd.h>
-#ifdef __linux__
+#if __has_include(<linux/seccomp.h>)
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <stddef.h>
@@ -31,7 +31,7 @@ static void busy(int spans)
 static void no_calls(void)
 {
     busy(1);
-#ifdef __linux__
+#ifdef SECCOMP_MODE_FILTER
     struct sock_filter steps[] = {
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
         BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_exit_group, 2, 0),
