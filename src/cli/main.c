@@ -1,15 +1,9 @@
 #include "base/message.h"
+#include "base/system.h"
 #include "cli/help.h"
 #include "trace/open.h"
 
-#include <locale.h>
 #include <stdio.h>
-
-#ifdef __APPLE__
-#define UTF8_LOCALE "UTF-8"
-#else
-#define UTF8_LOCALE "C.UTF-8"
-#endif
 
 const command *const all_commands[] = {
     &record_command,  &ctl_command,      &info_command,       &report_command, &tree_command,
@@ -35,7 +29,7 @@ static const command *find_command(const char *name)
 
 int main(int count, char **arguments)
 {
-    setlocale(LC_CTYPE, UTF8_LOCALE); /* For the widths of characters. */
+    set_up_output();
     if (count < 2) {
         print_usage(stderr);
         return EXIT_BAD_INPUT;
