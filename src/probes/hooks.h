@@ -15,6 +15,32 @@ WISPI_HOOK void __cyg_profile_func_enter(void *wispi_function, void *wispi_call_
 WISPI_HOOK void __cyg_profile_func_exit(void *wispi_function, void *wispi_call_site);
 
 /* NOLINTBEGIN(misc-definitions-in-headers): one file asks for these. */
+#ifdef __EMSCRIPTEN__
+
+WISP_API void wispi_web_call(uintptr_t, uintptr_t, int);
+
+/* Every traced function calls this. Emscripten's own would take a stack trace, or abort. */
+WISPI_HOOK void *emscripten_return_address(int wispi_level);
+WISPI_HOOK void *emscripten_return_address(int wispi_level)
+{
+    (void)wispi_level;
+    return WISPI_NULL;
+}
+
+WISPI_HOOK void __cyg_profile_func_enter(void *wispi_function, void *wispi_call_site)
+{
+    (void)wispi_call_site;
+    wispi_web_call((uintptr_t)wispi_function, wispi_stack_position(), 1);
+}
+
+WISPI_HOOK void __cyg_profile_func_exit(void *wispi_function, void *wispi_call_site)
+{
+    (void)wispi_call_site;
+    wispi_web_call((uintptr_t)wispi_function, wispi_stack_position(), 0);
+}
+
+#else
+
 WISPI_HOOK void __cyg_profile_func_enter(void *wispi_function, void *wispi_call_site)
 {
     wispi_enter_call((uintptr_t)wispi_function, (uintptr_t)wispi_call_site,
@@ -26,6 +52,8 @@ WISPI_HOOK void __cyg_profile_func_exit(void *wispi_function, void *wispi_call_s
     wispi_exit_call((uintptr_t)wispi_function, (uintptr_t)wispi_call_site,
                     (uintptr_t)__builtin_return_address(0), (uintptr_t)__builtin_dwarf_cfa());
 }
+
+#endif
 /* NOLINTEND(misc-definitions-in-headers) */
 
 #ifdef __cplusplus

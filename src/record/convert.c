@@ -11,7 +11,8 @@
 static struct wispi_conversion_state {
     jmp_buf out_of_memory;
     int input, output, error;
-    uint64_t written;
+    wispi_output *write;
+    uint64_t written, zero_ns;
     wispi_trace trace;
     wispi_merge merge;
     wispi_chrome chrome;
@@ -61,7 +62,8 @@ WISPI_PRIVATE void wispi_write_as_json(void)
 {
     const wispi_event *event;
     wispi_finish_trace(&wispi_job.trace);
-    wispi_chrome_begin(&wispi_job.chrome, &wispi_job.trace, wispi_write_output, NULL);
+    wispi_job.zero_ns = WISPI_AT(wispi_source, wispi_job.trace.sources, 0)->zero_ns;
+    wispi_chrome_begin(&wispi_job.chrome, &wispi_job.trace, wispi_job.write, NULL);
     if (wispi_has_flows(&wispi_job.trace))
         wispi_find_arrows();
     wispi_merge_begin(&wispi_job.merge, &wispi_job.trace);
@@ -86,9 +88,20 @@ WISPI_PRIVATE int wispi_read_and_write(uint64_t size, bool as_json, bool is_live
     else if (as_json)
         wispi_write_as_json();
     else
-        wispi_pack(&wispi_job.trace, wispi_write_output, NULL, NULL);
+        wispi_pack(&wispi_job.trace, wispi_job.write, NULL, NULL);
     wispi_free_trace(&wispi_job.trace);
     return wispi_job.error;
+}
+
+WISPI_INTERNAL int wispi_convert_to(int input, uint64_t size, uint32_t how,
+                                    bool (*write)(void *, const char *, size_t), uint64_t *zero_ns)
+{
+    int error;
+    wispi_job.input = input;
+    wispi_job.write = write;
+    error = wispi_read_and_write(size, how & WISPI_AS_JSON, how & WISPI_WHILE_LIVE);
+    *zero_ns = wispi_job.zero_ns;
+    return error;
 }
 
 WISPI_INTERNAL int wispi_convert(wispi_file *file, const char *path, uint32_t how)
@@ -104,6 +117,7 @@ WISPI_INTERNAL int wispi_convert(wispi_file *file, const char *path, uint32_t ho
     if (!error)
         error = wispi_os_open(temporary.bytes, true, &wispi_job.output);
     if (!error) {
+        wispi_job.write = wispi_write_output;
         error = wispi_read_and_write(WISPI_LOAD(&file->page->header.written), how & WISPI_AS_JSON,
                                      how & WISPI_WHILE_LIVE);
         wispi_os_close(wispi_job.output);

@@ -162,6 +162,9 @@ enum { WISPI_AS_JSON = 1, WISPI_WHILE_LIVE = 2, WISPI_KEEPING_OLD = 4 };
 /* Writes the file again, as Chrome JSON or packed, and returns 0 or an errno value.
  * One thread at a time. */
 WISPI_INTERNAL int wispi_convert(wispi_file *file, const char *path, uint32_t how);
+/* The same, to a function. `zero_ns` gets what the system's clock read at the JSON's time 0. */
+WISPI_INTERNAL int wispi_convert_to(int input, uint64_t size, uint32_t how,
+                                    bool (*write)(void *, const char *, size_t), uint64_t *zero_ns);
 
 /* ---- warn.c ---- */
 
