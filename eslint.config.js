@@ -1,4 +1,23 @@
 const js = require("@eslint/js");
 const globals = require("globals");
 
-module.exports = [js.configs.recommended, { languageOptions: { globals: globals.node } }];
+module.exports = [
+  js.configs.recommended,
+  { ignores: ["examples/**"], languageOptions: { globals: globals.node } },
+  {
+    files: ["examples/web/*.js", "src/platform/*.js"],
+    languageOptions: { sourceType: "script", globals: globals.browser },
+  },
+  {
+    /* These do not survive the C preprocessor and Emscripten's linker. */
+    files: ["src/platform/*.js"],
+    rules: {
+      "no-restricted-syntax": [
+        "error",
+        "Literal[regex]",
+        "Literal[raw=/^'|\\\\/]",
+        "TemplateLiteral",
+      ],
+    },
+  },
+];
