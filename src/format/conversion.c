@@ -33,6 +33,14 @@ WISPI_PRIVATE const char *wispi_parse_amount(const char *at, const char *end, in
     return at;
 }
 
+/* Microsoft's %I64d and %I32d. To glibc, which nobody asks for that, they are a flag and a width.
+ */
+WISPI_PRIVATE bool wispi_is_bit_count(const char *at, const char *end)
+{
+    return end - at > 3 && (!memcmp(at, "I64", 3) || !memcmp(at, "I32", 3)) &&
+           wispi_is_one_of(at + 3, end, "diouxX");
+}
+
 WISPI_INTERNAL const char *wispi_parse_conversion(const char *at, const char *end, int *next_index,
                                                   wispi_conversion *conversion)
 {
@@ -42,7 +50,7 @@ WISPI_INTERNAL const char *wispi_parse_conversion(const char *at, const char *en
     conversion->width_index = conversion->precision_index = WISPI_ABSENT;
 
     at = wispi_parse_position(at, end, &conversion->value_index);
-    for (; wispi_is_one_of(at, end, "-+ #0'I"); at++)
+    for (; wispi_is_one_of(at, end, "-+ #0'I") && !wispi_is_bit_count(at, end); at++)
         if (wispi_is_one_of(at, end, "-+ #0") && !strchr(conversion->flags, *at))
             conversion->flags[flags++] = *at;
     at = wispi_parse_amount(at, end, next_index, &conversion->width, &conversion->width_index);
@@ -50,6 +58,10 @@ WISPI_INTERNAL const char *wispi_parse_conversion(const char *at, const char *en
         at = wispi_parse_amount(at + 1, end, next_index, &conversion->precision,
                                 &conversion->precision_index);
         conversion->precision = WISPI_MAX(conversion->precision, 0);
+    }
+    if (wispi_is_bit_count(at, end)) {
+        conversion->length = at[1] == '6' ? 'q' : 0;
+        at += 3;
     }
     if (wispi_is_one_of(at, end, "hlLqjzZt"))
         conversion->length = *at++;

@@ -1,5 +1,5 @@
 /* Chooses which copy of the recorder is the process's host, and holds this copy's globals. */
-#include "platform/win32.h"
+#include "platform/loading.h"
 #include "record/process.h"
 
 #include <errno.h>
@@ -22,28 +22,7 @@ WISP_API WISPI_NOINLINE wispi_thread_cache *wispi_this_thread(void)
 }
 #endif
 
-#ifdef _MSC_VER
-#include <stdlib.h>
-
-WISPI_PRIVATE void wispi_loaded(void);
-WISPI_PRIVATE void wispi_unloaded(void);
-
-/* In a DLL, atexit means when it is unloaded. */
-WISPI_PRIVATE void wispi_constructor(void)
-{
-    wispi_loaded();
-    atexit(wispi_unloaded);
-}
-
-/* The program's own constructors are in .CRT$XCU. */
-#pragma section(".CRT$XCT", read)
-WISPI_IN_SECTION(".CRT$XCT") static void (*const wispi_constructor_entry)(void) = wispi_constructor;
-#define WISPI_KEEP_CONSTRUCTOR() wispi_keep_linked((const void *)&wispi_constructor_entry)
-#else
-__attribute__((constructor(101))) WISPI_PRIVATE void wispi_loaded(void);
-__attribute__((destructor(101))) WISPI_PRIVATE void wispi_unloaded(void);
-#define WISPI_KEEP_CONSTRUCTOR() ((void)0)
-#endif
+WISPI_AT_LOAD_AND_UNLOAD(wispi_loaded, wispi_unloaded)
 
 static const wispi_host wispi_own_host = {
     sizeof(wispi_host),        WISPI_LAYOUT,           &wispi_process.awake,
