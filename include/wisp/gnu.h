@@ -54,14 +54,30 @@ WISPI_INLINE void *wispi_thread_instance(const void *wispi_variable)
 #define WISPI_MINE(variable) variable
 #endif
 
-#define WISPI_LOAD(p) __atomic_load_n(p, __ATOMIC_RELAXED)
-#define WISPI_STORE(p, v) __atomic_store_n(p, v, __ATOMIC_RELAXED)
-#define WISPI_ACQUIRE(p) __atomic_load_n(p, __ATOMIC_ACQUIRE)
-#define WISPI_RELEASE(p, v) __atomic_store_n(p, v, __ATOMIC_RELEASE)
-#define WISPI_ADD(p, v) __atomic_add_fetch(p, v, __ATOMIC_SEQ_CST)
-#define WISPI_SWAP(p, v) __atomic_exchange_n(p, v, __ATOMIC_SEQ_CST)
+/* For a field that is used atomically. 32-bit x86 would align it to four bytes only. */
+typedef uint64_t wispi_atomic_64 __attribute__((aligned(8)));
+
+#if defined(__i386__) && defined(__clang__)
+/* Clang calls libatomic unless the pointer's own type says so. */
+WISPI_INLINE wispi_atomic_64 *wispi_as_aligned(const void *wispi_field)
+{
+    wispi_atomic_64 *wispi_aligned;
+    __builtin_memcpy(&wispi_aligned, &wispi_field, sizeof wispi_field);
+    return wispi_aligned;
+}
+#define WISPI_ATOMIC(p) __builtin_choose_expr(sizeof *(p) == 8, wispi_as_aligned(p), p)
+#else
+#define WISPI_ATOMIC(p) p
+#endif
+
+#define WISPI_LOAD(p) __atomic_load_n(WISPI_ATOMIC(p), __ATOMIC_RELAXED)
+#define WISPI_STORE(p, v) __atomic_store_n(WISPI_ATOMIC(p), v, __ATOMIC_RELAXED)
+#define WISPI_ACQUIRE(p) __atomic_load_n(WISPI_ATOMIC(p), __ATOMIC_ACQUIRE)
+#define WISPI_RELEASE(p, v) __atomic_store_n(WISPI_ATOMIC(p), v, __ATOMIC_RELEASE)
+#define WISPI_ADD(p, v) __atomic_add_fetch(WISPI_ATOMIC(p), v, __ATOMIC_SEQ_CST)
+#define WISPI_SWAP(p, v) __atomic_exchange_n(WISPI_ATOMIC(p), v, __ATOMIC_SEQ_CST)
 #define WISPI_CAS(p, expected, v)                                                                  \
-    __atomic_compare_exchange_n(p, expected, v, 0, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST)
+    __atomic_compare_exchange_n(WISPI_ATOMIC(p), expected, v, 0, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST)
 /* Orders accesses as a signal handler or a kill sees them. Costs no instruction. */
 #define WISPI_BARRIER() __atomic_signal_fence(__ATOMIC_SEQ_CST)
 
@@ -119,7 +135,8 @@ WISPI_INLINE uintptr_t wispi_stack_position(void)
 #elif defined(__aarch64__)
     __asm__ __volatile__("mov %0, sp" : "=r"(wispi_position));
 #else
-    wispi_position = (uintptr_t)__builtin_frame_address(0);
+    void *wispi_frame_address = __builtin_frame_address(0);
+    __builtin_memcpy(&wispi_position, &wispi_frame_address, sizeof wispi_position);
 #endif
     return wispi_position;
 }

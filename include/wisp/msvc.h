@@ -159,6 +159,7 @@ WISPI_INLINE uint64_t WISPI_TYPED(wispi_sum, _64)(uint64_t *wispi_at, uint64_t w
 #else
 #define WISPI_ADD(p, v) _Generic(*(p), uint32_t : wispi_sum_32, uint64_t : wispi_sum_64)(p, v)
 #endif
+typedef uint64_t wispi_atomic_64;
 #define WISPI_LOAD(p) WISPI_BY_TYPE(wispi_load, p)(p)
 #define WISPI_STORE(p, v) WISPI_BY_TYPE(wispi_store, p)(p, v)
 #define WISPI_ACQUIRE(p) WISPI_BY_TYPE(wispi_acquire, p)(p)

@@ -2,15 +2,19 @@
 
 /* This is C, with names of its own, inside someone else's file. */
 #ifdef WISPI_MSVC
-/* /sdl would make errors of these: a negated unsigned number, a value that may be unset. */
+/* It finds a const lost in `const T **` to `void *`. /sdl makes errors of the rest: a negated
+ * unsigned number, and a value that may be unset. */
 #pragma warning(push, 1)
-#pragma warning(disable : 4146 4701 4703)
+#pragma warning(disable : 4090 4146 4701 4703)
 #else
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wshadow"
+#pragma GCC diagnostic ignored "-Wredundant-decls"
 #ifdef __cplusplus
 #pragma GCC diagnostic ignored "-Wold-style-cast"
 #pragma GCC diagnostic ignored "-Wzero-as-null-pointer-constant"
+#else
+#pragma GCC diagnostic ignored "-Wstrict-prototypes"
 #endif
 #endif
 
@@ -80,6 +84,8 @@
 #include "platform/macos.c"
 #include "platform/macho.c"
 #include "platform/wasm.c"
+#include "platform/wasm_files.c"
+#include "platform/wasm_host.c"
 #include "platform/windows.c"
 #include "platform/windows_files.c"
 #include "platform/windows_text.c"
@@ -121,6 +127,8 @@
 #include "record/turn.c"
 #include "record/unwind.c"
 #include "record/warn.c"
+#include "record/web.c"
+#include "record/web_calls.c"
 /* clang-format on */
 
 #ifdef WISPI_MSVC

@@ -156,7 +156,7 @@ WISPI_INTERNAL int wispi_os_rename(const char *from, const char *to)
     return error;
 }
 
-/* DeleteFile refuses a file that is mapped. */
+/* DeleteFile may refuse a file that is mapped. */
 WISPI_INTERNAL void wispi_os_remove(const char *path)
 {
     enum { delete_access = 0x10000, delete_on_close = 0x4000000 };

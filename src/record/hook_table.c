@@ -65,10 +65,12 @@ WISPI_PRIVATE wisp_site *wispi_function_site(uintptr_t address)
 WISPI_PRIVATE bool wispi_may_cache(uintptr_t place)
 {
     wispi_module module;
-    wispi_os_watch_unloading(wispi_host_unloading);
     if (WISPI_LOAD(&wispi_hooks.watched) && !WISPI_ADD(&wispi_hooks.unloading, 0u))
         return true;
-    return wispi_os_find_module(place, &module) && module.is_program;
+    if (wispi_os_find_module(place, &module) && module.is_program)
+        return true;
+    wispi_os_watch_unloading(wispi_host_unloading);
+    return false;
 }
 
 WISPI_PRIVATE void wispi_cache_hook(wispi_hook *hook, uintptr_t place)

@@ -82,7 +82,7 @@ typedef struct wispi_stream {
     bool uses_fibers;
     bool carries_scopes; /* Some tokens are not depths, so the ticket keeps the inlined path out. */
     wispi_context own;
-    uint64_t next_sequence;
+    wispi_atomic_64 next_sequence;
     uint64_t closed_events;
     uint64_t turned_events, turned_events_next; /* Those in chunks that turn.c closed. */
     wispi_slot next_slot;

@@ -10,6 +10,11 @@ enum { WISPI_PROLOGUE = 128, WISPI_LONGEST_PROLOGUE = 4096, WISPI_LARGEST_FRAME 
 WISPI_UNSANITIZED WISPI_PRIVATE uintptr_t wispi_find_slot_of(const wispi_hook_call *at)
 {
     const volatile uintptr_t *word = (const volatile uintptr_t *)at->stack;
+#ifdef __i386__
+    word += 2; /* The hook's arguments lie here, and one of them is that address. */
+#elif defined(__x86_64__) && defined(_WIN32)
+    word += 4; /* Here the hook may keep its arguments. */
+#endif
 #if defined(__x86_64__) || defined(__i386__)
     /* Optimising, Clang gives a resumed coroutine the return address of its first call, which may
      * be on no stack. So each new page is tried before it is read. */

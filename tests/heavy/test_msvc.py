@@ -1,4 +1,4 @@
-"""The branches that Microsoft's compiler takes. Clang stands in for it, with its own name hidden."""
+"""The branches that Microsoft's compiler takes. Clang stands in for it, with its name hidden."""
 
 import re
 
@@ -68,6 +68,14 @@ def test_every_macro_compiles_with_no_gnu_extension(cl, mode):
 def test_the_search_finds_what_clang_itself_is_given(cl):
     found = gnu_tokens(cl("c", "-E", "-D__clang__", RECORDER).stdout)
     assert {"__attribute__", "__atomic_load_n", "__asm__", "#pragma GCC"} <= found
+
+
+def test_clang_cl(cl):
+    cl("c", "-D__clang__", "-c", RECORDER, "-o", "wisp.obj")
+    cl("c", "-D__clang__", "-c", EVERY_NAME, "-o", "program.obj")
+    link("program.exe", "program.obj", "wisp.obj")
+    wine.run("program.exe")
+    assert sum(counts().values()) == 27
 
 
 def test_the_header_is_ascii():

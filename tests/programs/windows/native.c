@@ -154,9 +154,9 @@ static DWORD WINAPI be_brief(void *name)
 
 static void threads(void)
 {
-    join(start(be_brief, L"Zo\u00eb \U0001F9F5"));
     for (int i = 1; i < 300; i++)
         join(start(be_brief, NULL));
+    join(start(be_brief, L"Zo\u00eb \U0001F9F5"));
 }
 
 static void children(void)
@@ -177,6 +177,24 @@ static void child(void)
     WISP_SCOPE("child");
 }
 
+static void nothing(void)
+{
+}
+
+/* LIBRARY...: visits each, and prints where it was loaded. */
+static void libraries(void)
+{
+    for (char **path = arguments; *path; path++) {
+        HMODULE library = LoadLibraryA(*path);
+        void (*visit)(void (*)(void));
+        CHECK(library);
+        *(FARPROC *)&visit = GetProcAddress(library, "visit");
+        visit(nothing);
+        printf("%p\n", (void *)library);
+        CHECK(FreeLibrary(library));
+    }
+}
+
 static void formats(void)
 {
     WISP_MARK("%ld %lu %zu %ls", -1L, ULONG_MAX, SIZE_MAX, L"\u00e9\U0001F9F5");
@@ -194,6 +212,7 @@ int main(int argc, char **argv)
     SCENARIO(threads);
     SCENARIO(children);
     SCENARIO(child);
+    SCENARIO(libraries);
     SCENARIO(formats);
     return 2;
 }
