@@ -64,14 +64,14 @@ set_target_properties(wisp_static PROPERTIES OUTPUT_NAME wisp)
 if(NOT MSVC)
   wisp_add_library(hooks hooks STATIC ${on_demand} src/probes/hooks.c
                    $<TARGET_OBJECTS:wisp_objects>)
-  set_target_properties(wisp_hooks PROPERTIES OUTPUT_NAME wisp-hooks POSITION_INDEPENDENT_CODE
-                                                                     ${has_shared_libraries})
+  set_target_properties(wisp_hooks PROPERTIES POSITION_INDEPENDENT_CODE ${has_shared_libraries}
+                                              OUTPUT_NAME wisp-hooks)
   target_link_libraries(wisp_hooks PRIVATE wisp_header)
 endif()
 
 if(has_shared_libraries)
   wisp_add_library(shared shared SHARED ${on_demand} $<TARGET_OBJECTS:wisp_objects>)
-  # Programs inline a part of the recorder, so they need the minor version that they were built with.
+  # Programs inline a part of the recorder, so they need their own minor version.
   set_target_properties(
     wisp_shared
     PROPERTIES OUTPUT_NAME wisp

@@ -78,11 +78,17 @@ def test_find_package(prefix):
     assert libraries_of("out/shared") - libraries_of("out/spans") == {"libwisp.so.0.1"}
 
 
-def test_find_package_gives_the_header_alone_and_the_back_ends(prefixes):
+def test_the_back_ends_are_installed(prefixes):
     configure(f"-DCMAKE_PREFIX_PATH={prefixes['tarball']}")
-    run("cmake", "--build", "out", "--target", "header", "probes")
-    assert traced("out/header") == SPANS
+    run("cmake", "--build", "out", "--target", "probes")
     assert "Provider: wisp" in run("readelf", "-n", "out/probes").stdout
+
+
+def test_the_header_and_the_libraries_in_c_and_cpp(prefixes):
+    unoptimised = ["-DCMAKE_C_FLAGS_RELEASE=", "-DCMAKE_CXX_FLAGS_RELEASE="]
+    prefix = prefixes["installed"]
+    said = run(ROOT / "tests/try-installed", prefix, prefix / "bin/wisp", *unoptimised).stdout
+    assert said.count('\n"work",3,') == 6
 
 
 def test_find_package_refuses_another_minor_version(prefixes):

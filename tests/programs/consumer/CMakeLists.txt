@@ -13,6 +13,11 @@ else()
   find_package(wisp 0.1 REQUIRED)
 endif()
 
+if(AS_CXX)
+  enable_language(CXX)
+  set_source_files_properties(app.c PROPERTIES LANGUAGE CXX)
+endif()
+
 add_executable(spans app.c)
 target_link_libraries(spans PRIVATE wisp::wisp)
 
@@ -23,9 +28,11 @@ add_executable(header EXCLUDE_FROM_ALL app.c)
 target_link_libraries(header PRIVATE wisp::header)
 target_compile_definitions(header PRIVATE WISP_IMPLEMENTATION)
 
-add_executable(calls EXCLUDE_FROM_ALL app.c)
-target_link_libraries(calls PRIVATE wisp::hooks)
-target_compile_options(calls PRIVATE -finstrument-functions)
+if(TARGET wisp::hooks)
+  add_executable(calls EXCLUDE_FROM_ALL app.c)
+  target_link_libraries(calls PRIVATE wisp::hooks)
+  target_compile_options(calls PRIVATE -finstrument-functions)
+endif()
 
 add_executable(probes EXCLUDE_FROM_ALL app.c)
 target_link_libraries(probes PRIVATE wisp::backends)
