@@ -2,7 +2,7 @@
 
 file(GLOB header_sources CONFIGURE_DEPENDS src/format/*.c src/decode/*.c src/chrome/*.c
      src/platform/*.c src/record/*.c src/api/*.c)
-file(GLOB_RECURSE all_sources CONFIGURE_DEPENDS include/*.h src/*.h src/*.c)
+file(GLOB_RECURSE all_sources CONFIGURE_DEPENDS include/*.h src/*.h src/*.c src/*.js)
 list(FILTER all_sources EXCLUDE REGEX
      "/src/(analyse|base|capture|cli|export|symbols|table|trace)/[^/]*$")
 set(single_header ${PROJECT_BINARY_DIR}/wisp.h)

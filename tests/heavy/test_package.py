@@ -130,7 +130,7 @@ def test_libraries_export_the_whole_api_and_only_our_names(prefixes, library, ot
     )
     assert {name for name in names if not re.match("wispi?_", name)} == others
     header = run("cc", "-E", "-P", prefixes["deb"] / "include/wisp.h").stdout
-    declared = set(re.findall(r"^__attribute__[^;{]*?\b(wisp_\w+)\([^;{]*\);", header, re.M))
+    declared = set(re.findall(r"^ *__attribute__[^;{]*?\b(wisp_\w+)\([^;{]*\);", header, re.M))
     assert len(declared) > 40 and declared <= names
 
 
