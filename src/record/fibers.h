@@ -12,7 +12,7 @@ enum { WISPI_KEPT_FIBER_NAME = 112 };
 /* Its memory is only ever reused for another fiber, so a stale pointer may still be locked. */
 typedef struct wispi_fiber {
     struct wispi_fiber *next;
-    uint64_t id;
+    wispi_atomic_64 id;
     uint32_t lock;      /* Guards the rest. */
     uint32_t number;    /* In the trace. */
     uint32_t epoch;     /* Of the recording that it last ran in. */

@@ -7,7 +7,10 @@ enum { WISPI_ARENA_BLOCK = 64 * 1024 };
  * its extra bytes and its text. */
 typedef struct wispi_interned {
     wisp_site site;
-    struct wispi_interned *children[4];
+    union { /* The extra bytes may hold such a field, so the size must be a multiple of it. */
+        struct wispi_interned *children[4];
+        wispi_atomic_64 alignment;
+    } links;
 } wispi_interned;
 
 typedef struct wispi_site_key {
@@ -44,7 +47,7 @@ WISPI_PRIVATE wispi_interned *wispi_find_interned(const wispi_site_key *key,
             wispi_same(wispi_c_string(site->file), key->file) &&
             wispi_same(wispi_c_string(site->category), key->category))
             break;
-        link = node->children + (hash >> 62);
+        link = node->links.children + (hash >> 62);
     }
     *place = link;
     return node;
