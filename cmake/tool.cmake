@@ -33,6 +33,8 @@ optional_library(
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(wisp ${cli_sources})
 target_link_libraries(wisp PRIVATE wisp_core)
+# Unlike the header's sources, these reuse private names.
+set_target_properties(wisp wisp_core PROPERTIES UNITY_BUILD OFF)
 if(TARGET wisp_preload)
   add_dependencies(wisp wisp_preload)
 endif()

@@ -97,7 +97,7 @@ static size_t fill_bins(bin *bins, const uint64_t *sorted, size_t count)
     double base = (double)WISPI_MAX(from, 1);
     size_t used = 0, next = 0;
     for (int step = 1; step <= BINS; step++) {
-        uint64_t below = (uint64_t)(base * pow((double)end / base, (double)step / BINS));
+        uint64_t below = (uint64_t)(base * pow((double)end / base, (double)step / (double)BINS));
         below = step == BINS ? end : WISPI_MIN(below, end);
         if (below <= from)
             continue;

@@ -19,6 +19,13 @@ enum { SHELL_LOOKS_HERE = true };
 enum { SHELL_LOOKS_HERE = false };
 #endif
 
+/* What else it takes for a program to have debug information, in words that end a sentence. */
+#ifdef __APPLE__
+#define AFTER_BUILDING ", and run dsymutil on the program"
+#else
+#define AFTER_BUILDING ""
+#endif
+
 /* ---- The terminal ---- */
 
 /* First of all. Afterwards stdout passes bytes on unchanged, and a terminal shows them as UTF-8. */

@@ -116,7 +116,7 @@ static void tell_result(const launch_result *result, const char *program, bool q
         if (!result->events)
             say("the trace has no events: all were paused, switched off or filtered out");
         if (result->lacks_lines)
-            say("build with -g to get each function's file and line");
+            say("build with -g to get each function's file and line" AFTER_BUILDING);
         say("recorded %s in %s; next: %s", bytes, path, words);
     }
 }

@@ -1,0 +1,45 @@
+"""The recorder and the tool compile and link for macOS. Nothing here runs them."""
+
+import re
+
+import pytest
+from foreign import ZIG, cross_build
+from harness import ROOT, run
+from test_header import SOURCE as EVERY_NAME
+from test_header import STRICT
+
+# A universal binary's names for the processors, and Zig's.
+PROCESSORS = {"arm64": "aarch64", "x86_64": "x86_64"}
+
+
+def check_program(path, processor):
+    """It is for this processor, and all that it lacks is bound to the system's library."""
+    assert f"Arch: {PROCESSORS[processor]}\n" in run("llvm-readobj", "-h", path).stdout
+    needs = run("llvm-nm", "-m", "-u", path).stdout.splitlines()
+    assert needs and all(line.endswith("(from libSystem)") for line in needs)
+    return needs
+
+
+@pytest.mark.parametrize("processor", PROCESSORS)
+def test_the_tool_the_libraries_and_programs_link(processor):
+    options = ["-DCMAKE_UNITY_BUILD=ON", "-DCMAKE_UNITY_BUILD_BATCH_SIZE=0"]
+    options.append(f"-DMACOS_PROCESSOR={PROCESSORS[processor]}")
+    cross_build("build", "macos", *options, targets=["all"])
+    check_program("build/wisp", processor)
+    check_program("build/libwisp.dylib", processor)
+    exported = run("llvm-nm", "-gj", "--defined-only", "build/libwisp.dylib").stdout.split()
+    assert "_wisp_start" in exported
+    assert all(re.match("_wisp|___dso_handle|__mh_", name) for name in exported)
+
+    compiler = [ZIG, "cc", "-target", f"{PROCESSORS[processor]}-macos", "-I", "build"]
+    compiler.append("-fno-sanitize=undefined")
+    sources = [ROOT / "tests/programs/named" / name for name in ("app.c", "vendor/util.c")]
+    run(*compiler, "-finstrument-functions", *sources, "build/libwisp-hooks.a", "-o", "app")
+    # The loader frees a thread's variables before a key's destructor could end its track.
+    needs = "".join(check_program("app", processor))
+    assert "_tlv_atexit" in needs and "pthread_key_create" not in needs
+    # Here flock would cover the mark that tells a live trace.
+    assert "_flock" not in needs
+
+    language = ["-std=c99"] if processor == "arm64" else ["-x", "c++", "-std=c++11"]
+    run(*compiler, *language, *STRICT, "-DWISP_IMPLEMENTATION", "-c", EVERY_NAME, "-o", "every.o")
