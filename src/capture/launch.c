@@ -5,6 +5,7 @@
 #include "base/system.h"
 #include "capture/answers.h"
 #include "capture/epilogue.h"
+#include "capture/guests.h"
 #include "capture/preload.h"
 #include "capture/program.h"
 #include "record/ring.h"
@@ -40,17 +41,28 @@ static void create_trace(wispi_recording *recording, const wisp_options *options
     free(page);
 }
 
+static void set_number(const char *name, uint64_t number)
+{
+    char digits[24];
+    snprintf(digits, sizeof digits, "%" PRIu64, number);
+    if (number)
+        set_variable(name, digits);
+}
+
 static void set_environment(const wispi_recording *recording)
 {
-    char bytes[2 * WISPI_MAX_PATH], id[24];
+    char bytes[2 * WISPI_MAX_PATH];
     wispi_builder pattern = wispi_build(bytes, sizeof bytes);
     for (const char *at = recording->file.path; *at; at++)
         wispi_add_bytes(&pattern, *at == '%' ? "%%" : at, *at == '%' ? 2 : 1);
-    snprintf(id, sizeof id, "%" PRIu64, recording->file.id);
     set_variable("WISP_OUT", bytes);
-    set_variable("WISP_JOIN", id);
+    set_number("WISP_JOIN", recording->file.id);
     if (recording->options.categories)
         set_variable("WISP_CATEGORIES", recording->options.categories);
+    /* For a program that cannot join the trace. */
+    set_number("WISP_PAUSED", recording->options.paused);
+    set_number("WISP_LIMIT", recording->options.limit);
+    set_number("WISP_RING", recording->options.ring);
 }
 
 /* The processor does not say how fast its counter runs. */
@@ -136,6 +148,7 @@ void launch(const launch_request *request, launch_result *result)
     memcpy(result->path, recording->file.path, sizeof result->path);
     memcpy(result->json_path, recording->json_path, sizeof result->json_path);
     wispi_file_close(&recording->file);
+    take_in_guests(request, recording->file.id, result);
     free(recording);
     free(program);
 }
