@@ -35,7 +35,7 @@ typedef struct wispi_recording {
     wispi_shared_page *page; /* The file's, or for a sink a private one. */
     wisp_options options;    /* Its strings are not kept. */
     uint32_t clock;
-    uint64_t first_tick, widened_tick; /* For a custom clock. */
+    wispi_atomic_64 first_tick, widened_tick; /* For a custom clock. */
 
     uint32_t serial;  /* What wisp_site.defined_in holds; new in a forked child. */
     uint32_t process; /* This process's number in the trace. */
@@ -44,7 +44,7 @@ typedef struct wispi_recording {
     uint32_t writers; /* Threads that are using the file's handle. */
     uint32_t closed;
     bool from_environment, holds_lock;
-    uint64_t retry_at; /* After a failure, no slot is sought before this time. */
+    wispi_atomic_64 retry_at; /* After a failure, no slot is sought before this time. */
 
     unsigned char *cells; /* Of a ring. */
     uint32_t owner;       /* In a ring, of this process's names. */
