@@ -39,6 +39,28 @@ WISPI_HOOK void __cyg_profile_func_exit(void *wispi_function, void *wispi_call_s
     wispi_web_call((uintptr_t)wispi_function, wispi_stack_position(), 0);
 }
 
+#elif defined(_WIN64) && defined(__x86_64__) && defined(__clang__)
+
+/* Here Clang's __builtin_dwarf_cfa is wrong unless the hook has no frame. */
+#define WISPI_BARE_HOOK(hook, target)                                                              \
+    static WISP_NO_INSTRUMENT void target##_near(uintptr_t wispi_function,                         \
+                                                 uintptr_t wispi_call_site, uintptr_t wispi_place, \
+                                                 uintptr_t wispi_stack)                            \
+    {                                                                                              \
+        target(wispi_function, wispi_call_site, wispi_place, wispi_stack);                         \
+    }                                                                                              \
+    __attribute__((naked)) WISPI_HOOK void hook(void *wispi_function WISPI_UNUSED,                 \
+                                                void *wispi_call_site WISPI_UNUSED)                \
+    {                                                                                              \
+        __asm__(                                                                                   \
+            "{mov (%%rsp), %%r8|mov r8, [rsp]}\n{lea 8(%%rsp), %%r9|lea r9, [rsp + 8]}\njmp %P0"   \
+            :                                                                                      \
+            : "X"(target##_near));                                                                 \
+    }
+
+WISPI_BARE_HOOK(__cyg_profile_func_enter, wispi_enter_call)
+WISPI_BARE_HOOK(__cyg_profile_func_exit, wispi_exit_call)
+
 #else
 
 WISPI_HOOK void __cyg_profile_func_enter(void *wispi_function, void *wispi_call_site)
