@@ -11,12 +11,16 @@ module.exports = [
   {
     /* These do not survive the C preprocessor and Emscripten's linker. */
     files: ["src/platform/*.js"],
+    languageOptions: { ecmaVersion: 2017 },
     rules: {
+      semi: "error",
       "no-restricted-syntax": [
         "error",
         "Literal[regex]",
         "Literal[raw=/^'|\\\\/]",
         "TemplateLiteral",
+        "ObjectPattern",
+        "ArrayPattern",
       ],
     },
   },

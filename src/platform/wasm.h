@@ -29,6 +29,8 @@ WISPI_INTERNAL uint64_t wispi_recorder_id(void);
 
 /* The trace that is being recorded, or else the last one, which stays open. */
 WISPI_INTERNAL int wispi_latest_trace(void);
+/* When Node may be about to end: brings the trace's file up to date. */
+WISPI_INTERNAL void wispi_flush_trace(void);
 /* As Node exits: brings the trace's file up to date, and lets nothing more into it. */
 WISPI_INTERNAL void wispi_freeze_trace(void);
 

@@ -31,10 +31,10 @@ enum { WISPI_EXTENT_HEAD = 64, WISPI_HEAP_MARGIN = 256 * 1024 };
 static struct {
     uint32_t lock;
     int trace;
-    bool is_frozen;
+    bool is_frozen, was_flushed;
     uint64_t size;         /* Of a page's trace. */
     wispi_extent *extents; /* They do not overlap. */
-} wispi_store = {0, WISPI_NO_FILE, false, 0, NULL};
+} wispi_store = {0, WISPI_NO_FILE, false, false, 0, NULL};
 
 WISPI_PRIVATE void wispi_lock_store(void)
 {
@@ -117,14 +117,15 @@ WISPI_PRIVATE void wispi_write_all_back(void)
 }
 
 /* So that a kill leaves no event without its name. A thread's slot stays behind: on disk, an old
- * copy of its chunk would be taken for the whole. */
+ * copy of its chunk would be taken for the whole. Once there is a copy, it has to be kept new. */
 WISPI_PRIVATE void wispi_write_names_back(void)
 {
     wispi_extent *extent;
     for (extent = wispi_store.extents; extent; extent = extent->next) {
         const wispi_chunk_header *chunk =
             (const wispi_chunk_header *)(void *)(wispi_bytes_of(extent) + WISPI_SLOT_HEAD);
-        if (!extent->offset || (chunk->magic && chunk->kind == WISPI_CHUNK_NAMES))
+        if (wispi_store.was_flushed || !extent->offset ||
+            (chunk->magic && chunk->kind == WISPI_CHUNK_NAMES))
             wispi_write_back(extent);
     }
 }
@@ -220,13 +221,32 @@ WISPI_INTERNAL void wispi_os_free(void *bytes, size_t size)
     wispi_unlock_store();
 }
 
+/* A worker may have been ended with the lock. */
+WISPI_PRIVATE bool wispi_try_to_lock_store(void)
+{
+    enum { most_attempts = 5000 };
+    uint32_t attempts;
+    for (attempts = 0; attempts < most_attempts; attempts++) {
+        if (!WISPI_SWAP(&wispi_store.lock, 1u))
+            return true;
+        wispi_os_wait(attempts);
+    }
+    return false;
+}
+
+WISPI_INTERNAL void wispi_flush_trace(void)
+{
+    if (!wispi_try_to_lock_store())
+        return;
+    wispi_write_all_back();
+    wispi_store.was_flushed = true;
+    wispi_unlock_store();
+}
+
 /* A worker that was ended with the lock has left nothing that another thread could disturb. */
 WISPI_INTERNAL void wispi_freeze_trace(void)
 {
-    enum { most_attempts = 5000 };
-    uint32_t attempts = 0;
-    while (WISPI_SWAP(&wispi_store.lock, 1u) && attempts < most_attempts)
-        wispi_os_wait(attempts++);
+    wispi_try_to_lock_store();
     wispi_write_all_back();
     wispi_store.is_frozen = true;
     wispi_unlock_store();

@@ -1,6 +1,6 @@
 /* The recorder's JavaScript; each thread has its own. It reaches the program as the text of a C
- * macro's argument, so it has only what gets through unchanged: no backslash, single quote or
- * regular expression, and no line that depends on its line break. */
+ * macro's argument, so it has only what survives that and Emscripten's optimiser, as
+ * eslint.config.js checks. */
 /* exported createWispHost */
 
 /**
@@ -26,7 +26,8 @@
 
 /** @param {Runtime} runtime */
 function createWispHost(runtime) {
-  const { isNode, heap } = runtime;
+  const isNode = runtime.isNode;
+  const heap = runtime.heap;
   /* Emscripten's errno values, which are WASI's. */
   /** @type {Record<string, number>} */
   const ERRORS = {
@@ -45,11 +46,12 @@ function createWispHost(runtime) {
     EROFS: 69,
   };
   /* In the order of wispi_obey. */
-  const COMMANDS = "start stop save bytes json replay explain leave freeze".split(" ");
+  const COMMANDS = "start stop save bytes json replay explain leave freeze flush".split(" ");
   const GIVE_UP = new Error("a thread was ended while it had a lock");
   const NUL = String.fromCharCode(0);
   const decoder = new TextDecoder();
   const encoder = new TextEncoder();
+  let isWatching = false;
   let isExiting = false;
 
   /* ---- The module's memory ---- */
@@ -102,9 +104,9 @@ function createWispHost(runtime) {
     return {
       settings: (_, address, room) =>
         putText(
-          Object.entries(process.env)
-            .filter(([name, value]) => value && (name === "HOME" || name.startsWith("WISP_")))
-            .map(([name, value]) => name + "=" + value + NUL)
+          Object.keys(process.env)
+            .filter((name) => process.env[name] && (name === "HOME" || name.startsWith("WISP_")))
+            .map((name) => name + "=" + process.env[name] + NUL)
             .join(""),
           address,
           room,
@@ -181,7 +183,7 @@ function createWispHost(runtime) {
       remove: (path) => contents.delete(textAt(path)),
       isAt: (file, path) => opened.get(file) === textAt(path),
       append(file, address, size) {
-        contents.get(opened.get(file))?.push(copyOf(address, size));
+        (contents.get(opened.get(file)) || []).push(copyOf(address, size));
       },
       rename(from, to) {
         if (typeof document === "undefined") return -ERRORS.ENOTSUP;
@@ -309,57 +311,55 @@ function createWispHost(runtime) {
 
   /**
    * DevTools reads `devtools`, and draws a track for each thread.
-   * @type {(track: string | undefined, event: ChromeEvent, end?: ChromeEvent) => object}
+   * @type {(track: string, event: ChromeEvent, end: ChromeEvent) => object}
    */
   const detailOf = (track, event, end) => {
-    const args = { ...event.args, ...end?.args };
-    const properties = Object.entries(args).map(([key, value]) => [key, String(value)]);
+    const args = Object.assign({}, event.args, end.args);
+    const properties = Object.keys(args).map((key) => [key, String(args[key])]);
     const devtools = { dataType: "track-entry", trackGroup: "Wisp", track, properties };
     return { track, category: event.cat || "default", args, devtools };
   };
-
-  /**
-   * A page refuses a mark with the name of one of its own old timings.
-   * @param {string} name
-   */
-  const markName = (name) =>
-    typeof PerformanceTiming === "function" &&
-    Object.getOwnPropertyDescriptor(PerformanceTiming.prototype, name)?.get
-      ? name + " "
-      : name;
 
   /** @param {number} zero What the recorder's clock read at the JSON's time 0. */
   function replay(zero) {
     const ahead = isNode ? nodeNow() - performance.now() * 1e6 : lead || 0;
     /** @type {(event: ChromeEvent) => number} */
     const timeOf = (event) => Math.max((zero - ahead + Math.floor(event.ts * 1e3)) / 1e6, 0);
+    /* A page refuses a mark with the name of one of its own old timings. */
+    const reserved = Object.keys(performance.timing ? performance.timing.toJSON() : {});
     /** @type {Map<number, { name: string, open: ChromeEvent[] }>} */
     const rows = new Map();
     for (const event of JSON.parse(decoder.decode(takeCollected())).traceEvents) {
       if (event.ph === "M" && event.name === "thread_name")
         rows.set(event.tid, { name: event.args.name, open: [] });
       const row = rows.get(event.tid);
-      const begin = event.ph === "E" && row?.open.pop();
+      if (!row) continue;
+      const begin = event.ph === "E" && row.open.pop();
       const time = timeOf(event);
-      if (event.ph === "B") row?.open.push(event);
+      if (event.ph === "B") row.open.push(event);
       if (time < since) continue;
       if (begin) {
-        const detail = detailOf(row?.name, begin, event);
+        const detail = detailOf(row.name, begin, event);
         performance.measure(begin.name, { start: timeOf(begin), end: time, detail });
       } else if (event.ph === "i" || event.ph === "C") {
-        const detail = detailOf(row?.name, event);
-        performance.mark(markName(event.name), { startTime: time, detail });
+        const detail = detailOf(row.name, event, event);
+        const name = reserved.includes(event.name) ? event.name + " " : event.name;
+        performance.mark(name, { startTime: time, detail });
       }
     }
   }
 
   /* ---- Module.wisp ---- */
 
-  /** @type {(obeyAt: number, textAddress: number, room: number) => void} */
-  const install = (obeyAt, textAddress, room) => {
-    /** @type {(command: string, number?: number) => number} */
-    const obey = (command, number = 0) =>
-      runtime.table().get(obeyAt)(COMMANDS.indexOf(command), number);
+  let obeyAt = 0;
+
+  /** @type {(command: string, number?: number) => number} */
+  const obey = (command, number = 0) =>
+    runtime.table().get(obeyAt)(COMMANDS.indexOf(command), number);
+
+  /** @type {(placeInTable: number, textAddress: number, room: number) => void} */
+  const install = (placeInTable, textAddress, room) => {
+    obeyAt = placeInTable;
     /** @type {(command: string, text?: string, number?: number) => void} */
     const run = (command, text = "", number = 0) => {
       if (putText(text + NUL, textAddress, room) > room)
@@ -384,29 +384,24 @@ function createWispHost(runtime) {
         }
       },
     };
-    /* A listener keeps the module alive, so only one that records has it. */
-    finishAtExit = () => {
-      finishAtExit = () => {};
-      process.on("exit", () => {
-        isExiting = true;
-        try {
-          obey("leave");
-        } catch (error) {
-          if (error !== GIVE_UP) throw error;
-        } finally {
-          obey("freeze");
-        }
-      });
-    };
-    if (hasFiles) finishAtExit();
   };
 
-  let hasFiles = false;
-  let finishAtExit = () => {};
+  function finishAtExit() {
+    isExiting = true;
+    try {
+      obey("leave");
+    } catch (error) {
+      if (error !== GIVE_UP) throw error;
+    } finally {
+      obey("freeze");
+    }
+  }
+
+  /* Emscripten's handler throws the exception again, and then Node ends with no exit event. */
+  const flushAtCrash = () => void obey("flush");
 
   /** @type {Methods} */
   const methods = {
-    ...(isNode ? nodeMethods() : pageMethods()),
     isNode: () => isNode,
     origin: () => (isNode ? 0 : performance.timeOrigin),
     wallMs: () => Date.now(),
@@ -417,14 +412,18 @@ function createWispHost(runtime) {
     collect: (address, size) => void collected.push(copyOf(address, size)),
     replay,
     install,
+    /* A listener keeps the module alive, so only one that records has it. */
     watchExit() {
-      hasFiles = isNode;
-      if (isNode) finishAtExit();
+      if (!isNode || isWatching) return;
+      isWatching = true;
+      process.on("exit", finishAtExit).on("uncaughtExceptionMonitor", flushAtCrash);
     },
     giveUpIfExiting() {
       if (isExiting) throw GIVE_UP;
     },
   };
+
+  Object.assign(methods, isNode ? nodeMethods() : pageMethods());
 
   return {
     now: isNode ? nodeNow : pageNow,

@@ -110,7 +110,7 @@ WISPI_PRIVATE int wispi_leave_node(void)
 /* The numbers are those of COMMANDS in wasm_host.js. */
 WISPI_PRIVATE int wispi_obey(int command, double number)
 {
-    enum { start, stop, save, bytes, json, replay, explain, leave, freeze };
+    enum { start, stop, save, bytes, json, replay, explain, leave, freeze, flush };
     switch (command) {
     case start:
         return wispi_start_from_js(number);
@@ -130,6 +130,9 @@ WISPI_PRIVATE int wispi_obey(int command, double number)
         return wispi_leave_node();
     case freeze:
         wispi_freeze_trace();
+        return WISP_OK;
+    case flush:
+        wispi_flush_trace();
         return WISP_OK;
     default:
         return WISP_ERROR_INVALID;
