@@ -1,0 +1,47 @@
+/* browse.js CHROMIUM STEPS: runs the steps of a JSON list, and prints what each gave. */
+const { chromium } = require("playwright-core");
+
+const FLAGS = [
+  "--disable-gpu",
+  "--disable-quic",
+  "--no-first-run",
+  "--disable-background-networking",
+  "--disable-component-update",
+  "--disable-sync",
+];
+
+async function take(browser, page, step) {
+  const download = step.download && page.waitForEvent("download");
+  if (step.open) await page.goto(step.open);
+  if (step.profile) await browser.startTracing(page, { categories: ["blink.user_timing"] });
+  if (step.until) await page.waitForFunction(step.until);
+  if (step.click) await page.click(step.click);
+  const value = step.run && (await page.evaluate(step.run));
+  if (step.profiled) return JSON.parse(await browser.stopTracing()).traceEvents;
+  if (!download) return value;
+  await (await download).saveAs(step.download);
+  return (await download).suggestedFilename();
+}
+
+async function main([executablePath, steps]) {
+  const browser = await chromium.launch({
+    executablePath,
+    args: FLAGS,
+    chromiumSandbox: process.getuid() !== 0,
+  });
+  const values = {};
+  const complaints = [];
+  try {
+    const page = await browser.newPage();
+    page.setDefaultTimeout(60000);
+    page.on("pageerror", (error) => complaints.push(String(error)));
+    page.on("console", (line) => line.text().includes("wisp") && complaints.push(line.text()));
+    for (const step of JSON.parse(steps)) values[step.as] = await take(browser, page, step);
+  } finally {
+    await browser.close();
+    console.error(complaints.join("\n"));
+  }
+  console.log(JSON.stringify({ ...values, complaints }));
+}
+
+main(process.argv.slice(2));
