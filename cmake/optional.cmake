@@ -1,6 +1,7 @@
 # Libraries that the tool can do without.
 
-# optional_library(<target> <NAME> FOR <what it gives> HEADER <file> LIBRARIES <name>... [ALSO <name>...])
+# optional_library(<target> <NAME> FOR <what it gives> HEADER <file> LIBRARIES <name>...
+#                  [ALSO <name>...])
 # Adds the option WISP_WITH_<NAME>: AUTO takes the library if it is there, and ON insists on it.
 # The target's sources see HAVE_<NAME> as 1 or 0. ALSO names libraries that the compiler finds.
 function(optional_library target name)

@@ -3,6 +3,11 @@
 # The header's sources one by one. The tool takes those it calls, and lint sees them all.
 add_library(wisp_parts STATIC ${header_sources})
 target_include_directories(wisp_parts PUBLIC include src)
+# In a unity build too, the tool must be able to take only some of the recorder's files.
+set(reader_sources ${header_sources})
+list(FILTER reader_sources INCLUDE REGEX "/src/(format|decode|chrome)/[^/]*$")
+set_source_files_properties(${reader_sources} PROPERTIES UNITY_GROUP reader)
+set_target_properties(wisp_parts PROPERTIES UNITY_BUILD_MODE GROUP)
 
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   add_library(wisp_preload SHARED src/probes/preload.c src/probes/catches.c src/probes/jumps.c

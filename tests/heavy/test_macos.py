@@ -22,8 +22,7 @@ def check_program(path, processor):
 
 @pytest.mark.parametrize("processor", PROCESSORS)
 def test_the_tool_the_libraries_and_programs_link(processor):
-    options = ["-DCMAKE_UNITY_BUILD=ON", "-DCMAKE_UNITY_BUILD_BATCH_SIZE=0"]
-    options.append(f"-DMACOS_PROCESSOR={PROCESSORS[processor]}")
+    options = ["-DCMAKE_UNITY_BUILD=ON", f"-DMACOS_PROCESSOR={PROCESSORS[processor]}"]
     cross_build("build", "macos", *options, targets=["all"])
     check_program("build/wisp", processor)
     check_program("build/libwisp.dylib", processor)
@@ -42,4 +41,5 @@ def test_the_tool_the_libraries_and_programs_link(processor):
     assert "_flock" not in needs
 
     language = ["-std=c99"] if processor == "arm64" else ["-x", "c++", "-std=c++11"]
+    compiler[1] = "cc" if processor == "arm64" else "c++"
     run(*compiler, *language, *STRICT, "-DWISP_IMPLEMENTATION", "-c", EVERY_NAME, "-o", "every.o")
