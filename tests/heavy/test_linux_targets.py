@@ -45,6 +45,7 @@ CANNOT = {
     ARM64: [
         *["no_malloc", "no_system_call", "100000_threads", "ended_fibers", "children_leave"],
         "counts_once[_Fork]",
+        "other_endings and (abort or segv)",  # It prints a message of its own.
     ],
     I686: [],
     # No kernel headers. The reader prints as glibc does, so another test compares with that.

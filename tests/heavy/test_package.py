@@ -70,6 +70,7 @@ def test_the_tool_finds_its_preload_library_even_through_a_link(prefix):
     assert str(find(prefix, "libwisp-preload.so")) in maps
 
 
+@pytest.mark.parametrize("prefix", ["deb", "tarball"], indirect=True)
 def test_find_package(prefix):
     configure(f"-DCMAKE_PREFIX_PATH={prefix}")
     run("cmake", "--build", "out", "--target", "spans", "shared", "calls", "record")

@@ -25,7 +25,7 @@ TOOL, GUEST, HOOKS = (FOLDER / name for name in ("wisp.exe", "guest.exe", "libwi
 
 @pytest.fixture(scope="module", autouse=True)
 def programs():
-    cross_build(FOLDER, "mingw", targets=["wisp", "wisp_hooks"])
+    cross_build(FOLDER, "mingw", "-DCMAKE_UNITY_BUILD=ON", targets=["wisp", "wisp_hooks"])
     guest = ROOT / "tests/programs/windows/guest.c"
     run(*wine.GCC, "-municode", "-I", FOLDER, guest, HOOKS, "-o", GUEST)
 
