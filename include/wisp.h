@@ -32,6 +32,7 @@
  *   WISP_BACKEND_HEADER  A header, in quotes, whose hooks get the macros' events in place of the
  *                        recorder. docs/backends.md lists the hooks.
  *   WISP_KEEP_RECORDER   With a back end: the recorder gets the events too.
+ *   WISP_BARE_METAL      There is no operating system; a Cortex-M implies it. See docs/boards.md.
  *
  * Names that begin with wispi_ or WISPI_ are private. */
 #ifndef WISP_H
@@ -45,10 +46,19 @@
 #define WISPI_NO_RECORDER
 #endif
 
-/* The text of one event is cut after this many bytes, and shown with an ellipsis. */
+#if !defined(WISP_BARE_METAL) && defined(__ARM_ARCH_PROFILE) && __ARM_ARCH_PROFILE == 'M'
+#define WISP_BARE_METAL
+#endif
+
+/* The text of one event is cut after this many bytes, and shown with an ellipsis. A format keeps
+ * this many values. */
+#ifdef WISP_BARE_METAL
+#define WISP_MAX_TEXT 120
+#define WISP_MAX_VALUES 8
+#else
 #define WISP_MAX_TEXT 4000
-/* A format keeps this many values. */
 #define WISP_MAX_VALUES 32
+#endif
 /* Spans nested deeper than this are counted as lost. */
 #define WISP_MAX_DEPTH 262144
 
@@ -205,6 +215,9 @@ typedef struct wisp_options {
 
     /* Keep only the newest events, in a file of this many bytes: from 64 KiB to 64 GiB. */
     uint64_t ring;
+
+    /* On bare metal: call `write` only from wisp_flush and wisp_stop, never from an event. */
+    uint32_t manual_flush;
 } wisp_options;
 
 /* A name with its place in the source, and a timeline that belongs to no thread. */
@@ -233,6 +246,12 @@ WISP_API int wisp_set_categories(const char *list);
  * on. The path is read as in wisp_options, and what was there is kept as .old. For a .wisp file it
  * is safe in a signal handler. */
 WISP_API int wisp_snapshot(const char *path);
+
+#ifdef WISP_BARE_METAL
+/* Hands the write function all full chunks, and what the calling core has recorded so far. If
+ * another call is doing so, this returns at once. */
+WISP_API int wisp_flush(void);
+#endif
 
 /* The bytes of wisp_options.buffer that the current or last recording has filled. */
 WISP_API size_t wisp_buffer_used(void);
@@ -323,10 +342,17 @@ WISP_API void wisp_span_at(wisp_track *track, wisp_site *site, uint64_t start_ns
 
 #ifdef WISPI_NO_RECORDER
 #include "wisp/disabled.h"
+#define wisp_flush() WISPI_ZERO(0)
+#else
+#ifdef WISP_BARE_METAL
+#include "wisp/bare_path.h"
 #else
 #include "wisp/fast_path.h"
+#endif
 #include "wisp/macros.h"
 #endif
+
+#include "wisp/web.h"
 
 #if defined(WISP_BACKEND_HEADER) && !defined(WISP_DISABLE)
 #include "wisp/backend.h"

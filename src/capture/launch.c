@@ -90,7 +90,7 @@ static void name_and_count(epilogue *writer, launch_result *result)
     const wispi_file *file = &writer->recording->file;
     wispi_trace trace;
     open_unnamed_trace(&trace, file->path, file->handle, NULL);
-    wispi_array named = name_functions(&trace);
+    wispi_array named = name_functions(&trace, NULL);
     store_symbols(writer, &trace, &named);
     if (writer->error && named.count)
         say("warning: the functions' names could not be stored, so keep the program as it is: %s",

@@ -10,7 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { THREAD, NAME, CATEGORY, ARG, NO_WAITS, FROM, TO, JOBS, JSON, CSV, HELP, COMMON_COUNT };
+enum { THREAD, NAME, CATEGORY, ARG, NO_WAITS, FROM, TO, ELF, JOBS, JSON, CSV, HELP, COMMON_COUNT };
 enum { FIRST_OWN = 256, FIRST_COMMON = FIRST_OWN + MAX_OPTIONS, MOST_JOBS = 1024 };
 
 static const cli_option common[] = {
@@ -21,6 +21,7 @@ static const cli_option common[] = {
     [NO_WAITS] = {"no-waits", 0, NULL, "leave out waits and wakes"},
     [FROM] = {"from", 0, "TIME", "only from this time on, such as 1.5s or 200ms"},
     [TO] = {"until", 0, "TIME", "only up to this time"},
+    [ELF] = {"elf", 0, "FILE", "a board's program, to name its functions"},
     [JOBS] = {"jobs", 'j', "N", "read with this many threads (default: all cores)"},
     [JSON] = {"json", 0, NULL, "print JSON"},
     [CSV] = {"csv", 0, NULL, "print CSV"},
@@ -144,6 +145,9 @@ static void set_common(invocation *call, size_t option, const char *value)
     case TO:
         why = parse_duration(value, option == FROM ? &filter->range.from : &filter->range.to);
         break;
+    case ELF:
+        call->elf = value;
+        break;
     case JOBS:
         call->workers = read_count(common[option].name, value, 1);
         why = call->workers > MOST_JOBS ? "it must be 1024 or less" : NULL;
@@ -229,8 +233,9 @@ void open_operands(invocation *call)
 {
     static const char *const usual[] = {"trace.wisp"};
     if (call->operand_count)
-        open_trace(&call->trace, (const char *const *)call->operands, call->operand_count);
+        open_trace(&call->trace, (const char *const *)call->operands, call->operand_count,
+                   call->elf);
     else
-        open_trace(&call->trace, usual, 1);
+        open_trace(&call->trace, usual, 1, call->elf);
     apply_filter(&call->filter, &call->trace);
 }

@@ -8,7 +8,7 @@
 
 #include <stdlib.h>
 
-enum { OUTPUT, FROM, UNTIL };
+enum { OUTPUT, FROM, UNTIL, ELF };
 
 static int run(invocation *call)
 {
@@ -31,7 +31,7 @@ static int run(invocation *call)
     if (content_at(path) == HOLDS_OTHER)
         fail("%s exists and is not a trace; give the copy another name", path);
 
-    wispi_array named = name_functions(&call->trace);
+    wispi_array named = name_functions(&call->trace, call->values[ELF]);
     write_snapshot(&call->trace, &named, range, path);
     warn_of_damage(&call->trace);
     if (!wanted)
@@ -47,6 +47,7 @@ const command pack_command = {
     .summary = "Copy a trace, even a live one, to a compact file with its functions' names",
     .options = {[OUTPUT] = {"output", 'o', "FILE", "where to write (default: NAME.packed.wisp)"},
                 [FROM] = {"from", 0, "TIME", "leave out chunks that end before this time"},
-                [UNTIL] = {"until", 0, "TIME", "leave out chunks that begin after this time"}},
+                [UNTIL] = {"until", 0, "TIME", "leave out chunks that begin after this time"},
+                [ELF] = {"elf", 0, "FILE", "a board's program, to name its functions"}},
     .run = run,
 };

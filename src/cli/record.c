@@ -5,6 +5,7 @@
 #include "capture/launch.h"
 #include "capture/patterns.h"
 #include "cli/command.h"
+#include "cli/recorded.h"
 #include "cli/serial.h"
 #include "format/settings.h"
 #include "trace/open.h"
@@ -82,30 +83,8 @@ static wisp_options read_settings(const invocation *call)
     return options;
 }
 
-static const char *from_here(const char *path)
-{
-    char bytes[WISPI_MAX_PATH];
-    wispi_builder here = wispi_build(bytes, sizeof bytes);
-    bool is_known = !wispi_os_absolute_prefix("file", &here);
-    return is_known && !strncmp(path, bytes, here.size) ? path + here.size : path;
-}
-
-/* As a word that a shell reads back, and that is no option. */
-static void add_path(wispi_builder *out, const char *path)
-{
-    wispi_add(out, *path == '-' ? " ./" : " ");
-    add_shell_word(out, path);
-}
-
 static void tell_result(const launch_result *result, const char *program, bool quiet)
 {
-    const char *path = from_here(result->path);
-    char bytes[32], words[4 * WISPI_MAX_PATH];
-    wispi_builder size = wispi_build(bytes, sizeof bytes), step = wispi_build(words, sizeof words);
-    wispi_add(&step, "wisp report");
-    if (strcmp(path, "trace.wisp") != 0)
-        add_path(&step, path);
-    add_amount(&size, (double)result->bytes, wispi_c_string("bytes"));
     if (result->end.cause[0] && !quiet)
         say("%s %s", program, result->end.cause);
     if (result->lost)
@@ -117,7 +96,7 @@ static void tell_result(const launch_result *result, const char *program, bool q
             say("the trace has no events: all were paused, switched off or filtered out");
         if (result->lacks_lines)
             say("build with -g to get each function's file and line" AFTER_BUILDING);
-        say("recorded %s in %s; next: %s", bytes, path, words);
+        tell_of_recording(result->path, result->bytes);
     }
 }
 
@@ -161,7 +140,7 @@ static void tell_incident(const incident *slow)
     add_time(&line, start);
     add_formatted(&line, ": wisp tree --calls --from %" PRIu64 "ns --until %" PRId64 "ns", start,
                   slow->end);
-    add_path(&line, from_here(slow->path));
+    add_path_word(&line, slow->path);
     say("%s", bytes);
 }
 
@@ -199,12 +178,12 @@ static int read_board(invocation *call)
     int64_t duration = duration_option(call, FOR);
     if (call->values[FOR] && !duration)
         reject_value("for", call->values[FOR], "it must be more than 0");
-    return record_serial(call, &(serial_request){.device = call->values[SERIAL],
-                                                 .elf = call->values[ELF],
-                                                 .path = output_path(call),
-                                                 .baud = (uint32_t)baud,
-                                                 .duration_ns = duration,
-                                                 .is_quiet = call->values[QUIET]});
+    return record_serial(&(serial_request){.device = call->values[SERIAL],
+                                           .elf = call->values[ELF],
+                                           .path = output_path(call),
+                                           .baud = (uint32_t)baud,
+                                           .duration_ns = duration,
+                                           .is_quiet = call->values[QUIET]});
 }
 
 static int run(invocation *call)

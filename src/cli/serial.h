@@ -2,7 +2,8 @@
 #ifndef CLI_SERIAL_H
 #define CLI_SERIAL_H
 
-#include "cli/command.h"
+#include <stdbool.h>
+#include <stdint.h>
 
 typedef struct serial_request {
     const char *device;
@@ -14,6 +15,6 @@ typedef struct serial_request {
 } serial_request;
 
 /* Returns the exit status. */
-int record_serial(invocation *call, const serial_request *request);
+int record_serial(const serial_request *request);
 
 #endif

@@ -35,7 +35,6 @@ WISPI_PRIVATE void wispi_read_process(wispi_trace *trace, wispi_process_info *pr
 {
     char bytes[WISPI_MAX_RENDERED];
     wispi_builder command = wispi_build(bytes, sizeof bytes);
-    const char *program;
     wispi_value arguments;
     size_t i;
     process->pid = wispi_take_integer(&values);
@@ -44,8 +43,7 @@ WISPI_PRIVATE void wispi_read_process(wispi_trace *trace, wispi_process_info *pr
     process->event_ticks = wispi_take_integer(&values);
     if (wispi_is_text(arguments))
         wispi_render_value(&command, arguments);
-    program = strrchr(bytes, '/');
-    process->program = wispi_intern(&trace->strings, wispi_c_string(program ? program + 1 : bytes));
+    process->program = wispi_intern(&trace->strings, wispi_file_name(wispi_c_string(bytes)));
     command.size -= command.size && !bytes[command.size - 1];
     for (i = 0; i < command.size; i++)
         if (!bytes[i])
@@ -182,6 +180,9 @@ WISPI_INTERNAL void wispi_read_names(wispi_trace *trace, wispi_chunk *chunk, wis
         case WISPI_THREAD_END:
             wispi_read_thread(trace, process, event);
             break;
+        case WISPI_FIBER_LABEL:
+            wispi_read_fiber_label(trace, process, event);
+            break;
         case WISPI_INFO:
             wispi_read_fact(trace, process, event);
             break;
@@ -209,9 +210,13 @@ WISPI_INTERNAL void wispi_name_threads(wispi_trace *trace)
         char bytes[32];
         wispi_builder name = wispi_build(bytes, sizeof bytes);
         program.size = WISPI_MIN(program.size, (size_t)15);
-        if (track->is_named)
+        if (track->is_named || !track->is_thread)
             continue;
-        if (track->tid && track->tid == process->pid) {
+        if (wispi_is_board(wispi_source_of(trace, track->process))) {
+            wispi_add(&name, "core ");
+            wispi_add_number(&name, (track->stream - 1) / 2);
+            wispi_add(&name, track->stream % 2 ? "" : " interrupts");
+        } else if (track->tid && track->tid == process->pid) {
             wispi_add(&name, "main");
         } else if (!track->name || wispi_same(wispi_trace_string(trace, track->name), program)) {
             wispi_add(&name, "thread ");

@@ -1,4 +1,5 @@
-/* Fibers are named in their threads' chunks, since naming one among the names would take a lock. */
+/* Fibers are named in their threads' chunks, since naming one among the names would take a lock.
+ * A board, which has the lock anyway, does the latter. */
 #include "decode/weave.h"
 
 #include <stdio.h>
@@ -21,6 +22,13 @@ WISPI_PRIVATE wispi_track_info *wispi_woven_track(wispi_trace *trace, uint32_t p
         *number = (uint32_t)trace->tracks.count;
     }
     return wispi_track_at(trace, *number - 1);
+}
+
+WISPI_INTERNAL void wispi_read_fiber_label(wispi_trace *trace, uint32_t process,
+                                           wispi_raw_event event)
+{
+    uint32_t name = wispi_intern_label(trace, event.values);
+    wispi_woven_track(trace, process, event.site)->name = name;
 }
 
 /* Threads are surveyed one after the other, and any of them may have given the last name. */
@@ -92,7 +100,7 @@ WISPI_PRIVATE void wispi_finish_woven_track(wispi_trace *trace, wispi_track_info
 
 WISPI_INTERNAL void wispi_survey_woven(wispi_trace *trace, wispi_array *buffer)
 {
-    size_t first = trace->tracks.count, i;
+    size_t i;
     wispi_array named_at = {NULL, 0, 0}; /* wispi_naming, by track. */
     for (i = 0; i < trace->chunks.count; i++) {
         wispi_chunk *chunk = wispi_chunk_at(trace, i);
@@ -109,6 +117,7 @@ WISPI_INTERNAL void wispi_survey_woven(wispi_trace *trace, wispi_array *buffer)
         }
     }
     wispi_array_free(&named_at);
-    for (i = first; i < trace->tracks.count; i++)
-        wispi_finish_woven_track(trace, wispi_track_at(trace, i));
+    for (i = 0; i < trace->tracks.count; i++)
+        if (!wispi_track_at(trace, i)->is_thread)
+            wispi_finish_woven_track(trace, wispi_track_at(trace, i));
 }

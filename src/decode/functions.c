@@ -3,15 +3,14 @@
 
 #include <stdio.h>
 
-WISPI_INTERNAL void wispi_read_function(wispi_trace *trace, uint32_t process, wispi_bytes values,
-                                        wispi_site_info *site)
+WISPI_INTERNAL void wispi_place_function(wispi_trace *trace, uint32_t module_site, uint64_t address,
+                                         wispi_site_info *site)
 {
     char bytes[300], offset[24];
     wispi_builder name = wispi_build(bytes, sizeof bytes);
-    uint32_t id = (uint32_t)wispi_take_integer(&values);
     wispi_string module;
-    site->module = wispi_map_get(&trace->site_numbers, wispi_key(process, id));
-    site->address = wispi_take_integer(&values);
+    site->module = module_site;
+    site->address = address;
     site->flags |= WISPI_SITE_UNNAMED;
     module = wispi_file_name(wispi_trace_string(trace, wispi_site_at(trace, site->module)->file));
     wispi_add_bytes(&name, module.bytes, WISPI_MIN(module.size, sizeof bytes - sizeof offset));
@@ -19,6 +18,14 @@ WISPI_INTERNAL void wispi_read_function(wispi_trace *trace, uint32_t process, wi
              (unsigned long long)site->address);
     wispi_add(&name, offset);
     site->name = wispi_intern(&trace->strings, wispi_built(&name));
+}
+
+WISPI_INTERNAL void wispi_read_function(wispi_trace *trace, uint32_t process, wispi_bytes values,
+                                        wispi_site_info *site)
+{
+    uint32_t id = (uint32_t)wispi_take_integer(&values);
+    wispi_place_function(trace, wispi_map_get(&trace->site_numbers, wispi_key(process, id)),
+                         wispi_take_integer(&values), site);
 }
 
 WISPI_INTERNAL void wispi_name_function(wispi_trace *trace, uint32_t site,

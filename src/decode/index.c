@@ -60,8 +60,32 @@ WISPI_INTERNAL wispi_chunk *wispi_note_chunk(wispi_indexer *indexer,
     return chunk;
 }
 
+/* A board keeps a chunk's size only as two addresses in its slot, and counts no events there. */
+WISPI_PRIVATE void wispi_measure_board_chunk(wispi_chunk_header *chunk, const unsigned char *slot)
+{
+    uint32_t words[3];
+    memcpy(words, slot + sizeof(wispi_slot_header), sizeof words);
+    chunk->cursor = words[2] - words[0];
+    chunk->seal = 0;
+}
+
+/* What follows the header of another recording cannot be read with this one's. */
+WISPI_PRIVATE uint64_t wispi_take_repeated_header(wispi_indexer *indexer, uint64_t offset)
+{
+    wispi_source *source = indexer->source;
+    wispi_file_header header;
+    if (!wispi_peek(indexer, offset, &header, sizeof header) || !wispi_is_sent_header(&header))
+        return 0;
+    if (!wispi_continues(&source->header, &header)) {
+        source->unreadable_bytes += source->size - offset;
+        return source->size - offset;
+    }
+    wispi_take_progress(&source->header, &header);
+    return sizeof header;
+}
+
 /* Returns the size of the slot or chunk at the offset, or zero if there is none. */
-WISPI_PRIVATE uint32_t wispi_take_block(wispi_indexer *indexer, uint64_t offset, bool *is_chunk)
+WISPI_PRIVATE uint64_t wispi_take_block(wispi_indexer *indexer, uint64_t offset, bool *is_chunk)
 {
     unsigned char head[WISPI_SLOT_HEAD];
     wispi_slot_header slot;
@@ -75,6 +99,8 @@ WISPI_PRIVATE uint32_t wispi_take_block(wispi_indexer *indexer, uint64_t offset,
         if (indexer->live || !wispi_peek(indexer, offset, head, sizeof head) ||
             !wispi_peek(indexer, offset + WISPI_SLOT_HEAD, &chunk, sizeof chunk) || !chunk.magic)
             return slot.size;
+        if (wispi_is_board(indexer->source))
+            wispi_measure_board_chunk(&chunk, head);
         if (wispi_is_sound(&chunk, slot.size - WISPI_SLOT_HEAD))
             wispi_note_chunk(indexer, &chunk, offset + WISPI_SLOT_HEAD, head);
         else
@@ -83,7 +109,7 @@ WISPI_PRIVATE uint32_t wispi_take_block(wispi_indexer *indexer, uint64_t offset,
     }
     if (!wispi_peek(indexer, offset, &chunk, sizeof chunk) ||
         !wispi_is_sound(&chunk, WISPI_MAX_CHUNK) || (!chunk.seal && chunk.checksum))
-        return 0;
+        return wispi_is_board(indexer->source) ? wispi_take_repeated_header(indexer, offset) : 0;
     *is_chunk = wispi_note_chunk(indexer, &chunk, offset, NULL) && !indexer->live;
     return wispi_used(chunk.cursor);
 }
@@ -105,6 +131,7 @@ WISPI_PRIVATE bool wispi_read_chunk(const wispi_source *source, const wispi_chun
     if (header.sequence != chunk->sequence || header.stream != chunk->stream)
         return false;
     return !header.seal || wispi_used(header.cursor) != chunk->size ||
+           (chunk->in_slot && wispi_is_board(source)) ||
            header.checksum == wispi_checksum(events->at, chunk->size - sizeof header);
 }
 
@@ -142,7 +169,7 @@ WISPI_INTERNAL uint64_t wispi_find_chunks(wispi_indexer *indexer, uint64_t offse
     bool after_chunk = false;
     while (offset < source->size) {
         bool is_chunk;
-        uint32_t size = wispi_take_block(indexer, offset, &is_chunk);
+        uint64_t size = wispi_take_block(indexer, offset, &is_chunk);
         uint64_t junk = 0, next = size ? offset + size : wispi_skip_gap(indexer, offset, &junk);
         const wispi_chunk *last =
             (is_chunk || (after_chunk && !size)) && indexer->found.count

@@ -74,6 +74,7 @@ WISPI_PRIVATE bool wispi_recover_span(wispi_weave *weave, wispi_event *event)
         return false;
     listed = listing->spans + (walk->level - unlisted);
     wispi_open_made_up(walk, listed->site, event);
+    event->span->start_tick = listed->start_tick;
     event->span->flags = WISPI_SPAN_RECOVERED | wispi_flags_of_site(walk->trace, listed->site);
     event->span->earlier = wispi_within(
         walk->range, wispi_time_on(&walk->line, listed->start_tick, 0, walk->now), walk->now);

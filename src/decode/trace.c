@@ -27,7 +27,10 @@ WISPI_PRIVATE void wispi_sort_out_chunks(wispi_trace *trace, wispi_array *buffer
                 process->names_incomplete = true;
             continue;
         }
-        process->names_incomplete = process->names_incomplete || is_first;
+        if (wispi_is_board(wispi_source_of(trace, chunk->process)))
+            wispi_survey_board_chunk(trace, chunk, buffer);
+        else /* A board that traces only functions needs no names. */
+            process->names_incomplete = process->names_incomplete || is_first;
         track = wispi_thread_track(trace, chunk->process, chunk->stream);
         process->has_threads = true;
         if (!track->chunk_count++) {
@@ -152,6 +155,7 @@ WISPI_INTERNAL void wispi_finish_trace(wispi_trace *trace)
     memset(&walk, 0, sizeof walk);
     wispi_add_placeholders(trace);
     wispi_sort_out_chunks(trace, &walk.buffer);
+    wispi_finish_boards(trace);
     wispi_settle_ends(trace);
     wispi_name_threads(trace);
     wispi_survey_woven(trace, &walk.buffer);
@@ -193,7 +197,8 @@ WISPI_INTERNAL wispi_losses wispi_count_losses(const wispi_trace *trace)
         const wispi_source *source = WISPI_AT(wispi_source, trace->sources, i);
         losses.events += source->header.lost;
         losses.unknown += source->unknown_chunks;
-        losses.by_design = losses.by_design || source->header.flags;
+        losses.by_design =
+            losses.by_design || source->header.flags & (WISPI_FILE_RING | WISPI_FILE_SNAPSHOT);
         losses.damage = losses.damage || source->header_damaged || source->unreadable_bytes ||
                         source->size < source->header.written;
     }

@@ -177,6 +177,31 @@ WISPI_INTERNAL wispi_opening wispi_add_source(wispi_trace *trace, wispi_reader *
 WISPI_INTERNAL bool wispi_load_chunk(const wispi_trace *trace, wispi_chunk *chunk,
                                      wispi_array *buffer, wispi_bytes *events);
 
+/* ---- board.c ---- */
+
+WISPI_INLINE bool wispi_is_board(const wispi_source *source)
+{
+    return (source->header.flags & WISPI_FILE_BOARD) != 0;
+}
+
+/* A module with no file: it stands for whatever program a board ran. */
+WISPI_INLINE bool wispi_is_firmware(const wispi_site_info *module)
+{
+    return module->flags & WISPI_SITE_FIRMWARE;
+}
+
+/* Is it a whole header, as a board sends again and again? */
+WISPI_INTERNAL bool wispi_is_sent_header(const wispi_file_header *header);
+/* Does the second header tell of the same recording, no earlier than the first? */
+WISPI_INTERNAL bool wispi_continues(const wispi_file_header *first,
+                                    const wispi_file_header *second);
+WISPI_INTERNAL void wispi_take_progress(wispi_file_header *first, const wispi_file_header *second);
+/* Counts the events of a thread's chunk, and makes sites of its functions. */
+WISPI_INTERNAL void wispi_survey_board_chunk(wispi_trace *trace, wispi_chunk *chunk,
+                                             wispi_array *buffer);
+/* Once their tracks are known. */
+WISPI_INTERNAL void wispi_finish_boards(wispi_trace *trace);
+
 /* ---- catalogue.c ---- */
 
 WISPI_INTERNAL void wispi_read_names(wispi_trace *trace, wispi_chunk *chunk, wispi_array *buffer);
@@ -186,8 +211,16 @@ WISPI_INTERNAL wispi_track_info *wispi_thread_track(wispi_trace *trace, uint32_t
 WISPI_INTERNAL uint32_t wispi_intern_label(wispi_trace *trace, wispi_bytes values);
 WISPI_INTERNAL void wispi_name_threads(wispi_trace *trace);
 
+/* ---- fiber_tracks.c ---- */
+
+WISPI_INTERNAL void wispi_read_fiber_label(wispi_trace *trace, uint32_t process,
+                                           wispi_raw_event event);
+
 /* ---- functions.c ---- */
 
+/* Makes the site a function that is shown as its module and address. */
+WISPI_INTERNAL void wispi_place_function(wispi_trace *trace, uint32_t module_site, uint64_t address,
+                                         wispi_site_info *site);
 /* Fills in what is left of a function's site, given the values after its category. */
 WISPI_INTERNAL void wispi_read_function(wispi_trace *trace, uint32_t process, wispi_bytes values,
                                         wispi_site_info *site);

@@ -111,6 +111,25 @@ WISPI_INTERNAL void wispi_weave_begin(wispi_weave *weave, const wispi_trace *tra
     }
 }
 
+/* How much of a fiber's stack the listing confirms. Spans may have changed in a lost chunk. */
+WISPI_PRIVATE uint32_t wispi_agreed_level(wispi_weave *weave, uint32_t strand)
+{
+    const wispi_listing *listing = &weave->listing;
+    uint32_t unlisted = listing->level - listing->count, agreed = listing->level;
+    const wispi_span *span;
+    wispi_load_strand(weave, strand);
+    for (span = wispi_top(&weave->walk); span->level != UINT32_MAX && span->level > unlisted;
+         span--) {
+        const wispi_listed_span *listed;
+        if (span->level > listing->level || span->flags & WISPI_SPAN_SUSPENSION)
+            continue;
+        listed = listing->spans + (span->level - unlisted - 1);
+        if (span->site != listed->site || span->start_tick != listed->start_tick)
+            agreed = span->level - 1;
+    }
+    return agreed;
+}
+
 WISPI_PRIVATE void wispi_follow_switch(wispi_weave *weave, wispi_shuttle *shuttle)
 {
     wispi_raw_event *event = &shuttle->next;
@@ -135,7 +154,8 @@ WISPI_PRIVATE void wispi_follow_switch(wispi_weave *weave, wispi_shuttle *shuttl
                         (uint32_t)WISPI_MIN(level, (uint64_t)WISP_MAX_DEPTH), WISPI_SPAN_CUT);
     } else if (wispi_take_spans(weave->walk.trace, shuttle->process, shuttle->tick, &shuttle->rest,
                                 &weave->listing)) {
-        wispi_add_chore(weave, number, WISPI_CLOSE, weave->listing.level, WISPI_SPAN_CUT);
+        wispi_add_chore(weave, number, WISPI_CLOSE, wispi_agreed_level(weave, number),
+                        WISPI_SPAN_CUT);
         wispi_add_chore(weave, number, WISPI_RECOVER, 0, 0);
     }
 }

@@ -33,8 +33,12 @@ typedef struct wispi_pair {
 
 enum {
     WISPI_FILE_RING = 1,
-    WISPI_FILE_SNAPSHOT = 2 /* Its names may tell of more than its threads' chunks hold. */
+    WISPI_FILE_SNAPSHOT = 2, /* Its names may tell of more than its threads' chunks hold. */
+    WISPI_FILE_BOARD = 4
 };
+
+/* On a board, a site from this on is a function: this plus its address, with the lowest bit set. */
+#define WISPI_FIRST_ADDRESS_SITE 0x10000u
 
 typedef struct wispi_file_header {
     char magic[8];
@@ -54,7 +58,10 @@ typedef struct wispi_file_header {
     uint64_t lost;     /* Events that no chunk accounts for. */
     uint64_t taken_ns; /* Of a snapshot: the system's clock when it was taken. */
     uint32_t chunks;   /* The serial of the last chunk begun. */
-    uint32_t spare[9];
+    uint32_t events;   /* Of a board: those in all its closed chunks. It wraps. */
+    uint64_t stopped;  /* Of a board: the tick at which it stopped, plus one. */
+    uint32_t spare[5];
+    uint32_t seal; /* Of a header that a board sent. */
 } wispi_file_header;
 
 /* Which traced calls are recorded. Zero means no limit. */
@@ -212,7 +219,8 @@ enum {
     WISPI_INFO = 54,
     WISPI_PROCESS_END = 55,
     WISPI_RESULT = 56,
-    WISPI_SYMBOL = 57
+    WISPI_SYMBOL = 57,
+    WISPI_FIBER_LABEL = 58
 };
 
 /* Why a span ended, if not by its own end. */
@@ -225,13 +233,18 @@ enum {
 };
 
 /* More of a site's flags. */
-enum { WISPI_SITE_FUNCTION = 4, WISPI_SITE_MODULE = 8 };
+enum { WISPI_SITE_FUNCTION = 4, WISPI_SITE_MODULE = 8, WISPI_SITE_FIRMWARE = 32 };
 
 enum { WISPI_PROCESS_EXITED = 1, WISPI_PROCESS_STOPPED = 2, WISPI_PROCESS_RESTARTED = 3 };
 
 WISPI_INLINE bool wispi_is_woven(uint32_t kind)
 {
     return (kind >= WISPI_FIBER && kind <= WISPI_ASYNC_ARG) || kind == WISPI_ON_FIBER;
+}
+
+WISPI_INLINE bool wispi_is_counted(uint32_t kind)
+{
+    return kind < WISPI_DEPTH || (kind > WISPI_OVERHEAD && kind < WISPI_ON_FIBER);
 }
 
 /* Its site is a name, and its value a key. */
@@ -257,6 +270,11 @@ WISPI_INTERNAL uint32_t wispi_file_check(const wispi_file_header *header);
 WISPI_INTERNAL uint32_t wispi_slot_check(const wispi_slot_header *header);
 WISPI_INTERNAL uint32_t wispi_chunk_check(const wispi_chunk_header *header);
 WISPI_INTERNAL uint32_t wispi_chunk_seal(const wispi_chunk_header *header);
+
+WISPI_INLINE uint32_t wispi_file_seal(const wispi_file_header *header)
+{
+    return wispi_checksum(header, offsetof(wispi_file_header, seal));
+}
 
 /* Sums the chunk's events and seals its header. A kill midway leaves it live. */
 WISPI_INTERNAL void wispi_seal(wispi_chunk_header *header, const void *events);

@@ -45,17 +45,6 @@ WISP_API size_t wisp_buffer_used(void)
     return wispi_find_host()->buffer_used();
 }
 
-WISP_API const char *wisp_error_text(int error)
-{
-    static const char *const texts[] = {"no error",
-                                        "an option or a list of categories is not valid",
-                                        "already recording",
-                                        "not recording",
-                                        "the trace could not be written",
-                                        "no memory could be mapped"};
-    return (size_t)error < WISPI_COUNT(texts) ? texts[error] : "unknown error";
-}
-
 WISP_API void wisp_suppress_calls(void)
 {
     wispi_find_host()->suppress_calls(1);
@@ -162,64 +151,11 @@ WISP_API void wisp_end(void)
     wispi_end(NULL);
 }
 
-WISPI_PRIVATE void wispi_send(uint32_t kind, wisp_site *site, wispi_value value)
+WISPI_INTERNAL void wispi_deliver(uint32_t kind, wisp_site *site, const wispi_value *values,
+                                  uint32_t count)
 {
     if (wispi_is_awake())
-        wispi_find_host()->event(kind, site, &value, 1);
-}
-
-WISP_API void wisp_arg_int(wisp_site *key, int64_t value)
-{
-    wispi_send(WISPI_ARG, key, wispi_int(value));
-}
-
-WISP_API void wisp_arg_float(wisp_site *key, double value)
-{
-    wispi_send(WISPI_ARG, key, wispi_float(value));
-}
-
-WISP_API void wisp_arg_str(wisp_site *key, const char *text, size_t size)
-{
-    wispi_send(WISPI_ARG, key, wispi_text(text, size));
-}
-
-WISP_API void wispi_arg_string(wisp_site *key, const char *text)
-{
-    wispi_send(WISPI_ARG, key, wispi_terminated_text(text, SIZE_MAX));
-}
-
-WISP_API void wisp_note(const char *text, size_t size)
-{
-    wispi_send(WISPI_NOTE, NULL, wispi_text(text, size));
-}
-
-WISP_API void wisp_work(wisp_site *unit, double amount)
-{
-    /* Most amounts are whole, and those take fewer bytes. */
-    bool in_range = amount >= 0 && amount < 9e15;
-    uint64_t whole = in_range ? (uint64_t)(int64_t)amount : 0;
-    wispi_send(WISPI_WORK, unit,
-               in_range && (double)whole >= amount ? wispi_uint(whole) : wispi_float(amount));
-}
-
-WISP_API void wisp_mark(wisp_site *site, const char *text, size_t size)
-{
-    wispi_send(WISPI_MARK, site, wispi_text(text, size));
-}
-
-WISP_API void wisp_counter_int(wisp_site *name, int64_t value)
-{
-    wispi_send(WISPI_COUNTER, name, wispi_int(value));
-}
-
-WISP_API void wisp_counter_uint(wisp_site *name, uint64_t value)
-{
-    wispi_send(WISPI_COUNTER, name, wispi_uint(value));
-}
-
-WISP_API void wisp_counter_float(wisp_site *name, double value)
-{
-    wispi_send(WISPI_COUNTER, name, wispi_float(value));
+        wispi_find_host()->event(kind, site, values, count);
 }
 
 WISP_API void wisp_frame(wisp_site *set)
@@ -238,30 +174,4 @@ WISP_API void wisp_frame_end(wisp_site *set)
 {
     if (wispi_is_awake())
         wispi_find_host()->frame(set, 1, 0);
-}
-
-WISP_API void wisp_thread_order(int64_t order)
-{
-    wispi_send(WISPI_THREAD_ORDER, NULL, wispi_int(order));
-}
-
-/* A label is a format and its values, or nothing and plain text. */
-WISPI_PRIVATE void wispi_send_plain_label(uint32_t kind, wisp_site *key, wispi_value text)
-{
-    wispi_value values[2];
-    values[0] = wispi_text(NULL, 0);
-    values[1] = text;
-    if (wispi_is_awake())
-        wispi_find_host()->event(kind, key, values, 2);
-}
-
-WISP_API void wisp_thread_name(const char *text, size_t size)
-{
-    wispi_send_plain_label(WISPI_THREAD_NAME, NULL, wispi_text(text, size));
-}
-
-WISP_API void wisp_info(wisp_site *key, const char *text, size_t size)
-{
-    if (key)
-        wispi_send_plain_label(WISPI_INFO, key, wispi_text(text, size));
 }

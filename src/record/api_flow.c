@@ -1,4 +1,4 @@
-/* The public functions for fibers, async spans, dependencies and waits. */
+/* The public functions for fibers, dependencies and waits. */
 #include "record/host.h"
 
 WISP_API void wisp_fiber_switch(uint64_t id)
@@ -7,58 +7,11 @@ WISP_API void wisp_fiber_switch(uint64_t id)
         wispi_find_host()->switch_fiber(id);
 }
 
-WISP_API void wisp_fiber_name(uint64_t id, const char *text, size_t size)
-{
-    wispi_value values[2];
-    values[0] = wispi_text(NULL, 0);
-    values[1] = wispi_text(text, size);
-    if (wispi_is_awake())
-        wispi_find_host()->describe_fiber(WISPI_FIBER_NAME, id, values, 2);
-}
-
-WISP_API void wisp_fiber_end(uint64_t id)
+WISPI_INTERNAL void wispi_deliver_fiber(uint32_t kind, uint64_t id, const wispi_value *values,
+                                        uint32_t count)
 {
     if (wispi_is_awake())
-        wispi_find_host()->describe_fiber(WISPI_FIBER_END, id, NULL, 0);
-}
-
-WISPI_PRIVATE void wispi_send_async(uint32_t kind, wisp_site *site, uint64_t id, wispi_value value)
-{
-    wispi_value values[2];
-    values[0] = wispi_uint(id);
-    values[1] = value;
-    if (wispi_is_awake())
-        wispi_find_host()->event(kind, site, values, value.type == WISPI_NOTHING ? 1 : 2);
-}
-
-WISP_API void wisp_async_begin(wisp_site *site, uint64_t id, const char *text, size_t size)
-{
-    wispi_send_async(WISPI_ASYNC_BEGIN, site, id, wispi_text(text, size));
-}
-
-WISP_API void wisp_async_end(wisp_site *site, uint64_t id)
-{
-    wispi_send_async(WISPI_ASYNC_END, site, id, wispi_text(NULL, 0));
-}
-
-WISP_API void wisp_async_arg_int(wisp_site *key, uint64_t id, int64_t value)
-{
-    wispi_send_async(WISPI_ASYNC_ARG, key, id, wispi_int(value));
-}
-
-WISP_API void wisp_async_arg_float(wisp_site *key, uint64_t id, double value)
-{
-    wispi_send_async(WISPI_ASYNC_ARG, key, id, wispi_float(value));
-}
-
-WISP_API void wisp_async_arg_str(wisp_site *key, uint64_t id, const char *text, size_t size)
-{
-    wispi_send_async(WISPI_ASYNC_ARG, key, id, wispi_text(text, size));
-}
-
-WISP_API void wispi_async_arg_string(wisp_site *key, uint64_t id, const char *text)
-{
-    wispi_send_async(WISPI_ASYNC_ARG, key, id, wispi_terminated_text(text, SIZE_MAX));
+        wispi_find_host()->describe_fiber(kind, id, values, count);
 }
 
 /* As wispi_try_begin, for an event with a key. */
@@ -89,7 +42,7 @@ WISPI_INLINE bool wispi_try_flow(uint32_t kind, wisp_site *site, uint64_t key)
     return fits;
 }
 
-WISPI_PRIVATE void wispi_send_flow(uint32_t kind, wisp_site *site, uint64_t key)
+WISPI_INTERNAL void wispi_deliver_flow(uint32_t kind, wisp_site *site, uint64_t key)
 {
     if (site && wispi_is_awake() && WISPI_UNLIKELY(!wispi_try_flow(kind, site, key))) {
         const wispi_host *host = wispi_find_host();
@@ -97,36 +50,6 @@ WISPI_PRIVATE void wispi_send_flow(uint32_t kind, wisp_site *site, uint64_t key)
         host->event(kind, site, &value, 1);
         wispi_relink(host);
     }
-}
-
-WISP_API void wisp_write(wisp_site *name, uint64_t key)
-{
-    wispi_send_flow(WISPI_WRITE, name, key);
-}
-
-WISP_API void wisp_read(wisp_site *name, uint64_t key)
-{
-    wispi_send_flow(WISPI_READ, name, key);
-}
-
-WISP_API void wisp_read_next(wisp_site *name, uint64_t key)
-{
-    wispi_send_flow(WISPI_READ_NEXT, name, key);
-}
-
-WISP_API void wisp_send(wisp_site *name, uint64_t key)
-{
-    wispi_send_flow(WISPI_SEND, name, key);
-}
-
-WISP_API void wisp_receive(wisp_site *name, uint64_t key)
-{
-    wispi_send_flow(WISPI_RECEIVE, name, key);
-}
-
-WISP_API void wisp_wake(wisp_site *name, uint64_t key)
-{
-    wispi_send_flow(WISPI_WAKE, name, key);
 }
 
 /* Being a wait is a mark on the site, so that it is known even if the begin is lost. */

@@ -3,7 +3,7 @@
 #ifndef WISPI_HOST_H
 #define WISPI_HOST_H
 
-#include "format/codec.h"
+#include "api/recorder.h"
 
 typedef struct wispi_host {
     uint32_t size;
@@ -86,9 +86,6 @@ WISPI_INTERNAL const wispi_host *wispi_find_host(void);
 
 WISPI_INTERNAL uint32_t wispi_begin_with(wisp_site *site, const wispi_value *values,
                                          uint32_t count);
-
-/* Reads no further than the terminator, `most` bytes, or what is kept. */
-WISPI_INTERNAL wispi_value wispi_terminated_text(const char *text, size_t most);
 
 /* After an event on the slow path: lets this thread's next one take the inlined path. */
 WISPI_INLINE void wispi_relink(const wispi_host *host)

@@ -35,23 +35,6 @@ static uint64_t end_of_recording(const wispi_trace *trace)
     return latest + (uint64_t)trace->end;
 }
 
-static known_module *find_module(function_namer *namer, const wispi_trace *trace, uint32_t site)
-{
-    wispi_string path = copy_string(wispi_trace_string(trace, wispi_site_at(trace, site)->file));
-    wispi_string id = copy_string(wispi_trace_string(trace, wispi_site_at(trace, site)->name));
-    char *key = format_text("%s %s", id.bytes, path.bytes);
-    known_module *module = item_at(&namer->modules, sizeof *module,
-                                   wispi_intern(&namer->module_keys, wispi_c_string(key)));
-    if (!module->path) {
-        module->path = format_text("%s", path.bytes);
-        module->file = open_binary(path.bytes, id.bytes, end_of_recording(trace), &module->why);
-    }
-    free(key);
-    free_string(path);
-    free_string(id);
-    return module;
-}
-
 static const symbol *find_symbol(known_module *module, uint64_t address)
 {
     uint32_t *number = wispi_map_at(&module->symbol_numbers, address);
@@ -64,13 +47,58 @@ static const symbol *find_symbol(known_module *module, uint64_t address)
     return WISPI_AT(symbol, module->symbols, *number - 1);
 }
 
-static void forget_module(known_module *module)
+static void forget_symbols(known_module *module)
 {
     EACH (symbol, each, module->symbols)
         free_symbol(each);
     wispi_array_free(&module->symbols);
     wispi_map_free(&module->symbol_numbers);
     close_binary(module->file);
+    *module = (known_module){.path = module->path};
+}
+
+/* A board gives no build id. But in another build, few functions would start where they did. */
+static void open_firmware(known_module *module, const char *elf, const wispi_trace *trace,
+                          uint32_t site)
+{
+    size_t functions = 0, missing = 0;
+    module->path = format_text("%s", elf ? elf : "--elf");
+    module->why = "was not given, to name the board's program";
+    if (elf && !(module->file = open_binary(elf, NULL, 0, &module->why)))
+        fail("--elf: %s %s", elf, module->why);
+    for (uint32_t i = 0; module->file && i < trace->sites.ends.count; i++) {
+        const wispi_site_info *function = wispi_site_at(trace, i);
+        functions += function->module == site;
+        missing += function->module == site && !find_symbol(module, function->address)->name;
+    }
+    if (missing * 8 <= functions)
+        return;
+    forget_symbols(module);
+    module->why = "is stripped, or is not the build that the board ran";
+}
+
+static known_module *find_module(function_namer *namer, const wispi_trace *trace, uint32_t site)
+{
+    wispi_string path = copy_string(wispi_trace_string(trace, wispi_site_at(trace, site)->file));
+    wispi_string id = copy_string(wispi_trace_string(trace, wispi_site_at(trace, site)->name));
+    char *key = format_text("%s %s", id.bytes, path.bytes);
+    known_module *module = item_at(&namer->modules, sizeof *module,
+                                   wispi_intern(&namer->module_keys, wispi_c_string(key)));
+    if (!module->path && wispi_is_firmware(wispi_site_at(trace, site))) {
+        open_firmware(module, namer->elf, trace, site);
+    } else if (!module->path) {
+        module->path = format_text("%s", path.bytes);
+        module->file = open_binary(path.bytes, id.bytes, end_of_recording(trace), &module->why);
+    }
+    free(key);
+    free_string(path);
+    free_string(id);
+    return module;
+}
+
+static void forget_module(known_module *module)
+{
+    forget_symbols(module);
     free(module->path);
     *module = (known_module){0};
 }
@@ -96,8 +124,11 @@ static void name_module(function_namer *namer, wispi_trace *trace, wispi_array *
         *WISPI_PUSH(uint32_t, *named) = (uint32_t)next.item;
     }
     if (missing && !namer->is_quiet && !module->was_explained && namer->hints++ < MOST_HINTS)
-        say("warning: %zu function%s shown as module+offset, because %s %s", missing,
-            missing == 1 ? " is" : "s are", module->path,
+        say("warning: %zu function%s shown as %s, because %s %s", missing,
+            missing == 1 ? " is" : "s are",
+            wispi_is_firmware(wispi_site_at(trace, (uint32_t)number)) ? "addresses"
+                                                                      : "module+offset",
+            module->path,
             module->file ? "is stripped; keep its symbols, or put its debug file beside it"
                          : module->why);
     module->was_explained = module->was_explained || missing;
@@ -129,9 +160,9 @@ void free_namer(function_namer *namer)
     wispi_strings_free(&namer->module_keys);
 }
 
-wispi_array name_functions(wispi_trace *trace)
+wispi_array name_functions(wispi_trace *trace, const char *elf)
 {
-    function_namer namer = {.is_used_once = true};
+    function_namer namer = {.elf = elf, .is_used_once = true};
     wispi_array named = name_functions_with(&namer, trace);
     free_namer(&namer);
     return named;

@@ -5,11 +5,13 @@
 #include "decode/trace.h"
 
 /* Leaves alone those whose names are stored, and says on stderr why any stays unnamed.
- * Returns the sites that it named, as uint32_t, with those of a module together. */
-wispi_array name_functions(wispi_trace *trace);
+ * Returns the sites that it named, as uint32_t, with those of a module together.
+ * `elf` is the program that a board ran, or NULL. */
+wispi_array name_functions(wispi_trace *trace, const char *elf);
 
 /* Remembers what it has read and said, for a trace that is opened again and again. Zero it. */
 typedef struct function_namer {
+    const char *elf;
     bool is_quiet;
     bool is_used_once; /* It need not keep the modules open. */
     wispi_strings module_keys;

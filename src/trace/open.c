@@ -60,14 +60,14 @@ static void add_file(wispi_trace *trace, const char *path, int handle, const wis
     }
 }
 
-void open_trace(wispi_trace *trace, const char *const *paths, size_t count)
+void open_trace(wispi_trace *trace, const char *const *paths, size_t count, const char *elf)
 {
     allow_open_files(count + 16);
     *trace = (wispi_trace){0};
     for (size_t i = 0; i < count; i++)
         add_file(trace, paths[i], -1, NULL);
     wispi_finish_trace(trace);
-    wispi_array named = name_functions(trace);
+    wispi_array named = name_functions(trace, elf);
     wispi_array_free(&named);
 }
 

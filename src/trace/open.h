@@ -9,8 +9,8 @@ typedef struct trace_file {
     int handle;
 } trace_file;
 
-/* Fails, naming the cause, if a file cannot be read at all. */
-void open_trace(wispi_trace *trace, const char *const *paths, size_t count);
+/* Fails, naming the cause, if a file cannot be read at all. `elf` is as for name_functions. */
+void open_trace(wispi_trace *trace, const char *const *paths, size_t count, const char *elf);
 /* One file, whose functions are yet to be named. With a handle other than -1, the path is only for
  * messages. With `live`, it is read as a live file whether or not it is one. */
 void open_unnamed_trace(wispi_trace *trace, const char *path, int handle, const wispi_live *live);

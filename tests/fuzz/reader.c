@@ -67,8 +67,9 @@ void fail(const char *format, ...)
 }
 
 /* The real one opens the programs that a trace names. */
-wispi_array name_functions(wispi_trace *trace)
+wispi_array name_functions(wispi_trace *trace, const char *elf)
 {
+    (void)elf;
     (void)trace;
     return (wispi_array){0};
 }

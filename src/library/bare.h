@@ -1,0 +1,12 @@
+/* The sources of the recorder, for a processor with no operating system. */
+#include "bare/calls.c"
+#include "bare/control.c"
+#include "bare/events.c"
+#include "bare/fibers.c"
+#include "bare/names.c"
+#include "bare/sending.c"
+#include "bare/slots.c"
+#include "bare/spans.c"
+#include "bare/tracks.c"
+#include "bare/visits.c"
+#include "bare/writing.c"
