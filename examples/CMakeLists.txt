@@ -12,3 +12,6 @@ target_compile_definitions(compress PRIVATE DEFAULT_INPUT="${PROJECT_SOURCE_DIR}
 
 add_executable(cholesky cholesky.c)
 target_link_libraries(cholesky PRIVATE wisp_header Threads::Threads m)
+
+add_executable(cache cache/cache.c)
+target_link_libraries(cache PRIVATE wisp_header)

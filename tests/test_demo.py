@@ -45,3 +45,9 @@ def test_each_block_depends_on_its_file():
     path = wisp_json("path")
     assert (path["edges"], path["unmatched_reads"]) == (12, 0)
     assert {step["name"] for step in path["steps"]} <= {"file", "block"}
+
+
+def test_the_cache_example_gives_a_rate_for_each_walk():
+    wisp("record", BUILD / "examples" / "cache")
+    rows = [line for line in wisp("report").stdout.splitlines() if line.startswith("by ")]
+    assert len(rows) == 16 and all("B/s" in row for row in rows)
