@@ -45,7 +45,7 @@ format:
 bench:
 	@scripts/install-packages build bench
 	@$(call build_preset,bench)
-	python3 bench/run.py build/bench $(ONLY)
+	python3 bench/run.py build $(ONLY)
 
 clean:
 	rm -rf build
