@@ -18,7 +18,7 @@ static void say_text(const char *text)
     progress_end();
     fflush(stdout);
     fputs(shown, stderr); /* In one piece. */
-    fflush(stderr); /* Windows holds it back if it is a pipe or a file. */
+    fflush(stderr);       /* Windows holds it back if it is a pipe or a file. */
 }
 
 void say(const char *format, ...)
