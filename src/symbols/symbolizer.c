@@ -30,7 +30,7 @@ static const char *read_line(FILE *file, wispi_array *line)
 static const char *value_of(const char *line, const char *label)
 {
     size_t size = strlen(label);
-    return strncmp(line, label, size) || !strcmp(line + size, "??") ? NULL : line + size;
+    return strncmp(line, label, size) != 0 || !strcmp(line + size, "??") ? NULL : line + size;
 }
 
 /* Where a function is declared, or else where its code starts: a PDB has only that. */
