@@ -26,7 +26,12 @@ static const char *const kind_names[] = {[WISPI_BEGIN] = "begin",
                                          [WISPI_READ_NEXT] = "read_next",
                                          [WISPI_SEND] = "send",
                                          [WISPI_RECEIVE] = "receive",
-                                         [WISPI_WAKE] = "wake"};
+                                         [WISPI_WAKE] = "wake",
+                                         [WISPI_ALLOC] = "alloc",
+                                         [WISPI_FREE] = "free",
+                                         [WISPI_SAMPLE] = "sample",
+                                         [WISPI_ON_CORE] = "on_core",
+                                         [WISPI_OFF_CORE] = "off_core"};
 
 static const column columns[] = {
     {"time_ns", "Time", false, 0}, THREAD_COLUMNS(NULL),

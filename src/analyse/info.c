@@ -84,6 +84,8 @@ static void add_ending(wispi_builder *text, const wispi_source *source,
         wispi_add(text, process->state == WISPI_PROCESS_EXITED ? "exited" : "stopped recording");
     else if (process->was_replaced)
         wispi_add(text, "replaced by exec");
+    else if (process->is_unjoined)
+        wispi_add(text, "not known");
     else if (source->is_live)
         wispi_add(text, "still running");
     else if (source->header.taken_ns)

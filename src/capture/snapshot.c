@@ -39,7 +39,7 @@ static uint64_t next_own_sequence(const wispi_trace *trace)
 {
     uint64_t sequence = 0;
     EACH (wispi_chunk, chunk, trace->chunks)
-        if (!chunk->process && wispi_process_at(trace, 0)->is_tool)
+        if (!chunk->process && !chunk->stream && wispi_process_at(trace, 0)->is_tool)
             sequence = chunk->sequence + 1;
     return sequence;
 }

@@ -12,7 +12,7 @@ typedef struct cli_option {
     const char *help;
 } cli_option;
 
-enum { MAX_OPTIONS = 24 };
+enum { MAX_OPTIONS = 32 };
 
 typedef struct given_option {
     size_t option;

@@ -10,12 +10,28 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { THREAD, NAME, CATEGORY, ARG, NO_WAITS, FROM, TO, ELF, JOBS, JSON, CSV, HELP, COMMON_COUNT };
+enum {
+    THREAD,
+    NAME,
+    WITHIN,
+    CATEGORY,
+    ARG,
+    NO_WAITS,
+    FROM,
+    TO,
+    ELF,
+    JOBS,
+    JSON,
+    CSV,
+    HELP,
+    COMMON_COUNT
+};
 enum { FIRST_OWN = 256, FIRST_COMMON = FIRST_OWN + MAX_OPTIONS, MOST_JOBS = 1024 };
 
 static const cli_option common[] = {
     [THREAD] = {"thread", 0, "PATTERN", "only threads with this name or id; * matches anything"},
     [NAME] = {"name", 0, "PATTERN", "only spans, marks and counters with this name"},
+    [WITHIN] = {"within", 0, "PATTERN", "only samples and allocations inside such a span"},
     [CATEGORY] = {"category", 0, "LIST", "only these categories, such as net,db or '*,-io'"},
     [ARG] = {"arg", 0, "TEST", "only spans with this argument: KEY, KEY=VALUE, 'KEY>10'"},
     [NO_WAITS] = {"no-waits", 0, NULL, "leave out waits and wakes"},
@@ -130,6 +146,9 @@ static void set_common(invocation *call, size_t option, const char *value)
     case THREAD:
     case NAME:
         *WISPI_PUSH(const char *, *(option == NAME ? &filter->names : &filter->threads)) = value;
+        break;
+    case WITHIN:
+        *WISPI_PUSH(const char *, filter->within) = value;
         break;
     case CATEGORY:
         why = filter->categories ? "give all categories in one list, with commas" : NULL;

@@ -1,7 +1,7 @@
 /* Reads the names streams: processes, sites, threads and facts. */
 #include "decode/render.h"
 
-WISPI_PRIVATE uint32_t wispi_intern_value(wispi_trace *trace, wispi_value value)
+WISPI_INTERNAL uint32_t wispi_intern_value(wispi_trace *trace, wispi_value value)
 {
     char bytes[WISPI_MAX_RENDERED];
     wispi_builder text = wispi_build(bytes, WISP_MAX_TEXT + sizeof WISPI_ELLIPSIS);
@@ -67,7 +67,7 @@ WISPI_PRIVATE void wispi_read_site(wispi_trace *trace, uint32_t process, wispi_r
     if (site.flags & WISPI_SITE_FORMAT &&
         (wispi_same(name, wispi_c_string("%s")) || wispi_same(name, wispi_c_string("%.*s"))))
         site.flags |= WISPI_SITE_BY_TEXT;
-    number = wispi_intern(&trace->sites, wispi_string_of((const char *)&site, sizeof site));
+    number = wispi_add_site(trace, &site);
     *wispi_map_at(&trace->site_numbers, wispi_key(process, event.site)) = number;
 }
 
@@ -173,6 +173,15 @@ WISPI_INTERNAL void wispi_read_names(wispi_trace *trace, wispi_chunk *chunk, wis
             break;
         case WISPI_SYMBOL:
             wispi_read_symbol(trace, process, event);
+            break;
+        case WISPI_STACK:
+            wispi_read_stack(trace, process, event);
+            break;
+        case WISPI_PLACE:
+            wispi_read_place(trace, process, event);
+            break;
+        case WISPI_TASK:
+            wispi_read_task(trace, process, event);
             break;
         case WISPI_THREAD:
         case WISPI_THREAD_NAME:

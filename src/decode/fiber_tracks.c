@@ -75,7 +75,7 @@ WISPI_PRIVATE uint32_t wispi_made_up_site(wispi_trace *trace, uint32_t name, uin
     site.name = name;
     site.category = wispi_intern(&trace->strings, wispi_c_string("fiber"));
     site.flags = flags | WISPI_SITE_SCOPED;
-    return wispi_intern(&trace->sites, wispi_string_of((const char *)&site, sizeof site));
+    return wispi_add_site(trace, &site);
 }
 
 WISPI_PRIVATE void wispi_finish_woven_track(wispi_trace *trace, wispi_track_info *track)

@@ -108,6 +108,8 @@ WISPI_PRIVATE void wispi_end_wait(wispi_flows *flows, wispi_flow_track *track,
     wispi_use use = {WISPI_WAKE, 0, 0, 0, 0, 0, 0, event->span->start};
     if (key.at == key.end || event->span->flags & (WISPI_SPAN_OPEN | WISPI_SPAN_CUT))
         return;
+    if (wispi_site_at(flows->trace, event->site)->flags & WISPI_SITE_ANY_WAKE)
+        use.since = 0;
     use.point = wispi_pin(flows, track, event->time, tags);
     use.edge = wispi_add_edge(flows, event, use);
     wispi_add_use(flows, event, wispi_take_integer(&key), use);

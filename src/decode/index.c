@@ -32,8 +32,11 @@ WISPI_INTERNAL wispi_chunk *wispi_note_chunk(wispi_indexer *indexer,
     const wispi_live *live = indexer->live;
     bool is_too_new = live && wispi_is_too_new(indexer->source, header);
     uint64_t events_before = header->events_before;
+    bool is_observed = header->stream == WISPI_OBSERVED_STREAM;
     wispi_chunk *chunk;
-    if (header->kind != (header->stream ? WISPI_CHUNK_THREAD : WISPI_CHUNK_NAMES)) {
+    if (header->kind != (is_observed      ? WISPI_CHUNK_OBSERVED
+                         : header->stream ? WISPI_CHUNK_THREAD
+                                          : WISPI_CHUNK_NAMES)) {
         indexer->source->unknown_chunks++;
         return NULL;
     }
@@ -53,8 +56,9 @@ WISPI_INTERNAL wispi_chunk *wispi_note_chunk(wispi_indexer *indexer,
     chunk->events = wispi_events(header->cursor);
     chunk->folded_at = header->folded_at;
     chunk->nested = header->flags & WISPI_CHUNK_NESTED;
-    chunk->holds_timed = header->holds & WISPI_HOLDS_TIMED;
-    chunk->holds_woven = header->holds & WISPI_HOLDS_WOVEN;
+    chunk->is_observed = is_observed;
+    chunk->holds_timed = !is_observed && header->holds & WISPI_HOLDS_TIMED;
+    chunk->holds_woven = !is_observed && header->holds & WISPI_HOLDS_WOVEN;
     chunk->in_slot = slot != NULL;
     chunk->is_open = !header->seal;
     return chunk;

@@ -63,6 +63,7 @@ WISPI_INTERNAL void wispi_timed_begin(wispi_timed_walk *walk, const wispi_trace 
     walk->trace = trace;
     walk->range = range;
     wispi_weave_begin(&walk->weave, trace, range);
+    wispi_observer_begin(&walk->observer, trace);
     for (i = 0; i < trace->chunks.count; i++) {
         const wispi_chunk *chunk = wispi_chunk_at(trace, i);
         const wispi_source *source = wispi_source_of(trace, chunk->process);
@@ -154,6 +155,20 @@ WISPI_PRIVATE wispi_lane *wispi_end_timed(wispi_timed_walk *walk, wispi_event *e
     return lane;
 }
 
+WISPI_PRIVATE bool wispi_next_woven_or_observed(wispi_timed_walk *walk, int64_t until,
+                                                wispi_event *event)
+{
+    for (;;) {
+        int64_t observed = wispi_next_observed_time(&walk->observer);
+        if (wispi_weave_next(&walk->weave, WISPI_MIN(until, observed), event))
+            return true;
+        if (observed > until || observed == INT64_MAX)
+            return false;
+        if (wispi_observer_next(&walk->observer, observed, event))
+            return true;
+    }
+}
+
 WISPI_INTERNAL bool wispi_timed_next(wispi_timed_walk *walk, wispi_event *event)
 {
     const wispi_ranked *chunk, *start, *end = wispi_heap_top(&walk->ends);
@@ -164,7 +179,8 @@ WISPI_INTERNAL bool wispi_timed_next(wispi_timed_walk *walk, wispi_event *event)
         wispi_queue_chunk(walk,
                           wispi_chunk_at(walk->trace, (size_t)wispi_heap_pop(&walk->chunks).item));
     until = start ? start->rank : (uint64_t)INT64_MAX;
-    if (wispi_weave_next(&walk->weave, (int64_t)(end ? WISPI_MIN(until, end->rank) : until), event))
+    if (wispi_next_woven_or_observed(walk, (int64_t)(end ? WISPI_MIN(until, end->rank) : until),
+                                     event))
         return true;
     if (!start && !end)
         return false;
@@ -183,6 +199,7 @@ WISPI_INTERNAL void wispi_timed_free(wispi_timed_walk *walk)
     for (i = 0; i < walk->lanes.count; i++)
         wispi_array_free(&WISPI_AT(wispi_lane, walk->lanes, i)->stack);
     wispi_weave_free(&walk->weave);
+    wispi_observer_free(&walk->observer);
     wispi_array_free(&walk->lanes);
     wispi_array_free(&walk->chunks);
     wispi_array_free(&walk->starts);

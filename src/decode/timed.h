@@ -1,8 +1,10 @@
 /* The events of every track that is no thread, in time order: spans with their own times, and those
- * of the weave. The former were stored in any order, and memory follows how far out of order. */
+ * of the weave, with what the kernel observed of threads. The first were stored in any order, and
+ * memory follows how far out of order. */
 #ifndef WISPI_TIMED_H
 #define WISPI_TIMED_H
 
+#include "decode/observed.h"
 #include "decode/weave.h"
 
 typedef struct wispi_timed_walk {
@@ -14,6 +16,7 @@ typedef struct wispi_timed_walk {
     wispi_map lane_counts, free_lanes; /* By track. */
     wispi_array buffer;
     wispi_weave weave;
+    wispi_observer observer;
 } wispi_timed_walk;
 
 /* While a trace is being finished: adds the tracks that a chunk uses, and notes its first start.

@@ -6,7 +6,7 @@ WISPI_PRIVATE void wispi_add_placeholders(wispi_trace *trace)
     wispi_site_info unknown = {0, 0, 0, 0, 0, 0, 0};
     wispi_intern(&trace->strings, wispi_c_string(""));
     unknown.name = wispi_intern(&trace->strings, wispi_c_string("(name lost)"));
-    wispi_intern(&trace->sites, wispi_string_of((const char *)&unknown, sizeof unknown));
+    wispi_add_site(trace, &unknown);
 }
 
 WISPI_PRIVATE void wispi_sort_out_chunks(wispi_trace *trace, wispi_array *buffer)
@@ -17,6 +17,8 @@ WISPI_PRIVATE void wispi_sort_out_chunks(wispi_trace *trace, wispi_array *buffer
         wispi_process_info *process = wispi_process_at(trace, chunk->process);
         bool is_first = !i || chunk[-1].process != chunk->process;
         wispi_track_info *track;
+        if (chunk->is_observed)
+            continue;
         wispi_note_pair(wispi_source_of(trace, chunk->process), chunk->start);
         if (!chunk->stream) {
             wispi_read_names(trace, chunk, buffer);
@@ -151,14 +153,17 @@ WISPI_PRIVATE void wispi_time_track(wispi_trace *trace, uint32_t number, wispi_w
 WISPI_INTERNAL void wispi_finish_trace(wispi_trace *trace)
 {
     wispi_walk walk;
+    int64_t observed_end;
     uint32_t i;
     memset(&walk, 0, sizeof walk);
     wispi_add_placeholders(trace);
     wispi_sort_out_chunks(trace, &walk.buffer);
     wispi_finish_boards(trace);
     wispi_settle_ends(trace);
+    wispi_place_tasks(trace);
     wispi_name_threads(trace);
     wispi_survey_woven(trace, &walk.buffer);
+    wispi_finish_places(trace);
     wispi_apply_symbols(trace);
     for (i = 0; i < trace->sources.count; i++) {
         wispi_source *source = WISPI_AT(wispi_source, trace->sources, i);
@@ -173,6 +178,8 @@ WISPI_INTERNAL void wispi_finish_trace(wispi_trace *trace)
         wispi_time_track(trace, i, &walk);
     for (i = 0; i < trace->processes.count; i++)
         trace->end = WISPI_MAX(trace->end, wispi_process_at(trace, i)->last_time);
+    observed_end = wispi_end_of_observed(trace);
+    trace->end = WISPI_MAX(trace->end, observed_end);
     wispi_walk_free(&walk);
 }
 
@@ -185,6 +192,16 @@ WISPI_INTERNAL uint64_t wispi_lost_on_track(const wispi_trace *trace, const wisp
         kept += chunk->damaged ? 0 : chunk->events;
     }
     return track->events - WISPI_MIN(kept, track->events);
+}
+
+/* Those of a damaged chunk, and of any that are missing before it. */
+WISPI_PRIVATE uint64_t wispi_lost_observations(const wispi_trace *trace, size_t number)
+{
+    const wispi_chunk *chunk = wispi_chunk_at(trace, number);
+    bool follows = number && chunk[-1].is_observed && chunk[-1].process == chunk->process;
+    uint64_t known = follows ? chunk[-1].events_before + chunk[-1].events : 0;
+    return chunk->events_before - WISPI_MIN(known, chunk->events_before) +
+           (chunk->damaged ? chunk->events : 0);
 }
 
 WISPI_INTERNAL wispi_losses wispi_count_losses(const wispi_trace *trace)
@@ -206,6 +223,7 @@ WISPI_INTERNAL wispi_losses wispi_count_losses(const wispi_trace *trace)
         const wispi_chunk *chunk = wispi_chunk_at(trace, i);
         losses.damage = losses.damage || chunk->damaged;
         losses.unknown += chunk->unknown_events;
+        losses.events += chunk->is_observed ? wispi_lost_observations(trace, i) : 0;
     }
     for (i = 0; i < trace->tracks.count; i++)
         losses.events += wispi_lost_on_track(trace, wispi_track_at(trace, i));
@@ -239,4 +257,12 @@ WISPI_INTERNAL void wispi_free_trace(wispi_trace *trace)
     wispi_map_free(&trace->timed_numbers);
     wispi_map_free(&trace->fiber_numbers);
     wispi_map_free(&trace->fact_numbers);
+    wispi_array_free(&trace->places);
+    wispi_array_free(&trace->frames);
+    wispi_array_free(&trace->stacks);
+    wispi_array_free(&trace->tasks);
+    wispi_map_free(&trace->place_numbers);
+    wispi_map_free(&trace->inner_stacks);
+    wispi_map_free(&trace->stack_numbers);
+    wispi_map_free(&trace->task_numbers);
 }

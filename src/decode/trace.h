@@ -64,8 +64,9 @@ typedef struct wispi_chunk {
     uint32_t process, stream;
     uint32_t size, events, folded_at;
     bool nested, holds_timed, holds_woven, in_slot;
-    bool is_open; /* Not sealed. */
-    bool is_copy; /* Its offset is among the source's copies. */
+    bool is_observed; /* Its events are the kernel's, about any thread. */
+    bool is_open;     /* Not sealed. */
+    bool is_copy;     /* Its offset is among the source's copies. */
     /* Found while reading. */
     bool damaged;
     uint32_t unknown_events;
@@ -89,6 +90,7 @@ typedef struct wispi_process_info {
     int64_t event_ns;     /* One. */
     bool names_incomplete, has_threads;
     bool is_tool;      /* Not a traced process, but what `wisp record` or `wisp pack` added. */
+    bool is_unjoined;  /* Only the kernel told of it. */
     bool was_replaced; /* A later process has its id, as after exec. */
 } wispi_process_info;
 
@@ -129,6 +131,30 @@ typedef struct wispi_fact {
     uint32_t key, text; /* Strings. */
 } wispi_fact;
 
+/* An address in a stack. Its frames are the functions that are open there, from the innermost out.
+ * Until it is named it has one, which shows its module and address. */
+typedef struct wispi_place {
+    uint64_t address;
+    uint32_t module; /* A site, or zero. */
+    uint32_t first_frame, frame_count;
+    bool is_named;
+} wispi_place;
+
+/* Stacks are numbered from 1, each after its parent. Zero is the empty one. */
+typedef struct wispi_stack {
+    uint32_t parent, place;
+} wispi_stack;
+
+/* A thread as the kernel saw it, from its start or its process's exec on. */
+typedef struct wispi_task {
+    uint64_t pid, tid, parent_pid, since_ns;
+    uint32_t source;
+    uint32_t leader;                  /* The first task of its process. */
+    uint32_t name;                    /* A string. */
+    uint32_t earlier, process, track; /* Plus one. `earlier` had its tid before. */
+    bool was_replaced;
+} wispi_task;
+
 typedef struct wispi_trace {
     wispi_array sources;      /* wispi_source */
     wispi_array processes;    /* wispi_process_info */
@@ -145,6 +171,14 @@ typedef struct wispi_trace {
     uint32_t suspended_site;
     wispi_map fact_numbers;  /* By process and key, plus one. */
     wispi_array symbols;     /* wispi_site_info, until they are applied to the sites. */
+    wispi_array places;      /* wispi_place */
+    wispi_array frames;      /* uint32_t: sites. */
+    wispi_array stacks;      /* wispi_stack */
+    wispi_array tasks;       /* wispi_task */
+    wispi_map place_numbers; /* By module and address, plus one. */
+    wispi_map inner_stacks;  /* By parent and place. */
+    wispi_map stack_numbers; /* By process and id. */
+    wispi_map task_numbers;  /* By process and id, plus one. */
     uint64_t uncounted_lost; /* Lost events that belong to no thread. */
     int64_t end;
 } wispi_trace;
@@ -209,6 +243,7 @@ WISPI_INTERNAL wispi_track_info *wispi_thread_track(wispi_trace *trace, uint32_t
                                                     uint32_t stream);
 /* Takes a format and its values, or nothing and plain text. Returns a string. */
 WISPI_INTERNAL uint32_t wispi_intern_label(wispi_trace *trace, wispi_bytes values);
+WISPI_INTERNAL uint32_t wispi_intern_value(wispi_trace *trace, wispi_value value);
 WISPI_INTERNAL void wispi_name_threads(wispi_trace *trace);
 
 /* ---- fiber_tracks.c ---- */
@@ -224,11 +259,43 @@ WISPI_INTERNAL void wispi_place_function(wispi_trace *trace, uint32_t module_sit
 /* Fills in what is left of a function's site, given the values after its category. */
 WISPI_INTERNAL void wispi_read_function(wispi_trace *trace, uint32_t process, wispi_bytes values,
                                         wispi_site_info *site);
-/* Gives the stored symbols to their functions. No site may be added after this. */
+/* Gives the stored symbols to their functions. */
 WISPI_INTERNAL void wispi_apply_symbols(wispi_trace *trace);
 /* Takes the symbol's name, file and line. */
 WISPI_INTERNAL void wispi_name_function(wispi_trace *trace, uint32_t site,
                                         const wispi_site_info *symbol);
+
+/* ---- stacks.c ---- */
+
+WISPI_INTERNAL void wispi_read_stack(wispi_trace *trace, uint32_t process, wispi_raw_event event);
+WISPI_INTERNAL void wispi_read_place(wispi_trace *trace, uint32_t process, wispi_raw_event event);
+/* Gives a frame to each place that has none. */
+WISPI_INTERNAL void wispi_finish_places(wispi_trace *trace);
+WISPI_INTERNAL uint32_t wispi_add_site(wispi_trace *trace, const wispi_site_info *site);
+
+/* Takes a stack's id off some values. Zero if it is not known. */
+WISPI_INLINE uint32_t wispi_take_stack(const wispi_trace *trace, uint32_t process,
+                                       wispi_bytes *values)
+{
+    uint32_t id = (uint32_t)wispi_take_integer(values);
+    return wispi_map_get(&trace->stack_numbers, wispi_key(process, id));
+}
+
+WISPI_INLINE const wispi_stack *wispi_stack_at(const wispi_trace *trace, uint32_t number)
+{
+    return WISPI_AT(const wispi_stack, trace->stacks, number - 1);
+}
+
+WISPI_INLINE wispi_place *wispi_place_at(const wispi_trace *trace, size_t number)
+{
+    return WISPI_AT(wispi_place, trace->places, number);
+}
+
+/* ---- tasks.c ---- */
+
+WISPI_INTERNAL void wispi_read_task(wispi_trace *trace, uint32_t process, wispi_raw_event event);
+/* Finds each task's process and track, or adds them. */
+WISPI_INTERNAL void wispi_place_tasks(wispi_trace *trace);
 
 /* ---- timeline.c ---- */
 

@@ -290,6 +290,17 @@ WISPI_PRIVATE void wispi_read_overhead(wispi_walk *walk, wispi_bytes values, wis
     }
 }
 
+WISPI_INTERNAL void wispi_read_sample(const wispi_trace *trace, uint32_t process,
+                                      wispi_event *event)
+{
+    const uint64_t longest = UINT64_C(1) << 40;
+    wispi_bytes values = event->values;
+    uint64_t ns;
+    event->stack = wispi_take_stack(trace, process, &values);
+    ns = wispi_take_integer(&values);
+    event->duration = (int64_t)WISPI_MIN(ns, longest);
+}
+
 WISPI_INTERNAL bool wispi_read_event(wispi_walk *walk, wispi_raw_event raw, wispi_event *event)
 {
     uint32_t site = wispi_map_get(&walk->trace->site_numbers, walk->site_key | raw.site);
@@ -317,6 +328,13 @@ WISPI_INTERNAL bool wispi_read_event(wispi_walk *walk, wispi_raw_event raw, wisp
         (void)wispi_take_integer(&raw.values);
         event->duration =
             walk->now - wispi_time_on(&walk->line, wispi_take_integer(&raw.values), 0, walk->now);
+        return true;
+    case WISPI_ALLOC:
+    case WISPI_FREE:
+        event->tick = walk->tick;
+        return true;
+    case WISPI_SAMPLE:
+        wispi_read_sample(walk->trace, (uint32_t)(walk->site_key >> 32), event);
         return true;
     case WISPI_FRAME_BEGIN:
     case WISPI_NOTE:

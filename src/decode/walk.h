@@ -62,9 +62,11 @@ typedef struct wispi_event {
     uint32_t site;
     uint32_t track, lane;
     int64_t time;
-    int64_t duration;   /* Of an overhead, or of a frame that ends. A frame's first value is its
-                           number. */
-    wispi_span *span;   /* That begins or ends, or else the innermost open one, or NULL. */
+    int64_t duration; /* Of an overhead, a sample, or a frame that ends. A frame's first value is
+                         its number. */
+    uint32_t stack;   /* Of a sample. */
+    uint64_t tick;    /* Of an allocation or a free. Times may put close ones in the wrong order. */
+    wispi_span *span; /* That begins or ends, or else the innermost open one, or NULL. */
     wispi_bytes values; /* For an end, the span's details. */
 } wispi_event;
 
@@ -134,6 +136,10 @@ WISPI_INTERNAL bool wispi_walk_next_slow(wispi_walk *walk, wispi_event *event);
 
 /* Follows one event. Returns false if it only changes the walk. */
 WISPI_INTERNAL bool wispi_read_event(wispi_walk *walk, wispi_raw_event raw, wispi_event *event);
+
+/* Fills in a sample from its values. */
+WISPI_INTERNAL void wispi_read_sample(const wispi_trace *trace, uint32_t process,
+                                      wispi_event *event);
 
 /* Takes a depth and its open spans off the front of some events. False if they are not there. */
 WISPI_INTERNAL bool wispi_take_spans(const wispi_trace *trace, uint32_t process, uint64_t tick,

@@ -71,7 +71,7 @@ typedef struct wispi_call_limits {
     uint32_t has_patterns; /* Ask about each function. */
 } wispi_call_limits;
 
-enum { WISPI_ASK_WANTED = 1, WISPI_ASK_NESTING = 2 };
+enum { WISPI_ASK_WANTED = 1, WISPI_ASK_NESTING = 2, WISPI_ASK_RULE = 3 };
 enum { WISPI_WANTED = 1, WISPI_UNWANTED = 2 };
 enum {
     WISPI_QUESTION_FREE,
@@ -85,11 +85,20 @@ enum {
 typedef struct wispi_question {
     uint32_t is_served;
     uint32_t state; /* Counts up through the states above, round and round. */
-    uint32_t kind, answer;
-    uint64_t address;
+    uint32_t kind, spare;
+    wispi_atomic_64 address, answer;
     char build_id[WISPI_MAX_BUILD_ID];
     char path[2048];
 } wispi_question;
+
+enum { WISPI_PROBE_HEAP = 1, WISPI_PROBE_LOCKS = 2 };
+
+/* What the library that `wisp record` preloads is to watch. */
+typedef struct wispi_probes {
+    uint32_t wanted;
+    uint32_t sample_ns; /* The CPU time between a thread's timer samples, or zero for none. */
+    wispi_atomic_64 paused_ns, resumed_ns; /* When those last happened, for the kernel's samples. */
+} wispi_probes;
 
 typedef struct wispi_ring {
     uint32_t cells, cell_size; /* Zero unless the file is a ring. */
@@ -126,6 +135,7 @@ typedef struct wispi_shared_page {
     char categories[2][WISPI_MAX_CATEGORIES];
     wispi_question question;
     wispi_ring ring;
+    wispi_probes probes;
 } wispi_shared_page;
 
 /* More of the control word: which list of categories is in force, a bit that keeps the word from
@@ -140,7 +150,9 @@ typedef struct wispi_slot_header {
     uint32_t check;
 } wispi_slot_header;
 
-enum { WISPI_CHUNK_NAMES = 1, WISPI_CHUNK_THREAD = 2 };
+enum { WISPI_CHUNK_NAMES = 1, WISPI_CHUNK_THREAD = 2, WISPI_CHUNK_OBSERVED = 3 };
+
+#define WISPI_OBSERVED_STREAM UINT32_MAX
 
 /* Plus a thread's stream: the sequence number of a names chunk that has only its labels. */
 #define WISPI_LABELS_SEQUENCE (UINT64_C(1) << 62)
@@ -208,6 +220,11 @@ enum {
     WISPI_SEND = 25,
     WISPI_RECEIVE = 26,
     WISPI_WAKE = 27,
+    WISPI_ALLOC = 28,
+    WISPI_FREE = 29,
+    WISPI_SAMPLE = 30,
+    WISPI_ON_CORE = 31,
+    WISPI_OFF_CORE = 32,
     WISPI_ON_FIBER = 47,
 
     WISPI_PROCESS = 48,
@@ -220,8 +237,24 @@ enum {
     WISPI_PROCESS_END = 55,
     WISPI_RESULT = 56,
     WISPI_SYMBOL = 57,
-    WISPI_FIBER_LABEL = 58
+    WISPI_FIBER_LABEL = 58,
+    WISPI_STACK = 59,
+    WISPI_PLACE = 60,
+    WISPI_TASK = 61
 };
+
+/* Why a thread left its core. */
+enum { WISPI_BLOCKED = 0, WISPI_PREEMPTED = 1, WISPI_TASK_ENDED = 2 };
+
+enum {
+    WISPI_MAX_STACK = 256,  /* The innermost frames that are kept. */
+    WISPI_MAX_INLINED = 30, /* Functions that are open at one address. */
+    WISPI_ROUND_SHIFT = 56  /* Above a barrier's address, its key counts its rounds. */
+};
+
+/* Keys of the facts that `wisp record` and its probes give. */
+#define WISPI_SAMPLING_FACT "sampling"
+#define WISPI_NO_HEAP_FACT "heap not recorded"
 
 /* Why a span ended, if not by its own end. */
 enum {
@@ -233,7 +266,14 @@ enum {
 };
 
 /* More of a site's flags. */
-enum { WISPI_SITE_FUNCTION = 4, WISPI_SITE_MODULE = 8, WISPI_SITE_FIRMWARE = 32 };
+enum {
+    WISPI_SITE_FUNCTION = 4,
+    WISPI_SITE_MODULE = 8,
+    WISPI_SITE_FIRMWARE = 32,
+    WISPI_SITE_IN_STACK = 64,  /* A line in a function. Its category is its module's name. */
+    WISPI_SITE_ANY_WAKE = 128, /* A wait that a wake from before its begin also ends. */
+    WISPI_SITE_PROBE = 2048    /* `wisp record` put it there, not the program. */
+};
 
 enum { WISPI_PROCESS_EXITED = 1, WISPI_PROCESS_STOPPED = 2, WISPI_PROCESS_RESTARTED = 3 };
 
@@ -251,6 +291,17 @@ WISPI_INLINE bool wispi_is_counted(uint32_t kind)
 WISPI_INLINE bool wispi_is_flow(uint32_t kind)
 {
     return kind >= WISPI_WRITE && kind <= WISPI_WAKE;
+}
+
+/* Its site is a pool, and its first value an address. */
+WISPI_INLINE bool wispi_is_pooled(uint32_t kind)
+{
+    return kind == WISPI_ALLOC || kind == WISPI_FREE;
+}
+
+WISPI_INLINE bool wispi_is_switch(uint32_t kind)
+{
+    return kind == WISPI_ON_CORE || kind == WISPI_OFF_CORE;
 }
 
 WISPI_INLINE uint32_t wispi_used(uint64_t cursor)

@@ -78,7 +78,9 @@ WISPI_INTERNAL wispi_site_state wispi_check_hook(wispi_stream *stream, wispi_hoo
 
 /* ---- questions.c ---- */
 
-/* Asks `wisp record` about the address of a function's site. Zero if there is no answer. */
+/* These ask `wisp record` about an address, or that of a function's site. Zero if there is no
+ * answer. */
+WISPI_INTERNAL uint64_t wispi_ask_at(wispi_stream *stream, uint32_t kind, wispi_function_key key);
 WISPI_INTERNAL uint32_t wispi_ask(wispi_stream *stream, uint32_t kind, const wisp_site *site);
 
 /* ---- unwind.c: on an entered stream ---- */

@@ -24,6 +24,9 @@ WISPI_INTERNAL void wispi_page_init(wispi_shared_page *page, wispi_recording *re
 WISPI_INTERNAL void wispi_page_pause(wispi_shared_page *page, bool paused)
 {
     uint32_t control = WISPI_LOAD(&page->control);
+    if (paused != (control & WISPI_CONTROL_PAUSED))
+        WISPI_STORE(paused ? &page->probes.paused_ns : &page->probes.resumed_ns,
+                    wispi_os_monotonic_ns());
     while (!WISPI_CAS(&page->control, &control,
                       (control & ~(uint32_t)WISPI_CONTROL_PAUSED) | (uint32_t)paused))
         continue;

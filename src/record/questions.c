@@ -36,13 +36,14 @@ WISPI_PRIVATE bool wispi_move_question(wispi_question *question, uint32_t from, 
 
 /* The state only counts up, so if the answerer takes the place back from a process that seems dead,
  * that process sees it and asks again. */
-WISPI_PRIVATE uint32_t wispi_await_answer(wispi_recording *recording, uint32_t kind,
+WISPI_PRIVATE uint64_t wispi_await_answer(wispi_recording *recording, uint32_t kind,
                                           const wispi_function_key *key)
 {
     wispi_question *question = &recording->page->question;
     uint32_t ours = 0, waits = 0;
     while (WISPI_LOAD(&question->is_served)) {
-        uint32_t state = WISPI_ACQUIRE(&question->state), answer = WISPI_LOAD(&question->answer);
+        uint32_t state = WISPI_ACQUIRE(&question->state);
+        uint64_t answer = WISPI_LOAD(&question->answer);
         if (state % WISPI_QUESTION_STATES == WISPI_QUESTION_FREE) {
             if (!wispi_move_question(question, state, state + 1))
                 continue;
@@ -59,20 +60,24 @@ WISPI_PRIVATE uint32_t wispi_await_answer(wispi_recording *recording, uint32_t k
     return 0;
 }
 
-WISPI_INTERNAL uint32_t wispi_ask(wispi_stream *stream, uint32_t kind, const wisp_site *site)
+WISPI_INTERNAL uint64_t wispi_ask_at(wispi_stream *stream, uint32_t kind, wispi_function_key key)
 {
     wispi_recording *recording = stream->recording;
-    wispi_function_key key;
     wispi_guard guard;
-    uint64_t start;
-    uint32_t answer;
+    uint64_t start, answer;
     if (!WISPI_LOAD(&recording->page->question.is_served))
         return 0;
     start = wispi_ticks(recording);
-    memcpy(&key, site->name, sizeof key);
     wispi_raise_guard(&guard);
     answer = wispi_await_answer(recording, kind, &key);
     wispi_lower_guard(&guard);
     stream->own_ticks += wispi_ticks(recording) - start;
     return answer;
+}
+
+WISPI_INTERNAL uint32_t wispi_ask(wispi_stream *stream, uint32_t kind, const wisp_site *site)
+{
+    wispi_function_key key;
+    memcpy(&key, site->name, sizeof key);
+    return (uint32_t)wispi_ask_at(stream, kind, key);
 }

@@ -58,6 +58,23 @@ static site_verdict judge_site(const trace_filter *filter, const wispi_site_info
     return site->flags & WISPI_SITE_FORMAT ? SITE_DEPENDS_ON_TEXT : SITE_REJECTED;
 }
 
+static void judge_sites(trace_filter *filter)
+{
+    const wispi_trace *trace = filter->trace;
+    filter->verdicts = allocate(trace->sites.ends.count, 1);
+    for (uint32_t site = 0; site < trace->sites.ends.count; site++)
+        filter->verdicts[site] = (unsigned char)judge_site(filter, wispi_site_at(trace, site));
+}
+
+trace_filter filter_of_surroundings(const trace_filter *filter)
+{
+    trace_filter spans = *filter;
+    spans.names = filter->within;
+    spans.categories = NULL;
+    judge_sites(&spans);
+    return spans;
+}
+
 void apply_filter(trace_filter *filter, wispi_trace *trace)
 {
     filter->trace = trace;
@@ -68,9 +85,7 @@ void apply_filter(trace_filter *filter, wispi_trace *trace)
         track->hidden = !matches_any(&filter->threads, wispi_trace_string(trace, track->name)) &&
                         !(track->tid && matches_any(&filter->threads, wispi_built(&tid)));
     }
-    filter->verdicts = allocate(trace->sites.ends.count, 1);
-    for (uint32_t site = 0; site < trace->sites.ends.count; site++)
-        filter->verdicts[site] = (unsigned char)judge_site(filter, wispi_site_at(trace, site));
+    judge_sites(filter);
     EACH (arg_test, test, filter->tests)
         test->key_number = wispi_find_string(&trace->strings, test->key);
 }
@@ -79,14 +94,15 @@ void free_filter(trace_filter *filter)
 {
     wispi_array_free(&filter->threads);
     wispi_array_free(&filter->names);
+    wispi_array_free(&filter->within);
     wispi_array_free(&filter->tests);
     free(filter->verdicts);
 }
 
 bool is_filtering(const trace_filter *filter)
 {
-    return filter->threads.count || filter->names.count || filter->tests.count ||
-           filter->hides_waits || filter->categories || filter->range.from ||
+    return filter->threads.count || filter->names.count || filter->within.count ||
+           filter->tests.count || filter->hides_waits || filter->categories || filter->range.from ||
            filter->range.to < WISPI_END_OF_TIME;
 }
 

@@ -17,6 +17,7 @@ typedef enum { SITE_REJECTED, SITE_ACCEPTED, SITE_DEPENDS_ON_TEXT } site_verdict
 /* Any thread pattern, any name pattern and every test must match. An empty list allows all. */
 typedef struct trace_filter {
     wispi_array threads, names; /* const char * */
+    wispi_array within;         /* const char *: the spans around samples and allocations. */
     wispi_array tests;          /* arg_test */
     const char *categories;
     bool hides_waits;
@@ -37,6 +38,8 @@ const char *add_arg_test(trace_filter *filter, const char *text);
 /* Hides the tracks that are not wanted, and judges the sites. */
 void apply_filter(trace_filter *filter, wispi_trace *trace);
 void free_filter(trace_filter *filter);
+/* Takes the spans that `within` names. It shares all but its verdicts, which are to be freed. */
+trace_filter filter_of_surroundings(const trace_filter *filter);
 bool is_filtering(const trace_filter *filter);
 
 bool accepts_text(const trace_filter *filter, uint32_t site, wispi_bytes values);

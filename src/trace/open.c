@@ -153,8 +153,9 @@ static void warn_of_chunk(const wispi_trace *trace, const wispi_chunk *chunk)
 {
     const char *path = file_of(wispi_source_of(trace, chunk->process))->path;
     uint32_t track = wispi_map_get(&trace->track_numbers, wispi_key(chunk->process, chunk->stream));
-    if (!chunk->stream) {
-        say("warning: %s: the chunk of names at byte %" PRIu64 " is damaged", path, chunk->offset);
+    if (!chunk->stream || !track) {
+        say("warning: %s: the chunk of %s at byte %" PRIu64 " is damaged", path,
+            chunk->is_observed ? "samples" : "names", chunk->offset);
         return;
     }
     wispi_string thread = wispi_trace_string(trace, wispi_track_at(trace, track - 1)->name);

@@ -2,20 +2,12 @@
 
 #include "base/memory.h"
 #include "base/progress.h"
-#include "decode/merge.h"
 #include "trace/open.h"
-
-#include <stdlib.h>
 
 /* Whether a span has an argument, or lasts into the range, is known only at its end. A first pass
  * notes such spans by their place in the order, a bit each, in pages that exist only where one
  * passed. */
 enum { PAGE_BITS = 1024 };
-
-typedef struct span_set {
-    wispi_map page_numbers;
-    wispi_array pages;
-} span_set;
 
 static void add_to_set(span_set *set, uint64_t place)
 {
@@ -37,12 +29,13 @@ static bool is_decided_late(const trace_filter *filter, const wispi_span *span)
     return filter->tests.count || span->start < filter->range.from;
 }
 
-static void decide_late_spans(const trace_filter *filter, span_set *accepted)
+static void decide_late_spans(const trace_filter *filter, const wispi_trace *view,
+                              span_set *accepted)
 {
     const wispi_event *event;
     wispi_merge merge;
     uint64_t place = 0;
-    wispi_merge_begin(&merge, filter->trace);
+    wispi_merge_begin(&merge, view);
     while ((event = wispi_merge_next(&merge))) {
         if (event->kind == WISPI_BEGIN)
             event->span->tag = place++;
@@ -71,70 +64,49 @@ static bool is_accepted(const trace_filter *filter, const wispi_event *event)
     }
 }
 
-/* The events in order, each with the filter's verdict. */
-typedef struct sieve {
-    const trace_filter *filter;
-    bool is_filtering;
-    span_set late;
-    wispi_merge merge;
-    uint64_t place;
-    wispi_event clipped;
-} sieve;
-
-static void begin_sieve(sieve *state, const trace_filter *filter, const char *activity)
+void open_cursor(event_cursor *cursor, const trace_filter *filter, const char *activity,
+                 bool sees_hidden)
 {
     bool two_passes = filter->tests.count || filter->range.from;
-    *state = (sieve){.filter = filter, .is_filtering = is_filtering(filter)};
-    progress_begin(activity, visible_bytes(filter->trace) << two_passes);
+    *cursor = (event_cursor){.filter = filter,
+                             .view = *filter->trace,
+                             .is_filtering = is_filtering(filter),
+                             .has_progress = activity};
+    cursor->view.tracks = (wispi_array){0};
+    EACH (wispi_track_info, track, filter->trace->tracks) {
+        wispi_track_info *copy = WISPI_PUSH(wispi_track_info, cursor->view.tracks);
+        *copy = *track;
+        copy->hidden = track->hidden && !sees_hidden;
+    }
+    if (activity)
+        progress_begin(activity, visible_bytes(&cursor->view) << two_passes);
     if (two_passes)
-        decide_late_spans(filter, &state->late);
-    wispi_merge_begin(&state->merge, filter->trace);
+        decide_late_spans(filter, &cursor->view, &cursor->late);
+    wispi_merge_begin(&cursor->merge, &cursor->view);
 }
 
 /* The event as it is shown, or NULL. */
-static const wispi_event *sift(sieve *state, const wispi_event *event)
+static const wispi_event *sift(event_cursor *cursor, const wispi_event *event)
 {
-    const trace_filter *filter = state->filter;
+    const trace_filter *filter = cursor->filter;
     if (event->kind == WISPI_BEGIN) {
         event->span->marks =
             event->time <= filter->range.to && accepts_name(filter, event->site, event->values) &&
-            (!is_decided_late(filter, event->span) || is_in_set(&state->late, state->place));
-        state->place++;
+            (!is_decided_late(filter, event->span) || is_in_set(&cursor->late, cursor->place));
+        cursor->place++;
     }
-    if (!is_accepted(filter, event))
+    if (!is_accepted(filter, event) || wispi_track_at(filter->trace, event->track)->hidden)
         return NULL;
-    state->clipped = *event;
-    state->clipped.time = WISPI_MIN(WISPI_MAX(event->time, filter->range.from), filter->range.to);
-    return &state->clipped;
-}
-
-static void end_sieve(sieve *state)
-{
-    progress_end();
-    wispi_merge_free(&state->merge);
-    wispi_map_free(&state->late.page_numbers);
-    wispi_array_free(&state->late.pages);
-}
-
-void visit_in_order(const trace_filter *filter, const char *activity,
-                    bool (*visit)(void *context, const wispi_event *event), void *context)
-{
-    const wispi_event *event;
-    sieve state;
-    begin_sieve(&state, filter, activity);
-    while ((event = wispi_merge_next(&state.merge))) {
-        event = state.is_filtering ? sift(&state, event) : event;
-        if (event && !visit(context, event))
-            break;
-    }
-    end_sieve(&state);
+    cursor->clipped = *event;
+    cursor->clipped.time = WISPI_MIN(WISPI_MAX(event->time, filter->range.from), filter->range.to);
+    return &cursor->clipped;
 }
 
 /* The weave still stands at the thread that gave a fiber's event. */
 static uint32_t thread_of(const wispi_merge *merge, const wispi_event *event)
 {
     const wispi_weave *weave = &merge->timed.weave;
-    if (!wispi_track_at(merge->trace, event->track)->is_fiber || !weave->current)
+    if (!weave->current || !wispi_track_at(merge->trace, event->track)->is_fiber)
         return event->track;
     const wispi_shuttle *shuttle = WISPI_AT(wispi_shuttle, weave->shuttles, weave->current - 1);
     const wispi_chunk *chunk = wispi_chunk_at(merge->trace, shuttle->end_chunk - 1);
@@ -143,27 +115,47 @@ static uint32_t thread_of(const wispi_merge *merge, const wispi_event *event)
     return number ? number - 1 : event->track;
 }
 
+const wispi_event *next_event(event_cursor *cursor, sighting *seen)
+{
+    const wispi_event *event = wispi_merge_next(&cursor->merge);
+    if (event)
+        *seen = (sighting){cursor->is_filtering ? sift(cursor, event) : event,
+                           thread_of(&cursor->merge, event)};
+    return event;
+}
+
+void close_cursor(event_cursor *cursor)
+{
+    if (cursor->has_progress)
+        progress_end();
+    wispi_merge_free(&cursor->merge);
+    wispi_array_free(&cursor->view.tracks);
+    wispi_map_free(&cursor->late.page_numbers);
+    wispi_array_free(&cursor->late.pages);
+}
+
+void visit_in_order(const trace_filter *filter, const char *activity,
+                    bool (*visit)(void *context, const wispi_event *event), void *context)
+{
+    const wispi_event *event;
+    event_cursor cursor;
+    open_cursor(&cursor, filter, activity, false);
+    while ((event = wispi_merge_next(&cursor.merge))) {
+        event = cursor.is_filtering ? sift(&cursor, event) : event;
+        if (event && !visit(context, event))
+            break;
+    }
+    close_cursor(&cursor);
+}
+
 void visit_everything(const trace_filter *filter, const char *activity, sighting_visitor *visit,
                       void *context)
 {
-    size_t count = filter->trace->tracks.count;
-    bool *hidden = allocate(count, sizeof *hidden);
     const wispi_event *event;
-    sieve state;
-    for (size_t i = 0; i < count; i++) {
-        hidden[i] = wispi_track_at(filter->trace, i)->hidden;
-        wispi_track_at(filter->trace, i)->hidden = false;
-    }
-    begin_sieve(&state, filter, activity);
-    while ((event = wispi_merge_next(&state.merge))) {
-        sighting seen = {state.is_filtering ? sift(&state, event) : event,
-                         thread_of(&state.merge, event)};
-        seen.shown = hidden[event->track] ? NULL : seen.shown;
-        if (!visit(context, event, &seen))
-            break;
-    }
-    end_sieve(&state);
-    for (size_t i = 0; i < count; i++)
-        wispi_track_at(filter->trace, i)->hidden = hidden[i];
-    free(hidden);
+    event_cursor cursor;
+    sighting seen;
+    open_cursor(&cursor, filter, activity, true);
+    while ((event = next_event(&cursor, &seen)) && visit(context, event, &seen))
+        continue;
+    close_cursor(&cursor);
 }

@@ -3,6 +3,7 @@
 #ifndef TRACE_ORDERED_H
 #define TRACE_ORDERED_H
 
+#include "decode/merge.h"
 #include "trace/filter.h"
 
 /* Stops early if `visit` returns false. `activity` names the work on a progress line, or is NULL
@@ -20,5 +21,27 @@ typedef bool sighting_visitor(void *context, const wispi_event *event, const sig
 /* Every event, of hidden tracks too: what a filter hides still decides which write a read gets. */
 void visit_everything(const trace_filter *filter, const char *activity, sighting_visitor *visit,
                       void *context);
+
+typedef struct span_set {
+    wispi_map page_numbers;
+    wispi_array pages;
+} span_set;
+
+/* The same events, one at a time. It must not move while it is open. */
+typedef struct event_cursor {
+    const trace_filter *filter;
+    wispi_trace view; /* The filter's trace, with tracks of its own. */
+    bool is_filtering, has_progress;
+    span_set late;
+    wispi_merge merge;
+    uint64_t place;
+    wispi_event clipped;
+} event_cursor;
+
+void open_cursor(event_cursor *cursor, const trace_filter *filter, const char *activity,
+                 bool sees_hidden);
+/* NULL at the end. */
+const wispi_event *next_event(event_cursor *cursor, sighting *seen);
+void close_cursor(event_cursor *cursor);
 
 #endif
