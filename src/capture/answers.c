@@ -25,7 +25,7 @@ static binary *binary_for(answerer *server, const wispi_question *question)
     return *WISPI_AT(binary *, server->binaries, number);
 }
 
-static uint32_t answer(answerer *server)
+static uint64_t answer(answerer *server)
 {
     wispi_question question = *server->question;
     question.build_id[sizeof question.build_id - 1] = question.path[sizeof question.path - 1] = 0;
@@ -34,6 +34,8 @@ static uint32_t answer(answerer *server)
     /* A return address may already belong to what follows the call. */
     if (question.kind == WISPI_ASK_NESTING)
         return file ? nesting_at(file, question.address - 1) : 0;
+    if (question.kind == WISPI_ASK_RULE && HAVE_LIBDW && CAN_UNWIND)
+        return (packed_rule){.rule = rule_at(file, question.address)}.bits;
     if (question.kind != WISPI_ASK_WANTED)
         return 0;
     if (!file || !find_function(file, question.address, &found)) /* As the report shows it. */

@@ -77,20 +77,45 @@ static wispi_value text_of(const wispi_trace *trace, uint32_t string)
     return wispi_text(text.bytes, text.size);
 }
 
+/* Gives the site's id in the file, and stores it first if it has none. */
+static uint32_t store_site(epilogue *writer, const wispi_trace *trace, wispi_map *ids,
+                           uint32_t number)
+{
+    uint32_t *id = wispi_map_at(ids, number);
+    if (!*id) {
+        const wispi_site_info *site = wispi_site_at(trace, number);
+        wispi_value values[] = {wispi_uint(site->flags), wispi_uint(site->line),
+                                text_of(trace, site->name), text_of(trace, site->file),
+                                text_of(trace, site->category)};
+        add(writer, WISPI_SITE, *id = (uint32_t)ids->count, values, WISPI_COUNT(values));
+    }
+    return *id;
+}
+
+static void store_place(epilogue *writer, const wispi_trace *trace, wispi_map *ids,
+                        const wispi_place *place)
+{
+    const uint32_t *frames = WISPI_AT(uint32_t, trace->frames, place->first_frame);
+    wispi_value values[1 + WISPI_MAX_INLINED] = {wispi_uint(place->address)};
+    uint32_t module = store_site(writer, trace, ids, place->module);
+    for (uint32_t i = 0; i < place->frame_count; i++)
+        values[1 + i] = wispi_uint(store_site(writer, trace, ids, frames[i]));
+    add(writer, WISPI_PLACE, module, values, 1 + place->frame_count);
+}
+
 void store_symbols(epilogue *writer, const wispi_trace *trace, const wispi_array *sites)
 {
-    uint32_t module = 0, id = 0;
+    wispi_map ids = {0};
     EACH (uint32_t, number, *sites) {
         const wispi_site_info *site = wispi_site_at(trace, *number);
-        if (site->module != module) {
-            const wispi_site_info *info = wispi_site_at(trace, module = site->module);
-            wispi_value values[] = {wispi_uint(info->flags), wispi_uint(0),
-                                    text_of(trace, info->name), text_of(trace, info->file)};
-            add(writer, WISPI_SITE, ++id, values, WISPI_COUNT(values));
-        }
         wispi_value values[] = {wispi_uint(site->address), wispi_uint(site->line),
                                 text_of(trace, site->name), text_of(trace, site->file)};
-        add(writer, WISPI_SYMBOL, id, values, WISPI_COUNT(values));
+        add(writer, WISPI_SYMBOL, store_site(writer, trace, &ids, site->module), values,
+            WISPI_COUNT(values));
     }
+    EACH (wispi_place, place, trace->places)
+        if (place->is_unstored)
+            store_place(writer, trace, &ids, place);
     flush(writer);
+    wispi_map_free(&ids);
 }

@@ -18,7 +18,8 @@ typedef struct epilogue {
 } epilogue;
 
 void store_result(epilogue *writer, uint64_t pid, uint32_t status, int signal);
-/* Stores the names of these functions: sites, as name_functions gives them. */
+/* Stores the names of these functions: sites, as name_functions gives them. It also stores the
+ * places that were named with them. */
 void store_symbols(epilogue *writer, const wispi_trace *trace, const wispi_array *sites);
 
 #endif

@@ -85,6 +85,21 @@ static void limit_calls(wispi_recording *recording, const launch_request *reques
     page->question.is_served = 1;
 }
 
+static void note_heap_faults(const wispi_trace *trace, launch_result *result)
+{
+    EACH (wispi_fact, fact, trace->facts) {
+        if (!wispi_same(wispi_trace_string(trace, fact->key), wispi_c_string(WISPI_NO_HEAP_FACT)))
+            continue;
+        wispi_string program =
+            wispi_trace_string(trace, wispi_process_at(trace, fact->process)->program);
+        wispi_string why = wispi_trace_string(trace, fact->text);
+        char *fault = format_text("the heap of %.*s was not recorded: %.*s", (int)program.size,
+                                  program.bytes, (int)why.size, why.bytes);
+        wispi_intern(&result->heap_faults, wispi_c_string(fault));
+        free(fault);
+    }
+}
+
 static void name_and_count(epilogue *writer, launch_result *result)
 {
     const wispi_file *file = &writer->recording->file;
@@ -100,6 +115,9 @@ static void name_and_count(epilogue *writer, launch_result *result)
         result->lacks_lines = result->lacks_lines && !wispi_site_at(&trace, *site)->file;
     EACH (wispi_track_info, track, trace.tracks)
         result->events += track->events;
+    EACH (wispi_chunk, chunk, trace.chunks)
+        result->events += chunk->is_observed ? chunk->events : 0;
+    note_heap_faults(&trace, result);
     result->lost = wispi_is_ring(writer->recording) ? 0 : wispi_count_losses(&trace).events;
     wispi_array_free(&named);
     close_trace(&trace);
@@ -117,6 +135,13 @@ static void wait_for_orphans(int trace, bool quietly)
     }
 }
 
+/* What keeps libraries out of a program is the part of its explanation before the consequence. */
+static void find_obstacle(const char *program, launch_result *result)
+{
+    const char *why = explain_silence(program, true), *end = strstr(why, ", so ");
+    snprintf(result->obstacle, sizeof result->obstacle, "%.*s", end ? (int)(end - why) : 0, why);
+}
+
 void launch(const launch_request *request, launch_result *result)
 {
     /* First, so that a slip of the finger does not displace the last trace. */
@@ -128,11 +153,17 @@ void launch(const launch_request *request, launch_result *result)
     wispi_shared_page *page = recording->file.page;
     limit_calls(recording, request);
     set_environment(recording);
+    result->uses_timers = request->sample_ns;
+    page->probes.wanted = request->probes;
+    page->probes.sample_ns = result->uses_timers ? request->sample_ns : 0;
+    bool with_probes = request->probes || result->uses_timers;
+    if (with_probes)
+        find_obstacle(program, result);
     if (request->preloads)
-        preload_hooks(program, !request->waits_for_all);
+        preload_hooks(program, !request->waits_for_all, with_probes);
 
-    uint64_t pid = start_program(program, request->command, request->waits_for_all);
     start_answering(&server, &page->question, request->patterns);
+    uint64_t pid = start_program(program, request->command, request->waits_for_all);
     start_watching(request->watch, recording->file.path, recording->file.handle);
     result->end = wait_for_program(program);
     store_result(&writer, pid, result->end.status, result->end.signal);
@@ -142,7 +173,7 @@ void launch(const launch_request *request, launch_result *result)
 
     recording->file.ignores_limit = true; /* Events would be of little use without names. */
     name_and_count(&writer, result);
-    if (!WISPI_LOAD(&page->threads))
+    if (!WISPI_LOAD(&page->threads) && !request->probes && !request->sample_ns)
         result->silence = explain_silence(program, request->preloads);
     result->bytes = WISPI_LOAD(&page->header.written);
     memcpy(result->path, recording->file.path, sizeof result->path);

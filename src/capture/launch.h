@@ -14,6 +14,8 @@ typedef struct launch_request {
     watcher *watch;
     uint32_t most_depth;
     int64_t least_ns;
+    uint32_t probes;    /* WISPI_PROBE_HEAP and WISPI_PROBE_LOCKS */
+    uint32_t sample_ns; /* The CPU time between samples, or zero for none. */
     bool preloads, waits_for_all, is_quiet;
 } launch_request;
 
@@ -23,6 +25,9 @@ typedef struct launch_result {
     const char
         *silence;     /* If no thread reached Wisp: why, in words that follow the program's name. */
     bool lacks_lines; /* There are named functions, and none has a file. */
+    bool uses_timers;
+    char obstacle[64]; /* Empty, or what keeps the probes out, in words that follow its name. */
+    wispi_strings heap_faults; /* Sentences on heaps that were not recorded. To be freed. */
     char path[WISPI_MAX_PATH];
     char json_path[WISPI_MAX_PATH]; /* Empty unless the path asked for JSON. */
 } launch_result;

@@ -105,8 +105,9 @@ static char *find_hooks(void)
     return library;
 }
 
-void preload_hooks(const char *program, bool may_outlive_us)
+void preload_hooks(const char *program, bool may_outlive_us, bool with_probes)
 {
+    (void)with_probes;
     char *library = loader_of(program) == IS_FOREIGN ? NULL : find_hooks();
     if (library) {
         char *alias = strpbrk(library, " :") ? alias_of(library, may_outlive_us) : NULL;
@@ -147,9 +148,9 @@ const char *explain_hooks(const char *program, bool was_preloaded)
 
 #else
 
-void preload_hooks(const char *program, bool may_outlive_us)
+void preload_hooks(const char *program, bool may_outlive_us, bool with_probes)
 {
-    (void)program, (void)may_outlive_us;
+    (void)program, (void)may_outlive_us, (void)with_probes;
 }
 
 const char *explain_hooks(const char *program, bool was_preloaded)

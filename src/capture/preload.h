@@ -6,7 +6,7 @@
 #include <stdbool.h>
 
 /* Has every process that we start load the hooks, unless this program could not. */
-void preload_hooks(const char *program, bool may_outlive_us);
+void preload_hooks(const char *program, bool may_outlive_us, bool with_probes);
 
 /* Why no hook or span may have run, and what to do, in words that follow the program's name. */
 const char *explain_hooks(const char *program, bool was_preloaded);

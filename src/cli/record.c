@@ -5,6 +5,7 @@
 #include "capture/launch.h"
 #include "capture/patterns.h"
 #include "cli/command.h"
+#include "cli/probing.h"
 #include "cli/recorded.h"
 #include "cli/serial.h"
 #include "format/settings.h"
@@ -27,6 +28,10 @@ enum {
     SKIP,
     DEPTH,
     MIN_TIME,
+    HEAP,
+    LOCKS,
+    SAMPLE,
+    RATE,
     NO_PRELOAD,
     NO_WAIT,
     SERIAL,
@@ -37,7 +42,7 @@ enum {
 };
 
 enum { USUAL_BEFORE_NS = 1000000000, USUAL_AFTER_NS = 100000000, USUAL_KEEP = 5 };
-enum { USUAL_BAUD = 115200 };
+enum { USUAL_BAUD = 115200, USUAL_RATE = 1000, MOST_RATE = 50000 };
 
 static void check_setting(const char *name, const char *value, const char *why)
 {
@@ -83,8 +88,27 @@ static wisp_options read_settings(const invocation *call)
     return options;
 }
 
-static void tell_result(const launch_result *result, const char *program, bool quiet)
+static void read_probes(const invocation *call, launch_request *request)
 {
+    const char *const *values = call->values;
+    for (size_t option = HEAP; option <= SAMPLE; option++)
+        if (values[option])
+            check_probe(call->command->options[option].name, request->preloads || option == SAMPLE);
+    if (values[RATE] && !values[SAMPLE])
+        fail("--rate needs --sample");
+    size_t rate = count_option(call, RATE, 1, USUAL_RATE);
+    if (rate > MOST_RATE)
+        reject_value("rate", values[RATE], "it must be at most 50000");
+    request->probes =
+        (values[HEAP] ? WISPI_PROBE_HEAP : 0u) | (values[LOCKS] ? WISPI_PROBE_LOCKS : 0u);
+    request->sample_ns = values[SAMPLE] ? (uint32_t)(1000000000 / rate) : 0;
+}
+
+static void tell_result(const launch_request *request, const launch_result *result)
+{
+    const char *program = request->command[0];
+    bool quiet = request->is_quiet;
+    tell_of_probes(request, result);
     if (result->end.cause[0] && !quiet)
         say("%s %s", program, result->end.cause);
     if (result->lost)
@@ -92,11 +116,12 @@ static void tell_result(const launch_result *result, const char *program, bool q
     if (result->silence) {
         say("nothing was recorded: %s %s", program, result->silence);
     } else if (!quiet) {
-        if (!result->events)
+        if (!result->events && !request->probes && !request->sample_ns)
             say("the trace has no events: all were paused, switched off or filtered out");
         if (result->lacks_lines)
             say("build with -g to get each function's file and line" AFTER_BUILDING);
-        tell_of_recording(result->path, result->bytes);
+        tell_of_recording(result->path, result->bytes,
+                          request->probes & WISPI_PROBE_HEAP ? "heap" : "report");
     }
 }
 
@@ -209,6 +234,7 @@ static int run(invocation *call)
                               .preloads = !call->values[NO_PRELOAD],
                               .waits_for_all = !call->values[NO_WAIT],
                               .is_quiet = call->values[QUIET]};
+    read_probes(call, &request);
     launch(&request, &result);
     EACH (call_pattern, pattern, patterns)
         if (!pattern->was_matched && !result.silence)
@@ -218,7 +244,8 @@ static int run(invocation *call)
     if (!result.silence)
         tell_of_triggers(&watch, request.is_quiet);
     free_watcher(&watch);
-    tell_result(&result, call->operands[0], request.is_quiet);
+    tell_result(&request, &result);
+    wispi_strings_free(&result.heap_faults);
     if (result.json_path[0]) {
         call->operands = (char *[]){result.path};
         call->operand_count = 1;
@@ -231,30 +258,33 @@ const command record_command = {
     .name = "record",
     .operands = "[--] PROGRAM [ARGUMENT...]",
     .summary = "Run a program and record it, with the processes that it starts",
-    .options = {[OUTPUT] = {"output", 'o', "FILE", "where to record (default: trace.wisp)"},
-                [CATEGORIES] = {"categories", 0, "LIST",
-                                "only these categories, such as net,db or '*,-io'"},
-                [PAUSED] = {"paused", 0, NULL, "wait until the program calls wisp_resume"},
-                [LIMIT] = {"limit", 0, "SIZE", "stop growing the file at this size, such as 500M"},
-                [RING] = {"ring", 0, "SIZE", "keep only the newest events, in a file of this size"},
-                [TRIGGER] = {"trigger", 0, "RULE",
-                             "snapshot a slow span or frame, such as 'query>5ms'"},
-                [BEFORE] = {"before", 0, "TIME", "what a snapshot keeps before it (default: 1s)"},
-                [AFTER] = {"after", 0, "TIME", "and after it (default: 100ms)"},
-                [KEEP] = {"keep", 0, "N", "snapshots of the slowest N only (default: 5)"},
-                [ONLY] = {"only", 0, "LIST",
-                          "only these functions: names, file:PATTERN or lib:PATTERN"},
-                [SKIP] = {"skip", 0, "LIST", "not these functions; those that they call stay"},
-                [DEPTH] = {"depth", 0, "N", "only the outermost N levels of calls"},
-                [MIN_TIME] = {"min-time", 0, "TIME", "drop calls shorter than this, such as 10us"},
-                [NO_PRELOAD] = {"no-preload", 0, NULL, "load nothing into the program"},
-                [NO_WAIT] = {"no-wait", 0, NULL, "end with the program, though daemons go on"},
-                [SERIAL] = {"serial", 0, "DEVICE",
-                            "read a board from this serial port, in place of a program"},
-                [BAUD] = {"baud", 0, "N", "the port's speed (default: 115200)"},
-                [ELF] = {"elf", 0, "FILE", "the board's program, to name its functions"},
-                [FOR] = {"for", 0, "TIME", "stop reading the board after this long"},
-                [QUIET] = {"quiet", 'q', NULL, "say nothing unless something is wrong"}},
+    .options =
+        {[OUTPUT] = {"output", 'o', "FILE", "where to record (default: trace.wisp)"},
+         [CATEGORIES] = {"categories", 0, "LIST",
+                         "only these categories, such as net,db or '*,-io'"},
+         [PAUSED] = {"paused", 0, NULL, "wait until the program calls wisp_resume"},
+         [LIMIT] = {"limit", 0, "SIZE", "stop growing the file at this size, such as 500M"},
+         [RING] = {"ring", 0, "SIZE", "keep only the newest events, in a file of this size"},
+         [TRIGGER] = {"trigger", 0, "RULE", "snapshot a slow span or frame, such as 'query>5ms'"},
+         [BEFORE] = {"before", 0, "TIME", "what a snapshot keeps before it (default: 1s)"},
+         [AFTER] = {"after", 0, "TIME", "and after it (default: 100ms)"},
+         [KEEP] = {"keep", 0, "N", "snapshots of the slowest N only (default: 5)"},
+         [ONLY] = {"only", 0, "LIST", "only these functions: names, file:PATTERN or lib:PATTERN"},
+         [SKIP] = {"skip", 0, "LIST", "not these functions; those that they call stay"},
+         [DEPTH] = {"depth", 0, "N", "only the outermost N levels of calls"},
+         [MIN_TIME] = {"min-time", 0, "TIME", "drop calls shorter than this, such as 10us"},
+         [HEAP] = {"heap", 0, NULL, "record each allocation and free, with its stack"},
+         [LOCKS] = {"locks", 0, NULL, "record waits for pthread locks, and who ended them"},
+         [SAMPLE] = {"sample", 0, NULL, "record CPU samples with stacks, and context switches"},
+         [RATE] = {"rate", 0, "HZ", "samples in a second of CPU time (default: 1000)"},
+         [NO_PRELOAD] = {"no-preload", 0, NULL, "load nothing into the program"},
+         [NO_WAIT] = {"no-wait", 0, NULL, "end with the program, though daemons go on"},
+         [SERIAL] = {"serial", 0, "DEVICE",
+                     "read a board from this serial port, in place of a program"},
+         [BAUD] = {"baud", 0, "N", "the port's speed (default: 115200)"},
+         [ELF] = {"elf", 0, "FILE", "the board's program, to name its functions"},
+         [FOR] = {"for", 0, "TIME", "stop reading the board after this long"},
+         [QUIET] = {"quiet", 'q', NULL, "say nothing unless something is wrong"}},
     .runs_program = true,
     .run = run,
 };

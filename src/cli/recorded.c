@@ -20,12 +20,12 @@ void add_path_word(wispi_builder *out, const char *path)
     add_shell_word(out, path);
 }
 
-void tell_of_recording(const char *path, uint64_t size)
+void tell_of_recording(const char *path, uint64_t size, const char *next_command)
 {
     char bytes[32], words[4 * WISPI_MAX_PATH];
     wispi_builder amount = wispi_build(bytes, sizeof bytes),
                   step = wispi_build(words, sizeof words);
-    wispi_add(&step, "wisp report");
+    add_formatted(&step, "wisp %s", next_command);
     if (strcmp(from_here(path), "trace.wisp") != 0)
         add_path_word(&step, path);
     add_amount(&amount, (double)size, wispi_c_string("bytes"));

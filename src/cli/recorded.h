@@ -6,6 +6,6 @@
 
 /* A space, and the path as a word that a shell reads back and that is no option. */
 void add_path_word(wispi_builder *out, const char *path);
-void tell_of_recording(const char *path, uint64_t size);
+void tell_of_recording(const char *path, uint64_t size, const char *next_command);
 
 #endif

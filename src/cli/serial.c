@@ -46,7 +46,7 @@ static void tell_of_file(const void *context, const char *path)
             "or more than the line could carry",
             lost);
     if (!request->is_quiet)
-        tell_of_recording(path, WISPI_AT(wispi_source, trace.sources, 0)->size);
+        tell_of_recording(path, WISPI_AT(wispi_source, trace.sources, 0)->size, "report");
     close_trace(&trace);
 }
 

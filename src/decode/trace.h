@@ -138,6 +138,7 @@ typedef struct wispi_place {
     uint32_t module; /* A site, or zero. */
     uint32_t first_frame, frame_count;
     bool is_named;
+    bool is_unstored; /* Its frames come from its module, not from the trace. */
 } wispi_place;
 
 /* Stacks are numbered from 1, each after its parent. Zero is the empty one. */

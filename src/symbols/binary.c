@@ -10,6 +10,13 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#ifdef __linux__
+#include <link.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <unistd.h>
+#endif
+
 #define GET_SYMBOLIZER "; put it on PATH, or name it in LLVM_SYMBOLIZER_PATH"
 
 struct binary {
@@ -28,6 +35,25 @@ static int open_regular(const char *path)
 {
     struct stat status;
     return stat(path, &status) || !S_ISREG(status.st_mode) ? -1 : open_to_read(path);
+}
+
+bool is_vdso(const char *path)
+{
+    return !strcmp(wispi_file_name(wispi_c_string(path)).bytes, "linux-vdso.so.1");
+}
+
+static int open_vdso(void)
+{
+#ifdef __linux__
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+    const ElfW(Ehdr) *image = (const void *)getauxval(AT_SYSINFO_EHDR);
+    int handle = image ? memfd_create("vdso", MFD_CLOEXEC) : -1;
+    if (handle < 0 ||
+        write(handle, image, image->e_shoff + (size_t)image->e_shnum * image->e_shentsize) > 0)
+        return handle;
+    close(handle);
+#endif
+    return -1;
 }
 
 /* A trace from Windows may be read under Wine's host, whose root is a drive, or beside a copy of
@@ -81,7 +107,7 @@ binary *open_binary(const char *path, const char *build_id, uint64_t recorded, c
 {
     binary *file = allocate(1, sizeof *file);
     char *place = find_file(path, !build_id);
-    int handle = open_regular(place);
+    int handle = is_vdso(path) ? open_vdso() : open_regular(place);
     *why = "is not there, or cannot be read";
     if (handle >= 0) {
         identity found = identify(handle, build_id);
@@ -116,4 +142,27 @@ uint32_t nesting_at(binary *file, uint64_t address)
 {
     return HAVE_LIBDW && file->elf ? elf_nesting_at(file->elf, address)
                                    : ask_for_nesting(&file->symbolizer, address);
+}
+
+size_t frames_at_address(binary *file, uint64_t address, symbol frames[WISPI_MAX_INLINED])
+{
+    return HAVE_LIBDW && file->elf ? find_elf_frames(file->elf, address, frames)
+                                   : ask_for_frames(&file->symbolizer, address, frames);
+}
+
+uint64_t start_of_function(binary *file, uint64_t address)
+{
+    uint64_t start = HAVE_LIBDW && file->elf ? elf_function_start(file->elf, address) : 0;
+    return start ? start : address;
+}
+
+bool can_find_rules(void)
+{
+    return HAVE_LIBDW;
+}
+
+unwind_rule rule_at(binary *file, uint64_t address)
+{
+    return HAVE_LIBDW && file && file->elf ? elf_rule_at(file->elf, address)
+                                           : (unwind_rule){.kind_and_offset = RULE_UNKNOWN};
 }

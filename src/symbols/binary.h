@@ -3,6 +3,8 @@
 #define SYMBOLS_BINARY_H
 
 #include "decode/containers.h"
+#include "format/layout.h"
+#include "format/unwinding.h"
 
 typedef struct binary binary;
 
@@ -25,5 +27,19 @@ void free_symbol(symbol *found);
 /* How many functions are open at an address: 1, and one more for each that was inlined there.
  * Zero if it is not known. */
 uint32_t nesting_at(binary *file, uint64_t address);
+
+/* Those functions from the innermost out, each with the line that it has reached; or the variable
+ * that lies there. Returns how many, and each is to be freed. */
+size_t frames_at_address(binary *file, uint64_t address, symbol frames[WISPI_MAX_INLINED]);
+/* Needs no symbols. Gives the address itself if it cannot tell. */
+uint64_t start_of_function(binary *file, uint64_t address);
+
+/* False in a build without libdw. */
+bool can_find_rules(void);
+/* It reads only the file itself, never a debug file. The file may be NULL. */
+unwind_rule rule_at(binary *file, uint64_t address);
+
+/* Is this the code that Linux maps into every process? open_binary takes ours for it. */
+bool is_vdso(const char *path);
 
 #endif

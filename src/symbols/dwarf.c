@@ -3,23 +3,24 @@
 #if HAVE_LIBDW
 
 #include "symbols/dwarf.h"
+#include "symbols/ranges.h"
 
 #include <dwarf.h>
 
+enum { MOST_DEPTH = 1024 };
+
 typedef struct unit {
     Dwarf_Die root;
-    bool is_read;
-    size_t first_function, end_function;
+    bool has_functions, has_ranges;
+    size_t first_function, end_function; /* Scopes. */
+    wispi_array ranges;                  /* Of its scopes. */
 } unit;
 
-typedef struct unit_range {
-    uint64_t start, end;
-    size_t unit;
-} unit_range;
-
-static int by_start(const void *first, const void *second)
+static void add_ranges_of(wispi_array *ranges, Dwarf_Die *entry, size_t item)
 {
-    return COMPARE(((const unit_range *)first)->start, ((const unit_range *)second)->start);
+    Dwarf_Addr base, start, end;
+    for (ptrdiff_t next = 0; (next = dwarf_ranges(entry, next, &base, &start, &end)) > 0;)
+        add_range(ranges, start, end, item);
 }
 
 /* libdw's own lookup needs .debug_aranges, which Clang does not write. */
@@ -29,55 +30,51 @@ void index_debug_info(debug_index *index, Dwarf *dwarf)
     Dwarf_Die root, split;
     uint8_t type;
     while (dwarf && !dwarf_get_units(dwarf, at, &at, NULL, &type, &root, &split)) {
-        Dwarf_Addr base, start, end;
-        for (ptrdiff_t next = 0; (next = dwarf_ranges(&root, next, &base, &start, &end)) > 0;)
-            if (start) /* The linker points what it discards at zero. */
-                *WISPI_PUSH(unit_range, index->ranges) =
-                    (unit_range){start, end, index->units.count};
+        add_ranges_of(&index->ranges, &root, index->units.count);
         WISPI_PUSH(unit, index->units)->root = type == DW_UT_skeleton && split.addr ? split : root;
     }
-    sort_items(&index->ranges, sizeof(unit_range), by_start);
+    sort_ranges(&index->ranges);
 }
 
 void free_debug_index(debug_index *index)
 {
+    EACH (unit, each, index->units)
+        wispi_array_free(&each->ranges);
     wispi_array_free(&index->units);
     wispi_array_free(&index->ranges);
-    wispi_array_free(&index->functions);
+    wispi_array_free(&index->scopes);
     wispi_map_free(&index->by_start);
+}
+
+static debug_scope *scope_at(const debug_index *index, size_t number)
+{
+    return WISPI_AT(debug_scope, index->scopes, number);
 }
 
 static int note_function(Dwarf_Die *function, void *context)
 {
     debug_index *index = context;
     Dwarf_Addr base, start, end;
-    size_t number = index->functions.count + 1;
+    size_t number = index->scopes.count + 1;
     for (ptrdiff_t next = 0; (next = dwarf_ranges(function, next, &base, &start, &end)) > 0;) {
-        *(Dwarf_Die *)item_at(&index->functions, sizeof *function, number - 1) = *function;
+        if (!start)
+            continue;
+        ((debug_scope *)item_at(&index->scopes, sizeof(debug_scope), number - 1))->entry =
+            *function;
         *wispi_map_at(&index->by_start, start) = (uint32_t)number;
     }
     return DWARF_CB_OK;
 }
 
-static const unit *unit_at(debug_index *index, uint64_t address)
+static unit *unit_at(debug_index *index, uint64_t address)
 {
-    const unit_range *ranges = index->ranges.items;
-    size_t low = 0, high = index->ranges.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (ranges[middle].start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    if (!low || address >= ranges[low - 1].end)
-        return NULL;
-    unit *found = WISPI_AT(unit, index->units, ranges[low - 1].unit);
-    if (!found->is_read) {
-        found->is_read = true;
-        found->first_function = index->functions.count;
+    const address_range *range = range_at(&index->ranges, address);
+    unit *found = range ? WISPI_AT(unit, index->units, range->item) : NULL;
+    if (found && !found->has_functions) {
+        found->has_functions = true;
+        found->first_function = index->scopes.count;
         dwarf_getfuncs(&found->root, note_function, index, 0);
-        found->end_function = index->functions.count;
+        found->end_function = index->scopes.count;
     }
     return found;
 }
@@ -85,52 +82,100 @@ static const unit *unit_at(debug_index *index, uint64_t address)
 Dwarf_Die *function_starting_at(debug_index *index, uint64_t address)
 {
     uint32_t number = unit_at(index, address) ? wispi_map_get(&index->by_start, address) : 0;
-    return number ? WISPI_AT(Dwarf_Die, index->functions, number - 1) : NULL;
+    return number ? &scope_at(index, number - 1)->entry : NULL;
 }
 
-static uint32_t nesting_in(Dwarf_Die scope, uint64_t address)
+/* NOLINTNEXTLINE(misc-no-recursion): the depth is bounded. */
+static void note_inlined(debug_index *index, unit *owner, Dwarf_Die entry, size_t outer, int depth)
 {
-    uint32_t nesting = 1;
-    for (int status = dwarf_child(&scope, &scope); !status;) {
-        if (dwarf_haspc(&scope, address) > 0) {
-            nesting += dwarf_tag(&scope) == DW_TAG_inlined_subroutine;
-            status = dwarf_child(&scope, &scope);
-        } else {
-            status = dwarf_siblingof(&scope, &scope);
+    for (int status = depth < MOST_DEPTH ? dwarf_child(&entry, &entry) : 1; !status;
+         status = dwarf_siblingof(&entry, &entry)) {
+        int tag = dwarf_tag(&entry);
+        size_t number = index->scopes.count;
+        if (tag == DW_TAG_inlined_subroutine) {
+            *WISPI_PUSH(debug_scope, index->scopes) = (debug_scope){entry, (uint32_t)outer + 1};
+            add_ranges_of(&owner->ranges, &entry, number);
+            note_inlined(index, owner, entry, number, depth + 1);
+        } else if (tag == DW_TAG_lexical_block || tag == DW_TAG_try_block ||
+                   tag == DW_TAG_catch_block) {
+            note_inlined(index, owner, entry, outer, depth + 1);
         }
     }
-    return nesting;
 }
 
-uint32_t inlined_nesting_at(debug_index *index, uint64_t address)
+debug_scope *innermost_scope_at(debug_index *index, uint64_t address)
 {
-    const unit *found = unit_at(index, address);
-    for (size_t i = found ? found->first_function : 0; found && i < found->end_function; i++)
-        if (dwarf_haspc(WISPI_AT(Dwarf_Die, index->functions, i), address) > 0)
-            return nesting_in(*WISPI_AT(Dwarf_Die, index->functions, i), address);
-    return 0;
+    unit *found = unit_at(index, address);
+    if (found && !found->has_ranges) {
+        found->has_ranges = true;
+        for (size_t i = found->first_function; i < found->end_function; i++) {
+            add_ranges_of(&found->ranges, &scope_at(index, i)->entry, i);
+            note_inlined(index, found, scope_at(index, i)->entry, i, 0);
+        }
+        sort_ranges(&found->ranges);
+    }
+    const address_range *range = found ? range_at(&found->ranges, address) : NULL;
+    return range ? scope_at(index, range->item) : NULL;
 }
 
-/* dwarf_decl_file takes file 0 for none, but in DWARF 5 it is the unit's own. */
-char *declaring_file(Dwarf_Die *function)
+debug_scope *scope_around(const debug_index *index, const debug_scope *scope)
 {
-    Dwarf_Attribute attribute;
-    Dwarf_Word number;
-    Dwarf_Die root;
-    Dwarf_Files *files;
+    return scope->outer ? scope_at(index, scope->outer - 1) : NULL;
+}
+
+static char *path_among(Dwarf_Files *files, size_t number)
+{
     const char *const *folders;
     size_t count;
-    if (dwarf_formudata(dwarf_attr_integrate(function, DW_AT_decl_file, &attribute), &number) ||
-        !dwarf_cu_die(attribute.cu, &root, NULL, NULL, NULL, NULL, NULL, NULL) ||
-        dwarf_getsrcfiles(&root, &files, &count) || dwarf_getsrcdirs(files, &folders, &count))
-        return NULL;
     const char *path = dwarf_filesrc(files, number, NULL, NULL);
-    if (!path)
+    if (!path || dwarf_getsrcdirs(files, &folders, &count))
         return NULL;
     bool is_whole = path[0] == '/' || !count || !folders[0] || folders[0][0] != '/';
     while (!strncmp(path, "./", 2))
         path += 2;
     return is_whole ? format_text("%s", path) : format_text("%s/%s", folders[0], path);
+}
+
+/* dwarf_decl_file takes file 0 for none, but in DWARF 5 it is the unit's own. */
+static char *file_in(Dwarf_Die *entry, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word number;
+    Dwarf_Die root;
+    Dwarf_Files *files;
+    size_t count;
+    if (dwarf_formudata(dwarf_attr_integrate(entry, name, &attribute), &number) ||
+        !dwarf_cu_die(attribute.cu, &root, NULL, NULL, NULL, NULL, NULL, NULL) ||
+        dwarf_getsrcfiles(&root, &files, &count))
+        return NULL;
+    return path_among(files, (size_t)number);
+}
+
+char *declaring_file(Dwarf_Die *function)
+{
+    return file_in(function, DW_AT_decl_file);
+}
+
+char *source_of_address(debug_index *index, uint64_t address, uint32_t *line)
+{
+    unit *found = unit_at(index, address);
+    Dwarf_Line *row = found ? dwarf_getsrc_die(&found->root, address) : NULL;
+    Dwarf_Files *files;
+    size_t number;
+    int signed_line;
+    if (!row || dwarf_lineno(row, &signed_line) || dwarf_line_file(row, &files, &number))
+        return NULL;
+    *line = (uint32_t)signed_line;
+    return path_among(files, number);
+}
+
+char *source_of_call(Dwarf_Die *inlined, uint32_t *line)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word number = 0;
+    dwarf_formudata(dwarf_attr(inlined, DW_AT_call_line, &attribute), &number);
+    *line = (uint32_t)number;
+    return file_in(inlined, DW_AT_call_file);
 }
 
 #endif

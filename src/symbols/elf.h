@@ -12,5 +12,9 @@ void close_elf(elf_file *file);
 
 bool find_elf_function(elf_file *file, uint64_t address, symbol *found);
 uint32_t elf_nesting_at(elf_file *file, uint64_t address);
+size_t find_elf_frames(elf_file *file, uint64_t address, symbol frames[WISPI_MAX_INLINED]);
+/* Zero if it is not known. */
+uint64_t elf_function_start(elf_file *file, uint64_t address);
+unwind_rule elf_rule_at(elf_file *file, uint64_t address);
 
 #endif

@@ -50,19 +50,25 @@ static void read_detail(answer *given, const char *line)
     }
 }
 
-static answer ask(coprocess *symbolizer, uint64_t address)
+/* Reads up to the answer. False if none comes. */
+static bool put_question(coprocess *symbolizer, uint64_t address, wispi_array *buffer)
 {
-    answer given = {0};
-    wispi_array buffer = {0};
     char question[24];
     const char *line = NULL;
     snprintf(question, sizeof question, "0x%" PRIx64, address);
     bool was_asked = !feof(symbolizer->from) && fprintf(symbolizer->to, "%s\n", question) > 0 &&
                      !fflush(symbolizer->to);
     /* It repeats the question, so a name with line breaks in it spoils only its own answer. */
-    while (was_asked && (line = read_line(symbolizer->from, &buffer)) &&
-           strcmp(line, question) != 0)
+    while (was_asked && (line = read_line(symbolizer->from, buffer)) && strcmp(line, question) != 0)
         continue;
+    return line;
+}
+
+static answer ask(coprocess *symbolizer, uint64_t address)
+{
+    answer given = {0};
+    wispi_array buffer = {0};
+    const char *line = put_question(symbolizer, address, &buffer) ? "" : NULL;
     while (line && (line = read_line(symbolizer->from, &buffer)) && *line) {
         if (*line == ' ') {
             read_detail(&given, line);
@@ -127,4 +133,27 @@ uint32_t ask_for_nesting(coprocess *symbolizer, uint64_t address)
     uint32_t nesting = given.outermost.line ? given.nesting : 0;
     free_symbol(&given.outermost);
     return nesting;
+}
+
+size_t ask_for_frames(coprocess *symbolizer, uint64_t address, symbol frames[WISPI_MAX_INLINED])
+{
+    wispi_array buffer = {0};
+    size_t count = 0;
+    bool is_answered = put_question(symbolizer, address, &buffer), is_named = false;
+    for (const char *line, *value;
+         is_answered && (line = read_line(symbolizer->from, &buffer)) && *line;) {
+        if (*line != ' ' && (is_named = strcmp(line, "??") != 0)) {
+            if (count == WISPI_MAX_INLINED)
+                free_symbol(frames + --count);
+            frames[count] = (symbol){.name = format_text("%s", line)};
+            drop_suffix(frames[count++].name);
+        } else if (is_named && !frames[count - 1].file &&
+                   (value = value_of(line, "  Filename: "))) {
+            frames[count - 1].file = format_text("%s", value);
+        } else if (is_named && (value = value_of(line, "  Line: "))) {
+            frames[count - 1].line = (uint32_t)strtoul(value, NULL, 10);
+        }
+    }
+    wispi_array_free(&buffer);
+    return count;
 }

@@ -13,5 +13,6 @@ symbolizer_state start_symbolizer(coprocess *symbolizer, const char *path,
 
 bool ask_for_function(coprocess *symbolizer, uint64_t address, symbol *found);
 uint32_t ask_for_nesting(coprocess *symbolizer, uint64_t address);
+size_t ask_for_frames(coprocess *symbolizer, uint64_t address, symbol frames[WISPI_MAX_INLINED]);
 
 #endif

@@ -2,11 +2,14 @@
 
 #include "base/memory.h"
 #include "base/message.h"
-#include "symbols/binary.h"
+#include "trace/places.h"
 
 #include <stdlib.h>
 
 enum { MOST_HINTS = 5 };
+
+/* On the heap of what is to be named, this is added to the number of a place. */
+#define A_PLACE (UINT64_C(1) << 32)
 
 typedef struct known_module {
     char *path;
@@ -15,17 +18,8 @@ typedef struct known_module {
     bool was_explained;
     wispi_map symbol_numbers; /* By address, plus one. */
     wispi_array symbols;      /* symbol, with no name if none was found. */
+    place_cache places;
 } known_module;
-
-static uint32_t intern_text(wispi_trace *trace, const char *text)
-{
-    char bytes[WISP_MAX_TEXT];
-    wispi_builder kept = wispi_build(bytes, sizeof bytes);
-    wispi_add(&kept, text ? text : "");
-    if (kept.overflowed)
-        wispi_mark_cut(&kept);
-    return wispi_intern(&trace->strings, wispi_built(&kept));
-}
 
 static uint64_t end_of_recording(const wispi_trace *trace)
 {
@@ -53,6 +47,7 @@ static void forget_symbols(known_module *module)
         free_symbol(each);
     wispi_array_free(&module->symbols);
     wispi_map_free(&module->symbol_numbers);
+    free_place_cache(&module->places);
     close_binary(module->file);
     *module = (known_module){.path = module->path};
 }
@@ -103,27 +98,38 @@ static void forget_module(known_module *module)
     *module = (known_module){0};
 }
 
-/* Takes one module's functions off the heap. */
+/* Takes one module's functions and places off the heap. */
 static void name_module(function_namer *namer, wispi_trace *trace, wispi_array *heap,
                         wispi_array *named)
 {
     uint64_t number = wispi_heap_top(heap)->rank;
     known_module *module = find_module(namer, trace, (uint32_t)number);
     size_t missing = 0;
+    bool lacks_places = false;
     while (heap->count && wispi_heap_top(heap)->rank == number) {
         wispi_ranked next = wispi_heap_pop(heap);
+        if (next.item >= A_PLACE) {
+            wispi_place *place = wispi_place_at(trace, (uint32_t)next.item);
+            if (module->file)
+                name_place(&module->places, module->file, trace, place);
+            lacks_places = lacks_places || (!place->is_named && !is_vdso(module->path));
+            continue;
+        }
         const symbol *found = find_symbol(module, next.tie);
         if (!found->name) {
             missing++;
             continue;
         }
-        wispi_name_function(trace, (uint32_t)next.item,
-                            &(wispi_site_info){.name = intern_text(trace, found->name),
-                                               .file = intern_text(trace, found->file),
-                                               .line = found->line});
+        wispi_site_info site = intern_symbol(trace, found);
+        wispi_name_function(trace, (uint32_t)next.item, &site);
         *WISPI_PUSH(uint32_t, *named) = (uint32_t)next.item;
     }
-    if (missing && !namer->is_quiet && !module->was_explained && namer->hints++ < MOST_HINTS)
+    bool explains = (missing || lacks_places) && !namer->is_quiet && !module->was_explained &&
+                    namer->hints++ < MOST_HINTS;
+    if (explains && !missing)
+        say("warning: functions in stacks are shown as module+offset, because %s %s", module->path,
+            module->why);
+    else if (explains)
         say("warning: %zu function%s shown as %s, because %s %s", missing,
             missing == 1 ? " is" : "s are",
             wispi_is_firmware(wispi_site_at(trace, (uint32_t)number)) ? "addresses"
@@ -131,7 +137,7 @@ static void name_module(function_namer *namer, wispi_trace *trace, wispi_array *
             module->path,
             module->file ? "is stripped; keep its symbols, or put its debug file beside it"
                          : module->why);
-    module->was_explained = module->was_explained || missing;
+    module->was_explained = module->was_explained || missing || lacks_places;
     if (namer->is_used_once)
         forget_module(module);
 }
@@ -143,6 +149,11 @@ wispi_array name_functions_with(function_namer *namer, wispi_trace *trace)
         const wispi_site_info *site = wispi_site_at(trace, i);
         if (site->flags & WISPI_SITE_UNNAMED && site->module)
             wispi_heap_push(&heap, site->module, site->address, i);
+    }
+    for (uint32_t i = 0; i < trace->places.count; i++) {
+        const wispi_place *place = wispi_place_at(trace, i);
+        if (wants_name(trace, place))
+            wispi_heap_push(&heap, place->module, place->address, A_PLACE + i);
     }
     while (heap.count)
         name_module(namer, trace, &heap, &named);

@@ -1,12 +1,12 @@
-/* Names a trace's functions from the programs and libraries that are on this machine. */
+/* Names a trace's functions and places from the programs and libraries that are on this machine. */
 #ifndef TRACE_NAMING_H
 #define TRACE_NAMING_H
 
 #include "decode/trace.h"
 
 /* Leaves alone those whose names are stored, and says on stderr why any stays unnamed.
- * Returns the sites that it named, as uint32_t, with those of a module together.
- * `elf` is the program that a board ran, or NULL. */
+ * Returns the sites that it named, as uint32_t, with those of a module together. The places that it
+ * named say so themselves. `elf` is the program that a board ran, or NULL. */
 wispi_array name_functions(wispi_trace *trace, const char *elf);
 
 /* Remembers what it has read and said, for a trace that is opened again and again. Zero it. */

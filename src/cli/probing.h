@@ -1,0 +1,12 @@
+/* What `wisp record` checks and says about --heap, --locks and --sample. */
+#ifndef CLI_PROBING_H
+#define CLI_PROBING_H
+
+#include "capture/launch.h"
+
+/* Fails unless this wisp, on this system, can do what the option asks. */
+void check_probe(const char *option, bool preloads);
+/* Warns of what could not be watched. */
+void tell_of_probes(const launch_request *request, const launch_result *result);
+
+#endif
