@@ -14,7 +14,7 @@
 #define WISPI_USDT_PROBES(f) \
     f(begin) f(end) f(arg_int) f(arg_float) f(arg_str) f(note) f(work) f(mark) f(counter) \
     f(frame) f(frame_begin) f(frame_end) f(fiber_switch) f(fiber_name) f(fiber_end) \
-    f(async_begin) f(async_end) f(flow) f(thread_name) f(info)
+    f(async_begin) f(async_end) f(flow) f(alloc) f(free) f(thread_name) f(info)
 /* clang-format on */
 
 /* A tracer raises a probe's semaphore while it is attached. Each program or library has one set. */
@@ -77,6 +77,10 @@ WISPI_USDT(async_begin, (uint64_t wispi_id, const char *wispi_name, const char *
            STAP_PROBE3(wisp, async_begin, wispi_id, wispi_name, wispi_shown))
 WISPI_USDT(flow, (const char *wispi_name, const char *wispi_verb, uint64_t wispi_id),
            STAP_PROBE3(wisp, flow, wispi_name, wispi_verb, wispi_id))
+WISPI_USDT(alloc, (const char *wispi_name, uint64_t wispi_id, uint64_t wispi_size),
+           STAP_PROBE3(wisp, alloc, wispi_name, wispi_id, wispi_size))
+WISPI_USDT(free, (const char *wispi_name, uint64_t wispi_id),
+           STAP_PROBE2(wisp, free, wispi_name, wispi_id))
 WISPI_USDT_TEXT(arg_str) WISPI_USDT_TEXT(note) WISPI_USDT_TEXT(mark) WISPI_USDT_TEXT(info)
 WISPI_USDT_REAL(arg_float) WISPI_USDT_REAL(work) WISPI_USDT_REAL(counter)
 WISPI_USDT_NAME(frame) WISPI_USDT_NAME(frame_begin) WISPI_USDT_NAME(frame_end)
@@ -105,6 +109,8 @@ WISPI_USDT_ID(fiber_switch) WISPI_USDT_ID(fiber_end) WISPI_USDT_ID(async_end)
 #define WISP_ON_ASYNC_BEGIN(source, id, text) wispi_usdt_async_begin(id, (source)->name, text)
 #define WISP_ON_ASYNC_END(source, id) wispi_usdt_async_end(id)
 #define WISP_ON_FLOW(source, verb, key) wispi_usdt_flow((source)->name, verb, key)
+#define WISP_ON_ALLOC(source, address, size) wispi_usdt_alloc((source)->name, address, size)
+#define WISP_ON_FREE(source, address) wispi_usdt_free((source)->name, address)
 #define WISP_ON_THREAD_NAME(text) wispi_usdt_thread_name(text)
 #define WISP_ON_INFO(source, text) wispi_usdt_info((source)->name, text)
 

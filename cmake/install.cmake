@@ -39,8 +39,8 @@ endif()
 
 set_target_properties(wisp PROPERTIES EXPORT_NAME tool)
 install(TARGETS wisp EXPORT wisp)
-if(TARGET wisp_preload)
-  install(TARGETS wisp_preload DESTINATION ${CMAKE_INSTALL_LIBDIR}/wisp)
+if(preloaded_libraries)
+  install(TARGETS ${preloaded_libraries} DESTINATION ${CMAKE_INSTALL_LIBDIR}/wisp)
 endif()
 
 # The tool prints its own man page and completion scripts.

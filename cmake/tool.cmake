@@ -1,4 +1,4 @@
-# The wisp command, and the library that it preloads.
+# The wisp command, and the libraries that it preloads.
 
 # The header's sources one by one. The tool takes those it calls, and lint sees them all.
 add_library(wisp_parts STATIC ${header_sources})
@@ -9,17 +9,32 @@ list(FILTER reader_sources INCLUDE REGEX "/src/(format|decode|chrome)/[^/]*$")
 set_source_files_properties(${reader_sources} PROPERTIES UNITY_GROUP reader)
 set_target_properties(wisp_parts PROPERTIES UNITY_BUILD_MODE GROUP)
 
-if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
-  add_library(wisp_preload SHARED src/probes/preload.c src/probes/catches.c src/probes/jumps.c
-                                  src/probes/unloading.c)
-  set_target_properties(wisp_preload PROPERTIES OUTPUT_NAME wisp-preload C_VISIBILITY_PRESET hidden)
-  target_include_directories(wisp_preload PRIVATE src)
-  target_link_libraries(wisp_preload PRIVATE wisp_header ${CMAKE_DL_LIBS})
+# Makes the target wisp_NAME, with settings for code that runs inside other programs.
+function(wisp_add_probes name kind)
+  add_library(wisp_${name} ${kind} ${ARGN})
+  set_target_properties(wisp_${name} PROPERTIES OUTPUT_NAME wisp-${name} C_VISIBILITY_PRESET hidden
+                                                POSITION_INDEPENDENT_CODE ON)
+  target_include_directories(wisp_${name} PRIVATE src)
+  target_link_libraries(wisp_${name} PRIVATE wisp_header Threads::Threads ${CMAKE_DL_LIBS})
   # Lazy binding would enter the loader from inside a hook.
-  target_link_options(wisp_preload PRIVATE -Wl,-z,now)
+  target_link_options(wisp_${name} PRIVATE -Wl,-z,now)
   # It goes into programs that have no sanitizer.
-  target_compile_options(wisp_preload PRIVATE -fno-sanitize=all)
-  target_link_options(wisp_preload PRIVATE -fno-sanitize=all)
+  target_compile_options(wisp_${name} PRIVATE -fno-sanitize=all)
+  target_link_options(wisp_${name} PRIVATE -fno-sanitize=all)
+endfunction()
+
+set(preloaded_libraries)
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  wisp_add_probes(preloaded OBJECT src/probes/preload.c src/probes/catches.c src/probes/jumps.c
+                  src/probes/unloading.c)
+  wisp_add_probes(preload SHARED $<TARGET_OBJECTS:wisp_preloaded>)
+  list(APPEND preloaded_libraries wisp_preload)
+  # The same with stand-ins for malloc and pthreads, which only some recordings want.
+  if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|aarch64" AND CMAKE_SIZEOF_VOID_P EQUAL 8)
+    wisp_add_probes(probes SHARED $<TARGET_OBJECTS:wisp_preloaded> src/probes/heap.c
+                    src/probes/locks.c src/probes/threads.c src/probes/timers.c)
+    list(APPEND preloaded_libraries wisp_probes)
+  endif()
 endif()
 
 file(GLOB tool_sources CONFIGURE_DEPENDS src/base/*.c src/capture/*.c src/trace/*.c src/table/*.c
@@ -40,8 +55,8 @@ add_executable(wisp ${cli_sources})
 target_link_libraries(wisp PRIVATE wisp_core)
 # Unlike the header's sources, these reuse private names.
 set_target_properties(wisp wisp_core PROPERTIES UNITY_BUILD OFF)
-if(TARGET wisp_preload)
-  add_dependencies(wisp wisp_preload)
+if(preloaded_libraries)
+  add_dependencies(wisp ${preloaded_libraries})
 endif()
 if(WIN32)
   # MinGW's isnan and its like draw this warning for every double.

@@ -151,6 +151,14 @@
 #define WISP_WAIT_END() WISPI_END()
 #define WISP_WAKE(name, key) WISPI_FLOW(wisp_wake, "" name "", WISPI_KEY(key))
 
+/* ---- Your own allocators -------------------------------------------------------------------- */
+
+/* A block of a pool, for `wisp heap`. Record it once it is taken, and its free before it is given
+ * back. An address is a pointer or an integer, and zero is ignored. Frees go on while paused. */
+#define WISP_ALLOC(pool, address, size)                                                            \
+    WISPI_ALLOCATION("" pool "", WISPI_KEY(address), WISPI_CAST(uint64_t, size))
+#define WISP_FREE(pool, address) WISPI_RELEASE_BLOCK("" pool "", WISPI_KEY(address))
+
 /* ---- Labels --------------------------------------------------------------------------------- */
 
 /* Labels are recorded while paused, but not while stopped. The last one given wins.
@@ -320,6 +328,10 @@ WISP_API void wisp_receive(wisp_site *name, uint64_t key);
 WISP_API void wisp_wake(wisp_site *name, uint64_t key);
 WISP_API void wisp_wait_begin(wisp_site *name, uint64_t key);
 WISP_API void wisp_wait_end(void);
+
+/* The site's name is the pool's. */
+WISP_API void wisp_alloc(wisp_site *pool, uint64_t address, uint64_t size);
+WISP_API void wisp_free(wisp_site *pool, uint64_t address);
 
 WISP_API void wisp_thread_name(const char *text, size_t size);
 WISP_API void wisp_thread_order(int64_t order);

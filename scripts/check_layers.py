@@ -15,7 +15,7 @@ USES: dict[str, set[str]] = {
     "record": HEADER | {"api", "chrome", "platform"},
     "bare": {"api", "format"},
     "library": HEADER | {"api", "bare", "chrome", "platform", "record", "probes"},
-    "probes": set(),
+    "probes": {"format", "record"},
     "base": HEADER,
     "symbols": TOOL,
     "capture": TOOL | {"platform", "record", "symbols", "trace"},

@@ -49,8 +49,10 @@ fiber_switch 0
 fiber_end 9
 flow tile|write|10
 flow tile|read|10
+alloc pool|11|12
+free pool|11
 async_end 7
-evaluated 23
+evaluated 26
 """
 
 
@@ -94,12 +96,12 @@ def test_beside_a_back_end_the_trace_is_the_same(compiler, standard):
     assert run("./program").stdout == PRINTED
     assert run("./program", env=RECORD).stdout == PRINTED
     assert timeless_events() == expected
-    assert run("./program", env={**RECORD, "QUIET": "1"}).stdout == "evaluated 23\n"
+    assert run("./program", env={**RECORD, "QUIET": "1"}).stdout == "evaluated 26\n"
     assert timeless_events() == expected
     assert run("./program", env={"QUIET": "1"}).stdout == "evaluated 0\n"
 
     build("tiny.h", *BESIDE, compiler=compiler, standard=standard)
-    assert run("./program", env=RECORD).stdout.endswith("evaluated 23\n")
+    assert run("./program", env=RECORD).stdout.endswith("evaluated 26\n")
     assert timeless_events() == expected
 
 

@@ -59,6 +59,10 @@ static const char WISP_CATEGORY[] WISPI_UNUSED = "";
 #error "A back end has both WISP_ON_ASYNC_BEGIN and WISP_ON_ASYNC_END, or neither"
 #endif
 
+#if defined(WISP_ON_ALLOC) != defined(WISP_ON_FREE)
+#error "A back end has both WISP_ON_ALLOC and WISP_ON_FREE, or neither"
+#endif
+
 #ifndef WISP_BACKEND_WANTS
 #define WISP_BACKEND_WANTS(event) 1
 #endif
@@ -489,6 +493,28 @@ WISPI_INLINE void wispi_relay_async_end(const wispi_relayed_async *wispi_span)
 #define WISP_SEND(name, key) WISPI_RELAY_FLOW("send", wisp_send, "" name "", key)
 #define WISP_RECEIVE(name, key) WISPI_RELAY_FLOW("receive", wisp_receive, "" name "", key)
 #define WISP_WAKE(name, key) WISPI_RELAY_FLOW("wake", wisp_wake, "" name "", key)
+#endif
+
+/* ---- Allocators ----------------------------------------------------------------------------- */
+
+#ifdef WISP_ON_ALLOC
+#undef WISP_ALLOC
+#undef WISP_FREE
+#define WISP_ALLOC(pool, address, size)                                                            \
+    do {                                                                                           \
+        if (WISP_BACKEND_WANTS(alloc)) {                                                           \
+            const uint64_t wispi_number = WISPI_KEY(address),                                      \
+                           wispi_size = WISPI_CAST(uint64_t, size);                                \
+            WISPI_SOURCE("" pool "");                                                              \
+            WISP_ON_ALLOC(wispi_from, wispi_number, wispi_size);                                   \
+            WISPI_ALLOCATION("" pool "", wispi_number, wispi_size);                                \
+        } else {                                                                                   \
+            WISPI_ALLOCATION("" pool "", WISPI_KEY(address), WISPI_CAST(uint64_t, size));          \
+        }                                                                                          \
+    } while (0)
+#define WISP_FREE(pool, address)                                                                   \
+    WISPI_RELAY_NUMBER(free, "" pool "", uint64_t, WISPI_KEY(address),                             \
+                       WISP_ON_FREE(wispi_from, wispi_number), WISPI_RELEASE_BLOCK)
 #endif
 
 /* ---- Labels --------------------------------------------------------------------------------- */

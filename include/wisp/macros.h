@@ -211,6 +211,13 @@ WISPI_COUNTER_OF(long double, wispi_counter_long_double)
         wispi_wants(&wispi_here) ? wisp_wait_begin(&wispi_here, key) : (void)wispi_skip(0);        \
     } while (0)
 
+/* The barrier keeps it from being a tail call, which would take the caller off the stack. */
+#define WISPI_ALLOCATION(pool, address, size)                                                      \
+    WISPI_AT_SITE(pool, if (wispi_wants(&wispi_here)) wisp_alloc(&wispi_here, address, size);      \
+                  WISPI_BARRIER())
+#define WISPI_RELEASE_BLOCK(pool, address)                                                         \
+    WISPI_AT_SITE(pool, if (wispi_is_awake()) wisp_free(&wispi_here, address))
+
 #define WISPI_THREAD_NAME(...)                                                                     \
     WISPI_AT_FORMAT(if (wispi_is_recording()) wispi_name_format(&wispi_format, __VA_ARGS__),       \
                     __VA_ARGS__)

@@ -176,3 +176,25 @@ WISP_API void wisp_wake(wisp_site *name, uint64_t key)
 {
     wispi_deliver_flow(WISPI_WAKE, name, key);
 }
+
+#if defined(WISP_BARE_METAL) || defined(__EMSCRIPTEN__)
+#define WISPI_CALLER() 0
+#else
+#define WISPI_CALLER() (uintptr_t) WISPI_RETURN_ADDRESS()
+#endif
+
+WISP_API WISPI_NOINLINE void wisp_alloc(wisp_site *pool, uint64_t address, uint64_t size)
+{
+    wispi_value values[3];
+    values[0] = wispi_uint(address);
+    values[1] = wispi_uint(size);
+    values[2] = wispi_uint(WISPI_CALLER());
+    if (pool && address)
+        wispi_deliver(WISPI_ALLOC, pool, values, WISPI_COUNT(values));
+}
+
+WISP_API void wisp_free(wisp_site *pool, uint64_t address)
+{
+    if (pool && address)
+        wispi_send(WISPI_FREE, pool, wispi_uint(address));
+}

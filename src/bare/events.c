@@ -60,7 +60,7 @@ WISPI_PRIVATE bool wispi_is_wanted(const wispi_track *track, uint32_t kind, wisp
     if (kind >= WISPI_ARG && kind <= WISPI_WORK)
         return wispi_has_span(track);
     return kind >= WISPI_PROCESS || kind == WISPI_ASYNC_END || kind == WISPI_ASYNC_ARG ||
-           wispi_is_on(site);
+           kind == WISPI_FREE || wispi_is_on(site);
 }
 
 WISPI_INTERNAL WISPI_SMALL void wispi_deliver(uint32_t kind, wisp_site *site,

@@ -88,17 +88,17 @@ static char *alias_of(const char *library, bool may_outlive_us)
 }
 
 /* Beside the tool where it was built, or where it is installed from there, so both may be moved. */
-static char *find_hooks(void)
+static char *find_library(const char *name, const char *what_needs_it)
 {
     char *tool = realpath("/proc/self/exe", NULL);
     if (!tool)
         return NULL;
     *strrchr(tool, '/') = 0;
-    char *built = format_text("%s/libwisp-preload.so", tool);
-    char *installed = format_text("%s/" PRELOAD_FOLDER "/libwisp-preload.so", tool);
+    char *built = format_text("%s/%s", tool, name);
+    char *installed = format_text("%s/" PRELOAD_FOLDER "/%s", tool, name);
     char *library = realpath(access(built, R_OK) ? installed : built, NULL);
     if (!library)
-        say("warning: %s is missing, so -finstrument-functions will record nothing", installed);
+        say("warning: %s is missing, so %s will record nothing", installed, what_needs_it);
     free(installed);
     free(built);
     free(tool);
@@ -107,11 +107,15 @@ static char *find_hooks(void)
 
 void preload_hooks(const char *program, bool may_outlive_us, bool with_probes)
 {
-    (void)with_probes;
-    char *library = loader_of(program) == IS_FOREIGN ? NULL : find_hooks();
+    if (loader_of(program) == IS_FOREIGN)
+        return;
+    char *library = with_probes ? find_library("libwisp-probes.so", "--heap, --locks and timers")
+                                : find_library("libwisp-preload.so", "-finstrument-functions");
     if (library) {
         char *alias = strpbrk(library, " :") ? alias_of(library, may_outlive_us) : NULL;
-        extend_variable("LD_PRELOAD", "", alias ? alias : library);
+        const char *name = alias ? alias : library;
+        /* The probes must come before any allocator that the user preloads. */
+        extend_variable("LD_PRELOAD", with_probes ? name : "", with_probes ? "" : name);
         /* AddressSanitizer would refuse to start behind another library. */
         extend_variable("ASAN_OPTIONS", "verify_asan_link_order=0", "");
         free(alias);

@@ -38,7 +38,7 @@ WISPI_PRIVATE uint32_t wispi_firmware_site(wispi_trace *trace, const wispi_sourc
 
 WISPI_PRIVATE void wispi_add_address_site(wispi_trace *trace, uint32_t process, uint32_t id)
 {
-    wispi_site_info site = {0, 0, 0, 0, WISPI_SITE_FUNCTION | WISPI_SITE_SCOPED, 0, 0};
+    wispi_site_info site = {0, 0, 0, 0, WISPI_SITE_FUNCTION | (uint32_t)WISPI_SITE_SCOPED, 0, 0};
     uint32_t *number = wispi_map_at(&trace->site_numbers, wispi_key(process, id));
     if (*number)
         return;

@@ -45,6 +45,7 @@
 
 #include "record/api.c"
 #include "record/api_flow.c"
+#include "record/blocks.c"
 #include "record/calls.c"
 #include "record/chunks.c"
 #include "record/clock.c"
@@ -64,6 +65,7 @@
 #include "record/hook_table.c"
 #include "record/intern.c"
 #include "record/labels.c"
+#include "record/memo.c"
 #include "record/names.c"
 #include "record/page.c"
 #include "record/pool.c"
@@ -75,6 +77,7 @@
 #include "record/sites.c"
 #include "record/slot.c"
 #include "record/snapshot.c"
+#include "record/stacks.c"
 #include "record/threads.c"
 #include "record/turn.c"
 #include "record/unwind.c"

@@ -3,3 +3,8 @@
 #define WISP_FUNCTION_HOOKS
 #define WISP_IMPLEMENTATION
 #include "wisp.h"
+
+/* NOLINTBEGIN(bugprone-suspicious-include): these need what is private to the recorder. */
+#include "probes/events.c"
+#include "probes/unwinder.c"
+/* NOLINTEND(bugprone-suspicious-include) */

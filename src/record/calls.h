@@ -71,6 +71,10 @@ WISPI_INLINE uint32_t wispi_call_nesting(const wispi_call *call)
 
 /* ---- hook_table.c: on an entered stream ---- */
 
+/* These two fail only for want of memory. */
+WISPI_INTERNAL bool wispi_locate(uintptr_t address, wispi_function_key *key);
+WISPI_INTERNAL wisp_site *wispi_function_site(uintptr_t address, uint32_t flags);
+WISPI_INTERNAL bool wispi_traces_calls(void);
 /* NULL if there is no memory. A function of zero stands for a place where exceptions are caught. */
 WISPI_INTERNAL wispi_hook *wispi_find_hook(wispi_stream *stream, uintptr_t place,
                                            uintptr_t function);

@@ -1,5 +1,5 @@
 /* Every event that the inlined path does not write. */
-#include "record/process.h"
+#include "record/stacks.h"
 
 /* An event this long after the last clock pair gets a new one. That bounds how far its time is
  * extrapolated, and catches a sleep of the whole machine. */
@@ -252,6 +252,11 @@ WISPI_INTERNAL void wispi_host_event(uint32_t kind, wisp_site *site, const wispi
     stream = wispi_enter(WISPI_TOKEN_NONE);
     if (!stream) {
         wispi_count_unattached(1);
+        return;
+    }
+    if (wispi_is_pooled(kind)) {
+        wispi_write_pooled(stream, kind, site, values, count);
+        wispi_leave(stream);
         return;
     }
     if (wispi_is_woven(kind) || wispi_is_flow(kind))

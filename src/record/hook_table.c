@@ -14,7 +14,9 @@ static struct {
 WISPI_PRIVATE wisp_site *wispi_site_for(const void *name, size_t name_size, const char *file,
                                         uint32_t flags, size_t extra)
 {
-    const char *category = flags & WISPI_SITE_FUNCTION ? "function" : "";
+    const char *category = flags & WISPI_SITE_PROBE      ? "thread"
+                           : flags & WISPI_SITE_FUNCTION ? "function"
+                                                         : "";
     wisp_site model = {0, 0, 0, flags, 0, (uint32_t)name_size, (const char *)name, file, category};
     return wispi_intern_site(&model, strlen(file), strlen(category), extra);
 }
@@ -46,18 +48,26 @@ WISPI_PRIVATE wisp_site *wispi_module_site(const wispi_module *module)
     return known ? WISPI_ACQUIRE(known) : NULL;
 }
 
-/* Its extra word is the answer of `wisp record` about it. */
-WISPI_PRIVATE wisp_site *wispi_function_site(uintptr_t address)
+WISPI_INTERNAL bool wispi_locate(uintptr_t address, wispi_function_key *key)
 {
-    wispi_function_key key = {NULL, address};
     wispi_module module;
-    if (wispi_os_find_module(address, &module)) {
-        key.module = wispi_module_site(&module);
-        key.address -= module.bias;
-        if (!key.module)
-            return NULL;
-    }
-    return wispi_site_for(&key, sizeof key, "", WISPI_SITE_FUNCTION | (uint32_t)WISPI_SITE_SCOPED,
+    key->module = NULL;
+    key->address = address;
+    if (!address || !wispi_os_find_module(address, &module))
+        return true;
+    key->module = wispi_module_site(&module);
+    key->address -= module.bias;
+    return key->module != NULL;
+}
+
+/* Its extra word is the answer of `wisp record` about it. */
+WISPI_INTERNAL wisp_site *wispi_function_site(uintptr_t address, uint32_t flags)
+{
+    wispi_function_key key;
+    if (!wispi_locate(address, &key))
+        return NULL;
+    return wispi_site_for(&key, sizeof key, "",
+                          flags | WISPI_SITE_FUNCTION | (uint32_t)WISPI_SITE_SCOPED,
                           sizeof(uint32_t));
 }
 
@@ -86,7 +96,7 @@ WISPI_INTERNAL wispi_hook *wispi_find_hook(wispi_stream *stream, uintptr_t place
                                            uintptr_t function)
 {
     uint64_t start = wispi_ticks(stream->recording);
-    wisp_site *site = wispi_function_site(function ? function : place), *node = NULL;
+    wisp_site *site = wispi_function_site(function ? function : place, 0), *node = NULL;
     uintptr_t key[] = {place, function, (uintptr_t)site};
     wispi_hook *hook;
     if (site)
@@ -138,6 +148,11 @@ WISPI_INTERNAL wispi_site_state wispi_check_hook(wispi_stream *stream, wispi_hoo
     return state;
 }
 
+WISPI_INTERNAL bool wispi_traces_calls(void)
+{
+    return WISPI_LOAD(&wispi_hooks.used) != 0;
+}
+
 WISPI_INTERNAL void wispi_host_unloading(int step)
 {
     size_t i;
@@ -147,6 +162,8 @@ WISPI_INTERNAL void wispi_host_unloading(int step)
     for (i = 0; step && i < WISPI_HOOK_TABLE && WISPI_LOAD(&wispi_hooks.used); i++)
         if (WISPI_LOAD(wispi_hook_table + i))
             WISPI_STORE(wispi_hook_table + i, (wispi_hook *)NULL);
+    if (step)
+        WISPI_ADD(&wispi_process.unloads, 1u);
     if (step < 0)
         WISPI_ADD(&wispi_hooks.unloading, UINT32_MAX);
 }

@@ -133,7 +133,12 @@ typedef struct wispi_process_state {
     bool read_environment, started, watching_threads, paused_by_program, categories_by_option;
     bool permanent; /* This copy is never unloaded. */
     uint32_t copies, sites, serials, halts;
-    uint32_t has_async; /* Some async span has been recorded. */
+    uint32_t has_async;  /* Some async span has been recorded. */
+    uint32_t has_blocks; /* Some allocation has been. */
+    uint32_t stacks, unloads;
+    struct wispi_memo *stack_numbers;
+    /* Numbers the stack that a return address is the top of, or gives zero. May be NULL. */
+    uint32_t (*stack_from)(wispi_stream *stream, uintptr_t return_address);
     uintptr_t tickets;
     size_t buffer_used;
     char categories[WISPI_MAX_CATEGORIES];
@@ -144,6 +149,7 @@ typedef struct wispi_thread_state {
     uint64_t suppressed;
     bool guarded;       /* Events now come from code that Wisp itself called, and are ignored. */
     bool was_idle;      /* No event was under way when the guard went up. */
+    bool has_exited;    /* Its stream has been taken back. */
     bool missed_begins; /* Before a fork, or for want of a stream. */
 } wispi_thread_state;
 

@@ -134,6 +134,7 @@ WISPI_PRIVATE void wispi_thread_exited(void)
     }
     if (!wispi_begin_locked(&guard))
         return;
+    wispi_me.has_exited = true;
     stream = wispi_me.stream;
     if (stream) {
         if (stream->recording == wispi_process.current) {

@@ -27,6 +27,13 @@ WISPI_UNSANITIZED WISPI_PRIVATE uintptr_t wispi_find_slot_of(const wispi_hook_ca
     return (uintptr_t)word;
 }
 
+/* A search could stop at a copy that the function's last call left in its frame. */
+WISPI_UNSANITIZED WISPI_PRIVATE bool wispi_is_slot_of(uintptr_t slot, const wispi_hook_call *at)
+{
+    return (slot / WISPI_PAGE == at->stack / WISPI_PAGE || wispi_os_is_readable(slot)) &&
+           *(const volatile uintptr_t *)slot == at->call_site;
+}
+
 WISPI_INLINE wispi_call *wispi_top_call(const wispi_stream *stream)
 {
     return stream->calls.stack + stream->calls.count;
@@ -119,7 +126,8 @@ WISPI_INTERNAL uintptr_t wispi_place_call(wispi_stream *stream, wispi_hook *hook
     slot = stream->calls.count && !is_foreign && top->call_site == at->call_site &&
                    (known ? known > 1 : wispi_shares_frame(top, at))
                ? top->slot
-               : wispi_find_slot_of(at);
+           : known == 1 && wispi_is_slot_of(slot, at) ? slot
+                                                      : wispi_find_slot_of(at);
     for (; stream->calls.count && !is_foreign; top = wispi_top_call(stream)) {
         bool same_site = top->call_site == at->call_site;
         if (wispi_is_deeper(slot, same_site ? top->slot - top->frame_size : top->slot, signals))

@@ -14,6 +14,8 @@ PROBES = {
     "begin": "ssssd",
     "end": "",
     "flow": "ssd",
+    "alloc": "sdd",
+    "free": "sd",
     "arg_int": "sd",
     "fiber_name": "ds",
     "async_begin": "dss",
@@ -51,7 +53,7 @@ def as_printed(line):
     if probe == "begin":
         assert values[3].endswith("events.c") and int(values[4]) > 0
         values[3:] = ["spans"]
-    elif PROBES.get(probe) == "sdd":
+    elif PROBES.get(probe) == "sdd" and probe != "alloc":
         (real,) = struct.unpack("d", struct.pack("q", int(values[2])))
         assert int(values[1]) == int(real)
         values[1:] = [f"{real:g}"]
@@ -75,7 +77,7 @@ def test_only_an_attached_probe_evaluates_its_arguments():
 
 def test_the_recorder_runs_beside_the_probes():
     build("usdt.h", *BESIDE)
-    assert run("./program", env=RECORD).stdout == "evaluated 23\n"
+    assert run("./program", env=RECORD).stdout == "evaluated 26\n"
     assert counts()["load %d %s"] == 1
     assert attach("mark") == ["mark tick %d|tick 5", "evaluated 1"]
 
@@ -83,7 +85,7 @@ def test_the_recorder_runs_beside_the_probes():
 def test_without_semaphores_the_probes_are_always_on():
     build("usdt.h", "-include", "sys/sdt.h")
     assert not any(int(semaphore, 16) for _, semaphore, _ in notes())
-    assert attach("mark") == ["mark tick %d|tick 5", "evaluated 23"]
+    assert attach("mark") == ["mark tick %d|tick 5", "evaluated 26"]
 
 
 @pytest.mark.parametrize("compiler, standard", EVERY_COMPILER)

@@ -79,6 +79,8 @@ enum colour { RED, GREEN };
         WISP_RECEIVE("queue", id);                                                                 \
         WISP_WAIT_BEGIN("wait", id);                                                               \
         WISP_WAKE("wait", id);                                                                     \
+        WISP_ALLOC("pool", id, sizeof(int));                                                       \
+        WISP_FREE("pool", id);                                                                     \
         WISP_WAIT_END();                                                                           \
     } while (0)
 
@@ -117,6 +119,8 @@ static void flow_functions(const char *text, size_t size, uint64_t id)
     wisp_wait_begin(site, id);
     wisp_wake(site, id);
     wisp_wait_end();
+    wisp_alloc(site, id, size);
+    wisp_free(site, id);
 }
 
 static void functions(const char *text, size_t size)

@@ -67,6 +67,8 @@ static void fibers_and_flows(void)
     WISP_FIBER_END(counted(9));
     WISP_WRITE("tile", counted(10));
     WISP_READ("tile", counted(10));
+    WISP_ALLOC("pool", counted(11), counted(12));
+    WISP_FREE("pool", counted(11));
 }
 
 int main(void)

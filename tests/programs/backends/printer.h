@@ -26,5 +26,8 @@
 #define WISP_ON_ASYNC_END(source, id) printf("async_end %" PRIu64 "\n", id)
 #define WISP_ON_FLOW(source, verb, key)                                                            \
     printf("flow %s|%s|%" PRIu64 "\n", (source)->name, verb, key)
+#define WISP_ON_ALLOC(source, address, size)                                                       \
+    printf("alloc %s|%" PRIu64 "|%" PRIu64 "\n", (source)->name, address, size)
+#define WISP_ON_FREE(source, address) printf("free %s|%" PRIu64 "\n", (source)->name, address)
 #define WISP_ON_THREAD_NAME(text) printf("thread_name %s\n", text)
 #define WISP_ON_INFO(source, text) printf("info %s|%s\n", (source)->name, text)
