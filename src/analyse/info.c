@@ -73,7 +73,8 @@ static void put_files(output *out, const wispi_trace *trace)
 static void add_ending(wispi_builder *text, const wispi_source *source,
                        const wispi_process_info *process)
 {
-    bool has_result = source->has_result && source->result_pid == process->pid;
+    bool has_result =
+        source->has_result && source->result_pid == process->pid && !process->was_replaced;
     if (has_result && source->result_signal)
         add_formatted(text, "killed by signal %" PRIu64, source->result_signal);
     else if (has_result && source->result_status > INT32_MAX) /* Windows' own are known in hex. */

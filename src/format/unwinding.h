@@ -62,10 +62,6 @@ WISPI_INLINE bool step_out(frame_registers *frame, unwind_rule rule, stack_reade
     uint64_t offset = (uint64_t)(int64_t)(rule.kind_and_offset & ~7), base, link = frame->link;
     rule_kind kind = kind_of_rule(rule);
     frame->link = 0;
-    /* The commonest frame of all, in which no load has to wait for the rule. */
-    if (kind == RULE_FROM_FP && (int64_t)offset + INT64_C(8) * rule.fp_slot == 0 && offset == 16 &&
-        rule.return_slot == -1)
-        return step_by_frame_pointer(frame, read, context);
     if (kind == RULE_FROM_SP)
         base = frame->sp + offset;
     else if (kind == RULE_FROM_FP)

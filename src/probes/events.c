@@ -88,12 +88,13 @@ WISPI_INLINE unsigned char *put_address(unsigned char *out, uint64_t address)
     return out + last + 1;
 }
 
-/* Writes the first `count` numbers, and leaves the stream. */
+/* Writes the first `count` numbers, and leaves the stream. A fence before the clock would cost a
+ * fifth more, so the reader allows for a tick that was read a little early. */
 WISPI_INLINE void write_block(wispi_stream *stream, uint32_t kind, uint32_t count, uint64_t address,
                               uint64_t size, uint32_t stack)
 {
     wispi_writer *writer = &stream->writer;
-    wispi_order_ticks();
+
     uint64_t now = wispi_cpu_ticks(), delta = now - writer->last, cursor = writer->cursor;
     WISPI_BARRIER();
     if (WISPI_LIKELY(delta < 1u << WISPI_BEGIN_DELTA_BITS && !stream->own_ticks &&

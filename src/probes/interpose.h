@@ -32,6 +32,8 @@ static inline any_function *next_function(any_function **known, const char *name
 /* dlclose, without telling the recorder. */
 int close_library(void *library);
 
+void forget_unloaded_code(void);
+
 /* Counts the calls of dlclose. */
 extern unsigned libraries_closed;
 

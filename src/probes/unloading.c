@@ -15,6 +15,7 @@ EXPORTED int dlclose(void *library)
     int result = close_library(library);
     WISPI_ADD(&libraries_closed, 1u);
     wispi_unloading(-1);
+    forget_unloaded_code();
     return result;
 }
 

@@ -1,8 +1,8 @@
 #include "probes/unwinder.h"
 
-#if CAN_UNWIND
-
 #include "probes/probe.h"
+
+#if CAN_UNWIND
 
 #include <signal.h>
 #include <ucontext.h>
@@ -59,7 +59,7 @@ WISPI_INLINE void look_at(stack_view *view, uintptr_t sp)
 }
 
 /* A library that is loaded again need not be asked about again. */
-static WISPI_NOINLINE uint64_t learn_rule(wispi_stream *stream, uintptr_t address, uint64_t key)
+static uint64_t learn_rule(wispi_stream *stream, uintptr_t address, uint64_t key)
 {
     packed_rule found = {.rule.kind_and_offset = RULE_UNKNOWN};
     wispi_function_key place;
@@ -80,18 +80,13 @@ static WISPI_NOINLINE uint64_t learn_rule(wispi_stream *stream, uintptr_t addres
     return found.bits;
 }
 
-WISPI_INLINE unwind_rule rule_for(wispi_stream *stream, uint64_t era, uintptr_t address)
+static unwind_rule rule_for(wispi_stream *stream, uintptr_t address)
 {
-    uint64_t key = wispi_stir(era, address);
+    uint64_t key = wispi_stir(wispi_stir(0, WISPI_LOAD(&wispi_process.unloads)), address);
     packed_rule found = {.bits = wispi_recall(WISPI_ACQUIRE(&rules_by_address), key)};
     if (WISPI_UNLIKELY(!found.bits))
         found.bits = learn_rule(stream, address, key);
     return found.rule;
-}
-
-WISPI_INLINE uint64_t era_of_code(void)
-{
-    return wispi_stir(0, WISPI_LOAD(&wispi_process.unloads));
 }
 
 static frame_registers interrupted(const ucontext_t *context)
@@ -130,50 +125,137 @@ static WISPI_NOINLINE uint32_t learn_stack(wispi_stream *stream, const uintptr_t
     return number;
 }
 
-/* A stack is known by a hash of 64 bits. Among a million, two agree once in 30 million runs. */
-static uint32_t walk_stack(wispi_stream *stream, frame_registers frame, uintptr_t address)
+/* Most frames have one of a few simple shapes, and a return address finds its own with one load. An
+ * entry is the address, the frame pointer's slot below the base, and the frame's size in words. */
+enum { SHAPE_BITS = 13, SHAPE_OF_FP_FRAME = 1 << 8, SHAPE_OF_OUTERMOST = 2 << 8 };
+static uint64_t shapes[1 << SHAPE_BITS];
+
+WISPI_INLINE uint64_t *shape_at(uint64_t pc)
 {
+    return shapes + pc % WISPI_COUNT(shapes);
+}
+
+static void keep_shape(uint64_t pc, unwind_rule rule)
+{
+    int32_t words = rule.kind_and_offset >> 3;
+    uint64_t shape = kind_of_rule(rule) == RULE_OUTERMOST ? SHAPE_OF_OUTERMOST : 0;
+    if (kind_of_rule(rule) == RULE_FROM_FP && rule.return_slot == -1 && words == 2 &&
+        rule.fp_slot == -2)
+        shape = SHAPE_OF_FP_FRAME;
+    if (kind_of_rule(rule) == RULE_FROM_SP && rule.return_slot == -1 && words > 0 && words < 256 &&
+        rule.fp_slot <= 0 && -rule.fp_slot <= words)
+        shape = (uint64_t)(-rule.fp_slot << 8 | words);
+    if (shape)
+        WISPI_STORE(shape_at(pc), pc << 16 | shape);
+}
+
+void forget_unloaded_code(void)
+{
+    for (size_t i = 0; i < WISPI_COUNT(shapes) && WISPI_LOAD(&rules_by_address); i++)
+        WISPI_STORE(shapes + i, 0);
+}
+
+typedef struct stack_walk {
+    frame_registers frame;
+    stack_view view;
+    uint64_t hash;
+    size_t count;
+    bool was_interrupted; /* The frame's pc is no return address. */
     uintptr_t addresses[WISPI_MAX_STACK + 1];
-    uint64_t hash = wispi_stack_seed(stream), era = era_of_code();
-    /* A handler may have interrupted the change of the thread's own window. */
-    stack_view view = {.now = stream->outer ? (stack_window){0} : last_window};
-    size_t count = 0;
-    look_at(&view, frame.sp);
-    for (;;) {
-        addresses[count++] = address;
-        hash = wispi_stir(hash, address);
-        if (WISPI_UNLIKELY(count > WISPI_MAX_STACK))
-            break;
-        unwind_rule rule = rule_for(stream, era, address);
-        if (WISPI_UNLIKELY(kind_of_rule(rule) == RULE_SIGNAL)) {
-            frame = beyond_signal(frame.sp);
-            address = frame.pc;
-            look_at(&view, frame.sp);
-        } else if (step_out(&frame, rule, read_stack, &view)) {
-            address = call_before(frame.pc);
+} stack_walk;
+
+WISPI_INLINE void add_address(stack_walk *walk, uintptr_t address)
+{
+    walk->addresses[walk->count++] = address;
+    walk->hash = wispi_stir(walk->hash, address);
+}
+
+/* These two return true at the outermost frame. This one stops at any that is not simple. */
+WISPI_INLINE bool take_simple_frames(stack_walk *walk)
+{
+    uint64_t pc = walk->frame.pc, sp = walk->frame.sp, fp = walk->frame.fp, hash = walk->hash;
+    uint64_t last = walk->view.now.high - 16;
+    size_t count = walk->count;
+    for (uint64_t shape;
+         count < WISPI_MAX_STACK && pc && (shape = WISPI_LOAD(shape_at(pc))) >> 16 == pc;) {
+        uint64_t address = call_before(pc);
+        if ((uint16_t)shape == SHAPE_OF_FP_FRAME) {
+            if (WISPI_UNLIKELY(fp < sp || fp > last))
+                break;
+            sp = fp + 16;
+            fp = ((const uint64_t *)sp)[-2];
+        } else if ((uint8_t)shape) {
+            uint64_t base = sp + (uint64_t)8 * (uint8_t)shape, slot = (uint8_t)(shape >> 8);
+            if (WISPI_UNLIKELY(base > last))
+                break;
+            uint64_t saved = *((const uint64_t *)base - slot);
+            sp = base;
+            fp = slot ? saved : fp;
         } else {
-            break;
+            walk->count = count;
+            walk->hash = hash;
+            add_address(walk, address);
+            return true;
         }
-        if (frame.pc < WISPI_PAGE)
-            break;
-        if (WISPI_UNLIKELY(count == WISPI_MAX_STACK))
-            address = 0;
+        pc = ((const uint64_t *)sp)[-1];
+        walk->addresses[count++] = address;
+        hash = wispi_stir(hash, address);
     }
+    walk->frame = (frame_registers){pc, sp, fp, 0};
+    walk->count = count;
+    walk->hash = hash;
+    return false;
+}
+
+static WISPI_NOINLINE bool take_any_frame(wispi_stream *stream, stack_walk *walk)
+{
+    frame_registers *frame = &walk->frame;
+    uintptr_t address = walk->was_interrupted ? frame->pc : call_before(frame->pc);
+    if (frame->pc < WISPI_PAGE)
+        return true;
+    add_address(walk, walk->count < WISPI_MAX_STACK ? address : 0);
+    if (walk->count > WISPI_MAX_STACK)
+        return true;
+    unwind_rule rule = rule_for(stream, address);
+    if (!walk->was_interrupted)
+        keep_shape(frame->pc, rule);
+    walk->was_interrupted = kind_of_rule(rule) == RULE_SIGNAL;
+    if (!walk->was_interrupted)
+        return !step_out(frame, rule, read_stack, &walk->view);
+    *frame = beyond_signal(frame->sp);
+    look_at(&walk->view, frame->sp);
+    return false;
+}
+
+/* A stack is known by a hash of 64 bits. Among a million, two agree once in 30 million runs. */
+WISPI_INLINE uint32_t walk_stack(wispi_stream *stream, frame_registers frame, bool was_interrupted)
+{
+    stack_walk walk;
+    walk.frame = frame;
+    walk.hash = wispi_stack_seed(stream);
+    walk.count = 0;
+    walk.was_interrupted = was_interrupted;
+    /* A handler may have interrupted the change of the thread's own window. */
+    walk.view = (stack_view){.now = stream->outer ? (stack_window){0} : last_window};
+    look_at(&walk.view, frame.sp);
+    while ((walk.was_interrupted || !take_simple_frames(&walk)) && !take_any_frame(stream, &walk))
+        continue;
     if (!stream->outer)
-        last_window = view.now;
-    uint32_t number = (uint32_t)wispi_recall(WISPI_ACQUIRE(&wispi_process.stack_numbers), hash);
-    return WISPI_LIKELY(number) ? number : learn_stack(stream, addresses, count, hash);
+        last_window = walk.view.now;
+    uint32_t number =
+        (uint32_t)wispi_recall(WISPI_ACQUIRE(&wispi_process.stack_numbers), walk.hash);
+    return WISPI_LIKELY(number) ? number
+                                : learn_stack(stream, walk.addresses, walk.count, walk.hash);
 }
 
 WISPI_INTERNAL uint32_t stack_of_caller(wispi_stream *stream, const frame_registers *caller)
 {
-    return caller ? walk_stack(stream, *caller, call_before(caller->pc)) : 0;
+    return caller ? walk_stack(stream, *caller, false) : 0;
 }
 
 WISPI_INTERNAL uint32_t stack_of_signal(wispi_stream *stream, const void *context)
 {
-    frame_registers frame = interrupted(context);
-    return walk_stack(stream, frame, frame.pc);
+    return walk_stack(stream, interrupted(context), true);
 }
 
 static WISPI_NOINLINE uint32_t stack_from(wispi_stream *stream, uintptr_t return_address)
@@ -184,8 +266,7 @@ static WISPI_NOINLINE uint32_t stack_from(wispi_stream *stream, uintptr_t return
     for (int i = 0; i < MOST_OWN_FRAMES; i++) {
         if (call_before(frame.pc) == call_before(return_address))
             return stack_of_caller(stream, &frame);
-        if (!step_out(&frame, rule_for(stream, era_of_code(), call_before(frame.pc)), read_stack,
-                      &view))
+        if (!step_out(&frame, rule_for(stream, call_before(frame.pc)), read_stack, &view))
             break;
     }
     return 0;
@@ -194,6 +275,12 @@ static WISPI_NOINLINE uint32_t stack_from(wispi_stream *stream, uintptr_t return
 __attribute__((constructor)) static void offer_stacks(void)
 {
     WISPI_STORE(&wispi_process.stack_from, stack_from);
+}
+
+#else
+
+void forget_unloaded_code(void)
+{
 }
 
 #endif
