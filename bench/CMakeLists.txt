@@ -15,6 +15,13 @@ target_link_libraries(latency PRIVATE wisp::wisp)
 add_executable(tasks tasks.c)
 target_link_libraries(tasks PRIVATE wisp::wisp)
 
+add_executable(allocations_plain allocations.c)
+target_compile_options(allocations_plain PRIVATE -fomit-frame-pointer)
+target_link_libraries(allocations_plain PRIVATE Threads::Threads)
+add_executable(allocations_pointers allocations.c)
+target_compile_options(allocations_pointers PRIVATE -fno-omit-frame-pointer)
+target_link_libraries(allocations_pointers PRIVATE Threads::Threads)
+
 add_executable(measure measure.c)
 
 add_executable(fib_plain fib.c)

@@ -15,3 +15,9 @@ target_link_libraries(cholesky PRIVATE wisp_header Threads::Threads m)
 
 add_executable(cache cache/cache.c)
 target_link_libraries(cache PRIVATE wisp_header)
+
+# For `wisp record --heap`, which needs nothing from the program.
+foreach(name hello leak leak_threads churn churn_threads)
+  add_executable(heap_${name} heap/${name}.c)
+  target_link_libraries(heap_${name} PRIVATE Threads::Threads)
+endforeach()

@@ -67,6 +67,8 @@ bool replace_file(const char *from, const char *to);
 
 void set_variable(const char *name, const char *value);
 void nap(int ms);
+/* A hint for a large allocation that is about to be filled: it saves page faults. */
+void favour_huge_pages(void *bytes, size_t size);
 
 /* No signal goes to the thread. Returns 0 or an errno value. */
 int start_background_thread(pthread_t *thread, void *(*run)(void *), void *context);

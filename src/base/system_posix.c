@@ -10,6 +10,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -132,6 +133,18 @@ bool replace_file(const char *from, const char *to)
 void set_variable(const char *name, const char *value)
 {
     setenv(name, value, 1);
+}
+
+void favour_huge_pages(void *bytes, size_t size)
+{
+#ifdef MADV_HUGEPAGE
+    size_t skew = (uintptr_t)bytes % (size_t)sysconf(_SC_PAGESIZE);
+    if (size >= 4 << 20)
+        madvise((char *)bytes - skew, size + skew, MADV_HUGEPAGE);
+#else
+    (void)bytes;
+    (void)size;
+#endif
 }
 
 void nap(int ms)

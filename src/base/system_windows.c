@@ -260,6 +260,12 @@ void set_variable(const char *name, const char *value)
     SetEnvironmentVariableA(name, value);
 }
 
+void favour_huge_pages(void *bytes, size_t size)
+{
+    (void)bytes;
+    (void)size;
+}
+
 void nap(int ms)
 {
     Sleep((DWORD)ms);

@@ -42,7 +42,7 @@ typedef struct command {
 
 extern const command record_command, info_command, report_command, tree_command, callers_command,
     annotate_command, frames_command, path_command, events_command, export_command, ctl_command,
-    pack_command;
+    pack_command, heap_command;
 
 /* Exits after --help, and fails on bad usage. */
 void read_options(invocation *call, int count, char **arguments);

@@ -1,0 +1,290 @@
+#include "trace/blocks.h"
+
+#include "base/memory.h"
+
+#include <stdlib.h>
+
+/* Times can put close events of different threads in the wrong order, so events wait in a ring,
+ * where they are sorted by tick. That also gives time to fetch their blocks from memory. */
+enum { RING = 4096, BATCH = 256, SLOT_LEAD = 16, RECORD_LEAD = 8, MOST_TIED = 1024 };
+
+typedef enum { ALLOCATES, FREES, UNDOES } block_action;
+
+typedef struct block_event {
+    uint64_t tick, address;
+    int64_t time;
+    uint32_t low_size, origin, heap, hash, track;
+    unsigned char action;
+    bool is_chosen;
+} block_event;
+
+/* All of an origin but its stack. It is interned, so it has no padding. */
+typedef struct block_context {
+    uint32_t track, site, span, high_size, is_chosen;
+} block_context;
+
+typedef struct block_track {
+    uint32_t process, source;
+    uint32_t site, heap; /* Of its last event. The heap is plus one. */
+    block_context context;
+    uint32_t context_number; /* Plus one. */
+    uint64_t last_search;
+    bool can_revive;
+    live_block freed;
+    int64_t freed_at;
+} block_track;
+
+void open_blocks(block_reader *reader, const trace_filter *filter, const char *activity)
+{
+    const wispi_trace *trace = filter->trace;
+    *reader = (block_reader){.ring = allocate(RING, sizeof(block_event)),
+                             .tracks = allocate(trace->tracks.count, sizeof(block_track))};
+    for (size_t i = 0; i < trace->tracks.count; i++) {
+        reader->tracks[i].process = wispi_track_at(trace, i)->process;
+        reader->tracks[i].source = wispi_process_at(trace, reader->tracks[i].process)->source;
+    }
+    open_block_table(&reader->live);
+    open_surroundings(&reader->events, filter, activity);
+}
+
+void close_blocks(block_reader *reader)
+{
+    close_surroundings(&reader->events);
+    close_block_table(&reader->live);
+    wispi_array_free(&reader->heaps);
+    wispi_array_free(&reader->origins);
+    wispi_map_free(&reader->heap_numbers);
+    wispi_map_free(&reader->origin_numbers);
+    wispi_strings_free(&reader->contexts);
+    free(reader->ring);
+    free(reader->tracks);
+}
+
+/* ---- Into the ring ---- */
+
+static block_event *waiting(const block_reader *reader, size_t place)
+{
+    return reader->ring + place % RING;
+}
+
+static uint32_t find_heap(block_reader *reader, block_track *track, uint32_t site)
+{
+    if (track->heap && track->site == site)
+        return track->heap - 1;
+    block_heap heap = {track->process, wispi_site_at(reader->events.filter->trace, site)->name};
+    uint32_t *number = wispi_map_at(&reader->heap_numbers, wispi_key(heap.process, heap.pool));
+    if (!*number) {
+        *WISPI_PUSH(block_heap, reader->heaps) = heap;
+        *number = (uint32_t)reader->heaps.count;
+    }
+    track->site = site;
+    track->heap = *number;
+    return *number - 1;
+}
+
+/* `values` begins with the stack. */
+static uint32_t find_origin(block_reader *reader, block_track *track, surrounding around,
+                            uint32_t high_size, wispi_bytes values)
+{
+    block_context context = {around.track, track->site, around.span, high_size, around.is_chosen};
+    if (!track->context_number || memcmp(&context, &track->context, sizeof context) != 0) {
+        wispi_string bytes = wispi_string_of((const char *)&context, sizeof context);
+        track->context = context;
+        track->context_number = wispi_intern(&reader->contexts, bytes) + 1;
+    }
+    uint32_t stack = wispi_take_stack(reader->events.filter->trace, track->process, &values);
+    uint64_t key = wispi_key(track->context_number, stack);
+    uint32_t number = wispi_map_get(&reader->origin_numbers, key);
+    if (number)
+        return number - 1;
+    *WISPI_PUSH(block_origin, reader->origins) =
+        (block_origin){track->heap - 1, track->site, stack, high_size, around};
+    return (*wispi_map_at(&reader->origin_numbers, key) = (uint32_t)reader->origins.count) - 1;
+}
+
+static bool belongs_before(const block_reader *reader, const wispi_event *event,
+                           const block_event *other)
+{
+    return (int64_t)(event->tick - other->tick) < 0 && event->track != other->track &&
+           reader->tracks[event->track].source == reader->tracks[other->track].source;
+}
+
+static void admit(block_reader *reader, const wispi_event *event, surrounding around)
+{
+    block_track *track = reader->tracks + event->track;
+    wispi_bytes values = event->values;
+    size_t place = reader->tail++;
+    for (; place > reader->head && belongs_before(reader, event, waiting(reader, place - 1));
+         place--)
+        *waiting(reader, place) = *waiting(reader, place - 1);
+    block_event *entry = waiting(reader, place);
+    entry->tick = event->tick;
+    entry->time = event->time;
+    entry->track = event->track;
+    entry->is_chosen = around.is_chosen;
+    entry->address = wispi_take_integer(&values);
+    entry->heap = find_heap(reader, track, event->site);
+    entry->hash = hash_block(&reader->live, entry->heap, entry->address);
+    if (event->kind == WISPI_FREE) {
+        entry->action = FREES;
+    } else if (values.at == values.end || *values.at == WISPI_NOTHING) {
+        entry->action = UNDOES;
+    } else {
+        uint64_t size = wispi_take_integer(&values);
+        entry->action = ALLOCATES;
+        entry->low_size = (uint32_t)size;
+        entry->origin = find_origin(reader, track, around, (uint32_t)(size >> 32), values);
+    }
+}
+
+static void fill_ring(block_reader *reader)
+{
+    while (reader->tail - reader->head < RING && !reader->is_drained) {
+        surrounding around;
+        const wispi_event *event = next_surrounded(&reader->events, &around);
+        if (!event)
+            reader->is_drained = true;
+        else if (event->kind == WISPI_ALLOC || event->kind == WISPI_FREE)
+            admit(reader, event, around);
+    }
+}
+
+/* ---- Out of it ---- */
+
+/* Past the tail, the ring has stale events, which do no harm. */
+static void fetch_ahead(const block_reader *reader)
+{
+    const block_table *live = &reader->live;
+    uint32_t hash = waiting(reader, reader->head + RECORD_LEAD)->hash;
+    const block_slot *slot = first_slot(live, hash);
+    __builtin_prefetch(first_slot(live, waiting(reader, reader->head + SLOT_LEAD)->hash));
+    if (slot->hash == hash && slot->record)
+        __builtin_prefetch(block_in(live, slot));
+}
+
+/* The slot that has the event's block, or else an empty one. */
+static block_slot *find_slot(const block_reader *reader, const block_event *event)
+{
+    block_slot *slot = first_slot(&reader->live, event->hash);
+    for (; slot->record; slot = next_slot(&reader->live, slot)) {
+        const live_block *block = block_in(&reader->live, slot);
+        if (slot->hash == event->hash && block->address == event->address &&
+            origin_at(reader, block->origin)->heap == event->heap)
+            break;
+    }
+    return slot;
+}
+
+/* The first event does not fit: it frees what is not live, or allocates what is. With a coarse
+ * clock, another thread's event of the same tick may have come before it. If so, that goes first.
+ */
+static bool untie(block_reader *reader)
+{
+    const block_event *first = waiting(reader, reader->head);
+    size_t end = WISPI_MIN(reader->tail, reader->head + MOST_TIED);
+    reader->tracks[first->track].last_search = ++reader->searches;
+    for (size_t at = reader->head + 1; at < end && waiting(reader, at)->tick == first->tick; at++) {
+        block_event other = *waiting(reader, at);
+        block_track *track = reader->tracks + other.track;
+        if (other.address != first->address || other.heap != first->heap ||
+            track->last_search == reader->searches)
+            continue;
+        track->last_search = reader->searches;
+        if (other.action != (first->action == FREES ? ALLOCATES : FREES))
+            continue;
+        for (; at > reader->head; at--)
+            *waiting(reader, at) = *waiting(reader, at - 1);
+        *waiting(reader, at) = other;
+        return true;
+    }
+    return false;
+}
+
+static const block_change *tell(block_reader *reader, block_fate fate, const live_block *block)
+{
+    block_change *change = &reader->change;
+    const block_origin *origin = origin_at(reader, block->origin);
+    change->fate = fate;
+    change->heap = origin->heap;
+    change->origin = block->origin;
+    change->address = block->address;
+    change->size = wispi_key(origin->high_size, block->low_size);
+    change->born = block->born;
+    return change;
+}
+
+/* Follows the first event. Returns NULL if that makes no change. */
+static const block_change *step(block_reader *reader)
+{
+    const block_event *event = waiting(reader, reader->head);
+    block_slot *slot = find_slot(reader, event);
+    if (event->action == (slot->record ? ALLOCATES : FREES) && untie(reader))
+        return NULL;
+    block_track *track = reader->tracks + event->track;
+    block_change *change = &reader->change;
+    change->time = change->ended = WISPI_MAX(change->time, event->time);
+    change->track = event->track;
+    change->is_chosen = event->is_chosen;
+    if (event->action == ALLOCATES && slot->record) { /* The event stays, for the next call. */
+        tell(reader, BLOCK_DISPLACED, block_in(&reader->live, slot));
+        remove_block(&reader->live, slot);
+        return change;
+    }
+    reader->head++;
+    if (event->action == ALLOCATES) {
+        live_block block = {event->address, change->time, event->low_size, event->origin};
+        insert_block(&reader->live, slot, event->hash, block);
+        return tell(reader, BLOCK_ALLOCATED, &block);
+    }
+    if (event->action == UNDOES) {
+        if (!track->can_revive || slot->record || track->freed.address != event->address ||
+            origin_at(reader, track->freed.origin)->heap != event->heap)
+            return NULL;
+        track->can_revive = false;
+        change->ended = track->freed_at;
+        insert_block(&reader->live, slot, event->hash, track->freed);
+        return tell(reader, BLOCK_REVIVED, &track->freed);
+    }
+    track->can_revive = slot->record;
+    if (!slot->record) {
+        change->fate = BLOCK_UNKNOWN;
+        change->heap = event->heap;
+        change->address = event->address;
+        return change;
+    }
+    track->freed = *block_in(&reader->live, slot);
+    track->freed_at = change->time;
+    tell(reader, BLOCK_FREED, block_in(&reader->live, slot));
+    remove_block(&reader->live, slot);
+    return change;
+}
+
+static const block_change *next_left(block_reader *reader)
+{
+    block_change *change = &reader->change;
+    while (reader->next_left < reader->live.records.count) {
+        const live_block *block = WISPI_AT(live_block, reader->live.records, reader->next_left++);
+        if (block->origin == WISPI_NONE)
+            continue;
+        change->time = WISPI_MAX(change->time, reader->events.filter->trace->end);
+        change->ended = change->time;
+        change->track = origin_at(reader, block->origin)->around.track;
+        change->is_chosen = origin_at(reader, block->origin)->around.is_chosen;
+        return tell(reader, BLOCK_LEFT, block);
+    }
+    return NULL;
+}
+
+const block_change *next_block_change(block_reader *reader)
+{
+    const block_change *change = NULL;
+    while (!change) {
+        if (reader->tail - reader->head <= RING - BATCH && !reader->is_drained)
+            fill_ring(reader);
+        if (reader->head == reader->tail)
+            return next_left(reader);
+        fetch_ahead(reader);
+        change = step(reader);
+    }
+    return change;
+}
