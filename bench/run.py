@@ -253,8 +253,10 @@ def sqlite() -> None:
 
 
 def main() -> None:
+    from heap import heap  # It uses the functions above.
+
     every = recording, fibers, ring, latency, idle, footprint, reading, path, functions, sqlite
-    groups = {group.__name__: group for group in every}
+    groups = {group.__name__: group for group in (*every, heap)}
     chosen = sys.argv[2:] or list(groups)
     if not set(chosen) <= set(groups):
         sys.exit(f"choose among: {' '.join(groups)}")
