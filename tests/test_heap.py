@@ -1,7 +1,9 @@
 """`wisp record --heap` and `wisp heap` on real programs."""
 
 import json
+import re
 import sys
+from pathlib import Path
 
 import pytest
 from harness import BUILD, pick, run, wisp
@@ -59,15 +61,28 @@ def test_every_allocation_function():
     assert pick([heap()], "unmatched_frees", "missing_frees") == [(0, 0)]
 
 
-def test_the_c_library_keeps_blocks_that_are_no_leaks():
-    record(build("library.c"), input="a line\n")
+@pytest.fixture(params=["as installed", "with no debug symbols"])
+def libc(request):
+    """The words that run a program with it. A copy with another build id finds no symbols."""
+    if request.param == "as installed":
+        return []
+    path = Path(re.search(r"=> (\S*/libc\.so\S*)", run("ldd", build("library.c")).stdout)[1])
+    content = bytearray(path.read_bytes())
+    content[content.index(b"\3\0\0\0GNU\0") + 8] ^= 0xFF
+    Path(path.name).write_bytes(content)
+    return ["env", f"LD_LIBRARY_PATH={Path.cwd()}"]
+
+
+def test_the_c_library_keeps_blocks_that_are_no_leaks(libc):
+    record(*libc, build("library.c"), input="a line\n")
+    assert not libc or "libc.so.6+0x" in wisp("heap", "--by", "stack").stdout
     answer = heap()
     assert leaks() == {} and answer["runtime_blocks"] > 20
     assert heap("--all")["leaked_bytes"] == answer["runtime_bytes"]
 
 
-def test_what_the_c_library_hands_out_can_leak():
-    record(build("library.c"), "forget", input="a line\n")
+def test_what_the_c_library_hands_out_can_leak(libc):
+    record(*libc, build("library.c"), "forget", input="a line\n")
     names = "strdup strndup wcsdup asprintf fopen opendir scandir realpath getcwd getaddrinfo"
     names += " regcomp open_memstream glob newlocale iconv_open"
     assert set(leaks()) == {f"with_{name}" for name in names.split()} | {"read_line"}

@@ -10,7 +10,7 @@
 #define C_LIBRARY LOADER ",libc.so*,libc-2*,libpthread*,libdl*.so*,libnss_*,libresolv*"
 #define RUNTIME C_LIBRARY ",libstdc++.so*,libc++.so*,libc++abi.so*,libgcc_s.so*,libwisp-*.so"
 
-enum { ANY_DEPTH = WISPI_MAX_STACK + 1, THREAD_START_DEPTH = 2 };
+enum { ANY_DEPTH = WISPI_MAX_STACK + 1, THREAD_START_DEPTH = 2, FOLDER_BUFFER = 32768 };
 
 /* Functions that hand memory to their caller. Inside the library their names get prefixes and
  * suffixes. Some also fill caches, but only further down than they allocate their result. */
@@ -51,13 +51,44 @@ static bool is_in_loader_or_converter(const wispi_trace *trace, uint32_t stack)
     return is_in(trace, stack, LOADER) || wispi_is_among(module_path(trace, stack), "*/gconv/*");
 }
 
-/* The function that was called, not one that was inlined in it. */
-static bool is_one_of(const wispi_trace *trace, uint32_t stack, const char *names)
+/* Of the function that was called, not one that was inlined in it. */
+static uint32_t name_of(const wispi_trace *trace, uint32_t stack)
 {
     const wispi_place *place = place_of(trace, stack);
-    uint32_t frame = frame_at(trace, place, place->frame_count - 1);
-    return place->is_named &&
-           wispi_is_among(wispi_trace_string(trace, wispi_site_at(trace, frame)->name), names);
+    return wispi_site_at(trace, frame_at(trace, place, place->frame_count - 1))->name;
+}
+
+static bool is_one_of(const wispi_trace *trace, uint32_t stack, const char *names)
+{
+    return wispi_is_among(wispi_trace_string(trace, name_of(trace, stack)), names);
+}
+
+static bool is_unnamed(const wispi_trace *trace, uint32_t stack)
+{
+    return is_one_of(trace, stack, "*+0x*");
+}
+
+/* It is the one unnamed function that the program calls and that calls tsearch. */
+static uint32_t find_setenv(const wispi_trace *trace)
+{
+    for (uint32_t stack = 1; stack <= trace->stacks.count; stack++) {
+        uint32_t caller = wispi_stack_at(trace, stack)->parent;
+        uint32_t outer = caller ? wispi_stack_at(trace, caller)->parent : 0;
+        if (outer && is_one_of(trace, stack, "tsearch,__tsearch") && is_unnamed(trace, caller) &&
+            is_in(trace, caller, C_LIBRARY) && !is_in(trace, outer, C_LIBRARY))
+            return name_of(trace, caller);
+    }
+    return WISPI_NONE;
+}
+
+/* A public function that ends in a tail call leaves no name in a stripped library. Those that then
+ * allocate at once, such as fopen and scandir, hand the block out, except for setenv. One call
+ * further down, opendir does, and atexit does not. */
+static bool is_unnamed_giver(runtime_judge *judge, const wispi_trace *trace, uint32_t stack,
+                             uint32_t depth, bool is_large)
+{
+    judge->setenv = judge->setenv ? judge->setenv : find_setenv(trace);
+    return name_of(trace, stack) != judge->setenv && (depth == 1 || (depth == 2 && is_large));
 }
 
 static bool is_giver(const wispi_trace *trace, uint32_t stack, uint32_t depth)
@@ -68,7 +99,8 @@ static bool is_giver(const wispi_trace *trace, uint32_t stack, uint32_t depth)
     return false;
 }
 
-bool is_runtime_block(const wispi_trace *trace, uint32_t stack)
+static bool judge_stack(runtime_judge *judge, const wispi_trace *trace, uint32_t stack,
+                        bool is_large)
 {
     uint32_t at = stack, outermost = 0, depth = 0;
     bool has_giver = false;
@@ -90,7 +122,20 @@ bool is_runtime_block(const wispi_trace *trace, uint32_t stack)
     }
     if (!at) /* Unless a thread's function ended in a tail call, which leaves no frame. */
         return !has_giver && (caller || depth > THREAD_START_DEPTH);
-    if (!depth || (depth == 1 && !place_of(trace, stack)->is_named))
-        return false;
-    return !is_giver(trace, outermost, depth);
+    if (depth && is_unnamed(trace, outermost))
+        return !is_unnamed_giver(judge, trace, outermost, depth, is_large);
+    return depth && !is_giver(trace, outermost, depth);
+}
+
+bool is_runtime_block(runtime_judge *judge, const wispi_trace *trace, uint32_t stack, uint64_t size)
+{
+    bool is_large = size >= FOLDER_BUFFER;
+    uint32_t *verdict = wispi_map_at(&judge->verdicts, wispi_key(is_large, stack));
+    *verdict = *verdict ? *verdict : 1u + judge_stack(judge, trace, stack, is_large);
+    return *verdict == 2;
+}
+
+void free_runtime_judge(runtime_judge *judge)
+{
+    wispi_map_free(&judge->verdicts);
 }

@@ -145,16 +145,14 @@ static void follow(heap_tallies *found, const block_change *change)
 }
 
 static void excuse_leaks(const heap_request *request, const block_origin *origin, heap_sums *sums,
-                         wispi_map *runtime_stacks)
+                         runtime_judge *judge)
 {
     const wispi_trace *trace = request->filter->trace;
     block_amount *excuse = NULL;
-    if (!request->counts_runtime && wispi_site_at(trace, origin->site)->flags & WISPI_SITE_PROBE) {
-        uint32_t *verdict = wispi_map_at(runtime_stacks, origin->stack);
-        *verdict = *verdict ? *verdict : 1u + is_runtime_block(trace, origin->stack);
-        excuse = *verdict == 2 ? &sums->runtime : NULL;
-    }
-    if (!excuse && is_suppressed(request->accepted, trace, origin->stack, origin->site))
+    if (!request->counts_runtime && wispi_site_at(trace, origin->site)->flags & WISPI_SITE_PROBE &&
+        is_runtime_block(judge, trace, origin->stack, sums->largest))
+        excuse = &sums->runtime;
+    else if (is_suppressed(request->accepted, trace, origin->stack, origin->site))
         excuse = &sums->suppressed;
     if (excuse) {
         *excuse = sums->leaked;
@@ -180,7 +178,7 @@ static void find_leaders(heap_tallies *found)
 void tally_heap(heap_tallies *found, const heap_request *request)
 {
     const block_change *change;
-    wispi_map runtime_stacks = {0};
+    runtime_judge judge = {0};
     *found = (heap_tallies){.request = request};
     open_blocks(&found->blocks, request->filter, "Matching blocks");
     while ((change = next_block_change(&found->blocks))) {
@@ -196,12 +194,12 @@ void tally_heap(heap_tallies *found, const heap_request *request)
         heap_state *heap = state_of(found, origin->heap);
         note_peak(tally, heap);
         if (tally->sums.leaked.blocks)
-            excuse_leaks(request, origin, &tally->sums, &runtime_stacks);
+            excuse_leaks(request, origin, &tally->sums, &judge);
         add_heap_sums(&heap->sums, &tally->sums);
         if (!heap->leads_pool)
             tally->sums.at_peak = 0;
     }
-    wispi_map_free(&runtime_stacks);
+    free_runtime_judge(&judge);
 }
 
 void free_heap_tallies(heap_tallies *found)
