@@ -93,6 +93,19 @@ def test_a_coarse_clock_does_not_misorder_threads(order):
     assert pick([heap()], "unmatched_frees", "missing_frees") == [(0, 0)]
 
 
+@pytest.mark.parametrize("early_free", [90, 110])
+def test_a_free_whose_clock_was_read_early_finds_its_block(early_free):
+    giver = [(1, 16, 5, "load"), (100, 16), (120, 16, 6, "parse")]
+    write_heap(giver, [(early_free, 16), (200, 16, 7, "draw")])
+    assert leaks() == {"draw": (1, 7)}
+    assert pick([heap()], "unmatched_frees", "missing_frees") == [(0, 0)]
+
+
+def test_a_free_with_no_allocation_does_not_take_the_next_block():
+    write_heap([(1, 16), (2, 16, 5, "load"), (3, 32)], [(5000, 32, 6, "draw")])
+    assert leaks() == {"load": (1, 5), "draw": (1, 6)} and heap()["unmatched_frees"] == 2
+
+
 @pytest.mark.parametrize("addresses, skews", [(5, [0, 900, 2000]), (20_000, None)])
 @pytest.mark.parametrize("seed", range(rounds(1, 20)))
 def test_it_agrees_with_a_model(addresses, skews, seed):

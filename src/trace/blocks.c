@@ -6,7 +6,12 @@
 
 /* Times can put close events of different threads in the wrong order, so events wait in a ring,
  * where they are sorted by tick. That also gives time to fetch their blocks from memory. */
-enum { RING = 4096, BATCH = 256, SLOT_LEAD = 16, RECORD_LEAD = 8, MOST_TIED = 1024 };
+enum { RING = 4096, BATCH = 256, SLOT_LEAD = 16, RECORD_LEAD = 8 };
+
+/* Ticks can mislead too: a coarse clock gives equal ones, and a processor may read its clock before
+ * it has the address from another thread. Events this close may change places if that makes them
+ * fit. */
+enum { CLOSE_NS = 2000, CLOSE_EVENTS = 256 };
 
 typedef enum { ALLOCATES, FREES, UNDOES } block_action;
 
@@ -137,9 +142,10 @@ static void admit(block_reader *reader, const wispi_event *event, surrounding ar
     }
 }
 
+/* It leaves the last few events that came out, to look back at. */
 static void fill_ring(block_reader *reader)
 {
-    while (reader->tail - reader->head < RING && !reader->is_drained) {
+    while (reader->tail - reader->head < RING - CLOSE_EVENTS && !reader->is_drained) {
         surrounding around;
         const wispi_event *event = next_surrounded(&reader->events, &around);
         if (!event)
@@ -175,19 +181,42 @@ static block_slot *find_slot(const block_reader *reader, const block_event *even
     return slot;
 }
 
-/* The first event does not fit: it frees what is not live, or allocates what is. With a coarse
- * clock, another thread's event of the same tick may have come before it. If so, that goes first.
- */
-static bool untie(block_reader *reader)
+static bool are_close(const block_event *a, const block_event *b)
+{
+    return a->tick == b->tick || llabs(a->time - b->time) <= CLOSE_NS;
+}
+
+static bool are_of_one_block(const block_event *a, const block_event *b)
+{
+    return a->address == b->address && a->heap == b->heap;
+}
+
+/* Did another thread just free this address? That free may be meant for the next block there. */
+static bool was_overtaken(const block_reader *reader, const block_event *first)
+{
+    for (size_t back = 1; back <= WISPI_MIN(reader->head, CLOSE_EVENTS); back++) {
+        const block_event *other = waiting(reader, reader->head - back);
+        if (!are_close(first, other))
+            break;
+        if (are_of_one_block(first, other))
+            return other->action == FREES && other->track != first->track;
+    }
+    return false;
+}
+
+/* The first event does not fit: it frees what is not live, or allocates what is. If a close one
+ * would mend that, and is its thread's next for the address, it goes first. */
+static bool mend_order(block_reader *reader)
 {
     const block_event *first = waiting(reader, reader->head);
-    size_t end = WISPI_MIN(reader->tail, reader->head + MOST_TIED);
-    reader->tracks[first->track].last_search = ++reader->searches;
-    for (size_t at = reader->head + 1; at < end && waiting(reader, at)->tick == first->tick; at++) {
+    size_t end = WISPI_MIN(reader->tail, reader->head + CLOSE_EVENTS);
+    reader->searches++;
+    if (first->action != FREES || !was_overtaken(reader, first))
+        reader->tracks[first->track].last_search = reader->searches;
+    for (size_t at = reader->head + 1; at < end && are_close(first, waiting(reader, at)); at++) {
         block_event other = *waiting(reader, at);
         block_track *track = reader->tracks + other.track;
-        if (other.address != first->address || other.heap != first->heap ||
-            track->last_search == reader->searches)
+        if (!are_of_one_block(first, &other) || track->last_search == reader->searches)
             continue;
         track->last_search = reader->searches;
         if (other.action != (first->action == FREES ? ALLOCATES : FREES))
@@ -218,7 +247,7 @@ static const block_change *step(block_reader *reader)
 {
     const block_event *event = waiting(reader, reader->head);
     block_slot *slot = find_slot(reader, event);
-    if (event->action == (slot->record ? ALLOCATES : FREES) && untie(reader))
+    if (event->action == (slot->record ? ALLOCATES : FREES) && mend_order(reader))
         return NULL;
     block_track *track = reader->tracks + event->track;
     block_change *change = &reader->change;
@@ -279,7 +308,7 @@ const block_change *next_block_change(block_reader *reader)
 {
     const block_change *change = NULL;
     while (!change) {
-        if (reader->tail - reader->head <= RING - BATCH && !reader->is_drained)
+        if (reader->tail - reader->head <= RING - CLOSE_EVENTS - BATCH && !reader->is_drained)
             fill_ring(reader);
         if (reader->head == reader->tail)
             return next_left(reader);
