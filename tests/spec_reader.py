@@ -1,20 +1,26 @@
 """A reader and a writer of traces, made from docs/format.md alone, to keep that page true."""
 
+import bisect
 import re
 import struct
 from collections import defaultdict, namedtuple
 
 FILE_MAGIC, SLOT_MAGIC, CHUNK_MAGIC = b"\x89WISP\r\n\x1a", b"\xf7WSt", b"\xf7WCk"
-NAMES, THREAD = 1, 2
+NAMES, THREAD, OBSERVED = 1, 2, 3
 BEGIN, END, ARG, NOTE, WORK, MARK, COUNTER, SPAN_AT, STRAY_END = range(1, 10)
 DEPTH, OPEN_SPAN, CLOCK, OVERHEAD = range(10, 14)
 SWITCH, FIBER_NAME, FIBER_END, ASYNC_BEGIN, ASYNC_END, ASYNC_ARG = range(16, 22)
 ON_FIBER, WAIT = 47, 16
 PROCESS, SITE, THREAD_ID, THREAD_NAME, THREAD_ORDER, THREAD_END, INFO, PROCESS_END = range(48, 56)
-SYMBOL, FUNCTION, ENDED_BELOW = 57, 4, 3
+SYMBOL, FIBER_LABEL, FUNCTION, ENDED_BELOW = 57, 58, 4, 3
+WAKE, ALLOC, FREE, SAMPLE, ON_CORE, OFF_CORE = range(27, 33)
+STACK, PLACE, TASK = range(59, 62)
+MODULE, FRAME, ANY_WAKE, PROBE = 8, 64, 128, 2048
+BLOCKED, PREEMPTED, ENDED = range(3)
 RING, SNAPSHOT, LABELS = 1, 2, 2**62
 KIND_NAMES = dict(enumerate("begin end arg note work mark counter span_at stray_end".split(), 1))
 FLOW_NAMES = dict(enumerate("write read read_next send receive wake".split(), 22))
+STACK_NAMES = dict(enumerate("alloc free sample on_core off_core".split(), 28))
 
 Chunk = namedtuple(
     "Chunk",
@@ -148,6 +154,51 @@ def name_functions(sites, symbols):
             site[2] = names.get((build_id, path, site[6]), unnamed)
 
 
+def name_stacks(found, sites):
+    """By process and number: the names of a stack's frames, from the innermost out."""
+    names = [(c.process, e) for c in found if c.kind == NAMES for e in raw_events(c.events)]
+
+    def module(process, site):
+        return tuple(sites[process, site][2:4]) if site else ("", "")
+
+    places = {
+        (module(process, site), values[0]): [sites[process, n][2] for n in values[1:] if n]
+        for process, (kind, _, site, values) in names
+        if kind == PLACE
+    }
+    stacks = defaultdict(list)
+    for process, (kind, _, stack, values) in names:
+        if kind == STACK:
+            where, address = module(process, values[1]), values[2]
+            unnamed = f"{where[1].rpartition('/')[2]}+{address:#x}".lstrip("+")
+            unnamed = unnamed if address or values[1] else "(outer frames lost)"
+            frames = places.get((where, address), [unnamed])
+            stacks[process, stack] = frames + stacks[process, values[0]]
+    return stacks
+
+
+def with_frames(kind, values, stacks, process):
+    """Puts the frames in place of the stack's number, in a sample or an allocation."""
+    if kind not in STACK_NAMES:
+        return values
+    at = {SAMPLE: 0, ALLOC: 2}.get(kind)
+    return [stacks[process, v] if i == at else v for i, v in enumerate(values) if v is not None]
+
+
+def observed(found, stacks, start_ns):
+    """Yields a task's tid and an event."""
+    tids = {}
+    for chunk in found:
+        ns = chunk.ns
+        for kind, delta, task, values in raw_events(chunk.events):
+            ns += delta
+            if chunk.kind == NAMES and kind == TASK:
+                tids[task] = values[1]
+            elif chunk.kind == OBSERVED:
+                values = with_frames(kind, values, stacks, 0)
+                yield tids[task], Event(ns - start_ns, STACK_NAMES[kind], "", values)
+
+
 def read(data):
     """Each track's events, the spans at given times, and the count of losses.
 
@@ -176,6 +227,7 @@ def read(data):
                 pairs.append((values[0], values[1]))
                 lost += values[3] or 0
     name_functions(sites, symbols)
+    frames = name_stacks(found, sites)
 
     def time_of(tick, pair):
         if rate:
@@ -207,7 +259,8 @@ def read(data):
                 stack = stacks[chunk.process, site[4] or "default", values[0]]
                 event = time_of(tick, pair), plain, site, values[1:]
                 woven.append((event, (chunk.process, 0), stack))
-            elif kind in KIND_NAMES or kind in FLOW_NAMES:
+            elif kind in KIND_NAMES or kind in FLOW_NAMES or kind in STACK_NAMES:
+                values = with_frames(kind, values, frames, chunk.process)
                 event = time_of(tick, pair), kind, site, values
                 if fiber and kind != COUNTER:
                     stack = stacks["fiber", chunk.process, fiber]
@@ -217,11 +270,15 @@ def read(data):
     for event, track, stack in sorted(woven, key=lambda item: item[0][0]):
         if track[1] or stack or event[1] == BEGIN:
             threads[track].append(follow(stack, *event))
+    for tid, event in observed([c for c in found if not c.process], frames, start_ns):
+        bisect.insort(threads[tid], event, key=lambda event: event.time)
     return threads, timed, lost + sum(recorded.values())
 
 
 def follow(stack, time, kind, site, values):
     value = None
+    if kind in STACK_NAMES:
+        return Event(time, STACK_NAMES[kind], site[2], values)
     if kind in (ARG, WORK, COUNTER) or kind in FLOW_NAMES:
         name, value = site[2], values[0]
     elif kind == END:

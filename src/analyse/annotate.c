@@ -1,6 +1,7 @@
 #include "analyse/annotate.h"
 
 #include "analyse/common.h"
+#include "analyse/samples.h"
 #include "analyse/source.h"
 #include "analyse/totals.h"
 #include "base/memory.h"
@@ -8,6 +9,7 @@
 #include "decode/render.h"
 #include "format/settings.h"
 #include "trace/open.h"
+#include "trace/stacks.h"
 
 #include <stdlib.h>
 
@@ -86,6 +88,9 @@ static wispi_array list_annotations(const annotate_request *request, const total
     EACH (total_row, row, sums->rows) {
         const wispi_site_info *site = wispi_site_at(trace, row->site);
         file_selves[site->file] += row->self;
+        /* Every stack begins in start-up code, whose source is seldom at hand. */
+        if (request->samples && !row->self && (!site->file || is_runtime_frame(trace, row->site)))
+            continue;
         if (is_chosen(wispi_trace_string(trace, site->file), request->pattern))
             *WISPI_PUSH(annotation, annotations) = (annotation){row, site, 0};
     }
@@ -96,13 +101,11 @@ static wispi_array list_annotations(const annotate_request *request, const total
     return annotations;
 }
 
-static const column columns[] = {
-    {"file", NULL, false, 0},
-    {"name", NULL, false, 0},
-    TIMES_COLUMNS,
-    {"mean_ns", "Total/call", false, 1},
-    {"line", "Line", false, 0},
-    {"text", NULL, false, 0},
+enum { TIMES_COLUMN = 2, MEAN_COLUMN = 5 };
+static const column line_columns[] = {
+    {"file", NULL, false, 0},       {"name", NULL, false, 0},
+    [TIMES_COLUMN] = TIMES_COLUMNS, [MEAN_COLUMN] = {"mean_ns", "Total/call", false, 1},
+    {"line", "Line", false, 0},     {"text", NULL, false, 0},
     {NULL, "Source", true, 0},
 };
 
@@ -141,8 +144,8 @@ static void put_line(layout *page, uint64_t line, const total_row *row, bool sha
     if (has_text && line >= page->next_line)
         add_with_tabs_expanded(&shown, text.text);
     if (page->out->format == AS_TEXT && page->out->rows && has_text && line > page->next_line)
-        put_row(page->out, (cell[WISPI_COUNT(columns)]){[WISPI_COUNT(columns) - 1] =
-                                                            WORDS_CELL(WISPI_ELLIPSIS)});
+        put_row(page->out, (cell[WISPI_COUNT(line_columns)]){[WISPI_COUNT(line_columns) - 1] =
+                                                                 WORDS_CELL(WISPI_ELLIPSIS)});
     put_row(page->out, (cell[]){page->path, row ? TEXT_CELL(row->name) : NO_CELL,
                                 row ? COUNT_CELL(row->count) : NO_CELL,
                                 row ? DURATION_CELL(row->total) : NO_CELL,
@@ -196,14 +199,14 @@ static void open_file(layout *page, const annotate_request *request, const annot
     put_sentence(page->out, true, wispi_built(&text));
 }
 
-static void put_file(output *out, const annotate_request *request, const annotation *first,
-                     const annotation *end)
+static void put_file(output *out, const annotate_request *request, const column *columns,
+                     const annotation *first, const annotation *end)
 {
     layout page = {
         .out = out, .path = string_cell(request->filter->trace, first->site->file), .next_line = 1};
     open_file(&page, request, first);
     if (out->format == AS_TEXT) /* Only text has a table for each file. */
-        begin_table(out, "lines", columns, WISPI_COUNT(columns));
+        begin_table(out, "lines", columns, WISPI_COUNT(line_columns));
     favour_text(out);
     for (const annotation *one = first; one < end; one++) {
         uint64_t line = one->site->line, next = one + 1 < end ? one[1].site->line : UINT64_MAX;
@@ -218,21 +221,29 @@ static void put_file(output *out, const annotate_request *request, const annotat
 
 void annotate_sources(output *out, const annotate_request *request)
 {
-    totals sums = add_up_sites(request);
+    totals sums = request->samples ? add_up_frames(request->filter, request->samples, BY_SITE)
+                                   : add_up_sites(request);
+    column columns[WISPI_COUNT(line_columns)];
     wispi_array annotations = list_annotations(request, &sums);
     const annotation *all = annotations.items;
     warn_of_damage(request->filter->trace);
     put_losses(out, request->filter->trace);
+    memcpy(columns, line_columns, sizeof columns);
+    if (request->samples) {
+        retitle_for_samples(columns + TIMES_COLUMN);
+        columns[MEAN_COLUMN] = (column){0};
+        put_sampling(out, request->filter->trace, request->samples);
+    }
     begin_table(out, "lines", columns, WISPI_COUNT(columns));
     for (size_t first = 0, end = 1; end <= annotations.count; end++) {
         if (end == annotations.count || all[end].site->file != all[first].site->file) {
-            put_file(out, request, all + first, all + end);
+            put_file(out, request, columns, all + first, all + end);
             first = end;
         }
     }
     end_table(out);
     if (!sums.rows.count)
-        put_no_spans(out, request->filter);
+        (request->samples ? put_no_samples : put_no_spans)(out, request->filter);
     else if (!annotations.count)
         put_sentence(out, false, wispi_c_string("No file matches --source."));
     wispi_array_free(&annotations);

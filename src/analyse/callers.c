@@ -1,6 +1,6 @@
 #include "analyse/callers.h"
 
-#include "analyse/paths.h"
+#include "analyse/samples.h"
 #include "base/memory.h"
 #include "base/message.h"
 #include "base/names.h"
@@ -102,12 +102,15 @@ static void find_edges(call_graph *graph, const char *pattern)
     free(chosen);
 }
 
-static const column columns[] = {
-    {"function", NULL, false, 0}, {"relation", NULL, false, 0},
-    {"name", NULL, false, 0},     TIMES_COLUMNS,
-    {NULL, "Total%", false, 1},   {NULL, "Relation", true, 0},
-    {NULL, "Name", true, 0},      {"file", NULL, false, 0},
-    {"line", NULL, false, 0},
+enum { TIMES_COLUMN = 3 };
+static const column
+    edge_columns[] =
+        {
+            {"function", NULL, false, 0}, {"relation", NULL, false, 0},
+            {"name", NULL, false, 0},     [TIMES_COLUMN] = TIMES_COLUMNS,
+            {NULL, "Total%", false, 1},   {NULL, "Relation", true, 0},
+            {NULL, "Name", true, 0},      {"file", NULL, false, 0},
+            {"line", NULL, false, 0},
 };
 
 static void put_edge(output *out, const wispi_trace *trace, const call_graph *graph,
@@ -123,8 +126,15 @@ static void put_edge(output *out, const wispi_trace *trace, const call_graph *gr
 }
 
 /* JSON has a table for each relation. Text and CSV have one for all. */
-static void put_edges(output *out, const wispi_trace *trace, const call_graph *graph)
+static void put_edges(output *out, const paths_request *request, const call_graph *graph)
 {
+    const wispi_trace *trace = request->filter->trace;
+    column columns[WISPI_COUNT(edge_columns)];
+    memcpy(columns, edge_columns, sizeof columns);
+    if (request->stacks) {
+        retitle_for_samples(columns + TIMES_COLUMN);
+        put_sampling(out, trace, request->stacks);
+    }
     bool apart = out->format == AS_JSON;
     for (size_t kind = 0; kind < (apart ? WISPI_COUNT(relations) : 1); kind++) {
         begin_table(out, relations[kind].table, columns, WISPI_COUNT(columns));
@@ -138,10 +148,10 @@ static void put_edges(output *out, const wispi_trace *trace, const call_graph *g
         wispi_c_string("Times are those of the function that is called. Recursion counts once."));
 }
 
-void show_callers(output *out, const trace_filter *filter, size_t workers, const char *pattern)
+void show_callers(output *out, const paths_request *request, const char *pattern)
 {
-    call_graph graph = {
-        .tree = build_call_tree(&(paths_request){.filter = filter, .workers = workers})};
+    const trace_filter *filter = request->filter;
+    call_graph graph = {.tree = build_call_tree(request)};
     find_edges(&graph, pattern);
     warn_of_damage(filter->trace);
     if (!graph.edges.count) {
@@ -149,12 +159,15 @@ void show_callers(output *out, const trace_filter *filter, size_t workers, const
         wispi_builder near = wispi_build(bytes, sizeof bytes);
         add_near_names(&near, &graph.tree.names, pattern);
         free_call_tree(&graph.tree);
-        fail("no function or span %sis called '%s'%s%s",
+        bool has_others = !request->stacks && has_samples(filter->trace);
+        fail("no %s %sis called '%s'%s%s%s",
+             request->stacks ? "sampled function" : "function or span",
              is_filtering(filter) ? "that passes the filters " : "", pattern,
-             near.size ? "; the nearest: " : "", bytes);
+             near.size ? "; the nearest: " : "", bytes,
+             has_others ? "; --samples looks among the samples" : "");
     }
     put_losses(out, filter->trace);
-    put_edges(out, filter->trace, &graph);
+    put_edges(out, request, &graph);
     wispi_array_free(&graph.edges);
     free_call_tree(&graph.tree);
 }

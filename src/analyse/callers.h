@@ -2,10 +2,9 @@
 #ifndef ANALYSE_CALLERS_H
 #define ANALYSE_CALLERS_H
 
-#include "table/table.h"
-#include "trace/filter.h"
+#include "analyse/paths.h"
 
-/* Fails, naming near names, if the pattern matches none. */
-void show_callers(output *out, const trace_filter *filter, size_t workers, const char *pattern);
+/* The request's stacks are samples. Fails, naming near names, if the pattern matches none. */
+void show_callers(output *out, const paths_request *request, const char *pattern);
 
 #endif

@@ -22,11 +22,51 @@ void add_place(wispi_builder *out, const wispi_trace *trace, const wispi_site_in
         add_formatted(out, ":%u", site->line);
 }
 
+void add_frame_and_place(wispi_builder *out, const wispi_trace *trace, uint32_t frame)
+{
+    const wispi_site_info *site = wispi_site_at(trace, frame);
+    wispi_string name = wispi_trace_string(trace, frame ? site->name : 0);
+    wispi_add_bytes(out, name.bytes, name.size);
+    if (site->file) {
+        wispi_add(out, " at ");
+        add_place(out, trace, site);
+    }
+}
+
+cell frame_name_cell(const wispi_trace *trace, uint32_t frame)
+{
+    return string_cell(trace, frame ? wispi_site_at(trace, frame)->name : 0);
+}
+
 int compare_tracks(const wispi_track_info *a, const wispi_track_info *b)
 {
     int order = COMPARE(a->process, b->process);
     order = order ? order : COMPARE(a->order, b->order);
     return order ? order : COMPARE(a, b);
+}
+
+void retitle_for_samples(column *times)
+{
+    times[0] = (column){"count", "Samples(self)", false, 3};
+    times[1].title = "Total";
+    times[2].title = "Self";
+}
+
+void hide_core_columns(column *first)
+{
+    memset(first, 0, (CORE_COLUMN_COUNT - 1) * sizeof *first);
+}
+
+void fill_core_cells(cell *cells, uint64_t awake, off_core_time off, bool is_on_threads)
+{
+    uint64_t preempted = WISPI_MIN(off.preempted, awake);
+    uint64_t blocked = WISPI_MIN(off.blocked, awake - preempted);
+    cells[3] = DURATION_CELL(preempted);
+    cells[4] = DURATION_CELL(blocked);
+    cells[5] = DURATION_CELL(awake - preempted - blocked);
+    cells[0] = is_on_threads ? cells[5] : NO_CELL;
+    cells[1] = preempted ? cells[3] : NO_CELL;
+    cells[2] = blocked ? cells[4] : NO_CELL;
 }
 
 cell mean_cell(uint64_t ns, uint64_t count)
@@ -50,6 +90,17 @@ void add_indent(wispi_builder *out, size_t depth)
     add_formatted(out, "%*s", 2 * (int)WISPI_MIN(depth, deepest), "");
     if (depth > deepest)
         add_formatted(out, "[%zu] ", depth);
+}
+
+void put_rows_left_out(output *out, size_t count, const char *way_to_all)
+{
+    char bytes[128];
+    wispi_builder text = wispi_build(bytes, sizeof bytes);
+    add_count(&text, count);
+    add_formatted(&text, " more %s left out; %s shows all.", count == 1 ? "row is" : "rows are",
+                  way_to_all);
+    if (count)
+        put_sentence(out, false, wispi_built(&text));
 }
 
 void put_no_spans(output *out, const trace_filter *filter)

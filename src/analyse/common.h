@@ -4,6 +4,7 @@
 
 #include "table/table.h"
 #include "trace/filter.h"
+#include "trace/schedule.h"
 
 /* Empty for the empty string. */
 cell string_cell(const wispi_trace *trace, uint32_t string);
@@ -11,6 +12,14 @@ cell line_cell(const wispi_site_info *site);
 
 /* The file's name without its folder, and the line. */
 void add_place(wispi_builder *out, const wispi_trace *trace, const wispi_site_info *site);
+
+/* A frame of zero gives nothing. */
+void add_frame_and_place(wispi_builder *out, const wispi_trace *trace, uint32_t frame);
+cell frame_name_cell(const wispi_trace *trace, uint32_t frame);
+/* Three cells: its function, file and line. */
+#define FRAME_CELLS(trace, frame)                                                                  \
+    frame_name_cell(trace, frame), string_cell(trace, wispi_site_at(trace, frame)->file),          \
+        line_cell(wispi_site_at(trace, frame))
 
 /* By process, then by WISP_THREAD_ORDER, then as they first recorded. */
 int compare_tracks(const wispi_track_info *a, const wispi_track_info *b);
@@ -40,11 +49,30 @@ typedef struct call_times {
 #define TIMES_CELLS(times)                                                                         \
     COUNT_CELL((times).count), DURATION_CELL((times).total), DURATION_CELL((times).self)
 
+/* Makes TIMES_COLUMNS those of samples. */
+void retitle_for_samples(column *times);
+
+/* Six cells, which divide time by what its thread did. Without switches, call hide_core_columns. */
+#define CORE_COLUMNS                                                                               \
+    {NULL, "Running", false, 2}, {NULL, "Preempted", false, 2}, {NULL, "Blocked", false, 2},       \
+        {.key = "preempted_ns"}, {.key = "blocked_ns"},                                            \
+    {                                                                                              \
+        .key = "running_ns"                                                                        \
+    }
+enum { CORE_COLUMN_COUNT = 6 };
+/* Keeps only running_ns. */
+void hide_core_columns(column *first);
+/* `awake` is the time less that suspended. */
+void fill_core_cells(cell *cells, uint64_t awake, off_core_time off, bool is_on_threads);
+
 cell mean_cell(uint64_t ns, uint64_t count);
 cell share_cell(uint64_t part, uint64_t whole);
 
 /* Past a depth that would fill the screen, the depth is given as a number. */
 void add_indent(wispi_builder *out, size_t depth);
+
+/* Says nothing if the count is zero. */
+void put_rows_left_out(output *out, size_t count, const char *way_to_all);
 
 /* Says why there are no rows. */
 void put_no_spans(output *out, const trace_filter *filter);

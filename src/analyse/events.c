@@ -1,6 +1,7 @@
 #include "analyse/events.h"
 
 #include "analyse/common.h"
+#include "analyse/probed.h"
 #include "base/units.h"
 #include "decode/render.h"
 #include "trace/open.h"
@@ -34,12 +35,19 @@ static const char *const kind_names[] = {[WISPI_BEGIN] = "begin",
                                          [WISPI_OFF_CORE] = "off_core"};
 
 static const column columns[] = {
-    {"time_ns", "Time", false, 0}, THREAD_COLUMNS(NULL),
-    {"kind", "Event", true, 0},    {"duration_ns", "Duration", false, 1},
-    {NULL, "Name", true, 0},       {"depth", NULL, false, 0},
-    {"name", NULL, false, 0},      {"value", NULL, false, 0},
-    {"remark", NULL, false, 0},    {"category", NULL, false, 0},
-    {"file", NULL, false, 0},      {"line", NULL, false, 0},
+    {"time_ns", "Time", false, 0},
+    THREAD_COLUMNS(NULL),
+    {"kind", "Event", true, 0},
+    {"duration_ns", "Duration", false, 1},
+    {NULL, "Name", true, 0},
+    {"depth", NULL, false, 0},
+    {"name", NULL, false, 0},
+    {"value", NULL, false, 0},
+    {"remark", NULL, false, 0},
+    {"category", NULL, false, 0},
+    {"file", NULL, false, 0},
+    {"line", NULL, false, 0},
+    PROBED_COLUMNS,
 };
 
 typedef struct listing {
@@ -70,7 +78,8 @@ static cell duration_of(const wispi_event *event, wispi_range range)
 {
     if (event->kind == WISPI_END && event->span)
         return DURATION_CELL(wispi_within(range, event->span->start, event->time));
-    return event->kind == WISPI_OVERHEAD || event->kind == WISPI_FRAME_END
+    return event->kind == WISPI_OVERHEAD || event->kind == WISPI_FRAME_END ||
+                   event->kind == WISPI_SAMPLE
                ? DURATION_CELL(event->duration)
                : NO_CELL;
 }
@@ -85,7 +94,9 @@ bool put_event(output *out, const events_request *request, const wispi_event *ev
     const wispi_trace *trace = request->filter->trace;
     if (event->kind == WISPI_OVERHEAD && !request->with_overhead)
         return true;
+    probed_event probed = read_probed(trace, event);
     const wispi_site_info *site = wispi_site_at(trace, event->site);
+    const wispi_site_info *place = probed.frame ? wispi_site_at(trace, probed.frame) : site;
     const wispi_track_info *track = wispi_track_at(trace, event->track);
     bool is_span = event->kind == WISPI_BEGIN || event->kind == WISPI_END;
     uint32_t depth = event->span ? event->span->level - is_span : 0;
@@ -93,14 +104,17 @@ bool put_event(output *out, const events_request *request, const wispi_event *ev
     char name_bytes[WISPI_MAX_RENDERED], line_bytes[2 * WISPI_MAX_RENDERED];
     wispi_builder scratch = wispi_build(name_bytes, sizeof name_bytes);
     wispi_builder line = wispi_build(line_bytes, sizeof line_bytes);
-    wispi_string name = name_of(trace, event, &scratch);
+    wispi_string name = probed.name.bytes ? probed.name : name_of(trace, event, &scratch);
     wispi_bytes values = event->values;
     cell value = has_value(event) ? VALUE_CELL(wispi_take_value(&values)) : NO_CELL;
 
     if (out->format == AS_TEXT) {
         add_formatted(&line, "%*s", 2 * (int)WISPI_MIN(depth, DEEPEST_INDENT), "");
-        wispi_add_bytes(&line, name.bytes, name.size);
-        if (has_value(event)) {
+        if (probed.name.bytes)
+            add_probed(&line, trace, &probed);
+        else
+            wispi_add_bytes(&line, name.bytes, name.size);
+        if (has_value(event) && !probed.name.bytes) {
             wispi_add(&line, " = ");
             wispi_render_value(&line, value.value);
         } else if (event->kind == WISPI_STRAY_END && site->file) {
@@ -110,13 +124,13 @@ bool put_event(output *out, const events_request *request, const wispi_event *ev
             add_formatted(&line, " (%s)", remark);
         }
     }
-    put_row(out,
-            (cell[]){TIME_CELL(event->time), THREAD_CELLS(trace, track),
-                     WORDS_CELL(kind_names[event->kind]),
-                     duration_of(event, request->filter->range), TEXT_CELL(wispi_built(&line)),
-                     COUNT_CELL(depth), TEXT_CELL(name), value,
-                     *remark ? WORDS_CELL(remark) : NO_CELL, string_cell(trace, site->category),
-                     string_cell(trace, site->file), line_cell(site)});
+    put_row(out, (cell[]){TIME_CELL(event->time), THREAD_CELLS(trace, track),
+                          WORDS_CELL(kind_names[event->kind]),
+                          duration_of(event, request->filter->range), TEXT_CELL(wispi_built(&line)),
+                          COUNT_CELL(depth), TEXT_CELL(name), value,
+                          *remark ? WORDS_CELL(remark) : NO_CELL,
+                          string_cell(trace, site->category), string_cell(trace, place->file),
+                          line_cell(place), PROBED_CELLS(trace, probed)});
     return out->rows != request->top && !ferror(stdout);
 }
 

@@ -1,9 +1,11 @@
 #include "analyse/follow.h"
 
 #include "analyse/common.h"
+#include "base/memory.h"
 #include "base/message.h"
 #include "base/system.h"
 #include "base/units.h"
+#include "decode/observed.h"
 #include "trace/open.h"
 #include "trace/tail.h"
 
@@ -14,6 +16,7 @@ typedef struct following {
     output *out;
     events_request request;
     trace_filter filter;
+    uint64_t next_observed; /* The sequence number of the first such chunk that is unread. */
 } following;
 
 static volatile sig_atomic_t told_to_stop;
@@ -44,6 +47,28 @@ static bool put_if_accepted(void *context, const wispi_event *event)
                              put_event(follow->out, &follow->request, event));
 }
 
+/* The kernel's events come in whole chunks, some time after the threads' own. */
+static bool put_observed(following *follow, const wispi_trace *trace)
+{
+    wispi_trace view = *trace;
+    wispi_observer observer;
+    wispi_event event;
+    bool goes_on = true;
+    view.chunks = (wispi_array){0};
+    EACH (wispi_chunk, chunk, trace->chunks) {
+        if (chunk->is_observed && !chunk->is_open && chunk->sequence >= follow->next_observed) {
+            *WISPI_PUSH(wispi_chunk, view.chunks) = *chunk;
+            follow->next_observed = chunk->sequence + 1;
+        }
+    }
+    wispi_observer_begin(&observer, &view);
+    while (goes_on && wispi_observer_next(&observer, WISPI_END_OF_TIME, &event))
+        goes_on = put_if_accepted(follow, &event);
+    wispi_observer_free(&observer);
+    wispi_array_free(&view.chunks);
+    return goes_on;
+}
+
 static void put_missed(output *out, const trace_tail *tail)
 {
     char bytes[128];
@@ -59,7 +84,7 @@ static void put_missed(output *out, const trace_tail *tail)
 
 void follow_events(output *out, const events_request *request, const char *path)
 {
-    following follow = {out, *request, *request->filter};
+    following follow = {out, *request, *request->filter, 0};
     trace_tail tail = {.path = path, .handle = open_to_read(path)};
     follow.request.filter = &follow.filter;
     bool has_warned = false;
@@ -73,7 +98,8 @@ void follow_events(output *out, const events_request *request, const char *path)
                 "`wisp events` without it does");
         has_warned = tail.has_woven;
         apply_filter(&follow.filter, &tail.trace);
-        bool goes_on = read_tail(&tail, put_if_accepted, &follow);
+        bool goes_on =
+            read_tail(&tail, put_if_accepted, &follow) && put_observed(&follow, &tail.trace);
         free(follow.filter.verdicts);
         if (!goes_on || tail.is_last || told_to_stop || tail.time > follow.filter.range.to)
             break;

@@ -43,7 +43,8 @@ static bool read_event(track_reader *reader, wispi_event *event)
         if (reader->is_thread ? !wispi_walk_next(&reader->walk, event)
                               : !wispi_timed_next(&reader->timed, event))
             return false;
-    } while (event->track != reader->track && !reader->takes_all);
+    } while ((event->track != reader->track && !reader->takes_all) ||
+             (!reader->is_thread && wispi_track_at(reader->timed.trace, event->track)->is_thread));
     reader->begins += event->kind == WISPI_BEGIN;
     return true;
 }

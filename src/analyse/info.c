@@ -2,6 +2,7 @@
 
 #include "analyse/common.h"
 #include "analyse/last_moments.h"
+#include "analyse/samples.h"
 #include "base/memory.h"
 #include "base/units.h"
 #include "trace/open.h"
@@ -12,7 +13,7 @@
 
 typedef struct track_count {
     const wispi_track_info *track;
-    uint64_t spans, open;
+    uint64_t spans, open, samples;
 } track_count;
 
 static void count_span(void *state, const wispi_event *end)
@@ -29,6 +30,12 @@ static void count_plain(void *state, uint32_t track, const plain_span *spans, si
     ((track_count *)item_at(state, sizeof(track_count), track))->spans += count;
 }
 
+static void count_sample(void *state, const wispi_event *event)
+{
+    if (event->kind == WISPI_SAMPLE)
+        ((track_count *)item_at(state, sizeof(track_count), event->track))->samples++;
+}
+
 static void gather(void *result, void *state, const scan_worker *worker)
 {
     wispi_array *part = state;
@@ -36,6 +43,7 @@ static void gather(void *result, void *state, const scan_worker *worker)
     for (size_t i = 0; i < part->count; i++) {
         track_count *count = item_at(result, sizeof *count, i);
         count->spans += WISPI_AT(track_count, *part, i)->spans;
+        count->samples += WISPI_AT(track_count, *part, i)->samples;
         count->open += WISPI_AT(track_count, *part, i)->open;
     }
     wispi_array_free(part);
@@ -121,13 +129,12 @@ static int in_track_order(const void *first, const void *second)
                           ((const track_count *)second)->track);
 }
 
-static void put_threads(output *out, const wispi_trace *trace, wispi_array *counts)
+static void put_threads(output *out, const wispi_trace *trace, wispi_array *counts, bool is_sampled)
 {
-    static const column columns[] = {THREAD_COLUMNS("Tid"),
-                                     {"spans", "Spans", false, 0},
-                                     {"open", "Open", false, 1},
-                                     {"events", "Events", false, 2},
-                                     {"lost", "Lost", false, 0}};
+    static const column columns[] = {
+        THREAD_COLUMNS("Tid"),          {"spans", "Spans", false, 0},
+        {"open", "Open", false, 1},     {"samples", "Samples", false, 1},
+        {"events", "Events", false, 2}, {"lost", "Lost", false, 0}};
     sort_items(counts, sizeof(track_count), in_track_order);
     begin_table(out, "threads", columns, WISPI_COUNT(columns));
     EACH (track_count, count, *counts) {
@@ -135,6 +142,7 @@ static void put_threads(output *out, const wispi_trace *trace, wispi_array *coun
         if (!count->track->hidden)
             put_row(out, (cell[]){THREAD_CELLS(trace, count->track), COUNT_CELL(count->spans),
                                   COUNT_CELL(count->open),
+                                  is_sampled ? COUNT_CELL(count->samples) : NO_CELL,
                                   count->track->is_thread ? COUNT_CELL(count->track->events - lost)
                                                           : NO_CELL,
                                   COUNT_CELL(lost)});
@@ -158,19 +166,21 @@ void describe_trace(output *out, const trace_filter *filter, size_t workers, siz
 {
     const wispi_trace *trace = filter->trace;
     wispi_array counts = {0};
-    uint64_t spans = 0, events = 0;
+    uint64_t spans = 0, events = 0, samples = 0;
     scan(&(scan_plan){.filter = filter,
                       .workers = workers,
                       .by_site = true,
                       .state_size = sizeof counts,
                       .span = count_span,
                       .plain_spans = count_plain,
+                      .point = may_have_samples(trace) ? count_sample : NULL,
                       .gather = gather},
          &counts);
     for (size_t i = 0; i < trace->tracks.count; i++) {
         track_count *count = item_at(&counts, sizeof *count, i);
         count->track = wispi_track_at(trace, i);
         spans += count->spans;
+        samples += count->samples;
         events += count->track->hidden
                       ? 0
                       : count->track->events - wispi_lost_on_track(trace, count->track);
@@ -179,11 +189,12 @@ void describe_trace(output *out, const trace_filter *filter, size_t workers, siz
     put_losses(out, trace);
     put_fact(out, "duration_ns", "Duration", DURATION_CELL(trace->end));
     put_fact(out, "spans", "Spans", COUNT_CELL(spans));
+    put_fact(out, "samples", samples ? "Samples" : NULL, COUNT_CELL(samples));
     put_fact(out, "events", "Events", COUNT_CELL(events));
     put_fact(out, "clock", NULL, WORDS_CELL(clock_name(trace->sources.items)));
     put_files(out, trace);
     put_processes(out, trace);
-    put_threads(out, trace, &counts);
+    put_threads(out, trace, &counts, samples);
     put_facts(out, trace);
     put_last_moments(out, filter, last_events);
     wispi_array_free(&counts);

@@ -22,6 +22,8 @@ typedef struct thread_end {
     wispi_array open;   /* kept_event: ends, from the inside out. */
     wispi_array latest; /* kept_event: a ring. */
     size_t events;
+    /* Since the last of those, which they would soon crowd out. Absent if their kind is zero. */
+    kept_event sample, core_switch;
     bool needs_more; /* The last chunks do not tell all about its spans. */
 } thread_end;
 
@@ -37,7 +39,7 @@ static bool was_interrupted(const wispi_trace *trace, const wispi_track_info *tr
     const wispi_source *source = wispi_source_of(trace, track->process);
     bool has_result = source->has_result && source->result_pid == process->pid;
     bool is_abnormal = has_result && source->result_signal;
-    if (!process->state)
+    if (!process->state && !process->is_unjoined)
         is_abnormal = is_abnormal || !has_result || source->result_status;
     uint32_t woven = wispi_map_get(&trace->fiber_numbers, wispi_key(track->process, track->stream));
     bool has_stack = track->is_thread || (woven && wispi_track_at(trace, woven - 1) == track);
@@ -89,11 +91,15 @@ static bool note_event(void *context, const wispi_event *event)
                              (level > 1 && event->span[-1].level != level - 1);
     } else if (flags & WISPI_SPAN_OPEN && is_open_at_the_end(&last->view, event)) {
         keep(WISPI_PUSH(kept_event, thread->open), event);
+    } else if (event->kind == WISPI_SAMPLE || wispi_is_switch(event->kind)) {
+        if (last->events_wanted)
+            keep(event->kind == WISPI_SAMPLE ? &thread->sample : &thread->core_switch, event);
     } else if (last->events_wanted && event->kind != WISPI_OVERHEAD &&
                !(flags & (WISPI_SPAN_OPEN | WISPI_SPAN_CUT | WISPI_SPAN_SUSPENSION))) {
         size_t place = thread->events++ % last->events_wanted;
         kept_event *kept = item_at(&thread->latest, sizeof *kept, place);
         keep(kept, event);
+        thread->sample.event.kind = thread->core_switch.event.kind = 0;
         kept->span.flags &= ~(uint32_t)(event->span ? WISPI_SPAN_RECOVERED : 0);
     }
     return true;
@@ -110,6 +116,8 @@ static void clear_thread(thread_end *thread)
 {
     free_kept(&thread->open);
     free_kept(&thread->latest);
+    wispi_array_free(&thread->sample.values);
+    wispi_array_free(&thread->core_switch.values);
     *thread = (thread_end){0};
 }
 
@@ -190,18 +198,25 @@ static bool put_open_spans(output *out, const trace_filter *filter, const wispi_
     return is_cut;
 }
 
+static void put_kept(output *out, const trace_filter *filter, const kept_event *kept)
+{
+    kept_event copy = *kept;
+    copy.event.span = copy.event.span ? &copy.span : NULL;
+    if (copy.event.kind)
+        put_event(out, &(events_request){.filter = filter}, &copy.event);
+}
+
 static void put_last_events(output *out, const trace_filter *filter, const wispi_array *threads)
 {
-    events_request request = {.filter = filter};
     begin_events(out, "last_events");
     EACH (const thread_end *, thread, *threads) {
         const wispi_array *latest = &(*thread)->latest;
-        for (size_t i = 0; i < latest->count; i++) {
-            kept_event *kept =
-                WISPI_AT(kept_event, *latest, ((*thread)->events + i) % latest->count);
-            kept->event.span = kept->event.span ? &kept->span : NULL;
-            put_event(out, &request, &kept->event);
-        }
+        for (size_t i = 0; i < latest->count; i++)
+            put_kept(out, filter,
+                     WISPI_AT(kept_event, *latest, ((*thread)->events + i) % latest->count));
+        const kept_event *sample = &(*thread)->sample, *change = &(*thread)->core_switch;
+        put_kept(out, filter, sample->event.time <= change->event.time ? sample : change);
+        put_kept(out, filter, sample->event.time <= change->event.time ? change : sample);
     }
     end_table(out);
 }
@@ -214,7 +229,7 @@ void put_last_moments(output *out, const trace_filter *filter, size_t events)
     size_t left_out = 0;
     gather(&last, filter);
     for (const thread_end *thread = last.threads; thread < last.threads + tracks; thread++) {
-        if (!thread->events && !thread->open.count)
+        if (!thread->events && !thread->open.count && !thread->sample.event.kind)
             continue;
         if (out->format == AS_TEXT && shown.count == MOST_THREADS)
             left_out++;

@@ -5,6 +5,7 @@
 #include "decode/render.h"
 #include "trace/ordered.h"
 #include "trace/scan.h"
+#include "trace/stacks.h"
 
 #include <stdlib.h>
 
@@ -148,6 +149,47 @@ static bool visit_event(void *context, const wispi_event *event)
     return true;
 }
 
+/* `known` has the paths of the stacks so far, plus one, by track and stack. */
+static uint32_t path_of_stack(builder *whole, wispi_map *known, uint32_t track, uint32_t stack)
+{
+    const trace_filter *filter = whole->request->filter;
+    const wispi_trace *trace = filter->trace;
+    uint32_t path = wispi_map_get(known, wispi_key(track, stack));
+    if (path || !stack)
+        return path ? path - 1 : 0;
+    const wispi_place *place = wispi_place_at(trace, wispi_stack_at(trace, stack)->place);
+    path = path_of_stack(whole, known, track, wispi_stack_at(trace, stack)->parent);
+    for (uint32_t i = place->frame_count; i--;) {
+        uint32_t frame = frame_at(trace, place, i);
+        if (accepts_frame(filter, frame) &&
+            (path = find_path(whole, path, track,
+                              wispi_trace_string(trace, wispi_site_at(trace, frame)->name))))
+            add_tally(path_at(&whole->tree, path), &(tally){.site = frame});
+    }
+    *wispi_map_at(known, wispi_key(track, stack)) = path + 1;
+    return path;
+}
+
+static void add_stacks(builder *whole)
+{
+    const paths_request *request = whole->request;
+    call_tree *tree = &whole->tree;
+    wispi_map known = {0};
+    EACH (weighted_stack, entry, request->stacks->stacks) {
+        uint32_t track = request->by_thread ? entry->track : 0;
+        uint32_t path = path_of_stack(whole, &known, track, entry->stack);
+        if (!entry->stack && accepts_every_frame(request->filter))
+            path = find_path(whole, 0, track, wispi_c_string(NO_STACK_NAME));
+        if (path)
+            add_tally(path_at(tree, path),
+                      &(tally){entry->count, entry->amount, entry->max, .site = WISPI_NONE});
+    }
+    for (size_t number = tree->paths.count; --number;)
+        path_at(tree, path_at(tree, number)->parent)->times.total +=
+            path_at(tree, number)->times.total;
+    wispi_map_free(&known);
+}
+
 /* Sets self times, and leaves in `end` how many paths each has under it. */
 static void add_upwards(call_tree *tree)
 {
@@ -214,7 +256,9 @@ call_tree build_call_tree(const paths_request *request)
 {
     builder whole = {.request = request};
     wispi_extend(&whole.tree.paths, sizeof(call_path), 1);
-    if (request->filter->tests.count)
+    if (request->stacks)
+        add_stacks(&whole);
+    else if (request->filter->tests.count)
         visit_in_order(request->filter, "Reading", visit_event, &whole);
     else
         scan(&(scan_plan){.filter = request->filter,

@@ -1,14 +1,19 @@
-/* The merged call tree: spans added up by the names of the spans around them. */
+/* The merged call tree: spans added up by the names of the spans around them, or weighted stacks
+ * by the names of their frames. */
 #ifndef ANALYSE_PATHS_H
 #define ANALYSE_PATHS_H
 
 #include "analyse/common.h"
+#include "analyse/stack_tally.h"
 
 typedef struct paths_request {
     const trace_filter *filter;
     size_t workers;
     bool by_thread;
     const char *root; /* Only what is at or under an outermost span of this name. May be NULL. */
+    /* If set, the tree is of these and not of spans. Its times are their amounts, and a path counts
+     * only the stacks that end in it. */
+    const stack_tally *stacks;
 } paths_request;
 
 /* Times are within the filter's range. A span that the filter rejects is transparent: what is in it

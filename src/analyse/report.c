@@ -4,6 +4,7 @@
 #include "analyse/advice.h"
 #include "analyse/common.h"
 #include "analyse/counters.h"
+#include "analyse/locks.h"
 #include "analyse/problems.h"
 #include "base/memory.h"
 #include "base/units.h"
@@ -47,47 +48,6 @@ static void gather(void *result, void *state, const scan_worker *worker)
     problems_gather(&whole->found, &part->found);
 }
 
-typedef struct ranked_row {
-    const total_row *row;
-    const wispi_track_info *track; /* Only by thread. */
-    uint64_t rank;
-} ranked_row;
-
-static uint64_t mean_of(const total_row *row)
-{
-    return row->count ? (row->sum + row->count / 2) / row->count : 0;
-}
-
-static uint64_t rank_of(const total_row *row, sort_order order)
-{
-    if (order == SORT_P50 || order == SORT_P99)
-        return percentile(row, order == SORT_P50 ? 50 : 99);
-    const uint64_t ranks[] = {
-        [SORT_TOTAL] = row->total,  [SORT_SELF] = row->self, [SORT_COUNT] = row->count,
-        [SORT_MEAN] = mean_of(row), [SORT_MAX] = row->max,   [SORT_NAME] = 0};
-    return ranks[order];
-}
-
-static int compare_values(wispi_value a, wispi_value b)
-{
-    if (wispi_is_finite(a) && wispi_is_finite(b))
-        return compare_numbers(a, b);
-    if (wispi_is_finite(a) != wispi_is_finite(b) || a.type != b.type || a.type < WISPI_TEXT)
-        return COMPARE(wispi_key(!wispi_is_finite(a), a.type),
-                       wispi_key(!wispi_is_finite(b), b.type));
-    return compare_strings(wispi_string_of(a.as.text, a.size), wispi_string_of(b.as.text, b.size));
-}
-
-static int in_report_order(const void *first, const void *second)
-{
-    const ranked_row *a = first, *b = second;
-    int order = a->track ? compare_tracks(a->track, b->track) : 0;
-    order = order ? order : COMPARE(b->rank, a->rank);
-    order = order ? order : compare_strings(a->row->name, b->row->name);
-    order = order ? order : compare_values(a->row->value, b->row->value);
-    return order ? order : COMPARE(a->row->site, b->row->site);
-}
-
 static int by_unit(const void *first, const void *second)
 {
     return COMPARE(((const work_total *)first)->unit, ((const work_total *)second)->unit);
@@ -118,7 +78,7 @@ static void list_work(layout *page, const total_row *row, wispi_builder *text)
 }
 
 /* The first six depend on the grouping. */
-enum { THREAD_COLUMN = 0, NAME_COLUMN = 3, VALUE_COLUMN, PLACE_COLUMN };
+enum { THREAD_COLUMN = 0, NAME_COLUMN = 3, VALUE_COLUMN, PLACE_COLUMN, CORE_COLUMN = 14 };
 static const column total_columns[] = {
     THREAD_COLUMNS("Tid"),
     {"name", "Name", true, 0},
@@ -132,7 +92,7 @@ static const column total_columns[] = {
     {NULL, "Suspended", false, 2},
     {"waiting_ns", NULL, false, 0},
     {"suspended_ns", NULL, false, 0},
-    {"running_ns", NULL, false, 0},
+    [CORE_COLUMN] = CORE_COLUMNS,
     {"is_wait", NULL, false, 0},
     {"mean_ns", "Mean", false, 5},
     {"p50_ns", "p50", false, 4},
@@ -169,40 +129,41 @@ static void put_total(output *out, layout *page, const total_row *row)
     list_work(page, row, &rates);
     if (page->by == BY_SITE)
         add_place(&place, trace, site);
-    put_row(out, (cell[]){THREAD_CELLS(trace, track),
-                          TEXT_CELL(row->name),
-                          VALUE_CELL(row->value),
-                          TEXT_CELL(wispi_built(&place)),
-                          COUNT_CELL(row->count),
-                          DURATION_CELL(row->total),
-                          DURATION_CELL(row->self),
-                          !is_work(trace, row) ? NO_CELL
-                                               : SHARE_CELL((double)row->self /
-                                                            (double)WISPI_MAX(page->all_self, 1)),
-                          row->waited ? DURATION_CELL(row->waited) : NO_CELL,
-                          row->suspended ? DURATION_CELL(row->suspended) : NO_CELL,
-                          DURATION_CELL(row->waited),
-                          DURATION_CELL(row->suspended),
-                          DURATION_CELL(row->total - WISPI_MIN(row->suspended, row->total)),
-                          FLAG_CELL(is_wait),
-                          DURATION_CELL(mean_of(row)),
-                          DURATION_CELL(percentile(row, 50)),
-                          DURATION_CELL(percentile(row, 99)),
-                          DURATION_CELL(row->max),
-                          COUNT_CELL(row->open),
-                          row->open ? COUNT_CELL(row->open) : NO_CELL,
-                          TEXT_CELL(wispi_built(&rates)),
-                          PAIRS_CELL(page->amounts),
-                          PAIRS_CELL(page->rates),
-                          page->shows_overhead ? SHARE_CELL((double)row->total_overhead /
-                                                            (double)WISPI_MAX(row->total, 1))
-                                               : NO_CELL,
-                          DURATION_CELL(row->total_overhead),
-                          DURATION_CELL(WISPI_MIN(row->self_overhead,
-                                                  WISPI_MIN(row->self, row->total_overhead))),
-                          string_cell(trace, site->category),
-                          string_cell(trace, site->file),
-                          line_cell(site)});
+    cell cells[] = {
+        THREAD_CELLS(trace, track),
+        TEXT_CELL(row->name),
+        VALUE_CELL(row->value),
+        TEXT_CELL(wispi_built(&place)),
+        COUNT_CELL(row->count),
+        DURATION_CELL(row->total),
+        DURATION_CELL(row->self),
+        !is_work(trace, row) ? NO_CELL
+                             : SHARE_CELL((double)row->self / (double)WISPI_MAX(page->all_self, 1)),
+        row->waited ? DURATION_CELL(row->waited) : NO_CELL,
+        row->suspended ? DURATION_CELL(row->suspended) : NO_CELL,
+        DURATION_CELL(row->waited),
+        DURATION_CELL(row->suspended),
+        [CORE_COLUMN + CORE_COLUMN_COUNT] = FLAG_CELL(is_wait),
+        DURATION_CELL(mean_of(row)),
+        DURATION_CELL(percentile(row, 50)),
+        DURATION_CELL(percentile(row, 99)),
+        DURATION_CELL(row->max),
+        COUNT_CELL(row->open),
+        row->open ? COUNT_CELL(row->open) : NO_CELL,
+        TEXT_CELL(wispi_built(&rates)),
+        PAIRS_CELL(page->amounts),
+        PAIRS_CELL(page->rates),
+        page->shows_overhead
+            ? SHARE_CELL((double)row->total_overhead / (double)WISPI_MAX(row->total, 1))
+            : NO_CELL,
+        DURATION_CELL(row->total_overhead),
+        DURATION_CELL(WISPI_MIN(row->self_overhead, WISPI_MIN(row->self, row->total_overhead))),
+        string_cell(trace, site->category),
+        string_cell(trace, site->file),
+        line_cell(site)};
+    fill_core_cells(cells + CORE_COLUMN, row->total - WISPI_MIN(row->suspended, row->total),
+                    row->off_core, row->is_on_threads);
+    put_row(out, cells);
 }
 
 static void put_footnotes(output *out, const report_request *request, const totals *sums)
@@ -213,8 +174,7 @@ static void put_footnotes(output *out, const report_request *request, const tota
     EACH (total_row, row, sums->rows)
         open += row->open;
     if (request->top && sums->rows.count > request->top) {
-        add_count(&text, sums->rows.count - request->top);
-        wispi_add(&text, " more rows are left out; --top 0 shows all.");
+        put_rows_left_out(out, sums->rows.count - request->top, "--top 0");
     } else if (!sums->rows.count && request->by == BY_ARG) {
         add_formatted(&text, "No span has an argument \"%s\".", request->arg_key);
     } else if (!sums->rows.count) {
@@ -233,7 +193,6 @@ static void put_totals(output *out, const report_request *request, totals *sums)
 {
     layout page = {.trace = request->filter->trace, .by = request->by};
     column columns[WISPI_COUNT(total_columns)];
-    wispi_array ranked = {0};
     memcpy(columns, total_columns, sizeof columns);
     if (request->by != BY_THREAD)
         memset(columns + THREAD_COLUMN, 0, NAME_COLUMN * sizeof *columns);
@@ -243,18 +202,15 @@ static void put_totals(output *out, const report_request *request, totals *sums)
         columns[VALUE_COLUMN] = (column){0};
     if (request->by != BY_SITE)
         columns[PLACE_COLUMN] = (column){0};
+    if (!sums->switches)
+        hide_core_columns(columns + CORE_COLUMN);
 
     EACH (total_row, row, sums->rows) {
         page.all_self += is_work(page.trace, row) ? row->self : 0;
         page.shows_overhead = page.shows_overhead || row->total_overhead > row->total / 100;
         sort_items(&row->work, sizeof(work_total), by_unit);
-        *WISPI_PUSH(ranked_row, ranked) = (ranked_row){
-            row, request->by == BY_THREAD ? wispi_track_at(page.trace, row->track) : NULL,
-            rank_of(row, request->order)};
     }
-    sort_items(&ranked, sizeof(ranked_row), in_report_order);
-    if (request->top)
-        ranked.count = WISPI_MIN(ranked.count, request->top);
+    wispi_array ranked = rank_rows(request, sums);
     begin_table(out, "spans", columns, WISPI_COUNT(columns));
     EACH (ranked_row, entry, ranked)
         put_total(out, &page, entry->row);
@@ -271,6 +227,8 @@ void report_totals(output *out, const report_request *request)
 {
     const wispi_trace *trace = request->filter->trace;
     report whole = {.filter = request->filter, .sums.by = request->by};
+    schedule switches = request->only_counters ? (schedule){0} : build_schedule(trace);
+    whole.sums.switches = has_switches(&switches) ? &switches : NULL;
     whole.sums.nests_by_time = request->by == BY_ARG || request->filter->tests.count;
     if (request->by == BY_ARG)
         whole.sums.arg_key = wispi_find_string(&trace->strings, wispi_c_string(request->arg_key));
@@ -280,7 +238,8 @@ void report_totals(output *out, const report_request *request)
                       .whole_threads = whole.sums.nests_by_time,
                       .state_size = sizeof whole,
                       .span = visit_span,
-                      .plain_spans = whole.sums.nests_by_time ? NULL : visit_plain,
+                      .plain_spans =
+                          whole.sums.nests_by_time || whole.sums.switches ? NULL : visit_plain,
                       .point = visit_point,
                       .gather = gather},
          &whole);
@@ -292,7 +251,10 @@ void report_totals(output *out, const report_request *request)
         put_totals(out, request, &whole.sums);
     else if (!whole.ranges.rows.count)
         put_sentence(out, false, wispi_c_string("No counter was found."));
+    if (!request->only_counters)
+        put_worst_locks(out, request->filter);
     put_counters(out, trace, &whole.ranges);
     put_problems(out, trace, &whole.found);
     totals_free(&whole.sums);
+    free_schedule(&switches);
 }

@@ -26,7 +26,21 @@ typedef struct report_request {
     bool only_counters;
 } report_request;
 
-/* Totals, counters and problems. */
+typedef struct ranked_row {
+    const total_row *row;
+    const wispi_track_info *track; /* Only by thread. */
+    uint64_t rank;
+    uint64_t tie; /* Orders the functions that have no sample of their own. */
+} ranked_row;
+
+/* An array of ranked_row: those to show, in order. */
+wispi_array rank_rows(const report_request *request, const totals *sums);
+uint64_t mean_of(const total_row *row);
+
+/* Functions or lines by their samples, and locks. Not by argument. */
+void report_samples(output *out, const report_request *request);
+
+/* Totals, locks, counters and problems. */
 void report_totals(output *out, const report_request *request);
 
 /* The `count` longest spans, one by one. */

@@ -73,15 +73,18 @@ void rank_slowest(slowest *kept, size_t count)
         free_string(WISPI_AT(slow_span, kept->spans, --kept->spans.count)->details);
 }
 
-static const column columns[] = {
-    {"name", "Name", true, 0},     {"duration_ns", "Duration", false, 0},
-    {"self_ns", "Self", false, 2}, {"start_ns", "Start", false, 0},
-    THREAD_COLUMNS(NULL),          {"args", "Arguments", true, 1},
-    {"work", "Work", true, 3},     {"remark", "Remark", true, 0},
-    {"file", NULL, false, 0},      {"line", NULL, false, 0},
+enum { CORE_COLUMN = 3 };
+static const column span_columns[] = {
+    {"name", "Name", true, 0},       {"duration_ns", "Duration", false, 0},
+    {"self_ns", "Self", false, 2},   [CORE_COLUMN] = CORE_COLUMNS,
+    {"start_ns", "Start", false, 0}, THREAD_COLUMNS(NULL),
+    {"args", "Arguments", true, 1},  {"work", "Work", true, 3},
+    {"remark", "Remark", true, 0},   {"file", NULL, false, 0},
+    {"line", NULL, false, 0},
 };
 
-static void put_span(output *out, const wispi_trace *trace, const slow_span *entry)
+static void put_span(output *out, const wispi_trace *trace, const slow_span *entry,
+                     off_core_time off_core)
 {
     const unsigned char *at = (const unsigned char *)entry->details.bytes;
     wispi_bytes details = {at, at + entry->details.size};
@@ -93,25 +96,41 @@ static void put_span(output *out, const wispi_trace *trace, const slow_span *ent
     wispi_array args = {0}, work = {0};
     list_details(trace, details, WISPI_ARG, &args);
     list_details(trace, details, WISPI_WORK, &work);
-    put_row(out,
-            (cell[]){TEXT_CELL(wispi_label(trace, entry->span.site, wispi_begin_values(details),
-                                           &scratch)),
-                     DURATION_CELL(entry->duration),
-                     DURATION_CELL(WISPI_MAX(
-                         entry->duration - entry->span.earlier - entry->span.children, 0)),
-                     TIME_CELL(entry->span.start), THREAD_CELLS(trace, track), PAIRS_CELL(args),
-                     PAIRS_CELL(work), *remark ? WORDS_CELL(remark) : NO_CELL,
-                     string_cell(trace, site->file), line_cell(site)});
+    cell cells[] = {
+        TEXT_CELL(wispi_label(trace, entry->span.site, wispi_begin_values(details), &scratch)),
+        DURATION_CELL(entry->duration),
+        DURATION_CELL(WISPI_MAX(entry->duration - entry->span.earlier - entry->span.children, 0)),
+        [CORE_COLUMN + CORE_COLUMN_COUNT] = TIME_CELL(entry->span.start),
+        THREAD_CELLS(trace, track),
+        PAIRS_CELL(args),
+        PAIRS_CELL(work),
+        *remark ? WORDS_CELL(remark) : NO_CELL,
+        string_cell(trace, site->file),
+        line_cell(site)};
+    fill_core_cells(cells + CORE_COLUMN,
+                    (uint64_t)WISPI_MAX(entry->duration - entry->span.suspended, 0), off_core,
+                    track->is_thread || track->is_fiber);
+    put_row(out, cells);
     wispi_array_free(&args);
     wispi_array_free(&work);
 }
 
 void put_slowest(output *out, const wispi_trace *trace, const slowest *kept)
 {
+    schedule switches = build_schedule(trace);
+    column columns[WISPI_COUNT(span_columns)];
+    memcpy(columns, span_columns, sizeof columns);
+    if (!has_switches(&switches))
+        memset(columns + CORE_COLUMN, 0, CORE_COLUMN_COUNT * sizeof *columns);
     begin_table(out, "slowest", columns, WISPI_COUNT(columns));
-    EACH (slow_span, entry, kept->spans)
-        put_span(out, trace, entry);
+    EACH (slow_span, entry, kept->spans) {
+        int64_t from = WISPI_MAX(entry->span.start, kept->range.from) - entry->span.earlier;
+        put_span(
+            out, trace, entry,
+            time_off_core(&switches, entry->track, (wispi_range){from, from + entry->duration}));
+    }
     end_table(out);
+    free_schedule(&switches);
 }
 
 void report_slowest(output *out, const trace_filter *filter, size_t workers, size_t count)

@@ -7,6 +7,7 @@
 typedef struct covered_time {
     int64_t start;
     uint64_t ns;
+    off_core_time off_core;
     uint32_t track;
 } covered_time;
 
@@ -88,29 +89,31 @@ static WISPI_NOINLINE void add_span_work(total_row *row, const wispi_event *end,
             add_work(row, detail.key, share * wispi_to_double(wispi_take_value(&detail.values)));
 }
 
-static uint64_t take_covered_since(total_row *row, uint32_t track, int64_t since, int64_t *earliest)
+/* Takes the entries from `since` on, and adds them to `sum`. */
+static covered_time take_covered_since(total_row *row, int64_t since, covered_time sum)
 {
-    uint64_t ns = 0;
     for (; row->covered.count; row->covered.count--) {
         const covered_time *last = WISPI_AT(covered_time, row->covered, row->covered.count - 1);
-        if (last->track == track && last->start < since)
+        if (last->track == sum.track && last->start < since)
             break;
-        ns += last->track == track ? last->ns : 0;
-        *earliest = last->track == track ? last->start : *earliest;
+        if (last->track == sum.track)
+            sum = (covered_time){last->start, sum.ns + last->ns,
+                                 off_core_sum(sum.off_core, last->off_core), sum.track};
     }
-    return ns;
+    return sum;
 }
 
 /* How much of a span the row's total lacks. Siblings are kept as one entry, since whatever
  * encloses one later encloses all, so a row holds no more entries than the stack is deep. */
-static WISPI_NOINLINE uint64_t newly_covered(total_row *row, const wispi_event *end, uint64_t ns)
+static WISPI_NOINLINE uint64_t newly_covered(total_row *row, const wispi_event *end, uint64_t ns,
+                                             off_core_time *off_core)
 {
-    int64_t start = end->span->start;
-    uint64_t inside = take_covered_since(row, end->track, start, &start);
-    start = end->span->start;
-    uint64_t beside = take_covered_since(row, end->track, end->span[-1].start, &start);
-    *WISPI_PUSH(covered_time, row->covered) = (covered_time){start, beside + ns, end->track};
-    return ns - inside;
+    covered_time own = {end->span->start, ns, *off_core, end->track};
+    covered_time inside = take_covered_since(row, own.start, (covered_time){.track = end->track});
+    covered_time with_siblings = take_covered_since(row, end->span[-1].start, own);
+    *WISPI_PUSH(covered_time, row->covered) = with_siblings;
+    *off_core = off_core_difference(own.off_core, inside.off_core);
+    return ns - inside.ns;
 }
 
 static inline total_row *row_of(totals *sums, uint32_t track, const plain_span *span,
@@ -173,8 +176,17 @@ void totals_add(totals *sums, const trace_filter *filter, const wispi_event *end
     total_row *row = row_of(sums, end->track, &plain, end->values);
     if (!row)
         return;
+    off_core_time off_core = {0};
+    if (sums->switches) {
+        const wispi_track_info *track = wispi_track_at(filter->trace, end->track);
+        int64_t from = WISPI_MAX(span->start, filter->range.from);
+        off_core = time_off_core(sums->switches, end->track, (wispi_range){from, from + ns});
+        row->is_on_threads = row->is_on_threads || track->is_thread || track->is_fiber;
+    }
     if (sums->nests_by_time)
-        plain.outermost = (int64_t)newly_covered(row, end, (uint64_t)ns);
+        plain.outermost = (int64_t)newly_covered(row, end, (uint64_t)ns, &off_core);
+    if (plain.outermost)
+        row->off_core = off_core_sum(row->off_core, off_core);
     plain.total_overhead = WISPI_MIN(span->overhead + span->overhead_below, plain.outermost);
     plain.duration += span->earlier;
     if (span->flags & WISPI_SPAN_CARRIED)
@@ -202,6 +214,8 @@ static void merge_row(total_row *into, total_row *from)
     into->total_overhead += from->total_overhead;
     into->open += from->open;
     into->is_async = into->is_async || from->is_async;
+    into->is_on_threads = into->is_on_threads || from->is_on_threads;
+    into->off_core = off_core_sum(into->off_core, from->off_core);
     into->waited += from->waited;
     into->suspended += from->suspended;
     into->max = WISPI_MAX(into->max, from->max);

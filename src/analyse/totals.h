@@ -4,6 +4,7 @@
 
 #include "analyse/histogram.h"
 #include "trace/scan.h"
+#include "trace/schedule.h"
 
 typedef enum { BY_NAME, BY_THREAD, BY_SITE, BY_ARG } grouping;
 
@@ -22,7 +23,9 @@ typedef struct total_row {
     histogram durations;
     uint64_t open;
     bool is_async;
+    bool is_on_threads;         /* Or on fibers. Known only with switches. */
     uint64_t waited, suspended; /* Parts of the total. */
+    off_core_time off_core;     /* So are these. */
     wispi_array work;           /* work_total */
     uint32_t site;              /* The first of those that it covers. */
     uint32_t track;             /* Only by thread. */
@@ -36,9 +39,10 @@ typedef struct total_row {
 typedef struct totals {
     grouping by;
     uint32_t arg_key;
-    bool nests_by_time;   /* Which spans count is known only at their ends. */
-    wispi_array rows;     /* total_row */
-    wispi_array by_group; /* uint32_t: a row plus one. */
+    const schedule *switches; /* May be NULL. Plain spans do not get their times from it. */
+    bool nests_by_time;       /* Which spans count is known only at their ends. */
+    wispi_array rows;         /* total_row */
+    wispi_array by_group;     /* uint32_t: a row plus one. */
     wispi_strings keys;
     uint32_t track;
     wispi_array touched; /* uint32_t: the groups seen on that track. */

@@ -1,21 +1,25 @@
 #include "analyse/tree.h"
 
 #include "analyse/bottom_up.h"
+#include "analyse/samples.h"
 #include "decode/render.h"
 #include "trace/open.h"
 
 enum {
     THREAD_COLUMN_COUNT = 3,
     SHARE_COLUMN = THREAD_COLUMN_COUNT,
+    TIMES_COLUMN = 6,
     MEAN_COLUMN = 9,
-    OVERHEAD_COLUMN = 12
+    MAX_COLUMN,
+    OVERHEAD_COLUMN = 12,
+    CATEGORY_COLUMN
 };
 static const column tree_columns[] = {
     THREAD_COLUMNS("Tid"),
     [SHARE_COLUMN] = {NULL, "Total%", false, 0},
     {"depth", NULL, false, 0},
     {"name", NULL, false, 0},
-    TIMES_COLUMNS,
+    [TIMES_COLUMN] = TIMES_COLUMNS,
     [MEAN_COLUMN] = {"mean_ns", "Total/call", false, 2},
     {"max_ns", NULL, false, 0},
     {NULL, "Name", true, 0},
@@ -66,6 +70,7 @@ static void put_top_down(layout *page, pruning *cuts)
 void show_tree(output *out, const tree_request *request)
 {
     const trace_filter *filter = request->paths.filter;
+    const stack_tally *samples = request->paths.stacks;
     call_tree tree = build_call_tree(&request->paths);
     layout page = {out, request, &tree};
     pruning cuts = {.limits = request->limits, .whole = path_at(&tree, 0)->times.total};
@@ -78,9 +83,16 @@ void show_tree(output *out, const tree_request *request)
         columns[MEAN_COLUMN] = (column){"mean_self_ns", "Self/call", false, 2};
         columns[OVERHEAD_COLUMN].key = NULL;
     }
+    if (samples) {
+        retitle_for_samples(columns + TIMES_COLUMN);
+        columns[MEAN_COLUMN] = columns[MAX_COLUMN] = columns[OVERHEAD_COLUMN] = (column){0};
+        columns[CATEGORY_COLUMN].key = "module";
+    }
 
     warn_of_damage(filter->trace);
     put_losses(out, filter->trace);
+    if (samples)
+        put_sampling(out, filter->trace, samples);
     put_fact(out, "total_ns", NULL, DURATION_CELL(cuts.whole));
     begin_table(out, "tree", columns, WISPI_COUNT(columns));
     favour_text(out);
@@ -90,12 +102,18 @@ void show_tree(output *out, const tree_request *request)
         put_top_down(&page, &cuts);
     end_table(out);
     if (request->bottom_up && out->rows)
-        put_sentence(out, false,
-                     wispi_c_string(
-                         "Under a name are its callers, with its calls and time by way of each."));
+        put_sentence(
+            out, false,
+            wispi_c_string(
+                samples ? "Under a name are its callers, with its time by way of each."
+                        : "Under a name are its callers, with its calls and time by way of each."));
     put_cuts(out, &cuts);
     if (tree.paths.count == 1 && request->paths.root)
-        put_sentence(out, false, wispi_c_string("No span matches --root."));
+        put_sentence(
+            out, false,
+            wispi_c_string(samples ? "No function matches --root." : "No span matches --root."));
+    else if (tree.paths.count == 1 && samples)
+        put_no_samples(out, filter);
     else if (tree.paths.count == 1)
         put_no_spans(out, filter);
     free_call_tree(&tree);

@@ -6,7 +6,7 @@
 #include "analyse/paths.h"
 
 typedef struct tree_request {
-    paths_request paths;
+    paths_request paths; /* Its stacks are samples. */
     cutoffs limits;
     bool bottom_up;
 } tree_request;

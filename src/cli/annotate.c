@@ -1,11 +1,12 @@
 #include "analyse/annotate.h"
 
+#include "analyse/samples.h"
 #include "base/message.h"
-#include "cli/command.h"
+#include "cli/subject.h"
 
 #include <sys/stat.h>
 
-enum { CONTEXT, ALL, SOURCE, SOURCE_DIR };
+enum { CONTEXT, ALL, SOURCE, SOURCE_DIR, SAMPLES, SPANS };
 enum { USUAL_CONTEXT = 3 };
 
 static int run(invocation *call)
@@ -22,8 +23,15 @@ static int run(invocation *call)
     if (request.source_dir && (stat(request.source_dir, &status) || !S_ISDIR(status.st_mode)))
         reject_value("source-dir", request.source_dir, "it is not a folder");
     call->out.csv_table = "lines";
-    open_operands(call);
+    stack_tally samples = {0};
+    if (open_samples_or_spans(call, SAMPLES, SPANS, NULL)) {
+        samples = tally_samples(&call->filter);
+        request.samples = &samples;
+    }
     annotate_sources(&call->out, &request);
+    if (!request.samples)
+        mention_samples(&call->out, &call->trace);
+    free_stack_tally(&samples);
     return 0;
 }
 
@@ -34,7 +42,9 @@ const command annotate_command = {
     .options = {[CONTEXT] = {"context", 'C', "N", "lines around each annotated one (default: 3)"},
                 [ALL] = {"all", 0, NULL, "whole files"},
                 [SOURCE] = {"source", 0, "PATTERN", "only source files with this name or path"},
-                [SOURCE_DIR] = {"source-dir", 0, "DIR", "look here first for sources that moved"}},
+                [SOURCE_DIR] = {"source-dir", 0, "DIR", "look here first for sources that moved"},
+                [SAMPLES] = SAMPLES_OPTION,
+                [SPANS] = SPANS_OPTION},
     .reads_trace = true,
     .prints_table = true,
     .run = run,

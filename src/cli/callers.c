@@ -1,7 +1,10 @@
 #include "analyse/callers.h"
 
+#include "analyse/samples.h"
 #include "base/message.h"
-#include "cli/command.h"
+#include "cli/subject.h"
+
+enum { SAMPLES, SPANS };
 
 static int run(invocation *call)
 {
@@ -10,8 +13,16 @@ static int run(invocation *call)
     const char *pattern = *call->operands++;
     call->operand_count--;
     call->out.csv_table = "functions";
-    open_operands(call);
-    show_callers(&call->out, &call->filter, call->workers, pattern);
+    paths_request request = {.filter = &call->filter, .workers = call->workers};
+    stack_tally samples = {0};
+    if (open_samples_or_spans(call, SAMPLES, SPANS, NULL)) {
+        samples = tally_samples(&call->filter);
+        request.stacks = &samples;
+    }
+    show_callers(&call->out, &request, pattern);
+    if (!request.stacks)
+        mention_samples(&call->out, &call->trace);
+    free_stack_tally(&samples);
     return 0;
 }
 
@@ -19,6 +30,7 @@ const command callers_command = {
     .name = "callers",
     .operands = "NAME [FILE...]",
     .summary = "Show a function's callers and callees",
+    .options = {[SAMPLES] = SAMPLES_OPTION, [SPANS] = SPANS_OPTION},
     .reads_trace = true,
     .prints_table = true,
     .run = run,

@@ -2,7 +2,7 @@
 
 #include "analyse/follow.h"
 #include "base/message.h"
-#include "cli/command.h"
+#include "cli/subject.h"
 
 #include <unistd.h>
 
@@ -26,6 +26,7 @@ static int run(invocation *call)
                               /* Progress would run into rows on a terminal, or into a pager. */
                               .with_progress =
                                   lseek(STDOUT_FILENO, 0, SEEK_CUR) >= 0 && !isatty(STDOUT_FILENO)};
+    refuse_within(call);
     call->out.csv_table = "events";
     if (call->values[FOLLOW]) {
         follow(call, &request);

@@ -3,7 +3,7 @@
 #include "base/memory.h"
 #include "base/message.h"
 #include "base/whole_file.h"
-#include "cli/command.h"
+#include "cli/subject.h"
 #include "format/settings.h"
 #include "trace/open.h"
 
@@ -39,6 +39,7 @@ static const exporter *choose_exporter(const char *format, const char *path)
 void export_trace(invocation *call, const char *format, const char *path)
 {
     const exporter *chosen = choose_exporter(format, path);
+    refuse_within(call);
     open_operands(call);
     const char *input = file_of(call->trace.sources.items)->path;
     int stem = (int)strlen(input) - (ends_with(input, ".wisp") ? 5 : 0);

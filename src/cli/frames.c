@@ -1,7 +1,7 @@
 #include "analyse/frames.h"
 
 #include "base/message.h"
-#include "cli/command.h"
+#include "cli/subject.h"
 
 #include <unistd.h>
 
@@ -34,6 +34,7 @@ static int run(invocation *call)
     if (!given[FRAME] && (given[MIN_PERCENT] || given[MIN_TIME] || given[DEPTH]))
         fail("--min-percent, --min-time and --depth cut one frame's calls, so they need --frame");
     call->out.csv_table = given[FRAME] ? "causes" : "frames";
+    refuse_within(call);
     open_operands(call);
     if (given[FRAME])
         show_one_frame(&call->out, &request);

@@ -1,6 +1,6 @@
 #include "analyse/info.h"
 
-#include "cli/command.h"
+#include "cli/subject.h"
 
 enum { LAST, TABLE };
 enum { USUAL_LAST = 5 };
@@ -11,6 +11,7 @@ static int run(invocation *call)
                                          "files",   "info",       NULL};
     size_t last = count_option(call, LAST, 0, USUAL_LAST);
     call->out.csv_table = tables[choice_option(call, TABLE, tables)];
+    refuse_within(call);
     open_operands(call);
     describe_trace(&call->out, &call->filter, call->workers, last);
     return 0;

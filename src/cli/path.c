@@ -1,7 +1,7 @@
 #include "analyse/critical_path.h"
 #include "analyse/focus.h"
 #include "base/message.h"
-#include "cli/command.h"
+#include "cli/subject.h"
 
 #include <unistd.h>
 
@@ -19,6 +19,7 @@ static int run(invocation *call)
     if (given[SET] && !given[FRAME])
         fail("--set says where to find a frame, so it needs --frame");
     call->out.csv_table = tables[choice_option(call, TABLE, tables)];
+    refuse_within(call);
     open_operands(call);
     if (given[FRAME])
         focus_on_frame(&call->filter, given[SET], wants_slowest ? NULL : &index);

@@ -1,12 +1,13 @@
 #include "analyse/tree.h"
 
 #include "analyse/calls.h"
+#include "analyse/samples.h"
 #include "base/message.h"
-#include "cli/command.h"
+#include "cli/subject.h"
 
 #include <unistd.h>
 
-enum { BOTTOM_UP, CALLS, MIN_PERCENT, MIN_TIME, DEPTH, ROOT, BY };
+enum { BOTTOM_UP, CALLS, MIN_PERCENT, MIN_TIME, DEPTH, ROOT, BY, SAMPLES, SPANS };
 enum { BOTTOM_UP_LEVELS = 64 };
 #define PERCENT_ON_A_TERMINAL 0.5
 
@@ -24,17 +25,23 @@ static int run(invocation *call)
     if (bottom_up && call->values[CALLS])
         fail("choose --bottom-up or --calls, not both");
     call->out.csv_table = call->values[CALLS] ? "calls" : "tree";
-    open_operands(call);
+    bool of_samples =
+        open_samples_or_spans(call, SAMPLES, SPANS, call->values[CALLS] ? "--calls" : NULL);
+    stack_tally samples = of_samples ? tally_samples(&call->filter) : (stack_tally){0};
     if (call->values[CALLS])
         list_calls(&call->out, &(calls_request){.filter = &call->filter,
                                                 .root = call->values[ROOT],
                                                 .limits = limits,
                                                 .with_losses = true});
     else
-        show_tree(&call->out, &(tree_request){.paths = {&call->filter, call->workers, by_thread,
-                                                        call->values[ROOT]},
-                                              .limits = limits,
-                                              .bottom_up = bottom_up});
+        show_tree(&call->out,
+                  &(tree_request){.paths = {&call->filter, call->workers, by_thread,
+                                            call->values[ROOT], of_samples ? &samples : NULL},
+                                  .limits = limits,
+                                  .bottom_up = bottom_up});
+    if (!of_samples && !call->values[CALLS])
+        mention_samples(&call->out, &call->trace);
+    free_stack_tally(&samples);
     return 0;
 }
 
@@ -49,7 +56,9 @@ const command tree_command = {
                 [MIN_TIME] = {"min-time", 0, "TIME", "only rows with this much time, such as 5ms"},
                 [DEPTH] = {"depth", 0, "N", "only N levels; 0 for all (default: 64 bottom up)"},
                 [ROOT] = {"root", 0, "PATTERN", "only what is under spans with this name"},
-                [BY] = {"by", 0, "GROUPING", "path (default), or thread for a tree each"}},
+                [BY] = {"by", 0, "GROUPING", "path (default), or thread for a tree each"},
+                [SAMPLES] = SAMPLES_OPTION,
+                [SPANS] = SPANS_OPTION},
     .reads_trace = true,
     .prints_table = true,
     .run = run,

@@ -69,10 +69,12 @@ WISPI_PRIVATE void wispi_survey_event(wispi_trace *trace, uint32_t process, wisp
         track->name = wispi_intern_label(trace, event.values);
 }
 
-WISPI_PRIVATE uint32_t wispi_made_up_site(wispi_trace *trace, uint32_t name, uint32_t flags)
+WISPI_PRIVATE uint32_t wispi_made_up_site(wispi_trace *trace, uint32_t name, uint32_t flags,
+                                          uint64_t owner)
 {
     wispi_site_info site = {0, 0, 0, 0, 0, 0, 0};
     site.name = name;
+    site.address = owner; /* Fibers with one name still have a site each. */
     site.category = wispi_intern(&trace->strings, wispi_c_string("fiber"));
     site.flags = flags | WISPI_SITE_SCOPED;
     return wispi_add_site(trace, &site);
@@ -91,11 +93,12 @@ WISPI_PRIVATE void wispi_finish_woven_track(wispi_trace *trace, wispi_track_info
     track->tid = 0;
     if (!track->is_fiber)
         return;
-    track->run_site = wispi_made_up_site(trace, track->name, WISPI_SITE_RUN);
+    track->run_site = wispi_made_up_site(trace, track->name, WISPI_SITE_RUN,
+                                         wispi_key(track->process, track->stream));
     if (!trace->suspended_site)
         trace->suspended_site =
             wispi_made_up_site(trace, wispi_intern(&trace->strings, wispi_c_string("(suspended)")),
-                               WISPI_SITE_SUSPENDED);
+                               WISPI_SITE_SUSPENDED, 0);
 }
 
 WISPI_INTERNAL void wispi_survey_woven(wispi_trace *trace, wispi_array *buffer)

@@ -8,6 +8,7 @@ import pytest
 import spec_reader as spec
 from graphs import random_tasks
 from harness import BUILD, run
+from probed import of_every_kind
 from scripted import play, random_script
 from spec_reader import write_chunk, write_event, write_file
 from test_export import AWKWARD
@@ -44,6 +45,19 @@ COMMANDS = [
     "path --frame slowest",
     "report --explain *",
     "report --explain a --slowest 2 --until 1ms",
+]
+FOR_STACKS = [
+    "report --samples --by site",
+    "report --samples --by thread --within * --name *a* --from 3ns",
+    "report --spans --by thread",
+    "report --by core",
+    "report --by core --from 30ns --thread *1* --top 1",
+    "report --locks",
+    "tree --samples --bottom-up --by thread",
+    "tree --calls",
+    "callers * --samples --category *,-libc*",
+    "annotate --samples",
+    "events --follow",
 ]
 NUMBERS = [
     0,
@@ -94,9 +108,9 @@ FORMATS = [
 ]
 
 
-def survive(data, dice):
+def survive(data, dice, others=COMMANDS[3:]):
     Path("trace.wisp").write_bytes(data)
-    for command in COMMANDS[:3] + dice.sample(COMMANDS[3:], 6):
+    for command in COMMANDS[:3] + dice.sample(others, 6):
         result = run(
             BUILD / "sanitize/wisp", *command.split(), status=None, env=SANITIZERS, timeout=60
         )
@@ -173,6 +187,24 @@ def test_changed_events_with_valid_checksums(real, seed):
         )
 
 
+def test_changed_stacks_samples_and_switches():
+    dice, found = random.Random(0), spec.chunks(of_every_kind())
+
+    def changed(chunk):
+        events = [list(event) for event in spec.raw_events(chunk.events)]
+        for _ in range(dice.choice([0, 1, 8])):
+            event = dice.choice(events)
+            within = dice.choice([event, event[3] or event])
+            at = dice.randrange(1, 3) if within is event else dice.randrange(len(within))
+            within[at] = dice.choice([dice.randrange(12), dice.choice(NUMBERS)])
+        data = b"".join(write_event(*event[:3], *event[3]) for event in events)
+        kept = {key: getattr(chunk, key) for key in ("process", "stream", "counted", "contents")}
+        return any_chunk(dice, chunk.kind, data, **kept)
+
+    for _ in range(ROUNDS):
+        survive(write_file(map(changed, found)), dice, FOR_STACKS + COMMANDS[3:10])
+
+
 def any_value(dice):
     return dice.choice(
         [
@@ -213,7 +245,7 @@ def test_made_up_events_and_hostile_formats(seed):
             write_event(spec.SITE, 0, site, dice.randrange(4), 1, dice.choice(FORMATS), "f", "c")
             for site in range(2, 6)
         ) + write_event(spec.SITE, 0, 1, 0, 1, "a", "f", "")
-        labels = any_events(dice, range(48, 58), dice.choice([0, 3, 12]), wildness)
+        labels = any_events(dice, range(48, 62), dice.choice([0, 3, 12]), wildness)
         blocks = [any_chunk(dice, spec.NAMES, sites + labels)]
         for i in range(6):
             level = dice.choice([0, 0, 2, 70, dice.choice(NUMBERS)])
@@ -222,7 +254,7 @@ def test_made_up_events_and_hostile_formats(seed):
                 write_event(spec.OPEN_SPAN, 0, dice.randrange(6), dice.choice(NUMBERS))
                 for _ in range(listed)
             )
-            events += any_events(dice, [1, 1, 1, 2, 2, *range(1, 16), *range(22, 28)], 40, wildness)
+            events += any_events(dice, [1, 1, 1, 2, 2, *range(1, 16), *range(22, 33)], 40, wildness)
             blocks.append(
                 any_chunk(
                     dice,

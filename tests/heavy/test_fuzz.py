@@ -10,6 +10,7 @@ import pytest
 from graphs import random_tasks
 from harness import ROOT, run, trace, wisp
 from instrumented import Way
+from probed import of_every_kind
 from scripted import play, random_script
 from test_export import AWKWARD
 from test_flows import TIED
@@ -20,7 +21,7 @@ ROUND = 120  # A command that refuses its input leaks, so the process is replace
 LIMITS = "-timeout=20 -malloc_limit_mb=128 -rss_limit_mb=2048 -max_len=70000 -detect_leaks=0"
 PREFER_QUICK_INPUTS = "-entropic_scale_per_exec_time=1"
 FOLDERS = "format decode chrome platform base trace table analyse export"
-COMMANDS = "options report tree callers frames path events info export"
+COMMANDS = "options subject report tree callers frames path events info export"
 LEFT_OUT = "base/message.c trace/naming.c analyse/annotate.c analyse/source.c".split()
 LEFT_OUT += ["platform/elf.c", "platform/macho.c"]
 TIMED = "0 at a gpu 10 50;1 at b gpu 20 30;2 at c gpu 25 70;3 at a disk 0 5;4 count n 3;5 info k v"
@@ -55,6 +56,8 @@ def sow():
     ).items():
         play(script)
         keep(name)
+    Path("trace.wisp").write_bytes(of_every_kind())
+    keep("probed")
     for name in ("integers", "floats", "wide"):
         trace("formats", name)
         if os.path.getsize("trace.wisp") < 70000:

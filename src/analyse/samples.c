@@ -1,0 +1,110 @@
+#include "analyse/samples.h"
+
+#include "analyse/common.h"
+#include "base/memory.h"
+#include "base/units.h"
+#include "trace/surroundings.h"
+
+static const wispi_fact *sampling_fact(const wispi_trace *trace)
+{
+    uint32_t key = wispi_find_string(&trace->strings, wispi_c_string(WISPI_SAMPLING_FACT));
+    EACH (wispi_fact, fact, trace->facts)
+        if (fact->key == key)
+            return fact;
+    return NULL;
+}
+
+static bool was_sampled(const wispi_trace *trace)
+{
+    return trace->tasks.count || sampling_fact(trace);
+}
+
+/* A snapshot lacks the fact, and so does the trace of a `wisp record` that was killed. */
+bool may_have_samples(const wispi_trace *trace)
+{
+    return trace->stacks.count || was_sampled(trace);
+}
+
+static bool look_for_sample(void *found, const wispi_event *event, const sighting *seen)
+{
+    (void)seen;
+    *(bool *)found = event->kind == WISPI_SAMPLE;
+    return event->kind != WISPI_SAMPLE;
+}
+
+bool has_samples(const wispi_trace *trace)
+{
+    trace_filter everything = no_filter();
+    bool found = false;
+    everything.trace = trace;
+    if (may_have_samples(trace))
+        visit_everything(&everything, NULL, look_for_sample, &found);
+    return found;
+}
+
+bool has_own_sites(const wispi_trace *trace)
+{
+    const uint32_t not_own = WISPI_SITE_IN_STACK | WISPI_SITE_MODULE | WISPI_SITE_PROBE;
+    uint32_t thread = wispi_find_string(&trace->strings, wispi_c_string("thread"));
+    uint32_t fact = wispi_find_string(&trace->strings, wispi_c_string(WISPI_SAMPLING_FACT));
+    for (uint32_t number = 1; number < trace->sites.ends.count; number++) {
+        const wispi_site_info *site = wispi_site_at(trace, number);
+        bool is_thread_span = site->flags & WISPI_SITE_FUNCTION && site->category == thread;
+        if (!(site->flags & not_own) && !is_thread_span && site->name != fact)
+            return true;
+    }
+    return false;
+}
+
+stack_tally tally_samples(const trace_filter *filter)
+{
+    stack_tally samples = {0};
+    surrounded_reader reader;
+    surrounding around;
+    const wispi_event *event;
+    open_surroundings(&reader, filter, "Reading");
+    while ((event = next_surrounded(&reader, &around)))
+        if (event->kind == WISPI_SAMPLE && around.is_chosen)
+            tally_stack(&samples, event->stack, around.track, (uint64_t)event->duration);
+    close_surroundings(&reader);
+    return samples;
+}
+
+void put_sampling(output *out, const wispi_trace *trace, const stack_tally *samples)
+{
+    const wispi_fact *fact = sampling_fact(trace);
+    cell method = string_cell(trace, fact ? fact->text : 0);
+    char bytes[512];
+    wispi_builder text = wispi_build(bytes, sizeof bytes);
+    put_fact(out, "samples", NULL, COUNT_CELL(samples->count));
+    put_fact(out, "sampled_ns", NULL, DURATION_CELL(samples->amount));
+    put_fact(out, "sampling", NULL, method);
+    add_count(&text, samples->count);
+    wispi_add(&text, samples->count == 1 ? " sample, for " : " samples, for ");
+    add_duration(&text, samples->amount);
+    wispi_add(&text, " of CPU time");
+    if (method.type == CELL_TEXT) {
+        wispi_add(&text, " (");
+        wispi_add_bytes(&text, method.text.bytes, method.text.size);
+        wispi_add(&text, ")");
+    }
+    if (samples->count)
+        put_sentence(out, false, wispi_built(&text));
+}
+
+void put_no_samples(output *out, const trace_filter *filter)
+{
+    const char *why = "The trace has no samples; `wisp record --sample` takes them.";
+    if (has_samples(filter->trace))
+        why = "No sample matches the filters.";
+    else if (was_sampled(filter->trace))
+        why = "The trace has no samples: the program used too little CPU time for one.";
+    put_sentence(out, false, wispi_c_string(why));
+}
+
+void mention_samples(output *out, const wispi_trace *trace)
+{
+    if (out->format == AS_TEXT && has_samples(trace))
+        put_sentence(out, false,
+                     wispi_c_string("The trace also has CPU samples; --samples shows them."));
+}

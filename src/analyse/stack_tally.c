@@ -1,0 +1,101 @@
+#include "analyse/stack_tally.h"
+
+#include "base/memory.h"
+#include "trace/stacks.h"
+
+#include <stdlib.h>
+
+void tally_stack(stack_tally *tally, uint32_t stack, uint32_t track, uint64_t amount)
+{
+    uint32_t *number = wispi_map_at(&tally->numbers, wispi_key(track, stack));
+    if (!*number) {
+        *WISPI_PUSH(weighted_stack, tally->stacks) =
+            (weighted_stack){.stack = stack, .track = track};
+        *number = (uint32_t)tally->stacks.count;
+    }
+    weighted_stack *entry = WISPI_AT(weighted_stack, tally->stacks, *number - 1);
+    entry->count++;
+    entry->amount += amount;
+    entry->max = WISPI_MAX(entry->max, amount);
+    tally->count++;
+    tally->amount += amount;
+}
+
+void free_stack_tally(stack_tally *tally)
+{
+    wispi_array_free(&tally->stacks);
+    wispi_map_free(&tally->numbers);
+}
+
+typedef struct frame_adder {
+    const wispi_trace *trace;
+    totals sums;
+    uint32_t *groups;    /* By frame: the first frame that was seen of its function. */
+    wispi_map functions; /* By name and module: the same. */
+    wispi_map numbers;   /* By track and group: a row plus one. */
+} frame_adder;
+
+static uint32_t group_of(frame_adder *adder, uint32_t frame)
+{
+    if (adder->sums.by == BY_SITE || !frame)
+        return frame;
+    if (!adder->groups[frame]) {
+        const wispi_site_info *site = wispi_site_at(adder->trace, frame);
+        uint32_t *first = wispi_map_at(&adder->functions, wispi_key(site->name, site->category));
+        adder->groups[frame] = *first = *first ? *first : frame;
+    }
+    return adder->groups[frame];
+}
+
+static total_row *row_of(frame_adder *adder, uint32_t frame, const weighted_stack *entry)
+{
+    const wispi_site_info *site = wispi_site_at(adder->trace, frame);
+    uint32_t track = adder->sums.by == BY_THREAD ? entry->track : 0;
+    uint32_t *number = wispi_map_at(&adder->numbers, wispi_key(track, group_of(adder, frame)));
+    if (!*number) {
+        *WISPI_PUSH(total_row, adder->sums.rows) = (total_row){
+            .site = frame,
+            .track = track,
+            .name = copy_string(entry->stack ? wispi_trace_string(adder->trace, site->name)
+                                             : wispi_c_string(NO_STACK_NAME))};
+        *number = (uint32_t)adder->sums.rows.count;
+    }
+    return WISPI_AT(total_row, adder->sums.rows, *number - 1);
+}
+
+/* A row's group is the last stack that it was given, so that recursion counts once. */
+static void add_frame(total_row *row, const weighted_stack *entry, uint64_t serial, bool is_inmost)
+{
+    row->count += is_inmost ? entry->count : 0;
+    row->self += is_inmost ? entry->amount : 0;
+    row->total += row->group != serial ? entry->amount : 0;
+    row->max = WISPI_MAX(row->max, entry->max);
+    row->group = serial;
+}
+
+totals add_up_frames(const trace_filter *filter, const stack_tally *tally, grouping by)
+{
+    frame_adder adder = {.trace = filter->trace,
+                         .sums.by = by,
+                         .groups = allocate(filter->trace->sites.ends.count, sizeof(uint32_t))};
+    wispi_array frames = {0};
+    uint64_t serial = 0;
+    EACH (weighted_stack, entry, tally->stacks) {
+        bool is_inmost = true;
+        serial++;
+        if (!entry->stack && accepts_every_frame(filter))
+            add_frame(row_of(&adder, 0, entry), entry, serial, true);
+        list_frames(filter->trace, entry->stack, &frames);
+        EACH (uint32_t, frame, frames) {
+            if (!accepts_frame(filter, *frame))
+                continue;
+            add_frame(row_of(&adder, *frame, entry), entry, serial, is_inmost);
+            is_inmost = false;
+        }
+    }
+    wispi_array_free(&frames);
+    wispi_map_free(&adder.functions);
+    wispi_map_free(&adder.numbers);
+    free(adder.groups);
+    return adder.sums;
+}

@@ -1,0 +1,40 @@
+/* Amounts added up by stack and track: the nanoseconds of samples, or bytes of the heap.
+ * `paths_request` makes a call tree of them, and `add_up_frames` a flat table. */
+#ifndef ANALYSE_STACK_TALLY_H
+#define ANALYSE_STACK_TALLY_H
+
+#include "analyse/totals.h"
+
+/* Stands for the empty stack, unless the filter chooses frames. */
+#define NO_STACK_NAME "(no stack)"
+
+typedef struct weighted_stack {
+    uint32_t stack, track;
+    uint64_t count, amount, max;
+} weighted_stack;
+
+/* Zero it. */
+typedef struct stack_tally {
+    wispi_array stacks; /* weighted_stack */
+    wispi_map numbers;
+    uint64_t count, amount;
+} stack_tally;
+
+void tally_stack(stack_tally *tally, uint32_t stack, uint32_t track, uint64_t amount);
+void free_stack_tally(stack_tally *tally);
+
+static inline bool accepts_frame(const trace_filter *filter, uint32_t frame)
+{
+    return filter->verdicts[frame] == SITE_ACCEPTED;
+}
+
+static inline bool accepts_every_frame(const trace_filter *filter)
+{
+    return !filter->names.count && !filter->categories;
+}
+
+/* A row for each function of a module, or by site for each line. Its count and self amount are of
+ * the stacks in which it is the innermost frame that the filter accepts. Not by argument. */
+totals add_up_frames(const trace_filter *filter, const stack_tally *tally, grouping by);
+
+#endif
