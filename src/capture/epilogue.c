@@ -4,8 +4,11 @@
 #include "record/ring.h"
 
 #include <errno.h>
+#include <pthread.h>
 
 enum { FULL_CHUNK = 128 * 1024, TEXT_LIMIT = 3 * WISP_MAX_TEXT };
+
+static pthread_mutex_t writing = PTHREAD_MUTEX_INITIALIZER;
 
 static void flush(epilogue *writer)
 {
@@ -62,13 +65,41 @@ static void add(epilogue *writer, uint32_t kind, uint32_t site, const wispi_valu
                                  values, count, TEXT_LIMIT);
 }
 
+void store_name(epilogue *writer, uint32_t kind, uint32_t site, const wispi_value *values,
+                uint32_t count)
+{
+    pthread_mutex_lock(&writing);
+    add(writer, kind, site, values, count);
+    pthread_mutex_unlock(&writing);
+}
+
+int flush_names(epilogue *writer)
+{
+    pthread_mutex_lock(&writing);
+    flush(writer);
+    int error = writer->error;
+    pthread_mutex_unlock(&writing);
+    return error;
+}
+
+void store_fact(epilogue *writer, const char *key, const char *text)
+{
+    const uint32_t site = INT32_MAX; /* Beyond any that the sampler gives out. */
+    wispi_value of_site[] = {wispi_uint(WISPI_SITE_PROBE), wispi_uint(0),
+                             wispi_text(key, strlen(key))};
+    wispi_value label[] = {wispi_text(NULL, 0), wispi_text(text, strlen(text))};
+    store_name(writer, WISPI_SITE, site, of_site, WISPI_COUNT(of_site));
+    store_name(writer, WISPI_INFO, site, label, WISPI_COUNT(label));
+    flush_names(writer);
+}
+
 void store_result(epilogue *writer, uint64_t pid, uint32_t status, int signal)
 {
     wispi_pair now = wispi_read_pair(writer->recording);
     wispi_value values[] = {wispi_uint(now.tick), wispi_uint(now.ns), wispi_uint(pid),
                             wispi_int(status), wispi_int(signal)};
-    add(writer, WISPI_RESULT, 0, values, WISPI_COUNT(values));
-    flush(writer);
+    store_name(writer, WISPI_RESULT, 0, values, WISPI_COUNT(values));
+    flush_names(writer);
 }
 
 static wispi_value text_of(const wispi_trace *trace, uint32_t string)

@@ -142,10 +142,29 @@ static void find_obstacle(const char *program, launch_result *result)
     snprintf(result->obstacle, sizeof result->obstacle, "%.*s", end ? (int)(end - why) : 0, why);
 }
 
+/* Returns NULL unless the kernel is to take samples. */
+static sampler *set_up_probes(const launch_request *request, const char *program, epilogue *writer,
+                              launch_result *result)
+{
+    wispi_probes *probes = &writer->recording->page->probes;
+    sampler *sampling = request->sample_ns
+                            ? start_sampling(writer, request->sample_ns, request->watch->is_running,
+                                             &result->sampling)
+                            : NULL;
+    probes->wanted = request->probes;
+    probes->sample_ns = result->sampling.uses_timers ? request->sample_ns : 0;
+    if (request->sample_ns && !wispi_is_ring(writer->recording))
+        store_fact(writer, WISPI_SAMPLING_FACT, result->sampling.text);
+    find_obstacle(program, result);
+    return sampling;
+}
+
 void launch(const launch_request *request, launch_result *result)
 {
     /* First, so that a slip of the finger does not displace the last trace. */
     char *program = find_program(request->command[0]);
+    if (request->sample_ns && !request->preloads)
+        require_perf_events(request->sample_ns, request->options.ring);
     wispi_recording *recording = allocate(1, sizeof *recording);
     epilogue writer = {.recording = recording};
     answerer server;
@@ -153,25 +172,26 @@ void launch(const launch_request *request, launch_result *result)
     wispi_shared_page *page = recording->file.page;
     limit_calls(recording, request);
     set_environment(recording);
-    result->uses_timers = request->sample_ns;
-    page->probes.wanted = request->probes;
-    page->probes.sample_ns = result->uses_timers ? request->sample_ns : 0;
-    bool with_probes = request->probes || result->uses_timers;
-    if (with_probes)
-        find_obstacle(program, result);
-    if (request->preloads)
-        preload_hooks(program, !request->waits_for_all, with_probes);
-
+    /* These two come first, so that what they run is not sampled. */
     start_answering(&server, &page->question, request->patterns);
-    uint64_t pid = start_program(program, request->command, request->waits_for_all);
     start_watching(request->watch, recording->file.path, recording->file.handle);
+    sampler *sampling = set_up_probes(request, program, &writer, result);
+    if (request->preloads)
+        preload_hooks(program, !request->waits_for_all,
+                      page->probes.wanted || page->probes.sample_ns);
+
+    uint64_t pid = start_program(program, request->command, request->waits_for_all);
     result->end = wait_for_program(program);
     store_result(&writer, pid, result->end.status, result->end.signal);
     wait_for_orphans(recording->file.handle, request->is_quiet);
+    result->was_unsampled = sampling && !stop_sampling(sampling);
+    if (request->sample_ns && wispi_is_ring(recording)) /* Any earlier, it could be overwritten. */
+        store_fact(&writer, WISPI_SAMPLING_FACT, result->sampling.text);
     stop_answering(&server);
     stop_watching(request->watch);
 
     recording->file.ignores_limit = true; /* Events would be of little use without names. */
+    writer.error = wispi_is_ring(recording) ? writer.error : 0;
     name_and_count(&writer, result);
     if (!WISPI_LOAD(&page->threads) && !request->probes && !request->sample_ns)
         result->silence = explain_silence(program, request->preloads);

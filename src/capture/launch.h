@@ -3,6 +3,7 @@
 #define CAPTURE_LAUNCH_H
 
 #include "capture/children.h"
+#include "capture/sampler.h"
 #include "capture/triggers.h"
 #include "decode/containers.h"
 #include "platform/os.h"
@@ -25,8 +26,9 @@ typedef struct launch_result {
     const char
         *silence;     /* If no thread reached Wisp: why, in words that follow the program's name. */
     bool lacks_lines; /* There are named functions, and none has a file. */
-    bool uses_timers;
-    char obstacle[64]; /* Empty, or what keeps the probes out, in words that follow its name. */
+    sampling_method sampling;
+    bool was_unsampled; /* The kernel told of no process. */
+    char obstacle[64];  /* Empty, or what keeps the probes out, in words that follow its name. */
     wispi_strings heap_faults; /* Sentences on heaps that were not recorded. To be freed. */
     char path[WISPI_MAX_PATH];
     char json_path[WISPI_MAX_PATH]; /* Empty unless the path asked for JSON. */

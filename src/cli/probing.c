@@ -21,7 +21,13 @@ void tell_of_probes(const launch_request *request, const launch_result *result)
         const char *option;
     } probes[] = {{request->probes & WISPI_PROBE_HEAP, "--heap"},
                   {request->probes & WISPI_PROBE_LOCKS, "--locks"},
-                  {result->uses_timers, "--sample with timers"}};
+                  {result->sampling.uses_timers, "--sample with timers"}};
+    if (result->was_unsampled)
+        say("warning: the kernel gave no samples of %s, as it never does of a program that is "
+            "set-uid, set-gid or unreadable",
+            request->command[0]);
+    else if (request->sample_ns && (!request->is_quiet || result->sampling.was_refused))
+        say("sampled %s", result->sampling.text);
     for (size_t i = 0; i < WISPI_COUNT(probes); i++)
         if (probes[i].is_asked && result->obstacle[0])
             say("warning: %s cannot watch %s: it %s, so no library can be preloaded",

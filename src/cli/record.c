@@ -42,7 +42,7 @@ enum {
 };
 
 enum { USUAL_BEFORE_NS = 1000000000, USUAL_AFTER_NS = 100000000, USUAL_KEEP = 5 };
-enum { USUAL_BAUD = 115200, USUAL_RATE = 1000, MOST_RATE = 50000 };
+enum { USUAL_BAUD = 115200, USUAL_RATE = 1000, MOST_RATE = 20000 };
 
 static void check_setting(const char *name, const char *value, const char *why)
 {
@@ -98,7 +98,7 @@ static void read_probes(const invocation *call, launch_request *request)
         fail("--rate needs --sample");
     size_t rate = count_option(call, RATE, 1, USUAL_RATE);
     if (rate > MOST_RATE)
-        reject_value("rate", values[RATE], "it must be at most 50000");
+        reject_value("rate", values[RATE], "it must be at most 20000");
     request->probes =
         (values[HEAP] ? WISPI_PROBE_HEAP : 0u) | (values[LOCKS] ? WISPI_PROBE_LOCKS : 0u);
     request->sample_ns = values[SAMPLE] ? (uint32_t)(1000000000 / rate) : 0;

@@ -39,7 +39,7 @@ static int open_regular(const char *path)
 
 bool is_vdso(const char *path)
 {
-    return !strcmp(wispi_file_name(wispi_c_string(path)).bytes, "linux-vdso.so.1");
+    return !strcmp(wispi_file_name(wispi_c_string(path)).bytes, VDSO_NAME);
 }
 
 static int open_vdso(void)
@@ -54,6 +54,22 @@ static int open_vdso(void)
     close(handle);
 #endif
     return -1;
+}
+
+static int open_module(const char *path)
+{
+    return is_vdso(path) ? open_vdso() : open_regular(path);
+}
+
+bool read_elf_id(const char *path, char build_id[WISPI_MAX_BUILD_ID])
+{
+    int handle = open_module(path);
+    if (handle < 0)
+        return false;
+    identity found = identify(handle, NULL);
+    close_handle(handle);
+    memcpy(build_id, found.build_id, sizeof found.build_id);
+    return found.format == ELF_FORMAT;
 }
 
 /* A trace from Windows may be read under Wine's host, whose root is a drive, or beside a copy of
@@ -107,7 +123,7 @@ binary *open_binary(const char *path, const char *build_id, uint64_t recorded, c
 {
     binary *file = allocate(1, sizeof *file);
     char *place = find_file(path, !build_id);
-    int handle = is_vdso(path) ? open_vdso() : open_regular(place);
+    int handle = open_module(place);
     *why = "is not there, or cannot be read";
     if (handle >= 0) {
         identity found = identify(handle, build_id);
@@ -154,6 +170,11 @@ uint64_t start_of_function(binary *file, uint64_t address)
 {
     uint64_t start = HAVE_LIBDW && file->elf ? elf_function_start(file->elf, address) : 0;
     return start ? start : address;
+}
+
+uint64_t address_of_offset(binary *file, uint64_t offset)
+{
+    return HAVE_LIBDW && file && file->elf ? elf_address_of_offset(file->elf, offset) : offset;
 }
 
 bool can_find_rules(void)

@@ -39,6 +39,13 @@ bool can_find_rules(void);
 /* It reads only the file itself, never a debug file. The file may be NULL. */
 unwind_rule rule_at(binary *file, uint64_t address);
 
+/* The address of the code at an offset of the file, or else the offset. The file may be NULL. */
+uint64_t address_of_offset(binary *file, uint64_t offset);
+/* False unless it is an ELF file. The id may be empty. */
+bool read_elf_id(const char *path, char build_id[WISPI_MAX_BUILD_ID]);
+
+#define VDSO_NAME "linux-vdso.so.1"
+
 /* Is this the code that Linux maps into every process? open_binary takes ours for it. */
 bool is_vdso(const char *path);
 

@@ -203,6 +203,15 @@ uint64_t elf_function_start(elf_file *file, uint64_t address)
     return find_function_start(&file->tables, address);
 }
 
+uint64_t elf_address_of_offset(elf_file *file, uint64_t offset)
+{
+    GElf_Phdr segment;
+    for (int i = 0; gelf_getphdr(file->tables.elf, i, &segment); i++)
+        if (segment.p_type == PT_LOAD && offset - segment.p_offset < segment.p_filesz)
+            return segment.p_vaddr + (offset - segment.p_offset);
+    return offset;
+}
+
 unwind_rule elf_rule_at(elf_file *file, uint64_t address)
 {
     return find_rule(&file->tables, address);

@@ -15,6 +15,7 @@ uint32_t elf_nesting_at(elf_file *file, uint64_t address);
 size_t find_elf_frames(elf_file *file, uint64_t address, symbol frames[WISPI_MAX_INLINED]);
 /* Zero if it is not known. */
 uint64_t elf_function_start(elf_file *file, uint64_t address);
+uint64_t elf_address_of_offset(elf_file *file, uint64_t offset);
 unwind_rule elf_rule_at(elf_file *file, uint64_t address);
 
 #endif
