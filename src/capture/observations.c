@@ -93,7 +93,7 @@ static int append_chunk(observations *log)
                                    .sequence = log->sequence,
                                    .events_before = log->events_before,
                                    .start.ns = log->start_ns,
-                                   .serial = WISPI_ADD(&recording->page->header.chunks, 1u) + 1,
+                                   .serial = WISPI_ADD(&recording->page->header.chunks, 1u),
                                    .cursor = (uint64_t)log->events << 32 | log->chunk.count};
     header->check = wispi_chunk_check(header);
     wispi_seal(header, header + 1);

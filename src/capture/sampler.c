@@ -11,6 +11,7 @@
 #include "capture/copied_stack.h"
 #include "capture/perf_rings.h"
 #include "capture/sampled_tasks.h"
+#include "record/ring.h"
 
 #include <errno.h>
 #include <poll.h>

@@ -1,0 +1,107 @@
+"""Builds the programs of programs/sampled, samples them, and reads the samples by docs/format.md."""
+
+import subprocess
+import tempfile
+from collections import Counter, defaultdict, namedtuple
+from functools import cache
+from pathlib import Path
+
+import pytest
+from harness import ROOT, WISP, run
+from spec_reader import SITE, THREAD_ID, chunks, raw_events
+
+SOURCES = ROOT / "tests" / "programs" / "sampled"
+FOLDER = tempfile.TemporaryDirectory(prefix="wisp-sampled-")
+SAMPLE, ON_CORE, OFF_CORE, STACK, PLACE, TASK, OBSERVED = 30, 31, 32, 59, 60, 61, 3
+LOST = "(outer frames lost)"
+STATUS = 3
+
+Frame = namedtuple("Frame", "name file line module")
+Sample = namedtuple("Sample", "thread frames ns")
+Task = namedtuple("Task", "pid tid parent since leader name")
+
+
+@cache
+def build(source, *flags, compiler="cc"):
+    output = Path(tempfile.mkdtemp(dir=FOLDER.name)) / Path(source).stem
+    usual = "-O2 -g -fomit-frame-pointer -D_GNU_SOURCE -pthread".split()
+    run(compiler, *usual, SOURCES / source, *flags, "-o", output)
+    return output
+
+
+@cache
+def has_perf_events():
+    with tempfile.TemporaryDirectory() as folder:
+        said = subprocess.run([WISP, "record", "--sample", "true"], cwd=folder, capture_output=True)
+    return b"was refused" not in said.stderr
+
+
+def need_perf_events():
+    if not has_perf_events():
+        pytest.skip("this system forbids perf_event_open")
+
+
+def record(method, *words, status=STATUS, wisp=WISP, before=()):
+    """`method` is "perf" or "timers"."""
+    if method == "perf":
+        need_perf_events()
+    launcher = [build("without_perf.c")] * (method == "timers")
+    result = run(*before, *launcher, wisp, "record", "--sample", *words, status=status)
+    assert "--quiet" in words or f" Hz with {method} " in result.stderr
+    return result
+
+
+class Recording:
+    def __init__(self, path="trace.wisp"):
+        self.chunks = chunks(Path(path).read_bytes())
+        self.sites, self.stacks, self.places, self.tasks, self.tids = {}, {}, {}, {}, {}
+        self.samples, self.switches = [], defaultdict(list)
+        for chunk in self.chunks:
+            for event in raw_events(chunk.events) if not chunk.stream else ():
+                self.read_name(chunk.process, *event)
+        for chunk in self.chunks:
+            ns = chunk.ns
+            for kind, delta, site, values in raw_events(chunk.events) if chunk.stream else ():
+                ns += delta
+                if kind == SAMPLE:
+                    observed = chunk.kind == OBSERVED
+                    tid = self.tasks[site].tid if observed else self.tids[chunk[2:4]]
+                    stack = self.stacks[chunk.process, values[0]]
+                    self.samples.append(Sample(tid, self.frames_of(stack), values[1]))
+                elif kind in (ON_CORE, OFF_CORE):
+                    self.switches[site].append((ns, kind, *values))
+
+    def read_name(self, process, kind, _, site, values):
+        if kind == SITE:
+            _, line, name, file, category = (*values, None, None)[:5]
+            self.sites[process, site] = Frame(name, file, line, category)
+        elif kind == STACK:
+            place = self.sites.get((process, values[1]), ())[:2], values[2]
+            self.stacks[process, site] = (*self.stacks.get((process, values[0]), ()), place)
+        elif kind == PLACE:
+            frames = [self.sites[process, frame] for frame in values[1:] if frame]
+            self.places[self.sites[process, site][:2], values[0]] = frames[::-1]
+        elif kind == TASK:
+            self.tasks[site] = Task(*values[:6])
+        elif kind == THREAD_ID:
+            self.tids[process, site] = values[0]
+
+    def frames_of(self, stack):
+        """From the outermost in."""
+        return tuple(
+            frame
+            for place in stack
+            for frame in self.places.get(place, [Frame("?" if place[1] else LOST, "", 0, "")])
+        )
+
+    def stacks_in(self, function):
+        """The names in each stack that has this function innermost."""
+        names = (tuple(frame.name for frame in sample.frames) for sample in self.samples)
+        return Counter(stack for stack in names if stack[-1] == function)
+
+    def ms_in(self, function):
+        return sum(each.ns for each in self.samples if each.frames[-1].name == function) / 1e6
+
+    def shares(self, *functions):
+        total = sum(sample.ns for sample in self.samples) / 1e6
+        return [100 * self.ms_in(function) / total for function in functions]

@@ -1,0 +1,268 @@
+"""`wisp record --sample`, with perf events and with timers."""
+
+import json
+import os
+import shutil
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import pytest
+from harness import BUILD, WISP, run, wisp
+from sampled import (
+    LOST,
+    OFF_CORE,
+    ON_CORE,
+    SOURCES,
+    STATUS,
+    Recording,
+    build,
+    need_perf_events,
+    record,
+)
+
+both = pytest.mark.parametrize("method", ["perf", "timers"])
+LIBRARY = ("-shared", "-fPIC")
+
+
+def work(*flags):
+    return build("work.c", *flags)
+
+
+def from_main(stack):
+    assert stack[0] == "_start", stack
+    return stack[stack.index("main") :]
+
+
+def only_stack(recording):
+    (stack,) = recording.stacks_in("leaf")
+    return from_main(stack)
+
+
+def line_of(text):
+    lines = (SOURCES / "work.c").read_text().splitlines()
+    return next(number for number, line in enumerate(lines, 1) if text in line)
+
+
+@both
+def test_a_known_split(method):
+    assert record(method, work(), "split", 1000).stdout == "done\n"
+    recording = Recording()
+    assert recording.shares("seventy", "twenty", "ten") == pytest.approx([70, 20, 10], abs=3)
+    assert recording.ms_in("seventy") == pytest.approx(700, rel=0.25)
+    assert f"at 1000 Hz with {method}" in wisp("info").stdout
+
+
+@both
+def test_inlined_calls_have_their_lines(method):
+    record(method, work(), "inlined", 60)
+    stacks = {each.frames[-3:-1] for each in Recording().samples if each.frames[-1].name == "leaf"}
+    source = str(SOURCES / "work.c")
+    outer = ("around_inlined", source, line_of("The outer call"), "work")
+    assert stacks == {(outer, ("inlined", source, line_of("The inlined call"), "work"))}
+
+
+@both
+@pytest.mark.parametrize(
+    "mode, outer, inner",
+    [
+        ("qsort", "sort", "compare"),
+        ("signal", "interrupted", "handler"),
+        ("realigned", "realigned", "realigned"),
+    ],
+)
+def test_stacks_need_no_frame_pointers(method, mode, outer, inner):
+    record(method, work(), mode, 60)
+    stack = only_stack(Recording())
+    assert (stack[1], stack[-2]) == (outer, inner)
+
+
+@both
+def test_a_deep_stack_keeps_its_inner_frames(method):
+    record(method, work(), "deep", 60)
+    assert set(Recording().stacks_in("leaf")) == {(LOST, *["descend"] * 255, "leaf")}
+
+
+@both
+def test_a_library_that_takes_another_s_place(method):
+    libraries = [build("library.c", *LIBRARY, f"-DHIDDEN={name}") for name in ("one", "two")]
+    record(method, work(), "none", 30, *libraries)
+    assert {from_main(stack) for stack in Recording().stacks_in("leaf")} == {
+        ("main", "load", "enter_library", name, "leaf") for name in ("one", "two")
+    }
+
+
+def test_stripped_code_groups_by_function_and_is_named_once_its_debug_file_is_there():
+    shutil.copy(build("library.c", *LIBRARY), "library")
+    run("objcopy", "--only-keep-debug", "library", "kept")
+    start = next(line for line in run("nm", "library").stdout.splitlines() if "hidden" in line)
+    run("strip", "library")
+    assert "warning" not in record("perf", work(), "none", 30, "./library").stderr
+    assert only_stack(Recording())[-2] == f"library+{int(start.split()[0], 16):#x}"
+    os.rename("kept", "library.debug")
+    wisp("pack", "-o", "packed.wisp")
+    assert only_stack(Recording("packed.wisp"))[-2] == "hidden"
+
+
+def test_names_outlive_the_program():
+    shutil.copy(work(), "work")
+    record("perf", "./work", "inlined", 30)
+    os.remove("work")
+    assert wisp("pack", "-o", "packed.wisp").stderr == ""
+    assert only_stack(Recording("packed.wisp"))[1] == "around_inlined"
+
+
+def test_a_program_that_is_gone_by_the_end_is_reported():
+    shutil.copy(work(), "work")
+    said = record("perf", "sh", "-c", "./work inlined 30; rm work", status=0).stderr
+    assert "module+offset" in said and "/work is not there" in said
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [("-static",), ("-no-pie",), ("-fno-asynchronous-unwind-tables",), ("-Wl,--build-id=none",)],
+    ids=" ".join,
+)
+def test_other_ways_to_build(flags):
+    assert "warning" not in record("perf", work(*flags), "qsort", 40).stderr
+    stack = only_stack(Recording())
+    assert (stack[1], stack[-2]) == ("sort", "compare")
+
+
+@both
+def test_stacks_lead_out_of_the_vdso(method):
+    assert "warning" not in record(method, work(), "clock", 100).stderr
+    inside = [each for each in Recording().samples if "vdso" in each.frames[-1].module]
+    assert inside
+    assert all("read_the_clock" in [frame.name for frame in each.frames] for each in inside)
+
+
+@both
+def test_threads_fork_and_exec(method):
+    record(method, work(), "family", 60)
+    recording = Recording()
+    stacks = recording.stacks_in("leaf")
+    assert {stack[-2] for stack in stacks} == {"worker", "in_child", "inlined"}
+    assert not any(LOST in stack for stack in stacks)
+    assert len({each.thread for each in recording.samples if each.frames[-1].name == "leaf"}) == 3
+    assert recording.ms_in("leaf") == pytest.approx(240, rel=0.25)
+
+
+def test_each_thread_goes_on_and_off_the_cores_in_turn():
+    record("perf", work(), "family", 30)
+    recording = Recording()
+    names = sorted(task.name for task in recording.tasks.values())
+    assert names == ["first", "second", *["work"] * 4]
+    for number, task in recording.tasks.items():
+        moves = recording.switches[number]
+        assert moves[-1][1] == OFF_CORE and moves[-1][3] == 2
+        if task.name != "work":
+            assert [move[1] for move in moves] == [ON_CORE, OFF_CORE] * (len(moves) // 2)
+            assert sum(off[0] - on[0] for on, off in zip(moves[::2], moves[1::2])) > 25e6
+    assert any(move[1] == OFF_CORE and move[3] == 0 for move in recording.switches[1])
+
+
+def test_an_ordinary_user():
+    if os.geteuid() or int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) != 2:
+        pytest.skip("needs root, and the kernel's usual rule for other users")
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o777)
+        for path in WISP, work(), BUILD / "libwisp-preload.so":
+            shutil.copy(path, folder)
+        os.chdir(folder)
+        user = "prlimit --memlock=65536 setpriv --reuid=65534 --regid=65534 --clear-groups".split()
+        said = record("perf", "./work", "qsort", 60, wisp="./wisp", before=user).stderr
+        assert "8 KiB of stack, leaving out time in the kernel" in said
+        assert only_stack(Recording())[1] == "sort"
+
+
+def test_the_rate():
+    record("perf", "--rate", 250, work(), "inlined", 200)
+    recording = Recording()
+    assert {sample.ns for sample in recording.samples} == {4_000_000}
+    assert len(recording.samples) == pytest.approx(50, rel=0.25)
+
+
+@both
+def test_a_pause_drops_samples(method):
+    script = f"{work()} qsort 40; {WISP} ctl trace.wisp resume; {work()} inlined 40"
+    record(method, "--paused", "sh", "-c", script)
+    assert only_stack(Recording())[1] == "around_inlined"
+
+
+def test_a_refusal_is_told_even_when_quiet():
+    said = record("timers", "--quiet", work(), "none", 0).stderr
+    assert "timers" in said and "perf_event_open was refused (Operation not permitted)" in said
+    assert record("perf", "--quiet", work(), "none", 0).stderr == ""
+
+
+def test_a_ring_uses_timers():
+    said = wisp("record", "--sample", "--ring", "1M", work(), "inlined", 60, status=STATUS).stderr
+    assert "with timers" in said and "ring" in said
+    assert only_stack(Recording())[1] == "around_inlined"
+    assert "with timers" in wisp("info").stdout
+
+
+def test_what_does_not_fit_the_limit_is_counted():
+    said = record("perf", "--limit", "64K", "--rate", 20000, work(), "inlined", 500).stderr
+    assert "events were lost" in said and "could not be stored" not in said
+    assert only_stack(Recording())[1] == "around_inlined"
+    assert json.loads(wisp("info", "--json").stdout)["lost"] > 1000
+
+
+@pytest.mark.parametrize("option", ["--heap", "--locks", "--sample"])
+def test_a_static_program_keeps_the_probes_out_and_runs(option):
+    launcher = build("without_perf.c")
+    result = run(launcher, WISP, "record", option, work("-static"), "none", 0, status=STATUS)
+    assert result.stdout == "done\n"
+    assert f"warning: {option} " in result.stderr and "linked statically" in result.stderr
+
+
+@pytest.mark.parametrize(
+    "options, why",
+    [
+        ("--rate 100", "--rate needs --sample"),
+        ("--sample --rate 0", "--rate"),
+        ("--sample --rate 20001", "at most 20000"),
+        ("--heap --no-preload", "--no-preload forbids"),
+        ("--locks --no-preload", "--no-preload forbids"),
+        ("--sample --no-preload", "perf_event_open was refused"),
+        ("--sample --no-preload --ring 1M", "ring"),
+        ("--sample --serial port", "does not apply to --serial"),
+    ],
+)
+def test_refusals(options, why):
+    command = build("without_perf.c"), WISP, "record", *options.split(), "true"
+    assert why in run(*command, status=2).stderr
+    assert not os.listdir()
+
+
+def test_perf_events_need_no_library():
+    record("perf", "--no-preload", work(), "inlined", 30)
+    assert only_stack(Recording())[1] == "around_inlined"
+
+
+def test_a_live_file_can_be_packed_and_followed():
+    need_perf_events()
+    command = WISP, "record", "--sample", "sh", "-c", f"{work()} inlined 50; echo ran; read line"
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen(command, **pipes) as recorder:
+        assert recorder.stdout.readline() == b"done\n" and recorder.stdout.readline() == b"ran\n"
+        with subprocess.Popen([WISP, "events", "--follow", "--json"], **pipes) as follower:
+            for _ in range(100):
+                assert wisp("pack", "-o", "packed.wisp").stderr == ""
+                if Recording("packed.wisp").ms_in("leaf") > 35:
+                    break
+                time.sleep(0.1)
+            recorder.communicate(b"\n")
+            followed = json.loads(follower.communicate()[0])
+    assert only_stack(Recording("packed.wisp"))[1] == "around_inlined"
+    assert (followed["lost"], followed["damaged"]) == (0, False)
+
+
+def test_a_trigger_s_snapshot_has_named_samples():
+    traced = work("-finstrument-functions")
+    record("perf", "--trigger", "around_inlined>10ms", traced, "inlined", 60)
+    (snapshot,) = set(os.listdir()) - {"trace.wisp"}
+    assert only_stack(Recording(snapshot))[1] == "around_inlined"
