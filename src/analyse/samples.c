@@ -50,7 +50,8 @@ bool has_own_sites(const wispi_trace *trace)
     for (uint32_t number = 1; number < trace->sites.ends.count; number++) {
         const wispi_site_info *site = wispi_site_at(trace, number);
         bool is_thread_span = site->flags & WISPI_SITE_FUNCTION && site->category == thread;
-        if (!(site->flags & not_own) && !is_thread_span && site->name != fact)
+        bool is_fact = site->name == fact && !site->line;
+        if (!(site->flags & not_own) && !is_thread_span && !is_fact)
             return true;
     }
     return false;
