@@ -45,6 +45,8 @@ static const struct question {
     {&tree_command, "--bottom-up --by thread --json"},
     {&tree_command, "--calls --min-time 2ns"},
     {&callers_command, "*"},
+    {&heap_command, "--all"},
+    {&heap_command, "--by stack --within * --from 3ns --json"},
     {&frames_command, ""},
     {&frames_command, "--sort cost --from 3ns --json"},
     {&frames_command, "--frame slowest"},

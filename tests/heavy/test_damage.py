@@ -58,6 +58,8 @@ FOR_STACKS = [
     "callers * --samples --category *,-libc*",
     "annotate --samples",
     "events --follow",
+    "heap --all",
+    "heap --by span --from 3ns",
 ]
 NUMBERS = [
     0,

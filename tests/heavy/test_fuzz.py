@@ -21,9 +21,9 @@ ROUND = 120  # A command that refuses its input leaks, so the process is replace
 LIMITS = "-timeout=20 -malloc_limit_mb=128 -rss_limit_mb=2048 -max_len=70000 -detect_leaks=0"
 PREFER_QUICK_INPUTS = "-entropic_scale_per_exec_time=1"
 FOLDERS = "format decode chrome platform base trace table analyse export"
-COMMANDS = "options subject report tree callers frames path events info export"
+COMMANDS = "options subject report tree callers frames path heap events info export"
 LEFT_OUT = "base/message.c trace/naming.c analyse/annotate.c analyse/source.c".split()
-LEFT_OUT += ["platform/elf.c", "platform/macho.c"]
+LEFT_OUT += ["platform/elf.c", "platform/macho.c", "trace/places.c"]
 TIMED = "0 at a gpu 10 50;1 at b gpu 20 30;2 at c gpu 25 70;3 at a disk 0 5;4 count n 3;5 info k v"
 
 
