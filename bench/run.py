@@ -253,10 +253,11 @@ def sqlite() -> None:
 
 
 def main() -> None:
-    from heap import heap  # It uses the functions above.
+    from heap import heap  # These use the functions above.
+    from sample import sample
 
     every = recording, fibers, ring, latency, idle, footprint, reading, path, functions, sqlite
-    groups = {group.__name__: group for group in (*every, heap)}
+    groups = {group.__name__: group for group in (*every, heap, sample)}
     chosen = sys.argv[2:] or list(groups)
     if not set(chosen) <= set(groups):
         sys.exit(f"choose among: {' '.join(groups)}")

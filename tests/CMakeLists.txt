@@ -55,6 +55,12 @@ add_library(test_coroutines OBJECT EXCLUDE_FROM_ALL programs/calls/coroutines.cp
 set_target_properties(test_coroutines PROPERTIES CXX_STANDARD 20)
 target_link_libraries(test_coroutines PRIVATE wisp_header)
 
+# test_sampling.py builds these in several ways. This is for lint to see.
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  file(GLOB sampled CONFIGURE_DEPENDS programs/sampled/*.c)
+  add_library(test_sampled OBJECT EXCLUDE_FROM_ALL ${sampled})
+endif()
+
 # heavy/test_package.py builds this as a user would. This is for lint to see.
 add_library(test_consumer OBJECT programs/consumer/app.c)
 target_link_libraries(test_consumer PRIVATE wisp_header)

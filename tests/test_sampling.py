@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import BUILD, WISP, run, wisp
+from harness import BUILD, WISP, run, spans, wisp, wisp_json
 from sampled import (
     LOST,
     OFF_CORE,
@@ -48,9 +48,11 @@ def line_of(text):
 @both
 def test_a_known_split(method):
     assert record(method, work(), "split", 1000).stdout == "done\n"
-    recording = Recording()
-    assert recording.shares("seventy", "twenty", "ten") == pytest.approx([70, 20, 10], abs=3)
-    assert recording.ms_in("seventy") == pytest.approx(700, rel=0.25)
+    rows = spans()
+    total = sum(row["self_ns"] for row in rows.values())
+    shares = [100 * rows[name]["self_ns"] / total for name in ("seventy", "twenty", "ten")]
+    assert shares == pytest.approx([70, 20, 10], abs=3)
+    assert rows["main"]["total_ns"] == pytest.approx(1e9, rel=0.25)
     assert f"at 1000 Hz with {method}" in wisp("info").stdout
 
 
@@ -259,6 +261,7 @@ def test_a_live_file_can_be_packed_and_followed():
             followed = json.loads(follower.communicate()[0])
     assert only_stack(Recording("packed.wisp"))[1] == "around_inlined"
     assert (followed["lost"], followed["damaged"]) == (0, False)
+    assert len(followed["events"]) == len(wisp_json("events")["events"]) > 35
 
 
 def test_a_trigger_s_snapshot_has_named_samples():
