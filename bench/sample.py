@@ -46,7 +46,8 @@ def expect_samples(least_ns: float) -> None:
 
 
 def compare(title: str, program: list[object]) -> None:
-    runs = [[cost(tool, program) for tool in ([], BY_PERF, BY_WISP)] for _ in range(min(RUNS, 7))]
+    tools: list[list[object]] = [[], BY_PERF, BY_WISP]
+    runs = [[cost(tool, program) for tool in tools] for _ in range(min(RUNS, 7))]
     expect_samples(runs[-1][0].cpu_ns / 2)
     print(title)
     show("  Slowdown", [ours.program_ns / plain.program_ns for plain, _, ours in runs], "x")

@@ -1,4 +1,4 @@
-"""Builds the programs of programs/sampled, samples them, and reads the samples by docs/format.md."""
+"""Builds the programs of programs/sampled, samples them, and reads the result by docs/format.md."""
 
 import subprocess
 import tempfile

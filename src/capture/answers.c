@@ -34,7 +34,7 @@ static uint64_t answer(answerer *server)
     /* A return address may already belong to what follows the call. */
     if (question.kind == WISPI_ASK_NESTING)
         return file ? nesting_at(file, question.address - 1) : 0;
-    if (question.kind == WISPI_ASK_RULE && HAVE_LIBDW && CAN_UNWIND)
+    if (question.kind == WISPI_ASK_RULE && CAN_UNWIND && can_find_rules())
         return (packed_rule){.rule = rule_at(file, question.address)}.bits;
     if (question.kind != WISPI_ASK_WANTED)
         return 0;

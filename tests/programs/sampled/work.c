@@ -27,7 +27,7 @@ static long used_us(void)
 #define SPIN(percent)                                                                              \
     for (long end = used_us() + budget_ms * 10 * (percent); used_us() < end;)                      \
         for (int turn = 0; turn < 100000; turn++)                                                  \
-    sink = sink * 3 + (percent)
+    (sink = sink * 3 + (percent))
 
 static APART void seventy(void)
 {
