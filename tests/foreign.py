@@ -34,6 +34,17 @@ def save_calls(path, build_id, places):
     for site, place in enumerate(places, 2):
         sites.append(write_event(spec.SITE, 0, site, spec.FUNCTION, 0, "", "", "", 1, place))
         calls += [write_event(spec.BEGIN, 10, site), write_event(spec.END, 10)]
+    save_events(sites, calls)
+
+
+def save_samples(path, build_id, places):
+    """A trace with one sample at each of these addresses of a module."""
+    sites = [write_event(spec.SITE, 0, 1, MODULE, 0, build_id, str(path), "")]
+    sites += [write_event(spec.STACK, 0, n, 0, 1, place) for n, place in enumerate(places, 1)]
+    save_events(sites, [write_event(spec.SAMPLE, 10, 0, n + 1, 1000) for n in range(len(places))])
+
+
+def save_events(sites, calls):
     process = write_event(spec.PROCESS, 0, 0, 77, 1, "app\0")
     names = process + write_event(spec.THREAD_ID, 0, 1, 78, "main") + b"".join(sites)
     events = write_event(spec.DEPTH, 0, 0, 0, 0) + b"".join(calls)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 import wine
-from foreign import ZIG, addresses, configure, save_calls
+from foreign import ZIG, addresses, configure, save_calls, save_samples
 from harness import BUILD, ROOT, WISP, counts, run, spans, wisp
 from test_names import APP, CALLS, HOMES, SOURCES, build, check_app, place_of
 
@@ -38,9 +38,9 @@ def build_macho(name, *flags, processor="aarch64"):
     run(*compiler, *objects, "-o", name)
 
 
-def trace_macho(name, path=None):
+def trace_macho(name, path=None, save=save_calls):
     uuid = run("llvm-dwarfdump", "--uuid", name).stdout.split()[1].replace("-", "").lower()
-    save_calls(os.path.abspath(path or name), uuid, addresses(name, *FUNCTIONS))
+    save(os.path.abspath(path or name), uuid, addresses(name, *FUNCTIONS))
 
 
 def test_mach_o_has_names_and_with_a_dsym_lines():
@@ -67,12 +67,12 @@ def build_pe(name, *flags, compiler=wine.GCC):
     run(*compiler, "-g", *(SOURCES / source for source in APP), *flags, "-o", name)
 
 
-def trace_pe(name, path=None, places=None):
+def trace_pe(name, path=None, places=None, save=save_calls):
     listing = run("llvm-readobj", "--coff-debug-directory", name).stdout
     guid = re.sub(r"\W", "", re.search(r"PDBGUID: (.*)", listing)[1]).lower()
     age = struct.pack("<I", int(re.search(r"PDBAge: (\d+)", listing)[1])).hex()
     places = places or addresses(name, *FUNCTIONS, nm="x86_64-w64-mingw32-nm")
-    save_calls(path or os.path.abspath(name), guid + age, places)
+    save(path or os.path.abspath(name), guid + age, places)
 
 
 @pytest.fixture
@@ -86,6 +86,19 @@ def test_pe_with_a_pdb():
     places = addresses("twin.exe", *FUNCTIONS, nm="x86_64-w64-mingw32-nm")
     build_pe("app.exe", "-gcodeview", "-Wl,--pdb=", compiler=wine.CLANG)
     trace_pe("app.exe", places=places)
+    files = {name: row["file"] for name, row in spans().items()}
+    assert files == {name: place_of(name, HOMES.get(name, "app.c"))[0] for name in FUNCTIONS}
+
+
+@pytest.mark.parametrize("form", ["pe", "mach-o"])
+def test_the_places_of_stacks(form):
+    if form == "pe":
+        build_pe("app.exe", "-Wl,--build-id")
+        trace_pe("app.exe", save=save_samples)
+    else:
+        build_macho("app")
+        run("dsymutil", "app")
+        trace_macho("app", save=save_samples)
     files = {name: row["file"] for name, row in spans().items()}
     assert files == {name: place_of(name, HOMES.get(name, "app.c"))[0] for name in FUNCTIONS}
 
