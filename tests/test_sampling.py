@@ -179,6 +179,17 @@ def test_an_ordinary_user():
         assert only_stack(Recording())[1] == "sort"
 
 
+def test_a_set_uid_program_is_explained():
+    need_perf_events()
+    if os.geteuid() or os.statvfs(".").f_flag & os.ST_NOSUID:
+        pytest.skip("needs root, and a folder where set-uid works")
+    shutil.copy(work(), "work")
+    os.chown("work", 65534, 65534)
+    os.chmod("work", 0o4755)
+    said = wisp("record", "--sample", "./work", "none", 0, status=STATUS).stderr
+    assert "no samples of ./work" in said and "set-uid" in said
+
+
 def test_the_rate():
     record("perf", "--rate", 250, work(), "inlined", 200)
     recording = Recording()

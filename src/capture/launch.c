@@ -184,7 +184,8 @@ void launch(const launch_request *request, launch_result *result)
     result->end = wait_for_program(program);
     store_result(&writer, pid, result->end.status, result->end.signal);
     wait_for_orphans(recording->file.handle, request->is_quiet);
-    result->was_unsampled = sampling && !stop_sampling(sampling);
+    result->was_unsampled =
+        sampling && !stop_sampling(sampling) && result->end.status != EXIT_CANNOT_RUN;
     if (request->sample_ns && wispi_is_ring(recording)) /* Any earlier, it could be overwritten. */
         store_fact(&writer, WISPI_SAMPLING_FACT, result->sampling.text);
     stop_answering(&server);

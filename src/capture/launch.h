@@ -27,7 +27,7 @@ typedef struct launch_result {
         *silence;     /* If no thread reached Wisp: why, in words that follow the program's name. */
     bool lacks_lines; /* There are named functions, and none has a file. */
     sampling_method sampling;
-    bool was_unsampled; /* The kernel told of no process. */
+    bool was_unsampled; /* The kernel told of none of its code. */
     char obstacle[64];  /* Empty, or what keeps the probes out, in words that follow its name. */
     wispi_strings heap_faults; /* Sentences on heaps that were not recorded. To be freed. */
     char path[WISPI_MAX_PATH];

@@ -267,7 +267,7 @@ bool stop_sampling(sampler *self)
 {
     eventfd_write(self->stop_handle, 1);
     pthread_join(self->thread, NULL);
-    bool saw_any = self->tasks.all.count;
+    bool saw_any = self->code.modules.count > 1;
     close(self->stop_handle);
     close_perf_rings(&self->rings);
     free_tasks(&self->tasks);

@@ -18,7 +18,7 @@ void require_perf_events(uint32_t period_ns, bool is_ring);
  * With `is_awaited`, someone is reading the file as it grows. */
 sampler *start_sampling(epilogue *writer, uint32_t period_ns, bool is_awaited,
                         sampling_method *method);
-/* Returns whether it saw any process. */
+/* Returns whether it saw any code. The kernel stops at the exec of a privileged program. */
 bool stop_sampling(sampler *self);
 
 #endif
