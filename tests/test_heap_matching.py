@@ -93,9 +93,9 @@ def test_a_coarse_clock_does_not_misorder_threads(order):
     assert pick([heap()], "unmatched_frees", "missing_frees") == [(0, 0)]
 
 
-@pytest.mark.parametrize("early_free", [90, 110])
+@pytest.mark.parametrize("early_free", [40, 90, 110])
 def test_a_free_whose_clock_was_read_early_finds_its_block(early_free):
-    giver = [(1, 16, 5, "load"), (100, 16), (120, 16, 6, "parse")]
+    giver = [(1, 16, 5, "load"), (50, 16), (60, 16, 5, "load"), (100, 16), (120, 16, 6, "parse")]
     write_heap(giver, [(early_free, 16), (200, 16, 7, "draw")])
     assert leaks() == {"draw": (1, 7)}
     assert pick([heap()], "unmatched_frees", "missing_frees") == [(0, 0)]

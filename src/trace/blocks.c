@@ -191,15 +191,15 @@ static bool are_of_one_block(const block_event *a, const block_event *b)
     return a->address == b->address && a->heap == b->heap;
 }
 
-/* Did another thread just free this address? That free may be meant for the next block there. */
+/* Did another thread just free this address? That free may be meant for a later block there. */
 static bool was_overtaken(const block_reader *reader, const block_event *first)
 {
     for (size_t back = 1; back <= WISPI_MIN(reader->head, CLOSE_EVENTS); back++) {
         const block_event *other = waiting(reader, reader->head - back);
         if (!are_close(first, other))
             break;
-        if (are_of_one_block(first, other))
-            return other->action == FREES && other->track != first->track;
+        if (are_of_one_block(first, other) && other->action == FREES && other->track != first->track)
+            return true;
     }
     return false;
 }
