@@ -6,7 +6,7 @@
 
 /* Times can put close events of different threads in the wrong order, so events wait in a ring,
  * where they are sorted by tick. That also gives time to fetch their blocks from memory. */
-enum { RING = 4096, BATCH = 256, SLOT_LEAD = 16, RECORD_LEAD = 8 };
+enum { RING = 4096, BATCH = 256, SLOT_LEAD = 16, RECORD_LEAD = 8, RECENT = 1 << 15 };
 
 /* Ticks can mislead too: a coarse clock gives equal ones, and a processor may read its clock before
  * it has the address from another thread. Events this close may change places if that makes them
@@ -43,6 +43,7 @@ void open_blocks(block_reader *reader, const trace_filter *filter, const char *a
 {
     const wispi_trace *trace = filter->trace;
     *reader = (block_reader){.ring = allocate(RING, sizeof(block_event)),
+                             .recent = allocate(RECENT, sizeof(wispi_map_entry)),
                              .tracks = allocate(trace->tracks.count, sizeof(block_track))};
     for (size_t i = 0; i < trace->tracks.count; i++) {
         reader->tracks[i].process = wispi_track_at(trace, i)->process;
@@ -62,6 +63,7 @@ void close_blocks(block_reader *reader)
     wispi_map_free(&reader->origin_numbers);
     wispi_strings_free(&reader->contexts);
     free(reader->ring);
+    free(reader->recent);
     free(reader->tracks);
 }
 
@@ -87,24 +89,33 @@ static uint32_t find_heap(block_reader *reader, block_track *track, uint32_t sit
     return *number - 1;
 }
 
-/* `values` begins with the stack. */
-static uint32_t find_origin(block_reader *reader, block_track *track, surrounding around,
-                            uint32_t high_size, wispi_bytes values)
+static uint32_t find_origin(block_reader *reader, block_track *track, const surrounding *around,
+                            uint32_t high_size, uint32_t stack_id)
 {
-    block_context context = {around.track, track->site, around.span, high_size, around.is_chosen};
-    if (!track->context_number || memcmp(&context, &track->context, sizeof context) != 0) {
-        wispi_string bytes = wispi_string_of((const char *)&context, sizeof context);
-        track->context = context;
-        track->context_number = wispi_intern(&reader->contexts, bytes) + 1;
+    block_context *context = &track->context;
+    if (!track->context_number || context->track != around->track || context->site != track->site ||
+        context->span != around->span || context->high_size != high_size ||
+        context->is_chosen != around->is_chosen) {
+        *context =
+            (block_context){around->track, track->site, around->span, high_size, around->is_chosen};
+        track->context_number =
+            wispi_intern(&reader->contexts, wispi_string_of((char *)context, sizeof *context)) + 1;
     }
-    uint32_t stack = wispi_take_stack(reader->events.filter->trace, track->process, &values);
-    uint64_t key = wispi_key(track->context_number, stack);
-    uint32_t number = wispi_map_get(&reader->origin_numbers, key);
-    if (number)
-        return number - 1;
-    *WISPI_PUSH(block_origin, reader->origins) =
-        (block_origin){track->heap - 1, track->site, stack, high_size, around};
-    return (*wispi_map_at(&reader->origin_numbers, key) = (uint32_t)reader->origins.count) - 1;
+    /* Ids are dense, so this seldom collides, and has no search to mispredict. */
+    wispi_map_entry *recent = reader->recent + (stack_id + track->context_number * 2053) % RECENT;
+    if (recent->key == wispi_key(track->context_number, stack_id))
+        return recent->value;
+    uint32_t stack = wispi_map_get(&reader->events.filter->trace->stack_numbers,
+                                   wispi_key(track->process, stack_id));
+    uint32_t *number =
+        wispi_map_at(&reader->origin_numbers, wispi_key(track->context_number, stack));
+    if (!*number) {
+        *WISPI_PUSH(block_origin, reader->origins) =
+            (block_origin){track->heap - 1, track->site, stack, high_size, *around};
+        *number = (uint32_t)reader->origins.count;
+    }
+    recent->key = wispi_key(track->context_number, stack_id);
+    return recent->value = *number - 1;
 }
 
 static bool belongs_before(const block_reader *reader, const wispi_event *event,
@@ -114,7 +125,7 @@ static bool belongs_before(const block_reader *reader, const wispi_event *event,
            reader->tracks[event->track].source == reader->tracks[other->track].source;
 }
 
-static void admit(block_reader *reader, const wispi_event *event, surrounding around)
+static void admit(block_reader *reader, const wispi_event *event, const surrounding *around)
 {
     block_track *track = reader->tracks + event->track;
     wispi_bytes values = event->values;
@@ -126,7 +137,7 @@ static void admit(block_reader *reader, const wispi_event *event, surrounding ar
     entry->tick = event->tick;
     entry->time = event->time;
     entry->track = event->track;
-    entry->is_chosen = around.is_chosen;
+    entry->is_chosen = around->is_chosen;
     entry->address = wispi_take_integer(&values);
     entry->heap = find_heap(reader, track, event->site);
     entry->hash = hash_block(&reader->live, entry->heap, entry->address);
@@ -138,7 +149,8 @@ static void admit(block_reader *reader, const wispi_event *event, surrounding ar
         uint64_t size = wispi_take_integer(&values);
         entry->action = ALLOCATES;
         entry->low_size = (uint32_t)size;
-        entry->origin = find_origin(reader, track, around, (uint32_t)(size >> 32), values);
+        entry->origin = find_origin(reader, track, around, (uint32_t)(size >> 32),
+                                    (uint32_t)wispi_take_integer(&values));
     }
 }
 
@@ -151,14 +163,15 @@ static void fill_ring(block_reader *reader)
         if (!event)
             reader->is_drained = true;
         else if (event->kind == WISPI_ALLOC || event->kind == WISPI_FREE)
-            admit(reader, event, around);
+            admit(reader, event, &around);
     }
 }
 
 /* ---- Out of it ---- */
 
-/* Past the tail, the ring has stale events, which do no harm. */
-static void fetch_ahead(const block_reader *reader)
+/* Past the tail, the ring has stale events, which do no harm. GCC drops a call to a function that
+ * only prefetches. */
+static inline __attribute__((always_inline)) void fetch_ahead(const block_reader *reader)
 {
     const block_table *live = &reader->live;
     uint32_t hash = waiting(reader, reader->head + RECORD_LEAD)->hash;
@@ -198,7 +211,8 @@ static bool was_overtaken(const block_reader *reader, const block_event *first)
         const block_event *other = waiting(reader, reader->head - back);
         if (!are_close(first, other))
             break;
-        if (are_of_one_block(first, other) && other->action == FREES && other->track != first->track)
+        if (are_of_one_block(first, other) && other->action == FREES &&
+            other->track != first->track)
             return true;
     }
     return false;

@@ -52,6 +52,7 @@ typedef struct block_reader {
     uint64_t searches;
     bool is_drained;
     wispi_map heap_numbers, origin_numbers; /* Plus one. */
+    wispi_map_entry *recent;                /* Origins, by context and the id of the stack. */
     wispi_strings contexts;
     block_change change;
 } block_reader;
