@@ -381,9 +381,35 @@ WISPI_PRIVATE bool wispi_find_next_event(wispi_walk *walk, wispi_event *event)
     }
 }
 
+/* Allocations and frees come by the million. False if the next event is no plain one of those. */
+WISPI_INLINE bool wispi_take_block_event(wispi_walk *walk, wispi_event *event)
+{
+    const unsigned char *at = walk->rest.at;
+    uint64_t delta, site;
+    wispi_bytes rest;
+    if (walk->rest.end - at < 2 || (at[0] & 3) != 3 || !wispi_is_pooled(at[0] >> 2) || !at[1] ||
+        walk->rest.end - at < 2 * (ptrdiff_t)at[1])
+        return false;
+    rest.at = at + 2;
+    rest.end = at + 2 * (size_t)at[1];
+    if (!wispi_take_varint(&rest, &delta) || !wispi_take_varint(&rest, &site) || site > UINT32_MAX)
+        return false;
+    walk->rest.at = rest.end;
+    wispi_advance(walk, delta);
+    event->kind = (uint32_t)at[0] >> 2;
+    event->site = wispi_map_get(&walk->trace->site_numbers, walk->site_key | site);
+    event->time = walk->now;
+    event->tick = walk->tick;
+    event->values = rest;
+    event->span = wispi_top(walk)->level == walk->level ? wispi_top(walk) : NULL;
+    return true;
+}
+
 WISPI_INTERNAL bool wispi_walk_next_slow(wispi_walk *walk, wispi_event *event)
 {
     bool found;
+    if (wispi_take_block_event(walk, event))
+        return true;
     if (walk->parked_end)
         walk->rest.end = walk->parked_end;
     found = wispi_find_next_event(walk, event);

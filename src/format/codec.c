@@ -19,19 +19,6 @@ WISPI_INTERNAL uint32_t wispi_encode(unsigned char *out, uint32_t kind, uint64_t
     return size;
 }
 
-WISPI_INLINE bool wispi_take_varint(wispi_bytes *bytes, uint64_t *number)
-{
-    unsigned shift;
-    *number = 0;
-    for (shift = 0; shift < 64 && bytes->at < bytes->end; shift += 7) {
-        unsigned char byte = *bytes->at++;
-        *number |= (uint64_t)(byte & 0x7f) << shift;
-        if (byte < 0x80)
-            return true;
-    }
-    return false;
-}
-
 WISPI_PRIVATE bool wispi_take_long_event(wispi_bytes *bytes, wispi_raw_event *event)
 {
     const unsigned char *at = bytes->at;

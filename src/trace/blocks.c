@@ -6,7 +6,7 @@
 
 /* Times can put close events of different threads in the wrong order, so events wait in a ring,
  * where they are sorted by tick. That also gives time to fetch their blocks from memory. */
-enum { RING = 4096, BATCH = 256, SLOT_LEAD = 16, RECORD_LEAD = 8, RECENT = 1 << 15 };
+enum { RING = 4096, BATCH = 256, SLOT_LEAD = 48, RECORD_LEAD = 16, RECENT = 1 << 15 };
 
 /* Ticks can mislead too: a coarse clock gives equal ones, and a processor may read its clock before
  * it has the address from another thread. Events this close may change places if that makes them
@@ -125,6 +125,19 @@ static bool belongs_before(const block_reader *reader, const wispi_event *event,
            reader->tracks[event->track].source == reader->tracks[other->track].source;
 }
 
+WISPI_INLINE uint64_t take_number(wispi_bytes *values)
+{
+    uint64_t number;
+    if (WISPI_UNLIKELY(values->at == values->end || *values->at != WISPI_UINT)) {
+        wispi_bytes copy = *values; /* So that the caller's can stay in registers. */
+        number = wispi_take_integer(&copy);
+        *values = copy;
+        return number;
+    }
+    values->at++;
+    return wispi_take_varint(values, &number) ? number : 0;
+}
+
 static void admit(block_reader *reader, const wispi_event *event, const surrounding *around)
 {
     block_track *track = reader->tracks + event->track;
@@ -138,7 +151,7 @@ static void admit(block_reader *reader, const wispi_event *event, const surround
     entry->time = event->time;
     entry->track = event->track;
     entry->is_chosen = around->is_chosen;
-    entry->address = wispi_take_integer(&values);
+    entry->address = take_number(&values);
     entry->heap = find_heap(reader, track, event->site);
     entry->hash = hash_block(&reader->live, entry->heap, entry->address);
     if (event->kind == WISPI_FREE) {
@@ -146,11 +159,11 @@ static void admit(block_reader *reader, const wispi_event *event, const surround
     } else if (values.at == values.end || *values.at == WISPI_NOTHING) {
         entry->action = UNDOES;
     } else {
-        uint64_t size = wispi_take_integer(&values);
+        uint64_t size = take_number(&values);
         entry->action = ALLOCATES;
         entry->low_size = (uint32_t)size;
         entry->origin = find_origin(reader, track, around, (uint32_t)(size >> 32),
-                                    (uint32_t)wispi_take_integer(&values));
+                                    (uint32_t)take_number(&values));
     }
 }
 
@@ -171,12 +184,14 @@ static void fill_ring(block_reader *reader)
 
 /* Past the tail, the ring has stale events, which do no harm. GCC drops a call to a function that
  * only prefetches. */
-static inline __attribute__((always_inline)) void fetch_ahead(const block_reader *reader)
+WISPI_INLINE void fetch_ahead(const block_reader *reader)
 {
     const block_table *live = &reader->live;
     uint32_t hash = waiting(reader, reader->head + RECORD_LEAD)->hash;
     const block_slot *slot = first_slot(live, hash);
-    __builtin_prefetch(first_slot(live, waiting(reader, reader->head + SLOT_LEAD)->hash));
+    const block_slot *later = first_slot(live, waiting(reader, reader->head + SLOT_LEAD)->hash);
+    __builtin_prefetch(later);
+    __builtin_prefetch(live->slots + ((size_t)(later + 8 - live->slots) & live->mask));
     if (slot->hash == hash && slot->record)
         __builtin_prefetch(block_in(live, slot));
 }
