@@ -61,6 +61,15 @@ if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   add_library(test_sampled OBJECT EXCLUDE_FROM_ALL ${sampled})
 endif()
 
+# The same for the programs whose heaps are recorded.
+add_library(test_allocators OBJECT EXCLUDE_FROM_ALL programs/heap/functions.cpp)
+set_target_properties(test_allocators PROPERTIES CXX_STANDARD 17)
+target_compile_options(test_allocators PRIVATE -fsized-deallocation)
+
+add_library(test_heaps OBJECT EXCLUDE_FROM_ALL programs/heap/library.c programs/heap/own_malloc.c
+                              programs/heap/scenes.c)
+target_link_libraries(test_heaps PRIVATE wisp_header)
+
 # heavy/test_package.py builds this as a user would. This is for lint to see.
 add_library(test_consumer OBJECT programs/consumer/app.c)
 target_link_libraries(test_consumer PRIVATE wisp_header)

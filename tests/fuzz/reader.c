@@ -47,6 +47,8 @@ static const struct question {
     {&callers_command, "*"},
     {&heap_command, "--all"},
     {&heap_command, "--by stack --within * --from 3ns --json"},
+    {&heap_command, "--by stack --suppress a"},
+    {&heap_command, "--by size --within * --live-at 23ns --json"},
     {&frames_command, ""},
     {&frames_command, "--sort cost --from 3ns --json"},
     {&frames_command, "--frame slowest"},

@@ -60,6 +60,9 @@ FOR_STACKS = [
     "events --follow",
     "heap --all",
     "heap --by span --from 3ns",
+    "heap --by stack --suppress a",
+    "heap --by span --within * --live-at 23ns --json",
+    "heap --by size --name *a* --csv",
 ]
 NUMBERS = [
     0,
