@@ -101,6 +101,12 @@ def test_a_free_whose_clock_was_read_early_finds_its_block(early_free):
     assert pick([heap()], "unmatched_frees", "missing_frees") == [(0, 0)]
 
 
+def test_a_free_that_was_early_by_many_blocks_finds_its_own():
+    pairs = [[(tick, 16, 5, "load"), (tick + 50, 16)] for tick in range(100, 9000, 100)]
+    write_heap([*sum(pairs, []), (9000, 16, 6, "parse")], [(120, 16)])
+    assert pick([heap()], "unmatched_frees", "leaked_blocks") == [(0, 0)]
+
+
 def test_a_free_with_no_allocation_does_not_take_the_next_block():
     write_heap([(1, 16), (2, 16, 5, "load"), (3, 32)], [(5000, 32, 6, "draw")])
     assert leaks() == {"load": (1, 5), "draw": (1, 6)} and heap()["unmatched_frees"] == 2

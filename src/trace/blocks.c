@@ -21,6 +21,7 @@ typedef struct block_event {
     uint32_t low_size, origin, heap, hash, track;
     unsigned char action;
     bool is_chosen;
+    bool stands_in; /* A free that took a later block, since another thread's took its own. */
 } block_event;
 
 /* All of an origin but its stack. It is interned, so it has no padding. */
@@ -151,6 +152,7 @@ static void admit(block_reader *reader, const wispi_event *event, const surround
     entry->time = event->time;
     entry->track = event->track;
     entry->is_chosen = around->is_chosen;
+    entry->stands_in = false;
     entry->address = take_number(&values);
     entry->heap = find_heap(reader, track, event->site);
     entry->hash = hash_block(&reader->live, entry->heap, entry->address);
@@ -227,7 +229,7 @@ static bool was_overtaken(const block_reader *reader, const block_event *first)
         if (!are_close(first, other))
             break;
         if (are_of_one_block(first, other) && other->action == FREES &&
-            other->track != first->track)
+            (other->track != first->track || other->stands_in))
             return true;
     }
     return false;
@@ -237,7 +239,7 @@ static bool was_overtaken(const block_reader *reader, const block_event *first)
  * would mend that, and is its thread's next for the address, it goes first. */
 static bool mend_order(block_reader *reader)
 {
-    const block_event *first = waiting(reader, reader->head);
+    block_event *first = waiting(reader, reader->head);
     size_t end = WISPI_MIN(reader->tail, reader->head + CLOSE_EVENTS);
     reader->searches++;
     if (first->action != FREES || !was_overtaken(reader, first))
@@ -250,6 +252,7 @@ static bool mend_order(block_reader *reader)
         track->last_search = reader->searches;
         if (other.action != (first->action == FREES ? ALLOCATES : FREES))
             continue;
+        first->stands_in = other.track == first->track;
         for (; at > reader->head; at--)
             *waiting(reader, at) = *waiting(reader, at - 1);
         *waiting(reader, at) = other;

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+// NOLINTBEGIN(clang-analyzer-*,bugprone-macro-parentheses): the leaks are the point.
 #define BOTH(name, call, release)                                                                  \
     extern "C" void by_##name()                                                                    \
     {                                                                                              \
@@ -85,6 +86,8 @@ extern "C" void containers()
     } catch (const std::bad_alloc &) {
     }
 }
+
+// NOLINTEND(clang-analyzer-*,bugprone-macro-parentheses)
 
 int main()
 {

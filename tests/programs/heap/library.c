@@ -24,7 +24,7 @@ static int tidy;
         if (!(acquire))                                                                            \
             abort();                                                                               \
         if (tidy)                                                                                  \
-            release;                                                                               \
+            (release);                                                                             \
     }
 
 static char *text;
