@@ -50,6 +50,12 @@ optional_library(
   LIBRARIES dw elf
   ALSO stdc++)
 
+optional_library(
+  wisp_core ZSTD
+  FOR "compressed traces"
+  HEADER zstd.h
+  LIBRARIES zstd)
+
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(wisp ${cli_sources})
 target_link_libraries(wisp PRIVATE wisp_core)

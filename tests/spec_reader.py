@@ -1,8 +1,10 @@
 """A reader and a writer of traces, made from docs/format.md alone, to keep that page true."""
 
 import bisect
+import io
 import re
 import struct
+import subprocess
 from collections import defaultdict, namedtuple
 
 FILE_MAGIC, SLOT_MAGIC, CHUNK_MAGIC = b"\x89WISP\r\n\x1a", b"\xf7WSt", b"\xf7WCk"
@@ -17,7 +19,7 @@ WAKE, ALLOC, FREE, SAMPLE, ON_CORE, OFF_CORE = range(27, 33)
 STACK, PLACE, TASK = range(59, 62)
 MODULE, FRAME, ANY_WAKE, PROBE = 8, 64, 128, 2048
 BLOCKED, PREEMPTED, ENDED = range(3)
-RING, SNAPSHOT, LABELS = 1, 2, 2**62
+RING, SNAPSHOT, LABELS, PACKED = 1, 2, 2**62, 2
 KIND_NAMES = dict(enumerate("begin end arg note work mark counter span_at stray_end".split(), 1))
 FLOW_NAMES = dict(enumerate("write read read_next send receive wake".split(), 22))
 STACK_NAMES = dict(enumerate("alloc free sample on_core off_core".split(), 28))
@@ -59,7 +61,43 @@ def chunk_at(data, at):
     events, seal = data[at + 80 : at + number(head, 56)], number(head, 76)
     if seal and (seal != (checksum(head[52:76]) or 1) or number(head, 72) != checksum(events)):
         return None
-    return Chunk(*struct.unpack("<4xHHIIQQQQ8xIIII8x", head), at, events)
+    chunk = Chunk(*struct.unpack("<4xHHIIQQQQ8xIIII8x", head), at, events)
+    return chunk._replace(events=unpack(events), folded_at=0) if chunk.flags & PACKED else chunk
+
+
+def numbers(data):
+    at = 0
+    while at < len(data):
+        value, at = take_varint(data, at)
+        yield value
+
+
+def unpack(packed):
+    """The events of a packed chunk."""
+    sizes, at = [], 0
+    for _ in range(6):
+        size, at = take_varint(packed, at)
+        sizes.append(size)
+    whole = io.BytesIO(subprocess.check_output(["zstd", "-dcq"], input=packed[at:]))
+    symbols, deltas, wide, heads, lengths, values = (whole.read(size) for size in sizes)
+    deltas, values = iter(deltas), io.BytesIO(values)
+    wide, lengths = numbers(wide), numbers(lengths)
+    heads, events = list(zip(*[numbers(heads)] * 2)), bytearray()
+    for symbol in numbers(symbols):
+        if symbol == 1:
+            events += values.read(next(lengths))
+            continue
+        delta = next(deltas)
+        delta += next(wide) if delta == 255 else 0
+        kind, site = heads[symbol - 2] if symbol else (None, 0)
+        if kind is None:
+            events += struct.pack("<H", delta << 1)
+        elif kind == 64:
+            events += struct.pack("<HH", delta << 2 | 1, site)
+        else:
+            rest = varint(delta) + varint(site) + values.read(next(lengths))
+            events += bytes([kind << 2 | 3, 1 + len(rest) // 2]) + rest
+    return bytes(events)
 
 
 def chunks(data):

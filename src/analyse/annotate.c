@@ -178,8 +178,9 @@ static void open_file(layout *page, const annotate_request *request, const annot
 {
     const wispi_trace *trace = request->filter->trace;
     wispi_string path = first->site->file ? page->path.text : wispi_c_string("Source unknown");
-    const char *why =
-        first->site->file ? read_source(&page->source, path, request->source_dir) : NULL;
+    const char *why = first->site->file ? read_source(&page->source, trace, first->site->file,
+                                                      request->source_dir)
+                                        : NULL;
     char bytes[2 * WISPI_MAX_RENDERED];
     wispi_builder text = wispi_build(bytes, sizeof bytes);
     wispi_add_bytes(&text, path.bytes, path.size);

@@ -13,6 +13,7 @@ enum { LARGEST_SOURCE = 16 << 20 };
 static void split_lines(source_file *file, size_t size)
 {
     const char *at = file->bytes, *end = at + size;
+    file->size = size;
     if (size >= 3 && !memcmp(at, "\xef\xbb\xbf", 3))
         at += 3;
     while (at < end) {
@@ -65,15 +66,74 @@ static char *find_moved(const char *path, const char *folder)
     return NULL;
 }
 
-const char *read_source(source_file *file, wispi_string path, const char *folder)
+static bool read_stored(source_file *file, const wispi_trace *trace, uint32_t path)
+{
+    const wispi_array *text = wispi_stored_source(trace, path);
+    if (text) {
+        file->bytes = (char *)copy_string(wispi_string_of(text->items, text->count)).bytes;
+        split_lines(file, text->count);
+    }
+    return text;
+}
+
+static const char zero_in_name[] = "its name holds a zero byte";
+
+const char *read_source(source_file *file, const wispi_trace *trace, uint32_t path,
+                        const char *folder)
+{
+    wispi_string recorded = copy_string(wispi_trace_string(trace, path));
+    const char *why = strlen(recorded.bytes) < recorded.size ? zero_in_name : NULL;
+    char *moved = folder && !why ? find_moved(recorded.bytes, folder) : NULL;
+    *file = (source_file){0};
+    if (!why && (moved || !read_stored(file, trace, path)))
+        why = read_file(file, moved ? moved : recorded.bytes, moved);
+    free(moved);
+    free_string(recorded);
+    return why;
+}
+
+/* Gives the path with its links resolved, to be freed, if that lies in the folder. */
+static char *resolve_under(const char *path, const char *folder)
+{
+    char *whole = path && !is_network_path(path) ? whole_path(path) : NULL;
+    char *top = whole_path(folder);
+    size_t size = top ? strlen(top) : 0;
+    bool is_under = whole && size && !strncmp(whole, top, size) && whole[size] &&
+                    (strchr(FOLDER_MARKS, whole[size]) || strchr(FOLDER_MARKS, top[size - 1]));
+    free(top);
+    if (!is_under)
+        free(whole);
+    return is_under ? whole : NULL;
+}
+
+static char *find_allowed(const char *path, const wispi_array *folders)
+{
+    char *found = folders->count ? NULL : resolve_under(path, ".");
+    EACH (const char *, folder, *folders)
+        found = found ? found : resolve_under(path, *folder);
+    EACH (const char *, folder, *folders) {
+        char *moved = found ? NULL : find_moved(path, *folder);
+        found = found ? found : resolve_under(moved, *folder);
+        free(moved);
+    }
+    return found;
+}
+
+const char *read_allowed_source(source_file *file, const wispi_trace *trace, uint32_t path,
+                                const wispi_array *folders)
 {
     *file = (source_file){0};
-    if (memchr(path.bytes, 0, path.size))
-        return "its name holds a zero byte";
-    wispi_string recorded = copy_string(path);
-    char *moved = folder ? find_moved(recorded.bytes, folder) : NULL;
-    const char *why = read_file(file, moved ? moved : recorded.bytes, moved);
-    free(moved);
+    if (read_stored(file, trace, path))
+        return NULL;
+    wispi_string recorded = copy_string(wispi_trace_string(trace, path));
+    const char *why = strlen(recorded.bytes) < recorded.size ? zero_in_name : NULL;
+    char *found = why ? NULL : find_allowed(recorded.bytes, folders);
+    if (found)
+        why = read_file(file, found, true);
+    else if (!why)
+        why = folders->count ? "it is not under any --source-dir"
+                             : "it is not under the current folder";
+    free(found);
     free_string(recorded);
     return why;
 }

@@ -157,15 +157,21 @@ void add_block(board_file *board, const line_block *block)
         add_chunk(board, block);
 }
 
+static void append_chunk(void *file, wispi_chunk_header *chunk)
+{
+    fwrite(chunk, 1, wispi_used(chunk->cursor), file);
+}
+
 void name_board_functions(wispi_trace *trace, const char *path, const char *elf)
 {
     wispi_array named = name_functions(trace, elf);
-    epilogue writer = {.file = fopen(path, "ab"),
+    epilogue writer = {.put = append_chunk,
+                       .context = fopen(path, "ab"),
                        .pair = WISPI_AT(wispi_source, trace->sources, 0)->header.start};
-    if (!writer.file)
+    if (!writer.context)
         fail("%s: %s", path, strerror(errno));
     store_symbols(&writer, trace, &named);
-    check_written(writer.file, path);
-    fclose(writer.file);
+    check_written(writer.context, path);
+    fclose(writer.context);
     wispi_array_free(&named);
 }

@@ -24,12 +24,12 @@ static void flush(epilogue *writer)
                                    .cursor = writer->chunk.count};
     header->check = wispi_chunk_check(header);
     wispi_seal(header, header + 1);
-    if (writer->file) /* Its errors stay with it. */
-        fwrite(header, 1, writer->chunk.count, writer->file);
-    int error = writer->file ? 0
-                             : wispi_file_append(&writer->recording->file, header,
-                                                 (uint32_t)writer->chunk.count,
-                                                 WISPI_CHUNK_ALIGNMENT, &offset);
+    if (writer->put)
+        writer->put(writer->context, header);
+    int error = writer->put ? 0
+                            : wispi_file_append(&writer->recording->file, header,
+                                                (uint32_t)writer->chunk.count,
+                                                WISPI_CHUNK_ALIGNMENT, &offset);
     writer->sequence += !error;
     writer->error = writer->error ? writer->error : error;
     wispi_array_free(&writer->chunk);

@@ -5,11 +5,10 @@
 #include "decode/trace.h"
 #include "record/recording.h"
 
-#include <stdio.h>
-
 typedef struct epilogue {
     wispi_recording *recording; /* Or else: */
-    FILE *file;
+    void (*put)(void *context, wispi_chunk_header *chunk);
+    void *context;
     wispi_pair pair; /* Any that belongs to that file. */
 
     wispi_array chunk; /* Bytes. */

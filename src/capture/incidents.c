@@ -113,7 +113,8 @@ static bool save(incident_log *log, const wispi_trace *trace, const wispi_array 
         return false;
     }
     slow->path = choose_path(log);
-    int error = try_snapshot(trace, named, range, slow->path);
+    int error = try_snapshot(&(snapshot_request){.trace = trace, .named = named, .range = range},
+                             slow->path);
     if (error && !log->has_warned)
         say("warning: cannot write the snapshot %s: %s", slow->path, wispi_os_error_text(error));
     log->has_warned = log->has_warned || error;

@@ -2,6 +2,8 @@
 
 #include "base/memory.h"
 
+#include <stdio.h>
+
 /* NULL for number zero. */
 static sampled_task *task_at(const sampled_tasks *tasks, uint32_t number)
 {

@@ -3,35 +3,40 @@
 #include "base/memory.h"
 #include "base/system.h"
 #include "base/whole_file.h"
+#include "capture/cutting.h"
 #include "capture/epilogue.h"
 #include "decode/pack.h"
+#include "trace/columns.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-typedef struct packing {
-    const wispi_trace *trace;
-    wispi_range range;
-    FILE *file;
-} packing;
+typedef struct copying {
+    FILE *file; /* Its errors stay with it. */
+    bool compresses;
+    uint64_t size;
+    wispi_array packed;
+} copying;
 
-static bool write_bytes(void *context, const char *bytes, size_t size)
+static void put_chunk(void *context, wispi_chunk_header *header)
 {
-    return fwrite(bytes, 1, size, ((packing *)context)->file) == size;
-}
-
-/* A chunk lasts until its thread's next, or for good. A nested one cannot be read alone. */
-static bool is_in_range(void *context, const wispi_chunk *chunk)
-{
-    const packing *pack = context;
-    const wispi_chunk *end = wispi_chunk_at(pack->trace, pack->trace->chunks.count),
-                      *next = chunk + 1;
-    while (next < end && next->nested && next - chunk < 64)
-        next++;
-    bool has_next = next < end && next->process == chunk->process && next->stream == chunk->stream;
-    return chunk->holds_timed ||
-           (chunk->time <= pack->range.to && (!has_next || next->time >= pack->range.from));
+    copying *copy = context;
+    uint32_t size = wispi_used(header->cursor);
+    if (copy->compresses) {
+        copy->packed.count = 0;
+        memcpy(wispi_extend(&copy->packed, 1, sizeof *header), header, sizeof *header);
+        pack_events((wispi_bytes){(unsigned char *)(header + 1), (unsigned char *)header + size},
+                    &copy->packed);
+    }
+    if (copy->compresses && copy->packed.count < size) {
+        header = copy->packed.items;
+        header->flags |= WISPI_CHUNK_PACKED;
+        header->folded_at = size;
+        header->cursor -= size - copy->packed.count;
+    }
+    wispi_seal_copy(header);
+    copy->size += fwrite(header, 1, wispi_used(header->cursor), copy->file);
 }
 
 /* The chunks of `wisp record` come first, and its process has no id. */
@@ -44,34 +49,78 @@ static uint64_t next_own_sequence(const wispi_trace *trace)
     return sequence;
 }
 
-static void pack_into(const wispi_trace *trace, const wispi_array *named, wispi_range range,
-                      FILE *file)
+static void store_source(epilogue *writer, const wispi_trace *trace, const source_text *source)
 {
-    packing pack = {trace, range, file};
-    epilogue writer = {.file = pack.file,
-                       .sequence = next_own_sequence(trace),
-                       .pair = WISPI_AT(wispi_source, trace->sources, 0)->header.start};
-    bool is_whole = !range.from && range.to >= WISPI_END_OF_TIME;
-    wispi_pack(trace, write_bytes, is_whole ? NULL : is_in_range, &pack);
-    store_symbols(&writer, trace, named);
+    wispi_string path = wispi_trace_string(trace, source->path);
+    wispi_value site[] = {wispi_uint(0), wispi_uint(0), wispi_text("", 0),
+                          wispi_text(path.bytes, path.size)};
+    size_t at = 0;
+    store_name(writer, WISPI_SITE, 1, site, WISPI_COUNT(site));
+    do {
+        size_t size = WISPI_MIN(source->bytes.size - at, WISP_MAX_TEXT);
+        wispi_value piece[] = {wispi_uint(at), wispi_text(source->bytes.bytes + at, size)};
+        store_name(writer, WISPI_SOURCE_TEXT, 1, piece, WISPI_COUNT(piece));
+        at += size;
+    } while (at < source->bytes.size);
 }
 
-void write_snapshot(const wispi_trace *trace, const wispi_array *named, wispi_range range,
-                    const char *path)
+static wispi_file_header header_for(const snapshot_request *request, bool is_whole)
+{
+    const wispi_source *source = request->trace->sources.items;
+    wispi_file_header header = wispi_header_of_copy(request->trace, !is_whole);
+    if (request->cuts_chunks && request->range.to < request->trace->end)
+        header.taken_ns = source->zero_ns + (uint64_t)request->range.to;
+    return header;
+}
+
+static uint64_t copy_into(const snapshot_request *request, FILE *file)
+{
+    const wispi_trace *trace = request->trace;
+    bool is_whole = !request->range.from && request->range.to >= WISPI_END_OF_TIME;
+    wispi_file_header header = header_for(request, is_whole);
+    copying copy = {file, request->compresses, sizeof header, {0}};
+    epilogue writer = {.put = put_chunk,
+                       .context = &copy,
+                       .sequence = next_own_sequence(trace),
+                       .pair = header.start};
+    wispi_array buffer = {0};
+    fwrite(&header, sizeof header, 1, file);
+    EACH (wispi_chunk, chunk, trace->chunks) {
+        if (ferror(file) || !is_chunk_in_range(trace, chunk, request->range) ||
+            !wispi_copy_of_chunk(trace, chunk, &buffer))
+            continue;
+        if (request->cuts_chunks && !is_whole)
+            cut_chunk(trace, chunk, request->range, &buffer);
+        put_chunk(&copy, buffer.items);
+    }
+    store_symbols(&writer, trace, request->named);
+    EACH (source_text, source, request->sources)
+        store_source(&writer, trace, source);
+    flush_names(&writer);
+    /* With its size, a reader can tell if it is cut short. A pipe has to do without. */
+    header.written = copy.size;
+    if (file != stdout && !ferror(file) && !fseek(file, 0, SEEK_SET))
+        fwrite(&header, sizeof header, 1, file);
+    wispi_array_free(&copy.packed);
+    wispi_array_free(&buffer);
+    return copy.size;
+}
+
+uint64_t write_snapshot(const snapshot_request *request, const char *path)
 {
     FILE *file = whole_file_open(path);
-    pack_into(trace, named, range, file);
+    uint64_t size = copy_into(request, file);
     whole_file_close(file, path);
+    return size;
 }
 
-int try_snapshot(const wispi_trace *trace, const wispi_array *named, wispi_range range,
-                 const char *path)
+int try_snapshot(const snapshot_request *request, const char *path)
 {
     char *partial = format_text("%s.part%ld", path, (long)getpid());
     FILE *file = create_new_file(partial);
     int error = file ? 0 : errno;
     if (file) {
-        pack_into(trace, named, range, file);
+        copy_into(request, file);
         error = ferror(file) ? errno : 0;
         if (fclose(file) || (!error && !replace_file(partial, path)))
             error = errno;

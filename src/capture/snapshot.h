@@ -4,12 +4,23 @@
 
 #include "decode/walk.h"
 
-/* Takes a trace of one file, and stores the names of the functions in `named`, as name_functions
- * gave them. Only whole chunks are left out, so the copy may cover more than the range. */
-void write_snapshot(const wispi_trace *trace, const wispi_array *named, wispi_range range,
-                    const char *path);
+typedef struct source_text {
+    uint32_t path; /* One of the trace's strings. */
+    wispi_string bytes;
+} source_text;
+
+typedef struct snapshot_request {
+    const wispi_trace *trace; /* Of one file. */
+    const wispi_array *named; /* The functions whose names to store, as name_functions gave them. */
+    wispi_range range;
+    bool cuts_chunks; /* Otherwise only whole ones are left out. */
+    bool compresses;
+    wispi_array sources; /* source_text */
+} snapshot_request;
+
+/* Returns its size. */
+uint64_t write_snapshot(const snapshot_request *request, const char *path);
 /* The same, for a command that must go on: it returns an error number, and leaves signals alone. */
-int try_snapshot(const wispi_trace *trace, const wispi_array *named, wispi_range range,
-                 const char *path);
+int try_snapshot(const snapshot_request *request, const char *path);
 
 #endif

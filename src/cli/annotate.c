@@ -4,8 +4,6 @@
 #include "base/message.h"
 #include "cli/subject.h"
 
-#include <sys/stat.h>
-
 enum { CONTEXT, ALL, SOURCE, SOURCE_DIR, SAMPLES, SPANS };
 enum { USUAL_CONTEXT = 3 };
 
@@ -17,11 +15,10 @@ static int run(invocation *call)
                                 .context = (uint32_t)WISPI_MIN(context, UINT32_MAX),
                                 .pattern = call->values[SOURCE],
                                 .source_dir = call->values[SOURCE_DIR]};
-    struct stat status;
+    wispi_array folders = folder_options(call, SOURCE_DIR);
+    wispi_array_free(&folders);
     if (call->values[ALL] && call->values[CONTEXT])
         fail("choose --all or --context, not both");
-    if (request.source_dir && (stat(request.source_dir, &status) || !S_ISDIR(status.st_mode)))
-        reject_value("source-dir", request.source_dir, "it is not a folder");
     call->out.csv_table = "lines";
     stack_tally samples = {0};
     if (open_samples_or_spans(call, SAMPLES, SPANS, NULL)) {

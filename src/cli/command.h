@@ -56,6 +56,9 @@ double percent_option(const invocation *call, size_t option, double otherwise);
 /* The index of the value among `choices`, which end with NULL. Zero if it was not given. */
 size_t choice_option(const invocation *call, size_t option, const char *const *choices);
 
+/* Each value that the option was given, as `const char *`. Each must be a folder. */
+wispi_array folder_options(const invocation *call, size_t option);
+
 /* Opens the operands, or trace.wisp, and applies the filter. */
 void open_operands(invocation *call);
 

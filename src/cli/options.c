@@ -9,6 +9,7 @@
 #include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
 enum {
     THREAD,
@@ -136,6 +137,20 @@ size_t choice_option(const invocation *call, size_t option, const char *const *c
         add_formatted(&why, "%s%s", !i ? "choose " : choices[i + 1] ? ", " : " or ", choices[i]);
     }
     reject_value(call->command->options[option].name, value, bytes);
+}
+
+wispi_array folder_options(const invocation *call, size_t option)
+{
+    wispi_array folders = {0};
+    struct stat status;
+    EACH (given_option, given, call->given) {
+        if (given->option != option)
+            continue;
+        if (stat(given->value, &status) || !S_ISDIR(status.st_mode))
+            reject_value(call->command->options[option].name, given->value, "it is not a folder");
+        *WISPI_PUSH(const char *, folders) = given->value;
+    }
+    return folders;
 }
 
 static void set_common(invocation *call, size_t option, const char *value)

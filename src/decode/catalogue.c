@@ -30,6 +30,13 @@ WISPI_PRIVATE wispi_pair wispi_take_pair(wispi_source *source, wispi_bytes *valu
     return pair;
 }
 
+/* A trace that was cut at some time keeps its names, which tell of later ends. */
+WISPI_PRIVATE bool wispi_is_after_cut(const wispi_source *source, wispi_pair at)
+{
+    return source->header.taken_ns && at.ns > source->header.taken_ns &&
+           !source->header.ticks_per_second;
+}
+
 WISPI_PRIVATE void wispi_read_process(wispi_trace *trace, wispi_process_info *process,
                                       wispi_bytes values)
 {
@@ -110,7 +117,7 @@ WISPI_PRIVATE void wispi_read_thread(wispi_trace *trace, uint32_t process, wispi
     } else {
         track->ended_at = wispi_take_pair(wispi_source_of(trace, process), &event.values);
         track->events_at_end = wispi_take_integer(&event.values);
-        track->has_ended = true;
+        track->has_ended = !wispi_is_after_cut(wispi_source_of(trace, process), track->ended_at);
     }
 }
 
@@ -130,12 +137,35 @@ WISPI_PRIVATE void wispi_read_fact(wispi_trace *trace, uint32_t process, wispi_r
     *WISPI_AT(wispi_fact, trace->facts, *number - 1) = fact;
 }
 
+/* Of several traces that hold a file, the first gives it. */
+WISPI_PRIVATE void wispi_read_source_text(wispi_trace *trace, uint32_t process,
+                                          wispi_raw_event event)
+{
+    uint32_t site = wispi_map_get(&trace->site_numbers, wispi_key(process, event.site));
+    uint32_t *number = wispi_map_at(&trace->text_numbers, wispi_site_at(trace, site)->file);
+    uint64_t offset = wispi_take_integer(&event.values);
+    wispi_value piece = wispi_take_value(&event.values);
+    wispi_array *text;
+    if (!*number) {
+        (void)WISPI_PUSH(wispi_array, trace->texts);
+        *number = (uint32_t)trace->texts.count;
+    }
+    text = WISPI_AT(wispi_array, trace->texts, *number - 1);
+    if (!wispi_is_text(piece) || offset != text->count ||
+        trace->text_bytes + piece.size > WISPI_MAX_SOURCES)
+        return;
+    memcpy(wispi_extend(text, 1, piece.size), piece.as.text, piece.size);
+    trace->text_bytes += piece.size;
+}
+
 WISPI_PRIVATE void wispi_read_process_end(wispi_trace *trace, uint32_t number, wispi_bytes values)
 {
     wispi_process_info *process = wispi_process_at(trace, number);
     wispi_pair at = wispi_take_pair(wispi_source_of(trace, number), &values);
     uint64_t why = wispi_take_integer(&values);
     wispi_process_end *end;
+    if (wispi_is_after_cut(wispi_source_of(trace, number), at))
+        return;
     process->state =
         why == WISPI_PROCESS_EXITED || why == WISPI_PROCESS_STOPPED ? (uint32_t)why : 0;
     trace->uncounted_lost += wispi_take_integer(&values);
@@ -150,8 +180,8 @@ WISPI_PRIVATE void wispi_read_process_end(wispi_trace *trace, uint32_t number, w
 
 WISPI_PRIVATE void wispi_read_result(wispi_source *source, wispi_bytes values)
 {
-    source->has_result = true;
     source->result_at = wispi_take_pair(source, &values);
+    source->has_result = !wispi_is_after_cut(source, source->result_at);
     source->result_pid = wispi_take_integer(&values);
     source->result_status = wispi_take_integer(&values);
     source->result_signal = wispi_take_integer(&values);
@@ -179,6 +209,9 @@ WISPI_INTERNAL void wispi_read_names(wispi_trace *trace, wispi_chunk *chunk, wis
             break;
         case WISPI_PLACE:
             wispi_read_place(trace, process, event);
+            break;
+        case WISPI_SOURCE_TEXT:
+            wispi_read_source_text(trace, process, event);
             break;
         case WISPI_TASK:
             wispi_read_task(trace, process, event);

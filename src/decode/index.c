@@ -20,9 +20,11 @@ WISPI_PRIVATE bool wispi_peek(wispi_indexer *indexer, uint64_t offset, void *byt
 WISPI_INTERNAL bool wispi_is_sound(const wispi_chunk_header *header, uint32_t room)
 {
     uint32_t size = wispi_used(header->cursor);
+    uint32_t whole = header->flags & WISPI_CHUNK_PACKED ? header->folded_at : size;
     return header->magic == WISPI_CHUNK_MAGIC && header->check == wispi_chunk_check(header) &&
            (!header->seal || header->seal == wispi_chunk_seal(header)) && size >= sizeof *header &&
-           size <= room && wispi_events(header->cursor) <= size / 2;
+           size <= room && whole >= sizeof *header && whole <= WISPI_MAX_CHUNK &&
+           wispi_events(header->cursor) <= whole / 2;
 }
 
 WISPI_INTERNAL wispi_chunk *wispi_note_chunk(wispi_indexer *indexer,
@@ -32,11 +34,13 @@ WISPI_INTERNAL wispi_chunk *wispi_note_chunk(wispi_indexer *indexer,
     const wispi_live *live = indexer->live;
     bool is_too_new = live && wispi_is_too_new(indexer->source, header);
     uint64_t events_before = header->events_before;
+    bool is_packed = header->flags & WISPI_CHUNK_PACKED;
     bool is_observed = header->stream == WISPI_OBSERVED_STREAM;
     wispi_chunk *chunk;
     if (header->kind != (is_observed      ? WISPI_CHUNK_OBSERVED
                          : header->stream ? WISPI_CHUNK_THREAD
-                                          : WISPI_CHUNK_NAMES)) {
+                                          : WISPI_CHUNK_NAMES) ||
+        (is_packed && (slot || !indexer->trace->unpack))) {
         indexer->source->unknown_chunks++;
         return NULL;
     }
@@ -52,9 +56,10 @@ WISPI_INTERNAL wispi_chunk *wispi_note_chunk(wispi_indexer *indexer,
     chunk->start = header->start;
     chunk->process = header->process;
     chunk->stream = header->stream;
-    chunk->size = wispi_used(header->cursor);
+    chunk->size = is_packed ? header->folded_at : wispi_used(header->cursor);
+    chunk->packed_size = is_packed ? wispi_used(header->cursor) : 0;
     chunk->events = wispi_events(header->cursor);
-    chunk->folded_at = header->folded_at;
+    chunk->folded_at = is_packed ? 0 : header->folded_at;
     chunk->nested = header->flags & WISPI_CHUNK_NESTED;
     chunk->is_observed = is_observed;
     chunk->holds_timed = !is_observed && header->holds & WISPI_HOLDS_TIMED;
@@ -118,10 +123,36 @@ WISPI_PRIVATE uint64_t wispi_take_block(wispi_indexer *indexer, uint64_t offset,
     return wispi_used(chunk.cursor);
 }
 
-WISPI_PRIVATE bool wispi_read_chunk(const wispi_source *source, const wispi_chunk *chunk,
-                                    wispi_array *buffer, wispi_bytes *events)
+/* It is read behind the room that it will fill. */
+WISPI_PRIVATE bool wispi_read_packed(const wispi_trace *trace, const wispi_source *source,
+                                     const wispi_chunk *chunk, wispi_array *buffer,
+                                     wispi_bytes *events)
 {
     wispi_chunk_header header;
+    unsigned char *whole;
+    wispi_bytes packed;
+    wispi_reserve(buffer, (size_t)chunk->size + chunk->packed_size);
+    whole = (unsigned char *)buffer->items;
+    if (source->read(source->context, chunk->offset, whole + chunk->size, chunk->packed_size) !=
+        chunk->packed_size)
+        return false;
+    memcpy(&header, whole + chunk->size, sizeof header);
+    memcpy(whole, &header, sizeof header);
+    events->at = whole + sizeof header;
+    events->end = whole + chunk->size;
+    packed.at = events->end + sizeof header;
+    packed.end = events->end + chunk->packed_size;
+    return header.checksum == wispi_checksum(packed.at, chunk->packed_size - sizeof header) &&
+           trace->unpack(packed, whole + sizeof header, chunk->size - sizeof header);
+}
+
+WISPI_PRIVATE bool wispi_read_chunk(const wispi_trace *trace, const wispi_source *source,
+                                    const wispi_chunk *chunk, wispi_array *buffer,
+                                    wispi_bytes *events)
+{
+    wispi_chunk_header header;
+    if (chunk->packed_size)
+        return wispi_read_packed(trace, source, chunk, buffer, events);
     wispi_reserve(buffer, chunk->size);
     if (chunk->is_copy)
         memcpy(buffer->items, (const char *)source->copies.items + chunk->offset, chunk->size);
@@ -142,7 +173,7 @@ WISPI_PRIVATE bool wispi_read_chunk(const wispi_source *source, const wispi_chun
 WISPI_INTERNAL bool wispi_load_chunk(const wispi_trace *trace, wispi_chunk *chunk,
                                      wispi_array *buffer, wispi_bytes *events)
 {
-    if (wispi_read_chunk(wispi_source_of(trace, chunk->process), chunk, buffer, events))
+    if (wispi_read_chunk(trace, wispi_source_of(trace, chunk->process), chunk, buffer, events))
         return true;
     WISPI_STORE(&chunk->damaged, true);
     events->at = events->end = NULL;
@@ -182,8 +213,8 @@ WISPI_INTERNAL uint64_t wispi_find_chunks(wispi_indexer *indexer, uint64_t offse
         wispi_bytes events;
         /* If bytes were dropped from a chunk, the next one began inside it. Once for each place. */
         if ((junk || next > source->size) && last && last->offset >= rescanned_to &&
-            !wispi_read_chunk(source, last, &indexer->buffer, &events)) {
-            rescanned_to = last->offset + last->size;
+            !wispi_read_chunk(indexer->trace, source, last, &indexer->buffer, &events)) {
+            rescanned_to = last->offset + wispi_stored_size(last);
             next = last->offset + sizeof(wispi_chunk_header);
             junk = 0;
         }

@@ -1,13 +1,16 @@
-/* Writes a trace again as sealed chunks with no space between them. */
+/* Writes a trace of one file again, as sealed chunks with no slots or gaps. */
 #ifndef WISPI_PACK_H
 #define WISPI_PACK_H
 
 #include "decode/trace.h"
 
-/* Takes a trace of one source, which need not be finished. With `keeps`, only the chunks of threads
- * that it accepts are written, and the rest count as lost. Returns false if a write failed. */
-WISPI_INTERNAL bool wispi_pack(const wispi_trace *trace, wispi_output *write,
-                               bool (*keeps)(void *context, const wispi_chunk *chunk),
-                               void *context);
+WISPI_INTERNAL bool wispi_pack(const wispi_trace *trace, wispi_output *write, void *context);
+
+/* Its parts. The header says that nothing follows it. */
+WISPI_INTERNAL wispi_file_header wispi_header_of_copy(const wispi_trace *trace, bool is_partial);
+/* Leaves the chunk in the buffer, neither packed nor sealed. NULL if it is damaged. */
+WISPI_INTERNAL wispi_chunk_header *wispi_copy_of_chunk(const wispi_trace *trace, wispi_chunk *chunk,
+                                                       wispi_array *buffer);
+WISPI_INTERNAL void wispi_seal_copy(wispi_chunk_header *header);
 
 #endif

@@ -244,6 +244,10 @@ WISPI_INTERNAL void wispi_free_trace(wispi_trace *trace)
         wispi_array_free(&WISPI_AT(wispi_source, trace->sources, i)->pieces);
         wispi_array_free(&WISPI_AT(wispi_source, trace->sources, i)->copies);
     }
+    for (i = 0; i < trace->texts.count; i++)
+        wispi_array_free(WISPI_AT(wispi_array, trace->texts, i));
+    wispi_array_free(&trace->texts);
+    wispi_map_free(&trace->text_numbers);
     wispi_array_free(&trace->sources);
     wispi_array_free(&trace->processes);
     wispi_array_free(&trace->process_ends);

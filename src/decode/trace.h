@@ -17,6 +17,9 @@ typedef size_t wispi_reader(void *context, uint64_t offset, void *bytes, size_t 
 /* Returns false if the bytes could not be written. */
 typedef bool wispi_output(void *context, const char *bytes, size_t size);
 
+/* Fills `events` from a packed chunk's bytes. False if they are not that many. */
+typedef bool wispi_unpacker(wispi_bytes packed, unsigned char *events, size_t size);
+
 /* How to read a file that is still being written. */
 typedef struct wispi_live {
     uint64_t (*now_ns)(void);
@@ -63,6 +66,7 @@ typedef struct wispi_chunk {
     uint64_t timed_from_ns; /* The earliest start among its spans with their own times. */
     uint32_t process, stream;
     uint32_t size, events, folded_at;
+    uint32_t packed_size; /* In the file, or zero if it is not packed. */
     bool nested, holds_timed, holds_woven, in_slot;
     bool is_observed; /* Its events are the kernel's, about any thread. */
     bool is_open;     /* Not sealed. */
@@ -157,6 +161,7 @@ typedef struct wispi_task {
 } wispi_task;
 
 typedef struct wispi_trace {
+    wispi_unpacker *unpack;   /* Without one, packed chunks are of an unknown kind. */
     wispi_array sources;      /* wispi_source */
     wispi_array processes;    /* wispi_process_info */
     wispi_array process_ends; /* wispi_process_end */
@@ -170,8 +175,11 @@ typedef struct wispi_trace {
     wispi_map timed_numbers;  /* By process and the track's site id, plus one. */
     wispi_map fiber_numbers;  /* By process and number, which is zero for async spans; plus one. */
     uint32_t suspended_site;
-    wispi_map fact_numbers;  /* By process and key, plus one. */
-    wispi_array symbols;     /* wispi_site_info, until they are applied to the sites. */
+    wispi_map fact_numbers; /* By process and key, plus one. */
+    wispi_array symbols;    /* wispi_site_info, until they are applied to the sites. */
+    wispi_array texts;      /* wispi_array: the bytes of a source file. */
+    wispi_map text_numbers; /* By the string of its path, plus one. */
+    size_t text_bytes;
     wispi_array places;      /* wispi_place */
     wispi_array frames;      /* uint32_t: sites. */
     wispi_array stacks;      /* wispi_stack */
@@ -326,6 +334,13 @@ WISPI_INTERNAL uint64_t wispi_lost_on_track(const wispi_trace *trace,
                                             const wispi_track_info *track);
 WISPI_INTERNAL wispi_losses wispi_count_losses(const wispi_trace *trace);
 
+/* The bytes of a source file that the trace holds, or NULL. */
+WISPI_INLINE const wispi_array *wispi_stored_source(const wispi_trace *trace, uint32_t path)
+{
+    uint32_t number = wispi_map_get(&trace->text_numbers, path);
+    return number ? WISPI_AT(const wispi_array, trace->texts, number - 1) : NULL;
+}
+
 WISPI_INLINE wispi_string wispi_trace_string(const wispi_trace *trace, uint32_t number)
 {
     return wispi_string_at(&trace->strings, number);
@@ -349,6 +364,11 @@ WISPI_INLINE wispi_process_info *wispi_process_at(const wispi_trace *trace, size
 WISPI_INLINE wispi_chunk *wispi_chunk_at(const wispi_trace *trace, size_t number)
 {
     return WISPI_AT(wispi_chunk, trace->chunks, number);
+}
+
+WISPI_INLINE uint32_t wispi_stored_size(const wispi_chunk *chunk)
+{
+    return chunk->packed_size ? chunk->packed_size : chunk->size;
 }
 
 WISPI_INLINE wispi_source *wispi_source_of(const wispi_trace *trace, uint32_t process)

@@ -165,6 +165,19 @@ typedef struct wispi_bytes {
     const unsigned char *end;
 } wispi_bytes;
 
+WISPI_INLINE bool wispi_take_varint(wispi_bytes *bytes, uint64_t *number)
+{
+    unsigned shift;
+    *number = 0;
+    for (shift = 0; shift < 64 && bytes->at < bytes->end; shift += 7) {
+        unsigned char byte = *bytes->at++;
+        *number |= (uint64_t)(byte & 0x7f) << shift;
+        if (byte < 0x80)
+            return true;
+    }
+    return false;
+}
+
 WISPI_INLINE uint32_t wispi_word_at(const unsigned char *at)
 {
     uint16_t word;

@@ -15,6 +15,7 @@
 enum {
     WISPI_FORMAT_VERSION = 1,
     WISPI_MAX_CHUNK = 1 << 20,
+    WISPI_MAX_SOURCES = 256 << 20, /* The bytes of source files that a trace may hold. */
     WISPI_MAX_CATEGORIES = 512,
     WISPI_MAX_BUILD_ID = 136, /* In hexadecimal digits, with a terminator. */
     WISPI_LISTED_SPANS = 64,
@@ -157,8 +158,10 @@ enum { WISPI_CHUNK_NAMES = 1, WISPI_CHUNK_THREAD = 2, WISPI_CHUNK_OBSERVED = 3 }
 /* Plus a thread's stream: the sequence number of a names chunk that has only its labels. */
 #define WISPI_LABELS_SEQUENCE (UINT64_C(1) << 62)
 
-/* A signal handler wrote it while the chunk before was in mid-event. */
-enum { WISPI_CHUNK_NESTED = 1 };
+enum {
+    WISPI_CHUNK_NESTED = 1, /* A signal handler wrote it while the chunk before was in mid-event. */
+    WISPI_CHUNK_PACKED = 2  /* It is compressed, and `folded_at` is the size that it had. */
+};
 
 /* It holds spans with their own times; events of fibers or async spans. */
 enum { WISPI_HOLDS_TIMED = 1, WISPI_HOLDS_WOVEN = 2 };
@@ -240,7 +243,8 @@ enum {
     WISPI_FIBER_LABEL = 58,
     WISPI_STACK = 59,
     WISPI_PLACE = 60,
-    WISPI_TASK = 61
+    WISPI_TASK = 61,
+    WISPI_SOURCE_TEXT = 62
 };
 
 /* Why a thread left its core. */

@@ -11,9 +11,12 @@
     X(mutex_clocklock)                                                                             \
     X(mutex_unlock)                                                                                \
     X(rwlock_rdlock)                                                                               \
-    X(rwlock_timedrdlock) X(rwlock_clockrdlock) X(rwlock_wrlock) X(rwlock_timedwrlock)             \
-        X(rwlock_clockwrlock) X(rwlock_unlock) X(cond_wait) X(cond_timedwait) X(cond_clockwait)    \
-            X(cond_signal) X(cond_broadcast) X(barrier_wait)
+    X(rwlock_timedrdlock)                                                                          \
+    X(rwlock_clockrdlock)                                                                          \
+    X(rwlock_wrlock)                                                                               \
+    X(rwlock_timedwrlock)                                                                          \
+    X(rwlock_clockwrlock) X(rwlock_unlock) X(cond_wait) X(cond_timedwait) X(cond_clockwait)        \
+        X(cond_signal) X(cond_broadcast) X(barrier_wait)
 
 #define DECLARE(name) any_function *name;
 static struct {

@@ -88,7 +88,7 @@ WISPI_PRIVATE int wispi_read_and_write(uint64_t size, bool as_json, bool is_live
     else if (as_json)
         wispi_write_as_json();
     else
-        wispi_pack(&wispi_job.trace, wispi_job.write, NULL, NULL);
+        wispi_pack(&wispi_job.trace, wispi_job.write, NULL);
     wispi_free_trace(&wispi_job.trace);
     return wispi_job.error;
 }

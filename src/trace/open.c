@@ -5,6 +5,7 @@
 #include "base/progress.h"
 #include "base/system.h"
 #include "platform/os.h"
+#include "trace/columns.h"
 #include "trace/naming.h"
 
 #include <errno.h>
@@ -38,6 +39,7 @@ static void add_file(wispi_trace *trace, const char *path, int handle, const wis
         fail("%s: %s", path,
              kind == KIND_FOLDER ? "this is a folder, not a trace"
                                  : "this is a pipe or a device; save the trace as a file first");
+    trace->unpack = unpack_events;
     if (!live && wispi_os_is_in_use(file->handle))
         live = &whole;
     else if (!live) /* It may have been finished just now. */
@@ -130,7 +132,7 @@ uint64_t visible_bytes(const wispi_trace *trace)
     uint64_t bytes = 0;
     EACH (wispi_track_info, track, trace->tracks)
         for (size_t i = 0; i < track->chunk_count && !track->hidden; i++)
-            bytes += wispi_chunk_at(trace, track->first_chunk + i)->size;
+            bytes += wispi_stored_size(wispi_chunk_at(trace, track->first_chunk + i));
     return bytes;
 }
 

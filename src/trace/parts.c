@@ -35,7 +35,7 @@ wispi_array cut_parts(const scan_plan *plan, size_t workers)
         size_t first = track->first_chunk, end = first + track->chunk_count;
         uint64_t bytes = 0;
         for (size_t i = first + 1; i <= end && !track->hidden; i++) {
-            bytes += wispi_chunk_at(trace, i - 1)->size;
+            bytes += wispi_stored_size(wispi_chunk_at(trace, i - 1));
             if (i < end && bytes < goal)
                 continue;
             if (i < end && !can_begin_part(plan->filter, wispi_chunk_at(trace, i), &buffer)) {
