@@ -4,7 +4,7 @@ file(GLOB header_sources CONFIGURE_DEPENDS src/format/*.c src/decode/*.c src/chr
      src/platform/*.c src/record/*.c src/api/*.c)
 file(GLOB_RECURSE all_sources CONFIGURE_DEPENDS include/*.h src/*.h src/*.c src/*.js)
 list(FILTER all_sources EXCLUDE REGEX
-     "/src/(analyse|base|capture|cli|export|symbols|table|trace)/[^/]*$")
+     "/src/(analyse|base|capture|cli|export|import|serve|sql|symbols|table|trace|zoom)/[^/]*$")
 set(single_header ${PROJECT_BINARY_DIR}/wisp.h)
 add_custom_command(
   OUTPUT ${single_header}

@@ -38,7 +38,7 @@ if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
 endif()
 
 file(GLOB tool_sources CONFIGURE_DEPENDS src/base/*.c src/capture/*.c src/trace/*.c src/table/*.c
-     src/analyse/*.c src/export/*.c src/symbols/*.c)
+     src/analyse/*.c src/sql/*.c src/import/*.c src/export/*.c src/symbols/*.c)
 add_library(wisp_core OBJECT ${tool_sources})
 target_link_libraries(wisp_core PUBLIC wisp_parts Threads::Threads m)
 
@@ -55,6 +55,22 @@ optional_library(
   FOR "compressed traces"
   HEADER zstd.h
   LIBRARIES zstd)
+
+optional_library(
+  wisp_core ZLIB
+  FOR "gzipped JSON, and Perfetto's and pprof's compression"
+  HEADER zlib.h
+  LIBRARIES z)
+optional_library(
+  wisp_core YAJL
+  FOR "reading Chrome JSON"
+  HEADER yajl/yajl_parse.h
+  LIBRARIES yajl)
+optional_library(
+  wisp_core SQLITE
+  FOR "wisp sql"
+  HEADER sqlite3.h
+  LIBRARIES sqlite3)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(wisp ${cli_sources})

@@ -19,9 +19,11 @@ USES: dict[str, set[str]] = {
     "base": HEADER,
     "symbols": TOOL,
     "capture": TOOL | {"platform", "record", "symbols", "trace"},
-    "trace": TOOL | {"symbols", "platform"},
+    "import": TOOL,
+    "trace": TOOL | {"import", "symbols", "platform"},
     "table": TOOL,
     "analyse": TOOL | {"trace", "table"},
+    "sql": TOOL | {"analyse", "trace", "table"},
     "export": TOOL | {"trace", "analyse", "chrome"},
 }
 

@@ -14,7 +14,7 @@ enum { TO, OUTPUT };
 
 typedef struct exporter {
     const char *name, *extension;
-    void (*write)(const trace_filter *filter, FILE *file);
+    void (*write)(const export_request *request);
 } exporter;
 
 static const exporter exporters[] = {{"chrome", ".json", export_chrome}};
@@ -49,7 +49,7 @@ void export_trace(invocation *call, const char *format, const char *path)
         fail("%s is a trace; give the export another name", name);
 
     FILE *file = whole_file_open(name);
-    chosen->write(&call->filter, file);
+    chosen->write(&(export_request){.filter = &call->filter, .file = file});
     whole_file_close(file, name);
     warn_of_damage(&call->trace);
     uint64_t lost = wispi_count_losses(&call->trace).events;

@@ -27,8 +27,10 @@ static bool write_if_shown(void *chrome, const wispi_event *event, const sightin
     return !seen->shown || write_event(chrome, seen->shown);
 }
 
-void export_chrome(const trace_filter *filter, FILE *file)
+void export_chrome(const export_request *request)
 {
+    const trace_filter *filter = request->filter;
+    FILE *file = request->file;
     wispi_chrome chrome;
     setvbuf(file, NULL, _IONBF, 0); /* The writer has a buffer of its own. */
     wispi_chrome_begin(&chrome, filter->trace, write_bytes, file);

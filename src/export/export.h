@@ -6,6 +6,25 @@
 
 #include <stdio.h>
 
-void export_chrome(const trace_filter *filter, FILE *file);
+/* What a profile adds up. */
+typedef enum {
+    PROFILE_USUAL, /* Spans, or else samples, or else the heap. */
+    PROFILE_TIME,
+    PROFILE_SAMPLES,
+    PROFILE_HEAP, /* Every allocation. */
+    PROFILE_LEAKS,
+    PROFILE_PEAK
+} profile_kind;
+
+typedef struct export_request {
+    const trace_filter *filter;
+    FILE *file;       /* NULL for a format that fills a folder. */
+    const char *path; /* That folder. */
+    bool is_gzipped;
+    uint64_t max_events; /* Zero for all. */
+    profile_kind profile;
+} export_request;
+
+void export_chrome(const export_request *request);
 
 #endif

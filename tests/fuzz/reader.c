@@ -147,7 +147,7 @@ static bool pack(size_t size, bool is_live)
         !wispi_add_source(&trace, read_input, NULL, size, is_live ? &live : NULL, &version);
     if (opened) {
         wispi_finish_trace(&trace);
-        wispi_pack(&trace, count_bytes, NULL, &total);
+        wispi_pack(&trace, count_bytes, &total);
     }
     wispi_free_trace(&trace);
     if (total > 2 * (uint64_t)size + 16 * (uint64_t)WISPI_MAX_CHUNK)

@@ -34,8 +34,8 @@ def build():
     files += [source / "cli" / f"{name}.c" for name in COMMANDS.split()]
     files.append(ROOT / "tests" / "fuzz" / "reader.c")
     flags = "-O1 -g1 -D_GNU_SOURCE -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all"
-    includes = ["-I", source, "-I", ROOT / "include"]
-    run("clang", *flags.split(), *includes, *files, "-lm", "-o", "reader", timeout=400)
+    includes = ["-DHAVE_ZSTD=1", "-I", source, "-I", ROOT / "include"]
+    run("clang", *flags.split(), *includes, *files, "-lm", "-lzstd", "-o", "reader", timeout=400)
 
 
 def sow():
