@@ -4,6 +4,7 @@ A stack is text such as "main:3 parse:10 libc.so.6/memcpy", from the outside in.
 inlined into a, and "?" is an address in no module. Times are nanoseconds, and the threads have the
 ids 101, 102 and so on."""
 
+import struct
 from collections import defaultdict
 from pathlib import Path
 
@@ -11,6 +12,14 @@ import spec_reader as spec
 from spec_reader import write_chunk, write_event, write_file
 
 PROGRAM, TOOL, PID = 1, 0, 101
+
+
+def shortest(kind, delta, site, values):
+    if kind == spec.BEGIN and not values and delta < 2**14:
+        return struct.pack("<HH", delta << 2 | 1, site)
+    if kind == spec.END and delta < 2**15:
+        return struct.pack("<H", delta << 1)
+    return write_event(kind, delta, site, *values)
 
 
 class Trace:
@@ -94,7 +103,7 @@ class Trace:
         def in_order(events):
             events = sorted(events, key=lambda event: event[0])
             return b"".join(
-                write_event(kind, time - before[0], site, *values)
+                shortest(kind, time - before[0], site, values)
                 for before, (time, kind, site, values) in zip([(0,), *events], events)
             )
 

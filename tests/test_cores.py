@@ -6,6 +6,7 @@ import pytest
 import spec_reader as spec
 from harness import csv_rows, pick, report, wisp, wisp_json
 from probed import Trace
+from sampled import build, need_perf_events, record
 from spec_reader import BLOCKED, ENDED, PREEMPTED
 from test_bad_input import refusal
 
@@ -91,6 +92,7 @@ def test_a_fiber_gets_only_the_switches_while_it_runs():
 @pytest.fixture
 def two_cores():
     trace = Trace()
+    trace.span(1, "a", 1, 2)
     trace.off_core(1, 30, PREEMPTED)
     trace.on_core(2, 30)
     trace.on_core(1, 40, core=1)
@@ -110,6 +112,7 @@ def test_the_report_for_each_core(two_cores):
         (0, 102, 30),
         (1, 101, 60),
     ]
+    assert {row["program"] for row in answer["threads"]} == {"app"}
     answer = wisp_json("report", "--by", "core", "--thread", "t2", "--from", "40ns")
     assert pick(answer["cores"], *keys) == [(0, 20, 20 / 60, 1, 0, 0)]
     assert len(csv_rows("report", "--by", "core")) == 2
@@ -137,3 +140,31 @@ def test_without_switches_nothing_is_claimed():
     assert "no context switches" in refusal("report", "--by", "core")
     assert "blocked_ns" not in wisp_json("report")["spans"][0]
     assert "Running" not in wisp("report").stdout + wisp("report", "--slowest", "1").stdout
+
+
+def test_runs_of_short_events_are_divided_like_any_others():
+    """Only these reach the reader's fast loop, which must leave out spans with a switch in them."""
+    trace, dice = Trace(), random.Random(2)
+    for turn in range(300):
+        start = 100_000 * turn
+        trace.span(1, "outer", start, start + 90_000)
+        for at in range(start + 1000, start + 90_000, 10_000):
+            trace.span(1, "inner", at, at + 8000)
+        if turn % 3 == 0:
+            at = start + 10_000 * dice.randrange(8)
+            away(trace, 1, at + 2000, at + 2007, BLOCKED)
+            away(trace, 1, at + 9500, at + 11_005, PREEMPTED)
+    trace.save()
+    assert report(keys=("name", "preempted_ns", "blocked_ns")) == [
+        ("outer", 150_500, 700),
+        ("inner", 500, 700),
+    ]
+
+
+def test_a_real_program_is_as_busy_as_its_samples_say():
+    need_perf_events()
+    record("perf", build("work.c"), "split", 300)
+    profile, cores = wisp_json("report"), wisp_json("report", "--by", "core")["cores"]
+    totals = {row["name"]: row["total_ns"] for row in profile["spans"]}
+    assert totals["seventy"] / profile["sampled_ns"] == pytest.approx(0.7, abs=0.05)
+    assert sum(core["busy_ns"] for core in cores) == pytest.approx(profile["sampled_ns"], rel=0.25)

@@ -35,6 +35,14 @@ int compare_tracks(const wispi_track_info *a, const wispi_track_info *b);
         VALUE_CELL(wispi_uint(wispi_process_at(trace, (track)->process)->pid)),                    \
         (track)->tid ? VALUE_CELL(wispi_uint((track)->tid)) : NO_CELL
 
+/* Tells apart the first threads of several processes, which are all "main". */
+#define PROGRAM_COLUMN                                                                             \
+    {                                                                                              \
+        "program", "Program", true, 4                                                              \
+    }
+#define PROGRAM_CELL(trace, track)                                                                 \
+    string_cell(trace, wispi_process_at(trace, (track)->process)->program)
+
 /* Calls and times of a function or a path. */
 typedef struct call_times {
     uint64_t count, total, self;

@@ -165,7 +165,7 @@ static void put_cores(output *out, const wispi_array *uses, uint64_t whole)
 static void put_threads(output *out, const core_survey *survey, uint64_t whole, size_t top)
 {
     static const column columns[] = {
-        {"core", "Core", false, 0}, THREAD_COLUMNS("Tid"), USE_COLUMNS};
+        {"core", "Core", false, 0}, PROGRAM_COLUMN, THREAD_COLUMNS("Tid"), USE_COLUMNS};
     size_t on_core = 0, left_out = 0;
     begin_table(out, "threads", columns, WISPI_COUNT(columns));
     EACH (core_use, use, survey->uses) {
@@ -176,6 +176,7 @@ static void put_threads(output *out, const core_survey *survey, uint64_t whole, 
             left_out++;
         else
             put_row(out, (cell[]){VALUE_CELL(wispi_uint(use->core)),
+                                  PROGRAM_CELL(survey->trace, use->track),
                                   THREAD_CELLS(survey->trace, use->track), USE_CELLS(use, whole)});
     }
     end_table(out);

@@ -162,7 +162,7 @@ static void put_total(output *out, layout *page, const total_row *row)
         string_cell(trace, site->file),
         line_cell(site)};
     fill_core_cells(cells + CORE_COLUMN, row->total - WISPI_MIN(row->suspended, row->total),
-                    row->off_core, row->is_on_threads);
+                    row->off_core, !row->is_threadless);
     put_row(out, cells);
 }
 
@@ -238,8 +238,8 @@ void report_totals(output *out, const report_request *request)
                       .whole_threads = whole.sums.nests_by_time,
                       .state_size = sizeof whole,
                       .span = visit_span,
-                      .plain_spans =
-                          whole.sums.nests_by_time || whole.sums.switches ? NULL : visit_plain,
+                      .plain_spans = whole.sums.nests_by_time ? NULL : visit_plain,
+                      .switches = whole.sums.switches,
                       .point = visit_point,
                       .gather = gather},
          &whole);

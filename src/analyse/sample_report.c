@@ -6,12 +6,21 @@
 #include "base/memory.h"
 #include "trace/open.h"
 
-enum { THREAD_COLUMN_COUNT = 3 };
+enum { THREAD_COLUMN_COUNT = 4 };
 static const column sample_columns[] = {
-    THREAD_COLUMNS("Tid"),           {"name", "Function", true, 0}, {NULL, "Place", true, 0},
-    {"count", "Samples", false, 3},  {"self_ns", "Self", false, 1}, {NULL, "Self%", false, 0},
-    {"total_ns", "Total", false, 4}, {NULL, "Total%", false, 0},    {"max_ns", NULL, false, 0},
-    {"module", "Module", true, 2},   {"file", NULL, false, 0},      {"line", NULL, false, 0},
+    PROGRAM_COLUMN,
+    THREAD_COLUMNS("Tid"),
+    {"name", "Function", true, 0},
+    {NULL, "Place", true, 0},
+    {"count", "Samples", false, 3},
+    {"self_ns", "Self", false, 1},
+    {NULL, "Self%", false, 0},
+    {"total_ns", "Total", false, 4},
+    {NULL, "Total%", false, 0},
+    {"max_ns", NULL, false, 0},
+    {"module", "Module", true, 2},
+    {"file", NULL, false, 0},
+    {"line", NULL, false, 0},
 };
 
 static void put_function(output *out, const report_request *request, const total_row *row,
@@ -24,19 +33,20 @@ static void put_function(output *out, const report_request *request, const total
     wispi_builder place = wispi_build(bytes, sizeof bytes);
     if (request->by == BY_SITE)
         add_place(&place, trace, site);
-    put_row(
-        out,
-        (cell[]){THREAD_CELLS(trace, track), TEXT_CELL(row->name), TEXT_CELL(wispi_built(&place)),
-                 COUNT_CELL(row->count), DURATION_CELL(row->self), share_cell(row->self, whole),
-                 DURATION_CELL(row->total), share_cell(row->total, whole), DURATION_CELL(row->max),
-                 string_cell(trace, row->site ? site->category : 0), string_cell(trace, site->file),
-                 request->by == BY_SITE ? line_cell(site) : NO_CELL});
+    put_row(out,
+            (cell[]){PROGRAM_CELL(trace, track), THREAD_CELLS(trace, track), TEXT_CELL(row->name),
+                     TEXT_CELL(wispi_built(&place)), COUNT_CELL(row->count),
+                     DURATION_CELL(row->self), share_cell(row->self, whole),
+                     DURATION_CELL(row->total), share_cell(row->total, whole),
+                     DURATION_CELL(row->max), string_cell(trace, row->site ? site->category : 0),
+                     string_cell(trace, site->file),
+                     request->by == BY_SITE ? line_cell(site) : NO_CELL});
 }
 
 void report_samples(output *out, const report_request *request)
 {
     const trace_filter *filter = request->filter;
-    stack_tally samples = tally_samples(filter);
+    stack_tally samples = tally_samples(filter, request->workers);
     totals sums = add_up_frames(filter, &samples, request->by);
     wispi_array ranked = rank_rows(request, &sums);
     column columns[WISPI_COUNT(sample_columns)];

@@ -5,6 +5,8 @@
 #include "base/units.h"
 #include "trace/surroundings.h"
 
+#include <stdlib.h>
+
 static const wispi_fact *sampling_fact(const wispi_trace *trace)
 {
     uint32_t key = wispi_find_string(&trace->strings, wispi_c_string(WISPI_SAMPLING_FACT));
@@ -57,7 +59,7 @@ bool has_own_sites(const wispi_trace *trace)
     return false;
 }
 
-stack_tally tally_samples(const trace_filter *filter)
+static stack_tally tally_in_order(const trace_filter *filter)
 {
     stack_tally samples = {0};
     surrounded_reader reader;
@@ -68,6 +70,55 @@ stack_tally tally_samples(const trace_filter *filter)
         if (event->kind == WISPI_SAMPLE && around.is_chosen)
             tally_stack(&samples, event->stack, around.track, (uint64_t)event->duration);
     close_surroundings(&reader);
+    return samples;
+}
+
+static void skip_span(void *state, const wispi_event *end)
+{
+    (void)state;
+    (void)end;
+}
+
+static void skip_plain(void *state, uint32_t track, const plain_span *spans, size_t count)
+{
+    (void)state;
+    (void)track;
+    (void)spans;
+    (void)count;
+}
+
+static void visit_point(void *state, const wispi_event *event)
+{
+    if (event->kind == WISPI_SAMPLE)
+        tally_stack(state, event->stack, event->track, (uint64_t)event->duration);
+}
+
+static void gather(void *result, void *state, const scan_worker *worker)
+{
+    stack_tally *part = state;
+    (void)worker;
+    EACH (weighted_stack, entry, part->stacks)
+        add_to_tally(result, *entry);
+    free_stack_tally(part);
+}
+
+stack_tally tally_samples(const trace_filter *filter, size_t workers)
+{
+    stack_tally samples = {0};
+    if (filter->within.count || filter->tests.count || filter->trace->fiber_numbers.count)
+        return tally_in_order(filter);
+    /* A sample's span and fiber do not matter, so the threads need not be read together. */
+    trace_filter any_name = filter_of_surroundings(filter);
+    scan(&(scan_plan){.filter = &any_name,
+                      .workers = workers,
+                      .by_site = true,
+                      .state_size = sizeof samples,
+                      .span = skip_span,
+                      .plain_spans = skip_plain,
+                      .point = visit_point,
+                      .gather = gather},
+         &samples);
+    free(any_name.verdicts);
     return samples;
 }
 

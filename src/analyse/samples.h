@@ -13,7 +13,7 @@ bool has_samples(const wispi_trace *trace);
 bool has_own_sites(const wispi_trace *trace);
 
 /* Those that the filter chooses by thread, time and span. Amounts are nanoseconds. */
-stack_tally tally_samples(const trace_filter *filter);
+stack_tally tally_samples(const trace_filter *filter, size_t workers);
 
 /* How many there are, and how they were taken. */
 void put_sampling(output *out, const wispi_trace *trace, const stack_tally *samples);

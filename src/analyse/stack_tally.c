@@ -5,20 +5,20 @@
 
 #include <stdlib.h>
 
-void tally_stack(stack_tally *tally, uint32_t stack, uint32_t track, uint64_t amount)
+void add_to_tally(stack_tally *tally, weighted_stack more)
 {
-    uint32_t *number = wispi_map_at(&tally->numbers, wispi_key(track, stack));
+    uint32_t *number = wispi_map_at(&tally->numbers, wispi_key(more.track, more.stack));
     if (!*number) {
         *WISPI_PUSH(weighted_stack, tally->stacks) =
-            (weighted_stack){.stack = stack, .track = track};
+            (weighted_stack){.stack = more.stack, .track = more.track};
         *number = (uint32_t)tally->stacks.count;
     }
     weighted_stack *entry = WISPI_AT(weighted_stack, tally->stacks, *number - 1);
-    entry->count++;
-    entry->amount += amount;
-    entry->max = WISPI_MAX(entry->max, amount);
-    tally->count++;
-    tally->amount += amount;
+    entry->count += more.count;
+    entry->amount += more.amount;
+    entry->max = WISPI_MAX(entry->max, more.max);
+    tally->count += more.count;
+    tally->amount += more.amount;
 }
 
 void free_stack_tally(stack_tally *tally)
@@ -60,7 +60,9 @@ static total_row *row_of(frame_adder *adder, uint32_t frame, const weighted_stac
                                              : wispi_c_string(NO_STACK_NAME))};
         *number = (uint32_t)adder->sums.rows.count;
     }
-    return WISPI_AT(total_row, adder->sums.rows, *number - 1);
+    total_row *row = WISPI_AT(total_row, adder->sums.rows, *number - 1);
+    row->site = WISPI_MIN(row->site, frame); /* Whatever the order of the stacks. */
+    return row;
 }
 
 /* A row's group is the last stack that it was given, so that recursion counts once. */

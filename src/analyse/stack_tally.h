@@ -20,8 +20,13 @@ typedef struct stack_tally {
     uint64_t count, amount;
 } stack_tally;
 
-void tally_stack(stack_tally *tally, uint32_t stack, uint32_t track, uint64_t amount);
+void add_to_tally(stack_tally *tally, weighted_stack more);
 void free_stack_tally(stack_tally *tally);
+
+static inline void tally_stack(stack_tally *tally, uint32_t stack, uint32_t track, uint64_t amount)
+{
+    add_to_tally(tally, (weighted_stack){stack, track, 1, amount, amount});
+}
 
 static inline bool accepts_frame(const trace_filter *filter, uint32_t frame)
 {

@@ -181,7 +181,7 @@ void totals_add(totals *sums, const trace_filter *filter, const wispi_event *end
         const wispi_track_info *track = wispi_track_at(filter->trace, end->track);
         int64_t from = WISPI_MAX(span->start, filter->range.from);
         off_core = time_off_core(sums->switches, end->track, (wispi_range){from, from + ns});
-        row->is_on_threads = row->is_on_threads || track->is_thread || track->is_fiber;
+        row->is_threadless = row->is_threadless || !(track->is_thread || track->is_fiber);
     }
     if (sums->nests_by_time)
         plain.outermost = (int64_t)newly_covered(row, end, (uint64_t)ns, &off_core);
@@ -214,7 +214,7 @@ static void merge_row(total_row *into, total_row *from)
     into->total_overhead += from->total_overhead;
     into->open += from->open;
     into->is_async = into->is_async || from->is_async;
-    into->is_on_threads = into->is_on_threads || from->is_on_threads;
+    into->is_threadless = into->is_threadless || from->is_threadless;
     into->off_core = off_core_sum(into->off_core, from->off_core);
     into->waited += from->waited;
     into->suspended += from->suspended;

@@ -23,7 +23,7 @@ typedef struct total_row {
     histogram durations;
     uint64_t open;
     bool is_async;
-    bool is_on_threads;         /* Or on fibers. Known only with switches. */
+    bool is_threadless;         /* Async, or at given times. Known only with switches. */
     uint64_t waited, suspended; /* Parts of the total. */
     off_core_time off_core;     /* So are these. */
     wispi_array work;           /* work_total */
@@ -39,7 +39,7 @@ typedef struct total_row {
 typedef struct totals {
     grouping by;
     uint32_t arg_key;
-    const schedule *switches; /* May be NULL. Plain spans do not get their times from it. */
+    const schedule *switches; /* May be NULL. Give the scan the same. */
     bool nests_by_time;       /* Which spans count is known only at their ends. */
     wispi_array rows;         /* total_row */
     wispi_array by_group;     /* uint32_t: a row plus one. */

@@ -22,7 +22,7 @@ static int run(invocation *call)
     call->out.csv_table = "lines";
     stack_tally samples = {0};
     if (open_samples_or_spans(call, SAMPLES, SPANS, NULL)) {
-        samples = tally_samples(&call->filter);
+        samples = tally_samples(&call->filter, call->workers);
         request.samples = &samples;
     }
     annotate_sources(&call->out, &request);

@@ -16,7 +16,7 @@ static int run(invocation *call)
     paths_request request = {.filter = &call->filter, .workers = call->workers};
     stack_tally samples = {0};
     if (open_samples_or_spans(call, SAMPLES, SPANS, NULL)) {
-        samples = tally_samples(&call->filter);
+        samples = tally_samples(&call->filter, call->workers);
         request.stacks = &samples;
     }
     show_callers(&call->out, &request, pattern);

@@ -27,7 +27,8 @@ static int run(invocation *call)
     call->out.csv_table = call->values[CALLS] ? "calls" : "tree";
     bool of_samples =
         open_samples_or_spans(call, SAMPLES, SPANS, call->values[CALLS] ? "--calls" : NULL);
-    stack_tally samples = of_samples ? tally_samples(&call->filter) : (stack_tally){0};
+    stack_tally samples =
+        of_samples ? tally_samples(&call->filter, call->workers) : (stack_tally){0};
     if (call->values[CALLS])
         list_calls(&call->out, &(calls_request){.filter = &call->filter,
                                                 .root = call->values[ROOT],

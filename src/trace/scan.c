@@ -118,6 +118,16 @@ static void visit_point(scan_worker *worker, const wispi_event *event)
         plan->point(worker->state, event);
 }
 
+/* The fast loop takes only spans that lie wholly in the walk's range. */
+static void take_plain_on_core(scan_worker *worker, uint32_t track)
+{
+    wispi_walk *walk = &worker->walk;
+    wispi_range whole = walk->range, on = on_core_around(worker->plan->switches, track, walk->now);
+    walk->range = (wispi_range){WISPI_MAX(whole.from, on.from), WISPI_MIN(whole.to, on.to)};
+    take_plain_spans(worker, track);
+    walk->range = whole;
+}
+
 static void scan_part(scan_worker *worker, trace_part *part)
 {
     const trace_filter *filter = worker->plan->filter;
@@ -129,7 +139,7 @@ static void scan_part(scan_worker *worker, trace_part *part)
     wispi_top(walk)->tag = path_of_track(worker->plan, part->track);
     for (;;) {
         if (worker->plan->plain_spans && !filter->tests.count)
-            take_plain_spans(worker, part->track);
+            (worker->plan->switches ? take_plain_on_core : take_plain_spans)(worker, part->track);
         if (!wispi_walk_next(walk, &event))
             break;
         wispi_span *span = event.span;

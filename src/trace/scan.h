@@ -4,6 +4,7 @@
 #define TRACE_SCAN_H
 
 #include "trace/filter.h"
+#include "trace/schedule.h"
 
 /* In wispi_span.marks. */
 enum {
@@ -45,6 +46,8 @@ typedef struct scan_plan {
     void (*span)(void *state, const wispi_event *end);
     /* If set, most plain spans come here instead, in batches, which is several times faster. */
     void (*plain_spans)(void *state, uint32_t track, const plain_span *spans, size_t count);
+    /* If set, a span whose thread left its core does not count as plain. */
+    const schedule *switches;
     /* Gets the other events that the filter accepts, and every stray end. May be NULL. */
     void (*point)(void *state, const wispi_event *event);
     /* Called for one worker after another, at the end. */

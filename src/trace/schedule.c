@@ -146,6 +146,15 @@ size_t count_stretches_before(const wispi_array *stretches, int64_t time)
     return low;
 }
 
+wispi_range on_core_around(const schedule *all, uint32_t track, int64_t time)
+{
+    wispi_array stretches = stretches_of(all, track);
+    const off_core_stretch *items = stretches.items;
+    size_t next = count_stretches_before(&stretches, time + 1);
+    return (wispi_range){next ? items[next - 1].end : 0,
+                         next < stretches.count ? items[next].start : WISPI_END_OF_TIME};
+}
+
 off_core_time time_off_core(const schedule *all, uint32_t track, wispi_range range)
 {
     wispi_array stretches = stretches_of(all, track);
