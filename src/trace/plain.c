@@ -51,9 +51,10 @@ static inline bool is_plain(const wispi_walk *walk, const wispi_span *span)
 }
 
 /* Fills the batch at most. Every level from the top down to `lowest` has a span on the stack.
- * It is inlined, so that each kind of scan has a loop with no test of `by_path`. */
+ * It is inlined, so that each kind of scan has a loop with no test of `by_path`. Unless it
+ * `is_exact`, it saves a test by stopping while the longest step would still be clear. */
 WISPI_INLINE void take_run(scan_worker *worker, int64_t clear, const wispi_span *lowest,
-                           bool by_path)
+                           bool by_path, bool is_exact)
 {
     wispi_walk *walk = &worker->walk;
     const wispi_line line = walk->line;
@@ -65,13 +66,15 @@ WISPI_INLINE void take_run(scan_worker *worker, int64_t clear, const wispi_span 
     plain_span *out = worker->batch + worker->batched;
     uint32_t *open_counts = worker->open_counts.items,
              level_of_base = walk->level - (uint32_t)(top - lowest);
-    int64_t ticks = (int64_t)(walk->tick - line.tick), end_of_clear = ticks + clear - (1 << 16);
+    int64_t ticks = (int64_t)(walk->tick - line.tick),
+            end_of_clear = ticks + clear - (is_exact ? 0 : 1 << 16);
 
     while (at <= last && out < worker->batch + BATCH_SIZE && ticks < end_of_clear) {
         uint32_t word = wispi_word_at(at);
         int64_t duration, overhead = event_ns;
         if (wispi_is_short_end(word)) {
-            if (top == lowest || !is_plain(walk, top))
+            if (top == lowest || !is_plain(walk, top) ||
+                (is_exact && ticks + wispi_end_delta(word) >= end_of_clear))
                 break;
             at += 2;
             ticks += wispi_end_delta(word);
@@ -93,6 +96,10 @@ WISPI_INLINE void take_run(scan_worker *worker, int64_t clear, const wispi_span 
                 break;
             uint32_t next = wispi_word_at(at + 4);
             if (!wispi_is_short_end(next) && top == highest)
+                break;
+            if (is_exact && ticks + wispi_begin_delta(word) +
+                                    (wispi_is_short_end(next) ? wispi_end_delta(next) : 0) >=
+                                end_of_clear)
                 break;
             ticks += wispi_begin_delta(word);
             int64_t start = time_at(line, ticks);
@@ -152,9 +159,11 @@ void take_plain_spans(scan_worker *worker, uint32_t track)
         bool is_whole = walk->level == walk->stack.count - 1;
         const wispi_span *lowest = is_whole ? walk->stack.items : wispi_top(walk);
         if (worker->plan->by_path)
-            take_run(worker, clear, lowest, true);
+            take_run(worker, clear, lowest, true, false);
+        else if (worker->plan->switches) /* A thread may stay on its core for less than a step. */
+            take_run(worker, clear, lowest, false, true);
         else
-            take_run(worker, clear, lowest, false);
+            take_run(worker, clear, lowest, false, false);
         if (worker->batched < BATCH_SIZE)
             return;
         flush_plain_spans(worker, track);
