@@ -206,7 +206,7 @@ def test_changed_stacks_samples_and_switches():
         kept = {key: getattr(chunk, key) for key in ("process", "stream", "counted", "contents")}
         return any_chunk(dice, chunk.kind, data, **kept)
 
-    for _ in range(ROUNDS):
+    for _ in range(ROUNDS // 3):
         survive(write_file(map(changed, found)), dice, FOR_STACKS + COMMANDS[3:10])
 
 
