@@ -147,6 +147,14 @@ def test_what_the_probes_add_is_not_the_programs_own():
     assert len(wisp_json("report")["locks"]) == 1
 
 
+def test_the_deepest_stack_is_whole_and_a_deeper_one_is_unknown():
+    trace = Trace()
+    trace.sample(1, 10, "f " * 257)
+    trace.sample(1, 20, "f " * 258, 5)
+    trace.save()
+    assert tree()[-2:] == [(256, "f", 1000, 1000), (0, "(no stack)", 5, 5)]
+
+
 def test_random_stacks_agree_with_a_plain_count():
     dice, trace, own, total = random.Random(1), Trace(), Counter(), Counter()
     for time in range(300):

@@ -149,24 +149,38 @@ static bool visit_event(void *context, const wispi_event *event)
     return true;
 }
 
-/* `known` has the paths of the stacks so far, plus one, by track and stack. */
-static uint32_t path_of_stack(builder *whole, wispi_map *known, uint32_t track, uint32_t stack)
+static uint32_t path_through(builder *whole, uint32_t path, uint32_t track,
+                             const wispi_place *place)
 {
     const trace_filter *filter = whole->request->filter;
     const wispi_trace *trace = filter->trace;
-    uint32_t path = wispi_map_get(known, wispi_key(track, stack));
-    if (path || !stack)
-        return path ? path - 1 : 0;
-    const wispi_place *place = wispi_place_at(trace, wispi_stack_at(trace, stack)->place);
-    path = path_of_stack(whole, known, track, wispi_stack_at(trace, stack)->parent);
     for (uint32_t i = place->frame_count; i--;) {
         uint32_t frame = frame_at(trace, place, i);
-        if (accepts_frame(filter, frame) &&
-            (path = find_path(whole, path, track,
-                              wispi_trace_string(trace, wispi_site_at(trace, frame)->name))))
+        if (!accepts_frame(filter, frame))
+            continue;
+        path = find_path(whole, path, track,
+                         wispi_trace_string(trace, wispi_site_at(trace, frame)->name));
+        if (path)
             add_tally(path_at(&whole->tree, path), &(tally){.site = frame});
     }
-    *wispi_map_at(known, wispi_key(track, stack)) = path + 1;
+    return path;
+}
+
+/* `known` has the paths of the stacks so far, plus one, by track and stack. */
+static uint32_t path_of_stack(builder *whole, wispi_map *known, uint32_t track, uint32_t stack)
+{
+    const wispi_trace *trace = whole->request->filter->trace;
+    uint32_t unknown[WISPI_MAX_STACK + 1], count = 0;
+    for (; stack && !wispi_map_get(known, wispi_key(track, stack));
+         stack = wispi_stack_at(trace, stack)->parent)
+        unknown[count++] = stack;
+    uint32_t path = stack ? wispi_map_get(known, wispi_key(track, stack)) - 1 : 0;
+    while (count) {
+        stack = unknown[--count];
+        path = path_through(whole, path, track,
+                            wispi_place_at(trace, wispi_stack_at(trace, stack)->place));
+        *wispi_map_at(known, wispi_key(track, stack)) = path + 1;
+    }
     return path;
 }
 
