@@ -206,19 +206,6 @@ WISPI_INLINE uint32_t wispi_begin_delta(uint32_t word)
     return word >> 2;
 }
 
-WISPI_INLINE bool wispi_take_varint(wispi_bytes *bytes, uint64_t *number)
-{
-    unsigned shift;
-    *number = 0;
-    for (shift = 0; shift < 64 && bytes->at < bytes->end; shift += 7) {
-        unsigned char byte = *bytes->at++;
-        *number |= (uint64_t)(byte & 0x7f) << shift;
-        if (byte < 0x80)
-            return true;
-    }
-    return false;
-}
-
 /* An event as it stands in a chunk. A short begin or end has no values. */
 typedef struct wispi_raw_event {
     uint32_t kind;
