@@ -150,6 +150,8 @@ wispi_range on_core_around(const schedule *all, uint32_t track, int64_t time)
 {
     wispi_array stretches = stretches_of(all, track);
     const off_core_stretch *items = stretches.items;
+    if (!items)
+        return wispi_all_time();
     size_t next = count_stretches_before(&stretches, time + 1);
     return (wispi_range){next ? items[next - 1].end : 0,
                          next < stretches.count ? items[next].start : WISPI_END_OF_TIME};
