@@ -2,55 +2,174 @@
 
 #include "base/memory.h"
 #include "base/message.h"
+#include "base/system.h"
+#include "base/units.h"
 #include "base/whole_file.h"
 #include "cli/subject.h"
+#include "export/gzip.h"
 #include "format/settings.h"
 #include "trace/open.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
-enum { TO, OUTPUT };
+enum { TO, OUTPUT, MAX_EVENTS, PROFILE };
+
+enum {
+    IS_BINARY = 1,
+    FILLS_FOLDER = 2,
+    MAY_BE_GZIPPED = 4, /* By a name that ends in .gz. */
+    TAKES_MAX_EVENTS = 8,
+    TAKES_PROFILE = 16 /* And --within. */
+};
 
 typedef struct exporter {
-    const char *name, *extension;
+    const char *name;
     void (*write)(const export_request *request);
+    unsigned flags;
+    /* Patterns for the names that choose it. The first, less its star, ends a default name. */
+    const char *files[4];
 } exporter;
 
-static const exporter exporters[] = {{"chrome", ".json", export_chrome}};
+/* The first whose pattern matches is taken. */
+/* clang-format off */
+static const exporter exporters[] = {
+    {"chrome", export_chrome, MAY_BE_GZIPPED | TAKES_MAX_EVENTS, {"*.json", "*.json.gz"}},
+};
+/* clang-format on */
 
-static bool ends_with(const char *path, const char *extension)
+static bool is_named(const char *path, const char *pattern)
 {
-    size_t size = strlen(path), tail = strlen(extension);
-    return size >= tail && wispi_is_among(wispi_c_string(path + size - tail), extension);
+    return wispi_matches(wispi_c_string(pattern), wispi_file_name(wispi_c_string(path)), true);
+}
+
+static bool suits(const exporter *format, const char *path)
+{
+    for (size_t i = 0; i < WISPI_COUNT(format->files) && format->files[i]; i++)
+        if (is_named(path, format->files[i]))
+            return true;
+    return false;
+}
+
+/* Such as "a, b or c": the formats that have these flags. */
+static const char *list_formats(unsigned flags)
+{
+    static char bytes[256];
+    wispi_builder list = wispi_build(bytes, sizeof bytes);
+    size_t left = 0;
+    for (size_t i = 0; i < WISPI_COUNT(exporters); i++)
+        left += (exporters[i].flags & flags) == flags;
+    for (size_t i = 0; i < WISPI_COUNT(exporters); i++)
+        if ((exporters[i].flags & flags) == flags) {
+            left--;
+            add_formatted(&list, "%s%s", !list.size ? "" : left ? ", " : " or ", exporters[i].name);
+        }
+    return bytes;
 }
 
 static const exporter *choose_exporter(const char *format, const char *path)
 {
+    char why[320];
     for (size_t i = 0; i < WISPI_COUNT(exporters); i++)
         if (format ? wispi_is_among(wispi_trim(format), exporters[i].name)
-                   : path && ends_with(path, exporters[i].extension))
+                   : path && suits(exporters + i, path))
             return exporters + i;
-    if (format)
-        reject_value("to", format, "choose chrome (a time range ends with --until)");
-    fail("say which format to write: --to chrome");
+    if (!format)
+        fail("say which format to write: --to %s", list_formats(0));
+    snprintf(why, sizeof why, "choose %s (a time range ends with --until)", list_formats(0));
+    reject_value("to", format, why);
 }
 
-void export_trace(invocation *call, const char *format, const char *path)
+static void require(const exporter *chosen, unsigned flag, const char *what)
 {
-    const exporter *chosen = choose_exporter(format, path);
-    refuse_within(call);
-    open_operands(call);
-    const char *input = file_of(call->trace.sources.items)->path;
-    int stem = (int)strlen(input) - (ends_with(input, ".wisp") ? 5 : 0);
-    char *name =
-        path ? format_text("%s", path) : format_text("%.*s%s", stem, input, chosen->extension);
+    if (!(chosen->flags & flag))
+        fail("%s does not apply to %s, only to %s", what, chosen->name, list_formats(flag));
+}
+
+/* Without the slash that a shell puts after a folder. */
+static char *trimmed_path(const char *path)
+{
+    size_t size = strlen(path);
+    while (size > 1 && path[size - 1] == '/')
+        size--;
+    return format_text("%.*s", (int)size, path);
+}
+
+static char *default_name(const char *input, const exporter *chosen)
+{
+    static const char *const endings[] = {"*.wisp", "*.json", "*.json.gz"};
+    char *stem = trimmed_path(input);
+    size_t size = strlen(stem);
+    for (size_t i = 0; i < WISPI_COUNT(endings); i++)
+        if (is_named(stem, endings[i]))
+            size -= strlen(endings[i] + 1);
+    char *name = format_text("%.*s%s", (int)size, stem, chosen->files[0] + 1);
+    free(stem);
+    return name;
+}
+
+static bool is_same_file(const char *a, const char *b)
+{
+    struct stat first, second;
+    if (stat(a, &first) || stat(b, &second))
+        return false;
+    if (first.st_ino)
+        return first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+    /* Windows gives files no numbers, and ignores case. */
+    char *whole_a = whole_path(a), *whole_b = whole_path(b);
+    bool same =
+        whole_a && whole_b && wispi_matches(wispi_c_string(whole_a), wispi_c_string(whole_b), true);
+    free(whole_a);
+    free(whole_b);
+    return same;
+}
+
+static void check_destination(const invocation *call, const exporter *chosen, const char *name)
+{
+    if (!strcmp(name, "-")) {
+        if (chosen->flags & FILLS_FOLDER)
+            fail("%s is a folder of files, so it cannot go to stdout", chosen->name);
+        if (chosen->flags & IS_BINARY && isatty(STDOUT_FILENO))
+            fail("%s is not text; name a file with -o, or use a pipe", chosen->name);
+        return;
+    }
     if (content_at(name) == HOLDS_TRACE)
         fail("%s is a trace; give the export another name", name);
+    for (size_t i = 0; i < call->operand_count; i++)
+        if (is_same_file(name, call->operands[i]))
+            fail("%s is being read; give the export another name with -o", name);
+}
 
-    FILE *file = whole_file_open(name);
-    chosen->write(&(export_request){.filter = &call->filter, .file = file});
-    whole_file_close(file, name);
+static void write_export(invocation *call, const char *format, const char *path,
+                         export_request request)
+{
+    char *name = path ? trimmed_path(path) : NULL;
+    const exporter *chosen = choose_exporter(format, name);
+    if (request.max_events)
+        require(chosen, TAKES_MAX_EVENTS, "--max-events");
+    if (request.profile != PROFILE_USUAL)
+        require(chosen, TAKES_PROFILE, "--profile");
+    if (!(chosen->flags & TAKES_PROFILE))
+        refuse_within(call);
+    request.is_gzipped = name && is_named(name, "*.gz");
+    if (request.is_gzipped)
+        require(chosen, MAY_BE_GZIPPED, "a name that ends in .gz");
+    if (request.is_gzipped && !can_gzip())
+        fail("this wisp was built without zlib, which a .gz file needs");
+
+    open_operands(call);
+    if (!name)
+        name = default_name(call->operand_count ? call->operands[0] : "trace.wisp", chosen);
+    check_destination(call, chosen, name);
+    request.filter = &call->filter;
+    request.path = name;
+    request.file = chosen->flags & FILLS_FOLDER ? NULL : whole_file_open(name);
+    chosen->write(&request);
+    if (request.file)
+        whole_file_close(request.file, name);
+
     warn_of_damage(&call->trace);
     uint64_t lost = wispi_count_losses(&call->trace).events;
     if (lost)
@@ -60,9 +179,18 @@ void export_trace(invocation *call, const char *format, const char *path)
     free(name);
 }
 
+void export_trace(invocation *call, const char *format, const char *path)
+{
+    write_export(call, format, path, (export_request){0});
+}
+
 static int run(invocation *call)
 {
-    export_trace(call, call->values[TO], call->values[OUTPUT]);
+    static const char *const profiles[] = {"time", "samples", "heap", "leaks", "peak", NULL};
+    export_request request = {.max_events = count_option(call, MAX_EVENTS, 2, 0)};
+    if (call->values[PROFILE])
+        request.profile = (profile_kind)(PROFILE_TIME + choice_option(call, PROFILE, profiles));
+    write_export(call, call->values[TO], call->values[OUTPUT], request);
     return 0;
 }
 
@@ -70,9 +198,13 @@ const command export_command = {
     .name = "export",
     .operands = "[FILE...]",
     .summary = "Write a trace for another viewer",
-    .options = {[TO] = {"to", 0, "FORMAT", "chrome: JSON for Perfetto and Trace Compass"},
+    .options = {[TO] = {"to", 0, "FORMAT",
+                        "perfetto, chrome, tracecompass, ctf, callgrind, pprof, folded or svg"},
                 [OUTPUT] = {"output", 'o', "FILE",
-                            "where to write; - is stdout (default: beside the trace)"}},
+                            "where to write; - is stdout (default: beside the trace)"},
+                [MAX_EVENTS] = {"max-events", 0, "N", "write at most N events: the longest spans"},
+                [PROFILE] = {"profile", 0, "KIND",
+                             "what to add up: time, samples, heap, leaks or peak"}},
     .reads_trace = true,
     .run = run,
 };
