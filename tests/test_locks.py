@@ -86,3 +86,9 @@ def test_errors_timeouts_and_cancellation_are_as_without_wisp():
 def test_without_the_option_nothing_is_watched():
     wisp("record", "-q", "--heap", program("locks"), "mutex")
     assert spans() == {}
+
+
+def test_a_stripped_start_routine_draws_no_warning():
+    run("strip", "-o", "stripped", program("locks"))
+    assert wisp("record", "-q", "--locks", "./stripped", "rwlock").stderr == ""
+    assert any(name.startswith("stripped+0x") for name in spans())

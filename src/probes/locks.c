@@ -16,8 +16,9 @@
     X(rwlock_wrlock)                                                                               \
     X(rwlock_timedwrlock)                                                                          \
     X(rwlock_clockwrlock)                                                                          \
-    X(rwlock_unlock) X(cond_wait) X(cond_timedwait) X(cond_clockwait) X(cond_signal)               \
-        X(cond_broadcast) X(barrier_wait)
+    X(rwlock_unlock)                                                                               \
+    X(cond_wait) X(cond_timedwait) X(cond_clockwait) X(cond_signal) X(cond_broadcast)              \
+        X(barrier_wait)
 
 #define DECLARE(name) any_function *name;
 static struct {

@@ -117,7 +117,9 @@ static void name_module(function_namer *namer, wispi_trace *trace, wispi_array *
         }
         const symbol *found = find_symbol(module, next.tie);
         if (!found->name) {
-            missing++;
+            /* A thread's start routine is often in a library that is not the user's to mend. */
+            missing += !module->file ||
+                       !(wispi_site_at(trace, (uint32_t)next.item)->flags & WISPI_SITE_PROBE);
             continue;
         }
         wispi_site_info site = intern_symbol(trace, found);
