@@ -1,6 +1,4 @@
-/* Arrows for edges and wakes. A first pass finds the events at which each begins and ends, by their
- * places in the order. */
-#include "chrome/writing.h"
+#include "chrome/arrows.h"
 
 /* Both viewers need an arrow's tail ahead of its head, even at equal times. So a track whose head
  * comes too early is held back, and tried again this often before the arrow is left out. */
@@ -18,21 +16,31 @@ typedef struct wispi_held_event {
     size_t first_tip, end_tip;
 } wispi_held_event;
 
-WISPI_INTERNAL void wispi_chrome_survey(wispi_chrome *chrome, const wispi_event *event,
+WISPI_INTERNAL void wispi_arrows_begin(wispi_arrows *arrows, const wispi_trace *trace,
+                                       wispi_tipped_output *write, void *context)
+{
+    memset(arrows, 0, sizeof *arrows);
+    arrows->trace = trace;
+    arrows->write = write;
+    arrows->context = context;
+}
+
+WISPI_INTERNAL void wispi_arrows_survey(wispi_arrows *arrows, const wispi_event *event,
                                         bool is_shown)
 {
-    wispi_arrows *arrows = &chrome->arrows;
     wispi_tags tags = {0, 0, 0};
-    if (!arrows->flows.trace)
-        wispi_flows_begin(&arrows->flows, chrome->trace);
     arrows->place += is_shown;
+    if (!event)
+        return;
+    if (!arrows->flows.trace)
+        wispi_flows_begin(&arrows->flows, arrows->trace);
     tags.stamp = is_shown && event->span ? arrows->place : 0;
     wispi_flows_event(&arrows->flows, event, tags);
 }
 
-WISPI_INTERNAL void wispi_chrome_plan_arrows(wispi_chrome *chrome, wispi_range range)
+WISPI_INTERNAL uint64_t wispi_arrows_plan(wispi_arrows *arrows, wispi_range range, uint64_t most)
 {
-    wispi_arrows *arrows = &chrome->arrows;
+    uint64_t found = 0;
     size_t i;
     wispi_flows_finish(&arrows->flows);
     for (i = 1; i < arrows->flows.edges.count; i++) {
@@ -40,7 +48,8 @@ WISPI_INTERNAL void wispi_chrome_plan_arrows(wispi_chrome *chrome, wispi_range r
         const wispi_point *from = wispi_point_at(&arrows->flows, edge->from);
         const wispi_point *to = wispi_point_at(&arrows->flows, edge->to);
         wispi_arrow arrow = {edge->name, edge->kind, false, false};
-        if (!from->stamp || !to->stamp || from->time < range.from || to->time > range.to)
+        if (!from->stamp || !to->stamp || from->time < range.from || to->time > range.to ||
+            ++found > most)
             continue;
         wispi_heap_push(&arrows->plan, from->stamp, false, arrows->all.count);
         wispi_heap_push(&arrows->plan, to->stamp, true, arrows->all.count);
@@ -48,35 +57,29 @@ WISPI_INTERNAL void wispi_chrome_plan_arrows(wispi_chrome *chrome, wispi_range r
     }
     wispi_flows_free(&arrows->flows);
     arrows->place = 0;
+    return found - arrows->all.count;
 }
 
-WISPI_PRIVATE void wispi_put_tip(wispi_chrome *chrome, const wispi_event *event,
-                                 const wispi_ranked *tip)
+WISPI_PRIVATE void wispi_ready_tip(wispi_arrows *arrows, const wispi_ranked *planned)
 {
-    wispi_arrow *arrow = WISPI_AT(wispi_arrow, chrome->arrows.all, tip->item);
+    wispi_arrow *arrow = WISPI_AT(wispi_arrow, arrows->all, planned->item);
     const char *category = arrow->kind == WISPI_SEND ? "queue" : "data";
-    arrow->is_left_out |= tip->tie && !arrow->has_tail;
+    wispi_tip *tip;
+    arrow->is_left_out |= planned->tie && !arrow->has_tail;
     if (arrow->is_left_out)
         return;
     arrow->has_tail = true;
-    wispi_open_event(chrome, tip->tie ? 'f' : 's', event->time, wispi_row_of(chrome, event));
-    WISPI_PUT(chrome, ",\"name\":");
-    wispi_put_name(chrome, arrow->name);
-    WISPI_PUT(chrome, ",\"cat\":");
-    wispi_put_string(chrome, wispi_c_string(arrow->kind == WISPI_WAKE ? "wake" : category));
-    WISPI_PUT(chrome, ",\"id\":");
-    wispi_put_number(chrome, tip->item + 1);
-    if (tip->tie)
-        WISPI_PUT(chrome, ",\"bp\":\"e\"");
-    WISPI_PUT(chrome, "}");
-    chrome->last_time = event->time;
+    tip = WISPI_PUSH(wispi_tip, arrows->ready);
+    tip->id = planned->item + 1;
+    tip->name = arrow->name;
+    tip->category = arrow->kind == WISPI_WAKE ? "wake" : category;
+    tip->is_head = planned->tie != 0;
 }
 
-/* Tips go inside the slice: after its begin, and before its end. False if the event must wait. */
-WISPI_PRIVATE bool wispi_try_event(wispi_chrome *chrome, const wispi_event *event, size_t first,
+/* False if the event must wait. */
+WISPI_PRIVATE bool wispi_try_event(wispi_arrows *arrows, const wispi_event *event, size_t first,
                                    size_t end, bool is_forced)
 {
-    wispi_arrows *arrows = &chrome->arrows;
     const wispi_ranked *tips = (const wispi_ranked *)arrows->tips.items;
     bool is_held = wispi_map_get(&arrows->held_tracks, event->track) != 0;
     size_t i;
@@ -86,18 +89,16 @@ WISPI_PRIVATE bool wispi_try_event(wispi_chrome *chrome, const wispi_event *even
         *wispi_map_at(&arrows->held_tracks, event->track) = 1;
         return false;
     }
-    if (event->kind != WISPI_END)
-        wispi_put_event(chrome, event);
+    arrows->ready.count = 0;
     for (i = first; i < end; i++)
-        wispi_put_tip(chrome, event, tips + i);
-    if (event->kind == WISPI_END)
-        wispi_put_event(chrome, event);
+        wispi_ready_tip(arrows, tips + i);
+    arrows->write(arrows->context, event, (const wispi_tip *)arrows->ready.items,
+                  arrows->ready.count);
     return true;
 }
 
-WISPI_PRIVATE void wispi_release_events(wispi_chrome *chrome)
+WISPI_PRIVATE void wispi_release_events(wispi_arrows *arrows)
 {
-    wispi_arrows *arrows = &chrome->arrows;
     int tries;
     for (tries = 1; arrows->held.count; tries++) {
         size_t kept = 0, i;
@@ -107,7 +108,7 @@ WISPI_PRIVATE void wispi_release_events(wispi_chrome *chrome)
             held.event.span = &held.span;
             held.event.values.at = WISPI_AT(const unsigned char, arrows->held_bytes, held.values);
             held.event.values.end = held.event.values.at + held.size;
-            if (!wispi_try_event(chrome, &held.event, held.first_tip, held.end_tip,
+            if (!wispi_try_event(arrows, &held.event, held.first_tip, held.end_tip,
                                  tries == WISPI_ARROW_TRIES))
                 *WISPI_AT(wispi_held_event, arrows->held, kept++) = held;
         }
@@ -133,32 +134,31 @@ WISPI_PRIVATE void wispi_hold_event(wispi_arrows *arrows, const wispi_event *eve
         memcpy(copy, event->values.at, held->size);
 }
 
-WISPI_INTERNAL void wispi_chrome_event(wispi_chrome *chrome, const wispi_event *event)
+WISPI_INTERNAL void wispi_arrows_event(wispi_arrows *arrows, const wispi_event *event)
 {
-    wispi_arrows *arrows = &chrome->arrows;
     size_t first;
     if (!arrows->all.count) {
-        wispi_put_event(chrome, event);
+        arrows->write(arrows->context, event, NULL, 0);
         return;
     }
     if (event->time != arrows->instant)
-        wispi_release_events(chrome);
+        wispi_release_events(arrows);
     arrows->instant = event->time;
     arrows->place++;
     first = arrows->tips.count;
     while (arrows->plan.count && wispi_heap_top(&arrows->plan)->rank == arrows->place)
         *WISPI_PUSH(wispi_ranked, arrows->tips) = wispi_heap_pop(&arrows->plan);
-    if (!wispi_try_event(chrome, event, first, arrows->tips.count, false))
+    if (!wispi_try_event(arrows, event, first, arrows->tips.count, false))
         wispi_hold_event(arrows, event, first);
 }
 
-WISPI_INTERNAL void wispi_close_arrows(wispi_chrome *chrome)
+WISPI_INTERNAL void wispi_arrows_end(wispi_arrows *arrows)
 {
-    wispi_arrows *arrows = &chrome->arrows;
-    wispi_release_events(chrome);
+    wispi_release_events(arrows);
     wispi_array_free(&arrows->all);
     wispi_array_free(&arrows->plan);
     wispi_array_free(&arrows->tips);
+    wispi_array_free(&arrows->ready);
     wispi_array_free(&arrows->held);
     wispi_array_free(&arrows->held_bytes);
     wispi_map_free(&arrows->held_tracks);

@@ -4,10 +4,34 @@
 
 #include "chrome/chrome.h"
 
-typedef struct wispi_row {
-    char text[48]; /* ,"pid":1,"tid":2 */
-    size_t size;
-} wispi_row;
+/* Every string makes sure of room for itself and for this much punctuation and numbers after it. */
+enum { WISPI_CHROME_SLACK = 512, WISPI_LONGEST_ESCAPE = 6, WISPI_SHORT_PHRASE = 64 };
+
+/* ---- json.c ---- */
+
+WISPI_INTERNAL void wispi_flush_json(wispi_chrome *chrome);
+WISPI_INTERNAL void wispi_put_number(wispi_chrome *chrome, uint64_t number);
+WISPI_INTERNAL void wispi_put_string(wispi_chrome *chrome, wispi_string text);
+WISPI_INTERNAL void wispi_put_name(wispi_chrome *chrome, uint32_t string);
+WISPI_INTERNAL void wispi_put_json_value(wispi_chrome *chrome, wispi_value value);
+/* Moves what was put since `start`, with no flush between, from the output to the phrases. */
+WISPI_INTERNAL wispi_phrase wispi_keep_phrase(wispi_chrome *chrome, char *start);
+WISPI_INTERNAL void wispi_open_event(wispi_chrome *chrome, char phase, int64_t time,
+                                     wispi_phrase row);
+
+/* ---- rows.c ---- */
+
+WISPI_INTERNAL uint32_t wispi_add_row(wispi_chrome *chrome, uint32_t track, uint32_t lane,
+                                      int64_t time);
+WISPI_INTERNAL wispi_phrase wispi_row_of_frames(wispi_chrome *chrome, const wispi_frame_step *step);
+
+WISPI_INLINE wispi_phrase wispi_row_of(wispi_chrome *chrome, const wispi_event *event)
+{
+    uint32_t number = wispi_map_get(&chrome->row_numbers, wispi_key(event->lane, event->track));
+    if (WISPI_UNLIKELY(!number))
+        number = wispi_add_row(chrome, event->track, event->lane, event->time);
+    return *WISPI_AT(wispi_phrase, chrome->rows, number - 1);
+}
 
 #define WISPI_PUT(chrome, literal) wispi_put(chrome, literal, sizeof(literal) - 1)
 
@@ -17,28 +41,22 @@ WISPI_INLINE void wispi_put(wispi_chrome *chrome, const char *bytes, size_t size
     chrome->at += size;
 }
 
-/* ---- chrome.c ---- */
+WISPI_INLINE void wispi_need(wispi_chrome *chrome, size_t size)
+{
+    size_t used = (size_t)(chrome->at - (char *)chrome->buffer.items);
+    if (WISPI_UNLIKELY(used + size + WISPI_CHROME_SLACK > WISPI_CHROME_BUFFER))
+        wispi_flush_json(chrome);
+}
 
-WISPI_INTERNAL void wispi_put_number(wispi_chrome *chrome, uint64_t number);
-WISPI_INTERNAL void wispi_put_string(wispi_chrome *chrome, wispi_string text);
-WISPI_INTERNAL void wispi_put_name(wispi_chrome *chrome, uint32_t string);
-WISPI_INTERNAL void wispi_open_event(wispi_chrome *chrome, char phase, int64_t time,
-                                     const wispi_row *row);
-/* Gives a row its ids and its name. A `tid` of zero gets a spare one. */
-WISPI_INTERNAL void wispi_begin_row(wispi_chrome *chrome, wispi_row *row, uint32_t process,
-                                    uint64_t tid, wispi_string name, int64_t time);
-WISPI_INTERNAL const wispi_row *wispi_row_of(wispi_chrome *chrome, const wispi_event *event);
-WISPI_INTERNAL void wispi_put_event(wispi_chrome *chrome, const wispi_event *event);
-
-/* ---- arrows.c ---- */
-
-/* Writes the events that were held back, and frees the arrows. */
-WISPI_INTERNAL void wispi_close_arrows(wispi_chrome *chrome);
-
-/* ---- frames.c ---- */
-
-WISPI_INTERNAL void wispi_put_frame(wispi_chrome *chrome, const wispi_event *event);
-/* Ends the frames that are open, and frees their rows. */
-WISPI_INTERNAL void wispi_close_frame_rows(wispi_chrome *chrome);
+WISPI_INLINE void wispi_put_phrase(wispi_chrome *chrome, wispi_phrase phrase)
+{
+    const char *bytes = WISPI_AT(const char, chrome->phrases, phrase.start);
+    wispi_need(chrome, phrase.size);
+    if (phrase.size <= WISPI_SHORT_PHRASE) /* A fixed size is a few moves, and there is slack. */
+        WISPI_MEMCPY(chrome->at, bytes, WISPI_SHORT_PHRASE);
+    else
+        WISPI_MEMCPY(chrome->at, bytes, phrase.size);
+    chrome->at += phrase.size;
+}
 
 #endif

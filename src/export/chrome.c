@@ -1,45 +1,24 @@
-#include "chrome/chrome.h"
+#include "export/heap_sizes.h"
+#include "export/json_file.h"
 
-#include "export/export.h"
-#include "trace/ordered.h"
-
-static bool write_bytes(void *file, const char *bytes, size_t size)
+static void write_heap_size(wispi_chrome *chrome, const wispi_event *event)
 {
-    return fwrite(bytes, 1, size, file) == size;
+    char bytes[WISPI_MAX_RENDERED];
+    wispi_builder scratch = wispi_build(bytes, sizeof bytes);
+    wispi_chrome_counter(chrome, event, counter_name(chrome->trace, event, &scratch), "bytes",
+                         counter_value(event));
 }
 
-static bool write_event(void *context, const wispi_event *event)
+static void write_event(void *chrome, const wispi_event *event, const wispi_tip *tips, size_t count)
 {
-    wispi_chrome *chrome = context;
-    wispi_chrome_event(chrome, event);
-    return !chrome->failed;
-}
-
-static bool survey_event(void *chrome, const wispi_event *event, const sighting *seen)
-{
-    wispi_chrome_survey(chrome, event, seen->shown);
-    return true;
-}
-
-static bool write_if_shown(void *chrome, const wispi_event *event, const sighting *seen)
-{
-    (void)event;
-    return !seen->shown || write_event(chrome, seen->shown);
+    if (WISPI_UNLIKELY(event->kind == HEAP_SIZE))
+        write_heap_size(chrome, event);
+    else
+        wispi_chrome_event(chrome, event, tips, count);
 }
 
 void export_chrome(const export_request *request)
 {
-    const trace_filter *filter = request->filter;
-    FILE *file = request->file;
     wispi_chrome chrome;
-    setvbuf(file, NULL, _IONBF, 0); /* The writer has a buffer of its own. */
-    wispi_chrome_begin(&chrome, filter->trace, write_bytes, file);
-    if (wispi_has_flows(filter->trace)) {
-        visit_everything(filter, "Matching", survey_event, &chrome);
-        wispi_chrome_plan_arrows(&chrome, filter->range);
-        visit_everything(filter, "Exporting", write_if_shown, &chrome);
-    } else {
-        visit_in_order(filter, "Exporting", write_event, &chrome);
-    }
-    wispi_chrome_end(&chrome);
+    write_json_file(request, &chrome, false, write_event, &chrome);
 }

@@ -29,6 +29,9 @@
 #include "chrome/arrows.c"
 #include "chrome/chrome.c"
 #include "chrome/frames.c"
+#include "chrome/json.c"
+#include "chrome/rows.c"
+#include "chrome/viewers.c"
 
 #include "platform/posix.c"
 #include "platform/linux.c"

@@ -16,6 +16,7 @@ static struct wispi_conversion_state {
     wispi_trace trace;
     wispi_merge merge;
     wispi_chrome chrome;
+    wispi_arrows arrows;
     char temporary[WISPI_MAX_PATH];
 } wispi_job;
 
@@ -53,9 +54,9 @@ WISPI_PRIVATE void wispi_find_arrows(void)
     const wispi_event *event;
     wispi_merge_begin(&wispi_job.merge, &wispi_job.trace);
     while ((event = wispi_merge_next(&wispi_job.merge)) != NULL)
-        wispi_chrome_survey(&wispi_job.chrome, event, true);
+        wispi_arrows_survey(&wispi_job.arrows, event, true);
     wispi_merge_free(&wispi_job.merge);
-    wispi_chrome_plan_arrows(&wispi_job.chrome, wispi_all_time());
+    wispi_arrows_plan(&wispi_job.arrows, wispi_all_time(), UINT64_MAX);
 }
 
 WISPI_PRIVATE void wispi_write_as_json(void)
@@ -63,12 +64,14 @@ WISPI_PRIVATE void wispi_write_as_json(void)
     const wispi_event *event;
     wispi_finish_trace(&wispi_job.trace);
     wispi_job.zero_ns = WISPI_AT(wispi_source, wispi_job.trace.sources, 0)->zero_ns;
-    wispi_chrome_begin(&wispi_job.chrome, &wispi_job.trace, wispi_job.write, NULL);
+    wispi_chrome_begin(&wispi_job.chrome, &wispi_job.trace, false, wispi_job.write, NULL);
+    wispi_arrows_begin(&wispi_job.arrows, &wispi_job.trace, wispi_chrome_event, &wispi_job.chrome);
     if (wispi_has_flows(&wispi_job.trace))
         wispi_find_arrows();
     wispi_merge_begin(&wispi_job.merge, &wispi_job.trace);
     while (!wispi_job.chrome.failed && (event = wispi_merge_next(&wispi_job.merge)))
-        wispi_chrome_event(&wispi_job.chrome, event);
+        wispi_arrows_event(&wispi_job.arrows, event);
+    wispi_arrows_end(&wispi_job.arrows);
     wispi_chrome_end(&wispi_job.chrome);
     wispi_merge_free(&wispi_job.merge);
 }

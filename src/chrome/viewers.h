@@ -1,0 +1,24 @@
+/* What the viewers of timelines need alike, whatever the format. */
+#ifndef WISPI_VIEWERS_H
+#define WISPI_VIEWERS_H
+
+#include "decode/render.h"
+#include "decode/walk.h"
+
+/* Ids must be distinct, positive and below 2^31. A system's are reused, and may be larger. */
+typedef struct wispi_viewer_ids {
+    wispi_map taken;
+    uint32_t next_spare;
+} wispi_viewer_ids;
+
+/* Zero gets a spare one. */
+WISPI_INTERNAL uint32_t wispi_distinct_id(wispi_viewer_ids *ids, bool is_thread, uint64_t wanted);
+
+typedef void wispi_argument_output(void *context, wispi_string key, wispi_value value);
+
+/* A span's arguments, work and remark, under distinct keys. */
+WISPI_INTERNAL void wispi_list_arguments(const wispi_trace *trace, const wispi_event *end,
+                                         wispi_builder *scratch, wispi_argument_output *write,
+                                         void *context);
+
+#endif
