@@ -1,8 +1,7 @@
 #include "chrome/frames.h"
 
-WISPI_PRIVATE wispi_frame_step *wispi_set_of_frame(wispi_frame_slices *frames,
-                                                   const wispi_trace *trace,
-                                                   const wispi_event *event)
+WISPI_PRIVATE wispi_frame_step *
+wispi_set_of_frame(wispi_frame_slices *frames, const wispi_trace *trace, const wispi_event *event)
 {
     uint32_t process = wispi_track_at(trace, event->track)->process;
     uint32_t name = wispi_site_at(trace, event->site)->name;

@@ -36,6 +36,8 @@ typedef struct exporter {
 /* The first whose pattern matches is taken. */
 /* clang-format off */
 static const exporter exporters[] = {
+    {"perfetto", export_perfetto, IS_BINARY, {"*.pftrace", "*.perfetto-trace", "*.perfetto"}},
+    {"tracecompass", export_tracecompass, TAKES_MAX_EVENTS, {"*.tracecompass.json"}},
     {"chrome", export_chrome, MAY_BE_GZIPPED | TAKES_MAX_EVENTS, {"*.json", "*.json.gz"}},
 };
 /* clang-format on */

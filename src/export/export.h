@@ -25,6 +25,8 @@ typedef struct export_request {
     profile_kind profile;
 } export_request;
 
+void export_perfetto(const export_request *request);
 void export_chrome(const export_request *request);
+void export_tracecompass(const export_request *request);
 
 #endif

@@ -13,7 +13,7 @@ typedef struct event_budget {
     uint64_t most_arrows;
 
     uint64_t spans, points, arrow_heads; /* As counted. */
-    wispi_array durations;                           /* uint64_t: a histogram. */
+    wispi_array durations;               /* uint64_t: a histogram. */
     uint64_t kept_spans, kept_points;
     size_t least_bucket; /* It loses the first `to_skip` that end, and those below it lose all. */
     uint64_t to_skip;

@@ -74,7 +74,8 @@ static site_ids *ids_of(perfetto *writer, uint32_t site)
         wispi_string category =
             wispi_trace_string(writer->trace, wispi_site_at(writer->trace, site)->category);
         ids->is_known = true;
-        ids->category = category.size ? intern(writer, &writer->categories, CATEGORIES, category) : 0;
+        ids->category =
+            category.size ? intern(writer, &writer->categories, CATEGORIES, category) : 0;
         ids->location = define_location(writer, site);
     }
     return ids;

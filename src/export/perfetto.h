@@ -34,9 +34,9 @@ enum { BLOCKS_AT_ONCE = 16 };
 /* A row of slices. Perfetto's tracks are numbered from 1, and zero is the global one. */
 typedef struct perfetto_row {
     uint32_t uuid;
-    uint32_t tid;    /* If it is a thread. */
-    uint32_t core;   /* That last ran it. */
-    uint32_t depth;  /* Of the slices that are open. */
+    uint32_t tid;     /* If it is a thread. */
+    uint32_t core;    /* That last ran it. */
+    uint32_t depth;   /* Of the slices that are open. */
     wispi_array deep; /* uint32_t: the tracks that continue it for deeper slices. */
 } perfetto_row;
 
@@ -59,8 +59,8 @@ typedef struct perfetto {
     wispi_viewer_ids ids;
     uint32_t last_uuid;
     wispi_array processes, rows;
-    wispi_map row_numbers;              /* By lane and track, plus one. */
-    wispi_map frame_tracks, counters;   /* By process and name: a uuid. */
+    wispi_map row_numbers;            /* By lane and track, plus one. */
+    wispi_map frame_tracks, counters; /* By process and name: a uuid. */
     wispi_strings counter_names;
     wispi_frame_slices frames;
 

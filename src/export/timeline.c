@@ -123,10 +123,11 @@ static void hand_on(timeline *line, const wispi_event *event, const wispi_event 
 void read_timeline(const export_request *request, const timeline_reader *reader)
 {
     const wispi_trace *trace = request->filter->trace;
-    timeline line = {.filter = request->filter,
-                     .reader = reader,
-                     .has_flows = wispi_has_flows(trace),
-                     .budget = {.trace = trace, .from = request->filter->range.from, .most_arrows = UINT64_MAX}};
+    timeline line = {
+        .filter = request->filter,
+        .reader = reader,
+        .has_flows = wispi_has_flows(trace),
+        .budget = {.trace = trace, .from = request->filter->range.from, .most_arrows = UINT64_MAX}};
     uint64_t dropped_arrows = 0;
     wispi_arrows_begin(&line.arrows, trace, reader->write, reader->context);
     if (request->max_events) {

@@ -14,7 +14,8 @@ typedef struct timeline_reader {
     bool wants_sample_slices;
 } timeline_reader;
 
-/* Besides the trace's own kinds, events of the kind HEAP_SIZE come. A sample's track is a thread. */
+/* Besides the trace's own kinds, events of the kind HEAP_SIZE come. A sample's track is a thread.
+ */
 void read_timeline(const export_request *request, const timeline_reader *reader);
 
 #endif
