@@ -25,7 +25,7 @@ def refusal(*arguments, **options):
         (Path.touch, "empty"),
         (Path.mkdir, "folder"),
         (os.mkfifo, "pipe"),
-        (lambda path: path.write_text('{"traceEvents": []}'), "not a Wisp trace"),
+        (lambda path: path.write_text('{"events": []}'), "not a trace"),
         (lambda path: path.write_bytes(bytes(9000)), "not a Wisp trace"),
         (lambda path: path.write_bytes(spec.write_file([], version=2)), "version 2"),
         (lambda path: path.write_bytes(spec.write_file([])[:100]), "cut short"),

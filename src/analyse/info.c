@@ -68,8 +68,9 @@ static void put_files(output *out, const wispi_trace *trace)
         wispi_builder rate = wispi_build(rate_bytes, sizeof rate_bytes);
         if (seconds)
             strftime(started, sizeof started, "%Y-%m-%dT%H:%M:%SZ", gmtime(&seconds));
-        add_amount(&rate, 1e9 / source->rate, wispi_c_string("Hz"));
-        put_row(out, (cell[]){WORDS_CELL(file_of(source)->path), BYTES_CELL(source->size),
+        if (!wispi_is_imported(source))
+            add_amount(&rate, 1e9 / source->rate, wispi_c_string("Hz"));
+        put_row(out, (cell[]){WORDS_CELL(file_of(source)->path), BYTES_CELL(size_on_disk(source)),
                               WORDS_CELL(started), WORDS_CELL(source->header.host),
                               WORDS_CELL(clock_name(source)), TEXT_CELL(wispi_built(&rate)),
                               VALUE_CELL(wispi_float(1e9 / source->rate)),
@@ -83,7 +84,9 @@ static void add_ending(wispi_builder *text, const wispi_source *source,
 {
     bool has_result =
         source->has_result && source->result_pid == process->pid && !process->was_replaced;
-    if (has_result && source->result_signal)
+    if (wispi_is_imported(source))
+        wispi_add(text, "not known");
+    else if (has_result && source->result_signal)
         add_formatted(text, "killed by signal %" PRIu64, source->result_signal);
     else if (has_result && source->result_status > INT32_MAX) /* Windows' own are known in hex. */
         add_formatted(text, "exited with status 0x%" PRIX64, source->result_status);

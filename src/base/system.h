@@ -11,11 +11,13 @@
 #ifdef _WIN32
 #define FOLDER_MARKS "/\\:"
 #define PATH_LIST_MARK ";"
+#define TEMPORARY_VARIABLE "TMP"
 #define putchar_unlocked _putchar_nolock
 enum { SHELL_LOOKS_HERE = true };
 #else
 #define FOLDER_MARKS "/"
 #define PATH_LIST_MARK ":"
+#define TEMPORARY_VARIABLE "TMPDIR"
 enum { SHELL_LOOKS_HERE = false };
 #endif
 
@@ -57,7 +59,12 @@ file_kind kind_of(int handle, uint64_t *size);
 uint64_t changed_at(int handle);
 /* How many bytes there were, or -1. */
 int64_t read_at(int handle, uint64_t offset, void *bytes, size_t size);
+int64_t write_at(int handle, uint64_t offset, const void *bytes, size_t size);
 void allow_open_files(size_t count);
+
+const char *temporary_folder(void);
+/* A handle to read and write, or -1. The file is in that folder, and goes with its last handle. */
+int create_nameless_file(void);
 
 /* NULL if it exists. It can be removed while it is open. */
 FILE *create_new_file(const char *path);

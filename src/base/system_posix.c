@@ -111,6 +111,30 @@ int64_t read_at(int handle, uint64_t offset, void *bytes, size_t size)
     return pread(handle, bytes, size, (off_t)offset);
 }
 
+int64_t write_at(int handle, uint64_t offset, const void *bytes, size_t size)
+{
+    return pwrite(handle, bytes, size, (off_t)offset);
+}
+
+const char *temporary_folder(void)
+{
+    const char *folder = getenv(TEMPORARY_VARIABLE);
+    return folder && *folder ? folder : "/tmp";
+}
+
+int create_nameless_file(void)
+{
+    char path[4096];
+    snprintf(path, sizeof path, "%s/wisp-XXXXXX", temporary_folder());
+    int handle = mkstemp(path);
+    if (handle < 0)
+        return -1;
+    unlink(path);
+    fcntl(handle, F_SETFD, FD_CLOEXEC);
+    signal(SIGXFSZ, SIG_IGN); /* So that a limit on its size is an error of writing. */
+    return handle;
+}
+
 void allow_open_files(size_t count)
 {
     struct rlimit files;

@@ -236,6 +236,32 @@ int64_t read_at(int handle, uint64_t offset, void *bytes, size_t size)
     return -1;
 }
 
+int64_t write_at(int handle, uint64_t offset, const void *bytes, size_t size)
+{
+    OVERLAPPED place = {.Offset = (DWORD)offset, .OffsetHigh = (DWORD)(offset >> 32)};
+    DWORD wrote;
+    if (WriteFile(native(handle), bytes, (DWORD)size, &wrote, &place))
+        return wrote;
+    note_error();
+    return -1;
+}
+
+const char *temporary_folder(void)
+{
+    static char folder[MAX_PATH + 1];
+    return GetTempPathA(sizeof folder, folder) ? folder : ".";
+}
+
+int create_nameless_file(void)
+{
+    char path[MAX_PATH + 1];
+    if (GetTempFileNameA(temporary_folder(), "wsp", 0, path))
+        return open_with(path, GENERIC_READ | GENERIC_WRITE, CREATE_ALWAYS,
+                         FILE_ATTRIBUTE_TEMPORARY | FILE_FLAG_DELETE_ON_CLOSE);
+    note_error();
+    return -1;
+}
+
 void allow_open_files(size_t count)
 {
     (void)count;

@@ -103,7 +103,8 @@ WISPI_INTERNAL uint64_t wispi_start_ns(const wispi_source *source)
 {
     const wispi_file_header *header = &source->header;
     double ns = (double)header->start.tick * source->rate;
-    if (!header->ticks_per_second || header->clock == WISPI_CLOCK_MONOTONIC)
+    if (!header->ticks_per_second || header->clock == WISPI_CLOCK_MONOTONIC ||
+        wispi_is_imported(source))
         return header->start.ns;
     return (uint64_t)WISPI_MIN(ns, (double)WISPI_END_OF_TIME);
 }

@@ -68,6 +68,15 @@ WISPI_PRIVATE void wispi_settle_ends(wispi_trace *trace)
     wispi_map_free(&latest);
 }
 
+/* With no time of day, starts within a day are taken to be on one clock. Others are lined up. */
+WISPI_PRIVATE uint64_t wispi_guess_lag(const wispi_source *source, const wispi_source *first)
+{
+    const uint64_t day = UINT64_C(86400000000000);
+    uint64_t apart = wispi_start_ns(first) - wispi_start_ns(source);
+    bool is_dated = source->header.wall_ns || first->header.wall_ns;
+    return !is_dated && apart + day < 2 * day ? 0 : apart;
+}
+
 /* How far a source's system clock is behind the first source's. Within one boot of one machine it
  * is the same clock; otherwise the time of day is all there is to go by. */
 WISPI_PRIVATE uint64_t wispi_clock_lag(const wispi_source *source, const wispi_source *first)
@@ -76,6 +85,9 @@ WISPI_PRIVATE uint64_t wispi_clock_lag(const wispi_source *source, const wispi_s
                    (first->header.wall_ns - wispi_start_ns(first));
     bool same_clock =
         !strcmp(source->header.host, first->header.host) && lag + 1000000000u < 2000000000u;
+    if (wispi_is_imported(source) || wispi_is_imported(first))
+        return source->header.wall_ns && first->header.wall_ns ? lag
+                                                               : wispi_guess_lag(source, first);
     return same_clock ? 0 : lag;
 }
 

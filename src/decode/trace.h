@@ -220,6 +220,12 @@ WISPI_INTERNAL wispi_opening wispi_add_source(wispi_trace *trace, wispi_reader *
 WISPI_INTERNAL bool wispi_load_chunk(const wispi_trace *trace, wispi_chunk *chunk,
                                      wispi_array *buffer, wispi_bytes *events);
 
+/* Made from another tool's trace, which names no clock and does not tell how a process ended. */
+WISPI_INLINE bool wispi_is_imported(const wispi_source *source)
+{
+    return source->header.clock == WISPI_CLOCK_IMPORTED;
+}
+
 /* ---- board.c ---- */
 
 WISPI_INLINE bool wispi_is_board(const wispi_source *source)

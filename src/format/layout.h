@@ -24,7 +24,13 @@ enum {
     WISPI_PAGE = 4096
 };
 
-enum { WISPI_CLOCK_MONOTONIC, WISPI_CLOCK_TSC, WISPI_CLOCK_CNTVCT, WISPI_CLOCK_CUSTOM };
+enum {
+    WISPI_CLOCK_MONOTONIC,
+    WISPI_CLOCK_TSC,
+    WISPI_CLOCK_CNTVCT,
+    WISPI_CLOCK_CUSTOM,
+    WISPI_CLOCK_IMPORTED
+};
 
 /* One moment, read on both clocks. */
 typedef struct wispi_pair {

@@ -17,8 +17,8 @@
     X(rwlock_timedwrlock)                                                                          \
     X(rwlock_clockwrlock)                                                                          \
     X(rwlock_unlock)                                                                               \
-    X(cond_wait) X(cond_timedwait) X(cond_clockwait) X(cond_signal) X(cond_broadcast)              \
-        X(barrier_wait)
+    X(cond_wait)                                                                                   \
+    X(cond_timedwait) X(cond_clockwait) X(cond_signal) X(cond_broadcast) X(barrier_wait)
 
 #define DECLARE(name) any_function *name;
 static struct {

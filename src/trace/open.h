@@ -7,9 +7,13 @@
 typedef struct trace_file {
     const char *path;
     int handle;
+    /* JSON is read from a converted copy, in a temporary file that all such copies share. */
+    uint64_t json_size, copy_offset, copy_size;
+    bool owns_handle;
 } trace_file;
 
-/* Fails, naming the cause, if a file cannot be read at all. `elf` is as for name_functions. */
+/* Each path is a Wisp trace, Chrome JSON, or a folder with some of those under it. Fails, naming
+ * the cause, if a file cannot be read at all. `elf` is as for name_functions. */
 void open_trace(wispi_trace *trace, const char *const *paths, size_t count, const char *elf);
 /* One file, whose functions are yet to be named. With a handle other than -1, the path is only for
  * messages. With `live`, it is read as a live file whether or not it is one. */
@@ -28,6 +32,11 @@ path_content content_at(const char *path);
 static inline const trace_file *file_of(const wispi_source *source)
 {
     return source->context;
+}
+
+static inline uint64_t size_on_disk(const wispi_source *source)
+{
+    return file_of(source)->json_size ? file_of(source)->json_size : source->size;
 }
 
 /* The bytes that reading the tracks that are not hidden will take. */

@@ -20,7 +20,7 @@ SECONDS = int(os.environ.get("FUZZ_SECONDS", 600 if os.environ.get("STRESS") == 
 ROUND = 120  # A command that refuses its input leaks, so the process is replaced now and then.
 LIMITS = "-timeout=20 -malloc_limit_mb=128 -rss_limit_mb=2048 -max_len=70000 -detect_leaks=0"
 PREFER_QUICK_INPUTS = "-entropic_scale_per_exec_time=1"
-FOLDERS = "format decode chrome platform base trace table analyse export"
+FOLDERS = "format decode chrome platform base import trace table analyse export"
 COMMANDS = "options subject report tree callers frames path heap events info export"
 LEFT_OUT = "base/message.c trace/naming.c analyse/annotate.c analyse/source.c".split()
 LEFT_OUT += ["platform/elf.c", "platform/macho.c", "trace/places.c"]
