@@ -260,9 +260,9 @@ def test_what_is_skipped_is_counted_and_named_even_after_packing():
 def test_a_cut_file_keeps_its_whole_events():
     text = json.dumps({"traceEvents": [span("a", 0, 1), span("b", 1, 1, args={"k": [1]})]})
     for size in range(text.index("}") + 1, len(text) - 2, 7):
-        result = wisp("report", write(text[:size]), "--csv")
+        result = wisp("report", write(text[:size]), "--json")
         assert f"t.json: the file was cut short at byte {size}" in result.stderr
-        assert [line[0] for line in result.stdout.splitlines()[1:]] == ["a"]
+        assert pick(json.loads(result.stdout)["spans"], "name") == [("a",)]
     packed = gzip.compress(json.dumps([span(f"s{i}", i, 1) for i in range(900)]).encode(), 0)
     assert "cut short at byte" in facts(write(packed[: packed.index(b"s500")]))
     assert len(totals("t.json")) == 500
@@ -323,6 +323,16 @@ def test_a_folder_opens_the_traces_under_it_with_few_descriptors():
     assert "build/broken.json: broken JSON" in refusal("info", "build/")
 
 
+def arrows(path):
+    """Each one's ends, in nanoseconds from the first event."""
+    entries = [e for e in json.loads(Path(path).read_text())["traceEvents"] if e["ph"] != "M"]
+    zero, ends = min(e["ts"] for e in entries), {}
+    for e in entries:
+        if e["ph"] in "sf":
+            ends.setdefault(e["id"], []).append((e["tid"], round((e["ts"] - zero) * 1000)))
+    return sorted(ends.values())
+
+
 @pytest.mark.parametrize("seed", range(rounds(3, 50)))
 def test_a_round_trip_gives_the_same_answers(seed):
     play(random_script(seed, 400)[0])
@@ -331,4 +341,5 @@ def test_a_round_trip_gives_the_same_answers(seed):
     assert sorted(report("t.json", keys=keys)) == sorted(report(keys=keys)) != []
     play(random_tasks(seed, 3, 12)[0])
     wisp("export", "-o", "t.json")
-    assert wisp_json("path", "t.json")["length_ns"] == wisp_json("path")["length_ns"] > 0
+    wisp("export", "t.json", "-o", "again.json")
+    assert arrows("again.json") == arrows("t.json") != []
