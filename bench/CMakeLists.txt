@@ -34,3 +34,7 @@ add_library(sqlite_workload OBJECT sqlite/workload.c)
 add_custom_target(benchmarks DEPENDS wisp spans latency start_with start_without measure fib_plain
                                      fib_instrumented tasks)
 add_dependencies(benchmarks allocations_plain allocations_pointers)
+
+add_executable(stages stages.c)
+target_link_libraries(stages PRIVATE wisp::wisp)
+add_dependencies(benchmarks stages)

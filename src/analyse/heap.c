@@ -34,7 +34,7 @@ static bool tells_of_no_heap(const wispi_trace *trace, const wispi_fact *fact)
     return wispi_same(wispi_trace_string(trace, fact->key), wispi_c_string(WISPI_NO_HEAP_FACT));
 }
 
-static bool has_probe(const wispi_trace *trace)
+bool has_heap_probe(const wispi_trace *trace)
 {
     uint32_t name = wispi_find_string(&trace->strings, wispi_c_string("malloc"));
     for (uint32_t i = 0; i < trace->sites.ends.count; i++)
@@ -51,7 +51,7 @@ static void insist_on_heap(const heap_tallies *found)
     const char *pool = found->request->pool;
     char bytes[LONGEST_SENTENCE];
     wispi_builder text = wispi_build(bytes, sizeof bytes);
-    bool is_probed = has_probe(trace);
+    bool is_probed = has_heap_probe(trace);
     if (!found->blocks.origins.count && !is_probed) {
         EACH (wispi_fact, fact, trace->facts)
             if (tells_of_no_heap(trace, fact) && !text.size)

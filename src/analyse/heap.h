@@ -40,6 +40,9 @@ typedef struct heap_request {
 /* The key of a grouping's table. */
 const char *heap_table_key(heap_grouping by);
 
+/* Was malloc being watched, even if it was never called? */
+bool has_heap_probe(const wispi_trace *trace);
+
 /* Returns how many blocks leaked. Fails, with advice, if no heap was recorded. */
 uint64_t show_heap(output *out, const heap_request *request);
 

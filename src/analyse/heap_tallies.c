@@ -27,7 +27,7 @@ static heap_state *state_of(const heap_tallies *found, uint32_t heap)
     return WISPI_AT(heap_state, found->heaps, heap);
 }
 
-static bool has_wanted_frame(const trace_filter *filter, const block_origin *origin)
+bool has_wanted_frame(const trace_filter *filter, const block_origin *origin)
 {
     const wispi_trace *trace = filter->trace;
     if (!filter->names.count && !filter->categories)

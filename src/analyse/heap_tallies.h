@@ -45,5 +45,7 @@ typedef struct heap_tallies {
 void tally_heap(heap_tallies *found, const heap_request *request);
 void free_heap_tallies(heap_tallies *found);
 void add_heap_sums(heap_sums *into, const heap_sums *more);
+/* By the filter's names and categories. */
+bool has_wanted_frame(const trace_filter *filter, const block_origin *origin);
 
 #endif

@@ -12,7 +12,7 @@ typedef struct cli_option {
     const char *help;
 } cli_option;
 
-enum { MAX_OPTIONS = 32 };
+enum { MAX_OPTIONS = 32, GIVEN_OPERAND = MAX_OPTIONS };
 
 typedef struct given_option {
     size_t option;
@@ -37,9 +37,11 @@ typedef struct command {
     const char *name, *operands, *summary;
     cli_option options[MAX_OPTIONS]; /* Up to the first without a name. */
     bool reads_trace, prints_table, runs_program;
+    bool orders_operands; /* Those before any "--" are among `given`, as GIVEN_OPERAND. */
     int (*run)(invocation *call);
 } command;
 
+extern const command diff_command;
 extern const command record_command, info_command, report_command, tree_command, callers_command,
     annotate_command, frames_command, path_command, events_command, export_command, ctl_command,
     pack_command, heap_command;

@@ -221,8 +221,11 @@ static void offer(option_table *table, const cli_option *option, size_t code)
 void read_options(invocation *call, int count, char **arguments)
 {
     const command *given = call->command;
-    /* With a plus, options end at the program to run. */
-    option_table table = {.letters = {given->runs_program ? '+' : ':', ':'}};
+    /* With a plus, options end at the program to run. With a minus, an operand has the code 1. */
+    option_table table = {.letters = {given->runs_program      ? '+'
+                                      : given->orders_operands ? '-'
+                                                               : ':',
+                                      ':'}};
     int code;
     for (size_t i = 0; given->options[i].name; i++)
         offer(&table, given->options + i, FIRST_OWN + i);
@@ -247,6 +250,10 @@ void read_options(invocation *call, int count, char **arguments)
             fail("unknown option -%c; see `wisp %s --help`", optopt, given->name);
         if (code == '?')
             fail("unknown option %s; see `wisp %s --help`", arguments[optind - 1], given->name);
+        if (code == 1) {
+            *WISPI_PUSH(given_option, call->given) = (given_option){GIVEN_OPERAND, optarg};
+            continue;
+        }
         code = code < FIRST_OWN ? table.by_letter[code] : code;
         if (code >= FIRST_COMMON) {
             set_common(call, (size_t)(code - FIRST_COMMON), optarg);

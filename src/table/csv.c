@@ -2,6 +2,8 @@
 #include "base/terminal.h"
 #include "table/formats.h"
 
+#define PLAIN_IN_A_KEY "abcdefghijklmnopqrstuvwxyz0123456789_"
+
 /* Always quoted. An apostrophe keeps a spreadsheet from running text that looks like a formula. */
 static void csv_text(wispi_string text)
 {
@@ -31,9 +33,13 @@ static void csv_cell(cell value)
 {
     char bytes[MAX_CELL_TEXT];
     wispi_builder text = wispi_build(bytes, sizeof bytes);
+    if (value.type == CELL_TEXT && value.text.size) {
+        csv_text(value.text);
+        return;
+    }
     add_exact(&text, value);
-    if (text.size && (value.type == CELL_TEXT || value.type == CELL_PAIRS ||
-                      (value.type == CELL_VALUE && !wispi_is_finite(value.value))))
+    if (text.size &&
+        (value.type == CELL_PAIRS || (value.type == CELL_VALUE && !wispi_is_finite(value.value))))
         csv_text(wispi_built(&text));
     else
         fputs(bytes, stdout);
@@ -48,6 +54,8 @@ void csv_row(const output *out, const cell *cells)
         fputs(separator, stdout);
         if (cells)
             csv_cell(cells[i]);
+        else if (out->columns[i].key[strspn(out->columns[i].key, PLAIN_IN_A_KEY)])
+            csv_text(wispi_c_string(out->columns[i].key));
         else
             fputs(out->columns[i].key, stdout);
         separator = ",";

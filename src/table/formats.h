@@ -9,6 +9,8 @@ enum { MAX_CELL_TEXT = 2 * WISPI_MAX_RENDERED };
 
 /* A cell as a program reads it: exact, and with no unit. */
 void add_exact(wispi_builder *out, cell value);
+/* As a person reads it. */
+void add_readable(wispi_builder *out, cell value);
 
 void json_key(output *out, const char *key);
 void json_cell(cell value);
@@ -22,5 +24,8 @@ void text_sentence(output *out, wispi_string sentence);
 void text_row(output *out, const cell *cells);
 void text_flush(output *out);
 void text_end_table(output *out);
+
+void markdown_sentence(output *out, wispi_string sentence);
+void markdown_row(output *out, const cell *cells);
 
 #endif

@@ -70,8 +70,12 @@ static void json_scalar(cell value)
         put("null");
         return;
     }
+    if (value.type == CELL_TEXT) {
+        json_string(value.text);
+        return;
+    }
     add_exact(&text, value);
-    if (value.type == CELL_TEXT || (value.type == CELL_VALUE && !wispi_is_finite(value.value)))
+    if (value.type == CELL_VALUE && !wispi_is_finite(value.value))
         json_string(wispi_built(&text));
     else
         put_bytes(bytes, text.size);
@@ -106,15 +110,21 @@ void json_key(output *out, const char *key)
 
 void json_row(output *out, const cell *cells)
 {
-    const char *separator = out->rows ? ",\n    {\"" : "\n    {\"";
+    const char *separator = out->rows ? ",\n    {" : "\n    {";
     for (size_t i = 0; i < out->column_count; i++) {
         if (!out->columns[i].key)
             continue;
         put(separator);
-        put(out->columns[i].key);
-        put("\": ");
+        if (out->has_users_columns) {
+            json_string(wispi_c_string(out->columns[i].key));
+            put(": ");
+        } else {
+            put("\"");
+            put(out->columns[i].key);
+            put("\": ");
+        }
         put_cell(cells[i]);
-        separator = ", \"";
+        separator = ", ";
     }
     put("}");
     flush();

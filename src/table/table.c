@@ -18,6 +18,7 @@ void add_exact(wispi_builder *out, cell value)
         wispi_render_value(out, value.value);
         break;
     case CELL_SHARE:
+    case CELL_CHANGE:
         wispi_render_value(out, wispi_float(value.share));
         break;
     case CELL_FLAG:
@@ -52,6 +53,8 @@ void put_sentence(output *out, bool is_warning, wispi_string sentence)
 {
     if (out->format == AS_TEXT)
         text_sentence(out, sentence);
+    else if (out->format == AS_MARKDOWN)
+        markdown_sentence(out, sentence);
     else if (is_warning)
         say("warning: %.*s", (int)sentence.size, sentence.bytes);
 }
@@ -82,6 +85,8 @@ void put_row(output *out, const cell *cells)
         text_row(out, cells);
     else if (out->format == AS_JSON)
         json_row(out, cells);
+    else if (out->format == AS_MARKDOWN)
+        markdown_row(out, cells);
     else if (!out->skipping)
         csv_row(out, cells);
     out->rows++;

@@ -1,11 +1,12 @@
-/* A command's answer: facts and tables, written to stdout as text, JSON or CSV as they come. */
+/* A command's answer: facts and tables, written to stdout as text, JSON, CSV or Markdown as they
+ * come. */
 #ifndef TABLE_TABLE_H
 #define TABLE_TABLE_H
 
 #include "decode/containers.h"
 #include "format/codec.h"
 
-typedef enum { AS_TEXT, AS_JSON, AS_CSV } output_format;
+typedef enum { AS_TEXT, AS_JSON, AS_CSV, AS_MARKDOWN } output_format;
 
 typedef struct named_value {
     wispi_string name;
@@ -21,6 +22,7 @@ typedef enum {
     CELL_TIME,
     CELL_BYTES,
     CELL_SHARE,
+    CELL_CHANGE,
     CELL_FLAG,
     CELL_PAIRS
 } cell_type;
@@ -48,6 +50,7 @@ typedef struct cell {
 #define TIME_CELL(ns) ((cell){.type = CELL_TIME, .number = (uint64_t)(ns)})
 #define BYTES_CELL(bytes) ((cell){.type = CELL_BYTES, .number = (bytes)})
 #define SHARE_CELL(part) ((cell){.type = CELL_SHARE, .share = (part)})
+#define CHANGE_CELL(part) ((cell){.type = CELL_CHANGE, .share = (part)})
 #define FLAG_CELL(on) ((cell){.type = CELL_FLAG, .number = (on)})
 #define PAIRS_CELL(array) ((cell){.type = CELL_PAIRS, .pairs = {(array).items, (array).count}})
 
@@ -55,18 +58,19 @@ typedef struct cell {
  * hold names and then drops others, the most expendable first. */
 typedef struct column {
     const char *key;   /* For JSON and CSV. NULL leaves it out of them. */
-    const char *title; /* For text. NULL leaves it out. */
+    const char *title; /* For text and Markdown. NULL leaves it out. */
     bool is_text;      /* Set to the left, and may be shortened. */
     unsigned char expendable;
 } column;
 
-enum { MAX_COLUMNS = 40 };
+enum { MAX_COLUMNS = 100 };
 
 typedef struct output {
     output_format format;
     const char *csv_table; /* CSV holds one table: the one with this key. */
     size_t items;          /* Facts and tables so far. */
     bool needs_gap;
+    bool has_users_columns; /* Their keys may be any text, and empty ones are shown too. */
 
     const column *columns;
     size_t column_count, rows;
@@ -79,7 +83,7 @@ typedef struct output {
 
 /* A fact with a key goes to JSON, and one with a title to text. */
 void put_fact(output *out, const char *key, const char *title, cell value);
-/* A sentence for the reader of text. The other formats get it on stderr, if it is a warning. */
+/* A sentence for the reader of text. JSON and CSV get it on stderr, if it is a warning. */
 void put_sentence(output *out, bool is_warning, wispi_string sentence);
 
 void begin_table(output *out, const char *key, const column *columns, size_t count);

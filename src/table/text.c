@@ -15,7 +15,7 @@ enum {
     MAX_SHOWN = 4 * MAX_CELL_TEXT
 };
 
-static void add_readable(wispi_builder *out, cell value)
+void add_readable(wispi_builder *out, cell value)
 {
     if (value.type == CELL_COUNT)
         add_count(out, value.number);
@@ -27,6 +27,8 @@ static void add_readable(wispi_builder *out, cell value)
         add_amount(out, (double)value.number, wispi_c_string("bytes"));
     else if (value.type == CELL_SHARE)
         add_formatted(out, "%.1f%%", 100 * value.share);
+    else if (value.type == CELL_CHANGE)
+        add_formatted(out, value.share != 0 ? "%+.1f%%" : "%.0f%%", 100 * value.share);
     else
         add_exact(out, value);
 }
@@ -154,8 +156,8 @@ static void print_heading(output *out, bool is_whole)
     for (size_t i = 0; i < out->column_count; i++) {
         const column *heading = out->columns + i;
         texts[i] = wispi_c_string(heading->title ? heading->title : "");
-        if (heading->title && (out->widths[i] || !is_whole))
-            out->widths[i] = WISPI_MAX(out->widths[i] + (is_whole ? 0 : 3), texts[i].size);
+        if (heading->title && (out->widths[i] || !is_whole || out->has_users_columns))
+            out->widths[i] = WISPI_MAX(out->widths[i] + (is_whole ? 0 : 3), width_of(texts[i]));
     }
     fit_widths(out);
     start_block(out, true);
