@@ -99,9 +99,9 @@ void free_diff(run_diff *both);
 
 /* ---- diff_noise.c ---- */
 
-/* Of the durations with the slowest tenth left out. The error is the mean's, as a part of it. */
+/* Of the durations with the slowest tenth left out. The spread is a part of the mean. */
 typedef struct trimmed_mean {
-    double ns, error;
+    double ns, spread;
 } trimmed_mean;
 
 trimmed_mean trim_calls(const total_row *calls);

@@ -42,7 +42,7 @@ static uint64_t kept_of(uint64_t parts)
     return parts - (parts + 9) / 10;
 }
 
-/* Yuen's error, from the variance with the slowest calls cut down to the slowest that is kept. */
+/* As in Yuen's test, the variance has the slowest calls cut down to the slowest that is kept. */
 trimmed_mean trim_calls(const total_row *calls)
 {
     uint64_t parts = WISPI_MIN(calls->count, MOST_RANKS), kept = kept_of(parts);
@@ -54,8 +54,7 @@ trimmed_mean trim_calls(const total_row *calls)
     }
     double cut = (double)(parts - kept), mean = (sum + cut * ns) / (double)parts;
     double variance = WISPI_MAX((squares + cut * ns * ns) / (double)parts - mean * mean, 0);
-    double error = sqrt(variance / (double)(calls->count - 1)) * (double)parts;
-    return (trimmed_mean){sum / (double)kept, sum > 0 ? error / sum : 0};
+    return (trimmed_mean){sum / (double)kept, sum > 0 ? sqrt(variance) * (double)parts / sum : 0};
 }
 
 /* The standard deviation of the logarithm of new over old, rank by rank. */
@@ -72,15 +71,21 @@ static double spread_of_ratios(const total_row *before, const total_row *after, 
     return sqrt(WISPI_MAX(squares - sum * sum / (double)kept, 0) / (double)(kept - 1));
 }
 
-/* Calls may differ because their work does. If every rank grew alike, that spread is no noise. */
+/* The calls of a run share the machine's state, so however many they are, all of them may drift as
+ * far as one does. But calls may also differ because their work does: if every rank grew alike,
+ * their spread is no noise. */
 double noise_within_runs(const diff_row *row, double chance)
 {
+    const double most_drift = 0.3;
     const total_row *before = &row->sides[OLD_SIDE].calls, *after = &row->sides[NEW_SIDE].calls;
     uint64_t calls = WISPI_MIN(before->count, after->count);
-    double error = hypot(trim_calls(before).error, trim_calls(after).error);
-    double spread = spread_of_ratios(before, after, calls);
-    return critical_t(chance, kept_of(calls) - 1) * WISPI_MIN(error, 2 * spread) *
-           mean_on(row, OLD_SIDE, MEASURE_TYPICAL);
+    double t = critical_t(chance, kept_of(calls) - 1);
+    double old_spread = trim_calls(before).spread, new_spread = trim_calls(after).spread;
+    double error = hypot(old_spread / sqrt((double)before->count - 1),
+                         new_spread / sqrt((double)after->count - 1));
+    double drift = fmin(t * hypot(old_spread, new_spread), most_drift);
+    double by_rank = 2 * t * spread_of_ratios(before, after, calls);
+    return fmin(fmax(t * error, drift), by_rank) * mean_on(row, OLD_SIDE, MEASURE_TYPICAL);
 }
 
 /* Student's test with a pooled variance, which also serves when one side has a single run. */

@@ -222,10 +222,9 @@ void read_options(invocation *call, int count, char **arguments)
 {
     const command *given = call->command;
     /* With a plus, options end at the program to run. With a minus, an operand has the code 1. */
-    option_table table = {.letters = {given->runs_program      ? '+'
-                                      : given->orders_operands ? '-'
-                                                               : ':',
-                                      ':'}};
+    option_table table = {.letters = {given->runs_program ? '+' : ':', ':'}};
+    if (given->orders_operands)
+        table.letters[0] = '-';
     int code;
     for (size_t i = 0; given->options[i].name; i++)
         offer(&table, given->options + i, FIRST_OWN + i);
