@@ -1,0 +1,13 @@
+/* Questions in SQL about a trace. */
+#ifndef SQL_SQL_H
+#define SQL_SQL_H
+
+#include "table/table.h"
+#include "trace/filter.h"
+
+/* Runs each statement, and shows the rows of those that give any. Fails on an error. */
+void run_sql(output *out, const trace_filter *filter, const char *statements);
+
+void list_sql_tables(output *out);
+
+#endif

@@ -1,0 +1,217 @@
+/* Each place in a query that names a table streams it from the trace the first time. If it comes
+ * back for more, as the inner side of a join does, it searches an indexed copy. */
+#include "base/memory.h"
+
+#if HAVE_SQLITE
+
+#include "sql/plan.h"
+
+#include <stdlib.h>
+
+typedef struct virtual_table {
+    sqlite3_vtab base;
+    trace_table *source;
+} virtual_table;
+
+typedef struct table_cursor {
+    sqlite3_vtab_cursor base;
+    trace_table *source;
+    bool is_done;
+
+    sqlite3_stmt *search;
+    int search_plan;
+
+    void *reader; /* NULL unless it streams. */
+    wispi_value row[MOST_TABLE_COLUMNS];
+    sqlite3_int64 rowid; /* As in the copy. */
+    search_plan plan;
+    wispi_value wanted[MOST_TESTS]; /* Only integers and texts. The texts are owned. */
+    bool ends_stream[MOST_TESTS];
+} table_cursor;
+
+static int connect_table(sqlite3 *database, void *source, int count, const char *const *arguments,
+                         sqlite3_vtab **result, char **error)
+{
+    (void)count, (void)arguments, (void)error;
+    char *declaration = declare_table(((trace_table *)source)->table);
+    int status = sqlite3_declare_vtab(database, declaration);
+    sqlite3_free(declaration);
+    if (status != SQLITE_OK)
+        return status;
+    virtual_table *table = allocate(1, sizeof *table);
+    table->source = source;
+    *result = &table->base;
+    return SQLITE_OK;
+}
+
+static int disconnect_table(sqlite3_vtab *table)
+{
+    free(table);
+    return SQLITE_OK;
+}
+
+static int choose_plan(sqlite3_vtab *table, sqlite3_index_info *info)
+{
+    trace_table *source = ((virtual_table *)table)->source;
+    info->idxNum = ++source->plans;
+    return plan_search(source->table, info);
+}
+
+static int open_table(sqlite3_vtab *table, sqlite3_vtab_cursor **result)
+{
+    table_cursor *cursor = allocate(1, sizeof *cursor);
+    cursor->source = ((virtual_table *)table)->source;
+    *result = &cursor->base;
+    return SQLITE_OK;
+}
+
+static void stop_stream(table_cursor *cursor)
+{
+    if (!cursor->reader)
+        return;
+    if (cursor->source->table->close)
+        cursor->source->table->close(cursor->reader);
+    for (size_t i = 0; i < cursor->plan.count; i++)
+        if (cursor->wanted[i].type == WISPI_TEXT)
+            free_string(wispi_string_of(cursor->wanted[i].as.text, 0));
+    free(cursor->reader);
+    cursor->reader = NULL;
+}
+
+static int close_table(sqlite3_vtab_cursor *base)
+{
+    table_cursor *cursor = (table_cursor *)base;
+    stop_stream(cursor);
+    sqlite3_finalize(cursor->search);
+    free(cursor);
+    return SQLITE_OK;
+}
+
+/* Skips what is plainly not wanted, and stops once a rising column is past its bound. */
+static bool may_match(table_cursor *cursor)
+{
+    bool matches = true;
+    for (size_t i = 0; i < cursor->plan.count; i++) {
+        wispi_value found = cursor->row[cursor->plan.tests[i].column], wanted = cursor->wanted[i];
+        bool must_equal = is_equality(cursor->plan.tests[i].relation);
+        if (wanted.type == WISPI_TEXT && found.type == WISPI_TEXT && must_equal) {
+            matches &= wispi_same(wispi_string_of(found.as.text, found.size),
+                                  wispi_string_of(wanted.as.text, wanted.size));
+        } else if (wanted.type == WISPI_INT && fits_integer(found)) {
+            matches &= !must_equal || found.as.bits == wanted.as.bits;
+            cursor->is_done |=
+                cursor->ends_stream[i] && (int64_t)found.as.bits > (int64_t)wanted.as.bits;
+        }
+    }
+    return matches;
+}
+
+static int next_row(sqlite3_vtab_cursor *base)
+{
+    table_cursor *cursor = (table_cursor *)base;
+    if (!cursor->reader) {
+        int status = sqlite3_step(cursor->search);
+        cursor->is_done = status != SQLITE_ROW;
+        return status == SQLITE_ROW || status == SQLITE_DONE ? SQLITE_OK : status;
+    }
+    do {
+        cursor->rowid++;
+        cursor->is_done = !cursor->source->table->next(cursor->reader, cursor->row);
+    } while (!cursor->is_done && !may_match(cursor) && !cursor->is_done);
+    return SQLITE_OK;
+}
+
+static wispi_value keep_value(sqlite3_value *value)
+{
+    if (sqlite3_value_type(value) == SQLITE_INTEGER)
+        return wispi_int(sqlite3_value_int64(value));
+    if (sqlite3_value_type(value) != SQLITE_TEXT)
+        return NO_VALUE;
+    const char *text = (const char *)sqlite3_value_text(value);
+    return text_value(copy_string(wispi_string_of(text, (size_t)sqlite3_value_bytes(value))));
+}
+
+static void start_stream(table_cursor *cursor, const char *plan, sqlite3_value **values)
+{
+    const sql_table *table = cursor->source->table;
+    cursor->plan = read_plan(plan);
+    for (size_t i = 0; i < cursor->plan.count; i++) {
+        struct planned_test test = cursor->plan.tests[i];
+        cursor->wanted[i] = keep_value(values[i]);
+        cursor->ends_stream[i] = table->rising &&
+                                 !strcmp(table->rising, table->columns[test.column].name) &&
+                                 (is_equality(test.relation) || is_upper_bound(test.relation));
+    }
+    cursor->rowid = 0;
+    cursor->reader = allocate(1, table->reader_size);
+    table->open(cursor->reader, table, cursor->source->filter);
+}
+
+static int start_search(sqlite3_vtab_cursor *base, int number, const char *text, int count,
+                        sqlite3_value **values)
+{
+    table_cursor *cursor = (table_cursor *)base;
+    uint32_t *was_used = wispi_map_at(&cursor->source->used_plans, (uint64_t)number);
+    stop_stream(cursor);
+    if (!*was_used) {
+        *was_used = true;
+        start_stream(cursor, text, values);
+        return next_row(base);
+    }
+    if (cursor->search_plan != number) {
+        search_plan plan = read_plan(text);
+        sqlite3_finalize(cursor->search);
+        cursor->search = prepare_search(cursor->source, &plan);
+        cursor->search_plan = number;
+    }
+    sqlite3_reset(cursor->search);
+    for (int i = 0; i < count; i++)
+        if (sqlite3_bind_value(cursor->search, i + 1, values[i]) != SQLITE_OK)
+            return SQLITE_NOMEM;
+    return next_row(base);
+}
+
+static int is_at_end(sqlite3_vtab_cursor *base)
+{
+    return ((table_cursor *)base)->is_done;
+}
+
+static int give_column(sqlite3_vtab_cursor *base, sqlite3_context *result, int index)
+{
+    const table_cursor *cursor = (table_cursor *)base;
+    wispi_value value = cursor->row[index];
+    if (!cursor->reader)
+        sqlite3_result_value(result, sqlite3_column_value(cursor->search, index + 1));
+    else if (fits_integer(value))
+        sqlite3_result_int64(result, (sqlite3_int64)value.as.bits);
+    else if (wispi_is_number(value))
+        sqlite3_result_double(result, wispi_to_double(value));
+    else if (value.type == WISPI_TEXT) /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+        sqlite3_result_text(result, value.as.text, (int)value.size, SQLITE_TRANSIENT);
+    return SQLITE_OK;
+}
+
+static int give_rowid(sqlite3_vtab_cursor *base, sqlite3_int64 *rowid)
+{
+    const table_cursor *cursor = (table_cursor *)base;
+    *rowid = cursor->reader ? cursor->rowid : sqlite3_column_int64(cursor->search, 0);
+    return SQLITE_OK;
+}
+
+int offer_table(sqlite3 *database, trace_table *source)
+{
+    /* With no xCreate, the table exists under the module's name. */
+    static const sqlite3_module module = {.xConnect = connect_table,
+                                          .xBestIndex = choose_plan,
+                                          .xDisconnect = disconnect_table,
+                                          .xOpen = open_table,
+                                          .xClose = close_table,
+                                          .xFilter = start_search,
+                                          .xNext = next_row,
+                                          .xEof = is_at_end,
+                                          .xColumn = give_column,
+                                          .xRowid = give_rowid};
+    return sqlite3_create_module(database, source->table->name, &module, source);
+}
+
+#endif
