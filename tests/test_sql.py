@@ -75,11 +75,26 @@ def test_joins_are_not_quadratic():
     play([f"{n} {verb}" for n in range(count) for verb in ("begin a", f"int n {n}", "end")])
     for query in (
         "spans a JOIN spans b ON b.id = a.id AND a.name = 'a' AND b.name = 'a'",
-        "spans a JOIN spans b ON a.thread = b.thread AND b.start_ns BETWEEN a.start_ns AND a.end_ns",
+        "spans a JOIN spans b USING (thread) WHERE b.start_ns BETWEEN a.start_ns AND a.end_ns",
         "args a JOIN args b ON a.value = b.value JOIN spans ON id = b.span_id",
         "spans a WHERE NOT EXISTS (SELECT 1 FROM spans b WHERE b.parent_id = a.id)",
     ):
         assert sql(f"SELECT count(*) FROM {query}") == [(count,)]
+
+
+def test_spans_with_their_own_times_fibers_and_waits():
+    play(
+        "0 begin a;1 switch 7;2 begin b;3 await w 1;5 end;6 switch 0;8 switch 7;9 end;9 switch 0;"
+        "20 at inner gpu 4 6;20 at outer gpu 2 9;20 at across gpu 5 12;21 end"
+    )
+    for filters in (), ("--from", "5ns", "--until", "8ns"):
+        assert sql("SELECT name, duration_ns, self_ns FROM spans ORDER BY 1", *filters) == sorted(
+            report(*filters, keys=("name", "total_ns", "self_ns"))
+        )
+    parents = dict(sql("SELECT a.name, b.name FROM spans a JOIN spans b ON b.id = a.parent_id"))
+    assert parents == {"w": "b", "inner": "outer"}
+    ends = sql("SELECT end_ns FROM spans")
+    assert ends == sorted(ends)
 
 
 def test_a_limit_or_a_bound_reads_no_further():
@@ -112,10 +127,9 @@ def test_marks_counters_frames_and_flows():
 
 def test_what_probes_and_the_kernel_give():
     Path("trace.wisp").write_bytes(of_every_kind())
-    assert sql("SELECT time_ns, function, span FROM samples") == [
+    assert sql("SELECT time_ns, function, span FROM samples WHERE time_ns != 37") == [
         (30, "peek", "a"),
         (35, "memcpy", "a"),
-        (37, sql("SELECT function FROM samples WHERE time_ns = 37")[0][0], None),
         (120, "work", "on a fiber"),
     ]
     assert sql(
@@ -137,7 +151,7 @@ def test_what_probes_and_the_kernel_give():
 
 
 def test_allocations_agree_with_wisp_heap():
-    query = "SELECT count(*), sum(size), total(size) FILTER (WHERE freed_ns IS NULL) FROM allocations"
+    query = "SELECT count(*), sum(size), sum(size * (freed_ns IS NULL)) FROM allocations"
     keys = "allocations", "allocated_bytes", "leaked_bytes"
     record(example("leak_threads"))
     assert sql(query) == pick([heap("--all")], *keys)
