@@ -44,6 +44,9 @@ COMMANDS = [
     "path --span * --csv",
     "path --frame slowest",
     "report --explain *",
+    "diff trace.wisp trace.wisp --fail-above 0 --gate time,counts --markdown",
+    "sql SELECT*FROM[spans]LEFT/**/JOIN[args]ON(id=span_id);SELECT*FROM[flows] --from 3ns",
+    "sql SELECT*FROM[marks];SELECT*FROM[counters];SELECT*FROM[frames];SELECT*FROM[threads]",
     "report --explain a --slowest 2 --until 1ms",
 ]
 FOR_STACKS = [
@@ -58,6 +61,8 @@ FOR_STACKS = [
     "callers * --samples --category *,-libc*",
     "annotate --samples",
     "events --follow",
+    "diff trace.wisp trace.wisp --fail-above 0 --samples",
+    "sql SELECT*FROM[samples]JOIN[stacks]USING(stack_id);SELECT*FROM[allocations],[switches]",
     "heap --all",
     "heap --by span --from 3ns",
     "heap --by stack --suppress a",
