@@ -19,9 +19,9 @@ foreach(source ${programs})
   endif()
 endforeach()
 
-# heavy/test_fuzz.py links this with libFuzzer. Here it is only compiled, for lint to see.
+# The heavy tests link these with libFuzzer. Here they are only compiled, for lint to see.
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
-  add_library(test_fuzz_reader OBJECT fuzz/reader.c)
+  add_library(test_fuzz_reader OBJECT fuzz/reader.c fuzz/importer.c)
   target_link_libraries(test_fuzz_reader PRIVATE wisp_parts)
 endif()
 

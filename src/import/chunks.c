@@ -8,7 +8,7 @@
 
 enum {
     CHUNK_SIZE = 1 << 16,
-    WRITE_SIZE = 1 << 18,
+    PENDING_SIZE = 1 << 18,
     TEXT_OF_EVENT = 2 * WISP_MAX_TEXT,
     FIRST_NAMED_ID = 1 << 30 /* For pids and tids that are strings. */
 };
@@ -37,7 +37,7 @@ static void seal_chunk(chunk_writer *writer, chunk_stream *stream)
     header->check = wispi_chunk_check(header);
     wispi_seal(header, header + 1);
     append_bytes(&writer->pending, bytes_in(&stream->bytes, 0, stream->bytes.count));
-    if (writer->pending.count >= WRITE_SIZE)
+    if (writer->pending.count >= PENDING_SIZE)
         write_pending(writer);
     stream->events_before += stream->events;
     stream->bytes.count = stream->events = stream->holds = 0;

@@ -13,7 +13,8 @@ const FLAGS = [
 async function take(browser, page, step) {
   const download = step.download && page.waitForEvent("download");
   if (step.open) await page.goto(step.open);
-  if (step.profile) await browser.startTracing(page, { categories: ["blink.user_timing"] });
+  const categories = Array.isArray(step.profile) ? step.profile : ["blink.user_timing"];
+  if (step.profile) await browser.startTracing(page, { categories });
   if (step.until) await page.waitForFunction(step.until);
   if (step.click) await page.click(step.click);
   const value = step.run && (await page.evaluate(step.run));

@@ -1,0 +1,60 @@
+"""libFuzzer finds no JSON that harms the importer, or that it turns into a faulty trace.
+
+It runs for 4 s, 300 s with STRESS=1, or FUZZ_SECONDS. FUZZ_SEED chooses another course."""
+
+import os
+import sys
+from pathlib import Path
+
+import pytest
+from harness import ROOT, rounds, run
+from test_import import FORMS, event, save, span, write
+
+SECONDS = int(os.environ.get("FUZZ_SECONDS", rounds(4, 300)))
+ROUND = 20  # A refusal leaks, so the process is replaced now and then.
+LIMITS = "-timeout=20 -malloc_limit_mb=200 -rss_limit_mb=3072 -max_len=5000 -detect_leaks=0"
+NEEDED = "format/[ct]*.c decode/*.c base/memory.c base/progress.c base/system_posix.c"
+
+
+def build():
+    """Only the importer is instrumented, which saves most of the time."""
+    source = ROOT / "src"
+    flags = "-g1 -D_GNU_SOURCE -DHAVE_YAJL=1 -DHAVE_ZLIB=1 -fno-sanitize-recover=all".split()
+    flags += ["-I", source, "-I", ROOT / "include"]
+    for name, patterns in ("needed.c", NEEDED), ("importer.c", "import/*.c"):
+        files = [path for pattern in patterns.split() for path in sorted(source.glob(pattern))]
+        write("".join(f'#include "{path}"\n' for path in files), name)
+    run("clang", *flags, "-c", "needed.c")
+    flags += ["-fsanitize=fuzzer,address,undefined", ROOT / "tests/fuzz/importer.c"]
+    run("clang", *flags, "importer.c", "needed.o", "-lyajl", "-lz", "-lm", "-o", "importer")
+
+
+def sow():
+    os.mkdir("corpus")
+    for name, content in FORMS.items():
+        write(content[:2000], f"corpus/{name}")
+    args = {"name": "w", "sort_index": 1, "a": [1.5, {"b": None}], "avg ms": 0}
+    kinds = [event(phase, 9 - i, "n", id="0x1", args=args) for i, phase in enumerate("EBCiebFSfts")]
+    kinds += [event("M", 0, name, args=args) for name in ("thread_name", "process_sort_index")]
+    kinds += [span("Total a", 0, "1e2", pid="p", args=args, bind_id=1, flow_out=True)]
+    kinds += [event("f", -1.5, "n", id2={"local": 1}, bp="e", cat="c", tid=2)]
+    for i in range(4):
+        save(kinds, f"corpus/kinds{i}", beginningOfTime=10**i, otherData={"lost": 1}, samples=[{}])
+    save([span("s", i, 20) for i in range(40)], "corpus/overlapping")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Apple's Clang has no libFuzzer")
+def test_no_input_harms_the_importer():
+    sow()
+    build()
+    for done in range(0, SECONDS, ROUND):
+        seconds, seed = min(ROUND, SECONDS - done), int(os.environ.get("FUZZ_SEED", 1)) + done
+        result = run(
+            Path("importer").resolve(),
+            *f"{LIMITS} -max_total_time={seconds} -seed={seed} corpus".split(),
+            env={"ASAN_OPTIONS": "detect_leaks=0:quarantine_size_mb=32", "TMPDIR": "."},
+            status=None,
+            timeout=seconds + 200,
+        )
+        assert result.returncode == 0, f"The input is in {Path.cwd()}\n{result.stderr[-6000:]}"
+        print(*result.stderr.splitlines()[-2:], sep="\n")
