@@ -10,6 +10,8 @@ from pathlib import Path
 from run import BUILD, MIB, ROOT, RUNS, WISP, clear, measure, show
 
 BLOCK = 50_000
+IMPORT: list[object] = [WISP, "info", "--thread", "tiny", "trace.json"]
+INFO: list[object] = ["sh", "-c", '"$0" info --json trace.json >info.json', WISP]
 CALL = '{"ts":@%07d.%03d,"ph":"%s","pid":4321,"name":"function_%d"},\n'
 STEP = (
     '{"pid":4321,"tid":4321,"ph":"X","ts":@%07d,"dur":%d,"name":"Step%d",'
@@ -45,7 +47,7 @@ def write_json(is_sorted: bool, size: int) -> int:
         file.write('{"traceEvents":[\n')
         for number in range(blocks):
             file.write(block.replace("@", str(100 + number)))
-        file.write("{}]}\n")
+        file.write('{"ph":"i","ts":1000000000,"pid":4321,"tid":"tiny"}]}\n')
     return blocks * BLOCK
 
 
@@ -55,26 +57,25 @@ def check_spans(count: int) -> None:
         sys.exit(f"expected {count} spans, but found {found}")
 
 
-IMPORT: list[object] = ["sh", "-c", '"$0" info --json trace.json >info.json', WISP]
-
-
 def import_speed() -> None:
-    """The time includes that of `wisp info`, which reads every span once more."""
+    """The first command converts the whole file, and then reads only a thread with one event."""
     floor = BUILD / "bench" / "bare_yajl"
     subprocess.check_call(["cc", "-O2", ROOT / "bench" / "bare_yajl.c", "-lyajl", "-o", floor])
     for is_sorted, title in (True, "B and E in order"), (False, "X by their ends"):
         spans = write_json(is_sorted, 100_000_000)
-        pairs = [(measure(*IMPORT), measure(floor, "trace.json")) for _ in range(min(RUNS, 7))]
+        commands: list[list[object]] = [IMPORT, [floor, "trace.json"], INFO]
+        runs = [[measure(*command).cpu_ns for command in commands] for _ in range(min(RUNS, 7))]
         check_spans(spans)
         size = os.path.getsize("trace.json")
-        times = [ours.cpu_ns / bare.cpu_ns for ours, bare in pairs]
+        times = [ours / bare for ours, bare, _ in runs]
         show(f"Import, {title}: CPU", times, "x yajl", round(1 / 0.6, 3))
-        show("  Speed", [size * 1e3 / ours.cpu_ns for ours, _ in pairs], "MB/s")
+        show("  Speed", [size * 1e3 / ours for ours, _, _ in runs], "MB/s")
+        show("  With all of wisp info", [info / bare for _, bare, info in runs], "x yajl")
 
 
 def import_memory() -> None:
     spans = write_json(False, 2_000_000_000)
-    usage = measure(*IMPORT)
+    usage = measure(*INFO)
     check_spans(spans)
     show("Import of 2 GB, X by their ends: memory", [usage.peak_bytes / MIB], "MiB", 1024)
     show("  CPU", [usage.cpu_ns / 1e9], "s")

@@ -35,6 +35,13 @@ typedef struct json_event {
     uint64_t id, bind_id;
 } json_event;
 
+enum { RECENT_STRING_BITS = 11 };
+
+typedef struct short_string {
+    uint64_t first, last;
+    uint32_t size, number;
+} short_string;
+
 typedef struct imported_site {
     uint32_t name, category;
 } imported_site;
@@ -76,6 +83,7 @@ typedef struct importer {
     wispi_strings process_ids, thread_ids;
     wispi_array processes, threads;
     uint32_t recent_threads[64];
+    short_string recent_strings[1 << RECENT_STRING_BITS];
 } importer;
 
 /* ---- json.c ---- */

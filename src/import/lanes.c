@@ -115,7 +115,7 @@ static int longest_and_latest_first(const void *first, const void *second)
 
 static void place_tied(lane_layout *layout)
 {
-    if (layout->has_complete && layout->tied.count > 1) {
+    if (layout->tied.count > 1 && layout->has_complete) {
         const imported_thread *thread = imported_thread_at(layout->writer.import, layout->thread);
         sort_items(&layout->tied, sizeof(sorted_record),
                    thread->starts_fall && !thread->ends_fall ? longest_and_latest_first

@@ -3,8 +3,43 @@
 #include "base/message.h"
 #include "import/importer.h"
 
+static inline uint64_t word_at(const char *bytes, size_t size)
+{
+    uint64_t word = 0;
+    memcpy(&word, bytes, size);
+    return word;
+}
+
+/* Text of up to 16 bytes is wholly known by its size and two words, which may overlap. */
+static inline short_string shorten(wispi_string text)
+{
+    const char *at = text.bytes, *end = at + text.size;
+    if (text.size >= 8)
+        return (short_string){word_at(at, 8), word_at(end - 8, 8), (uint32_t)text.size, 0};
+    if (text.size >= 4)
+        return (short_string){word_at(at, 4), word_at(end - 4, 4), (uint32_t)text.size, 0};
+    return (short_string){word_at(at, 1) << 8 | word_at(at + text.size / 2, 1), word_at(end - 1, 1),
+                          (uint32_t)text.size, 0};
+}
+
+/* Most names and keys are short and come again and again. */
+static uint32_t import_short_string(importer *import, wispi_string text)
+{
+    const uint64_t odd = UINT64_C(0x9e3779b97f4a7c15);
+    short_string key = shorten(text);
+    short_string *recent =
+        import->recent_strings + (((key.first * odd >> 7) + key.last) * odd >> (64 - RECENT_STRING_BITS));
+    if (recent->first != key.first || recent->last != key.last || recent->size != key.size) {
+        *recent = key;
+        recent->number = wispi_intern(&import->strings, text);
+    }
+    return recent->number;
+}
+
 uint32_t import_string(importer *import, wispi_string text)
 {
+    if (text.size && text.size <= 16)
+        return import_short_string(import, text);
     text.size = WISPI_MIN(text.size, (size_t)WISP_MAX_TEXT + 1); /* One more shows the cut. */
     return wispi_intern(&import->strings, text);
 }
