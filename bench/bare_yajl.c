@@ -28,8 +28,9 @@ static int on_text(void *context, const unsigned char *text, size_t size)
 
 int main(int count, char **words)
 {
-    static const yajl_callbacks callbacks = {on_mark, on_boolean, NULL,    NULL,    on_number, on_text,
-                                             on_mark, on_text,    on_mark, on_mark, on_mark};
+    static const yajl_callbacks callbacks = {on_mark,   on_boolean, NULL,    NULL,
+                                             on_number, on_text,    on_mark, on_text,
+                                             on_mark,   on_mark,    on_mark};
     static unsigned char block[1 << 16];
     FILE *file = count == 2 ? fopen(words[1], "rb") : NULL;
     if (!file)

@@ -162,6 +162,14 @@ def test_overlapping_spans_go_beside_their_thread():
     assert facts(path) == {"skipped: ends with no begin": "1"}
 
 
+def test_spans_that_end_out_of_turn_keep_their_arguments():
+    entries = [event("B", i, f"s{i}", args={"n": i}) for i in range(50)]
+    entries += [event("E", i + 3.5, f"s{i}") for i in range(50)]
+    path = save(sorted(entries, key=lambda entry: entry["ts"]))
+    rows = pick(wisp_json("report", path, "--by", "arg:n")["spans"], "name", "value", "total_ns")
+    assert {(a, str(b), c) for a, b, c in rows} == {(f"s{i}", str(i), 3500) for i in range(50)}
+
+
 def test_lanes_are_reused():
     path = save([span("a", i, 40) for i in range(500)])
     assert report(path) == [("a", 500, 500 * 40000, 500 * 40000)]

@@ -12,7 +12,7 @@ typedef struct open_span {
 
 static void put_value(wispi_array *out, uint32_t site, wispi_value value)
 {
-    uint32_t text_left = WISP_MAX_TEXT;
+    uint32_t text_left = value.size;
     unsigned char *start = room_in(out, WISPI_MAX_VARINT + WISPI_VALUE_HEAD + value.size);
     unsigned char *end = wispi_put_value(wispi_put_varint(start, site), &value, &text_left);
     out->count += (size_t)(end - start);
@@ -65,6 +65,19 @@ static void begin_span(importer *import, const sorted_record *begin, wispi_bytes
     *span = (open_span){*begin, keep_place(&import->records), thread->open_args.count};
     span->record.args_size = size_of_bytes(args) & 0xffffff;
     append_bytes(&thread->open_args, args);
+    thread->live_args += size_of_bytes(args);
+}
+
+/* A span that ends under others leaves a hole among their arguments. */
+static void close_holes(imported_thread *thread)
+{
+    char *bytes = thread->open_args.items;
+    thread->open_args.count = 0;
+    EACH (open_span, span, thread->open) {
+        memmove(bytes + thread->open_args.count, bytes + span->args, span->record.args_size);
+        span->args = thread->open_args.count;
+        thread->open_args.count += span->record.args_size;
+    }
 }
 
 static void close_span(importer *import, imported_thread *thread, open_span *span,
@@ -80,11 +93,14 @@ static void close_span(importer *import, imported_thread *thread, open_span *spa
     span->record.end = end->time;
     span->record.extra = end->order;
     fill_place(&import->records, span->place, &span->record, args);
+    thread->live_args -= span->record.args_size;
     open_span *top = WISPI_AT(open_span, thread->open, --thread->open.count);
     if (span == top)
         thread->open_args.count = span->args;
     else
         memmove(span, span + 1, (size_t)(top - span) * sizeof *span);
+    if (thread->open_args.count > 2 * thread->live_args + thread->open.count)
+        close_holes(thread);
 }
 
 static void end_span(importer *import, const sorted_record *end, wispi_bytes args)

@@ -1,6 +1,6 @@
 #include "import/fields.h"
 
-#if HAVE_YAJL
+#ifdef HAVE_YAJL
 
 enum {
     OTHER_FIELD,
@@ -265,7 +265,7 @@ static inline int go_in(json_reader *reader, bool is_array)
     if (reader->is_muted)
         return true;
     if (reader->depth + 1 == reader->event_depth) {
-        reader->event = (json_event){0};
+        reader->event = reader->blank;
         reader->import->args.count = 0;
         reader->field = OTHER_FIELD;
         reader->in_event = true;

@@ -23,12 +23,13 @@ typedef struct json_reader {
     uint32_t event_depth; /* That of an event's keys, while the list of events is open. */
     uint32_t field, last_category;
     json_event event;
+    json_event blank; /* Copying it is faster than the instruction that GCC zeroes one with. */
     wispi_builder key;
     char key_bytes[LONGEST_KEY];
     json_level levels[DEEPEST_JSON + 1];
 } json_reader;
 
-#if HAVE_YAJL
+#ifdef HAVE_YAJL
 #include <yajl/yajl_parse.h>
 
 /* Their context is a json_reader. */

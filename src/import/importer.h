@@ -58,6 +58,7 @@ typedef struct imported_thread {
     int64_t order;
     bool has_order;
     wispi_array open, open_args; /* Its Bs that have had no E. */
+    size_t live_args;            /* The bytes of those that are in use. */
     int64_t last_edge;           /* The time of its last B or E. */
     int64_t last_start, last_end;
     bool starts_fall, ends_fall; /* Of its Xs, in the file's order. */

@@ -28,7 +28,7 @@ void open_input(input_file *input, const import_request *request)
     input->offset = 0;
 }
 
-#if HAVE_ZLIB
+#ifdef HAVE_ZLIB
 #include <zlib.h>
 
 struct inflater {

@@ -27,8 +27,8 @@ static uint32_t import_short_string(importer *import, wispi_string text)
 {
     const uint64_t odd = UINT64_C(0x9e3779b97f4a7c15);
     short_string key = shorten(text);
-    short_string *recent =
-        import->recent_strings + (((key.first * odd >> 7) + key.last) * odd >> (64 - RECENT_STRING_BITS));
+    short_string *recent = import->recent_strings +
+                           (((key.first * odd >> 7) + key.last) * odd >> (64 - RECENT_STRING_BITS));
     if (recent->first != key.first || recent->last != key.last || recent->size != key.size) {
         *recent = key;
         recent->number = wispi_intern(&import->strings, text);
@@ -67,31 +67,38 @@ static uint32_t import_process(importer *import, given_id pid)
     return number;
 }
 
-static inline bool same_id(given_id a, given_id b)
+static uint32_t find_thread(importer *import, const given_id *pid, const given_id *tid)
 {
-    return a.number == b.number && a.name == b.name;
+    given_id ids[] = {*pid, *tid};
+    uint32_t number =
+        wispi_intern(&import->thread_ids, wispi_string_of((const char *)ids, sizeof ids));
+    if (number == MOST_THREADS)
+        fail("%s: it has more threads than the limit of %d", import->request->path, MOST_THREADS);
+    if (number == import->threads.count)
+        *WISPI_PUSH(imported_thread, import->threads) =
+            (imported_thread){.pid = *pid,
+                              .tid = *tid,
+                              .process = import_process(import, *pid),
+                              .name = (uint32_t)tid->name,
+                              .last_edge = INT64_MIN,
+                              .last_start = INT64_MIN,
+                              .last_end = INT64_MIN};
+    return number;
+}
+
+static inline bool same_id(const given_id *a, const given_id *b)
+{
+    return a->number == b->number && a->name == b->name;
 }
 
 /* uftrace gives a main thread no tid. */
 uint32_t import_thread(importer *import, const json_event *event)
 {
-    given_id ids[] = {event->pid, event->has_tid ? event->tid : event->pid};
-    uint32_t *recent = import->recent_threads + (ids[0].number * 8 + ids[1].number + ids[1].name) %
-                                                    WISPI_COUNT(import->recent_threads);
-    if (import->threads.count && same_id(imported_thread_at(import, *recent)->tid, ids[1]) &&
-        same_id(imported_thread_at(import, *recent)->pid, ids[0]))
-        return *recent;
-    *recent = wispi_intern(&import->thread_ids, wispi_string_of((const char *)ids, sizeof ids));
-    if (*recent == MOST_THREADS)
-        fail("%s: it has more threads than the limit of %d", import->request->path, MOST_THREADS);
-    if (*recent == import->threads.count)
-        *WISPI_PUSH(imported_thread, import->threads) =
-            (imported_thread){.pid = ids[0],
-                              .tid = ids[1],
-                              .process = import_process(import, ids[0]),
-                              .name = (uint32_t)ids[1].name,
-                              .last_edge = INT64_MIN,
-                              .last_start = INT64_MIN,
-                              .last_end = INT64_MIN};
+    const given_id *pid = &event->pid, *tid = event->has_tid ? &event->tid : pid;
+    uint64_t hash = pid->number * 8 + tid->number + tid->name;
+    uint32_t *recent = import->recent_threads + hash % WISPI_COUNT(import->recent_threads);
+    if (!import->threads.count || !same_id(&imported_thread_at(import, *recent)->tid, tid) ||
+        !same_id(&imported_thread_at(import, *recent)->pid, pid))
+        *recent = find_thread(import, pid, tid);
     return *recent;
 }
