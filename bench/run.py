@@ -255,10 +255,12 @@ def sqlite() -> None:
 def main() -> None:
     from heap import heap  # These use the functions above.
     from diff import diff
+    from importing import importing
     from sample import sample
 
     every = recording, fibers, ring, latency, idle, footprint, reading, path, functions, sqlite
     groups = {group.__name__: group for group in (*every, heap, diff, sample)}
+    groups["import"] = importing
     chosen = sys.argv[2:] or list(groups)
     if not set(chosen) <= set(groups):
         sys.exit(f"choose among: {' '.join(groups)}")
