@@ -232,7 +232,8 @@ def test_names_and_orders_of_threads_and_processes():
     entries += [label("process_sort_index", 7, 0, sort_index=-1)]
     entries += [label("thread_sort_index", 7, 2**63, sort_index=-5)]
     info = wisp_json("info", save(entries))
-    assert pick(info["processes"], "command", "ending") == [("app", "not known"), ("gpu", "not known")]
+    processes = pick(info["processes"], "command", "ending")
+    assert processes == [("app", "not known"), ("gpu", "not known")]
     assert [row["thread"] for row in info["threads"]] == [f"thread {2**63}", "io", "queue"]
     files = pick(info["files"], "path", "bytes", "started", "host", "clock")
     assert files == [("t.json", os.path.getsize("t.json"), "", "", "unknown")]

@@ -45,7 +45,15 @@ static void merge_keys(const sorted_record *records, sort_key *keys, size_t half
 
 static void sort_keys(const sorted_record *records, sort_key *keys, size_t count, sort_key *spare)
 {
-    for (size_t half = 1; half < count; half *= 2)
+    enum { inserted = 32 };
+    for (size_t i = 1; i < count; i++) {
+        sort_key key = keys[i];
+        size_t at = i;
+        for (; at % inserted && key_precedes(records, key, keys[at - 1]); at--)
+            keys[at] = keys[at - 1];
+        keys[at] = key;
+    }
+    for (size_t half = inserted; half < count; half *= 2)
         for (size_t at = 0; at + half < count; at += 2 * half)
             if (key_precedes(records, keys[at + half], keys[at + half - 1]))
                 merge_keys(records, keys + at, half, WISPI_MIN(2 * half, count - at), spare);

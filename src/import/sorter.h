@@ -69,7 +69,7 @@ static inline unsigned char *room_in(wispi_array *array, size_t size)
 static inline void append_bytes(wispi_array *array, wispi_bytes bytes)
 {
     size_t size = size_of_bytes(bytes);
-    if (size)
+    if (bytes.at)
         memcpy(room_in(array, size), bytes.at, size);
     array->count += size;
 }

@@ -81,7 +81,8 @@ def test_uftrace_reports_the_same_calls():
 
 def test_cmake():
     lines = ["cmake_minimum_required(VERSION 3.18)", "project(p NONE)", "function(greet)"]
-    write("\n".join([*lines, 'set(a "é")', "endfunction()", "greet()", "greet()"]), "CMakeLists.txt")
+    lines += ['set(a "é")', "endfunction()", "greet()", "greet()"]
+    write("\n".join(lines), "CMakeLists.txt")
     run("cmake", "-B", "out", "--profiling-format=google-trace", "--profiling-output=t.json")
     assert found("t.json") == expected(["t.json"]) and found("t.json")["greet"][0] == 2
     assert facts("t.json") == {}
@@ -100,8 +101,8 @@ def test_chromium_reads_as_in_perfetto():
     script = "document.write('<p>a'); document.body.offsetTop; performance.measure('mine'); 0"
     categories = ["blink.user_timing", "devtools.timeline", "toplevel", "toplevel.flow"]
     steps = [{"profile": categories, "run": script, "profiled": True, "as": "events"}]
-    seen = json.loads(run("node", ROOT / "tests/tools/browse.js", chromium, json.dumps(steps)).stdout)
-    write(json.dumps({"traceEvents": seen["events"]}))
+    seen = run("node", ROOT / "tests/tools/browse.js", chromium, json.dumps(steps)).stdout
+    write(json.dumps({"traceEvents": json.loads(seen)["events"]}))
     query = "select name, count(*), max(dur) from slice group by 1 having min(dur) > 0"
     tool = ROOT / "tests/tools/perfetto-query.js", BUILD / "tools/perfetto"
     theirs = set(map(tuple, json.loads(run("node", *tool, "t.json", query).stdout)))
