@@ -5,7 +5,7 @@ module.exports = [
   js.configs.recommended,
   { ignores: ["examples/**"], languageOptions: { globals: globals.node } },
   {
-    files: ["examples/web/*.js", "src/platform/*.js"],
+    files: ["examples/web/*.js", "src/platform/*.js", "src/export/*.js"],
     languageOptions: { sourceType: "script", globals: globals.browser },
   },
   {

@@ -42,6 +42,9 @@ file(GLOB tool_sources CONFIGURE_DEPENDS src/base/*.c src/capture/*.c src/trace/
 add_library(wisp_core OBJECT ${tool_sources})
 target_link_libraries(wisp_core PUBLIC wisp_parts Threads::Threads m)
 
+include(cmake/embed.cmake)
+embed_file(wisp_core flame_graph_script src/export/flame_graph.js)
+
 include(cmake/optional.cmake)
 optional_library(
   wisp_core LIBDW

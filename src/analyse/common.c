@@ -103,11 +103,14 @@ void put_rows_left_out(output *out, size_t count, const char *way_to_all)
         put_sentence(out, false, wispi_built(&text));
 }
 
+const char *why_no_spans(const trace_filter *filter)
+{
+    return is_filtering(filter) ? "No span matches the filters." : "The trace has no spans.";
+}
+
 void put_no_spans(output *out, const trace_filter *filter)
 {
-    put_sentence(out, false,
-                 wispi_c_string(is_filtering(filter) ? "No span matches the filters."
-                                                     : "The trace has no spans."));
+    put_sentence(out, false, wispi_c_string(why_no_spans(filter)));
 }
 
 void list_details(const wispi_trace *trace, wispi_bytes details, uint32_t kind, wispi_array *pairs)

@@ -83,6 +83,7 @@ void add_indent(wispi_builder *out, size_t depth);
 void put_rows_left_out(output *out, size_t count, const char *way_to_all);
 
 /* Says why there are no rows. */
+const char *why_no_spans(const trace_filter *filter);
 void put_no_spans(output *out, const trace_filter *filter);
 
 /* Fills an array of named_value with a span's arguments or its work. */

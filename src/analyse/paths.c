@@ -68,16 +68,19 @@ static void visit_plain(void *state, uint32_t track, const plain_span *spans, si
     }
 }
 
-/* The path, which is added if it is new. Zero if it lies outside the root that was asked for. */
-static uint32_t find_path(builder *whole, uint32_t parent, uint32_t track, wispi_string text)
+/* The path, which is added if it is new. Zero if it lies outside the root that was asked for.
+ * `frame` is zero for a span. */
+static uint32_t find_path(builder *whole, uint32_t parent, uint32_t track, wispi_string text,
+                          uint32_t frame)
 {
     const paths_request *request = whole->request;
     if (!parent && request->root && !is_called(text, request->root))
         return 0;
     uint32_t name = wispi_intern(&whole->tree.names, text);
     track = parent ? path_at(&whole->tree, parent)->track : request->by_thread ? track : 0;
-    uint32_t *number =
-        wispi_map_at(&whole->numbers, wispi_key(parent ? parent : NO_PARENT + track, name));
+    uint32_t *number = wispi_map_at(&whole->numbers,
+                                    wispi_key(parent ? parent : NO_PARENT + track,
+                                              request->by_line && request->stacks ? frame : name));
     if (!*number) {
         *number = (uint32_t)whole->tree.paths.count;
         *WISPI_PUSH(call_path, whole->tree.paths) =
@@ -115,7 +118,7 @@ static void gather(void *result, void *state, const scan_worker *worker)
         path_step step = last_step(worker, number);
         uint32_t above = step.parent < NO_PARENT ? merged[step.parent] : step.parent;
         uint32_t found = find_path(whole, above < NO_PARENT ? above : 0, above - NO_PARENT,
-                                   group_name(worker, step.group));
+                                   group_name(worker, step.group), 0);
         merged[number] = found ? found : above;
         if (found)
             add_tally(path_at(&whole->tree, found), tallies + number);
@@ -138,7 +141,8 @@ static bool visit_event(void *context, const wispi_event *event)
             find_path(whole, *innermost, event->track,
                       site->flags & WISPI_SITE_BY_TEXT
                           ? wispi_label(filter->trace, event->site, event->values, &scratch)
-                          : wispi_trace_string(filter->trace, site->name));
+                          : wispi_trace_string(filter->trace, site->name),
+                      0);
     } else if (event->kind == WISPI_END && *innermost) {
         call_path *path = path_at(&whole->tree, *innermost);
         tally sum = {0};
@@ -149,6 +153,16 @@ static bool visit_event(void *context, const wispi_event *event)
     return true;
 }
 
+static uint32_t path_of_frame(builder *whole, uint32_t parent, uint32_t track, uint32_t frame)
+{
+    const wispi_trace *trace = whole->request->filter->trace;
+    uint32_t path = find_path(whole, parent, track,
+                              wispi_trace_string(trace, wispi_site_at(trace, frame)->name), frame);
+    if (path)
+        add_tally(path_at(&whole->tree, path), &(tally){.site = frame});
+    return path;
+}
+
 static uint32_t path_through(builder *whole, uint32_t path, uint32_t track,
                              const wispi_place *place)
 {
@@ -156,12 +170,8 @@ static uint32_t path_through(builder *whole, uint32_t path, uint32_t track,
     const wispi_trace *trace = filter->trace;
     for (uint32_t i = place->frame_count; i--;) {
         uint32_t frame = frame_at(trace, place, i);
-        if (!accepts_frame(filter, frame))
-            continue;
-        path = find_path(whole, path, track,
-                         wispi_trace_string(trace, wispi_site_at(trace, frame)->name));
-        if (path)
-            add_tally(path_at(&whole->tree, path), &(tally){.site = frame});
+        if (accepts_frame(filter, frame))
+            path = path_of_frame(whole, path, track, frame);
     }
     return path;
 }
@@ -192,8 +202,10 @@ static void add_stacks(builder *whole)
     EACH (weighted_stack, entry, request->stacks->stacks) {
         uint32_t track = request->by_thread ? entry->track : 0;
         uint32_t path = path_of_stack(whole, &known, track, entry->stack);
-        if (!entry->stack && accepts_every_frame(request->filter))
-            path = find_path(whole, 0, track, wispi_c_string(NO_STACK_NAME));
+        if (!path && stands_on_pool(request->filter, entry))
+            path = path_of_frame(whole, 0, track, entry->pool);
+        else if (!entry->stack && accepts_every_frame(request->filter))
+            path = find_path(whole, 0, track, wispi_c_string(NO_STACK_NAME), 0);
         if (path)
             add_tally(path_at(tree, path),
                       &(tally){entry->count, entry->amount, entry->max, .site = WISPI_NONE});

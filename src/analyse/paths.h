@@ -14,6 +14,7 @@ typedef struct paths_request {
     /* If set, the tree is of these and not of spans. Its times are their amounts, and a path counts
      * only the stacks that end in it. */
     const stack_tally *stacks;
+    bool by_line; /* Of stacks: each line of a function gets a path of its own. */
 } paths_request;
 
 /* Times are within the filter's range. A span that the filter rejects is transparent: what is in it

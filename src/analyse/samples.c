@@ -144,14 +144,18 @@ void put_sampling(output *out, const wispi_trace *trace, const stack_tally *samp
         put_sentence(out, false, wispi_built(&text));
 }
 
+const char *why_no_samples(const trace_filter *filter)
+{
+    if (has_samples(filter->trace))
+        return "No sample matches the filters.";
+    if (was_sampled(filter->trace))
+        return "The trace has no samples: the program used too little CPU time for one.";
+    return "The trace has no samples; `wisp record --sample` takes them.";
+}
+
 void put_no_samples(output *out, const trace_filter *filter)
 {
-    const char *why = "The trace has no samples; `wisp record --sample` takes them.";
-    if (has_samples(filter->trace))
-        why = "No sample matches the filters.";
-    else if (was_sampled(filter->trace))
-        why = "The trace has no samples: the program used too little CPU time for one.";
-    put_sentence(out, false, wispi_c_string(why));
+    put_sentence(out, false, wispi_c_string(why_no_samples(filter)));
 }
 
 void mention_samples(output *out, const wispi_trace *trace)

@@ -18,6 +18,7 @@ stack_tally tally_samples(const trace_filter *filter, size_t workers);
 /* How many there are, and how they were taken. */
 void put_sampling(output *out, const wispi_trace *trace, const stack_tally *samples);
 /* Says why there are no rows. */
+const char *why_no_samples(const trace_filter *filter);
 void put_no_samples(output *out, const trace_filter *filter);
 /* After a table of spans: says that there are samples too, if there are. */
 void mention_samples(output *out, const wispi_trace *trace);

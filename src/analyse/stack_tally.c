@@ -21,6 +21,13 @@ void add_to_tally(stack_tally *tally, weighted_stack more)
     tally->amount += more.amount;
 }
 
+void tally_stacks(stack_tally *tally, weighted_stack entry)
+{
+    *WISPI_PUSH(weighted_stack, tally->stacks) = entry;
+    tally->count += entry.count;
+    tally->amount += entry.amount;
+}
+
 void free_stack_tally(stack_tally *tally)
 {
     wispi_array_free(&tally->stacks);

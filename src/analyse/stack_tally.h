@@ -11,6 +11,7 @@
 typedef struct weighted_stack {
     uint32_t stack, track;
     uint64_t count, amount, max;
+    uint32_t pool; /* Of blocks: the site that allocated them. */
 } weighted_stack;
 
 /* Zero it. */
@@ -21,11 +22,13 @@ typedef struct stack_tally {
 } stack_tally;
 
 void add_to_tally(stack_tally *tally, weighted_stack more);
+/* Adds an entry as it is, even if there is one like it. */
+void tally_stacks(stack_tally *tally, weighted_stack entry);
 void free_stack_tally(stack_tally *tally);
 
 static inline void tally_stack(stack_tally *tally, uint32_t stack, uint32_t track, uint64_t amount)
 {
-    add_to_tally(tally, (weighted_stack){stack, track, 1, amount, amount});
+    add_to_tally(tally, (weighted_stack){stack, track, 1, amount, amount, 0});
 }
 
 static inline bool accepts_frame(const trace_filter *filter, uint32_t frame)
@@ -36,6 +39,13 @@ static inline bool accepts_frame(const trace_filter *filter, uint32_t frame)
 static inline bool accepts_every_frame(const trace_filter *filter)
 {
     return !filter->names.count && !filter->categories;
+}
+
+/* For an entry with no frame that the filter accepts: does its pool's site stand for one? */
+static inline bool stands_on_pool(const trace_filter *filter, const weighted_stack *entry)
+{
+    return entry->pool && accepts_frame(filter, entry->pool) &&
+           !(wispi_site_at(filter->trace, entry->pool)->flags & WISPI_SITE_PROBE);
 }
 
 /* A row for each function of a module, or by site for each line. Its count and self amount are of

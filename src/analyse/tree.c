@@ -2,6 +2,7 @@
 
 #include "analyse/bottom_up.h"
 #include "analyse/samples.h"
+#include "base/units.h"
 #include "decode/render.h"
 #include "trace/open.h"
 
@@ -33,7 +34,13 @@ typedef struct layout {
     output *out;
     const tree_request *request;
     const call_tree *tree;
+    bool is_in_bytes;
 } layout;
+
+static cell amount_cell(const layout *page, uint64_t amount)
+{
+    return page->is_in_bytes ? BYTES_CELL(amount) : DURATION_CELL(amount);
+}
 
 static void put_path(void *context, const call_path *path)
 {
@@ -47,13 +54,15 @@ static void put_path(void *context, const call_path *path)
     wispi_builder indented = wispi_build(bytes, sizeof bytes);
     add_indent(&indented, path->depth);
     wispi_add_bytes(&indented, name.bytes, name.size);
-    put_row(page->out, (cell[]){THREAD_CELLS(trace, track),
-                                share_cell(ranked, path_at(page->tree, 0)->times.total),
-                                COUNT_CELL(path->depth), TEXT_CELL(name), TIMES_CELLS(path->times),
-                                mean_cell(ranked, path->times.count), DURATION_CELL(path->max),
-                                TEXT_CELL(wispi_built(&indented)), DURATION_CELL(path->overhead),
-                                string_cell(trace, site->category), string_cell(trace, site->file),
-                                line_cell(site)});
+    put_row(page->out,
+            (cell[]){THREAD_CELLS(trace, track),
+                     share_cell(ranked, path_at(page->tree, 0)->times.total),
+                     COUNT_CELL(path->depth), TEXT_CELL(name), COUNT_CELL(path->times.count),
+                     amount_cell(page, path->times.total), amount_cell(page, path->times.self),
+                     mean_cell(ranked, path->times.count), DURATION_CELL(path->max),
+                     TEXT_CELL(wispi_built(&indented)), DURATION_CELL(path->overhead),
+                     string_cell(trace, site->category), string_cell(trace, site->file),
+                     line_cell(site)});
 }
 
 static void put_top_down(layout *page, pruning *cuts)
@@ -67,13 +76,38 @@ static void put_top_down(layout *page, pruning *cuts)
     }
 }
 
+static void retitle_for_heap(column *times, profile_kind kind)
+{
+    times[0] = kind == PROFILE_PEAK ? (column){0} : (column){"count", "Blocks(self)", false, 3};
+    times[1] = (column){"total_bytes", "Total", false, 0};
+    times[2] = (column){"self_bytes", "Self", false, 0};
+}
+
+static void put_heap_total(output *out, const profile *shown)
+{
+    char bytes[96];
+    wispi_builder text = wispi_build(bytes, sizeof bytes);
+    add_formatted(&text, "%s: ", shown->title);
+    add_count(&text, total_of(shown));
+    wispi_add(&text, total_of(shown) == 1 ? " byte" : " bytes");
+    put_sentence(out, false, wispi_built(&text));
+}
+
+static const char *bottom_up_legend(profile_kind kind)
+{
+    if (is_of_heap(kind))
+        return "Under a name are its callers, with its bytes by way of each.";
+    if (kind == PROFILE_SAMPLES)
+        return "Under a name are its callers, with its time by way of each.";
+    return "Under a name are its callers, with its calls and time by way of each.";
+}
+
 void show_tree(output *out, const tree_request *request)
 {
     const trace_filter *filter = request->paths.filter;
-    const stack_tally *samples = request->paths.stacks;
-    call_tree tree = build_call_tree(&request->paths);
-    layout page = {out, request, &tree};
-    pruning cuts = {.limits = request->limits, .whole = path_at(&tree, 0)->times.total};
+    profile shown = build_profile(request->kind, &request->paths);
+    layout page = {out, request, &shown.tree, is_of_heap(shown.kind)};
+    pruning cuts = {.limits = request->limits, .whole = total_of(&shown)};
     column columns[WISPI_COUNT(tree_columns)];
     memcpy(columns, tree_columns, sizeof columns);
     if (!request->paths.by_thread)
@@ -83,38 +117,34 @@ void show_tree(output *out, const tree_request *request)
         columns[MEAN_COLUMN] = (column){"mean_self_ns", "Self/call", false, 2};
         columns[OVERHEAD_COLUMN].key = NULL;
     }
-    if (samples) {
+    if (page.is_in_bytes)
+        retitle_for_heap(columns + TIMES_COLUMN, shown.kind);
+    else if (shown.kind == PROFILE_SAMPLES)
         retitle_for_samples(columns + TIMES_COLUMN);
+    if (shown.kind != PROFILE_TIME) {
         columns[MEAN_COLUMN] = columns[MAX_COLUMN] = columns[OVERHEAD_COLUMN] = (column){0};
         columns[CATEGORY_COLUMN].key = "module";
     }
 
     warn_of_damage(filter->trace);
     put_losses(out, filter->trace);
-    if (samples)
-        put_sampling(out, filter->trace, samples);
-    put_fact(out, "total_ns", NULL, DURATION_CELL(cuts.whole));
+    if (shown.kind == PROFILE_SAMPLES)
+        put_sampling(out, filter->trace, &shown.samples);
+    else if (page.is_in_bytes && !shown.why_empty)
+        put_heap_total(out, &shown);
+    put_fact(out, page.is_in_bytes ? "total_bytes" : "total_ns", NULL,
+             amount_cell(&page, cuts.whole));
     begin_table(out, "tree", columns, WISPI_COUNT(columns));
     favour_text(out);
     if (request->bottom_up)
-        visit_bottom_up(&tree, filter->trace, &cuts, put_path, &page);
+        visit_bottom_up(&shown.tree, filter->trace, &cuts, put_path, &page);
     else
         put_top_down(&page, &cuts);
     end_table(out);
     if (request->bottom_up && out->rows)
-        put_sentence(
-            out, false,
-            wispi_c_string(
-                samples ? "Under a name are its callers, with its time by way of each."
-                        : "Under a name are its callers, with its calls and time by way of each."));
+        put_sentence(out, false, wispi_c_string(bottom_up_legend(shown.kind)));
     put_cuts(out, &cuts);
-    if (tree.paths.count == 1 && request->paths.root)
-        put_sentence(
-            out, false,
-            wispi_c_string(samples ? "No function matches --root." : "No span matches --root."));
-    else if (tree.paths.count == 1 && samples)
-        put_no_samples(out, filter);
-    else if (tree.paths.count == 1)
-        put_no_spans(out, filter);
-    free_call_tree(&tree);
+    if (shown.why_empty)
+        put_sentence(out, false, wispi_c_string(shown.why_empty));
+    free_profile(&shown);
 }

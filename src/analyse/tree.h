@@ -1,12 +1,13 @@
-/* By which paths did the time go? */
+/* By which paths did the time or the memory go? */
 #ifndef ANALYSE_TREE_H
 #define ANALYSE_TREE_H
 
 #include "analyse/cutoffs.h"
-#include "analyse/paths.h"
+#include "analyse/profile.h"
 
 typedef struct tree_request {
-    paths_request paths; /* Its stacks are samples. */
+    profile_kind kind;
+    paths_request paths;
     cutoffs limits;
     bool bottom_up;
 } tree_request;

@@ -68,6 +68,7 @@ int create_nameless_file(void);
 
 /* NULL if it exists. It can be removed while it is open. */
 FILE *create_new_file(const char *path);
+bool make_folder(const char *path);
 bool replace_file(const char *from, const char *to);
 
 /* ---- This process ---- */

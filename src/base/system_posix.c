@@ -149,6 +149,11 @@ FILE *create_new_file(const char *path)
     return fopen(path, "wbx");
 }
 
+bool make_folder(const char *path)
+{
+    return !mkdir(path, 0777);
+}
+
 bool replace_file(const char *from, const char *to)
 {
     return !rename(from, to);

@@ -273,6 +273,14 @@ FILE *create_new_file(const char *path)
     return handle == -1 ? NULL : _fdopen(_open_osfhandle(handle, _O_BINARY), "wb");
 }
 
+bool make_folder(const char *path)
+{
+    if (CreateDirectoryA(path, NULL))
+        return true;
+    note_error();
+    return false;
+}
+
 bool replace_file(const char *from, const char *to)
 {
     if (MoveFileExA(from, to, MOVEFILE_REPLACE_EXISTING))

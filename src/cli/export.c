@@ -39,6 +39,11 @@ static const exporter exporters[] = {
     {"perfetto", export_perfetto, IS_BINARY, {"*.pftrace", "*.perfetto-trace", "*.perfetto"}},
     {"tracecompass", export_tracecompass, TAKES_MAX_EVENTS, {"*.tracecompass.json"}},
     {"chrome", export_chrome, MAY_BE_GZIPPED | TAKES_MAX_EVENTS, {"*.json", "*.json.gz"}},
+    {"ctf", export_ctf, FILLS_FOLDER, {"*.ctf"}},
+    {"callgrind", export_callgrind, TAKES_PROFILE, {"*.callgrind", "callgrind.out*"}},
+    {"pprof", export_pprof, IS_BINARY | MAY_BE_GZIPPED | TAKES_PROFILE, {"*.pb.gz", "*.pprof"}},
+    {"folded", export_folded, TAKES_PROFILE, {"*.folded", "*.collapsed"}},
+    {"svg", export_svg, TAKES_PROFILE, {"*.svg"}},
 };
 /* clang-format on */
 
@@ -155,6 +160,8 @@ static void write_export(invocation *call, const char *format, const char *path,
         require(chosen, TAKES_PROFILE, "--profile");
     if (!(chosen->flags & TAKES_PROFILE))
         refuse_within(call);
+    if (request.profile == PROFILE_TIME && call->filter.within.count)
+        fail("--within chooses samples and allocations, so it does not apply to --profile time");
     request.is_gzipped = name && is_named(name, "*.gz");
     if (request.is_gzipped)
         require(chosen, MAY_BE_GZIPPED, "a name that ends in .gz");
@@ -188,10 +195,10 @@ void export_trace(invocation *call, const char *format, const char *path)
 
 static int run(invocation *call)
 {
-    static const char *const profiles[] = {"time", "samples", "heap", "leaks", "peak", NULL};
     export_request request = {.max_events = count_option(call, MAX_EVENTS, 2, 0)};
     if (call->values[PROFILE])
-        request.profile = (profile_kind)(PROFILE_TIME + choice_option(call, PROFILE, profiles));
+        request.profile =
+            (profile_kind)(PROFILE_TIME + choice_option(call, PROFILE, profile_names));
     write_export(call, call->values[TO], call->values[OUTPUT], request);
     return 0;
 }

@@ -7,9 +7,31 @@
 
 #include <unistd.h>
 
-enum { BOTTOM_UP, CALLS, MIN_PERCENT, MIN_TIME, DEPTH, ROOT, BY, SAMPLES, SPANS };
+enum { BOTTOM_UP, CALLS, MIN_PERCENT, MIN_TIME, DEPTH, ROOT, BY, SAMPLES, SPANS, PROFILE };
 enum { BOTTOM_UP_LEVELS = 64 };
 #define PERCENT_ON_A_TERMINAL 0.5
+
+/* Opens the operands. */
+static profile_kind open_profile(invocation *call)
+{
+    const char *const *given = call->values;
+    if (!given[PROFILE])
+        return open_samples_or_spans(call, SAMPLES, SPANS, given[CALLS] ? "--calls" : NULL)
+                   ? PROFILE_SAMPLES
+                   : PROFILE_TIME;
+    profile_kind kind = (profile_kind)(PROFILE_TIME + choice_option(call, PROFILE, profile_names));
+    const char *name = profile_names[kind - PROFILE_TIME];
+    if (given[SAMPLES] || given[SPANS])
+        fail("choose --profile or --%s, not both", given[SAMPLES] ? "samples" : "spans");
+    if (given[CALLS] && kind != PROFILE_TIME)
+        fail("--calls does not apply to --profile %s", name);
+    if (given[MIN_TIME] && is_of_heap(kind))
+        fail("--min-time does not apply to --profile %s; use --min-percent", name);
+    if (call->filter.within.count && kind == PROFILE_TIME)
+        fail("--within chooses samples and allocations, so it does not apply to --profile time");
+    open_operands(call);
+    return kind;
+}
 
 static int run(invocation *call)
 {
@@ -25,24 +47,22 @@ static int run(invocation *call)
     if (bottom_up && call->values[CALLS])
         fail("choose --bottom-up or --calls, not both");
     call->out.csv_table = call->values[CALLS] ? "calls" : "tree";
-    bool of_samples =
-        open_samples_or_spans(call, SAMPLES, SPANS, call->values[CALLS] ? "--calls" : NULL);
-    stack_tally samples =
-        of_samples ? tally_samples(&call->filter, call->workers) : (stack_tally){0};
+    profile_kind kind = open_profile(call);
     if (call->values[CALLS])
         list_calls(&call->out, &(calls_request){.filter = &call->filter,
                                                 .root = call->values[ROOT],
                                                 .limits = limits,
                                                 .with_losses = true});
     else
-        show_tree(&call->out,
-                  &(tree_request){.paths = {&call->filter, call->workers, by_thread,
-                                            call->values[ROOT], of_samples ? &samples : NULL},
-                                  .limits = limits,
-                                  .bottom_up = bottom_up});
-    if (!of_samples && !call->values[CALLS])
+        show_tree(&call->out, &(tree_request){.kind = kind,
+                                              .paths = {.filter = &call->filter,
+                                                        .workers = call->workers,
+                                                        .by_thread = by_thread,
+                                                        .root = call->values[ROOT]},
+                                              .limits = limits,
+                                              .bottom_up = bottom_up});
+    if (kind == PROFILE_TIME && !call->values[CALLS])
         mention_samples(&call->out, &call->trace);
-    free_stack_tally(&samples);
     return 0;
 }
 
@@ -59,7 +79,8 @@ const command tree_command = {
                 [ROOT] = {"root", 0, "PATTERN", "only what is under spans with this name"},
                 [BY] = {"by", 0, "GROUPING", "path (default), or thread for a tree each"},
                 [SAMPLES] = SAMPLES_OPTION,
-                [SPANS] = SPANS_OPTION},
+                [SPANS] = SPANS_OPTION,
+                [PROFILE] = {"profile", 0, "KIND", "time, samples, or bytes: heap, leaks or peak"}},
     .reads_trace = true,
     .prints_table = true,
     .run = run,

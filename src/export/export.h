@@ -2,19 +2,9 @@
 #ifndef EXPORT_EXPORT_H
 #define EXPORT_EXPORT_H
 
-#include "trace/filter.h"
+#include "analyse/profile.h"
 
 #include <stdio.h>
-
-/* What a profile adds up. */
-typedef enum {
-    PROFILE_USUAL, /* Spans, or else samples, or else the heap. */
-    PROFILE_TIME,
-    PROFILE_SAMPLES,
-    PROFILE_HEAP, /* Every allocation. */
-    PROFILE_LEAKS,
-    PROFILE_PEAK
-} profile_kind;
 
 typedef struct export_request {
     const trace_filter *filter;
@@ -28,5 +18,10 @@ typedef struct export_request {
 void export_perfetto(const export_request *request);
 void export_chrome(const export_request *request);
 void export_tracecompass(const export_request *request);
+void export_ctf(const export_request *request);
+void export_callgrind(const export_request *request);
+void export_pprof(const export_request *request);
+void export_folded(const export_request *request);
+void export_svg(const export_request *request);
 
 #endif
