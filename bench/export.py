@@ -44,10 +44,11 @@ def beside_uftrace() -> None:
     pairs = [(to_file("ours.json", *ours), to_file("theirs.json", *theirs)) for _ in runs]
     expect_begins("ours.json", calls)
     expect_begins("theirs.json", calls)
-    show("Chrome export to a file", [a.cpu_ns / b.cpu_ns for a, b in pairs], "x uftrace", 0.1)
+    show("Chrome export to a file", [a.wall_ns / b.wall_ns for a, b in pairs], "x uftrace", 0.1)
+    show("  CPU", [a.cpu_ns / b.cpu_ns for a, b in pairs], "x uftrace")
     show("  CPU a call", [a.cpu_ns / calls for a, _ in pairs], "ns")
     shares = [discarded(*ours).cpu_ns / discarded(*theirs).cpu_ns for _ in runs]
-    show("  With the output thrown away", shares, "x uftrace")
+    show("  CPU with the output thrown away", shares, "x uftrace")
 
 
 def memory() -> None:

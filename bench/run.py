@@ -243,23 +243,29 @@ def functions() -> None:
     compare_calls("fib(33)", [programs / "fib_plain", 33], [programs / "fib_instrumented", 33], 1.4)
 
 
-def sqlite() -> None:
+def sqlite_programs() -> tuple[Path, Path]:
     plain, traced = BUILD / "bench" / "sqlite_plain", BUILD / "bench" / "sqlite_instrumented"
     flags_of: dict[Path, list[str]] = {plain: [], traced: ["-finstrument-functions"]}
     for program, flags in flags_of.items():
         if not program.exists():
             subprocess.check_call([ROOT / "bench" / "sqlite" / "build", program, "-O2", *flags])
+    return plain, traced
+
+
+def sqlite() -> None:
+    plain, traced = sqlite_programs()
     compare_calls("SQLite", [plain, 10_000], [traced, 10_000], None)
 
 
 def main() -> None:
-    from heap import heap  # These use the functions above.
+    from export import export  # These use the functions above.
+    from heap import heap
     from diff import diff
     from importing import importing
     from sample import sample
 
     every = recording, fibers, ring, latency, idle, footprint, reading, path, functions, sqlite
-    groups = {group.__name__: group for group in (*every, heap, diff, sample)}
+    groups = {group.__name__: group for group in (*every, heap, diff, sample, export)}
     groups["import"] = importing
     chosen = sys.argv[2:] or list(groups)
     if not set(chosen) <= set(groups):

@@ -31,7 +31,15 @@ def export(*options):
 
 
 def rows(text):
-    return json.loads(text, parse_constant=pytest.fail)["traceEvents"]
+    """The events, once it is known that each end names its begin."""
+    events, stacks = json.loads(text, parse_constant=pytest.fail)["traceEvents"], defaultdict(list)
+    for event in events:
+        if event["ph"] == "B":
+            stacks[event["tid"]].append(event["name"])
+        elif event["ph"] == "E":
+            assert event.get("name") == (stacks[event["tid"]].pop() or None)
+    assert not any(stacks.values())
+    return events
 
 
 @pytest.fixture(params=["tool", "recorder"])
@@ -58,17 +66,18 @@ def test_times_are_exact_whether_a_viewer_rounds_or_truncates(text):
     )
 
 
+def test_equal_times_rise_by_less_than_half_a_nanosecond():
+    play(["7 mark m"] * 300)
+    times = [row["ts"] * 1000 for row in rows(export()) if row["ph"] == "i"]
+    assert len(times) == 300 and times == sorted(set(times)) and 7 < times[0] < times[-1] < 7.5
+
+
 def test_every_event_has_ts_ahead_of_args(text):
     assert all("ts" in list(row)[: list([*row, "args"]).index("args")] for row in rows(text))
 
 
-def test_spans_are_only_paired_begins_and_unnamed_ends(text):
-    depths = defaultdict(int)
-    for row in rows(text):
-        assert row["ph"] in "MBEiC" and (row["ph"] != "E" or "name" not in row)
-        depths[row["tid"]] += (row["ph"] == "B") - (row["ph"] == "E")
-        assert depths[row["tid"]] >= 0
-    assert not any(depths.values())
+def test_spans_are_only_begins_and_ends_of_the_same_name(text):
+    assert {row["ph"] for row in rows(text)} == set("MBEiC")
 
 
 def test_text_is_escaped_for_both_viewers(text):

@@ -5,9 +5,11 @@ WISPI_PRIVATE void wispi_put_frame_step(void *context, const wispi_frame_step *s
     wispi_chrome *chrome = (wispi_chrome *)context;
     wispi_open_event(chrome, step->begins ? 'B' : 'E', step->time,
                      wispi_row_of_frames(chrome, step));
-    if (step->begins) {
+    if (step->begins || (step->name && !chrome->for_compass)) {
         WISPI_PUT(chrome, ",\"name\":");
         wispi_put_name(chrome, step->name);
+    }
+    if (step->begins) {
         WISPI_PUT(chrome, ",\"cat\":\"frame\",\"args\":{\"index\":");
         wispi_put_number(chrome, step->index);
         WISPI_PUT(chrome, "}");
@@ -32,45 +34,52 @@ WISPI_INTERNAL void wispi_chrome_begin(wispi_chrome *chrome, const wispi_trace *
     chrome->frames.context = chrome;
     wispi_reserve(&chrome->buffer, WISPI_CHROME_BUFFER);
     chrome->at = (char *)chrome->buffer.items;
+    wispi_stamp_time(chrome, 0);
     wispi_extend(&chrome->pids, sizeof(uint32_t), trace->processes.count);
-    wispi_extend(&chrome->titles, sizeof(wispi_phrase), trace->sites.ends.count);
+    wispi_extend(&chrome->titles, sizeof(wispi_phrase), 2 * trace->sites.ends.count);
     WISPI_PUT(chrome, "{\"traceEvents\":"); /* The first event has a bracket for its comma. */
     for (i = 0; i < trace->tracks.count; i++)
         if (!wispi_track_at(trace, i)->hidden)
             wispi_add_row(chrome, i, 0, 0);
 }
 
-/* Returns where it begins. */
-WISPI_PRIVATE char *wispi_put_title(wispi_chrome *chrome, const wispi_event *event)
+/* Returns where it begins. speedscope ignores an end that does not repeat its span's name, and
+ * Trace Compass one whose name is empty. */
+WISPI_PRIVATE char *wispi_put_title(wispi_chrome *chrome, uint32_t kind, uint32_t site,
+                                    wispi_bytes values)
 {
     wispi_builder scratch = wispi_build(chrome->scratch, sizeof chrome->scratch);
-    wispi_string name = wispi_label(chrome->trace, event->site, event->values, &scratch);
+    wispi_string name = wispi_label(chrome->trace, site, values, &scratch);
     wispi_string category =
-        wispi_trace_string(chrome->trace, wispi_site_at(chrome->trace, event->site)->category);
+        wispi_trace_string(chrome->trace, wispi_site_at(chrome->trace, site)->category);
     char *start;
-    if (event->kind == WISPI_NOTE)
+    if (kind == WISPI_NOTE)
         category = wispi_c_string("note");
     wispi_need(chrome, WISPI_LONGEST_ESCAPE * (name.size + category.size) + WISPI_CHROME_SLACK);
     start = chrome->at;
-    WISPI_PUT(chrome, ",\"name\":");
-    wispi_put_string(chrome, name);
-    if (category.size) {
+    if (kind != WISPI_END || name.size) {
+        WISPI_PUT(chrome, ",\"name\":");
+        wispi_put_string(chrome, name);
+    }
+    if (kind != WISPI_END && category.size) {
         WISPI_PUT(chrome, ",\"cat\":");
         wispi_put_string(chrome, category);
     }
     return start;
 }
 
-/* A span with no text of its own has the same title every time. */
-WISPI_INLINE void wispi_put_span_title(wispi_chrome *chrome, const wispi_event *begin)
+/* A span with no text of its own has the same two titles every time. */
+WISPI_INLINE void wispi_put_span_title(wispi_chrome *chrome, uint32_t kind, uint32_t site,
+                                       wispi_bytes values)
 {
-    wispi_phrase *title = WISPI_AT(wispi_phrase, chrome->titles, begin->site);
-    if (begin->values.at != begin->values.end) {
-        wispi_put_title(chrome, begin);
+    wispi_phrase *title =
+        WISPI_AT(wispi_phrase, chrome->titles, 2 * (size_t)site + (kind == WISPI_END));
+    if (values.at != values.end) {
+        wispi_put_title(chrome, kind, site, values);
         return;
     }
     if (WISPI_UNLIKELY(!title->size))
-        *title = wispi_keep_phrase(chrome, wispi_put_title(chrome, begin));
+        *title = wispi_keep_phrase(chrome, wispi_put_title(chrome, kind, site, values));
     wispi_put_phrase(chrome, *title);
 }
 
@@ -121,7 +130,7 @@ WISPI_PRIVATE void wispi_put_point(wispi_chrome *chrome, const wispi_event *even
     case WISPI_MARK:
     case WISPI_NOTE:
         wispi_open_event(chrome, 'i', event->time, wispi_row_of(chrome, event));
-        wispi_put_title(chrome, event);
+        wispi_put_title(chrome, event->kind, event->site, event->values);
         WISPI_PUT(chrome, "}");
         break;
     case WISPI_COUNTER:
@@ -129,7 +138,7 @@ WISPI_PRIVATE void wispi_put_point(wispi_chrome *chrome, const wispi_event *even
         if (!wispi_is_finite(value))
             break;
         wispi_open_event(chrome, 'C', event->time, wispi_row_of(chrome, event));
-        wispi_put_title(chrome, event);
+        wispi_put_title(chrome, event->kind, event->site, event->values);
         wispi_close_counter(chrome, "value", value);
         break;
     case WISPI_FRAME_BEGIN:
@@ -167,7 +176,7 @@ WISPI_INTERNAL void wispi_chrome_event(void *context, const wispi_event *event,
     wispi_chrome *chrome = (wispi_chrome *)context;
     if (event->kind == WISPI_BEGIN) {
         wispi_open_event(chrome, 'B', event->time, wispi_row_of(chrome, event));
-        wispi_put_span_title(chrome, event);
+        wispi_put_span_title(chrome, WISPI_BEGIN, event->site, event->values);
         WISPI_PUT(chrome, "}");
     } else if (event->kind != WISPI_END) {
         wispi_put_point(chrome, event);
@@ -175,8 +184,12 @@ WISPI_INTERNAL void wispi_chrome_event(void *context, const wispi_event *event,
     if (WISPI_UNLIKELY(count))
         wispi_put_tips(chrome, event, tips, count);
     if (event->kind == WISPI_END) {
+        bool has_details = event->values.at != event->values.end;
         wispi_open_event(chrome, 'E', event->time, wispi_row_of(chrome, event));
-        if (event->span->flags || event->values.at != event->values.end)
+        if (!chrome->for_compass)
+            wispi_put_span_title(chrome, WISPI_END, event->site,
+                                 has_details ? wispi_begin_values(event->values) : event->values);
+        if (has_details || event->span->flags)
             wispi_put_details(chrome, event);
         WISPI_PUT(chrome, "}");
     }
@@ -194,7 +207,7 @@ WISPI_PRIVATE void wispi_put_ending(wispi_chrome *chrome)
         WISPI_PUT(chrome, " events were lost\"}");
     }
     wispi_need(chrome, 0);
-    if (!chrome->events)
+    if (!chrome->has_events)
         WISPI_PUT(chrome, "[");
     if (chrome->for_compass) { /* It finds events by their braces alone. */
         WISPI_PUT(chrome, "\n]}\n");

@@ -23,17 +23,18 @@ typedef struct wispi_chrome {
     wispi_output *write;
     void *context;
     bool for_compass; /* Where the viewers differ, suit Trace Compass. */
-    bool failed, has_arguments;
+    bool failed, has_events, has_arguments;
     char *at;
-    wispi_array buffer;
-    uint64_t events;
-    int64_t last_time, earliest;
-    uint64_t stamped_us; /* The last time's whole microseconds, and their digits. */
-    char stamp[24];
+    wispi_array buffer; /* `write` may exchange it for another as large. */
+    int64_t last_time;
+    uint64_t ties; /* Earlier events at that time. */
+    /* How an event begins, up to the whole microseconds of the last time. */
+    char stamp[48];
     size_t stamp_size;
+    uint64_t stamped_time;
 
     wispi_array phrases;   /* Bytes. */
-    wispi_array titles;    /* wispi_phrase, by site. */
+    wispi_array titles;    /* wispi_phrase, by site: for a begin, then for an end. */
     wispi_array pids;      /* uint32_t, by process */
     wispi_array rows;      /* wispi_phrase: how each row's events name it. */
     wispi_map row_numbers; /* By lane and track, plus one. */

@@ -1,15 +1,12 @@
 /* Numbers, strings and the head of an event. */
 #include "chrome/writing.h"
 
-/* Trace Compass sorts this many events at a time, and may swap equal times across the seam. */
-enum { WISPI_COMPASS_BATCH = 65535 };
-
 WISPI_INTERNAL void wispi_flush_json(wispi_chrome *chrome)
 {
     char *start = (char *)chrome->buffer.items;
     if (!chrome->failed && !chrome->write(chrome->context, start, (size_t)(chrome->at - start)))
         chrome->failed = true;
-    chrome->at = start;
+    chrome->at = (char *)chrome->buffer.items;
 }
 
 /* Writes 20 bytes, and returns how many of them are digits. */
@@ -94,48 +91,22 @@ WISPI_INTERNAL wispi_phrase wispi_keep_phrase(wispi_chrome *chrome, char *start)
     return phrase;
 }
 
-/* Events that share the last time before a seam, and come after it, are a nanosecond late. */
-WISPI_PRIVATE int64_t wispi_avoid_seam(wispi_chrome *chrome, int64_t time)
+/* speedscope and Trace Compass may swap events of equal times. So the digits after the nanoseconds
+ * rise with each tie, in steps that begin large, and stay under half a nanosecond. */
+WISPI_INTERNAL char *wispi_put_tie(wispi_chrome *chrome, char *at)
 {
-    time = WISPI_MAX(time, chrome->earliest);
-    if (chrome->events % WISPI_COMPASS_BATCH == 0)
-        chrome->earliest = time + 1;
-    return time;
+    uint64_t ties = ++chrome->ties;
+    uint64_t digits = ties < 10 ? 20 + ties : ties < 100 ? 300 + ties : 4000000 + ties;
+    return at + wispi_spell_number(at, WISPI_MIN(digits, (uint64_t)4499999));
 }
 
-/* Both viewers multiply a double by 1000; one rounds and one truncates. A last digit of 2 makes
- * both exact. */
-WISPI_INTERNAL void wispi_open_event(wispi_chrome *chrome, char phase, int64_t time,
-                                     wispi_phrase row)
+WISPI_INTERNAL void wispi_stamp_time(wispi_chrome *chrome, int64_t time)
 {
     static const char head[] = ",\n{\"ph\":\"?\",\"ts\":";
-    uint64_t us;
-    unsigned ns;
-    char *at;
-    chrome->last_time = time;
-    chrome->events++;
-    if (chrome->for_compass)
-        time = wispi_avoid_seam(chrome, time);
-    us = (uint64_t)time / 1000;
-    ns = (unsigned)((uint64_t)time - us * 1000);
-    if (us != chrome->stamped_us || !chrome->stamp_size) {
-        chrome->stamped_us = us;
-        chrome->stamp_size = wispi_spell_number(chrome->stamp, us);
-    }
-    wispi_need(chrome, 0);
-    at = chrome->at;
-    WISPI_MEMCPY(at, head, sizeof head - 1);
-    if (WISPI_UNLIKELY(chrome->events == 1))
-        *at = '[';
-    at += sizeof head - 1;
-    at[-8] = phase;
-    WISPI_MEMCPY(at, chrome->stamp, sizeof chrome->stamp);
-    at += chrome->stamp_size;
-    at[0] = '.';
-    at[1] = (char)('0' + ns / 100);
-    at[2] = (char)('0' + ns / 10 % 10);
-    at[3] = (char)('0' + ns % 10);
-    at[4] = '2';
-    chrome->at = at + 5;
-    wispi_put_phrase(chrome, row);
+    uint64_t us = (uint64_t)time / 1000;
+    char *at = (char *)memcpy(chrome->stamp, head, sizeof head - 1) + sizeof head - 1;
+    at += wispi_spell_number(at, us);
+    *at++ = '.';
+    chrome->stamp_size = (size_t)(at - chrome->stamp);
+    chrome->stamped_time = us * 1000;
 }

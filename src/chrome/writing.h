@@ -16,8 +16,9 @@ WISPI_INTERNAL void wispi_put_name(wispi_chrome *chrome, uint32_t string);
 WISPI_INTERNAL void wispi_put_json_value(wispi_chrome *chrome, wispi_value value);
 /* Moves what was put since `start`, with no flush between, from the output to the phrases. */
 WISPI_INTERNAL wispi_phrase wispi_keep_phrase(wispi_chrome *chrome, char *start);
-WISPI_INTERNAL void wispi_open_event(wispi_chrome *chrome, char phase, int64_t time,
-                                     wispi_phrase row);
+/* Ends a time that equals the last. */
+WISPI_INTERNAL char *wispi_put_tie(wispi_chrome *chrome, char *at);
+WISPI_INTERNAL void wispi_stamp_time(wispi_chrome *chrome, int64_t time);
 
 /* ---- rows.c ---- */
 
@@ -57,6 +58,38 @@ WISPI_INLINE void wispi_put_phrase(wispi_chrome *chrome, wispi_phrase phrase)
     else
         WISPI_MEMCPY(chrome->at, bytes, phrase.size);
     chrome->at += phrase.size;
+}
+
+/* Both viewers multiply a double by 1000; one rounds and one truncates. A fourth decimal of 2 makes
+ * both exact. */
+WISPI_INLINE void wispi_open_event(wispi_chrome *chrome, char phase, int64_t time, wispi_phrase row)
+{
+    enum { phase_place = sizeof ",\n{\"ph\":\"" - 1 };
+    unsigned ns;
+    char *at;
+    if (WISPI_UNLIKELY((uint64_t)time - chrome->stamped_time >= 1000))
+        wispi_stamp_time(chrome, time);
+    ns = (unsigned)((uint64_t)time - chrome->stamped_time);
+    wispi_need(chrome, 0);
+    at = chrome->at;
+    WISPI_MEMCPY(at, chrome->stamp, sizeof chrome->stamp);
+    at[phase_place] = phase;
+    if (WISPI_UNLIKELY(!chrome->has_events))
+        *at = '[';
+    at += chrome->stamp_size;
+    at[0] = (char)('0' + ns / 100);
+    at[1] = (char)('0' + ns / 10 % 10);
+    at[2] = (char)('0' + ns % 10);
+    at[3] = '2';
+    if (WISPI_UNLIKELY(time == chrome->last_time && chrome->has_events)) {
+        chrome->at = wispi_put_tie(chrome, at + 3);
+    } else {
+        chrome->at = at + 4;
+        chrome->ties = 0;
+    }
+    chrome->has_events = true;
+    chrome->last_time = time;
+    wispi_put_phrase(chrome, row);
 }
 
 #endif
