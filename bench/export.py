@@ -6,7 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-from run import BUILD, MIB, RECORDING, RUNS, WISP, Usage, clear, loop, measure, show, sqlite_programs
+from run import BUILD, MIB, RECORDING, RUNS, WISP, Usage, clear, loop, measure, show
+from run import sqlite_programs
 
 FORMATS = "perfetto", "chrome", "tracecompass", "ctf", "callgrind", "pprof", "folded", "svg"
 MANY = int(os.environ.get("EXPORT_SPANS", "100000000"))

@@ -75,6 +75,19 @@ def test_refusals_name_what_would_work():
     assert "is not text" in on_terminal(80, "export", "--to", "perfetto", "-o", "-")[0]
 
 
+def test_json_that_is_being_read_is_never_replaced():
+    play("0 begin a; 1 end")
+    os.mkdir("all")
+    for name in "a.json", "all/b.json", "all/c.json":
+        wisp("export", "-o", name)
+    os.symlink("a.json", "link.json")
+    assert "a.json is being read" in refusal("a.json", "--to", "chrome")
+    assert "is being read" in refusal("a.json", "-o", "link.json")
+    assert "is being read" in refusal("all", "-o", "./all/c.json")
+    assert "wrote a.pftrace" in wisp("export", "a.json", "--to", "perfetto").stderr
+    assert "wrote all.json" in wisp("export", "all/", "--to", "chrome").stderr
+
+
 @pytest.mark.skipif(not os.path.exists("/dev/full"), reason="no /dev/full")
 @pytest.mark.parametrize("name", ["a.json", "a.json.gz", "a.pftrace", "a.tracecompass.json"])
 def test_a_full_disk_is_an_error(name):
@@ -193,4 +206,5 @@ def test_max_events_keeps_only_arrows_between_spans_that_stay(most):
 
 def test_ends_name_their_begins_on_fibers_and_in_async_spans():
     fiber_model.play("1 0 switch 7;2 0 item a;3 0 switch 8;4 0 async x 1;5 1 switch 7;6 1 end")
-    assert {"item a", "x", "(suspended)", "fiber 7"} <= {name for _, name, *_ in slices_in(rows(export()))}
+    names = {name for _, name, *_ in slices_in(rows(export()))}
+    assert {"item a", "x", "(suspended)", "fiber 7"} <= names

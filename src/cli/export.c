@@ -144,8 +144,8 @@ static void check_destination(const invocation *call, const exporter *chosen, co
     }
     if (content_at(name) == HOLDS_TRACE)
         fail("%s is a trace; give the export another name", name);
-    for (size_t i = 0; i < call->operand_count; i++)
-        if (is_same_file(name, call->operands[i]))
+    EACH (wispi_source, source, call->trace.sources)
+        if (is_same_file(name, file_of(source)->path))
             fail("%s is being read; give the export another name with -o", name);
 }
 
