@@ -12,6 +12,7 @@ import pytest
 from graphs import random_tasks
 from harness import counts, events, outline, pick, report, rounds, wisp, wisp_json
 from scripted import play, random_script
+from test_frames import UNEVEN
 
 
 def event(phase, ts, name=None, **more):
@@ -352,3 +353,11 @@ def test_a_round_trip_gives_the_same_answers(seed):
     wisp("export", "-o", "t.json")
     wisp("export", "t.json", "-o", "again.json")
     assert arrows("again.json") == arrows("t.json") != []
+
+
+def test_frames_come_back_as_frames():
+    play(UNEVEN)
+    wisp("export", "-o", "t.json")
+    before, after = (wisp_json("frames", path)["frames"] for path in ("trace.wisp", "t.json"))
+    assert pick(after, "index", "duration_ns") == pick(before, "index", "duration_ns") != []
+    assert report("t.json") == report()

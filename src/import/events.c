@@ -51,6 +51,14 @@ static bool make_number(wispi_value *value)
             parse_number(wispi_string_of(value->as.text, value->size), value));
 }
 
+static void add_with_value(importer *import, const sorted_record *record, wispi_value value)
+{
+    import->joined_args.count = 0;
+    put_value(&import->joined_args, 0, value);
+    add_record(&import->records, record,
+               bytes_in(&import->joined_args, 0, import->joined_args.count));
+}
+
 /* ---- Spans ---- */
 
 static void begin_span(importer *import, const sorted_record *begin, wispi_bytes args)
@@ -74,10 +82,43 @@ static void close_holes(imported_thread *thread)
     char *bytes = thread->open_args.items;
     thread->open_args.count = 0;
     EACH (open_span, span, thread->open) {
-        memmove(bytes + thread->open_args.count, bytes + span->args, span->record.args_size);
+        if (bytes)
+            memmove(bytes + thread->open_args.count, bytes + span->args, span->record.args_size);
         span->args = thread->open_args.count;
         thread->open_args.count += span->record.args_size;
     }
+}
+
+static bool starts_with(wispi_string text, const char *start)
+{
+    return text.size >= strlen(start) && !memcmp(text.bytes, start, strlen(start));
+}
+
+/* Wisp's export shows frames as the spans of a made-up thread. False if this is not one. */
+static bool restore_frame(importer *import, const imported_thread *thread, const open_span *span,
+                          wispi_bytes args)
+{
+    uint32_t category = imported_site_at(import, span->record.site)->category;
+    if (!wispi_same(wispi_string_at(&import->strings, category), wispi_c_string("frame")) ||
+        !starts_with(wispi_string_at(&import->strings, thread->name), "Frames: "))
+        return false;
+    wispi_value index = find_arg(import, args, "index"), remark = find_arg(import, args, "wisp");
+    if (index.type != WISPI_INT)
+        return false;
+    bool has_end = span->record.end != NEVER_ENDS &&
+                   (!wispi_is_text(remark) ||
+                    starts_with(wispi_string_of(remark.as.text, remark.size), "begin"));
+    sorted_record begin = span->record, end = span->record;
+    begin.kind = WISPI_FRAME_BEGIN;
+    end.kind = WISPI_FRAME_END;
+    begin.end = begin.time;
+    end.time = end.end;
+    end.order = end.extra;
+    begin.extra = end.extra = index.as.bits;
+    fill_place(&import->records, span->place, &begin, (wispi_bytes){0});
+    if (has_end)
+        add_with_value(import, &end, wispi_uint((uint64_t)begin.time));
+    return true;
 }
 
 static void close_span(importer *import, imported_thread *thread, open_span *span,
@@ -92,7 +133,8 @@ static void close_span(importer *import, imported_thread *thread, open_span *spa
     }
     span->record.end = end->time;
     span->record.extra = end->order;
-    fill_place(&import->records, span->place, &span->record, args);
+    if (!args.at || !restore_frame(import, thread, span, args))
+        fill_place(&import->records, span->place, &span->record, args);
     thread->live_args -= span->record.args_size;
     open_span *top = WISPI_AT(open_span, thread->open, --thread->open.count);
     if (span == top)
@@ -139,8 +181,7 @@ static bool is_total_of_clang(const importer *import, const sorted_record *span,
     if (span->time)
         return false;
     wispi_string name = name_of_site(import, span->site);
-    return name.size > 6 && !memcmp(name.bytes, "Total ", 6) &&
-           wispi_is_number(find_arg(import, args, "avg ms"));
+    return starts_with(name, "Total ") && wispi_is_number(find_arg(import, args, "avg ms"));
 }
 
 /* Chromium gives a span that has not ended no duration, or -1. */
@@ -201,10 +242,7 @@ static void add_counters(importer *import, const json_event *event, sorted_recor
         }
         record->kind = WISPI_COUNTER;
         record->site = site_of_series(import, event, key);
-        import->joined_args.count = 0;
-        put_value(&import->joined_args, key, value);
-        add_record(&import->records, record,
-                   bytes_in(&import->joined_args, 0, import->joined_args.count));
+        add_with_value(import, record, value);
     }
 }
 

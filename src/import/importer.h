@@ -16,7 +16,7 @@
 enum { MOST_THREADS = 1 << 18, MOST_SEARCHED = 512 /* As deep as Perfetto's stacks go. */ };
 
 /* Kinds of record, beside the format's kinds of event. For a WISPI_BEGIN, `extra` is the order of
- * its E. For async spans and flows, it is the id. */
+ * its E. For async spans and flows, it is the id, and for a frame its number. */
 enum { COMPLETE_SPAN = 64 };
 
 /* A pid or tid: a number, or else a string. */

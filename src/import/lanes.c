@@ -77,15 +77,14 @@ static void place_record(lane_layout *layout, const sorted_record *record, wispi
         return;
     }
     chunk_stream *lane = lane_at(layout, 0);
-    wispi_value value = wispi_uint(record->extra);
-    uint32_t key;
+    wispi_value values[2] = {wispi_uint(record->extra)};
+    uint32_t key, count = record->kind == WISPI_FRAME_END ? 2 : record->kind != WISPI_MARK;
     end_spans_before(layout, lane, record);
-    if (record->kind == WISPI_COUNTER)
-        take_event_arg(&args, &key, &value);
+    if (record->kind == WISPI_COUNTER || record->kind == WISPI_FRAME_END)
+        take_event_arg(&args, &key, values + count - 1);
     if (record->kind == WISPI_ASYNC_END)
         write_args(layout, lane, record, args);
-    write_event(&layout->writer, lane, record->kind, record->time, record->site, &value,
-                record->kind != WISPI_MARK);
+    write_event(&layout->writer, lane, record->kind, record->time, record->site, values, count);
     if (record->kind == WISPI_ASYNC_BEGIN)
         write_args(layout, lane, record, args);
 }
