@@ -6,9 +6,10 @@ import xml.etree.ElementTree as xml
 from pathlib import Path
 
 import pytest
+import spec_reader as spec
 from harness import pick, wisp, wisp_json
 from heaps import example, heap, record, write_heap
-from probed import of_every_kind
+from probed import Trace, of_every_kind
 from scripted import in_turn, play, word
 from test_bad_input import refusal
 
@@ -69,6 +70,15 @@ def test_a_real_heap_agrees_with_wisp_heap():
     record(example("hello"))
     assert heap()["runtime_bytes"]
     assert "Nothing leaked" in refusal("export", "-o", "out.svg", "--profile", "leaks")
+
+
+def test_a_pool_stands_for_blocks_with_no_stack():
+    trace = Trace(None)
+    trace.event(1, 10, spec.ALLOC, trace.site("arena"), 0x10, 64)
+    trace.event(1, 20, spec.ALLOC, trace.site("slab"), 0x10, 8, trace.stack("main:3"))
+    trace.save()
+    assert folded() == {"arena": 64, "main": 8}
+    assert folded("--profile", "leaks", "--name", "slab") == {"slab": 8}
 
 
 def test_within_chooses_samples():

@@ -33,9 +33,9 @@ typedef struct graph {
     wispi_array text;
 } graph;
 
-static function *function_at(const graph *all, uint32_t number)
+static function *function_at(graph *all, uint32_t number)
 {
-    return WISPI_AT(function, all->functions, number);
+    return item_at(&all->functions, sizeof(function), number);
 }
 
 static uint32_t number_of(wispi_strings *keys, uint32_t a, uint32_t b, uint32_t c)
@@ -53,15 +53,16 @@ static uint32_t function_of(graph *all, const call_path *path)
     function found = {path->name, site->file, is_frame ? site->category : module, site->line, 0};
     uint32_t number = 1 + number_of(&all->function_keys, found.name, is_frame ? found.file : 0,
                                     is_frame ? found.module : 0);
-    if (number == all->functions.count)
-        *WISPI_PUSH(function, all->functions) = found;
+    bool is_new = number >= all->functions.count;
     function *known = function_at(all, number);
+    if (is_new)
+        *known = found;
     if (site->file == known->file && site->line && site->line < known->line)
         known->line = site->line;
     return number;
 }
 
-static uint32_t line_of(const graph *all, const call_path *path, uint32_t number)
+static uint32_t line_of(graph *all, const call_path *path, uint32_t number)
 {
     const wispi_site_info *site = wispi_site_at(all->trace, path->site);
     const function *known = function_at(all, number);
@@ -88,7 +89,6 @@ static void add_paths(graph *all)
         if (all->built->kind != PROFILE_TIME)
             calls[path_at(tree, number)->parent] += calls[number];
     }
-    wispi_extend(&all->functions, sizeof(function), 1);
     for (uint32_t number = 1; number < tree->paths.count; number++) {
         const call_path *path = path_at(tree, number);
         uint32_t caller = functions[path->parent];

@@ -272,7 +272,7 @@ static void put_heap(ctf_writer *writer)
             *WISPI_PUSH(allocator, allocators) = allocator_of(writer, origin_at(&blocks, i));
         allocator by = {.is_wanted = change->is_chosen && accepts_every_frame(writer->filter)};
         if (change->fate != BLOCK_UNKNOWN)
-            by = *WISPI_AT(allocator, allocators, change->origin);
+            by = *(allocator *)item_at(&allocators, sizeof by, change->origin);
         if (by.is_wanted && change->time <= writer->filter->range.to)
             put_block(writer, change, heap_at(&blocks, change->heap)->pool, by);
     }
