@@ -39,6 +39,8 @@ typedef struct wispi_chrome {
     wispi_array rows;      /* wispi_phrase: how each row's events name it. */
     wispi_map row_numbers; /* By lane and track, plus one. */
     wispi_map frame_rows;  /* By process and set, plus one. */
+    uint64_t last_row_key;
+    wispi_phrase last_row;
     wispi_viewer_ids ids;
     wispi_frame_slices frames;
     char scratch[WISPI_MAX_RENDERED];

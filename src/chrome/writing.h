@@ -5,7 +5,7 @@
 #include "chrome/chrome.h"
 
 /* Every string makes sure of room for itself and for this much punctuation and numbers after it. */
-enum { WISPI_CHROME_SLACK = 512, WISPI_LONGEST_ESCAPE = 6, WISPI_SHORT_PHRASE = 64 };
+enum { WISPI_CHROME_SLACK = 512, WISPI_LONGEST_ESCAPE = 6, WISPI_SHORT_PHRASE = 32 };
 
 /* ---- json.c ---- */
 
@@ -28,10 +28,15 @@ WISPI_INTERNAL wispi_phrase wispi_row_of_frames(wispi_chrome *chrome, const wisp
 
 WISPI_INLINE wispi_phrase wispi_row_of(wispi_chrome *chrome, const wispi_event *event)
 {
-    uint32_t number = wispi_map_get(&chrome->row_numbers, wispi_key(event->lane, event->track));
-    if (WISPI_UNLIKELY(!number))
-        number = wispi_add_row(chrome, event->track, event->lane, event->time);
-    return *WISPI_AT(wispi_phrase, chrome->rows, number - 1);
+    uint64_t key = wispi_key(event->lane, event->track);
+    if (key != chrome->last_row_key || !chrome->last_row.size) {
+        uint32_t number = wispi_map_get(&chrome->row_numbers, key);
+        if (WISPI_UNLIKELY(!number))
+            number = wispi_add_row(chrome, event->track, event->lane, event->time);
+        chrome->last_row_key = key;
+        chrome->last_row = *WISPI_AT(wispi_phrase, chrome->rows, number - 1);
+    }
+    return chrome->last_row;
 }
 
 #define WISPI_PUT(chrome, literal) wispi_put(chrome, literal, sizeof(literal) - 1)

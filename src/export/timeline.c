@@ -14,6 +14,7 @@ struct timeline {
     const trace_filter *filter;
     const timeline_reader *reader;
     bool has_flows;
+    bool is_direct; /* Every begin and end goes to the reader as it is. */
     event_taker *take;
     wispi_arrows arrows;
     event_budget budget;
@@ -68,6 +69,11 @@ static void run_pass(timeline *line, const char *activity, event_taker *take)
     find_due(line);
     open_cursor(&cursor, line->filter, activity, line->has_flows);
     while (!*line->reader->failed && (event = next_event(&cursor, &seen))) {
+        if (line->is_direct && (event->kind == WISPI_BEGIN || event->kind == WISPI_END) &&
+            event->time <= line->due) {
+            line->reader->write(line->reader->context, event, NULL, 0);
+            continue;
+        }
         /* Only now is it known that the heap is worth a pass. */
         if (WISPI_UNLIKELY(event->kind == WISPI_ALLOC) && !line->heaps.is_read) {
             read_heap_sizes(&line->heaps, line->filter, event->time);
@@ -141,6 +147,7 @@ void read_timeline(const export_request *request, const timeline_reader *reader)
         dropped_arrows =
             wispi_arrows_plan(&line.arrows, line.filter->range, line.budget.most_arrows);
     }
+    line.is_direct = !line.has_flows && !line.budget.is_exceeded && !is_filtering(line.filter);
     run_pass(&line, "Exporting", hand_on);
     wispi_arrows_end(&line.arrows);
     if (!*reader->failed)

@@ -27,6 +27,8 @@ static const struct question {
 } questions[] = {
     {&export_command, "--to chrome -o -"},
     {&export_command, "--to chrome -o - --from 20ns --until 1ms"},
+    {&export_command, "--to perfetto -o -"},
+    {&export_command, "--to tracecompass -o - --max-events 9"},
     {&events_command, "--json --overhead"},
     {&events_command, "--arg n>0 --from 5ns"},
     {&info_command, ""},
