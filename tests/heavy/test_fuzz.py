@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from graphs import random_tasks
-from harness import ROOT, run, trace, wisp
+from harness import BUILD, ROOT, run, trace, wisp
 from instrumented import Way
 from probed import of_every_kind
 from scripted import play, random_script
@@ -33,6 +33,7 @@ def build():
     files = [path for path in files if str(path.relative_to(source)) not in LEFT_OUT]
     files += [source / "cli" / f"{name}.c" for name in COMMANDS.split()]
     files.append(ROOT / "tests" / "fuzz" / "reader.c")
+    files.append(BUILD / "embedded/flame_graph_script.c")
     flags = "-O1 -g1 -D_GNU_SOURCE -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all"
     includes = ["-DHAVE_ZSTD=1", "-I", source, "-I", ROOT / "include"]
     run("clang", *flags.split(), *includes, *files, "-lm", "-lzstd", "-o", "reader", timeout=400)
