@@ -3,7 +3,7 @@
 #include "base/memory.h"
 #include "base/message.h"
 
-#ifdef HAVE_ZLIB
+#if HAVE_ZLIB
 
 #define ZLIB_CONST
 #include <stdlib.h>

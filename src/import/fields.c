@@ -1,6 +1,6 @@
 #include "import/fields.h"
 
-#ifdef HAVE_YAJL
+#if HAVE_YAJL
 
 enum {
     OTHER_FIELD,

@@ -29,7 +29,7 @@ typedef struct json_reader {
     json_level levels[DEEPEST_JSON + 1];
 } json_reader;
 
-#ifdef HAVE_YAJL
+#if HAVE_YAJL
 #include <yajl/yajl_parse.h>
 
 /* Their context is a json_reader. */

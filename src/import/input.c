@@ -28,7 +28,7 @@ void open_input(input_file *input, const import_request *request)
     input->offset = 0;
 }
 
-#ifdef HAVE_ZLIB
+#if HAVE_ZLIB
 #include <zlib.h>
 
 struct inflater {

@@ -58,7 +58,7 @@ static bool find_start(const json_text *text, size_t *start)
     return opens_json(bytes[*start]);
 }
 
-#ifdef HAVE_YAJL
+#if HAVE_YAJL
 
 static yajl_handle new_parser(json_reader *reader, const char *opening)
 {
