@@ -18,17 +18,20 @@ static value_kind kind_of(const cli_option *option)
 
 static bool takes_files(const command *given)
 {
-    return strstr(given->operands, "FILE");
+    return strstr(given->operands, "FILE") || strstr(given->operands, "OLD");
 }
 
-/* The words in lower case among the operands, which stand for themselves. */
+/* The words in lower case among the operands, which stand for themselves, but for options. */
 static void put_keywords(const command *given)
 {
     static const char letters[] = "abcdefghijklmnopqrstuvwxyz";
     const char *gap = "";
-    for (const char *word = given->operands; (word = strpbrk(word, letters)); gap = " ") {
+    for (const char *word = given->operands; (word = strpbrk(word, letters));) {
         int size = (int)strspn(word, letters);
-        printf("%s%.*s", gap, size, word);
+        if (word == given->operands || word[-1] != '-') {
+            printf("%s%.*s", gap, size, word);
+            gap = " ";
+        }
         word += size;
     }
 }

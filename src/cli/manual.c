@@ -39,6 +39,8 @@ static const char closing[] =
     "If monotonic, use the system's clock and not the processor's.\n"
     ".SH EXIT STATUS\n"
     "0 when done, and 2 for bad usage or input that cannot be read.\n"
+    "1 for a regression with \\fB\\-\\-fail\\-above\\fR, "
+    "or a leak with \\fB\\-\\-fail\\-on\\-leak\\fR.\n"
     "\\fBwisp record\\fR exits as the program did: with 128 plus the signal if it was killed,\n"
     "and with 126 or 127 if it could not run.\n"
     ".SH EXAMPLES\n"
