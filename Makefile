@@ -32,6 +32,7 @@ test-all:
 stress:
 	@scripts/install-packages build test heavy
 	@$(MAKE) all
+	@$(call build_preset,sanitize)
 	STRESS=1 pytest -q -p no:cacheprovider $$(grep -rlE 'STRESS|import.* rounds' tests --include='test_*.py')
 
 lint:

@@ -61,7 +61,7 @@ optional_library(
 
 optional_library(
   wisp_core ZLIB
-  FOR "gzipped JSON, and Perfetto's and pprof's compression"
+  FOR "gzipped JSON, pprof, and Perfetto's compression"
   HEADER zlib.h
   LIBRARIES z)
 optional_library(

@@ -19,10 +19,21 @@ foreach(source ${programs})
   endif()
 endforeach()
 
-# The heavy tests link these with libFuzzer. Here they are only compiled, for lint to see.
+# Only the preset "sanitize" can link these. Apple's Clang has no libFuzzer.
+add_custom_target(fuzzers)
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
-  add_library(test_fuzz_reader OBJECT fuzz/reader.c fuzz/importer.c)
-  target_link_libraries(test_fuzz_reader PRIVATE wisp_parts)
+  # An archive, so that a fuzzer can stand in for some of the tool's files.
+  add_library(test_tool STATIC EXCLUDE_FROM_ALL $<TARGET_OBJECTS:wisp>)
+  target_link_libraries(test_tool PUBLIC wisp_core)
+  add_dependencies(test_tool wisp)
+  foreach(name reader importer)
+    add_library(test_fuzz_${name} OBJECT fuzz/${name}.c)
+    target_link_libraries(test_fuzz_${name} PRIVATE wisp_parts)
+    add_executable(fuzz_${name} EXCLUDE_FROM_ALL $<TARGET_OBJECTS:test_fuzz_${name}>)
+    target_link_libraries(fuzz_${name} PRIVATE test_tool)
+    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+    add_dependencies(fuzzers fuzz_${name})
+  endforeach()
 endif()
 
 # The tests of back ends build their own programs. These too are only compiled, for lint to see.

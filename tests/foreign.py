@@ -1,14 +1,18 @@
 """Builds the project for another system, and writes traces of programs that cannot run here."""
 
+import json
 import re
+import shutil
 from pathlib import Path
 
 import spec_reader as spec
-from harness import ROOT, run
+from harness import BUILD, ROOT, run
 from spec_reader import write_chunk, write_event, write_file
 
 ZIG = ROOT / "build/tools/zig/bin/zig"
 MODULE = 8
+OPTIONAL = dict(libdw="-ldw -lelf -lstdc++", zstd="-lzstd", zlib="-lz", yajl="-lyajl")
+OPTIONAL.update(sqlite="-lsqlite3")
 
 
 def configure(folder, *options, **settings):
@@ -19,6 +23,25 @@ def configure(folder, *options, **settings):
 def cross_build(folder, toolchain, *options, targets):
     configure(folder, "--toolchain", ROOT / f"cmake/toolchains/{toolchain}.cmake", *options)
     run("cmake", "--build", folder, "--target", *targets, timeout=500)
+
+
+def build_without(library, folder):
+    """The native tool. Only what asks for the library is compiled again, with CMake's flags."""
+    off = f"-DWISP_WITH_{library.upper()}=OFF"
+    assert f"without {library}" in configure(folder, off, "-DCMAKE_EXPORT_COMPILE_COMMANDS=1").stdout
+    objects = []
+    for step in json.loads((folder / "compile_commands.json").read_text()):
+        output, source = re.search(r"-o (\S+)", step["command"])[1], Path(step["file"])
+        if re.match("CMakeFiles/wisp(_core)?.dir", output):
+            # What is embedded has no source yet.
+            is_affected = source.exists() and f"HAVE_{library.upper()}" in source.read_text()
+            objects.append((folder if is_affected else BUILD) / output)
+            if is_affected:
+                run("sh", "-c", step["command"], cwd=folder)
+    others = " ".join(flags for name, flags in OPTIONAL.items() if name != library).split()
+    run("cc", *objects, BUILD / "libwisp_parts.a", *others, "-pthread", "-lm", "-o", folder / "wisp")
+    shutil.copy(BUILD / "libwisp-preload.so", folder)
+    return folder / "wisp"
 
 
 def addresses(program, *names, nm="llvm-nm"):

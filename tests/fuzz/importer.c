@@ -1,5 +1,5 @@
 /* A libFuzzer target: each input is imported, and what comes out must be a faultless trace.
- * It stands in for base/message.c. heavy/test_import_fuzz.py builds it. */
+ * It stands in for base/message.c. heavy/test_import_fuzz.py runs it. */
 #include "base/memory.h"
 #include "base/message.h"
 #include "base/system.h"

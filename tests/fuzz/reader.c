@@ -1,5 +1,5 @@
 /* A libFuzzer target: each input is a trace file, which the tool's own commands read.
- * It stands in for base/message.c and trace/naming.c. heavy/test_fuzz.py builds it. */
+ * It stands in for base/message.c and trace/naming.c. heavy/test_fuzz.py runs it. */
 #include "base/message.h"
 #include "cli/command.h"
 #include "decode/pack.h"

@@ -7,26 +7,12 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import ROOT, rounds, run
+from harness import BUILD, rounds, run
 from test_import import FORMS, event, save, span, write
 
 SECONDS = int(os.environ.get("FUZZ_SECONDS", rounds(4, 300)))
 ROUND = 20  # A refusal leaks, so the process is replaced now and then.
 LIMITS = "-timeout=20 -malloc_limit_mb=200 -rss_limit_mb=3072 -max_len=5000 -detect_leaks=0"
-NEEDED = "format/[ct]*.c decode/*.c base/memory.c base/progress.c base/system_posix.c"
-
-
-def build():
-    """Only the importer is instrumented, which saves most of the time."""
-    source = ROOT / "src"
-    flags = "-g1 -D_GNU_SOURCE -DHAVE_YAJL=1 -DHAVE_ZLIB=1 -fno-sanitize-recover=all".split()
-    flags += ["-I", source, "-I", ROOT / "include"]
-    for name, patterns in ("needed.c", NEEDED), ("importer.c", "import/*.c"):
-        files = [path for pattern in patterns.split() for path in sorted(source.glob(pattern))]
-        write("".join(f'#include "{path}"\n' for path in files), name)
-    run("clang", *flags, "-c", "needed.c")
-    flags += ["-fsanitize=fuzzer,address,undefined", ROOT / "tests/fuzz/importer.c"]
-    run("clang", *flags, "importer.c", "needed.o", "-lyajl", "-lz", "-lm", "-o", "importer")
 
 
 def sow():
@@ -49,11 +35,10 @@ def sow():
 @pytest.mark.skipif(sys.platform != "linux", reason="Apple's Clang has no libFuzzer")
 def test_no_input_harms_the_importer():
     sow()
-    build()
     for done in range(0, SECONDS, ROUND):
         seconds, seed = min(ROUND, SECONDS - done), int(os.environ.get("FUZZ_SEED", 1)) + done
         result = run(
-            Path("importer").resolve(),
+            BUILD / "sanitize/tests/fuzz_importer",
             *f"{LIMITS} -max_total_time={seconds} -seed={seed} corpus".split(),
             env={"ASAN_OPTIONS": "detect_leaks=0:quarantine_size_mb=32", "TMPDIR": "."},
             status=None,

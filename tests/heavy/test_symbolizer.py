@@ -1,6 +1,5 @@
 """Names from llvm-symbolizer: for PE, for Mach-O, and for ELF in a tool without libdw."""
 
-import json
 import os
 import re
 import shutil
@@ -9,8 +8,8 @@ from pathlib import Path
 
 import pytest
 import wine
-from foreign import ZIG, addresses, configure, save_calls, save_samples
-from harness import BUILD, ROOT, WISP, counts, run, spans, wisp
+from foreign import ZIG, addresses, build_without, configure, save_calls, save_samples
+from harness import ROOT, WISP, counts, run, spans, wisp
 from test_names import APP, CALLS, HOMES, SOURCES, build, check_app, place_of
 
 FUNCTIONS = ["main", "hidden", "util_step"]
@@ -156,21 +155,7 @@ def test_damaged_headers_are_refused(pe):
 
 @pytest.fixture(scope="module")
 def without_libdw(tmp_path_factory):
-    """Only what asks for libdw is compiled again, with the flags that CMake gives it."""
-    folder = tmp_path_factory.mktemp("without")
-    said = configure(folder, "-DWISP_WITH_LIBDW=OFF", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON").stdout
-    assert "without libdw" in said
-    objects = []
-    for step in json.loads((folder / "compile_commands.json").read_text()):
-        output = re.search(r"-o (\S+)", step["command"])[1]
-        if re.match("CMakeFiles/wisp(_core)?.dir", output):
-            is_affected = "HAVE_LIBDW" in Path(step["file"]).read_text()
-            objects.append((folder if is_affected else BUILD) / output)
-            if is_affected:
-                run("sh", "-c", step["command"], cwd=folder)
-    run("cc", *objects, BUILD / "libwisp_parts.a", "-pthread", "-lm", "-o", folder / "wisp")
-    shutil.copy(BUILD / "libwisp-preload.so", folder)
-    return folder / "wisp"
+    return build_without("libdw", tmp_path_factory.mktemp("without"))
 
 
 @pytest.mark.parametrize("flags", ["-O0", "-O2 -flto -no-pie"])
