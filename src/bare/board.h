@@ -16,7 +16,7 @@
 typedef uint32_t __attribute__((may_alias)) wispi_word;
 
 /* What a slot is used for. */
-enum { WISPI_FREE, WISPI_OPEN, WISPI_FIBERS, WISPI_FULL, WISPI_NAMES };
+enum { WISPI_VACANT, WISPI_OPEN, WISPI_FIBERS, WISPI_FULL, WISPI_NAMES };
 
 /* Keys of frames that are not in the trace. From WISPI_FIRST_ID on, a key is a site. */
 enum {

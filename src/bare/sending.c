@@ -57,7 +57,7 @@ WISPI_INLINE int wispi_send_chunk(wispi_head *head)
     error = wispi_hand_over(chunk, size);
     head->sent = error ? 0 : size;
     if (!error && head->use == WISPI_FULL) {
-        head->use = WISPI_FREE;
+        head->use = WISPI_VACANT;
         wispi_board.until_repeat--;
     }
     return error;
