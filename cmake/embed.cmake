@@ -18,6 +18,7 @@ endif()
 
 set(embed_script "${CMAKE_CURRENT_LIST_FILE}")
 
+# The source that it makes goes into embedded/ in the build folder.
 function(embed_file target name file)
   get_filename_component(input "${file}" ABSOLUTE)
   set(output "${CMAKE_CURRENT_BINARY_DIR}/embedded/${name}.c")

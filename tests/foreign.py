@@ -28,7 +28,8 @@ def cross_build(folder, toolchain, *options, targets):
 def build_without(library, folder):
     """The native tool. Only what asks for the library is compiled again, with CMake's flags."""
     off = f"-DWISP_WITH_{library.upper()}=OFF"
-    assert f"without {library}" in configure(folder, off, "-DCMAKE_EXPORT_COMPILE_COMMANDS=1").stdout
+    said = configure(folder, off, "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON").stdout
+    assert f"without {library}" in said
     objects = []
     for step in json.loads((folder / "compile_commands.json").read_text()):
         output, source = re.search(r"-o (\S+)", step["command"])[1], Path(step["file"])
@@ -39,7 +40,8 @@ def build_without(library, folder):
             if is_affected:
                 run("sh", "-c", step["command"], cwd=folder)
     others = " ".join(flags for name, flags in OPTIONAL.items() if name != library).split()
-    run("cc", *objects, BUILD / "libwisp_parts.a", *others, "-pthread", "-lm", "-o", folder / "wisp")
+    objects.append(BUILD / "libwisp_parts.a")
+    run("cc", *objects, *others, "-pthread", "-lm", "-o", folder / "wisp")
     shutil.copy(BUILD / "libwisp-preload.so", folder)
     return folder / "wisp"
 

@@ -1,5 +1,6 @@
 """Names from llvm-symbolizer: for PE, for Mach-O, and for ELF in a tool without libdw."""
 
+import json
 import os
 import re
 import shutil
