@@ -274,7 +274,8 @@ static WISPI_NOINLINE uint32_t stack_from(wispi_stream *stream, uintptr_t return
 
 __attribute__((constructor)) static void offer_stacks(void)
 {
-    WISPI_STORE(&wispi_process.stack_from, stack_from);
+    static const wispi_unwinder unwinder = {stack_from};
+    WISPI_STORE(&wispi_process.unwinder, &unwinder);
 }
 
 #else

@@ -4,8 +4,8 @@
 /* Only the preloaded library can see past the caller. */
 WISPI_PRIVATE uint32_t wispi_stack_of_call(wispi_stream *stream, uintptr_t return_address)
 {
-    uint32_t (*stack_from)(wispi_stream *, uintptr_t) = WISPI_LOAD(&wispi_process.stack_from);
-    uint32_t stack = stack_from ? stack_from(stream, return_address) : 0;
+    const wispi_unwinder *unwinder = WISPI_LOAD(&wispi_process.unwinder);
+    uint32_t stack = unwinder ? unwinder->stack_from(stream, return_address) : 0;
     uintptr_t call = return_address - 1;
     return stack ? stack : wispi_number_stack(stream, &call, 1);
 }

@@ -125,6 +125,12 @@ typedef struct wispi_unshared {
     uint32_t fibers_made;
 } wispi_unshared;
 
+/* A struct, since in MSVC's C the atomics cannot take a pointer to a function. */
+typedef struct wispi_unwinder {
+    /* Numbers the stack that a return address is the top of, or gives zero. */
+    uint32_t (*stack_from)(wispi_stream *stream, uintptr_t return_address);
+} wispi_unwinder;
+
 typedef struct wispi_process_state {
     uint32_t awake; /* The only field that is read without the lock. */
     wispi_unshared *unshared;
@@ -137,8 +143,7 @@ typedef struct wispi_process_state {
     uint32_t has_blocks; /* Some allocation has been. */
     uint32_t stacks, unloads;
     struct wispi_memo *stack_numbers;
-    /* Numbers the stack that a return address is the top of, or gives zero. May be NULL. */
-    uint32_t (*stack_from)(wispi_stream *stream, uintptr_t return_address);
+    const wispi_unwinder *unwinder; /* May be NULL. */
     uintptr_t tickets;
     size_t buffer_used;
     char categories[WISPI_MAX_CATEGORIES];

@@ -184,6 +184,8 @@ bool can_find_rules(void)
 
 unwind_rule rule_at(binary *file, uint64_t address)
 {
-    return HAVE_LIBDW && file && file->elf ? elf_rule_at(file->elf, address)
-                                           : (unwind_rule){.kind_and_offset = RULE_UNKNOWN};
+    /* Unoptimised, Clang would keep the dead call in a ?: that gives a struct. */
+    if (HAVE_LIBDW && file && file->elf)
+        return elf_rule_at(file->elf, address);
+    return (unwind_rule){.kind_and_offset = RULE_UNKNOWN};
 }
