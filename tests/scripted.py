@@ -1,6 +1,7 @@
 """Traces whose times are exact, played from scripts."""
 
 import random
+from collections import Counter
 
 from harness import program, run
 
@@ -20,6 +21,26 @@ def in_turn(name, durations, start=0):
     for duration in durations:
         yield from (f"{start} begin {name}", f"{start + duration} end")
         start += duration
+
+
+def many_paths(spans, depth=50):
+    """A script of random stacks, and each path's self time. Two threads never leave `main`."""
+    dice, lines, own = random.Random(1), [], Counter()
+    for thread in range(2):
+        now = 0
+        lines += ["0 thread", f"0 name t{thread}", "0 begin main"]
+        for _ in range(spans // 2 // depth):
+            path = "main"
+            for name in dice.choices("abcdefgh", k=depth):
+                lines.append(f"{now} begin {name}")
+                path += ";" + name
+                own[path] = own.get(path, 0) + 1
+                now += 1
+            lines += [f"{now} end"] * depth
+            own["main"] += 3
+            now += 3
+        lines += [f"{now} end", f"{now} leave"]
+    return lines, own
 
 
 def random_script(seed, steps, threads=2):

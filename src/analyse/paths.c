@@ -1,27 +1,19 @@
 #include "analyse/paths.h"
 
+#include "analyse/path_builder.h"
 #include "base/memory.h"
 #include "base/names.h"
-#include "decode/render.h"
-#include "trace/ordered.h"
-#include "trace/scan.h"
 #include "trace/stacks.h"
 
 #include <stdlib.h>
+
+enum { MOST_SCANNED = 1 << 18 };
 
 typedef struct tally {
     uint64_t count, total, max, overhead;
     uint32_t site;
     bool is_seen;
 } tally;
-
-typedef struct builder {
-    const paths_request *request;
-    wispi_array tallies; /* tally, by a worker's paths. */
-    call_tree tree;      /* Each path is after its parent, in no other order. */
-    wispi_map numbers;   /* By parent and name. */
-    wispi_map innermost; /* By track and lane, when reading in order. */
-} builder;
 
 /* A piece that is carried on adds only its time. */
 static inline void add_piece(tally *sum, uint32_t site, int64_t ns, int64_t overhead)
@@ -40,26 +32,24 @@ static inline void count_call(tally *sum, int64_t ns)
     sum->max = WISPI_MAX(sum->max, (uint64_t)ns);
 }
 
-/* Hidden waits take their own time with them, or it would look like work. Their spans stay. */
 static void add_span(tally *sum, const trace_filter *filter, const wispi_event *end)
 {
     const wispi_span *span = end->span;
-    int64_t ns = wispi_within(filter->range, span->start, end->time) -
-                 (filter->hides_waits ? span->idle : 0);
-    add_piece(sum, end->site, ns, WISPI_MIN(span->overhead + span->overhead_below, ns));
+    int64_t ns = time_of_span(filter, end);
+    add_piece(sum, end->site, ns, overhead_of_span(span, ns));
     if (!(span->flags & WISPI_SPAN_CARRIED))
         count_call(sum, ns + span->earlier);
 }
 
 static void visit_span(void *state, const wispi_event *end)
 {
-    builder *part = state;
+    path_builder *part = state;
     add_span(item_at(&part->tallies, sizeof(tally), end->span->tag), part->request->filter, end);
 }
 
 static void visit_plain(void *state, uint32_t track, const plain_span *spans, size_t count)
 {
-    builder *part = state;
+    path_builder *part = state;
     (void)track;
     for (const plain_span *span = spans; span < spans + count; span++) {
         tally *sum = item_at(&part->tallies, sizeof *sum, span->group);
@@ -70,7 +60,7 @@ static void visit_plain(void *state, uint32_t track, const plain_span *spans, si
 
 /* The path, which is added if it is new. Zero if it lies outside the root that was asked for.
  * `frame` is zero for a span. */
-static uint32_t find_path(builder *whole, uint32_t parent, uint32_t track, wispi_string text,
+static uint32_t find_path(path_builder *whole, uint32_t parent, uint32_t track, wispi_string text,
                           uint32_t frame)
 {
     const paths_request *request = whole->request;
@@ -78,9 +68,9 @@ static uint32_t find_path(builder *whole, uint32_t parent, uint32_t track, wispi
         return 0;
     uint32_t name = wispi_intern(&whole->tree.names, text);
     track = parent ? path_at(&whole->tree, parent)->track : request->by_thread ? track : 0;
-    uint32_t *number = wispi_map_at(&whole->numbers,
-                                    wispi_key(parent ? parent : NO_PARENT + track,
-                                              request->by_line && request->stacks ? frame : name));
+    uint32_t *number =
+        wispi_map_at(&whole->numbers,
+                     path_key(parent, track, request->by_line && request->stacks ? frame : name));
     if (!*number) {
         *number = (uint32_t)whole->tree.paths.count;
         *WISPI_PUSH(call_path, whole->tree.paths) =
@@ -100,7 +90,10 @@ static void add_tally(call_path *path, const tally *sum)
 
 static void gather(void *result, void *state, const scan_worker *worker)
 {
-    builder *whole = result, *part = state;
+    path_builder *whole = result, *part = state;
+    whole->is_overfull |= is_overfull(worker);
+    if (whole->is_overfull)
+        wispi_array_free(&part->tallies);
     tally *tallies = part->tallies.items;
     uint32_t count = (uint32_t)part->tallies.count;
     /* What stands above each path's children: a merged path, or else NO_PARENT and the track. */
@@ -127,33 +120,7 @@ static void gather(void *result, void *state, const scan_worker *worker)
     wispi_array_free(&part->tallies);
 }
 
-/* Tests of arguments are decided at a span's end, too late for a scan to place its children. */
-static bool visit_event(void *context, const wispi_event *event)
-{
-    builder *whole = context;
-    const trace_filter *filter = whole->request->filter;
-    uint32_t *innermost = wispi_map_at(&whole->innermost, wispi_key(event->track, event->lane));
-    if (event->kind == WISPI_BEGIN) {
-        char bytes[WISPI_MAX_RENDERED];
-        wispi_builder scratch = wispi_build(bytes, sizeof bytes);
-        const wispi_site_info *site = wispi_site_at(filter->trace, event->site);
-        *innermost =
-            find_path(whole, *innermost, event->track,
-                      site->flags & WISPI_SITE_BY_TEXT
-                          ? wispi_label(filter->trace, event->site, event->values, &scratch)
-                          : wispi_trace_string(filter->trace, site->name),
-                      0);
-    } else if (event->kind == WISPI_END && *innermost) {
-        call_path *path = path_at(&whole->tree, *innermost);
-        tally sum = {0};
-        add_span(&sum, filter, event);
-        add_tally(path, &sum);
-        *innermost = path->parent;
-    }
-    return true;
-}
-
-static uint32_t path_of_frame(builder *whole, uint32_t parent, uint32_t track, uint32_t frame)
+static uint32_t path_of_frame(path_builder *whole, uint32_t parent, uint32_t track, uint32_t frame)
 {
     const wispi_trace *trace = whole->request->filter->trace;
     uint32_t path = find_path(whole, parent, track,
@@ -163,7 +130,7 @@ static uint32_t path_of_frame(builder *whole, uint32_t parent, uint32_t track, u
     return path;
 }
 
-static uint32_t path_through(builder *whole, uint32_t path, uint32_t track,
+static uint32_t path_through(path_builder *whole, uint32_t path, uint32_t track,
                              const wispi_place *place)
 {
     const trace_filter *filter = whole->request->filter;
@@ -177,7 +144,7 @@ static uint32_t path_through(builder *whole, uint32_t path, uint32_t track,
 }
 
 /* `known` has the paths of the stacks so far, plus one, by track and stack. */
-static uint32_t path_of_stack(builder *whole, wispi_map *known, uint32_t track, uint32_t stack)
+static uint32_t path_of_stack(path_builder *whole, wispi_map *known, uint32_t track, uint32_t stack)
 {
     const wispi_trace *trace = whole->request->filter->trace;
     uint32_t unknown[WISPI_MAX_STACK + 1], count = 0;
@@ -194,7 +161,7 @@ static uint32_t path_of_stack(builder *whole, wispi_map *known, uint32_t track, 
     return path;
 }
 
-static void add_stacks(builder *whole)
+static void add_stacks(path_builder *whole)
 {
     const paths_request *request = whole->request;
     call_tree *tree = &whole->tree;
@@ -216,8 +183,7 @@ static void add_stacks(builder *whole)
     wispi_map_free(&known);
 }
 
-/* Sets self times, and leaves in `end` how many paths each has under it. */
-static void add_upwards(call_tree *tree)
+static void set_self_times(call_tree *tree)
 {
     for (size_t number = tree->paths.count; number--;) {
         call_path *path = path_at(tree, number), *parent = path_at(tree, path->parent);
@@ -225,11 +191,38 @@ static void add_upwards(call_tree *tree)
         path->times.total = WISPI_MAX(path->times.total, children);
         path->times.self = path->times.total - children;
         path->site = path->site == WISPI_NONE ? 0 : path->site;
-        if (number) {
+        if (number)
             parent->times.self += path->times.total;
-            parent->end += path->end + 1;
-        }
     }
+}
+
+/* Leaves in `end` how many paths each has under it. */
+static void count_descendants(const call_tree *tree)
+{
+    EACH (call_path, path, tree->paths)
+        path->end = 0;
+    for (size_t number = tree->paths.count; --number;)
+        path_at(tree, path_at(tree, number)->parent)->end += path_at(tree, number)->end + 1;
+}
+
+void order_by_descent(const call_tree *tree, wispi_array *ordered)
+{
+    uint32_t *places = allocate(tree->paths.count, sizeof *places);
+    ordered->count = 0;
+    call_path *paths = wispi_extend(ordered, sizeof *paths, tree->paths.count);
+    count_descendants(tree);
+    paths[0] = *path_at(tree, 0);
+    paths[0].end = 1; /* Each `end` is where the next child goes, and so is right at last. */
+    for (size_t number = 1; number < tree->paths.count; number++) {
+        call_path path = *path_at(tree, number);
+        path.parent = places[path.parent];
+        path.depth = path.parent ? paths[path.parent].depth + 1 : 0;
+        places[number] = paths[path.parent].end;
+        paths[path.parent].end += path.end + 1;
+        path.end = places[number] + 1;
+        paths[places[number]] = path;
+    }
+    free(places);
 }
 
 typedef struct sibling {
@@ -257,6 +250,7 @@ static void order_depth_first(call_tree *tree, const wispi_trace *trace)
         *WISPI_PUSH(sibling, siblings) = (sibling){path, wispi_track_at(trace, path->track),
                                                    wispi_string_at(&tree->names, path->name)};
     }
+    count_descendants(tree);
     sort_items(&siblings, sizeof(sibling), by_parent_then_total);
     paths[0] = *path_at(tree, 0);
     paths[0].end++;
@@ -278,27 +272,42 @@ static void order_depth_first(call_tree *tree, const wispi_trace *trace)
     tree->paths = ordered;
 }
 
+/* Returns false, and leaves the tree empty, if there are too many paths. */
+static bool scan_paths(path_builder *whole)
+{
+    const paths_request *request = whole->request;
+    size_t most = request->most_scanned ? request->most_scanned : MOST_SCANNED;
+    scan(&(scan_plan){.filter = request->filter,
+                      .workers = request->workers,
+                      .by_path = true,
+                      .paths_by_thread = request->by_thread,
+                      .most_paths = has_budget(request) ? most : 0,
+                      .state_size = sizeof *whole,
+                      .span = visit_span,
+                      .plain_spans = visit_plain,
+                      .gather = gather},
+         whole);
+    if (!whole->is_overfull)
+        return true;
+    free_call_tree(&whole->tree);
+    wispi_map_free(&whole->numbers);
+    *whole = (path_builder){.request = request};
+    wispi_extend(&whole->tree.paths, sizeof(call_path), 1);
+    return false;
+}
+
 call_tree build_call_tree(const paths_request *request)
 {
-    builder whole = {.request = request};
+    path_builder whole = {.request = request};
     wispi_extend(&whole.tree.paths, sizeof(call_path), 1);
     if (request->stacks)
         add_stacks(&whole);
-    else if (request->filter->tests.count)
-        visit_in_order(request->filter, "Reading", visit_event, &whole);
+    /* Tests of arguments are decided at a span's end, too late for a scan to place its children. */
+    if (request->stacks || (!request->filter->tests.count && scan_paths(&whole)))
+        set_self_times(&whole.tree);
     else
-        scan(&(scan_plan){.filter = request->filter,
-                          .workers = request->workers,
-                          .by_path = true,
-                          .paths_by_thread = request->by_thread,
-                          .state_size = sizeof whole,
-                          .span = visit_span,
-                          .plain_spans = visit_plain,
-                          .gather = gather},
-             &whole);
+        read_paths_in_order(&whole);
     wispi_map_free(&whole.numbers);
-    wispi_map_free(&whole.innermost);
-    add_upwards(&whole.tree);
     order_depth_first(&whole.tree, request->filter->trace);
     return whole.tree;
 }

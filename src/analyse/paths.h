@@ -6,6 +6,8 @@
 #include "analyse/common.h"
 #include "analyse/stack_tally.h"
 
+typedef struct call_tree call_tree;
+
 typedef struct paths_request {
     const trace_filter *filter;
     size_t workers;
@@ -15,7 +17,25 @@ typedef struct paths_request {
      * only the stacks that end in it. */
     const stack_tally *stacks;
     bool by_line; /* Of stacks: each line of a function gets a path of its own. */
+
+    /* Spans can have as many paths as calls. Either of the next two bounds the paths in memory. */
+
+    /* If there are many, this gets trees that add up to the whole, and the one that is returned is
+     * only the last. A name has one number in all of them, but siblings are in no order. */
+    void (*take_piece)(void *context, const call_tree *piece);
+    void *context;
+    /* If there are many, the small ones are left out. Those that remain have exact amounts. */
+    bool only_largest;
+    size_t levels; /* With only_largest: paths below so many levels may be left out too. */
+    /* With either: past so many paths in one worker, one core reads the trace. Zero for the usual.
+     */
+    size_t most_scanned;
 } paths_request;
+
+static inline bool has_budget(const paths_request *request)
+{
+    return request->take_piece || request->only_largest;
+}
 
 /* Times are within the filter's range. A span that the filter rejects is transparent: what is in it
  * moves up, and its own time is its parent's. So a total is the self time plus the children's. */
@@ -33,10 +53,13 @@ typedef struct call_path {
 
 /* Path 0 stands above the outermost spans, and its total is theirs. The others follow depth first:
  * by thread, then the longest total first. */
-typedef struct call_tree {
+struct call_tree {
     wispi_array paths; /* call_path */
     wispi_strings names;
-} call_tree;
+    /* Paths were left out. Their time is in the totals above them, but in no self time. */
+    bool is_partial;
+    uint64_t largest_missing; /* None within the levels that were asked for had a larger total. */
+};
 
 call_tree build_call_tree(const paths_request *request);
 void free_call_tree(call_tree *tree);

@@ -102,12 +102,25 @@ static const char *bottom_up_legend(profile_kind kind)
     return "Under a name are its callers, with its calls and time by way of each.";
 }
 
+/* Top down, paths under a cut-off need not be held, provided that no larger one went with them. */
+static profile build_for_rows(const tree_request *request, pruning *cuts)
+{
+    paths_request paths = request->paths;
+    paths.only_largest = !request->bottom_up && (request->limits.percent > 0 || request->limits.ns);
+    profile shown = build_profile(request->kind, &paths);
+    *cuts = (pruning){.limits = request->limits, .whole = total_of(&shown)};
+    if (!shown.tree.is_partial || !keeps_row(cuts, shown.tree.largest_missing, 0))
+        return shown;
+    free_profile(&shown);
+    return build_profile(request->kind, &request->paths);
+}
+
 void show_tree(output *out, const tree_request *request)
 {
     const trace_filter *filter = request->paths.filter;
-    profile shown = build_profile(request->kind, &request->paths);
+    pruning cuts;
+    profile shown = build_for_rows(request, &cuts);
     layout page = {out, request, &shown.tree, is_of_heap(shown.kind)};
-    pruning cuts = {.limits = request->limits, .whole = total_of(&shown)};
     column columns[WISPI_COUNT(tree_columns)];
     memcpy(columns, tree_columns, sizeof columns);
     if (!request->paths.by_thread)

@@ -20,6 +20,14 @@ static inline void *item_at(wispi_array *array, size_t item_size, size_t index)
     return (char *)array->items + index * item_size;
 }
 
+/* Empties it, but keeps its room. */
+static inline void clear_map(wispi_map *map)
+{
+    if (map->entries)
+        memset(map->entries, 0, (map->mask + 1) * sizeof *map->entries);
+    map->count = 0;
+}
+
 void sort_items(wispi_array *array, size_t item_size, int (*compare)(const void *, const void *));
 int compare_strings(wispi_string a, wispi_string b);
 

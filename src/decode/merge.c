@@ -22,10 +22,17 @@ WISPI_PRIVATE uint32_t wispi_new_cursor(wispi_merge *merge)
 
 WISPI_INTERNAL void wispi_merge_begin(wispi_merge *merge, const wispi_trace *trace)
 {
+    wispi_merge_within(merge, trace, wispi_all_time());
+}
+
+WISPI_INTERNAL void wispi_merge_within(wispi_merge *merge, const wispi_trace *trace,
+                                       wispi_range range)
+{
     size_t i;
     memset(merge, 0, sizeof *merge);
     merge->trace = trace;
-    wispi_timed_begin(&merge->timed, trace, wispi_all_time());
+    merge->range = range;
+    wispi_timed_begin(&merge->timed, trace, range);
     merge->current = wispi_new_cursor(merge);
     for (i = 0; i < trace->tracks.count; i++) {
         const wispi_track_info *track = wispi_track_at(trace, i);
@@ -70,7 +77,7 @@ WISPI_INTERNAL const wispi_event *wispi_merge_next(wispi_merge *merge)
             break;
         cursor = wispi_cursor_at(merge, merge->current);
         cursor->event.track = (uint32_t)next.tie;
-        wispi_walk_track(&cursor->walk, merge->trace, cursor->event.track, wispi_all_time());
+        wispi_walk_track(&cursor->walk, merge->trace, cursor->event.track, merge->range);
     }
     return &wispi_cursor_at(merge, merge->current)->event;
 }

@@ -13,7 +13,7 @@ typedef struct function {
     uint32_t name;         /* Among the tree's. */
     uint32_t file, module; /* Strings. */
     uint32_t line;         /* The first that is known. */
-    uint32_t covered_end;  /* Paths before this one lie under a call of it. */
+    uint64_t covered_end;  /* Paths before this one, counted through all pieces, lie under it. */
 } function;
 
 /* The calls from one line to one function, or with a callee of zero the line's own cost. */
@@ -24,7 +24,8 @@ typedef struct cost {
 
 typedef struct graph {
     const wispi_trace *trace;
-    const profile *built;
+    const profile *built; /* NULL until the last piece. Only spans come in several. */
+    uint64_t total, paths_before;
     FILE *file;
     wispi_array functions; /* The first is the made-up one. */
     wispi_array costs;
@@ -78,28 +79,30 @@ static void add_cost(graph *all, cost more)
     *sum = more;
 }
 
-static void add_paths(graph *all)
+static void add_paths(void *context, const call_tree *tree)
 {
-    const call_tree *tree = &all->built->tree;
+    graph *all = context;
     uint32_t *functions = allocate(tree->paths.count, sizeof *functions);
     uint64_t *calls = allocate(tree->paths.count, sizeof *calls);
     /* Stacks tell of no calls, so the samples or blocks that pass through one stand for them. */
     for (size_t number = tree->paths.count; --number;) {
         calls[number] += path_at(tree, number)->times.count;
-        if (all->built->kind != PROFILE_TIME)
+        if (all->built && all->built->kind != PROFILE_TIME)
             calls[path_at(tree, number)->parent] += calls[number];
     }
     for (uint32_t number = 1; number < tree->paths.count; number++) {
         const call_path *path = path_at(tree, number);
         uint32_t caller = functions[path->parent];
         uint32_t own = functions[number] = function_of(all, path);
-        bool is_outermost = number >= function_at(all, own)->covered_end;
+        bool is_outermost = all->paths_before + number >= function_at(all, own)->covered_end;
         if (is_outermost)
-            function_at(all, own)->covered_end = path->end;
+            function_at(all, own)->covered_end = all->paths_before + path->end;
         add_cost(all, (cost){own, line_of(all, path, own), 0, 0, path->times.self});
         add_cost(all, (cost){caller, line_of(all, path_at(tree, path->parent), caller), own,
                              calls[number], is_outermost ? path->times.total : 0});
     }
+    all->total += path_at(tree, 0)->times.total;
+    all->paths_before += tree->paths.count;
     free(functions);
     free(calls);
 }
@@ -162,15 +165,17 @@ static void put_header(graph *all)
         fputc('\n', all->file);
     }
     fprintf(all->file, "positions: line\nevent: %s : %s (%s)\nevents: %s\nsummary: %" PRIu64 "\n",
-            event, all->built->title, event, event, total_of(all->built));
+            event, all->built->title, event, event, all->total);
 }
 
 void export_callgrind(const export_request *request)
 {
-    profile built = profile_to_export(request, (paths_request){.by_line = true});
-    graph all = {.trace = request->filter->trace, .built = &built, .file = request->file};
+    graph all = {.trace = request->filter->trace, .file = request->file};
+    profile built = profile_to_export(
+        request, (paths_request){.by_line = true, .take_piece = add_paths, .context = &all});
     uint32_t current = WISPI_NONE;
-    add_paths(&all);
+    all.built = &built;
+    add_paths(&all, &built.tree);
     sort_items(&all.costs, sizeof(cost), by_place);
     put_header(&all);
     EACH (cost, line, all.costs) {
@@ -186,7 +191,7 @@ void export_callgrind(const export_request *request)
         }
         fprintf(all.file, "%" PRIu32 " %" PRIu64 "\n", line->line, line->amount);
     }
-    fprintf(all.file, "\ntotals: %" PRIu64 "\n", total_of(&built));
+    fprintf(all.file, "\ntotals: %" PRIu64 "\n", all.total);
 
     wispi_array_free(&all.functions);
     wispi_array_free(&all.costs);

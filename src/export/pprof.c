@@ -20,6 +20,11 @@ enum { FUNCTION_NAME = 2, FUNCTION_FILE = 4 };
 /* Each sample lists its whole stack. Past this depth, a name that it already has is left out. */
 enum { FULL_DEPTH = 1024, WRITTEN_AT = 64 << 10 };
 
+typedef struct known_name {
+    uint32_t site, location; /* The last that it had. */
+    uint64_t covered_end;    /* Paths before this one, counted through all pieces, lie under it. */
+} known_name;
+
 typedef struct pprof_writer {
     const trace_filter *filter;
     gzip_writer *gzip;
@@ -29,6 +34,8 @@ typedef struct pprof_writer {
     wispi_map functions; /* By name and file. */
     wispi_map locations; /* By name and site, or by WISPI_NONE and place. */
     wispi_array text;
+    wispi_array known_names; /* known_name, by the tree's names. */
+    uint64_t paths_before;   /* In earlier pieces. */
 } pprof_writer;
 
 static uint32_t string_of(pprof_writer *writer, wispi_string text)
@@ -163,22 +170,24 @@ static void put_sample(pprof_writer *writer, const wispi_array *stack, uint32_t 
         write_out(writer);
 }
 
-static void put_spans(pprof_writer *writer, const call_tree *tree)
+static void put_spans(void *context, const call_tree *tree)
 {
+    pprof_writer *writer = context;
     uint32_t *locations = allocate(tree->paths.count, sizeof *locations);
     uint32_t *listed = allocate(tree->paths.count, sizeof *listed); /* It, or the nearest above. */
-    uint32_t *covered_ends = allocate(tree->names.ends.count, sizeof *covered_ends);
     wispi_array stack = {0};
-    put_type(writer, "calls", "count", false);
-    put_type(writer, "time", "nanoseconds", true);
     for (uint32_t number = 1; number < tree->paths.count && !writer->has_failed; number++) {
         const call_path *path = path_at(tree, number);
-        bool is_new = number >= covered_ends[path->name];
+        known_name *known = item_at(&writer->known_names, sizeof *known, path->name);
+        bool is_new = writer->paths_before + number >= known->covered_end;
         if (is_new)
-            covered_ends[path->name] = path->end;
+            known->covered_end = writer->paths_before + path->end;
         listed[number] = is_new || path->depth < FULL_DEPTH ? number : listed[path->parent];
-        locations[number] =
-            location_of_name(writer, wispi_string_at(&tree->names, path->name), path->site);
+        if (!known->location || known->site != path->site)
+            known->location =
+                location_of_name(writer, wispi_string_at(&tree->names, path->name), path->site);
+        known->site = path->site;
+        locations[number] = known->location;
         stack.count = 0;
         for (uint32_t at = number; at; at = listed[path_at(tree, at)->parent])
             *WISPI_PUSH(uint64_t, stack) = locations[at];
@@ -188,7 +197,7 @@ static void put_spans(pprof_writer *writer, const call_tree *tree)
     wispi_array_free(&stack);
     free(locations);
     free(listed);
-    free(covered_ends);
+    writer->paths_before += tree->paths.count;
 }
 
 /* Of a sample's `count` values, the amount goes to `place`, and any number just before it. */
@@ -235,11 +244,14 @@ void export_pprof(const export_request *request)
     const trace_filter *filter = request->filter;
     if (!can_gzip())
         fail("this wisp was built without zlib, which pprof's format needs");
-    profile built = profile_to_export(request, (paths_request){.by_thread = true});
     pprof_writer writer = {.filter = filter, .gzip = gzip_open(request->file)};
     word_of(&writer, "");
     put_mapping(&writer);
+    profile built = profile_to_export(
+        request, (paths_request){.by_thread = true, .take_piece = put_spans, .context = &writer});
     if (built.kind == PROFILE_TIME) {
+        put_type(&writer, "calls", "count", false);
+        put_type(&writer, "time", "nanoseconds", true);
         put_spans(&writer, &built.tree);
     } else if (built.kind == PROFILE_SAMPLES) {
         put_type(&writer, "samples", "count", false);
@@ -256,6 +268,7 @@ void export_pprof(const export_request *request)
 
     wispi_array_free(&writer.out);
     wispi_array_free(&writer.text);
+    wispi_array_free(&writer.known_names);
     wispi_strings_free(&writer.strings);
     wispi_map_free(&writer.functions);
     wispi_map_free(&writer.locations);

@@ -2,13 +2,19 @@
 
 #include "base/memory.h"
 #include "base/message.h"
+#include "base/parallel.h"
 #include "base/terminal.h"
 #include "base/units.h"
 #include "trace/open.h"
 
+/* Each worker has paths of its own, and together they must stay well under 128 MiB. */
+enum { MOST_WORKERS = 4, MOST_PATHS_EACH = 1 << 16 };
+
 profile profile_to_export(const export_request *request, paths_request paths)
 {
     paths.filter = request->filter;
+    paths.workers = WISPI_MIN(core_count(), MOST_WORKERS);
+    paths.most_scanned = MOST_PATHS_EACH;
     profile built = build_profile(request->profile, &paths);
     if (built.why_empty) {
         warn_of_damage(request->filter->trace);

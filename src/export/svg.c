@@ -169,7 +169,9 @@ static void put_head(picture *page, wispi_string program, uint32_t rows, size_t 
     fputs("</text>\n<text id=\"status\" x=\"1%\" y=\"50\">", page->file);
     put_amount(page, total_of(page->built));
     fputs(" in all.", page->file);
-    if (left_out) {
+    if (page->built->tree.is_partial) {
+        fputs(" Small or deep boxes are left out; their time is in those above them.", page->file);
+    } else if (left_out) {
         fputc(' ', page->file);
         put_count(page, left_out, "small or deep box is left out.",
                   "small or deep boxes are left out.");
@@ -179,7 +181,8 @@ static void put_head(picture *page, wispi_string program, uint32_t rows, size_t 
 
 void export_svg(const export_request *request)
 {
-    profile built = profile_to_export(request, (paths_request){0});
+    profile built =
+        profile_to_export(request, (paths_request){.only_largest = true, .levels = MOST_LEVELS});
     picture page = {.built = &built, .file = request->file};
     wispi_array boxes = {0};
     size_t left_out = choose_boxes(&built.tree, &boxes);

@@ -64,8 +64,8 @@ static bool is_accepted(const trace_filter *filter, const wispi_event *event)
     }
 }
 
-void open_cursor(event_cursor *cursor, const trace_filter *filter, const char *activity,
-                 bool sees_hidden)
+static void open_within(event_cursor *cursor, const trace_filter *filter, const char *activity,
+                        bool sees_hidden, wispi_range summed)
 {
     bool two_passes = filter->tests.count || filter->range.from;
     *cursor = (event_cursor){.filter = filter,
@@ -82,7 +82,13 @@ void open_cursor(event_cursor *cursor, const trace_filter *filter, const char *a
         progress_begin(activity, visible_bytes(&cursor->view) << two_passes);
     if (two_passes)
         decide_late_spans(filter, &cursor->view, &cursor->late);
-    wispi_merge_begin(&cursor->merge, &cursor->view);
+    wispi_merge_within(&cursor->merge, &cursor->view, summed);
+}
+
+void open_cursor(event_cursor *cursor, const trace_filter *filter, const char *activity,
+                 bool sees_hidden)
+{
+    open_within(cursor, filter, activity, sees_hidden, wispi_all_time());
 }
 
 /* The event as it is shown, or NULL. */
@@ -134,18 +140,30 @@ void close_cursor(event_cursor *cursor)
     wispi_array_free(&cursor->late.pages);
 }
 
-void visit_in_order(const trace_filter *filter, const char *activity,
-                    bool (*visit)(void *context, const wispi_event *event), void *context)
+static void visit_within(const trace_filter *filter, const char *activity, wispi_range summed,
+                         bool (*visit)(void *context, const wispi_event *event), void *context)
 {
     const wispi_event *event;
     event_cursor cursor;
-    open_cursor(&cursor, filter, activity, false);
+    open_within(&cursor, filter, activity, false, summed);
     while ((event = wispi_merge_next(&cursor.merge))) {
         event = cursor.is_filtering ? sift(&cursor, event) : event;
         if (event && !visit(context, event))
             break;
     }
     close_cursor(&cursor);
+}
+
+void visit_in_order(const trace_filter *filter, const char *activity,
+                    bool (*visit)(void *context, const wispi_event *event), void *context)
+{
+    visit_within(filter, activity, wispi_all_time(), visit, context);
+}
+
+void visit_with_clipped_sums(const trace_filter *filter, const char *activity,
+                             bool (*visit)(void *context, const wispi_event *event), void *context)
+{
+    visit_within(filter, activity, filter->range, visit, context);
 }
 
 void visit_everything(const trace_filter *filter, const char *activity, sighting_visitor *visit,

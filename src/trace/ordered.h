@@ -11,6 +11,11 @@
 void visit_in_order(const trace_filter *filter, const char *activity,
                     bool (*visit)(void *context, const wispi_event *event), void *context);
 
+/* The same, but a span's sums, such as its idle time, are of what lies within the filter's range.
+ */
+void visit_with_clipped_sums(const trace_filter *filter, const char *activity,
+                             bool (*visit)(void *context, const wispi_event *event), void *context);
+
 typedef struct sighting {
     const wispi_event *shown; /* As visit_in_order gives it, or NULL if the filter rejects it. */
     uint32_t thread;          /* Its own track, or that of the thread that is running its fiber. */

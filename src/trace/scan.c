@@ -31,8 +31,15 @@ path_step last_step(const scan_worker *worker, uint32_t path)
     return *WISPI_AT(path_step, worker->steps, path);
 }
 
+bool is_overfull(const scan_worker *worker)
+{
+    return worker->plan->most_paths && worker->paths.count > worker->plan->most_paths;
+}
+
 uint32_t add_path(scan_worker *worker, uint32_t parent, uint32_t group)
 {
+    if (is_overfull(worker))
+        return 1;
     uint32_t path = (uint32_t)worker->paths.count + 1;
     *(path_step *)item_at(&worker->steps, sizeof(path_step), path) = (path_step){parent, group};
     *wispi_map_at(&worker->paths, wispi_key(parent, group)) = path;

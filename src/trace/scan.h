@@ -37,6 +37,7 @@ typedef struct scan_plan {
     /* Spans come with their path in place of their group. Names and categories that the filter
      * rejects are left out of paths, but its tests of arguments come too late for that. */
     bool by_path, paths_by_thread;
+    size_t most_paths; /* For each worker, or zero for any number. See is_overfull. */
     /* Each thread goes to one worker, in order, and a span's parent is just before it in memory. */
     bool whole_threads;
 
@@ -59,5 +60,7 @@ void scan(const scan_plan *plan, void *result);
 /* Groups are small numbers, and mean nothing to another worker. */
 wispi_string group_name(const scan_worker *worker, uint64_t group);
 path_step last_step(const scan_worker *worker, uint32_t path);
+/* It met more paths than the plan allows, so the paths that it gave are wrong. */
+bool is_overfull(const scan_worker *worker);
 
 #endif

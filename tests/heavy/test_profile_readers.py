@@ -10,7 +10,7 @@ import pytest
 from harness import ROOT, counts, report, run, wisp
 from heaps import example, heap, record
 from probed import of_every_kind
-from scripted import play, random_script, word
+from scripted import many_paths, play, random_script, word
 
 TIMES = "name", "self_ns", "total_ns"
 
@@ -63,6 +63,12 @@ def test_pprof_has_the_times_of_a_report(times):
     options, expected = times
     wisp("export", "-o", "out.pb.gz", *options)
     assert top("ns") == expected
+
+
+def test_pprof_adds_up_the_pieces_of_many_paths():
+    play(many_paths(200_000, depth=20)[0])
+    wisp("export", "-o", "out.pb.gz")
+    assert top("ns") == {name: (own, total) for name, own, total in report(keys=TIMES)}
 
 
 def test_samples_keep_their_lines_and_threads():
