@@ -22,6 +22,9 @@ add_executable(allocations_pointers allocations.c)
 target_compile_options(allocations_pointers PRIVATE -fno-omit-frame-pointer)
 target_link_libraries(allocations_pointers PRIVATE Threads::Threads)
 
+add_executable(timeline timeline.c)
+target_link_libraries(timeline PRIVATE wisp::wisp Threads::Threads)
+
 add_executable(measure measure.c)
 
 add_executable(fib_plain fib.c)
@@ -31,7 +34,7 @@ target_compile_options(fib_instrumented PRIVATE -finstrument-functions)
 # The benchmark and its test link it with SQLite themselves. This is for the warnings and lint.
 add_library(sqlite_workload OBJECT sqlite/workload.c)
 
-add_custom_target(benchmarks DEPENDS wisp spans latency start_with start_without measure fib_plain
+add_custom_target(benchmarks DEPENDS wisp timeline spans latency start_with start_without measure fib_plain
                                      fib_instrumented tasks)
 add_dependencies(benchmarks allocations_plain allocations_pointers)
 

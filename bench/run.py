@@ -263,10 +263,11 @@ def main() -> None:
     from diff import diff
     from importing import importing
     from sample import sample
+    from view import perfetto, view
 
-    every = recording, fibers, ring, latency, idle, footprint, reading, path, functions, sqlite
-    groups = {group.__name__: group for group in (*every, heap, diff, sample, export)}
-    groups["import"] = importing
+    here = recording, fibers, ring, latency, idle, footprint, reading, path, functions, sqlite
+    apart = heap, sample, export, diff, view, perfetto
+    groups = {group.__name__: group for group in (*here, *apart)} | {"import": importing}
     chosen = sys.argv[2:] or list(groups)
     if not set(chosen) <= set(groups):
         sys.exit(f"choose among: {' '.join(groups)}")

@@ -38,7 +38,7 @@ if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
 endif()
 
 file(GLOB tool_sources CONFIGURE_DEPENDS src/base/*.c src/capture/*.c src/trace/*.c src/table/*.c
-     src/analyse/*.c src/sql/*.c src/import/*.c src/export/*.c src/symbols/*.c)
+     src/analyse/*.c src/zoom/*.c src/serve/*.c src/sql/*.c src/import/*.c src/export/*.c src/symbols/*.c)
 add_library(wisp_core OBJECT ${tool_sources})
 target_link_libraries(wisp_core PUBLIC wisp_parts Threads::Threads m)
 
@@ -74,6 +74,13 @@ optional_library(
   FOR "wisp sql"
   HEADER sqlite3.h
   LIBRARIES sqlite3)
+optional_library(
+  wisp_core CIVETWEB
+  FOR "wisp view"
+  HEADER civetweb.h
+  LIBRARIES civetweb)
+include(cmake/embed.cmake)
+include(cmake/web.cmake)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(wisp ${cli_sources})

@@ -24,6 +24,8 @@ USES: dict[str, set[str]] = {
     "table": TOOL,
     "analyse": TOOL | {"trace", "table"},
     "sql": TOOL | {"analyse", "trace", "table"},
+    "zoom": TOOL | {"platform", "trace"},
+    "serve": TOOL | {"analyse", "platform", "table", "trace", "zoom"},
     "export": TOOL | {"trace", "analyse", "chrome"},
 }
 

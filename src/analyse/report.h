@@ -46,7 +46,9 @@ void report_totals(output *out, const report_request *request);
 /* The `count` longest spans, one by one. */
 void report_slowest(output *out, const trace_filter *filter, size_t workers, size_t count);
 
-/* Why the `count` longest calls of a name were slower than the median one. Zero takes 1%. */
-void explain_calls(output *out, const trace_filter *filter, const char *pattern, size_t count);
+/* Why the `count` longest calls of a name were slower than the median one. Zero takes 1%.
+ * If `at` is not negative, the call at that time stands in for them. */
+void explain_calls(output *out, const trace_filter *filter, const char *pattern, size_t count,
+                   int64_t at);
 
 #endif

@@ -29,6 +29,7 @@ typedef struct open_call {
 typedef struct search {
     const trace_filter *filter;
     const char *pattern;
+    int64_t at; /* Negative to take the slowest calls. */
     span_lanes lanes;
     wispi_array verdicts; /* unsigned char, by name */
     wispi_array calls;    /* open_call, by lane */
@@ -70,6 +71,17 @@ static void visit_begin(search *state, open_call *call, const span_lane *lane,
     charge(call, lane, 0, !(begin->span->flags & WISPI_SPAN_CONTINUED));
 }
 
+/* Of several threads' calls at that time, the last to begin replaces the others. */
+static bool is_call_at(search *state, const open_call *call, const wispi_event *end)
+{
+    const slow_span *chosen = state->kept.spans.items;
+    if (call->start > state->at || end->time < state->at ||
+        (chosen && chosen->span.start >= call->start))
+        return false;
+    free_slowest(&state->kept);
+    return true;
+}
+
 static void take_call(search *state, const open_call *call, const wispi_event *end)
 {
     const wispi_range range = state->filter->range;
@@ -85,7 +97,8 @@ static void take_call(search *state, const open_call *call, const wispi_event *e
         wispi_event offered = *end;
         numbered.tag = call->number;
         offered.span = &numbered;
-        offer_span(&state->kept, &offered);
+        if (state->at < 0 || is_call_at(state, call, end))
+            offer_span(&state->kept, &offered);
         add_typical(&state->all, &call->shares, duration);
     }
 }
@@ -147,6 +160,10 @@ static _Noreturn void fail_to_find(search *state)
 {
     char bytes[512];
     wispi_builder near = wispi_build(bytes, sizeof bytes);
+    if (state->begun && state->at >= 0) {
+        free_search(state);
+        fail("no whole span called '%s' was open at that time", state->pattern);
+    }
     if (!state->begun)
         add_near_names(&near, &state->lanes.names, state->pattern);
     free_search(state);
@@ -160,7 +177,7 @@ static void put_explanation(output *out, const search *state)
     const wispi_trace *trace = state->filter->trace;
     char bytes[512];
     wispi_builder text = wispi_build(bytes, sizeof bytes);
-    wispi_add(&text, "The slowest ");
+    wispi_add(&text, state->at < 0 ? "The slowest " : "One ");
     if (state->kept.spans.count > 1) {
         add_count(&text, state->kept.spans.count);
         wispi_add(&text, " ");
@@ -182,11 +199,13 @@ static void put_explanation(output *out, const search *state)
     }
 }
 
-void explain_calls(output *out, const trace_filter *filter, const char *pattern, size_t count)
+void explain_calls(output *out, const trace_filter *filter, const char *pattern, size_t count,
+                   int64_t at)
 {
     search state = {
         .filter = filter,
         .pattern = pattern,
+        .at = at,
         .lanes.trace = filter->trace,
         .kept = {.range = filter->range, .wanted = count ? count : MOST_SLOW_BY_DEFAULT}};
     read_calls(&state);

@@ -153,13 +153,6 @@ void totals_add_plain(totals *sums, uint32_t track, const plain_span *spans, siz
         count_span(row_of(sums, track, span, (wispi_bytes){0}), span);
 }
 
-static bool is_async_track(const wispi_trace *trace, uint32_t number)
-{
-    return trace->fiber_numbers.count &&
-           wispi_map_get(&trace->fiber_numbers,
-                         wispi_key(wispi_track_at(trace, number)->process, 0)) == number + 1;
-}
-
 void totals_add(totals *sums, const trace_filter *filter, const wispi_event *end)
 {
     const wispi_span *span = end->span;
@@ -197,7 +190,7 @@ void totals_add(totals *sums, const trace_filter *filter, const wispi_event *end
         row->waited += (uint64_t)span->waited;
         row->suspended += (uint64_t)span->suspended;
     }
-    row->is_async = row->is_async || is_async_track(filter->trace, end->track);
+    row->is_async = row->is_async || wispi_is_async_track(filter->trace, end->track);
     row->open += (span->flags & (WISPI_SPAN_OPEN | WISPI_SPAN_CUT)) != 0;
     if (end->values.at != end->values.end)
         add_span_work(row, end, (uint64_t)ns);

@@ -13,6 +13,9 @@ char *runnable_on_path(const char *name);
 /* Is it set-uid or set-gid, to someone else? */
 bool is_privileged(const char *path);
 
+/* Asks the desktop to show a page, and does not wait. False if there is none. */
+bool open_in_browser(const char *address);
+
 /* A program whose stdin and stdout are ours. Ctrl-C does not reach it, and its stderr is dropped.
  */
 typedef struct coprocess {

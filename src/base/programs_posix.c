@@ -77,6 +77,28 @@ bool start_coprocess(coprocess *other, char *const *command)
     return false;
 }
 
+bool open_in_browser(const char *address)
+{
+    const char *chosen = getenv("BROWSER");
+#ifdef __APPLE__
+    const char *usual = "open";
+#else
+    /* Without a desktop, it would start a text browser on our terminal. */
+    const char *usual = getenv("DISPLAY") || getenv("WAYLAND_DISPLAY") ? "xdg-open" : NULL;
+#endif
+    char *program = !chosen || !*chosen   ? NULL
+                    : strchr(chosen, '/') ? runnable_at(chosen)
+                                          : runnable_on_path(chosen);
+    program = program || !usual ? program : runnable_on_path(usual);
+    int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+    pid_t process;
+    bool runs =
+        program && !spawn(&process, (char *[]){program, (char *)address, NULL}, nothing, nothing);
+    close(nothing);
+    free(program);
+    return runs;
+}
+
 void stop_coprocess(coprocess *other)
 {
     if (other->to)

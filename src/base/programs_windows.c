@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <io.h>
+#include <shellapi.h>
 #include <stdlib.h>
 
 enum { LONGEST_COMMAND = 3 * 32767 };
@@ -119,6 +120,11 @@ bool start_coprocess(coprocess *other, char *const *command)
     stop_coprocess(other);
     errno = error ? error : EMFILE;
     return false;
+}
+
+bool open_in_browser(const char *address)
+{
+    return (INT_PTR)ShellExecuteA(NULL, "open", address, NULL, NULL, SW_SHOWNORMAL) > 32;
 }
 
 void stop_coprocess(coprocess *other)

@@ -75,6 +75,8 @@ bool replace_file(const char *from, const char *to);
 
 void set_variable(const char *name, const char *value);
 void nap(int ms);
+/* Bytes that nobody can guess: 256 at most. */
+bool fill_with_secret(void *bytes, size_t size);
 /* A hint for a large allocation that is about to be filled: it saves page faults. */
 void favour_huge_pages(void *bytes, size_t size);
 

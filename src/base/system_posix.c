@@ -11,6 +11,7 @@
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/random.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -174,6 +175,11 @@ void favour_huge_pages(void *bytes, size_t size)
     (void)bytes;
     (void)size;
 #endif
+}
+
+bool fill_with_secret(void *bytes, size_t size)
+{
+    return !getentropy(bytes, size);
 }
 
 void nap(int ms)

@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <io.h>
+#include <ntsecapi.h>
 #include <signal.h>
 #include <stdlib.h>
 
@@ -298,6 +299,11 @@ void favour_huge_pages(void *bytes, size_t size)
 {
     (void)bytes;
     (void)size;
+}
+
+bool fill_with_secret(void *bytes, size_t size)
+{
+    return RtlGenRandom(bytes, (ULONG)size);
 }
 
 void nap(int ms)

@@ -31,6 +31,7 @@ typedef struct invocation {
     size_t workers;
     const char *elf; /* A board's program, to name its functions. May be NULL. */
     wispi_trace trace;
+    bool is_open; /* The viewer has given it the trace, and the operands are ignored. */
 } invocation;
 
 typedef struct command {
@@ -44,10 +45,12 @@ typedef struct command {
 extern const command diff_command, sql_command;
 extern const command record_command, info_command, report_command, tree_command, callers_command,
     annotate_command, frames_command, path_command, events_command, export_command, ctl_command,
-    pack_command, heap_command;
+    pack_command, view_command, heap_command;
 
 /* Exits after --help, and fails on bad usage. */
 void read_options(invocation *call, int count, char **arguments);
+/* Before reading options for a second time. */
+void restart_options(void);
 
 /* These fail, naming the option, if its value cannot be read. */
 _Noreturn void reject_value(const char *name, const char *value, const char *why);
@@ -63,6 +66,7 @@ wispi_array folder_options(const invocation *call, size_t option);
 
 /* Opens the operands, or trace.wisp, and applies the filter. */
 void open_operands(invocation *call);
+void open_unfiltered(const invocation *call, wispi_trace *trace);
 
 /* Writes the trace in this format, which may be NULL if the path's extension tells. */
 void export_trace(invocation *call, const char *format, const char *path);

@@ -8,6 +8,9 @@
 extern const command *const all_commands[];
 extern const command completion_command, manual_command;
 
+/* Fails if there is none. */
+const command *find_command(const char *name);
+
 /* A command's own options and then the common ones that it takes. NULL after the last. */
 const cli_option *option_at(const command *given, size_t index);
 

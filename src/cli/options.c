@@ -269,13 +269,27 @@ void read_options(invocation *call, int count, char **arguments)
     call->operand_count = (size_t)(count - optind);
 }
 
-void open_operands(invocation *call)
+void restart_options(void)
+{
+#ifdef __APPLE__
+    optreset = optind = 1;
+#else
+    optind = 0;
+#endif
+}
+
+void open_unfiltered(const invocation *call, wispi_trace *trace)
 {
     static const char *const usual[] = {"trace.wisp"};
     if (call->operand_count)
-        open_trace(&call->trace, (const char *const *)call->operands, call->operand_count,
-                   call->elf);
+        open_trace(trace, (const char *const *)call->operands, call->operand_count, call->elf);
     else
-        open_trace(&call->trace, usual, 1, call->elf);
+        open_trace(trace, usual, 1, call->elf);
+}
+
+void open_operands(invocation *call)
+{
+    if (!call->is_open)
+        open_unfiltered(call, &call->trace);
     apply_filter(&call->filter, &call->trace);
 }

@@ -8,7 +8,7 @@
 
 #include <unistd.h>
 
-enum { BY, SORT, TOP, SLOWEST, EXPLAIN, COUNTERS, LOCKS, SAMPLES, SPANS };
+enum { BY, SORT, TOP, SLOWEST, EXPLAIN, AT, COUNTERS, LOCKS, SAMPLES, SPANS };
 enum { ROWS_ON_A_TERMINAL = 40, BY_CORE = BY_ARG + 1 };
 
 static size_t top_option(const invocation *call)
@@ -57,7 +57,8 @@ static void show_single_spans(invocation *call)
     call->out.csv_table = explained ? "causes" : "slowest";
     open_samples_or_spans(call, SAMPLES, SPANS, name);
     if (explained)
-        explain_calls(&call->out, &call->filter, explained, slowest);
+        explain_calls(&call->out, &call->filter, explained, slowest,
+                      call->values[AT] ? duration_option(call, AT) : -1);
     else
         report_slowest(&call->out, &call->filter, call->workers, slowest);
 }
@@ -101,6 +102,8 @@ static int run(invocation *call)
     const char *by = call->values[BY];
     bool by_arg = by && (!strncmp(by, "arg:", 4) || !strncmp(by, "arg=", 4)) && by[4];
     size_t choice = by_arg ? BY_ARG : choice_option(call, BY, groupings);
+    if (call->values[AT] && (!call->values[EXPLAIN] || call->values[SLOWEST]))
+        fail("--at chooses the call for --explain, in place of --slowest");
     if (call->values[LOCKS])
         show_locks(call);
     else if (choice == BY_CORE)
@@ -123,6 +126,7 @@ const command report_command = {
                 [SLOWEST] = {"slowest", 0, "N", "the N longest spans, one by one"},
                 [EXPLAIN] = {"explain", 0, "NAME",
                              "why its slowest calls were slow: 1%, or --slowest N"},
+                [AT] = {"at", 0, "TIME", "explain the call that was open at this time instead"},
                 [COUNTERS] = {"counters", 0, NULL, "only the counters' ranges"},
                 [LOCKS] = {"locks", 0, NULL, "only the locks, by time lost"},
                 [SAMPLES] = SAMPLES_OPTION,

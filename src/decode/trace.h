@@ -362,6 +362,12 @@ WISPI_INLINE wispi_track_info *wispi_track_at(const wispi_trace *trace, size_t n
     return WISPI_AT(wispi_track_info, trace->tracks, number);
 }
 
+WISPI_INLINE bool wispi_is_async_track(const wispi_trace *trace, uint32_t number)
+{
+    uint64_t key = wispi_key(wispi_track_at(trace, number)->process, 0);
+    return wispi_map_get(&trace->fiber_numbers, key) == number + 1;
+}
+
 WISPI_INLINE wispi_process_info *wispi_process_at(const wispi_trace *trace, size_t number)
 {
     return WISPI_AT(wispi_process_info, trace->processes, number);

@@ -13,7 +13,8 @@ void add_exact(wispi_builder *out, cell value);
 void add_readable(wispi_builder *out, cell value);
 
 void json_key(output *out, const char *key);
-void json_cell(cell value);
+void json_mark(const output *out, const char *mark);
+void json_cell(const output *out, cell value);
 void json_row(output *out, const cell *cells);
 
 /* With NULL cells, the header. */

@@ -2,12 +2,21 @@
 #include "table/formats.h"
 
 /* A call of stdio for each piece would take longer than all else. */
-static char pending[4096];
-static size_t pending_size;
+static _Thread_local char pending[4096];
+static _Thread_local size_t pending_size;
+static _Thread_local const output *target;
+
+static void send(const char *bytes, size_t size)
+{
+    if (!target->memory)
+        fwrite(bytes, 1, size, stdout);
+    else if (!target->memory_limit || target->memory->count <= target->memory_limit)
+        memcpy(wispi_extend(target->memory, 1, size), bytes, size);
+}
 
 static void flush(void)
 {
-    fwrite(pending, 1, pending_size, stdout);
+    send(pending, pending_size);
     pending_size = 0;
 }
 
@@ -15,7 +24,7 @@ static inline void put_bytes(const char *bytes, size_t size)
 {
     if (WISPI_UNLIKELY(size > sizeof pending - pending_size)) {
         flush();
-        fwrite(bytes, 1, size, stdout);
+        send(bytes, size);
     } else {
         memcpy(pending + pending_size, bytes, size);
         pending_size += size;
@@ -81,8 +90,35 @@ static void json_scalar(cell value)
         put_bytes(bytes, text.size);
 }
 
+/* A list may have many thousands, nearly all whole. */
+static void put_number(wispi_value value)
+{
+    char digits[24], *end = digits + sizeof digits, *at = end;
+    bool is_negative = value.type == WISPI_INT && (int64_t)value.as.bits < 0;
+    uint64_t rest = is_negative ? 0 - value.as.bits : value.as.bits;
+    if (value.type != WISPI_INT && value.type != WISPI_UINT) {
+        json_scalar(VALUE_CELL(value));
+        return;
+    }
+    do
+        *--at = (char)('0' + rest % 10);
+    while (rest /= 10);
+    if (is_negative)
+        *--at = '-';
+    put_bytes(at, (size_t)(end - at));
+}
+
 static void put_cell(cell value)
 {
+    if (value.type == CELL_LIST) {
+        put("[");
+        for (size_t i = 0; i < value.list.count; i++) {
+            put_bytes(",", i != 0);
+            put_number(value.list.items[i]);
+        }
+        put("]");
+        return;
+    }
     if (value.type != CELL_PAIRS) {
         json_scalar(value);
         return;
@@ -97,20 +133,30 @@ static void put_cell(cell value)
     put("}");
 }
 
-void json_cell(cell value)
+void json_mark(const output *out, const char *mark)
 {
+    target = out;
+    send(mark, strlen(mark));
+}
+
+void json_cell(const output *out, cell value)
+{
+    target = out;
     put_cell(value);
     flush();
 }
 
 void json_key(output *out, const char *key)
 {
-    printf("%s\n  \"%s\": ", out->items++ ? "," : "{", key);
+    json_mark(out, out->items++ ? ",\n  \"" : "{\n  \"");
+    json_mark(out, key);
+    json_mark(out, "\": ");
 }
 
 void json_row(output *out, const cell *cells)
 {
     const char *separator = out->rows ? ",\n    {" : "\n    {";
+    target = out;
     for (size_t i = 0; i < out->column_count; i++) {
         if (!out->columns[i].key)
             continue;

@@ -43,7 +43,7 @@ void put_fact(output *out, const char *key, const char *title, cell value)
 {
     if (out->format == AS_JSON && key) {
         json_key(out, key);
-        json_cell(value);
+        json_cell(out, value);
     } else if (out->format == AS_TEXT && title && value.type != CELL_EMPTY) {
         text_fact(out, title, value);
     }
@@ -68,7 +68,7 @@ void begin_table(output *out, const char *key, const column *columns, size_t cou
     out->skipping = out->format == AS_CSV && strcmp(key, out->csv_table) != 0;
     if (out->format == AS_JSON) {
         json_key(out, key);
-        putchar('[');
+        json_mark(out, "[");
     } else if (out->format == AS_CSV && !out->skipping) {
         csv_row(out, NULL);
     }
@@ -110,12 +110,13 @@ void end_table(output *out)
     if (out->format == AS_TEXT)
         text_end_table(out);
     else if (out->format == AS_JSON)
-        fputs(out->rows ? "\n  ]" : "]", stdout);
+        json_mark(out, out->rows ? "\n  ]" : "]");
 }
 
 void end_output(output *out)
 {
     if (out->format == AS_JSON)
-        fputs("\n}\n", stdout);
-    flush_output();
+        json_mark(out, "\n}\n");
+    if (!out->memory)
+        flush_output();
 }

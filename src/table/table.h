@@ -24,7 +24,8 @@ typedef enum {
     CELL_SHARE,
     CELL_CHANGE,
     CELL_FLAG,
-    CELL_PAIRS
+    CELL_PAIRS,
+    CELL_LIST /* Only in JSON. */
 } cell_type;
 
 typedef struct cell {
@@ -38,6 +39,10 @@ typedef struct cell {
             const named_value *items;
             size_t count;
         } pairs;
+        struct {
+            const wispi_value *items;
+            size_t count;
+        } list;
     };
 } cell;
 
@@ -53,6 +58,7 @@ typedef struct cell {
 #define CHANGE_CELL(part) ((cell){.type = CELL_CHANGE, .share = (part)})
 #define FLAG_CELL(on) ((cell){.type = CELL_FLAG, .number = (on)})
 #define PAIRS_CELL(array) ((cell){.type = CELL_PAIRS, .pairs = {(array).items, (array).count}})
+#define LIST_CELL(array) ((cell){.type = CELL_LIST, .list = {(array).items, (array).count}})
 
 /* In text, a column is left out if it is empty, and a narrow terminal first shortens those that
  * hold names and then drops others, the most expendable first. */
@@ -68,7 +74,9 @@ enum { MAX_COLUMNS = 100 };
 typedef struct output {
     output_format format;
     const char *csv_table; /* CSV holds one table: the one with this key. */
-    size_t items;          /* Facts and tables so far. */
+    wispi_array *memory;   /* If set, JSON goes here, until it has passed any limit. */
+    size_t memory_limit;
+    size_t items; /* Facts and tables so far. */
     bool needs_gap;
     bool has_users_columns; /* Their keys may be any text, and empty ones are shown too. */
 

@@ -1,6 +1,7 @@
 /* The fast loop of a scan. It does what the walk and the general loop would do for a run of short
  * events, with their state in registers, and stops at the first one that needs more. */
 #include "base/memory.h"
+#include "trace/ticks.h"
 #include "trace/worker.h"
 
 void flush_plain_spans(scan_worker *worker, uint32_t track)
@@ -25,23 +26,6 @@ static void forget_sites(scan_worker *worker)
         worker->known[*id].group = 0;
     worker->known_ids.count = 0;
     worker->known_for = worker->walk.site_key;
-}
-
-/* How many more ticks stay on the line and in the range, with no need to clamp. */
-static int64_t clear_ticks(const wispi_walk *walk)
-{
-    const wispi_line *line = &walk->line;
-    double exact = line->time + (double)(int64_t)(walk->tick - line->tick) * line->rate;
-    double room = (double)WISPI_MIN(walk->ceiling, walk->range.to) - exact - 1;
-    if (exact < (double)walk->now || walk->now < walk->range.from || room <= 0 ||
-        exact > 1e15) /* Where a double still holds every nanosecond. */
-        return -1;
-    return (int64_t)WISPI_MIN(WISPI_MIN(room, 1e15) / line->rate, 1e15);
-}
-
-static inline int64_t time_at(wispi_line line, int64_t ticks)
-{
-    return (int64_t)(line.time + (double)ticks * line.rate);
 }
 
 static inline bool is_plain(const wispi_walk *walk, const wispi_span *span)

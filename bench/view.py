@@ -1,0 +1,107 @@
+"""The viewer's server on a large trace, and Perfetto beside it on smaller ones."""
+
+import http.client
+import json
+import os
+import random
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from run import BUILD, MIB, RECORDING, ROOT, WISP, clear, expect_spans, measure, show
+
+SPANS = int(float(os.environ.get("VIEW_SPANS", "1e8")))
+THREADS, PIXELS, QUERIES = 4, 1920, 500
+
+
+class Server:
+    def __init__(self) -> None:
+        start = time.monotonic()
+        self.process = subprocess.Popen(
+            [WISP, "view", "--no-open"], stdout=subprocess.PIPE, text=True
+        )
+        assert self.process.stdout
+        self.address = self.process.stdout.readline().strip()
+        self.connection = http.client.HTTPConnection(urlsplit(self.address).netloc)
+        while not json.loads(self.get("status"))["ready"]:
+            time.sleep(0.005)
+        self.outline: dict[str, Any] = json.loads(self.get("trace"))
+        self.seconds = time.monotonic() - start
+
+    def get(self, question: str) -> bytes:
+        self.connection.request("GET", f"{urlsplit(self.address).path}api/{question}")
+        answer = self.connection.getresponse()
+        body = answer.read()
+        if answer.status != 200:
+            sys.exit(f"the viewer answered {body!r}")
+        return body
+
+    def stop(self) -> float:
+        """Gives its peak memory in MiB."""
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        self.process.kill()
+        self.process.wait()
+        return int(status.partition("VmHWM:")[2].split()[0]) / 1024
+
+
+def record(spans: int) -> None:
+    clear()
+    measure(BUILD / "bench" / "timeline", spans, THREADS, env=RECORDING)
+    expect_spans(spans)
+
+
+def query_ms(server: Server) -> list[float]:
+    """Every depth of every thread, at widths from a microsecond to the whole trace."""
+    dice, whole, times = random.Random(1), server.outline["duration_ns"], []
+    rows = ",".join(str(row["id"]) for row in server.outline["rows"])
+    for _ in range(QUERIES):
+        width = int(1000 * (whole / 1000) ** dice.random())
+        first, level = dice.randrange(whole - width + 1), max((width // PIXELS).bit_length() - 1, 0)
+        start = time.monotonic()
+        server.get(f"items?rows={rows}&from={first}&to={first + width}&level={level}")
+        times.append((time.monotonic() - start) * 1000)
+    return sorted(times)
+
+
+def beside_perfetto(spans: int) -> None:
+    record(spans)
+    server = Server()
+    show(f"{spans // 10**6} million spans: Wisp's first open", [server.seconds], "s")
+    show("  Memory", [server.stop()], "MiB")
+    measure(WISP, "export", "-o", "trace.pftrace")
+    query = ["node", ROOT / "tests" / "tools" / "perfetto-query.js", "trace.pftrace"]
+    try:
+        loaded = measure(*query, "select count(*) from slice")
+    except subprocess.CalledProcessError:
+        print("  Perfetto's trace processor could not load it")
+        return
+    show("  Perfetto's trace processor, in WebAssembly", [loaded.wall_ns / 1e9], "s")
+    show("  Memory", [loaded.peak_bytes / MIB], "MiB")
+
+
+def view() -> None:
+    record(SPANS)
+    print(f"The viewer, {SPANS:,} spans on {THREADS} threads")
+    report = min(measure(WISP, "report").wall_ns for _ in range(2)) / 1e9
+    first = Server()
+    peak = first.stop()
+    show("  First open", [first.seconds], "s")
+    show("  First open", [first.seconds / report], "x report", 2)
+    server = Server()
+    if not server.outline["index_was_cached"]:
+        sys.exit("the index was not cached")
+    show("  Later open", [server.seconds], "s", 1)
+    times = query_ms(server)
+    show("  Pan or zoom, median", [times[len(times) // 2]], "ms")
+    show("  Pan or zoom, p99", [times[len(times) * 99 // 100]], "ms", 50)
+    show("  Server's memory", [max(peak, server.stop())], "MiB", 512)
+    share = os.path.getsize("trace.wisp.index") / os.path.getsize("trace.wisp")
+    show("  Index on disk", [share], "x trace", 0.25)
+
+
+def perfetto() -> None:
+    for spans in 1_000_000, 10_000_000:
+        beside_perfetto(spans)

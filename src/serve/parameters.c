@@ -1,0 +1,69 @@
+#include "base/memory.h"
+#include "decode/render.h"
+#include "serve/api.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+const char *find_parameter(const api_call *call, const char *name)
+{
+    for (size_t i = 0; i < call->parameter_count; i++)
+        if (!strcmp(call->parameters[i].name, name))
+            return call->parameters[i].value;
+    return NULL;
+}
+
+const char *text_parameter(const api_call *call, const char *name)
+{
+    const char *value = find_parameter(call, name);
+    if (!value)
+        fail("the parameter %s is missing", name);
+    return value;
+}
+
+uint64_t number_parameter(const api_call *call, const char *name, uint64_t most)
+{
+    const char *value = text_parameter(call, name);
+    uint64_t number = strtoull(value, NULL, 10);
+    if (!*value || value[strspn(value, "0123456789")] || number > most)
+        fail("%s must be a whole number from 0 to %" PRIu64, name, most);
+    return number;
+}
+
+int64_t time_parameter(const api_call *call, const char *name)
+{
+    return (int64_t)number_parameter(call, name, WISPI_END_OF_TIME);
+}
+
+const zoom_row *row_with_id(const api_call *call, uint64_t id)
+{
+    uint32_t number = wispi_map_get(&call->viewed->row_numbers, id);
+    return number ? WISPI_AT(const zoom_row, call->viewed->index.rows, number - 1) : NULL;
+}
+
+const zoom_row *row_parameter(const api_call *call)
+{
+    const zoom_row *row = row_with_id(call, number_parameter(call, "row", INT64_MAX));
+    if (!row)
+        fail("the trace has no such row");
+    return row;
+}
+
+cell row_id_cell(const api_call *call, const zoom_row *row)
+{
+    const zoom_row *first = call->viewed->index.rows.items;
+    return COUNT_CELL(*WISPI_AT(uint64_t, call->viewed->row_ids, row - first));
+}
+
+cell track_id_cell(const api_call *call, uint32_t track)
+{
+    return COUNT_CELL(*WISPI_AT(uint64_t, call->viewed->track_ids, track));
+}
+
+wispi_string group_of_item(const wispi_trace *trace, uint32_t site, wispi_bytes values,
+                           wispi_builder *scratch)
+{
+    const wispi_site_info *info = wispi_site_at(trace, site);
+    return info->flags & WISPI_SITE_BY_TEXT ? wispi_label(trace, site, values, scratch)
+                                            : wispi_trace_string(trace, info->name);
+}

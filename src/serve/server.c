@@ -1,0 +1,241 @@
+#include "serve/server.h"
+
+#if HAVE_CIVETWEB
+
+#include "base/memory.h"
+#include "base/system.h"
+#include "base/units.h"
+
+#include <civetweb.h>
+#include <stdlib.h>
+
+enum { TOKEN_BYTES = 16, MOST_PARAMETERS = 32, LARGEST_ANSWER = 64 << 20 };
+enum {
+    OK = 200,
+    BAD_REQUEST = 400,
+    FORBIDDEN = 403,
+    NOT_FOUND = 404,
+    BAD_METHOD = 405,
+    BUSY = 503
+};
+
+static const view_settings *settings;
+static char prefix[2 * TOKEN_BYTES + 3]; /* Of every path: the token between slashes. */
+
+static int send_bytes(struct mg_connection *connection, int status, const char *type,
+                      const void *bytes, size_t size)
+{
+    mg_printf(connection,
+              "HTTP/1.1 %d %s\r\nContent-Type: %s\r\nContent-Length: %zu\r\n"
+              "Cache-Control: no-store\r\nReferrer-Policy: no-referrer\r\n"
+              "X-Content-Type-Options: nosniff\r\nCross-Origin-Resource-Policy: same-origin\r\n"
+              "Content-Security-Policy: default-src 'self'; base-uri 'none'; frame-ancestors "
+              "'none'\r\n\r\n",
+              status, mg_get_response_code_text(connection, status), type, size);
+    if (strcmp(mg_get_request_info(connection)->request_method, "HEAD") != 0)
+        mg_write(connection, bytes, size);
+    return status;
+}
+
+static int send_json(struct mg_connection *connection, int status, output *out)
+{
+    end_output(out);
+    send_bytes(connection, status, "application/json", out->memory->items, out->memory->count);
+    wispi_array_free(out->memory);
+    return status;
+}
+
+static int send_error(struct mg_connection *connection, int status, const char *message)
+{
+    output out = {.format = AS_JSON, .memory = &(wispi_array){0}};
+    put_fact(&out, "error", NULL, WORDS_CELL(message));
+    return send_json(connection, status, &out);
+}
+
+static int send_status(struct mg_connection *connection)
+{
+    view_session *session = settings->session;
+    output out = {.format = AS_JSON, .memory = &(wispi_array){0}};
+    uint64_t done = WISPI_LOAD(&session->progress.done),
+             total = WISPI_LOAD(&session->progress.total);
+    pthread_mutex_lock(&session->lock);
+    const viewed_trace *viewed = session->current;
+    bool is_ready = viewed && (*session->failure || !WISPI_LOAD(&session->needs_rebuild));
+    put_fact(&out, "ready", NULL, FLAG_CELL(is_ready));
+    put_fact(&out, "progress", NULL,
+             SHARE_CELL(is_ready ? 1 : (double)done / (double)WISPI_MAX(total, 1)));
+    put_fact(&out, "generation", NULL, COUNT_CELL(viewed ? viewed->generation : 0));
+    put_fact(&out, "live", NULL, FLAG_CELL(viewed && viewed->is_live && !*session->failure));
+    put_fact(&out, "failure", NULL, *session->failure ? WORDS_CELL(session->failure) : NO_CELL);
+    pthread_mutex_unlock(&session->lock);
+    return send_json(connection, OK, &out);
+}
+
+typedef struct route {
+    const char *name;
+    void (*answer)(api_call *call);
+} route;
+
+static const route routes[] = {{"trace", answer_outline}, {"items", answer_items},
+                               {"span", answer_span},     {"stack", answer_stack},
+                               {"source", answer_source}, {"search", answer_search},
+                               {"kind", answer_kind},     {"run", answer_command}};
+
+typedef struct routed_call {
+    const route *to;
+    api_call call;
+} routed_call;
+
+static void answer(void *context)
+{
+    routed_call *routed = context;
+    routed->to->answer(&routed->call);
+    if (routed->call.out->memory->count > LARGEST_ANSWER)
+        fail("the answer is larger than the limit of 64 MiB; ask for less");
+}
+
+/* Changes the query, which the parameters point into. */
+static size_t split_query(char *query, parameter *parameters)
+{
+    struct mg_header fields[MOST_PARAMETERS];
+    int count = *query ? mg_split_form_urlencoded(query, fields, MOST_PARAMETERS) : 0;
+    for (int i = 0; i < count; i++)
+        parameters[i] = (parameter){fields[i].name ? fields[i].name : "",
+                                    fields[i].value ? fields[i].value : ""};
+    return (size_t)WISPI_MAX(count, 0);
+}
+
+static int send_answer(struct mg_connection *connection, const route *to)
+{
+    const char *given = mg_get_request_info(connection)->query_string;
+    viewed_trace *viewed = use_trace(settings->session);
+    if (!viewed)
+        return send_error(connection, BUSY, "the trace is being indexed");
+    char *query = format_text("%s", given ? given : ""), failure[LONGEST_MESSAGE];
+    parameter parameters[MOST_PARAMETERS];
+    output out = {.format = AS_JSON, .memory = &(wispi_array){0}, .memory_limit = LARGEST_ANSWER};
+    routed_call routed = {to,
+                          {settings, viewed, &viewed->trace, parameters,
+                           split_query(query, parameters), &out, false}};
+    bool is_answered = try_quietly(answer, &routed, failure);
+    if (routed.call.found_damage)
+        WISPI_STORE(&settings->session->needs_rebuild, true);
+    give_back_trace(settings->session, viewed);
+    free(query);
+    if (is_answered && !routed.call.found_damage)
+        return send_json(connection, OK, &out);
+    wispi_array_free(out.memory);
+    return routed.call.found_damage
+               ? send_error(connection, BUSY, "the index was damaged, and is being built again")
+               : send_error(connection, BAD_REQUEST, failure);
+}
+
+/* Another name would be some site's own, pointed at us. A tunnel may change the port. */
+static bool is_our_host(const char *host)
+{
+    static const char *const names[] = {"127.0.0.1", "localhost", "[::1]"};
+    for (size_t i = 0; host && i < WISPI_COUNT(names); i++) {
+        const char *rest = host + strlen(names[i]);
+        if (!mg_strncasecmp(host, names[i], strlen(names[i])) &&
+            (!*rest || (*rest == ':' && !rest[1 + strspn(rest + 1, "0123456789")])))
+            return true;
+    }
+    return false;
+}
+
+/* It takes as long however much of the token is right. */
+static bool has_token(const char *path)
+{
+    unsigned differences = strlen(path) < strlen(prefix);
+    for (size_t i = 0, size = differences ? 0 : strlen(prefix); i < size; i++)
+        differences |= (unsigned char)(path[i] ^ prefix[i]);
+    return !differences;
+}
+
+static int handle(struct mg_connection *connection)
+{
+    const struct mg_request_info *request = mg_get_request_info(connection);
+    if (!is_our_host(mg_get_header(connection, "Host")))
+        return send_error(connection, FORBIDDEN,
+                          "the viewer answers only to 127.0.0.1 and localhost");
+    if (!request->local_uri || !has_token(request->local_uri))
+        return send_error(connection, FORBIDDEN, "use the whole address that `wisp view` printed");
+    if (strcmp(request->request_method, "GET") != 0 && strcmp(request->request_method, "HEAD") != 0)
+        return send_error(connection, BAD_METHOD, "the viewer takes only GET");
+    const char *path = request->local_uri + strlen(prefix);
+    if (!strcmp(path, "api/status"))
+        return send_status(connection);
+    for (size_t i = 0; !strncmp(path, "api/", 4) && i < WISPI_COUNT(routes); i++)
+        if (!strcmp(path + 4, routes[i].name))
+            return send_answer(connection, routes + i);
+    for (const web_file *file = web_files; file->name; file++)
+        if (!strcmp(*path ? path : "index.html", file->name))
+            return send_bytes(connection, OK, mg_get_builtin_mime_type(file->name), file->bytes,
+                              *file->size);
+    return send_error(connection, NOT_FOUND, "there is no such page");
+}
+
+static char complaint[256];
+static bool has_started;
+
+static int note_complaint(const struct mg_connection *connection, const char *message)
+{
+    (void)connection;
+    if (!WISPI_LOAD(&has_started) && !*complaint)
+        snprintf(complaint, sizeof complaint, "%s", message);
+    return 1;
+}
+
+static void choose_token(void)
+{
+    unsigned char secret[TOKEN_BYTES];
+    wispi_builder text = wispi_build(prefix, sizeof prefix);
+    if (!fill_with_secret(secret, sizeof secret))
+        fail("the system gives no random numbers for the address");
+    wispi_add(&text, "/");
+    for (size_t i = 0; i < sizeof secret; i++)
+        add_formatted(&text, "%02x", secret[i]);
+    wispi_add(&text, "/");
+}
+
+const char *start_server(const view_settings *given, uint16_t port)
+{
+    static char address[128];
+    char ports[32];
+    const char *options[] = {"listening_ports",
+                             ports,
+                             "num_threads",
+                             "16",
+                             "enable_keep_alive",
+                             "yes",
+                             "keep_alive_timeout_ms",
+                             "2000",
+                             "tcp_nodelay",
+                             "1",
+                             "max_request_size",
+                             "65536",
+                             NULL};
+    struct mg_callbacks callbacks = {.begin_request = handle, .log_message = note_complaint};
+    struct mg_server_port bound;
+    settings = given;
+    choose_token();
+    snprintf(ports, sizeof ports, "127.0.0.1:%u", port);
+    mg_init_library(0);
+    struct mg_context *server = mg_start(&callbacks, NULL, options);
+    if (!server || mg_get_server_ports(server, 1, &bound) != 1)
+        fail("%s; choose another --port", *complaint ? complaint : "cannot listen");
+    WISPI_STORE(&has_started, true);
+    snprintf(address, sizeof address, "http://127.0.0.1:%d%s", bound.port, prefix);
+    return address;
+}
+
+#else
+
+const char *start_server(const view_settings *settings, uint16_t port)
+{
+    (void)settings, (void)port;
+    fail("this wisp was built without civetweb, which `wisp view` needs; `wisp export` writes for "
+         "other viewers");
+}
+
+#endif

@@ -1,0 +1,19 @@
+/* Serves the page and its questions on this machine's loopback address. */
+#ifndef SERVE_SERVER_H
+#define SERVE_SERVER_H
+
+#include "serve/api.h"
+
+/* The page's files, compiled in. The last has no name. */
+typedef struct web_file {
+    const char *name;
+    const unsigned char *bytes;
+    const size_t *size;
+} web_file;
+
+extern const web_file web_files[];
+
+/* Port 0 is any free one. Gives the page's address, or fails. The settings must last for good. */
+const char *start_server(const view_settings *settings, uint16_t port);
+
+#endif

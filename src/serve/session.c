@@ -1,0 +1,169 @@
+#include "serve/session.h"
+
+#include "base/memory.h"
+#include "base/progress.h"
+#include "base/system.h"
+#include "platform/os.h"
+#include "trace/open.h"
+
+#include <stdlib.h>
+
+enum {
+    NAP_MS = 50,
+    LEAST_REST_NS = 400000000,
+    REST_PER_COST = 3,
+    WORTH_A_CACHE = 8 << 20, /* Bytes of events. */
+    ID_BITS = 52             /* They fit a JavaScript number. */
+};
+
+static uint64_t id_from(uint64_t first, uint64_t second)
+{
+    uint64_t hash = (first ^ first >> 31) * UINT64_C(0x9e3779b97f4a7c15) + second;
+    hash = (hash ^ hash >> 29) * UINT64_C(0xd6e8feb86659fd93);
+    return hash >> (64 - ID_BITS);
+}
+
+static uint64_t id_of_name(const wispi_trace *trace, uint32_t string)
+{
+    wispi_string name = wispi_trace_string(trace, string);
+    return wispi_checksum(name.bytes, name.size);
+}
+
+uint64_t id_of_process(const wispi_trace *trace, uint32_t process)
+{
+    const wispi_process_info *info = wispi_process_at(trace, process);
+    return id_from(info->source, info->is_unjoined ? ~info->pid : info->number);
+}
+
+static uint64_t id_of_track(const wispi_trace *trace, const wispi_track_info *track)
+{
+    uint64_t own = !track->is_thread && !track->is_fiber     ? id_of_name(trace, track->name)
+                   : track->is_thread && !track->chunk_count ? ~track->tid
+                                                             : track->stream;
+    return id_from(id_of_process(trace, track->process) + track->is_thread + 2u * track->is_fiber,
+                   own);
+}
+
+static uint64_t id_of_row(const viewed_trace *viewed, const zoom_row *row)
+{
+    if (row->kind <= ROW_LOST)
+        return id_from(*WISPI_AT(uint64_t, viewed->track_ids, row->owner) + row->kind, row->detail);
+    if (row->kind == ROW_CORE)
+        return id_from(wispi_key(row->kind, row->owner), row->detail);
+    return id_from(id_of_process(&viewed->trace, row->owner) + row->kind,
+                   id_of_name(&viewed->trace, row->detail));
+}
+
+/* Equal ids take consecutive ones. */
+static void add_id(wispi_array *ids, wispi_map *numbers, uint64_t id)
+{
+    while (wispi_map_get(numbers, id))
+        id++;
+    *WISPI_PUSH(uint64_t, *ids) = id;
+    *wispi_map_at(numbers, id) = (uint32_t)ids->count;
+}
+
+static void give_ids(viewed_trace *viewed)
+{
+    wispi_map tracks = {0};
+    EACH (wispi_track_info, track, viewed->trace.tracks)
+        add_id(&viewed->track_ids, &tracks, id_of_track(&viewed->trace, track));
+    EACH (zoom_row, row, viewed->index.rows)
+        add_id(&viewed->row_ids, &viewed->row_numbers, id_of_row(viewed, row));
+    wispi_map_free(&tracks);
+}
+
+/* To be freed. NULL if the index is not worth keeping. */
+static char *cache_path(const viewed_trace *viewed)
+{
+    uint64_t bytes = 0;
+    EACH (wispi_chunk, chunk, viewed->trace.chunks)
+        bytes += chunk->size;
+    if (viewed->is_live || viewed->trace.sources.count > 1 ||
+        file_of(viewed->trace.sources.items)->json_size || bytes < WORTH_A_CACHE)
+        return NULL;
+    return format_text("%s.index", file_of(viewed->trace.sources.items)->path);
+}
+
+viewed_trace *use_trace(view_session *session)
+{
+    pthread_mutex_lock(&session->lock);
+    viewed_trace *viewed = session->current;
+    if (viewed)
+        viewed->users++;
+    pthread_mutex_unlock(&session->lock);
+    return viewed;
+}
+
+void give_back_trace(view_session *session, viewed_trace *viewed)
+{
+    pthread_mutex_lock(&session->lock);
+    bool is_unused = viewed && !--viewed->users;
+    pthread_mutex_unlock(&session->lock);
+    if (!is_unused)
+        return;
+    close_zoom(&viewed->index);
+    free_schedule(&viewed->switches);
+    wispi_array_free(&viewed->track_ids);
+    wispi_array_free(&viewed->row_ids);
+    wispi_map_free(&viewed->row_numbers);
+    close_trace(&viewed->trace);
+    free(viewed);
+}
+
+static void publish(view_session *session, wispi_trace *trace, bool rebuilds)
+{
+    viewed_trace *viewed = allocate(1, sizeof *viewed), *old = session->current;
+    *viewed =
+        (viewed_trace){.trace = *trace, .generation = old ? old->generation + 1 : 1, .users = 1};
+    EACH (wispi_source, source, viewed->trace.sources)
+        viewed->is_live |= source->is_live;
+    char *cache = cache_path(viewed);
+    progress_begin(old ? NULL : "Indexing", visible_bytes(trace));
+    int error = open_zoom(&viewed->index,
+                          &(zoom_request){&viewed->trace, cache, rebuilds, 0, &session->progress});
+    progress_end();
+    free(cache);
+    if (error) {
+        give_back_trace(session, viewed);
+        fail("cannot write the zoom index to a temporary file: %s", wispi_os_error_text(error));
+    }
+    viewed->switches = build_schedule(&viewed->trace);
+    give_ids(viewed);
+    pthread_mutex_lock(&session->lock);
+    session->current = viewed;
+    pthread_mutex_unlock(&session->lock);
+    give_back_trace(session, old);
+}
+
+static void reopen(void *context)
+{
+    view_session *session = context;
+    wispi_trace trace;
+    session->open(session->context, &trace);
+    publish(session, &trace, WISPI_LOAD(&session->needs_rebuild));
+}
+
+void keep_session(view_session *session, wispi_trace *first)
+{
+    char failure[LONGEST_MESSAGE] = "";
+    uint64_t began = wispi_os_monotonic_ns();
+    publish(session, first, false);
+    warn_of_damage(&session->current->trace);
+    for (;;) {
+        uint64_t ended = wispi_os_monotonic_ns();
+        uint64_t due = ended + WISPI_MAX((ended - began) * REST_PER_COST, LEAST_REST_NS);
+        while (*failure || !(WISPI_LOAD(&session->needs_rebuild) ||
+                             (session->current->is_live && wispi_os_monotonic_ns() >= due)))
+            nap(NAP_MS);
+        bool rebuilds = WISPI_LOAD(&session->needs_rebuild);
+        began = wispi_os_monotonic_ns();
+        if (!try_quietly(reopen, session, failure))
+            say("the trace is shown as it last was: %s", failure);
+        pthread_mutex_lock(&session->lock);
+        memcpy(session->failure, failure, sizeof failure);
+        pthread_mutex_unlock(&session->lock);
+        if (rebuilds)
+            WISPI_STORE(&session->needs_rebuild, false);
+    }
+}

@@ -1,0 +1,44 @@
+/* The trace that is being viewed. A live one is opened again and again. */
+#ifndef SERVE_SESSION_H
+#define SERVE_SESSION_H
+
+#include "base/message.h"
+#include "trace/schedule.h"
+#include "zoom/zoom.h"
+
+#include <pthread.h>
+
+/* One opening. It never changes, and lasts while anyone uses it. */
+typedef struct viewed_trace {
+    wispi_trace trace;
+    zoom_index index;
+    schedule switches;
+    wispi_array track_ids,
+        row_ids;           /* uint64_t. These stay the same from one opening to the next. */
+    wispi_map row_numbers; /* By id, plus one. */
+    uint64_t generation;
+    bool is_live;
+    size_t users;
+} viewed_trace;
+
+typedef struct view_session {
+    void (*open)(void *context, wispi_trace *trace); /* It may fail. */
+    void *context;
+
+    pthread_mutex_t lock;
+    viewed_trace *current; /* NULL until the first index is built. */
+    zoom_progress progress;
+    bool needs_rebuild;
+    char failure[LONGEST_MESSAGE]; /* Why the last opening failed, or empty. */
+} view_session;
+
+/* Takes the first opening, and keeps the session up to date for good. */
+_Noreturn void keep_session(view_session *session, wispi_trace *first);
+
+/* NULL if there is none yet. Give it back. */
+viewed_trace *use_trace(view_session *session);
+void give_back_trace(view_session *session, viewed_trace *viewed);
+
+uint64_t id_of_process(const wispi_trace *trace, uint32_t process);
+
+#endif

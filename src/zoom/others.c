@@ -1,0 +1,193 @@
+/* Items that cannot be read again from one chunk, and so are all stored. */
+#include "base/memory.h"
+#include "decode/flows.h"
+#include "trace/blocks.h"
+#include "trace/schedule.h"
+#include "zoom/nodes.h"
+
+#include <stdlib.h>
+
+static const wispi_bytes no_text = {NULL, NULL};
+
+void bag_span(item_bags *bags, const wispi_event *end)
+{
+    bool stacks_lanes = end->lane && wispi_is_async_track(bags->writer->index->trace, end->track);
+    uint32_t depth = stacks_lanes ? end->lane : end->span->level - 1;
+    if (depth < DEEPEST_SHOWN)
+        add_item(
+            bag_for(bags, row_key(ROW_SPANS, end->track, stacks_lanes ? 0 : end->lane)),
+            (zoom_item){.start = end->span->start,
+                        .end = end->time,
+                        .site = end->span->site,
+                        .depth = (uint16_t)depth,
+                        .flags = (uint16_t)(end->span->flags & ~(uint32_t)WISPI_SPAN_INHERITED)},
+            end->values.at ? wispi_begin_values(end->values) : no_text);
+}
+
+static void bag_value(item_bags *bags, uint64_t row, int64_t time, double value)
+{
+    add_item(bag_for(bags, row),
+             (zoom_item){
+                 .start = time, .end = time, .value = wispi_float(value).as.bits, .depth = LATEST},
+             no_text);
+}
+
+uint32_t bag_point(item_bags *bags, const wispi_event *event)
+{
+    const wispi_trace *trace = bags->writer->index->trace;
+    uint32_t process = wispi_track_at(trace, event->track)->process;
+    uint32_t name = wispi_site_at(trace, event->site)->name;
+    zoom_item item = {.start = event->time, .end = event->time, .site = event->site};
+    wispi_bytes values = event->values;
+    switch (event->kind) {
+    case WISPI_MARK:
+    case WISPI_NOTE:
+        item.value = event->kind;
+        add_item(bag_for(bags, row_key(ROW_MARKS, event->track, 0)), item, values);
+        return 0;
+    case WISPI_SAMPLE:
+        item.value = event->stack;
+        add_item(bag_for(bags, row_key(ROW_SAMPLES, event->track, 0)), item, no_text);
+        return 0;
+    case WISPI_FRAME_END:
+        item.start -= event->duration;
+        item.value = wispi_take_integer(&values);
+        add_item(bag_for(bags, row_key(ROW_FRAMES, process, name)), item, no_text);
+        return 0;
+    case WISPI_COUNTER: {
+        wispi_value value = wispi_take_value(&values);
+        if (wispi_is_finite(value))
+            bag_value(bags, row_key(ROW_COUNTER, process, name), event->time,
+                      wispi_to_double(value));
+        return 0;
+    }
+    default:
+        return wispi_is_flow(event->kind)     ? SAW_FLOWS
+               : wispi_is_pooled(event->kind) ? SAW_BLOCKS
+                                              : 0;
+    }
+}
+
+typedef struct last_switch {
+    int64_t time;
+    uint32_t core;
+    thread_state state;
+    bool is_known, has_ended;
+} last_switch;
+
+static void bag_state(item_bags *bags, uint32_t track, const last_switch *last, int64_t end)
+{
+    const wispi_trace *trace = bags->writer->index->trace;
+    uint32_t source = wispi_process_at(trace, wispi_track_at(trace, track)->process)->source;
+    zoom_item item = {
+        .start = last->time, .end = end, .value = last->core, .flags = (uint16_t)last->state};
+    if (!last->is_known || last->has_ended)
+        return;
+    add_item(bag_for(bags, row_key(ROW_STATES, track, 0)), item, no_text);
+    item.value = track;
+    if (last->state == STATE_RUNNING)
+        add_item(bag_for(bags, row_key(ROW_CORE, source, last->core)), item, no_text);
+}
+
+static void follow_switch(item_bags *bags, last_switch *last, const wispi_event *event)
+{
+    core_switch change = read_switch(event);
+    bool runs = event->kind == WISPI_ON_CORE;
+    if (!last->is_known && !runs) /* It was on the core from the start. */
+        *last = (last_switch){.core = change.core, .state = STATE_RUNNING, .is_known = true};
+    bag_state(bags, event->track, last, event->time);
+    *last = (last_switch){event->time, change.core,
+                          runs                            ? STATE_RUNNING
+                          : change.why == WISPI_PREEMPTED ? STATE_PREEMPTED
+                                                          : STATE_BLOCKED,
+                          true, !runs && change.why == WISPI_TASK_ENDED};
+}
+
+uint32_t index_timed(zoom_writer *writer)
+{
+    const wispi_trace *trace = writer->index->trace;
+    last_switch *switches = allocate(trace->tracks.count, sizeof *switches);
+    item_bags bags = {.writer = writer};
+    wispi_timed_walk walk;
+    wispi_event event;
+    uint32_t seen = 0;
+    wispi_timed_begin(&walk, trace, wispi_all_time());
+    while (wispi_timed_next(&walk, &event)) {
+        if (event.kind == WISPI_END)
+            bag_span(&bags, &event);
+        else if (wispi_is_switch(event.kind))
+            follow_switch(&bags, switches + event.track, &event);
+        else if (event.kind != WISPI_BEGIN)
+            seen |= bag_point(&bags, &event);
+    }
+    for (uint32_t track = 0; track < trace->tracks.count; track++)
+        bag_state(&bags, track, switches + track, WISPI_MAX(trace->end, switches[track].time));
+    wispi_timed_free(&walk);
+    flush_bags(&bags);
+    free(switches);
+    return seen;
+}
+
+void index_heaps(zoom_writer *writer, wispi_trace *trace)
+{
+    item_bags bags = {.writer = writer};
+    trace_filter everything = no_filter();
+    wispi_array sizes = {0};
+    block_reader reader;
+    apply_filter(&everything, trace);
+    open_blocks(&reader, &everything, NULL);
+    for (const block_change *change;
+         (change = next_block_change(&reader)) && change->fate != BLOCK_LEFT;) {
+        const block_heap *heap = heap_at(&reader, change->heap);
+        uint64_t *size = item_at(&sizes, sizeof *size, change->heap);
+        bool grows = change->fate == BLOCK_ALLOCATED || change->fate == BLOCK_REVIVED;
+        if (change->fate == BLOCK_UNKNOWN)
+            continue;
+        *size = grows ? *size + change->size : *size - change->size;
+        bag_value(&bags, row_key(ROW_HEAP, heap->process, heap->pool), change->time, (double)*size);
+    }
+    close_blocks(&reader);
+    flush_bags(&bags);
+    wispi_array_free(&sizes);
+    free_filter(&everything);
+}
+
+static void match_flows(wispi_flows *flows, const wispi_trace *trace)
+{
+    wispi_merge merge;
+    wispi_flows_begin(flows, trace);
+    wispi_merge_begin(&merge, trace);
+    for (const wispi_event *event; (event = wispi_merge_next(&merge));)
+        wispi_flows_event(flows, event, (wispi_tags){0});
+    wispi_merge_free(&merge);
+    wispi_flows_finish(flows);
+}
+
+void index_arrows(zoom_writer *writer)
+{
+    item_bags bags = {.writer = writer};
+    wispi_flows flows;
+    match_flows(&flows, writer->index->trace);
+    uint32_t *depths = allocate(flows.holders.count, sizeof *depths);
+    for (size_t i = 1; i < flows.holders.count; i++) {
+        uint32_t parent = wispi_holder_at(&flows, i)->parent;
+        depths[i] = parent ? depths[parent] + 1 : 0;
+    }
+    EACH (wispi_edge, edge, flows.edges) {
+        const wispi_point *points[] = {wispi_point_at(&flows, edge->from),
+                                       wispi_point_at(&flows, edge->to)};
+        const uint32_t holders[] = {points[0]->holder,
+                                    edge->reader ? edge->reader : points[1]->holder};
+        /* A wait is no holder. */
+        const uint32_t at[] = {depths[holders[0]], depths[holders[1]] + (edge->kind == WISPI_WAKE)};
+        for (int end = 0; edge->from && edge->to && end < 2; end++)
+            add_tip(bag_for(&bags,
+                            row_key(ROW_ARROWS, wispi_holder_at(&flows, holders[end])->track, 0)),
+                    points[end]->time, end,
+                    &(arrow_tip){points[!end]->time, wispi_holder_at(&flows, holders[!end])->track,
+                                 at[end], at[!end], edge->name, edge->kind});
+    }
+    flush_bags(&bags);
+    free(depths);
+    wispi_flows_free(&flows);
+}

@@ -1,0 +1,65 @@
+/* The zoom index: for any view of a timeline, the longest item of each pixel, in a time that does
+ * not depend on the size of the trace. docs/design.md says how. Threads may ask at once. */
+#ifndef ZOOM_ZOOM_H
+#define ZOOM_ZOOM_H
+
+#include "zoom/grid.h"
+
+enum { MOST_CELLS = 16384 };
+
+typedef struct zoom_row {
+    row_kind kind;
+    uint32_t owner, detail;
+    uint32_t depths;
+    uint64_t count;
+    wispi_range range; /* From its first start to its last end. */
+    uint32_t root;
+} zoom_row;
+
+typedef struct zoom_index {
+    const wispi_trace *trace;
+    wispi_array rows; /* zoom_row, by kind, owner and detail. */
+    bool was_cached;
+
+    wispi_array nodes;
+    int handle;
+    uint64_t size;
+} zoom_index;
+
+/* Another thread may read these at any time. */
+typedef struct zoom_progress {
+    wispi_atomic_64 done, total;
+} zoom_progress;
+
+typedef struct zoom_request {
+    wispi_trace *trace; /* With no track hidden. */
+    const char *cache;  /* A path, or NULL. What is there is used if it fits, and else replaced. */
+    bool rebuilds;      /* Even if it seems to fit. */
+    size_t workers;     /* Zero for all cores. */
+    zoom_progress *progress;
+} zoom_request;
+
+/* Returns 0, or the errno value of a failed write. If the cache cannot be written, a temporary file
+ * takes its place. */
+int open_zoom(zoom_index *index, const zoom_request *request);
+void close_zoom(zoom_index *index);
+
+/* Adds to the result, for each depth and cell, the longest item that starts there, if it touches
+ * the range. A row of values gives three for each cell, and the last value before the first cell.
+ * The view has at most MOST_CELLS, and lies between 0 and WISPI_END_OF_TIME.
+ * False if the index is damaged: open it again with `rebuilds`. */
+bool query_zoom(const zoom_index *index, const zoom_row *row, zoom_view view, item_set *result);
+
+/* Each span, mark and note is in one leaf. */
+typedef struct zoom_leaf {
+    const zoom_row *row;
+    wispi_range starts;
+    uint32_t node;
+} zoom_leaf;
+
+/* An array of zoom_leaf. */
+wispi_array list_leaves(const zoom_index *index);
+/* Adds all its items. False as above. */
+bool read_leaf(const zoom_index *index, const zoom_leaf *leaf, item_set *result);
+
+#endif
