@@ -37,7 +37,8 @@ static void put_step(listing *list, const stretch *step)
             (cell[]){TEXT_CELL(wispi_string_at(list->names, step->name)), DURATION_CELL(step->work),
                      share_cell(step->work, list->request->path->length),
                      TIME_CELL(WISPI_MAX(step->start, filter->range.from)),
-                     string_cell(filter->trace, wispi_track_at(filter->trace, step->track)->name)});
+                     TIME_CELL(WISPI_MIN(step->end, filter->range.to)),
+                     THREAD_CELLS(filter->trace, wispi_track_at(filter->trace, step->track))});
 }
 
 /* The outermost span inside the holder, or else the holder, or else whatever the filter accepts. */
@@ -66,6 +67,7 @@ static void grow_step(listing *list, const stretch *whole, int64_t start, int64_
         *step = (stretch){.start = start, .name = name, .track = whole->track};
     }
     step->work += (uint64_t)ns;
+    step->end = end;
 }
 
 /* No track changes between one event and the next, so the path is followed up to each. */
@@ -115,7 +117,7 @@ void put_steps(output *out, const steps_request *request)
                                      {"duration_ns", "Work", false, 0},
                                      {NULL, "Path%", false, 2},
                                      {"start_ns", "Start", false, 1},
-                                     {"thread", "Thread", true, 0}};
+                                     {"end_ns", NULL, false, 0}, THREAD_COLUMNS(NULL)};
     listing list = {.out = out, .request = request, .clocks = new_clocks(request->filter)};
     list.names = request->names ? request->names : &list.clocks.lanes.names;
     begin_table(out, "steps", columns, WISPI_COUNT(columns));

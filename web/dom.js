@@ -1,0 +1,69 @@
+/** Elements. Text from a trace only ever becomes a text node. */
+
+/** @typedef {Node | string | null | false | undefined} Child */
+
+/**
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {Partial<HTMLElementTagNameMap[Tag]>} [properties]
+ * @param {Child[]} children
+ */
+export function make(tag, properties, ...children) {
+  const element = Object.assign(document.createElement(tag), properties);
+  for (const child of children) if (child) element.append(child);
+  return element;
+}
+
+/**
+ * @template {HTMLElement} Type
+ * @param {string} id
+ * @param {new () => Type} type
+ */
+export function byId(id, type) {
+  const element = document.getElementById(id);
+  if (!(element instanceof type)) throw new Error(`the page has no ${id}`);
+  return element;
+}
+
+/**
+ * @param {string} text
+ * @param {() => void} onclick
+ */
+export const button = (text, onclick) => make("button", { type: "button", onclick }, text);
+
+/**
+ * Calls `move` until the pointer is let go, and then `end`.
+ * @param {PointerEvent} down
+ * @param {(event: PointerEvent) => void} move
+ * @param {(event: PointerEvent) => void} [end]
+ */
+export function followDrag(down, move, end) {
+  const target = /** @type {HTMLElement} */ (down.currentTarget);
+  const done = new AbortController();
+  const options = { signal: done.signal };
+  target.setPointerCapture(down.pointerId);
+  target.addEventListener("pointermove", move, options);
+  target.addEventListener("pointerup", (event) => (done.abort(), end?.(event)), options);
+  target.addEventListener("pointercancel", () => done.abort(), options);
+}
+
+const tooltip = byId("tooltip", HTMLElement);
+
+/**
+ * @param {MouseEvent} event
+ * @param {string} title
+ * @param {string} detail
+ */
+export function showTooltip(event, title, detail) {
+  tooltip.replaceChildren(make("b", {}, title), make("div", { className: "quiet" }, detail));
+  tooltip.hidden = false;
+  tooltip.style.left = "0";
+  const { offsetWidth: width, offsetHeight: height } = tooltip;
+  const isLow = event.clientY + height + 24 > innerHeight;
+  tooltip.style.left = `${Math.max(Math.min(event.clientX + 12, innerWidth - width - 8), 0)}px`;
+  tooltip.style.top = `${event.clientY + (isLow ? -height - 8 : 16)}px`;
+}
+
+export function hideTooltip() {
+  tooltip.hidden = true;
+}

@@ -1,0 +1,84 @@
+/** The keyboard. index.html lists the keys. */
+import { byId, hideTooltip } from "./dom.js";
+import { goToNeighbour } from "./panels/span.js";
+import { searchBox } from "./search.js";
+import { change, state } from "./state.js";
+import { isDark } from "./theme.js";
+import { zoomToSelection } from "./timeline/moves.js";
+import { anchor } from "./timeline/pointer.js";
+import { scroller } from "./timeline/timeline.js";
+import { panBy, trace, zoomBy } from "./trace.js";
+
+const help = byId("keys", HTMLDialogElement);
+
+/** A tap moves as far as holding the key this long. */
+const TAP_SECONDS = 0.06;
+
+/**
+ * By their places on the keyboard, whatever its layout.
+ * @type {Record<string, (seconds: number) => void>}
+ */
+const MOTIONS = {
+  KeyW: (seconds) => zoomBy(0.012 ** seconds, anchor),
+  KeyS: (seconds) => zoomBy(0.012 ** -seconds, anchor),
+  KeyA: (seconds) => panBy(-1.3 * seconds),
+  KeyD: (seconds) => panBy(1.3 * seconds),
+  ArrowLeft: (seconds) => panBy(-1.3 * seconds),
+  ArrowRight: (seconds) => panBy(1.3 * seconds),
+  ArrowUp: (seconds) => (scroller.scrollTop -= 900 * seconds),
+  ArrowDown: (seconds) => (scroller.scrollTop += 900 * seconds),
+};
+
+const toggleTheme = () => change({ theme: isDark(state.theme) ? "light" : "dark" }, "quiet");
+
+export function toggleFollowing() {
+  const { from, to } = trace.whole;
+  const view = state.view ?? { from: Math.max(to - 5e9, from), to };
+  if (trace.outline.live) change({ follow: !state.follow, view });
+}
+
+/** @type {Record<string, () => void>} */
+const ACTIONS = {
+  f: zoomToSelection,
+  0: () => change({ view: null, follow: false }),
+  "/": () => searchBox.select(),
+  "?": () => help.showModal(),
+  "[": () => goToNeighbour(true),
+  "]": () => goToNeighbour(false),
+  c: () => change(state.path ? { path: false } : { path: true, tab: "path" }),
+  l: toggleFollowing,
+  t: toggleTheme,
+  escape: () => change(state.picked ? { picked: null } : state.range ? { range: null } : { query: "" }),
+};
+
+/** @type {Set<string>} */
+const held = new Set();
+let lastFrame = 0;
+
+function move() {
+  const now = performance.now();
+  for (const code of held) MOTIONS[code](Math.min(now - lastFrame, 100) / 1000);
+  lastFrame = held.size ? now : 0;
+  if (held.size) requestAnimationFrame(move);
+}
+
+addEventListener("keydown", (event) => {
+  const isTyping = event.target instanceof HTMLInputElement || event.target instanceof HTMLSelectElement;
+  const isShortcut = (event.ctrlKey || event.altKey) && !event.getModifierState("AltGraph");
+  if (isTyping || isShortcut || event.metaKey || help.open) return;
+  const action = ACTIONS[event.key.toLowerCase()];
+  const motion = MOTIONS[event.code];
+  if (!action && !motion) return;
+  event.preventDefault();
+  hideTooltip();
+  if (!motion) return action();
+  if (held.has(event.code)) return;
+  held.add(event.code);
+  motion(TAP_SECONDS);
+  if (!lastFrame) requestAnimationFrame(move);
+  lastFrame = performance.now();
+});
+addEventListener("keyup", (event) => held.delete(event.code));
+addEventListener("blur", () => held.clear());
+byId("help", HTMLElement).addEventListener("click", () => help.showModal());
+byId("theme", HTMLElement).addEventListener("click", toggleTheme);

@@ -1,0 +1,105 @@
+/** Waits for the index, loads the outline, and does so again as a live trace grows. */
+import { ask, connection, messageOf } from "./api.js";
+import { button, byId, make } from "./dom.js";
+import { counted, duration, fileName } from "./format.js";
+import { listFrameSets } from "./frame-bar.js";
+import { toggleFollowing } from "./keys.js";
+import "./overview.js";
+import "./panels/panel.js";
+import { change, onChange, state } from "./state.js";
+import { applyTheme, onSystemTheme } from "./theme.js";
+import { setOutline, trace } from "./trace.js";
+
+/** @import {Status} from "./api.js" */
+
+const BUSY_POLL_MS = 120;
+const LIVE_POLL_MS = 300;
+
+const progress = byId("progress", HTMLProgressElement);
+const badges = byId("badges", HTMLElement);
+const following = button("● Live", toggleFollowing);
+Object.assign(following, { className: "badge", title: "Follow the newest events (L)" });
+
+/**
+ * Takes the place of the timeline.
+ * @param {string} title Empty to bring the timeline back.
+ * @param {string} [text]
+ * @param {number} [share] Of the work that is done.
+ */
+function showNotice(title, text = "", share) {
+  byId("notice", HTMLElement).hidden = !title;
+  byId("main", HTMLElement).hidden = Boolean(title);
+  byId("notice-title", HTMLElement).textContent = title;
+  byId("notice-text", HTMLElement).textContent = text;
+  progress.hidden = share === undefined;
+  progress.value = share ?? 0;
+}
+
+/** @param {string} text */
+const warning = (text) => make("span", { className: "badge warning", title: text }, text);
+
+/** @param {Status} status */
+function showHeader({ live, failure }) {
+  const { files, duration_ns, lost, damaged } = trace.outline;
+  const name = files.length === 1 ? fileName(files[0].path) : counted(files.length, "file");
+  const counts = ["span", "sample", "frame"].flatMap((noun) => {
+    const count = trace.counts.get(`${noun}s`);
+    return count ? [counted(count, noun)] : [];
+  });
+  document.title = `${name} – Wisp`;
+  byId("title", HTMLElement).textContent = name;
+  byId("summary", HTMLElement).textContent = [duration(duration_ns), ...counts].join(" · ");
+  for (const badge of [...badges.children]) if (badge !== following || !live) badge.remove();
+  if (live && !following.isConnected) badges.append(following);
+  if (lost) badges.append(warning(`${counted(lost, "event")} lost`));
+  if (damaged) badges.append(warning("The file is damaged"));
+  if (failure) badges.append(warning(`No longer followed: ${failure}`));
+}
+
+/** @returns {Promise<number>} When to look again, or zero. */
+async function refresh() {
+  /** @type {Status} */
+  const status = await ask("status");
+  if (!status.ready) {
+    showNotice("Indexing the trace", "This is done once. It will open at once next time.", status.progress);
+    return BUSY_POLL_MS;
+  }
+  if (status.generation !== trace.outline.generation) {
+    setOutline(await ask("trace"));
+    listFrameSets();
+    change({}, "quiet");
+  }
+  showHeader(status);
+  if (trace.outline.rows.length) showNotice("");
+  else if (status.live) showNotice("Waiting for events", "The program has recorded nothing yet.");
+  else
+    showNotice(
+      "This trace has no events",
+      "Add spans with wisp.h, build with -finstrument-functions, or record with --sample.",
+    );
+  return status.live ? LIVE_POLL_MS : 0;
+}
+
+let isPolling = false;
+
+async function poll() {
+  if (isPolling) return;
+  isPolling = true;
+  try {
+    for (let ms; (ms = await refresh()); ) await new Promise((resolve) => setTimeout(resolve, ms));
+  } catch (error) {
+    showNotice("The viewer has stopped", `${messageOf(error)}. Start it again, and open the address that it prints.`);
+  }
+  isPolling = false;
+}
+
+let shownTheme = state.theme;
+
+onChange(() => {
+  following.ariaPressed = String(state.follow);
+  if (shownTheme !== state.theme) applyTheme((shownTheme = state.theme));
+});
+onSystemTheme(() => (applyTheme(state.theme), change({}, "quiet")));
+connection.addEventListener("trouble", poll);
+applyTheme(state.theme);
+poll();

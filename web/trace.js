@@ -1,0 +1,108 @@
+/** The trace's outline, and the stretch of it that is in view. */
+import { change, state } from "./state.js";
+
+/** @import {Outline, Row, Track} from "./api.js" */
+/** @import {Range} from "./state.js" */
+
+const NARROWEST_NS = 20;
+
+/** Beyond this many items, an answer that must read them all waits to be asked for. */
+const LARGE = 20e6;
+
+export const trace = {
+  /** @type {Outline} */
+  outline: {
+    generation: 0,
+    live: false,
+    duration_ns: 0,
+    lost: 0,
+    damaged: false,
+    files: [],
+    processes: [],
+    tracks: [],
+    rows: [],
+  },
+  /** @type {Map<number, Row>} */
+  rows: new Map(),
+  /** @type {Map<number, Track>} */
+  tracks: new Map(),
+  /** @type {Map<string, number>} Items, by the kind of their rows. */
+  counts: new Map(),
+  /** @type {Range} From the first item to the last. */
+  whole: { from: 0, to: NARROWEST_NS },
+  isLarge: false,
+};
+
+/** @param {Outline} outline */
+export function setOutline(outline) {
+  let from = Infinity;
+  let to = 0;
+  trace.outline = outline;
+  trace.rows = new Map(outline.rows.map((row) => [row.id, row]));
+  trace.tracks = new Map(outline.tracks.map((track) => [track.id, track]));
+  trace.counts = new Map();
+  for (const row of outline.rows) {
+    trace.counts.set(row.kind, (trace.counts.get(row.kind) ?? 0) + row.count);
+    if (row.kind !== "lost") from = Math.min(from, row.from_ns);
+    to = Math.max(to, row.to_ns);
+  }
+  from = Math.min(from, to);
+  trace.whole = padded({ from, to: Math.max(to, from + NARROWEST_NS) }, 0.01);
+  trace.isLarge = (trace.counts.get("spans") ?? 0) + (trace.counts.get("heap") ?? 0) > LARGE;
+}
+
+/**
+ * @param {Range} range
+ * @param {number} share Of its length, on each side.
+ */
+export function padded({ from, to }, share) {
+  return { from: Math.max(from - (to - from) * share, 0), to: to + (to - from) * share };
+}
+
+/** @param {Range} range */
+function withinTrace({ from, to }) {
+  const { whole } = trace;
+  const length = Math.min(Math.max(to - from, NARROWEST_NS), whole.to - whole.from);
+  const start = Math.max(Math.min((from + to - length) / 2, whole.to - length), whole.from);
+  return { from: start, to: start + length };
+}
+
+/** @returns {Range} */
+export function currentView() {
+  const { view } = state;
+  if (!view) return trace.whole;
+  const { to } = trace.whole;
+  return withinTrace(
+    state.follow && trace.outline.live ? { from: to - (view.to - view.from), to } : view,
+  );
+}
+
+/**
+ * The change of state that shows a range.
+ * @param {Range} range
+ */
+export function viewing(range) {
+  const isWhole = range.to - range.from >= trace.whole.to - trace.whole.from;
+  return { view: isWhole ? null : withinTrace(range), follow: false };
+}
+
+/**
+ * @param {number} factor Below 1 zooms in.
+ * @param {number} anchor The share of the view's width that stays in place.
+ */
+export function zoomBy(factor, anchor) {
+  const { from, to } = currentView();
+  const length = Math.max((to - from) * factor, NARROWEST_NS);
+  const start = from + (to - from - length) * anchor;
+  change({ ...viewing({ from: start, to: start + length }), follow: state.follow }, "gesture");
+}
+
+/** @param {number} share Of the view's width. */
+export function panBy(share) {
+  const { from, to } = currentView();
+  const step = (to - from) * share;
+  if (state.view) change(viewing({ from: from + step, to: to + step }), "gesture");
+}
+
+/** @param {Row} row */
+export const ownerName = (row) => row.name ?? trace.tracks.get(row.track ?? 0)?.name ?? "";
