@@ -3,11 +3,12 @@ const globals = require("globals");
 
 module.exports = [
   js.configs.recommended,
-  { ignores: ["examples/**"], languageOptions: { globals: globals.node } },
+  { ignores: ["examples/**", "web/**"], languageOptions: { globals: globals.node } },
   {
     files: ["examples/web/*.js", "src/platform/*.js", "src/export/*.js"],
     languageOptions: { sourceType: "script", globals: globals.browser },
   },
+  { files: ["web/**/*.js"], languageOptions: { sourceType: "module", globals: globals.browser } },
   {
     /* These do not survive the C preprocessor and Emscripten's linker. */
     files: ["src/platform/*.js"],

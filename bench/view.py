@@ -72,9 +72,9 @@ def beside_perfetto(spans: int) -> None:
     show(f"{spans // 10**6} million spans: Wisp's first open", [server.seconds], "s")
     show("  Memory", [server.stop()], "MiB")
     measure(WISP, "export", "-o", "trace.pftrace")
-    query = ["node", ROOT / "tests" / "tools" / "perfetto-query.js", "trace.pftrace"]
+    query = "node", ROOT / "tests" / "tools" / "perfetto-query.js", BUILD / "tools" / "perfetto"
     try:
-        loaded = measure(*query, "select count(*) from slice")
+        loaded = measure(*query, "trace.pftrace", "select count(*) from slice")
     except subprocess.CalledProcessError:
         print("  Perfetto's trace processor could not load it")
         return

@@ -79,7 +79,6 @@ optional_library(
   FOR "wisp view"
   HEADER civetweb.h
   LIBRARIES civetweb)
-include(cmake/embed.cmake)
 include(cmake/web.cmake)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)

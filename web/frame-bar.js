@@ -30,7 +30,9 @@ let sets = [];
 let bars = [];
 
 const chosenSet = () =>
-  sets.find(({ id }) => id === state.frames) ?? sets.find(({ name }) => name === "frame") ?? sets[0];
+  sets.find(({ id }) => id === state.frames) ??
+  sets.find(({ name }) => name === "frame") ??
+  sets[0];
 
 /** @param {Bar} bar */
 const lengthOf = (bar) => bar.end - bar.start;
@@ -61,7 +63,11 @@ function draw() {
     const isPicked = state.picked?.row === row.id && state.picked.start === bar.start;
     const across = bar.right - bar.left;
     const colour = isPicked ? colours.accent : isSlow ? colours.alarm : colours.dim;
-    surface.box(colour, bar.left, height - tall, Math.max(across - 1, isSlow ? 2 : 1), tall + 1);
+    const wide = Math.max(across - 1, isSlow ? 2 : 1);
+    surface.pen.globalAlpha = wide > 6 ? 0.3 : 1;
+    surface.box(colour, bar.left, height - tall, wide, tall + 1);
+    surface.pen.globalAlpha = 1;
+    surface.box(colour, bar.left, height - tall, wide, 2);
   }
   cache.want([{ row, first: 0, end: 1 }], trace.whole, width);
   surface.canvas.ariaBusy = String(cache.isBusy);

@@ -48,7 +48,8 @@ const ACTIONS = {
   c: () => change(state.path ? { path: false } : { path: true, tab: "path" }),
   l: toggleFollowing,
   t: toggleTheme,
-  escape: () => change(state.picked ? { picked: null } : state.range ? { range: null } : { query: "" }),
+  escape: () =>
+    change(state.picked ? { picked: null } : state.range ? { range: null } : { query: "" }),
 };
 
 /** @type {Set<string>} */
@@ -63,7 +64,8 @@ function move() {
 }
 
 addEventListener("keydown", (event) => {
-  const isTyping = event.target instanceof HTMLInputElement || event.target instanceof HTMLSelectElement;
+  const isTyping =
+    event.target instanceof HTMLInputElement || event.target instanceof HTMLSelectElement;
   const isShortcut = (event.ctrlKey || event.altKey) && !event.getModifierState("AltGraph");
   if (isTyping || isShortcut || event.metaKey || help.open) return;
   const action = ACTIONS[event.key.toLowerCase()];

@@ -61,7 +61,11 @@ async function refresh() {
   /** @type {Status} */
   const status = await ask("status");
   if (!status.ready) {
-    showNotice("Indexing the trace", "This is done once. It will open at once next time.", status.progress);
+    showNotice(
+      "Indexing the trace",
+      "This is done once. It will open at once next time.",
+      status.progress,
+    );
     return BUSY_POLL_MS;
   }
   if (status.generation !== trace.outline.generation) {
@@ -86,9 +90,12 @@ async function poll() {
   if (isPolling) return;
   isPolling = true;
   try {
-    for (let ms; (ms = await refresh()); ) await new Promise((resolve) => setTimeout(resolve, ms));
+    for (let ms; (ms = await refresh());) await new Promise((resolve) => setTimeout(resolve, ms));
   } catch (error) {
-    showNotice("The viewer has stopped", `${messageOf(error)}. Start it again, and open the address that it prints.`);
+    showNotice(
+      "The viewer has stopped",
+      `${messageOf(error)}. Start it again, and open the address that it prints.`,
+    );
   }
   isPolling = false;
 }

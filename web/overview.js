@@ -44,7 +44,8 @@ function addDepths(sums, { items, from }) {
     const [left, right] = [start, start + items[at + DURATION]].map((time) =>
       Math.floor(surface.xOf(trace.whole, time) / COLUMN),
     );
-    if (items[at + FLAGS] & (WAIT | SUSPENDED)) own.fill(0, Math.max(left + 1, 0), Math.max(right, 0));
+    if (items[at + FLAGS] & (WAIT | SUSPENDED))
+      own.fill(0, Math.max(left + 1, 0), Math.max(right, 0));
     else own.fill(items[at + DEPTH] + 1, Math.max(left, 0), Math.max(right + 1, 0));
   }
   own.forEach((depth, i) => (sums[i] += depth));

@@ -31,9 +31,13 @@ export async function findNext(wanted, backwards, more) {
       ? { start: picked.start, row: picked.row, depth: picked.depth }
       : { start: Math.round(backwards ? view.to : view.from) };
   try {
-    for (let hasWrapped = false; ; ) {
+    for (let hasWrapped = false; ;) {
       /** @type {{found: Hit[], resume_ns: ?number}} */
-      const answer = await ask("search", { ...wanted, ...place, backwards: backwards ? "" : undefined });
+      const answer = await ask("search", {
+        ...wanted,
+        ...place,
+        backwards: backwards ? "" : undefined,
+      });
       if (own !== latest) return;
       if (answer.resume_ns !== null) {
         searchState.textContent = `Searching, at ${percent(answer.resume_ns / end)}`;

@@ -73,14 +73,24 @@ export function applyTheme(chosen) {
   palette.forEach((colour, shade) => style.setProperty(`--shade-${shade}`, colour));
 }
 
+/** @type {Map<string, number>} The first names to be seen each get a hue of their own. */
+const firstNames = new Map();
+
 /**
  * A name's place in the palette.
  * @param {string} name
  */
 export function shadeOf(name) {
+  const known = firstNames.get(name);
+  if (known !== undefined) return known;
   let hash = 2166136261;
   for (let i = 0; i < name.length; i++) hash = Math.imul(hash ^ name.charCodeAt(i), 16777619);
-  return ((hash ^ (hash >>> 15)) >>> 0) % (2 * HUES.length);
+  let shade = ((hash ^ (hash >>> 15)) >>> 0) % (2 * HUES.length);
+  if (firstNames.size === HUES.length) return shade;
+  for (shade %= HUES.length; [...firstNames.values()].includes(shade);)
+    shade = (shade + 1) % HUES.length;
+  firstNames.set(name, shade);
+  return shade;
 }
 
 /** @param {string} name */

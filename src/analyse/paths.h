@@ -16,7 +16,8 @@ typedef struct paths_request {
     /* If set, the tree is of these and not of spans. Its times are their amounts, and a path counts
      * only the stacks that end in it. */
     const stack_tally *stacks;
-    bool by_line; /* Of stacks: each line of a function gets a path of its own. */
+    bool by_line;           /* Of stacks: each line of a function gets a path of its own. */
+    const int64_t *live_at; /* For a profile of leaks: when to count them, if not at the end. */
 
     /* Spans can have as many paths as calls. Either of the next two bounds the paths in memory. */
 

@@ -24,10 +24,11 @@ static void tally_blocks(stack_tally *tally, const block_origin *origin, block_a
 }
 
 /* Returns whether a heap was recorded. */
-static bool read_heap(profile *built, const trace_filter *filter)
+static bool read_heap(profile *built, const trace_filter *filter, const int64_t *live_at)
 {
     suppressions none = {0};
-    heap_request request = {.filter = filter, .live_at = WISPI_END_OF_TIME, .accepted = &none};
+    heap_request request = {
+        .filter = filter, .live_at = live_at ? *live_at : WISPI_END_OF_TIME, .accepted = &none};
     heap_tallies found;
     tally_heap(&found, &request);
     progress_end();
@@ -61,7 +62,7 @@ static profile build_kind(profile_kind kind, paths_request request)
     const trace_filter *filter = request.filter;
     profile built = {
         .kind = kind, .title = titles[kind], .unit = is_of_heap(kind) ? "bytes" : "nanoseconds"};
-    bool has_heap = is_of_heap(kind) && read_heap(&built, filter);
+    bool has_heap = is_of_heap(kind) && read_heap(&built, filter, request.live_at);
     if (kind == PROFILE_SAMPLES)
         built.samples = tally_samples(filter, request.workers);
     request.stacks = kind == PROFILE_TIME      ? NULL

@@ -7,7 +7,7 @@
 
 #include <unistd.h>
 
-enum { BOTTOM_UP, CALLS, MIN_PERCENT, MIN_TIME, DEPTH, ROOT, BY, SAMPLES, SPANS, PROFILE };
+enum { BOTTOM_UP, CALLS, MIN_PERCENT, MIN_TIME, DEPTH, ROOT, BY, SAMPLES, SPANS, PROFILE, LIVE_AT };
 enum { BOTTOM_UP_LEVELS = 64 };
 #define PERCENT_ON_A_TERMINAL 0.5
 
@@ -47,20 +47,25 @@ static int run(invocation *call)
     if (bottom_up && call->values[CALLS])
         fail("choose --bottom-up or --calls, not both");
     call->out.csv_table = call->values[CALLS] ? "calls" : "tree";
+    int64_t live_at = WISPI_MIN(duration_option(call, LIVE_AT), WISPI_END_OF_TIME);
     profile_kind kind = open_profile(call);
+    if (call->values[LIVE_AT] && kind != PROFILE_LEAKS)
+        fail("--live-at applies only to --profile leaks");
     if (call->values[CALLS])
         list_calls(&call->out, &(calls_request){.filter = &call->filter,
                                                 .root = call->values[ROOT],
                                                 .limits = limits,
                                                 .with_losses = true});
     else
-        show_tree(&call->out, &(tree_request){.kind = kind,
-                                              .paths = {.filter = &call->filter,
-                                                        .workers = call->workers,
-                                                        .by_thread = by_thread,
-                                                        .root = call->values[ROOT]},
-                                              .limits = limits,
-                                              .bottom_up = bottom_up});
+        show_tree(&call->out,
+                  &(tree_request){.kind = kind,
+                                  .paths = {.filter = &call->filter,
+                                            .workers = call->workers,
+                                            .by_thread = by_thread,
+                                            .root = call->values[ROOT],
+                                            .live_at = call->values[LIVE_AT] ? &live_at : NULL},
+                                  .limits = limits,
+                                  .bottom_up = bottom_up});
     if (kind == PROFILE_TIME && !call->values[CALLS])
         mention_samples(&call->out, &call->trace);
     return 0;
@@ -80,7 +85,9 @@ const command tree_command = {
                 [BY] = {"by", 0, "GROUPING", "path (default), or thread for a tree each"},
                 [SAMPLES] = SAMPLES_OPTION,
                 [SPANS] = SPANS_OPTION,
-                [PROFILE] = {"profile", 0, "KIND", "time, samples, or bytes: heap, leaks or peak"}},
+                [PROFILE] = {"profile", 0, "KIND", "time, samples, or bytes: heap, leaks or peak"},
+                [LIVE_AT] = {"live-at", 0, "TIME",
+                             "as leaks, count the blocks that were live then"}},
     .reads_trace = true,
     .prints_table = true,
     .run = run,

@@ -28,10 +28,11 @@ static bool is_listed(const char *list, const char *word)
 static wispi_range range_to_read(const api_call *call, const char *command)
 {
     const char *from = find_parameter(call, "from"), *until = find_parameter(call, "until");
+    const char *profile = find_parameter(call, "profile");
     wispi_range range = wispi_all_time();
     bool needs_all = call->trace->chunks.count < MANY_CHUNKS ||
                      !is_listed("report tree callers", command) ||
-                     find_parameter(call, "profile") || find_parameter(call, "explain") ||
+                     (profile && strcmp(profile, "time") != 0) || find_parameter(call, "explain") ||
                      find_parameter(call, "arg");
     if (needs_all || (from && parse_duration(from, &range.from)) ||
         (until && parse_duration(until, &range.to)))

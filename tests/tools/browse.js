@@ -1,14 +1,5 @@
 /* browse.js CHROMIUM STEPS: runs the steps of a JSON list, and prints what each gave. */
-const { chromium } = require("playwright-core");
-
-const FLAGS = [
-  "--disable-gpu",
-  "--disable-quic",
-  "--no-first-run",
-  "--disable-background-networking",
-  "--disable-component-update",
-  "--disable-sync",
-];
+const { launch } = require("./chromium.js");
 
 async function take(browser, page, step) {
   const download = step.download && page.waitForEvent("download");
@@ -25,11 +16,7 @@ async function take(browser, page, step) {
 }
 
 async function main([executablePath, steps]) {
-  const browser = await chromium.launch({
-    executablePath,
-    args: FLAGS,
-    chromiumSandbox: process.getuid() !== 0,
-  });
+  const browser = await launch(executablePath);
   const values = {};
   const complaints = [];
   try {

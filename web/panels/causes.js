@@ -13,7 +13,8 @@ import { table } from "./table.js";
 const MOST_CAUSES = 8;
 
 /** Within this of the median, there is nothing to explain. */
-export const isUsual = (/** @type {Explanation} */ { slow_ns, typical_ns }) => slow_ns <= typical_ns * 1.1;
+export const isUsual = (/** @type {Explanation} */ { slow_ns, typical_ns }) =>
+  slow_ns <= typical_ns * 1.1;
 
 /**
  * @param {Explanation} explanation
@@ -34,7 +35,11 @@ export function causesOf(explanation, choose) {
         { title: "Name", key: "name", show: (name) => coloured(name), isText: true },
         { title: "Extra", key: "excess_ns", show: (ns) => `+${duration(ns)}` },
         { title: "Self, usually", key: "typical_ns", show: duration },
-        { title: "Calls (usually)", key: "count", show: (n, row) => `${count(n)} (${count(row.typical_count)})` },
+        {
+          title: "Calls (usually)",
+          key: "count",
+          show: (n, row) => `${count(n)} (${count(row.typical_count)})`,
+        },
       ],
       causes.slice(0, MOST_CAUSES),
       choose,

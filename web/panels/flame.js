@@ -30,7 +30,15 @@ function layOut(paths, whole, bottomUp) {
   for (const { name, depth, total_ns, self_ns, total_bytes, self_bytes } of paths) {
     const parent = open[depth];
     const amount = (bottomUp ? (self_ns ?? self_bytes) : (total_ns ?? total_bytes)) ?? 0;
-    boxes.push((open[depth + 1] = { name, depth: depth + 1, left: parent.left + parent.used, amount, used: 0 }));
+    boxes.push(
+      (open[depth + 1] = {
+        name,
+        depth: depth + 1,
+        left: parent.left + parent.used,
+        amount,
+        used: 0,
+      }),
+    );
     parent.used += amount;
   }
   return boxes;
@@ -53,7 +61,10 @@ function graphOf(boxes, show) {
       const detail = `${show(box.amount)}, ${percent(box.amount / boxes[0].amount)}`;
       const element = make(
         "div",
-        { onclick: () => zoomTo(box), onpointermove: (event) => showTooltip(event, box.name, detail) },
+        {
+          onclick: () => zoomTo(box),
+          onpointermove: (event) => showTooltip(event, box.name, detail),
+        },
         right - left > 0.015 && (box.depth ? box.name : `All: ${show(box.amount)}`),
       );
       Object.assign(element.style, {
@@ -103,6 +114,9 @@ export function flamePanel() {
       choices({ down: "Top-down", up: "Bottom-up" }, direction, (to) => change({ direction: to })),
       chosen === "leaks" && make("span", { className: "quiet" }, live),
     ),
-    whenWanted(() => flameGraph(chosen, direction === "up"), Boolean(state.range) && chosen === "time"),
+    whenWanted(
+      () => flameGraph(chosen, direction === "up"),
+      Boolean(state.range) && chosen === "time",
+    ),
   );
 }

@@ -16,15 +16,30 @@ const LIVE_MS = 3000;
 const TABS = [
   { id: "selection", title: "Selection", make: selectionPanel, inputs: () => [state.picked] },
   { id: "report", title: "Report", make: reportPanel, inputs: () => [state.range, state.measure] },
-  { id: "callers", title: "Callers", make: callersPanel, inputs: () => [state.range, state.measure, state.callee] },
-  { id: "flame", title: "Flame graph", make: flamePanel, inputs: () => [state.range, state.measure, state.direction] },
+  {
+    id: "callers",
+    title: "Callers",
+    make: callersPanel,
+    inputs: () => [state.range, state.measure, state.callee],
+  },
+  {
+    id: "flame",
+    title: "Flame graph",
+    make: flamePanel,
+    inputs: () => [state.range, state.measure, state.direction],
+  },
   { id: "path", title: "Critical path", make: pathPanel, inputs: () => [state.range, state.path] },
 ];
 
 const panel = byId("panel", HTMLElement);
 const content = byId("content", HTMLElement);
 const scope = byId("scope", HTMLElement);
-const buttons = TABS.map(({ id, title }) => Object.assign(button(title, () => change({ tab: id })), { role: "tab" }));
+const buttons = TABS.map(({ id, title }) =>
+  Object.assign(
+    button(title, () => change({ tab: id })),
+    { role: "tab" },
+  ),
+);
 byId("tabs", HTMLElement).append(...buttons);
 
 const currentTab = () => TABS.find(({ id }) => id === state.tab) ?? TABS[1];

@@ -26,11 +26,11 @@ export const section = (title, ...children) => make("div", {}, make("h3", {}, ti
 
 /**
  * @param {string} name
- * @param {string} [group] What gives it its colour.
+ * @param {?string} [group] What gives it its colour. Null is for a wait.
  */
 export function coloured(name, group = name) {
   const swatch = make("i", { className: "swatch" });
-  swatch.style.background = cssColourOf(group);
+  swatch.style.background = group === null ? "var(--dim)" : cssColourOf(group);
   return make("span", { title: name }, swatch, name);
 }
 
@@ -44,7 +44,8 @@ export function shareBar(share) {
 /** @param {[string, Child | 0][]} pairs Those with no value are left out. */
 export function facts(pairs) {
   const list = make("dl", { className: "facts" });
-  for (const [name, value] of pairs) if (value) list.append(make("dt", {}, name), make("dd", {}, value));
+  for (const [name, value] of pairs)
+    if (value) list.append(make("dt", {}, name), make("dd", {}, value));
   return list;
 }
 
@@ -55,7 +56,10 @@ export function facts(pairs) {
  */
 export function choices(titles, chosen, choose) {
   const buttons = Object.entries(titles).map(([value, title]) =>
-    Object.assign(button(title, () => choose(value)), { ariaPressed: String(value === chosen) }),
+    Object.assign(
+      button(title, () => choose(value)),
+      { ariaPressed: String(value === chosen) },
+    ),
   );
   return buttons.length > 1 && make("span", { className: "choices" }, ...buttons);
 }

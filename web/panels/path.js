@@ -5,7 +5,16 @@ import { change, state } from "../state.js";
 import { fitting, scrollTo } from "../timeline/moves.js";
 import { showPath } from "../timeline/timeline.js";
 import { trace } from "../trace.js";
-import { coloured, columns, hint, runOnRange, section, shareBar, toolbar, whenWanted } from "./parts.js";
+import {
+  coloured,
+  columns,
+  hint,
+  runOnRange,
+  section,
+  shareBar,
+  toolbar,
+  whenWanted,
+} from "./parts.js";
 import { table } from "./table.js";
 
 /**
@@ -23,9 +32,13 @@ async function loadPath() {
   const path = await runOnRange("path", { top: MOST_STEPS });
   const pids = new Map(trace.outline.processes.map(({ id, pid }) => [id, pid]));
   const tracks = new Map(
-    trace.outline.tracks.map(({ id, process, tid, name }) => [[pids.get(process), tid, name].join(), id]),
+    trace.outline.tracks.map(({ id, process, tid, name }) => [
+      [pids.get(process), tid, name].join(),
+      id,
+    ]),
   );
-  for (const step of path.steps) step.track = tracks.get([step.pid, step.tid, step.thread].join()) ?? 0;
+  for (const step of path.steps)
+    step.track = tracks.get([step.pid, step.tid, step.thread].join()) ?? 0;
   return path;
 }
 

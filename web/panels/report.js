@@ -4,7 +4,17 @@ import { count, duration } from "../format.js";
 import { findNext } from "../search.js";
 import { change, state } from "../state.js";
 import { trace } from "../trace.js";
-import { choices, coloured, columns, hint, runOnRange, section, shareBar, toolbar, whenWanted } from "./parts.js";
+import {
+  choices,
+  coloured,
+  columns,
+  hint,
+  runOnRange,
+  section,
+  shareBar,
+  toolbar,
+  whenWanted,
+} from "./parts.js";
 import { table } from "./table.js";
 
 /** @import {Column} from "./table.js" */
@@ -31,7 +41,11 @@ export function measures(withHeap) {
     ...(withHeap && counts.has("heap") && { leaks: "Live heap", heap: "Allocated" }),
   };
   const hasMostlySamples = (counts.get("samples") ?? 0) > (counts.get("spans") ?? 0);
-  const usual = hasMostlySamples ? "samples" : titles.leaks && !counts.has("spans") ? "leaks" : "time";
+  const usual = hasMostlySamples
+    ? "samples"
+    : titles.leaks && !counts.has("spans")
+      ? "leaks"
+      : "time";
   const chosen = Object.hasOwn(titles, state.measure) ? state.measure : usual;
   return { chosen, control: choices(titles, chosen, (measure) => change({ measure })) };
 }
@@ -41,12 +55,18 @@ const optionOf = (measure) => (measure === "samples" ? { samples: "" } : { spans
 
 /** @param {string} measure */
 export const nothingHere = (measure) =>
-  hint(`There are no ${measure === "samples" ? "samples" : "spans"} in ${state.range ? "this range" : "the trace"}.`);
+  hint(
+    `There are no ${measure === "samples" ? "samples" : "spans"} in ${state.range ? "this range" : "the trace"}.`,
+  );
 
 /** @param {string} measure */
 async function totals(measure) {
   /** @type {{spans: Total[]}} */
-  const { spans } = await runOnRange("report", { ...optionOf(measure), sort: "self", top: MOST_ROWS });
+  const { spans } = await runOnRange("report", {
+    ...optionOf(measure),
+    sort: "self",
+    top: MOST_ROWS,
+  });
   const work = spans.reduce((sum, row) => sum + (row.is_wait ? 0 : row.self_ns), 0);
   /** @type {Column<Total>[]} */
   const ofSpans = [
@@ -57,9 +77,15 @@ async function totals(measure) {
     { title: "Max", key: "max_ns", show: duration },
   ];
   if (!spans.length) return nothingHere(measure);
+  const workFirst = spans.toSorted((a, b) => Number(a.is_wait ?? 0) - Number(b.is_wait ?? 0));
   return table(
     [
-      { title: "Name", key: "name", show: (name) => coloured(name), isText: true },
+      {
+        title: "Name",
+        key: "name",
+        show: (name, row) => coloured(name, row.is_wait ? null : name),
+        isText: true,
+      },
       { title: measure === "samples" ? "Samples" : "Count", key: "count", show: count },
       { title: "Total", key: "total_ns", show: duration },
       { title: "Self", key: "self_ns", show: duration },
@@ -67,14 +93,22 @@ async function totals(measure) {
       ...(measure === "samples" ? [] : ofSpans),
       { title: "Module", key: "module", show: String, isText: true },
     ],
-    spans.map((row) => ({ ...row, share: row.is_wait ? undefined : row.self_ns / (work || 1) })),
+    workFirst.map((row) => ({
+      ...row,
+      share: row.is_wait ? undefined : row.self_ns / (work || 1),
+    })),
     ({ name }) => change({ tab: "callers", callee: name }),
   );
 }
 
 export function reportPanel() {
   const { chosen, control } = measures(false);
-  return make("div", {}, control && toolbar(control), whenWanted(() => totals(chosen), Boolean(state.range)));
+  return make(
+    "div",
+    {},
+    control && toolbar(control),
+    whenWanted(() => totals(chosen), Boolean(state.range)),
+  );
 }
 
 /**
@@ -121,14 +155,23 @@ async function callers(measure) {
       make("h2", {}, coloured(whole.function)),
       make("span", { className: "quiet" }, times),
       make("span", { className: "spring" }),
-      measure !== "samples" && button("Find the next", () => findNext({ group: whole.function }, false, {})),
+      measure !== "samples" &&
+        button("Find the next", () => findNext({ group: whole.function }, false, {})),
     ),
-    columns(edgeTable("Called by", found.callers, whole, measure), edgeTable("Calls", found.callees, whole, measure)),
+    columns(
+      edgeTable("Called by", found.callers, whole, measure),
+      edgeTable("Calls", found.callees, whole, measure),
+    ),
   );
 }
 
 export function callersPanel() {
   const { chosen, control } = measures(false);
   if (!state.callee) return hint("Click a row of the report to see its callers and callees.");
-  return make("div", {}, control && toolbar(control), whenWanted(() => callers(chosen), Boolean(state.range)));
+  return make(
+    "div",
+    {},
+    control && toolbar(control),
+    whenWanted(() => callers(chosen), Boolean(state.range)),
+  );
 }

@@ -6,7 +6,17 @@ import { findNext } from "../search.js";
 import { state } from "../state.js";
 import { ownerName, trace } from "../trace.js";
 import { causesOf, isUsual } from "./causes.js";
-import { askOnce, coloured, columns, facts, hint, later, section, toolbar, whenWanted } from "./parts.js";
+import {
+  askOnce,
+  coloured,
+  columns,
+  facts,
+  hint,
+  later,
+  section,
+  toolbar,
+  whenWanted,
+} from "./parts.js";
 import { sourceAt } from "./source.js";
 import { spanPanel } from "./span.js";
 import { table } from "./table.js";
@@ -43,18 +53,30 @@ async function explainFrame(row, number) {
   const explanation = await askOnce("run", options);
   const [first] = explanation.causes;
   const causes = causesOf(explanation, ({ name }) => findNext({ group: name }, false));
-  return columns(section("Why it was slower", causes), first && !isUsual(explanation) && sourceAt(first));
+  return columns(
+    section("Why it was slower", causes),
+    first && !isUsual(explanation) && sourceAt(first),
+  );
 }
 
 /** @param {number} stack */
 async function showStack(stack) {
   /** @type {{frames: Frame[]}} */
   const { frames } = await ask("stack", { stack });
-  const source = make("div", {}, sourceAt(frames.find(({ file }) => file) ?? { file: null, line: null }));
+  const source = make(
+    "div",
+    {},
+    sourceAt(frames.find(({ file }) => file) ?? { file: null, line: null }),
+  );
   const listed = table(
     [
       { title: "Function", key: "name", show: (name) => coloured(name), isText: true },
-      { title: "Line", key: "file", show: (file, { line }) => `${fileName(file)}:${line}`, isText: true },
+      {
+        title: "Line",
+        key: "file",
+        show: (file, { line }) => `${fileName(file)}:${line}`,
+        isText: true,
+      },
       { title: "Module", key: "module", show: String, isText: true },
     ],
     frames,
@@ -73,7 +95,8 @@ async function pointPanel(row, { start, end }) {
    * @param {string} title
    * @param {string} remark
    */
-  const heading = (title, remark) => toolbar(make("h2", {}, title), make("span", { className: "quiet" }, remark));
+  const heading = (title, remark) =>
+    toolbar(make("h2", {}, title), make("span", { className: "quiet" }, remark));
   const when = `at ${moment(start)}`;
   if (row.kind === "frames")
     return make(
@@ -83,12 +106,22 @@ async function pointPanel(row, { start, end }) {
       whenWanted(() => explainFrame(row, value)),
     );
   if (row.kind === "samples")
-    return make("div", {}, heading("Sample", `${when} on ${ownerName(row)}`), later(showStack(value)));
+    return make(
+      "div",
+      {},
+      heading("Sample", `${when} on ${ownerName(row)}`),
+      later(showStack(value)),
+    );
   return make(
     "div",
     {},
     heading(value === NOTE ? "Note" : "Mark", `${when} on ${ownerName(row)}`),
-    columns(facts([["Text", label.name], ["Category", label.category]])),
+    columns(
+      facts([
+        ["Text", label.name],
+        ["Category", label.category],
+      ]),
+    ),
   );
 }
 
@@ -96,6 +129,8 @@ export function selectionPanel() {
   const { picked } = state;
   const row = picked && trace.rows.get(picked.row);
   if (!picked || !row)
-    return hint("Click a span, mark, sample or frame. Drag with Shift, or on the ruler, to select a range.");
+    return hint(
+      "Click a span, mark, sample or frame. Drag with Shift, or on the ruler, to select a range.",
+    );
   return later((row.kind === "spans" ? spanPanel : pointPanel)(row, picked));
 }

@@ -19,9 +19,16 @@ async function listing(file, line) {
     last: line + LINES_AFTER,
   });
   const shown = lines.map((each) =>
-    make("div", { className: each.line === line ? "own" : "" }, make("span", {}, `${each.line}`), each.text),
+    make(
+      "div",
+      { className: each.line === line ? "own" : "" },
+      make("span", {}, `${each.line}`),
+      each.text,
+    ),
   );
-  return shown.length ? make("pre", { className: "source" }, ...shown) : hint("The file has no such line.");
+  return shown.length
+    ? make("pre", { className: "source" }, ...shown)
+    : hint("The file has no such line.");
 }
 
 /** @param {{file: ?string, line: ?number}} place */

@@ -1,5 +1,5 @@
 /** A selected span: its details, its source, and how it compares with its kind. */
-import { SUSPENDED, ask, asOption } from "../api.js";
+import { SUSPENDED, WAIT, ask, asOption } from "../api.js";
 import { button, make } from "../dom.js";
 import { count, counted, duration, moment, number, percent } from "../format.js";
 import { findNext } from "../search.js";
@@ -56,13 +56,19 @@ function timesOf(span, row) {
 function detailsOf({ args, work, notes, note_count, duration_ns, start_ns, is_whole }) {
   /** @param {number} amount */
   const withRate = (amount) =>
-    number(amount) + (duration_ns ? ` (${number(+((amount / duration_ns) * 1e9).toPrecision(3))}/s)` : "");
+    number(amount) +
+    (duration_ns ? ` (${number(+((amount / duration_ns) * 1e9).toPrecision(3))}/s)` : "");
   const [argRows, workRows] = [Object.entries(args), Object.entries(work)];
   return [
-    argRows.length > 0 && section("Arguments", facts(argRows.map(([key, value]) => [key, String(value) || '""']))),
-    workRows.length > 0 && section("Work", facts(workRows.map(([unit, amount]) => [unit, withRate(amount)]))),
+    argRows.length > 0 &&
+      section("Arguments", facts(argRows.map(([key, value]) => [key, String(value) || '""']))),
+    workRows.length > 0 &&
+      section("Work", facts(workRows.map(([unit, amount]) => [unit, withRate(amount)]))),
     notes.length > 0 &&
-      section("Notes", facts(notes.map(({ time_ns, text }) => [`+${duration(time_ns - start_ns)}`, text || '""']))),
+      section(
+        "Notes",
+        facts(notes.map(({ time_ns, text }) => [`+${duration(time_ns - start_ns)}`, text || '""'])),
+      ),
     note_count > notes.length && hint(counted(note_count - notes.length, "more note")),
     !is_whole && hint("This span is very long, so only its beginning was read for details."),
   ];
@@ -79,10 +85,16 @@ function histogramOf({ histogram }, ns) {
     const title = `${count(bucket.count)} from ${duration(bucket.from_ns)} to ${duration(bucket.to_ns)}`;
     const bar = make("div", { className: bucket === own ? "own" : "", title });
     const share = Math.sqrt(bucket.count / most);
-    bar.style.height = percent(bucket === own ? Math.max(share, 0.2) : share && Math.max(share, 0.04));
+    bar.style.height = percent(
+      bucket === own ? Math.max(share, 0.2) : share && Math.max(share, 0.04),
+    );
     return bar;
   });
-  const marks = [histogram[0].from_ns, histogram[histogram.length >> 1].from_ns, histogram[histogram.length - 1].to_ns];
+  const marks = [
+    histogram[0].from_ns,
+    histogram[histogram.length >> 1].from_ns,
+    histogram[histogram.length - 1].to_ns,
+  ];
   return [
     make("div", { className: "histogram" }, ...bars),
     make("div", { className: "axis" }, ...marks.map((mark) => make("span", {}, duration(mark)))),
@@ -103,14 +115,19 @@ async function amongItsKind(span) {
   const [slowest] = kind.slowest;
   const isSlowest = span.duration_ns >= kind.max_ns;
   const rank = isSlowest ? "The slowest" : `Slower than ${percent(kind.shorter / kind.count)}`;
-  const isExplained = span.duration_ns > kind.p50_ns * 1.1 && !span.remark && !(span.flags & (SUSPENDED | FIBER_RUN));
+  const isExplained =
+    span.duration_ns > kind.p50_ns * 1.1 && !span.remark && !(span.flags & (SUSPENDED | FIBER_RUN));
   return make(
     "div",
     {},
     `${rank} of ${count(kind.count)}. Median ${duration(kind.p50_ns)}, p99 ${duration(kind.p99_ns)}. `,
     !isSlowest && button(`Slowest: ${duration(kind.max_ns)}`, () => goTo(slowest)),
     ...histogramOf(kind, span.duration_ns),
-    isExplained && section("Why it was slower", whenWanted(() => explain(span))),
+    isExplained &&
+      section(
+        "Why it was slower",
+        whenWanted(() => explain(span)),
+      ),
   );
 }
 
@@ -125,7 +142,7 @@ export async function spanPanel(row, picked) {
     "div",
     {},
     toolbar(
-      make("h2", {}, coloured(span.name, span.group)),
+      make("h2", {}, coloured(span.name, span.flags & WAIT ? null : span.group)),
       make("span", { className: "spring" }),
       button("Zoom to it", zoomToSelection),
       button("Callers", () => change({ tab: "callers", callee: span.group, measure: "" })),
@@ -138,7 +155,10 @@ export async function spanPanel(row, picked) {
     ),
     columns(
       make("div", {}, section("Times", timesOf(span, row)), ...detailsOf(span)),
-      section("Among its kind", whenWanted(() => amongItsKind(span))),
+      section(
+        "Among its kind",
+        whenWanted(() => amongItsKind(span)),
+      ),
       sourceAt(span),
     ),
   );

@@ -45,7 +45,8 @@ export function table(allColumns, rows, choose) {
     body.replaceChildren(...sorted.slice(0, limit).map(lineOf));
     more.replaceChildren();
     const showMore = button("Show more", () => ((limit *= 3), fill()));
-    if (sorted.length > limit) more.append(hint(counted(sorted.length - limit, "more row"), showMore));
+    if (sorted.length > limit)
+      more.append(hint(counted(sorted.length - limit, "more row"), showMore));
   }
 
   /**
@@ -66,5 +67,10 @@ export function table(allColumns, rows, choose) {
     return head;
   });
   fill();
-  return make("div", {}, make("table", {}, make("thead", {}, make("tr", {}, ...heads)), body), more);
+  return make(
+    "div",
+    {},
+    make("table", {}, make("thead", {}, make("tr", {}, ...heads)), body),
+    more,
+  );
 }

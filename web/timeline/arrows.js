@@ -63,13 +63,17 @@ function listArrows(batches, view) {
         track: batch.labels[items[at + LABEL]].track ?? 0,
         depth: items[at + VALUE] - 1,
       };
-      if (++count > 2 * MOST_ARROWS && !touchesSelection(here) && !touchesSelection(there)) continue;
+      if (++count > 2 * MOST_ARROWS && !touchesSelection(here) && !touchesSelection(there))
+        continue;
       const [tail, head] = items[at + FLAGS] & HEAD ? [there, here] : [here, there];
       const isWake = Boolean(items[at + FLAGS] & WAKE);
       arrows.set([tail.time, tail.track, head.time, head.track].join(), { tail, head, isWake });
     }
   }
-  return { arrows: [...arrows.values()], isCrowded: count > 2 * MOST_ARROWS || arrows.size > MOST_ARROWS };
+  return {
+    arrows: [...arrows.values()],
+    isCrowded: count > 2 * MOST_ARROWS || arrows.size > MOST_ARROWS,
+  };
 }
 
 /**

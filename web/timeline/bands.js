@@ -1,5 +1,16 @@
 /** Draws one band of a lane from its batch of items. */
-import { DEPTH, DURATION, FIELDS, FLAGS, LABEL, START, SUSPENDED, UNFINISHED, VALUE, WAIT } from "../api.js";
+import {
+  DEPTH,
+  DURATION,
+  FIELDS,
+  FLAGS,
+  LABEL,
+  START,
+  SUSPENDED,
+  UNFINISHED,
+  VALUE,
+  WAIT,
+} from "../api.js";
 import { counted, duration } from "../format.js";
 import { state } from "../state.js";
 import { colours, palette } from "../theme.js";
@@ -92,7 +103,9 @@ function drawLabel({ surface, batch, band, top }, at, left, right) {
   const label = batch.labels[items[at + LABEL]];
   const isFrame = band.row.kind === "frames";
   const name = isFrame ? `Frame ${items[at + VALUE]}` : label.name;
-  const width = isFrame ? pen.measureText(name).width : (label.width ??= pen.measureText(name).width);
+  const width = isFrame
+    ? pen.measureText(name).width
+    : (label.width ??= pen.measureText(name).width);
   const x = Math.max(left, 0) + 4;
   const y = top + (items[at + DEPTH] + 0.5) * band.step;
   const room = right - x - 4;
@@ -126,7 +139,8 @@ export function drawBoxes(drawing) {
   });
   for (const [colour, list] of boxes) {
     pen.fillStyle = colour;
-    for (let i = 0; i < list.length; i += 3) pen.fillRect(list[i], list[i + 1], list[i + 2], height);
+    for (let i = 0; i < list.length; i += 3)
+      pen.fillRect(list[i], list[i + 1], list[i + 2], height);
   }
   for (const box of labelled) drawLabel(drawing, ...box);
 }
@@ -153,7 +167,13 @@ export function drawMarks(drawing) {
     pen.fillStyle = isFaint ? colours.line : isNote ? colours.quiet : colours.accent;
     pen.beginPath();
     if (isNote) pen.arc(left, top + 5, 2.5, 0, 7);
-    else for (const [x, y] of [[-4, 2], [4, 2], [0, 9]]) pen.lineTo(left + x, top + y);
+    else
+      for (const [x, y] of [
+        [-4, 2],
+        [4, 2],
+        [0, 9],
+      ])
+        pen.lineTo(left + x, top + y);
     pen.fill();
   });
 }

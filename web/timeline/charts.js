@@ -22,7 +22,9 @@ function pointsOf(batch) {
   let points = sorted.get(batch);
   if (!points) {
     const places = Array.from({ length: items.length / FIELDS }, (_, i) => i * FIELDS);
-    places.sort((a, b) => items[a + START] - items[b + START] || items[a + DEPTH] - items[b + DEPTH]);
+    places.sort(
+      (a, b) => items[a + START] - items[b + START] || items[a + DEPTH] - items[b + DEPTH],
+    );
     points = places.map((at) => ({ time: from + items[at + START], value: items[at + VALUE] }));
     sorted.set(batch, points);
   }

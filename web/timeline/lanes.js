@@ -65,7 +65,13 @@ function listGroups() {
   const tracksOf = grouped(tracks, (track) => track.process);
   const cores = (ofProcess.get(null) ?? []).map(entryOf);
   const groups = processes.map(({ id, name, pid }) => ({
-    heading: { id, name: name ?? "Process", remark: pid ? `${pid}` : "", rows: [], isHeading: true },
+    heading: {
+      id,
+      name: name ?? "Process",
+      remark: pid ? `${pid}` : "",
+      rows: [],
+      isHeading: true,
+    },
     entries: [
       ...(ofProcess.get(id) ?? []).map(entryOf),
       ...(tracksOf.get(id) ?? []).map((track) => ({
@@ -91,8 +97,7 @@ function laneOf(entry, isFolded) {
   const rows = entry.rows.filter((row) => ORDER.includes(row.kind));
   rows.sort((a, b) => ORDER.indexOf(a.kind) - ORDER.indexOf(b.kind));
   const spans = rows.filter((row) => row.kind === "spans");
-  const canFold =
-    entry.isHeading || rows.some(isChart) || spans.length > 1 || spans[0]?.depths > 1;
+  const canFold = entry.isHeading || rows.some(isChart) || spans.length > 1 || spans[0]?.depths > 1;
   isFolded &&= canFold;
   let top = PADDING;
   const bands = rows
@@ -160,7 +165,7 @@ export function layout() {
 export function lanesBetween(top, bottom) {
   const { lanes } = layout();
   let first = 0;
-  for (let end = lanes.length; first < end; ) {
+  for (let end = lanes.length; first < end;) {
     const middle = (first + end) >> 1;
     if (lanes[middle].top + lanes[middle].height <= top) first = middle + 1;
     else end = middle;

@@ -30,7 +30,9 @@ function describe({ offsetX, offsetY }) {
     return point ? [valueText(band.row, point.value), `since ${moment(point.time)}`] : null;
   }
   if (at < 0) return null;
-  const [start, length, flags, value] = [START, DURATION, FLAGS, VALUE].map((f) => batch.items[at + f]);
+  const [start, length, flags, value] = [START, DURATION, FLAGS, VALUE].map(
+    (f) => batch.items[at + f],
+  );
   const { name } = batch.labels[batch.items[at + LABEL]];
   const when = moment(batch.from + start);
   const times = `${duration(length)} at ${when}`;

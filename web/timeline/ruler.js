@@ -38,7 +38,9 @@ export function drawRuler(surface, view, range) {
     const x = surface.xOf(view, time);
     surface.box(colours.line, x, 6, 1, RULER_HEIGHT - 6);
     pen.fillStyle = colours.quiet;
-    if (x >= 0) pen.fillText(time ? `${origin ? "+" : ""}${moment(time - origin)}` : "0", x + 5, 12);
+    const text = time ? `${origin ? "+" : ""}${moment(time - origin)}` : "0";
+    if (x >= 0 && x + 5 + pen.measureText(text).width < surface.width)
+      pen.fillText(text, x + 5, 12);
   }
   if (!range || range.to < view.from || range.from > view.to) return;
   const left = Math.max(surface.xOf(view, range.from), 0);

@@ -44,7 +44,8 @@ export const scrollingTop = () =>
   RULER_HEIGHT + Math.min(layout().pinnedHeight, Math.floor((surface.height - RULER_HEIGHT) / 2));
 
 /** @param {Lane} lane */
-const yOf = (lane) => lane.top + (lane.isPinned ? RULER_HEIGHT : scrollingTop() - scroller.scrollTop);
+const yOf = (lane) =>
+  lane.top + (lane.isPinned ? RULER_HEIGHT : scrollingTop() - scroller.scrollTop);
 
 function placeLanes() {
   const edge = scrollingTop();
@@ -89,7 +90,10 @@ function drawLane({ lane, y, top, bottom }, view, wanted) {
   for (const band of [...lane.bands, ...overlays]) {
     const { row, step } = band;
     const first = Math.max(Math.floor((top - y - band.top) / step), 0);
-    const end = Math.min(Math.ceil((Math.min(bottom, surface.height) - y - band.top) / step), band.depths);
+    const end = Math.min(
+      Math.ceil((Math.min(bottom, surface.height) - y - band.top) / step),
+      band.depths,
+    );
     const batch = cache.get(row);
     if (first >= end) continue;
     wanted.push({ row, first, end });
@@ -119,7 +123,12 @@ function outlinePicked(view, band, y) {
   const grown = right - left < 4 ? (end > start ? 2 : 5) : 0;
   pen.strokeStyle = colours.ink;
   pen.lineWidth = 2;
-  pen.strokeRect(left - grown, y + band.top + depth * band.step, right - left + 2 * grown, band.step - 1);
+  pen.strokeRect(
+    left - grown,
+    y + band.top + depth * band.step,
+    right - left + 2 * grown,
+    band.step - 1,
+  );
 }
 
 /**
@@ -158,7 +167,8 @@ function draw() {
   places = placeLanes();
 
   surface.box(colours.paper, 0, 0, surface.width, surface.height);
-  for (const time of times) surface.box(colours.faint, surface.xOf(view, time), 0, 1, surface.height);
+  for (const time of times)
+    surface.box(colours.faint, surface.xOf(view, time), 0, 1, surface.height);
   for (const place of places) drawLane(place, view, wanted);
   if (layout().pinned.length) surface.box(colours.dim, 0, scrollingTop() - 1, surface.width, 1);
   drawLinks(view, wanted);
@@ -187,7 +197,11 @@ export function itemAt(x, y) {
   let nearest = ((view.to - view.from) / surface.width) * REACH;
   let found = -1;
   for (let at = 0; at < items.length && depth < band.depths; at += FIELDS) {
-    const gap = Math.max(items[at + START] - time, time - items[at + START] - items[at + DURATION], 0);
+    const gap = Math.max(
+      items[at + START] - time,
+      time - items[at + START] - items[at + DURATION],
+      0,
+    );
     if (items[at + DEPTH] === depth && gap < nearest) [found, nearest] = [at, gap];
   }
   return { band, batch, at: found };
