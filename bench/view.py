@@ -4,10 +4,12 @@ import http.client
 import json
 import os
 import random
+import shutil
 import subprocess
 import sys
 import time
 from pathlib import Path
+from subprocess import PIPE
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -17,12 +19,14 @@ SPANS = int(float(os.environ.get("VIEW_SPANS", "1e8")))
 THREADS, PIXELS, QUERIES = 4, 1920, 500
 
 
+def status_kib(pid: int, key: str) -> int:
+    return int(Path(f"/proc/{pid}/status").read_text().partition(f"{key}:")[2].split()[0])
+
+
 class Server:
     def __init__(self) -> None:
         start = time.monotonic()
-        self.process = subprocess.Popen(
-            [WISP, "view", "--no-open"], stdout=subprocess.PIPE, text=True
-        )
+        self.process = subprocess.Popen([WISP, "view", "--no-open"], stdout=PIPE, text=True)
         assert self.process.stdout
         self.address = self.process.stdout.readline().strip()
         self.connection = http.client.HTTPConnection(urlsplit(self.address).netloc)
@@ -41,10 +45,10 @@ class Server:
 
     def stop(self) -> float:
         """Gives its peak memory in MiB."""
-        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        peak = status_kib(self.process.pid, "VmHWM")
         self.process.kill()
         self.process.wait()
-        return int(status.partition("VmHWM:")[2].split()[0]) / 1024
+        return peak / 1024
 
 
 def record(spans: int) -> None:
@@ -64,6 +68,28 @@ def query_ms(server: Server) -> list[float]:
         server.get(f"items?rows={rows}&from={first}&to={first + width}&level={level}")
         times.append((time.monotonic() - start) * 1000)
     return sorted(times)
+
+
+def page_mib(server: Server) -> float:
+    """The most memory that the page's process has of its own, as the wheel goes in and out."""
+    command = ["node", str(ROOT / "tests" / "tools" / "drive.js"), shutil.which("chromium") or ""]
+    dice, most = random.Random(1), 0
+    with subprocess.Popen(command, stdin=PIPE, stdout=PIPE, text=True) as driver:
+
+        def call(*words: object) -> Any:
+            assert driver.stdin and driver.stdout
+            print(json.dumps(words), file=driver.stdin, flush=True)
+            return json.loads(driver.stdout.readline())["value"]
+
+        call("open", server.address, {"viewport": {"width": PIXELS, "height": 1080}})
+        pages = [each["id"] for each in call("processes") if each["type"] == "renderer"]
+        for step in range(200):
+            call("waitForSelector", "#timeline[aria-busy=false]")
+            call("mouse.move", dice.randrange(300, PIXELS - 50), 300)
+            call("mouse.wheel", 0, 300 if step // 20 % 2 else -300)
+            for pid in pages:
+                most = max(most, status_kib(pid, "RssAnon") + status_kib(pid, "RssShmem"))
+    return most / 1024
 
 
 def beside_perfetto(spans: int) -> None:
@@ -97,6 +123,7 @@ def view() -> None:
     times = query_ms(server)
     show("  Pan or zoom, median", [times[len(times) // 2]], "ms")
     show("  Pan or zoom, p99", [times[len(times) * 99 // 100]], "ms", 50)
+    show("  Page's memory", [page_mib(server)], "MiB", 200)
     show("  Server's memory", [max(peak, server.stop())], "MiB", 512)
     share = os.path.getsize("trace.wisp.index") / os.path.getsize("trace.wisp")
     show("  Index on disk", [share], "x trace", 0.25)

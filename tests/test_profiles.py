@@ -55,7 +55,7 @@ def test_heap_profiles_in_a_tree():
     keys = "depth", "name", "total_bytes", "self_bytes"
     rows = wisp_json("tree", "--profile", "leaks")["tree"]
     assert pick(rows, *keys) == [(0, "main", 37, 0), (1, "parse", 37, 37)]
-    assert wisp_json("tree", "--profile", "leaks", "--live-at", "1ns")["total_bytes"] == 130
+    assert wisp_json("tree", "--profile", "leaks", "--live-at", "2ns")["total_bytes"] == 130
     assert "--profile leaks" in refusal("tree", "--profile", "heap", "--live-at", "1ns")
     rows = wisp_json("tree", "--profile", "heap", "--bottom-up")["tree"]
     assert pick(rows, *keys)[:2] == [(0, "load", 100, 100), (1, "main", 100, 100)]

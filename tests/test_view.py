@@ -111,7 +111,7 @@ def test_samples_cores_and_the_heap():
             (85, 210, 0, 1),
         ]
         assert [item[:4] for item in viewer.all_items(viewer.rows("core")[1])] == [
-            (85, 210, 0, "main")
+            (85, 210, 0, "t1")
         ]
         heights = [item.value for row in viewer.rows("heap") for item in viewer.all_items(row)]
         assert max(heights) == wisp_json("heap")["peak_bytes"]

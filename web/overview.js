@@ -25,7 +25,9 @@ let chosen = { rows: [] };
 
 function busiestRows() {
   if (chosen.outline === trace.outline) return chosen.rows;
-  const kind = ["samples", "spans", "marks"].find((kind) => trace.counts.has(kind));
+  const hasManySamples = (trace.counts.get("samples") ?? 0) >= surface.width;
+  const kinds = [...(hasManySamples ? ["samples"] : []), "spans", "samples", "marks"];
+  const kind = kinds.find((kind) => trace.counts.has(kind));
   const rows = trace.outline.rows.filter((row) => row.kind === kind);
   rows.sort((a, b) => b.count - a.count);
   const wanted = rows.slice(0, BUSIEST_ROWS).map((row) => ({ row, first: 0, end: DEPTHS }));

@@ -15,7 +15,7 @@ import { trace } from "../trace.js";
  */
 
 /** More would hide the spans, so then only the selected span's are drawn. */
-const MOST_ARROWS = 150;
+const MOST_ARROWS = 80;
 const HEAD = 1;
 const WAKE = 4;
 
@@ -85,10 +85,11 @@ function listArrows(batches, view) {
 export function drawArrows(surface, view, batches, heightOf) {
   const { pen } = surface;
   const { arrows, isCrowded } = listArrows(batches, view);
+  const hasOwn = arrows.some(({ tail, head }) => touchesSelection(tail) || touchesSelection(head));
   let drawn = 0;
   for (const { tail, head, isWake } of arrows) {
     const isOwn = touchesSelection(tail) || touchesSelection(head);
-    if (((isCrowded || state.path) && !isOwn) || drawn++ > 2 * MOST_ARROWS) continue;
+    if (((isCrowded || state.path || hasOwn) && !isOwn) || drawn++ > 2 * MOST_ARROWS) continue;
     pen.strokeStyle = pen.fillStyle = isOwn ? colours.ink : colours.quiet;
     pen.globalAlpha = isOwn ? 0.9 : 0.45;
     pen.lineWidth = isOwn ? 1.4 : 1;
