@@ -1,5 +1,6 @@
 """The server of `wisp view`: who may ask, and what each route answers."""
 
+import json
 import os
 import socket
 import subprocess
@@ -114,7 +115,7 @@ def test_samples_cores_and_the_heap():
             (85, 210, 0, "t1")
         ]
         heights = [item.value for row in viewer.rows("heap") for item in viewer.all_items(row)]
-        assert max(heights) == wisp_json("heap")["peak_bytes"]
+        assert max(heights) == json.loads(wisp("heap", "--json").stdout)["peak_bytes"]
 
 
 def test_lost_events_are_a_stretch():

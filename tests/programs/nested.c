@@ -8,6 +8,7 @@
 #include <sys/time.h>
 
 static long turns;
+static pthread_barrier_t done; /* A ring would give away the share of a thread that has ended. */
 
 static void interrupt(int number)
 {
@@ -40,6 +41,7 @@ static void *run(void *seed)
             continue;
         depth++, left--;
     }
+    pthread_barrier_wait(&done);
     return NULL;
 }
 
@@ -49,7 +51,7 @@ int main(int count, char **arguments)
     turns = count == 2 ? strtol(arguments[1], NULL, 10) / 2 : 0;
     signal(SIGALRM, interrupt);
     setitimer(ITIMER_REAL, &(struct itimerval){{0, 500}, {0, 500}}, NULL);
-    if (pthread_create(&other, NULL, run, (void *)1))
+    if (pthread_barrier_init(&done, NULL, 2) || pthread_create(&other, NULL, run, (void *)1))
         return 1;
     run((void *)2);
     return pthread_join(other, NULL);
