@@ -38,7 +38,8 @@ if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
 endif()
 
 file(GLOB tool_sources CONFIGURE_DEPENDS src/base/*.c src/capture/*.c src/trace/*.c src/table/*.c
-     src/analyse/*.c src/zoom/*.c src/serve/*.c src/sql/*.c src/import/*.c src/export/*.c src/symbols/*.c)
+     src/analyse/*.c src/zoom/*.c src/serve/*.c src/sql/*.c src/import/*.c src/export/*.c
+     src/symbols/*.c)
 add_library(wisp_core OBJECT ${tool_sources})
 target_link_libraries(wisp_core PUBLIC wisp_parts Threads::Threads m)
 
@@ -91,7 +92,7 @@ if(preloaded_libraries)
 endif()
 if(WIN32)
   # MinGW's isnan and its like draw this warning for every double.
-  target_compile_options(wisp_core PRIVATE -Wno-float-conversion)
+  target_compile_options(wisp_core PUBLIC -Wno-float-conversion)
   enable_language(RC)
   target_sources(wisp PRIVATE src/cli/wisp.rc)
   # One file to copy, with the stack that other systems give.

@@ -11,8 +11,6 @@ from spec_reader import write_chunk, write_event, write_file
 
 ZIG = ROOT / "build/tools/zig/bin/zig"
 MODULE = 8
-OPTIONAL = dict(libdw="-ldw -lelf -lstdc++", zstd="-lzstd", zlib="-lz", yajl="-lyajl")
-OPTIONAL.update(sqlite="-lsqlite3")
 
 
 def configure(folder, *options, **settings):
@@ -28,7 +26,7 @@ def cross_build(folder, toolchain, *options, targets):
 def build_without(library, folder):
     """The native tool. Only what asks for the library is compiled again, with CMake's flags."""
     off = f"-DWISP_WITH_{library.upper()}=OFF"
-    said = configure(folder, off, "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON").stdout
+    said = configure(folder, off, "-GUnix Makefiles", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON").stdout
     assert f"without {library}" in said
     objects = []
     for step in json.loads((folder / "compile_commands.json").read_text()):
@@ -39,9 +37,10 @@ def build_without(library, folder):
             objects.append((folder if is_affected else BUILD) / output)
             if is_affected:
                 run("sh", "-c", step["command"], cwd=folder)
-    others = " ".join(flags for name, flags in OPTIONAL.items() if name != library).split()
+    linking = (folder / "CMakeFiles/wisp.dir/link.txt").read_text()
+    libraries = re.findall(r"(?<= )(?:-l\S+|/\S+\.so)", linking)
     objects.append(BUILD / "libwisp_parts.a")
-    run("cc", *objects, *others, "-pthread", "-lm", "-o", folder / "wisp")
+    run("cc", *objects, *libraries, "-pthread", "-o", folder / "wisp")
     shutil.copy(BUILD / "libwisp-preload.so", folder)
     return folder / "wisp"
 

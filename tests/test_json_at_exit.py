@@ -20,11 +20,11 @@ def phases(path="x.json"):
     "words, expected",
     [
         ("", ""),
-        ("scope=io scope=net } }", "Bio Bnet E E"),
-        ("scope=io exit", "Bio E"),
-        ("scope=io } stop start scope=net }", "Bio E Bnet E"),
-        ("chdir=.. scope=io }", "Bio E"),
-        ("fork scope=io } done scope=net }", "Bio E Bnet E"),
+        ("scope=io scope=net } }", "Bio Bnet Enet Eio"),
+        ("scope=io exit", "Bio Eio"),
+        ("scope=io } stop start scope=net }", "Bio Eio Bnet Enet"),
+        ("chdir=.. scope=io }", "Bio Eio"),
+        ("fork scope=io } done scope=net }", "Bio Eio Bnet Enet"),
     ],
 )
 def test_only_json_is_left_at_exit(words, expected):
@@ -35,17 +35,17 @@ def test_only_json_is_left_at_exit(words, expected):
 
 def test_a_long_trace_is_whole():
     trace("script", "spans=50000", env=AS_JSON)
-    assert phases() == " ".join(["Bspan E"] * 50000)
+    assert phases() == " ".join(["Bspan Espan"] * 50000)
 
 
 def test_destructors_are_included():
     trace("scopes", env=AS_JSON)
-    assert phases().endswith("Bdestroy E")
+    assert phases().endswith("Bdestroy Edestroy")
 
 
 def test_stop_writes_the_json():
     run(program("script"), "start=x.json", "scope=io", "}", "stop", "_exit")
-    assert (os.listdir(), phases()) == (["x.json"], "Bio E")
+    assert (os.listdir(), phases()) == (["x.json"], "Bio Eio")
 
 
 def test_a_crash_leaves_the_wisp_file_and_no_stale_json():
@@ -54,4 +54,4 @@ def test_a_crash_leaves_the_wisp_file_and_no_stale_json():
     assert sorted(os.listdir()) == ["x.json.old", "x.wisp"]
     assert counts("x.wisp") == {"span": 3}
     wisp("export", "x.wisp", "--to", "chrome", "-o", "x.json")
-    assert (phases("x.json.old"), phases()) == ("Bio E", "Bspan E Bspan E Bspan E")
+    assert (phases("x.json.old"), phases()) == ("Bio Eio", " ".join(["Bspan Espan"] * 3))

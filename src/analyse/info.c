@@ -84,9 +84,11 @@ static void add_ending(wispi_builder *text, const wispi_source *source,
 {
     bool has_result =
         source->has_result && source->result_pid == process->pid && !process->was_replaced;
-    if (wispi_is_imported(source))
+    if (wispi_is_imported(source)) {
         wispi_add(text, "not known");
-    else if (has_result && source->result_signal)
+        return;
+    }
+    if (has_result && source->result_signal)
         add_formatted(text, "killed by signal %" PRIu64, source->result_signal);
     else if (has_result && source->result_status > INT32_MAX) /* Windows' own are known in hex. */
         add_formatted(text, "exited with status 0x%" PRIX64, source->result_status);

@@ -54,3 +54,9 @@ def test_without_sqlite(tmp_path):
     tool = build_without("sqlite", tmp_path / "build")
     check_refusal("SQLite", tool, "sql", "SELECT 1")
     check_report(tool, "trace.wisp")
+
+
+def test_without_civetweb(tmp_path):
+    tool = build_without("civetweb", tmp_path / "build")
+    check_refusal("civetweb", tool, "view")
+    check_report(tool, "trace.wisp")

@@ -253,7 +253,7 @@ def test_a_dll_that_starts_before_its_program():
         'static void inside(void) { WISP_SCOPE("program"); }\nint main(void) { visit(inside); }'
     )
     wine.run(build("early.exe", "early.c", recorder(), library), env={"WISP_OUT": "x.json"})
-    assert phases() == "Bplugin Bcall 1 Bprogram E E E"
+    assert phases() == "Bplugin Bcall 1 Bprogram Eprogram Ecall 1 Eplugin"
 
 
 @pytest.mark.parametrize("marked", [(), ("-DWISP_DLL",)])
@@ -269,7 +269,7 @@ def test_the_recorder_as_a_dll(marked):
 def test_exit_does_not_wait_for_a_thread_that_windows_has_ended(attempt):
     library = build("busy.dll", "-shared", PROGRAMS / "windows" / "busy_library.c", recorder())
     wine.run(host("bare"), 1, library, env={"WISP_OUT": "x.json"}, timeout=60)
-    assert (os.listdir(), phases()) == (["x.json"], "Bplugin E")
+    assert (os.listdir(), phases()) == (["x.json"], "Bplugin Eplugin")
 
 
 def functions_in(*modules):

@@ -66,7 +66,7 @@ def test_it_needs_only_what_windows_has():
 
 READINGS = [
     (AWKWARD, "info; report; report --csv --name *; events --json; tree; export -o - --to chrome"),
-    (AWKWARD, "pack -o -; annotate --json"),
+    (AWKWARD, "pack --plain -o -; annotate --json"),
     (UNEVEN, "frames; frames --json"),
     (random_tasks(1, 2, 4)[0], "path; report --json -j 3"),
     (["0 begin 世界한😀", "1 begin e\u0301ｱ", "5 end", "9 end"], "tree; callers 世界*"),

@@ -121,8 +121,8 @@ KEPT static void *pass_gates(void *number)
 {
     for (size_t round = 0; round < ROUNDS; round++) {
         rest(round % CROWD == (size_t)number ? 3 : 0);
-        if (pthread_barrier_wait(&gate) ==
-            PTHREAD_BARRIER_SERIAL_THREAD) /* NOLINT(bugprone-posix-return) */
+        int answer = pthread_barrier_wait(&gate);
+        if (answer == PTHREAD_BARRIER_SERIAL_THREAD)
             __atomic_add_fetch(&total, 1, __ATOMIC_RELAXED);
     }
     return NULL;
