@@ -1,5 +1,6 @@
 """The viewer's server on a large trace, and Perfetto beside it on smaller ones."""
 
+import atexit
 import http.client
 import json
 import os
@@ -27,6 +28,7 @@ class Server:
     def __init__(self) -> None:
         start = time.monotonic()
         self.process = subprocess.Popen([WISP, "view", "--no-open"], stdout=PIPE, text=True)
+        atexit.register(self.process.kill)
         assert self.process.stdout
         self.address = self.process.stdout.readline().strip()
         self.connection = http.client.HTTPConnection(urlsplit(self.address).netloc)

@@ -32,7 +32,7 @@ async function main([executablePath]) {
     try {
       const value = await (name in own ? own : (page[part] ?? page))[method](...given);
       const isPlain = name in own || /^(evaluate|inner|url|title|is|get|input)/.test(name);
-      console.log(JSON.stringify({ value: isPlain ? value : null }));
+      console.log(JSON.stringify({ value: isPlain ? (value ?? null) : null }));
     } catch (error) {
       console.log(JSON.stringify({ error: [error.message, ...complaints].join("\n") }));
     }
