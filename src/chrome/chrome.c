@@ -169,11 +169,42 @@ WISPI_PRIVATE void wispi_put_tips(wispi_chrome *chrome, const wispi_event *event
     }
 }
 
+/* Most events are a bare begin or end, on the last one's row and later than it. This writes those
+ * with one test for room, and returns false for any other. */
+WISPI_INLINE bool wispi_put_plain_event(wispi_chrome *chrome, const wispi_event *event)
+{
+    bool is_end = event->kind == WISPI_END;
+    wispi_phrase row = chrome->last_row, title;
+    const char *phrases = (const char *)chrome->phrases.items;
+    char *at;
+    if (!is_end && event->kind != WISPI_BEGIN)
+        return false;
+    title = *WISPI_AT(wispi_phrase, chrome->titles, 2 * (size_t)event->site + is_end);
+    /* A size of zero wraps round: that phrase is not made yet. */
+    if (((title.size - 1) | (row.size - 1)) >= WISPI_SHORT_PHRASE || event->span->flags ||
+        event->values.at != event->values.end || event->time == chrome->last_time ||
+        wispi_key(event->lane, event->track) != chrome->last_row_key || !chrome->has_events)
+        return false;
+    at = wispi_put_head(chrome, is_end ? 'E' : 'B', event->time);
+    *at++ = '2';
+    WISPI_MEMCPY(at, phrases + row.start, WISPI_SHORT_PHRASE);
+    at += row.size;
+    WISPI_MEMCPY(at, phrases + title.start, WISPI_SHORT_PHRASE);
+    at += title.size;
+    *at++ = '}';
+    chrome->at = at;
+    chrome->ties = 0;
+    chrome->last_time = event->time;
+    return true;
+}
+
 /* Tips go inside the slice: after its begin, and before its end. */
 WISPI_INTERNAL void wispi_chrome_event(void *context, const wispi_event *event,
                                        const wispi_tip *tips, size_t count)
 {
     wispi_chrome *chrome = (wispi_chrome *)context;
+    if (!count && wispi_put_plain_event(chrome, event))
+        return;
     if (event->kind == WISPI_BEGIN) {
         wispi_open_event(chrome, 'B', event->time, wispi_row_of(chrome, event));
         wispi_put_span_title(chrome, WISPI_BEGIN, event->site, event->values);
@@ -231,7 +262,8 @@ WISPI_INTERNAL bool wispi_chrome_end(wispi_chrome *chrome)
 {
     wispi_end_frame_slices(&chrome->frames, chrome->last_time);
     wispi_put_ending(chrome);
-    wispi_flush_json(chrome);
+    while (chrome->at != chrome->buffer.items)
+        wispi_flush_json(chrome);
     wispi_array_free(&chrome->buffer);
     wispi_array_free(&chrome->phrases);
     wispi_array_free(&chrome->titles);

@@ -7,7 +7,8 @@
 #include "chrome/frames.h"
 #include "chrome/viewers.h"
 
-enum { WISPI_CHROME_BUFFER = 256 * 1024 };
+/* Output goes in whole blocks where it can, which Linux caches in fewer and larger pieces. */
+enum { WISPI_CHROME_BLOCK = 256 * 1024, WISPI_CHROME_BUFFER = WISPI_CHROME_BLOCK + 32 * 1024 };
 
 /* Lanes that no trace has, for a track's rows of another sort. */
 #define WISPI_SAMPLE_LANE (WISPI_NONE - 1)

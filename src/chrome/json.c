@@ -4,9 +4,11 @@
 WISPI_INTERNAL void wispi_flush_json(wispi_chrome *chrome)
 {
     char *start = (char *)chrome->buffer.items;
-    if (!chrome->failed && !chrome->write(chrome->context, start, (size_t)(chrome->at - start)))
+    size_t used = (size_t)(chrome->at - start), size = WISPI_MIN(used, (size_t)WISPI_CHROME_BLOCK);
+    if (!chrome->failed && !chrome->write(chrome->context, start, size))
         chrome->failed = true;
-    chrome->at = (char *)chrome->buffer.items;
+    WISPI_MEMCPY(chrome->buffer.items, start + size, used - size);
+    chrome->at = (char *)chrome->buffer.items + (used - size);
 }
 
 /* Writes 20 bytes, and returns how many of them are digits. */

@@ -9,6 +9,7 @@ enum { WISPI_CHROME_SLACK = 512, WISPI_LONGEST_ESCAPE = 6, WISPI_SHORT_PHRASE = 
 
 /* ---- json.c ---- */
 
+/* Writes up to a block, and so leaves room for one. */
 WISPI_INTERNAL void wispi_flush_json(wispi_chrome *chrome);
 WISPI_INTERNAL void wispi_put_number(wispi_chrome *chrome, uint64_t number);
 WISPI_INTERNAL void wispi_put_string(wispi_chrome *chrome, wispi_string text);
@@ -65,9 +66,8 @@ WISPI_INLINE void wispi_put_phrase(wispi_chrome *chrome, wispi_phrase phrase)
     chrome->at += phrase.size;
 }
 
-/* Both viewers multiply a double by 1000; one rounds and one truncates. A fourth decimal of 2 makes
- * both exact. */
-WISPI_INLINE void wispi_open_event(wispi_chrome *chrome, char phase, int64_t time, wispi_phrase row)
+/* Writes an event's start, up to the third decimal of its time, and returns where that ends. */
+WISPI_INLINE char *wispi_put_head(wispi_chrome *chrome, char phase, int64_t time)
 {
     enum { phase_place = sizeof ",\n{\"ph\":\"" - 1 };
     unsigned ns;
@@ -79,17 +79,25 @@ WISPI_INLINE void wispi_open_event(wispi_chrome *chrome, char phase, int64_t tim
     at = chrome->at;
     WISPI_MEMCPY(at, chrome->stamp, sizeof chrome->stamp);
     at[phase_place] = phase;
-    if (WISPI_UNLIKELY(!chrome->has_events))
-        *at = '[';
     at += chrome->stamp_size;
     at[0] = (char)('0' + ns / 100);
     at[1] = (char)('0' + ns / 10 % 10);
     at[2] = (char)('0' + ns % 10);
-    at[3] = '2';
+    return at + 3;
+}
+
+/* Both viewers multiply a double by 1000; one rounds and one truncates. A fourth decimal of 2 makes
+ * both exact. */
+WISPI_INLINE void wispi_open_event(wispi_chrome *chrome, char phase, int64_t time, wispi_phrase row)
+{
+    char *at = wispi_put_head(chrome, phase, time);
+    if (WISPI_UNLIKELY(!chrome->has_events))
+        *chrome->at = '[';
+    *at = '2';
     if (WISPI_UNLIKELY(time == chrome->last_time && chrome->has_events)) {
-        chrome->at = wispi_put_tie(chrome, at + 3);
+        chrome->at = wispi_put_tie(chrome, at);
     } else {
-        chrome->at = at + 4;
+        chrome->at = at + 1;
         chrome->ties = 0;
     }
     chrome->has_events = true;
