@@ -48,6 +48,8 @@ COMMANDS = [
     "sql SELECT*FROM[spans]LEFT/**/JOIN[args]ON(id=span_id);SELECT*FROM[flows] --from 3ns",
     "sql SELECT*FROM[marks];SELECT*FROM[counters];SELECT*FROM[frames];SELECT*FROM[threads]",
     "report --explain a --slowest 2 --until 1ms",
+    *(f"export -o out.{end}" for end in "pftrace ctf callgrind pprof folded svg".split()),
+    "pack -o packed.wisp --from 3ns",
 ]
 FOR_STACKS = [
     "report --samples --by site",
@@ -68,6 +70,10 @@ FOR_STACKS = [
     "heap --by stack --suppress a",
     "heap --by span --within * --live-at 23ns --json",
     "heap --by size --name *a* --csv",
+    "export -o out.pftrace",
+    "export -o out.pprof --profile heap",
+    "export -o out.callgrind --profile samples",
+    "export -o out.svg --profile peak",
 ]
 NUMBERS = [
     0,

@@ -61,7 +61,8 @@ def request(server, ms=0):
 
 def test_it_needs_only_what_windows_has():
     imports = re.findall(r"DLL Name: (\S+)", run("llvm-objdump", "-p", TOOL).stdout)
-    assert {name.lower() for name in imports} == {"kernel32.dll", "msvcrt.dll"}
+    system = {"kernel32.dll", "msvcrt.dll", "advapi32.dll", "shell32.dll"}
+    assert {name.lower() for name in imports} == system
 
 
 READINGS = [
