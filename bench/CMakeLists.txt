@@ -34,8 +34,8 @@ target_compile_options(fib_instrumented PRIVATE -finstrument-functions)
 # The benchmark and its test link it with SQLite themselves. This is for the warnings and lint.
 add_library(sqlite_workload OBJECT sqlite/workload.c)
 
-add_custom_target(benchmarks DEPENDS wisp timeline spans latency start_with start_without measure fib_plain
-                                     fib_instrumented tasks)
+add_custom_target(benchmarks DEPENDS wisp timeline spans latency start_with start_without measure
+                                     fib_plain fib_instrumented tasks)
 add_dependencies(benchmarks allocations_plain allocations_pointers)
 
 add_executable(stages stages.c)

@@ -14,6 +14,8 @@ foreach(name ${web_names})
   string(APPEND web_entries "{\"${name}\", ${symbol}, &${symbol}_size},\n")
 endforeach()
 set(web_table ${PROJECT_BINARY_DIR}/embedded/web_files.c)
+# cmake-lint does not know this form, which leaves an unchanged file alone.
+# cmake-lint: disable=E1126
 file(
   CONFIGURE
   OUTPUT ${web_table}

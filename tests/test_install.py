@@ -16,7 +16,7 @@ def mock(name, body=""):
 
 @pytest.fixture(autouse=True)
 def machine(clean_place):
-    """A user's machine with a compiler and Python, but neither CMake nor pytest."""
+    """A user's machine with a compiler and Python, but no CMake, zstd or pytest."""
     os.mkdir("bin")
     for name in ("dirname", "env", "grep"):
         os.symlink(shutil.which(name), f"bin/{name}")
@@ -42,8 +42,8 @@ def install(*groups, answer="", status=0, **env):
 
 def test_it_says_what_it_installs_and_asks_before_sudo():
     said, ran = install("build", "test", answer="y\n")
-    assert "installing with apt: cmake python3-pytest" in said and "[y/N]" in said
-    assert ran.startswith("sudo") and ran.endswith(" cmake python3-pytest\n")
+    assert "installing with apt: cmake zstd python3-pytest" in said and "[y/N]" in said
+    assert ran.startswith("sudo") and ran.endswith(" cmake zstd python3-pytest\n")
 
 
 @pytest.mark.parametrize("answer", ["no\n", "\n", ""])
@@ -77,7 +77,7 @@ def test_homebrew_needs_no_sudo():
     os.remove("bin/apt-get")
     mock("brew", 'echo "brew $*" >>"$LOG"')
     said, ran = install("build", "test")
-    assert "cmake pytest" in said and ran == "brew install cmake pytest\n"
+    assert "cmake zstd pytest" in said and ran == "brew install cmake zstd pytest\n"
 
 
 def test_without_a_package_manager_it_names_the_packages():

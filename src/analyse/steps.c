@@ -113,10 +113,8 @@ static void put_names(listing *list)
 
 void put_steps(output *out, const steps_request *request)
 {
-    static const column columns[] = {{"name", "Step", true, 0},
-                                     {"duration_ns", "Work", false, 0},
-                                     {NULL, "Path%", false, 2},
-                                     {"start_ns", "Start", false, 1},
+    static const column columns[] = {{"name", "Step", true, 0},  {"duration_ns", "Work", false, 0},
+                                     {NULL, "Path%", false, 2},  {"start_ns", "Start", false, 1},
                                      {"end_ns", NULL, false, 0}, THREAD_COLUMNS(NULL)};
     listing list = {.out = out, .request = request, .clocks = new_clocks(request->filter)};
     list.names = request->names ? request->names : &list.clocks.lanes.names;
