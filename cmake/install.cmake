@@ -11,7 +11,7 @@ target_include_directories(wisp_backends
 install(TARGETS ${wisp_libraries} EXPORT wisp)
 
 include(CMakePackageConfigHelpers)
-write_basic_package_version_file(wisp-config-version.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(wisp-config-version.cmake COMPATIBILITY AnyNewerVersion)
 # Not as wisp-config.cmake: it loads every file that begins with its name, the version's too.
 install(
   EXPORT wisp

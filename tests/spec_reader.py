@@ -19,7 +19,7 @@ WAKE, ALLOC, FREE, SAMPLE, ON_CORE, OFF_CORE = range(27, 33)
 STACK, PLACE, TASK = range(59, 62)
 MODULE, FRAME, ANY_WAKE, PROBE = 8, 64, 128, 2048
 BLOCKED, PREEMPTED, ENDED = range(3)
-RING, SNAPSHOT, LABELS, PACKED = 1, 2, 2**62, 2
+RING, SNAPSHOT, BOARD, LABELS, PACKED = 1, 2, 4, 2**62, 2
 KIND_NAMES = dict(enumerate("begin end arg note work mark counter span_at stray_end".split(), 1))
 FLOW_NAMES = dict(enumerate("write read read_next send receive wake".split(), 22))
 STACK_NAMES = dict(enumerate("alloc free sample on_core off_core".split(), 28))
@@ -54,8 +54,10 @@ def number(data, at, size=4):
     return int.from_bytes(data[at : at + size], "little")
 
 
-def chunk_at(data, at):
+def chunk_at(data, at, board_size=0):
     head = data[at : at + 80]
+    if board_size:
+        head = head[:56] + struct.pack("<Q", board_size) + head[64:76] + bytes(4)
     if len(head) < 80 or head[:4] != CHUNK_MAGIC or number(head, 52) != checksum(head[4:52]):
         return None
     events, seal = data[at + 80 : at + number(head, 56)], number(head, 76)
@@ -107,7 +109,8 @@ def chunks(data):
         if data[at : at + 4] == SLOT_MAGIC and number(data, at + 12) == checksum(
             data[at : at + 12]
         ):
-            if chunk := chunk_at(data, at + 64):
+            used = (number(data, at + 24) - number(data, at + 16)) % 2**32
+            if chunk := chunk_at(data, at + 64, used if number(data, 28) & BOARD else 0):
                 if chunk.sequence >= LABELS:
                     chunk = chunk._replace(before=number(data, at + 16, 8))
                 found[chunk.process, chunk.stream, chunk.sequence] = chunk
@@ -374,9 +377,9 @@ def write_chunk(
     return CHUNK_MAGIC + head + tail + struct.pack("<I", checksum(tail) or 1) + events
 
 
-def write_file(blocks, version=1, rate=10**9, tick=0, ns=0, wall=0, lost=0):
+def write_file(blocks, version=1, rate=10**9, tick=0, ns=0, wall=0, lost=0, clock=3, flags=0):
     body = b"".join(blocks)
     head = FILE_MAGIC + struct.pack(
-        "<IIQIIQQQQ60s", version, 192, 1, 3, 0, rate, tick, ns, wall, b"host"
+        "<IIQIIQQQQ60s", version, 192, 1, clock, flags, rate, tick, ns, wall, b"host"
     )
     return head + struct.pack("<IQQ48x", checksum(head), 192 + len(body), lost) + body

@@ -131,6 +131,33 @@ def test_unknown_kinds_are_skipped_and_counted():
     assert "3 events or chunks of kinds that this wisp does not know" in result.stderr
 
 
+@pytest.mark.parametrize("command", ["report", "events", "info", "tree"])
+def test_unknown_kinds_are_counted_on_a_fiber_and_among_observations(command):
+    later = write_event(40, 5, 1, "new")
+    on_fiber = write_event(spec.SWITCH, 1, 1, 0, 9), later, SPAN, write_event(spec.SWITCH, 1, 0, 0)
+    save(
+        names(),
+        thread(*on_fiber, counted=5, contents=2),
+        write_chunk(spec.OBSERVED, 3 * later, process=0, stream=2**32 - 1, counted=3),
+    )
+    assert "4 events or chunks of kinds that this wisp does not know" in wisp(command).stderr
+
+
+def test_unknown_flags_and_reasons_are_ignored():
+    save(
+        names(write_event(spec.SITE, 0, 2, 1 << 12 | 1 << 16 | 1 << 18, 1, "b", "", "", "more")),
+        thread(
+            write_event(spec.BEGIN, 10, 2),
+            write_event(spec.END, 20, 0, 9),
+            counted=2,
+            flags=1 << 15,
+            contents=1 << 31,
+        ),
+        flags=1 << 31,
+    )
+    assert pick(events(), "time_ns", "name", "remark") == [(10, "b", None), (30, "b", None)]
+
+
 def test_chunks_are_taken_once_and_in_sequence():
     first = thread(SPAN, counted=2)
     second = thread(SPAN, counted=2, sequence=1, before=2, tick=100)

@@ -43,7 +43,7 @@ def test_percentiles_and_histogram():
     assert pick([answer], "count", "mean_ns", "p50_ns", "p90_ns", "p99_ns", "max_ns") == [
         (100, 50_500, 50_000, 90_000, 99_000, 100_000)
     ]
-    bins = pick(answer["histogram"], "from_ns", "below_ns", "count")
+    bins = pick(answer["histogram"], "from_ns", "to_ns", "count")
     assert sum(count for _, _, count in bins) == 100
     assert all(count == sum(low <= d < high for d in durations) for low, high, count in bins)
 

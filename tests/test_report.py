@@ -178,7 +178,7 @@ def test_counters_keep_exact_ranges():
         f"0 count n {big - 1}; 1 count n {big}; 2 count n {-big}; 3 thread; 9 count n 7; 9 leave;"
         "4 count n 8; 9 gauge x nan; 10 gauge x 0.1; 11 gauge x -2.5"
     )
-    assert pick(wisp_json("report")["counters"], "name", "samples", "min", "max", "last") == [
+    assert pick(wisp_json("report")["counters"], "name", "count", "min", "max", "last") == [
         ("n", 5, -big, big, 7),
         ("x", 3, -2.5, 0.1, -2.5),
     ]

@@ -7,7 +7,7 @@
 
 typedef struct counter_row {
     uint32_t process, name;
-    uint64_t samples;
+    uint64_t count;
     wispi_value min, max, last;
     int64_t last_time;
 } counter_row;
@@ -28,7 +28,7 @@ static void merge_row(counters *ranges, counter_row from)
         return;
     }
     counter_row *row = WISPI_AT(counter_row, ranges->rows, *number - 1);
-    row->samples += from.samples;
+    row->count += from.count;
     keep_extreme(&row->min, from.min, -1);
     keep_extreme(&row->max, from.max, 1);
     if (from.last_time >= row->last_time) {
@@ -72,14 +72,14 @@ void put_counters(output *out, const wispi_trace *trace, counters *ranges)
     const counter_row *rows = ranges->rows.items;
     bool several = ranges->rows.count && rows[0].process != rows[ranges->rows.count - 1].process;
     const column columns[] = {
-        {"name", "Counter", true, 0},     {"pid", several ? "Process" : NULL, false, 0},
-        {"samples", "Samples", false, 2}, {"min", "Min", false, 0},
-        {"max", "Max", false, 0},         {"last", "Last", false, 1}};
+        {"name", "Counter", true, 0}, {"pid", several ? "Process" : NULL, false, 0},
+        {"count", "Count", false, 2}, {"min", "Min", false, 0},
+        {"max", "Max", false, 0},     {"last", "Last", false, 1}};
     begin_table(out, "counters", columns, WISPI_COUNT(columns));
     EACH (counter_row, row, ranges->rows)
         put_row(out, (cell[]){TEXT_CELL(wispi_trace_string(trace, row->name)),
                               VALUE_CELL(wispi_uint(wispi_process_at(trace, row->process)->pid)),
-                              COUNT_CELL(row->samples), VALUE_CELL(row->min), VALUE_CELL(row->max),
+                              COUNT_CELL(row->count), VALUE_CELL(row->min), VALUE_CELL(row->max),
                               VALUE_CELL(row->last)});
     end_table(out);
     free_counters(ranges);

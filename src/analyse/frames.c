@@ -112,7 +112,7 @@ static size_t fill_bins(bin *bins, const uint64_t *sorted, size_t count)
 static void put_histogram(output *out, const wispi_array *sorted)
 {
     static const column columns[] = {{"from_ns", "From", false, 0},
-                                     {"below_ns", "Below", false, 0},
+                                     {"to_ns", "Below", false, 0},
                                      {"count", "Frames", false, 0},
                                      {NULL, "", true, 0}};
     char bar[LONGEST_BAR];

@@ -186,7 +186,7 @@ const command diff_command = {
          [FAIL_ABOVE] = {"fail-above", 0, "PERCENT",
                          "exit with 1 if a row grew beyond this and the noise"},
          [GATE] = {"gate", 0, "LIST", "what may fail: time (default), counts, allocations"},
-         [MIN_PERCENT] = {"min-percent", 0, "N", "gate no row with less of the time (default: 1)"},
+         [MIN_PERCENT] = {"min-percent", 0, "P", "gate no row with less of the time (default: 1)"},
          [MIN_TIME] = {"min-time", 0, "TIME", "nor with a smaller total"},
          [MIN_COUNT] = {"min-count", 0, "N", "gate no smaller count of spans or allocations"},
          [TOP] = {"top", 'n', "N", "only N rows; 0 for all (default: 30 for people)"},

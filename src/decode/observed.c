@@ -9,6 +9,7 @@ typedef struct wispi_observed_stream {
     uint64_t ns;
     int64_t time;
     uint32_t process;
+    uint32_t unknown_events; /* In its current chunk so far. */
 } wispi_observed_stream;
 
 WISPI_PRIVATE bool wispi_is_observed_in(const wispi_trace *trace, size_t chunk, uint32_t process)
@@ -27,7 +28,11 @@ WISPI_PRIVATE bool wispi_move_observed(const wispi_trace *trace, wispi_observed_
         chunk = wispi_chunk_at(trace, stream->next_chunk++);
         wispi_load_chunk(trace, chunk, &stream->buffer, &stream->rest);
         stream->ns = chunk->start.ns;
+        stream->unknown_events = 0;
     }
+    if (stream->next.kind != WISPI_SAMPLE && !wispi_is_switch(stream->next.kind))
+        WISPI_STORE(&wispi_chunk_at(trace, stream->next_chunk - 1)->unknown_events,
+                    ++stream->unknown_events);
     stream->ns += stream->next.delta;
     time = wispi_time_of_ns(wispi_source_of(trace, stream->process), stream->ns);
     stream->time = WISPI_MAX(stream->time, time);
@@ -79,8 +84,6 @@ WISPI_PRIVATE bool wispi_read_observed(const wispi_trace *trace,
 {
     const wispi_raw_event *raw = &stream->next;
     uint32_t task = wispi_map_get(&trace->task_numbers, wispi_key(stream->process, raw->site));
-    if (raw->kind != WISPI_SAMPLE && !wispi_is_switch(raw->kind))
-        WISPI_STORE(&wispi_chunk_at(trace, stream->next_chunk - 1)->unknown_events, 1u);
     if (!task || (raw->kind != WISPI_SAMPLE && !wispi_is_switch(raw->kind)))
         return false;
     memset(event, 0, sizeof *event);

@@ -36,6 +36,7 @@ WISPI_INTERNAL bool wispi_read_run(wispi_walk *walk, wispi_raw_event raw, wispi_
     if (raw.kind == WISPI_CLOCK || wispi_stays_with_thread(raw.kind))
         return wispi_read_event(walk, raw, event);
     wispi_advance(walk, raw.delta);
+    walk->unknown_events += !wispi_is_of_threads(raw.kind);
     if (raw.kind != WISPI_FIBER)
         return false;
     walk->next_run = wispi_run_site(walk->trace, walk->site_key | raw.site);

@@ -292,6 +292,12 @@ WISPI_INLINE bool wispi_is_woven(uint32_t kind)
     return (kind >= WISPI_FIBER && kind <= WISPI_ASYNC_ARG) || kind == WISPI_ON_FIBER;
 }
 
+/* This version knows it in a thread's chunk. */
+WISPI_INLINE bool wispi_is_of_threads(uint32_t kind)
+{
+    return (kind >= WISPI_BEGIN && kind <= WISPI_SAMPLE) || kind == WISPI_ON_FIBER;
+}
+
 WISPI_INLINE bool wispi_is_counted(uint32_t kind)
 {
     return kind < WISPI_DEPTH || (kind > WISPI_OVERHEAD && kind < WISPI_ON_FIBER);

@@ -92,8 +92,8 @@ def test_the_header_and_the_libraries_in_c_and_cpp(prefixes):
     assert said.count('\n"work",3,') == 6
 
 
-def test_find_package_refuses_another_minor_version(prefixes):
-    Path("CMakeLists.txt").write_text("project(old NONE)\nfind_package(wisp 0.0 REQUIRED)")
+def test_find_package_refuses_a_version_that_is_too_old(prefixes):
+    Path("CMakeLists.txt").write_text("project(new NONE)\nfind_package(wisp 999 REQUIRED)")
     result = run("cmake", ".", f"-DCMAKE_PREFIX_PATH={prefixes['deb']}", status=1)
     assert "were considered but not accepted" in " ".join(result.stderr.split())
 
