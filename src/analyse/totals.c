@@ -149,8 +149,15 @@ static inline void count_span(total_row *row, const plain_span *span)
 
 void totals_add_plain(totals *sums, uint32_t track, const plain_span *spans, size_t count)
 {
-    for (const plain_span *span = spans; span < spans + count; span++)
+    for (const plain_span *span = spans, *end = spans + count; span < end;) {
         count_span(row_of(sums, track, span, (wispi_bytes){0}), span);
+        /* That made the cache this track's, and nothing moves until the next row is added. */
+        const uint32_t *numbers = sums->by_group.items;
+        size_t cached = sums->by_group.count;
+        total_row *rows = sums->rows.items;
+        while (++span < end && span->group < cached && numbers[span->group])
+            count_span(rows + numbers[span->group] - 1, span);
+    }
 }
 
 void totals_add(totals *sums, const trace_filter *filter, const wispi_event *end)

@@ -28,10 +28,10 @@ static void forget_sites(scan_worker *worker)
     worker->known_for = worker->walk.site_key;
 }
 
-static inline bool is_plain(const wispi_walk *walk, const wispi_span *span)
+static inline bool is_plain(const wispi_span *span, size_t details, int64_t from)
 {
-    return !(span->flags | (uint64_t)span->waited | (span->details ^ walk->details.count)) &&
-           span->start >= walk->range.from;
+    return !(span->flags | (uint64_t)span->waited | (span->details ^ details)) &&
+           span->start >= from;
 }
 
 /* Fills the batch at most. Every level from the top down to `lowest` has a span on the stack.
@@ -42,7 +42,8 @@ WISPI_INLINE void take_run(scan_worker *worker, int64_t clear, const wispi_span 
 {
     wispi_walk *walk = &worker->walk;
     const wispi_line line = walk->line;
-    const int64_t event_ns = walk->event_ns;
+    const int64_t event_ns = walk->event_ns, from = walk->range.from;
+    const size_t details = walk->details.count;
     const unsigned char *at = walk->rest.at, *last = walk->rest.end - 6;
     wispi_span *top = wispi_top(walk);
     const wispi_span *highest =
@@ -57,7 +58,7 @@ WISPI_INLINE void take_run(scan_worker *worker, int64_t clear, const wispi_span 
         uint32_t word = wispi_word_at(at);
         int64_t duration, overhead = event_ns;
         if (wispi_is_short_end(word)) {
-            if (top == lowest || !is_plain(walk, top) ||
+            if (top == lowest || !is_plain(top, details, from) ||
                 (is_exact && ticks + wispi_end_delta(word) >= end_of_clear))
                 break;
             at += 2;
@@ -91,15 +92,15 @@ WISPI_INLINE void take_run(scan_worker *worker, int64_t clear, const wispi_span 
             if (!wispi_is_short_end(next)) {
                 uint32_t marks = by_path ? (known.group == NO_GROUP ? SPAN_TRANSPARENT : 0)
                                          : (open_counts[tag]++ ? SPAN_RECURSIVE : 0);
-                top++;
-                *top = (wispi_span){.start = start,
-                                    .overhead = event_ns,
-                                    .start_tick = line.tick + (uint64_t)ticks,
-                                    .details = walk->details.count,
-                                    .site = known.site,
-                                    .level = level_of_base + (uint32_t)(top - lowest),
-                                    .marks = marks,
-                                    .tag = tag};
+                clear_span(++top);
+                top->start = start;
+                top->overhead = event_ns;
+                top->start_tick = line.tick + (uint64_t)ticks;
+                top->details = details;
+                top->site = known.site;
+                top->level = level_of_base + (uint32_t)(top - lowest);
+                top->marks = marks;
+                top->tag = tag;
                 at += 4;
                 continue;
             }

@@ -21,4 +21,11 @@ static inline int64_t time_at(wispi_line line, int64_t ticks)
     return (int64_t)(line.time + (double)ticks * line.rate);
 }
 
+/* In halves: GCC clears a whole one with `rep stos`, which took a fifth of a report's time. */
+static inline void clear_span(wispi_span *span)
+{
+    memset(span, 0, 64);
+    memset((char *)span + 64, 0, sizeof *span - 64);
+}
+
 #endif
