@@ -40,8 +40,13 @@ endif()
 file(GLOB tool_sources CONFIGURE_DEPENDS src/base/*.c src/capture/*.c src/trace/*.c src/table/*.c
      src/analyse/*.c src/zoom/*.c src/serve/*.c src/sql/*.c src/import/*.c src/export/*.c
      src/symbols/*.c)
+list(FILTER tool_sources EXCLUDE REGEX "/stage[.]c$")
 add_library(wisp_core OBJECT ${tool_sources})
-target_link_libraries(wisp_core PUBLIC wisp_parts Threads::Threads m)
+# An archive, so that wisp-traced can bring its own.
+add_library(wisp_stages STATIC src/base/stage.c)
+target_include_directories(wisp_stages PRIVATE include src)
+target_compile_definitions(wisp_stages PRIVATE WISP_DISABLE)
+target_link_libraries(wisp_core PUBLIC wisp_stages wisp_parts Threads::Threads m)
 
 include(cmake/embed.cmake)
 embed_file(wisp_core flame_graph_script src/export/flame_graph.js)
@@ -83,12 +88,18 @@ optional_library(
 include(cmake/web.cmake)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
-add_executable(wisp ${cli_sources})
-target_link_libraries(wisp PRIVATE wisp_core)
+add_library(wisp_commands OBJECT ${cli_sources})
+target_link_libraries(wisp_commands PRIVATE wisp_core)
+add_executable(wisp)
+target_link_libraries(wisp PRIVATE wisp_commands wisp_core)
 # Unlike the header's sources, these reuse private names.
-set_target_properties(wisp wisp_core PROPERTIES UNITY_BUILD OFF)
+set_target_properties(wisp_commands wisp_core PROPERTIES UNITY_BUILD OFF)
 if(preloaded_libraries)
   add_dependencies(wisp ${preloaded_libraries})
+endif()
+if(WISP_BUILD_TESTS AND NOT CMAKE_CROSSCOMPILING)
+  add_executable(wisp-traced src/base/stage.c $<TARGET_OBJECTS:wisp_objects>)
+  target_link_libraries(wisp-traced PRIVATE wisp_commands wisp_core)
 endif()
 if(WIN32)
   # MinGW's isnan and its like draw this warning for every double.

@@ -1,6 +1,7 @@
 #include "base/parallel.h"
 
 #include "base/memory.h"
+#include "base/stage.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -17,8 +18,11 @@ static void *work(void *context)
 {
     pool *shared = context;
     size_t worker = shared->next_worker++, job;
-    while ((job = shared->next_job++) < shared->jobs)
+    while ((job = shared->next_job++) < shared->jobs) {
+        begin_stage("job");
         shared->run(shared->context, worker, job);
+        end_stage();
+    }
     return NULL;
 }
 

@@ -1,4 +1,5 @@
 #include "base/message.h"
+#include "base/stage.h"
 #include "base/system.h"
 #include "cli/help.h"
 #include "trace/open.h"
@@ -64,7 +65,9 @@ int main(int count, char **arguments)
     }
     invocation call = {.command = find_command(name), .filter = no_filter()};
     read_options(&call, count - 1, arguments + 1);
+    begin_stage(call.command->name);
     int status = call.command->run(&call);
+    end_stage();
     if (call.command->prints_table)
         end_output(&call.out);
     wispi_array_free(&call.given);

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "base/message.h"
 #include "base/progress.h"
+#include "base/stage.h"
 #include "base/system.h"
 #include "base/units.h"
 #include "import/import.h"
@@ -166,14 +167,18 @@ void open_trace(wispi_trace *trace, const char *const *paths, size_t count, cons
     trace_opener opener = {.trace = trace};
     allow_open_files(count + SPARE_HANDLES);
     *trace = (wispi_trace){0};
+    begin_stage("open");
     for (size_t i = 0; i < count; i++)
         if (kind_at(paths[i]) != KIND_FILE && is_folder(paths[i]))
             add_folder(&opener, paths[i], count + SPARE_HANDLES);
         else
             add_file(&opener, paths[i], -1, false);
     finish_opening(&opener);
+    end_stage();
+    begin_stage("name functions");
     wispi_array named = name_functions(trace, elf);
     wispi_array_free(&named);
+    end_stage();
 }
 
 void open_unnamed_trace(wispi_trace *trace, const char *path, int handle, const wispi_live *live)

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/parallel.h"
 #include "base/progress.h"
+#include "base/stage.h"
 #include "decode/render.h"
 #include "decode/timed.h"
 #include "trace/open.h"
@@ -276,12 +277,14 @@ void scan(const scan_plan *plan, void *result)
     progress_begin("Reading", visible_bytes(plan->filter->trace));
     run_jobs(count, all.parts.count + 1, run_job, &all);
     progress_end();
+    begin_stage("join");
     join_parts(&all.parts, plan->filter->range, begin_joined, finish_joined, all.workers[0]);
 
     for (size_t i = 0; i < count; i++) {
         plan->gather(result, all.workers[i]->state, all.workers[i]);
         free_worker(all.workers[i]);
     }
+    end_stage();
     free(all.workers);
     free(site_groups);
 }
