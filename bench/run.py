@@ -261,12 +261,14 @@ def main() -> None:
     from export import export  # These use the functions above.
     from heap import heap
     from diff import diff
+    from growth import growth
     from importing import importing
+    from peers import peers
     from sample import sample
     from view import perfetto, view
 
     here = recording, fibers, ring, latency, idle, footprint, reading, path, functions, sqlite
-    apart = heap, sample, export, diff, view, perfetto
+    apart = heap, sample, export, diff, view, perfetto, peers, growth
     groups = {group.__name__: group for group in (*here, *apart)} | {"import": importing}
     chosen = sys.argv[2:] or list(groups)
     if not set(chosen) <= set(groups):
