@@ -37,6 +37,11 @@ char *format_text(const char *format, ...)
     return checked(size < 0 ? NULL : text);
 }
 
+char *copy_text(const char *text)
+{
+    return checked(strdup(text));
+}
+
 wispi_string copy_string(wispi_string text)
 {
     char *copy = allocate(text.size + 1, 1);

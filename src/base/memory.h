@@ -7,6 +7,7 @@
 /* Zeroed. */
 void *allocate(size_t count, size_t size);
 char *format_text(const char *format, ...) WISPI_PRINTF(1);
+char *copy_text(const char *text);
 
 /* A terminated copy. */
 wispi_string copy_string(wispi_string text);

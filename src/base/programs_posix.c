@@ -18,7 +18,7 @@ char *runnable_at(const char *path)
 {
     struct stat status;
     bool runs = !stat(path, &status) && S_ISREG(status.st_mode) && !access(path, X_OK);
-    return runs ? format_text("%s", path) : NULL;
+    return runs ? copy_text(path) : NULL;
 }
 
 bool is_privileged(const char *path)

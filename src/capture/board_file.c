@@ -39,7 +39,7 @@ static char *numbered_path(const char *path, size_t number)
     const char *dot = strrchr(wispi_file_name(wispi_c_string(path)).bytes, '.');
     int stem = (int)(dot ? (size_t)(dot - path) : strlen(path));
     return number > 1 ? format_text("%.*s.%zu%s", stem, path, number, path + stem)
-                      : format_text("%s", path);
+                      : copy_text(path);
 }
 
 static void begin_file(board_file *board, const wispi_file_header *header)

@@ -49,7 +49,7 @@ uint32_t module_for(code_map *map, const char *path, const char *build_id)
     uint32_t number = wispi_intern(&map->module_keys, wispi_c_string(key));
     if (number == map->modules.count)
         *WISPI_PUSH(code_module, map->modules) =
-            (code_module){.build_id = format_text("%s", build_id), .path = format_text("%s", path)};
+            (code_module){.build_id = copy_text(build_id), .path = copy_text(path)};
     free(key);
     return number;
 }

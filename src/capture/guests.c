@@ -53,7 +53,7 @@ static bool take_in(const char *path, uint64_t id, launch_result *result)
 
 void take_in_guests(const launch_request *request, uint64_t id, launch_result *result)
 {
-    char *name = format_text("%s", wispi_file_name(wispi_c_string(result->path)).bytes);
+    char *name = copy_text(wispi_file_name(wispi_c_string(result->path)).bytes);
     char *folder = format_text("%.*s", (int)(strlen(result->path) - strlen(name)), result->path);
     const char *dot = strrchr(name, '.');
     size_t stem = dot ? (size_t)(dot - name) : strlen(name);

@@ -22,7 +22,7 @@ static bool exists(const char *path)
 void open_incidents(incident_log *log, const char *trace_path)
 {
     enum { WIDEST_GAP = 16 }; /* Of numbers, where snapshots were deleted. */
-    log->stem = format_text("%s", trace_path);
+    log->stem = copy_text(trace_path);
     char *dot = strrchr(log->stem, '.');
     if (dot && !strcmp(dot, ".wisp"))
         *dot = 0;
@@ -83,7 +83,7 @@ void note_incident(incident_log *log, const wispi_trace *trace, const wispi_even
 static char *choose_path(incident_log *log)
 {
     if (log->kept.count == log->most && content_at(least_slow(&log->kept)->path) != HOLDS_OTHER)
-        return format_text("%s", least_slow(&log->kept)->path);
+        return copy_text(least_slow(&log->kept)->path);
     for (;;) {
         char *path = snapshot_path(log, ++log->last_number);
         if (!exists(path))

@@ -39,7 +39,7 @@ static bool take_prefix(wispi_string *text, const char *prefix)
  * `f(char*)` or `operator*()` means itself. */
 static char *plain_name(const char *text, bool is_pattern)
 {
-    char *plain = format_text("%s", text), *end = plain;
+    char *plain = copy_text(text), *end = plain;
     int depth = 0;
     for (const char *at = text; *at; at++) {
         int last = end > plain ? end[-1] : ',';
@@ -60,7 +60,7 @@ static char *plain_name(const char *text, bool is_pattern)
 /* Without empty parts, dots, and the folders that two dots leave. Its slashes lean forward. */
 static char *plain_path(const char *path)
 {
-    char *plain = format_text("%s", path), *root = plain + (*path == '/'), *end = root;
+    char *plain = copy_text(path), *root = plain + (*path == '/'), *end = root;
     for (size_t size; *(path += strspn(path, SLASHES)); path += size) {
         size = strcspn(path, SLASHES);
         if (size == 2 && !strncmp(path, "..", 2)) {

@@ -84,7 +84,7 @@ static char *alias_of(const char *library, bool may_outlive_us)
     char *folder = format_text("%.*s", (int)(slash - library), library);
     extend_variable("LD_LIBRARY_PATH", "", folder);
     free(folder);
-    return format_text("%s", slash + 1);
+    return copy_text(slash + 1);
 }
 
 /* Beside the tool where it was built, or where it is installed from there, so both may be moved. */

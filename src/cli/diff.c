@@ -48,7 +48,7 @@ static void add_paths(wispi_array *paths, const char *path)
     DIR *folder = opendir(path);
     size_t before = paths->count;
     if (!folder) {
-        *WISPI_PUSH(char *, *paths) = format_text("%s", path);
+        *WISPI_PUSH(char *, *paths) = copy_text(path);
         return;
     }
     for (const struct dirent *entry; (entry = readdir(folder));)

@@ -46,7 +46,7 @@ static char *choose_path(const invocation *call, const char *input)
 {
     const char *wanted = call->values[OUTPUT], *dot = strrchr(input, '.');
     int stem = (int)(dot && !strcmp(dot, ".wisp") ? (size_t)(dot - input) : strlen(input));
-    char *path = wanted ? format_text("%s", wanted) : format_text("%.*s.packed.wisp", stem, input);
+    char *path = wanted ? copy_text(wanted) : format_text("%.*s.packed.wisp", stem, input);
     if (wispi_os_is_at(file_of(call->trace.sources.items)->handle, path) || is_being_recorded(path))
         fail("%s is %s; give the copy another name", path,
              is_being_recorded(path) ? "being recorded to" : "the trace itself");

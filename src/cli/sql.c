@@ -62,7 +62,7 @@ static char *take_query(invocation *call)
     }
     call->operands++;
     call->operand_count--;
-    return strcmp(first, "-") != 0 ? format_text("%s", first) : read_query(first);
+    return strcmp(first, "-") != 0 ? copy_text(first) : read_query(first);
 }
 
 static int run(invocation *call)

@@ -71,7 +71,7 @@ static _Noreturn void fail_in_sql(const session *state, const char *statement)
 /* A name that is taken gets a number, so that JSON loses no column. */
 static char *name_column(wispi_strings *taken, const char *name)
 {
-    char *unique = format_text("%s", name);
+    char *unique = copy_text(name);
     for (int number = 2; wispi_find_string(taken, wispi_c_string(unique)) != WISPI_NONE; number++) {
         free(unique);
         unique = format_text("%s_%d", name, number);

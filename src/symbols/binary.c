@@ -80,8 +80,8 @@ static char *find_file(const char *path, bool is_trusted)
     if (!is_trusted && is_network_path(path))
         path = wispi_file_name(wispi_c_string(path)).bytes;
     if (kind_at(path) != KIND_MISSING || (!has_drive && path[0] != '\\'))
-        return format_text("%s", path);
-    char *here = format_text("%s", path + (has_drive ? 2 : 0));
+        return copy_text(path);
+    char *here = copy_text(path + (has_drive ? 2 : 0));
     for (char *at = here; (at = strchr(at, '\\'));)
         *at = '/';
     if (!is_network_path(here) && kind_at(here) != KIND_MISSING)

@@ -133,7 +133,7 @@ static char *path_among(Dwarf_Files *files, size_t number)
     bool is_whole = path[0] == '/' || !count || !folders[0] || folders[0][0] != '/';
     while (!strncmp(path, "./", 2))
         path += 2;
-    return is_whole ? format_text("%s", path) : format_text("%s/%s", folders[0], path);
+    return is_whole ? copy_text(path) : format_text("%s/%s", folders[0], path);
 }
 
 /* dwarf_decl_file takes file 0 for none, but in DWARF 5 it is the unit's own. */

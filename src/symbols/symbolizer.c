@@ -41,7 +41,7 @@ static void read_detail(answer *given, const char *line)
     if ((value = value_of(line, "  Filename: ")) ||
         (value = value_of(line, "  Function start filename: "))) {
         free(found->file);
-        found->file = format_text("%s", value);
+        found->file = copy_text(value);
     } else if ((value = value_of(line, "  Function start line: ")) ||
                (!found->line && (value = value_of(line, "  Line: ")))) {
         found->line = (uint32_t)strtoul(value, NULL, 10);
@@ -76,7 +76,7 @@ static answer ask(coprocess *symbolizer, uint64_t address)
         }
         free_symbol(&given.outermost);
         given = (answer){.nesting = given.nesting + 1,
-                         .outermost.name = strcmp(line, "??") ? format_text("%s", line) : NULL};
+                         .outermost.name = strcmp(line, "??") ? copy_text(line) : NULL};
     }
     given.was_given = line;
     wispi_array_free(&buffer);
@@ -145,11 +145,11 @@ size_t ask_for_frames(coprocess *symbolizer, uint64_t address, symbol frames[WIS
         if (*line != ' ' && (is_named = strcmp(line, "??") != 0)) {
             if (count == WISPI_MAX_INLINED)
                 free_symbol(frames + --count);
-            frames[count] = (symbol){.name = format_text("%s", line)};
+            frames[count] = (symbol){.name = copy_text(line)};
             drop_suffix(frames[count++].name);
         } else if (is_named && !frames[count - 1].file &&
                    (value = value_of(line, "  Filename: "))) {
-            frames[count - 1].file = format_text("%s", value);
+            frames[count - 1].file = copy_text(value);
         } else if (is_named && (value = value_of(line, "  Line: "))) {
             frames[count - 1].line = (uint32_t)strtoul(value, NULL, 10);
         }

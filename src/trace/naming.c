@@ -57,7 +57,7 @@ static void open_firmware(known_module *module, const char *elf, const wispi_tra
                           uint32_t site)
 {
     size_t functions = 0, missing = 0;
-    module->path = format_text("%s", elf ? elf : "--elf");
+    module->path = copy_text(elf ? elf : "--elf");
     module->why = "was not given, to name the board's program";
     if (elf && !(module->file = open_binary(elf, NULL, 0, &module->why)))
         fail("--elf: %s %s", elf, module->why);
@@ -82,7 +82,7 @@ static known_module *find_module(function_namer *namer, const wispi_trace *trace
     if (!module->path && wispi_is_firmware(wispi_site_at(trace, site))) {
         open_firmware(module, namer->elf, trace, site);
     } else if (!module->path) {
-        module->path = format_text("%s", path.bytes);
+        module->path = copy_text(path.bytes);
         module->file = open_binary(path.bytes, id.bytes, end_of_recording(trace), &module->why);
     }
     free(key);

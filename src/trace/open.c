@@ -97,7 +97,7 @@ static void add_file(trace_opener *opener, const char *path, int handle, bool is
     trace_file *file = allocate(1, sizeof *file);
     uint64_t size = 0;
     uint32_t version = 0;
-    file->path = format_text("%s", path);
+    file->path = copy_text(path);
     file->handle = handle < 0 ? open_to_read(path) : copy_handle(handle);
     file->owns_handle = true;
     if (file->handle < 0 && errno == ENOENT)
