@@ -194,7 +194,7 @@ static cell where_cell(const wispi_trace *trace, const wispi_site_info *site, ch
 
 static void append(wispi_array *text, wispi_string more)
 {
-    memcpy(wispi_extend(text, 1, more.size), more.bytes, more.size);
+    append_items(text, 1, more.bytes, more.size);
 }
 
 /* A frame a line, from the innermost out. */

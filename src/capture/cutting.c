@@ -117,7 +117,7 @@ void cut_chunk(const wispi_trace *trace, const wispi_chunk *chunk, wispi_range r
     }
     move_to(&point, chunk->holds_timed ? INT64_MAX : range.to + 1);
     size_t size = (size_t)(point.rest.at - first);
-    memcpy(wispi_extend(&cut, 1, size), first, size);
+    append_items(&cut, 1, first, size);
     header.cursor = (uint64_t)(point.events - dropped) << 32 | cut.count;
     /* A reader takes chunk 0 to have nothing before it. */
     header.sequence += range.from != 0;

@@ -67,9 +67,8 @@ void fork_task(sampled_tasks *tasks, const sampled_task *parent, uint32_t pid, u
     const wispi_array *space = space_of(tasks, parent);
     if (pid == parent->pid)
         model.leader = parent->leader;
-    else if (space->count)
-        memcpy(wispi_extend(&model.space, sizeof(code_mapping), space->count), space->items,
-               space->count * sizeof(code_mapping));
+    else
+        append_items(&model.space, sizeof(code_mapping), space->items, space->count);
     begin_task(tasks, model, parent->name);
 }
 

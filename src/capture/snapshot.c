@@ -25,7 +25,7 @@ static void put_chunk(void *context, wispi_chunk_header *header)
     uint32_t size = wispi_used(header->cursor);
     if (copy->compresses) {
         copy->packed.count = 0;
-        memcpy(wispi_extend(&copy->packed, 1, sizeof *header), header, sizeof *header);
+        append_items(&copy->packed, 1, header, sizeof *header);
         pack_events((wispi_bytes){(unsigned char *)(header + 1), (unsigned char *)header + size},
                     &copy->packed);
     }

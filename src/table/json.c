@@ -11,7 +11,7 @@ static void send(const char *bytes, size_t size)
     if (!target->memory)
         fwrite(bytes, 1, size, stdout);
     else if (!target->memory_limit || target->memory->count <= target->memory_limit)
-        memcpy(wispi_extend(target->memory, 1, size), bytes, size);
+        append_items(target->memory, 1, bytes, size);
 }
 
 static void flush(void)
