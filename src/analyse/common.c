@@ -45,6 +45,17 @@ int compare_tracks(const wispi_track_info *a, const wispi_track_info *b)
     return order ? order : COMPARE(a, b);
 }
 
+static int in_track_order(const void *first, const void *second)
+{
+    return compare_tracks(*(const wispi_track_info *const *)first,
+                          *(const wispi_track_info *const *)second);
+}
+
+void sort_tracks(wispi_array *tracks)
+{
+    sort_items(tracks, sizeof(wispi_track_info *), in_track_order);
+}
+
 void retitle_for_samples(column *times)
 {
     times[0] = (column){"count", "Samples(self)", false, 3};

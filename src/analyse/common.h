@@ -23,6 +23,8 @@ cell frame_name_cell(const wispi_trace *trace, uint32_t frame);
 
 /* By process, then by WISP_THREAD_ORDER, then as they first recorded. */
 int compare_tracks(const wispi_track_info *a, const wispi_track_info *b);
+/* Puts an array of pointers to tracks in that order. */
+void sort_tracks(wispi_array *tracks);
 
 /* Three cells, for THREAD_COLUMNS. */
 #define THREAD_COLUMNS(tid_title)                                                                  \

@@ -106,11 +106,6 @@ static void put_summary(output *out, const survey *state, const chain *path)
     put_fact(out, "unmatched_reads", "No write", COUNT_CELL(state->unmatched));
 }
 
-static int compare_threads(const void *a, const void *b)
-{
-    return compare_tracks(*(const wispi_track_info *const *)a, *(const wispi_track_info *const *)b);
-}
-
 static void put_threads(output *out, const work_clocks *clocks, const chain *path)
 {
     static const column columns[] = {THREAD_COLUMNS("Tid"),
@@ -126,7 +121,7 @@ static void put_threads(output *out, const work_clocks *clocks, const chain *pat
         if (track->is_thread && (!track->hidden || path->work[i]))
             *WISPI_PUSH(const wispi_track_info *, threads) = track;
     }
-    sort_items(&threads, sizeof(const wispi_track_info *), compare_threads);
+    sort_tracks(&threads);
     begin_table(out, "threads", columns, WISPI_COUNT(columns));
     EACH (const wispi_track_info *, track, threads) {
         size_t number = (size_t)(*track - wispi_track_at(trace, 0));

@@ -80,12 +80,6 @@ static int by_place(const void *first, const void *second)
     return COMPARE(((const span_outcome *)first)->place, ((const span_outcome *)second)->place);
 }
 
-static int in_track_order(const void *first, const void *second)
-{
-    return compare_tracks(*(const wispi_track_info *const *)first,
-                          *(const wispi_track_info *const *)second);
-}
-
 void begin_foresight(foresight *reader, const trace_filter *filter)
 {
     track_reader scout = {0};
@@ -95,7 +89,7 @@ void begin_foresight(foresight *reader, const trace_filter *filter)
     EACH (wispi_track_info, track, filter->trace->tracks)
         if (!track->hidden && (track->is_thread || !others++ || !has_many_others(filter->trace)))
             *WISPI_PUSH(wispi_track_info *, reader->tracks) = track;
-    sort_items(&reader->tracks, sizeof(wispi_track_info *), in_track_order);
+    sort_tracks(&reader->tracks);
     progress_begin("Reading", visible_bytes(filter->trace));
     EACH (wispi_track_info *, track, reader->tracks) {
         open_track(&scout, filter, *track);

@@ -61,11 +61,6 @@ static int costliest_first(const void *first, const void *second)
     return order ? order : COMPARE(a->index, b->index);
 }
 
-static int rising(const void *first, const void *second)
-{
-    return COMPARE(*(const uint64_t *)first, *(const uint64_t *)second);
-}
-
 static cell percentile_cell(const wispi_array *sorted, size_t percent)
 {
     size_t rank = (sorted->count * percent + 99) / 100;
@@ -208,7 +203,7 @@ void show_frames(output *out, const frames_request *request)
         explain_frame(out, request->filter, &list, slowest);
     EACH (frame, one, list.frames)
         *WISPI_PUSH(uint64_t, durations) = (uint64_t)frame_duration(one);
-    sort_items(&durations, sizeof(uint64_t), rising);
+    sort_items(&durations, sizeof(uint64_t), by_number);
     put_summary(out, list.sets.count ? string_cell(trace, list.set) : NO_CELL, &durations);
     put_histogram(out, &durations);
     if (request->by_cost)

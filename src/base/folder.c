@@ -27,11 +27,6 @@ static void list_folder(const char *folder, wispi_array *files, wispi_array *fol
     closedir(listing);
 }
 
-static int by_path(const void *first, const void *second)
-{
-    return strcmp(*(char *const *)first, *(char *const *)second);
-}
-
 wispi_array files_under(const char *folder)
 {
     wispi_array files = {0}, folders = {0};
@@ -42,6 +37,6 @@ wispi_array files_under(const char *folder)
         free(inner);
     }
     wispi_array_free(&folders);
-    sort_items(&files, sizeof(char *), by_path);
+    sort_items(&files, sizeof(char *), by_text);
     return files;
 }

@@ -61,6 +61,16 @@ void sort_items(wispi_array *array, size_t item_size, int (*compare)(const void 
         qsort(array->items, array->count, item_size, compare);
 }
 
+int by_number(const void *first, const void *second)
+{
+    return COMPARE(*(const uint64_t *)first, *(const uint64_t *)second);
+}
+
+int by_text(const void *first, const void *second)
+{
+    return strcmp(*(char *const *)first, *(char *const *)second);
+}
+
 int compare_strings(wispi_string a, wispi_string b)
 {
     int order = a.size && b.size ? memcmp(a.bytes, b.bytes, WISPI_MIN(a.size, b.size)) : 0;

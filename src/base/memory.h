@@ -36,6 +36,10 @@ static inline void clear_map(wispi_map *map)
 }
 
 void sort_items(wispi_array *array, size_t item_size, int (*compare)(const void *, const void *));
+/* Rising orders for it: of uint64_t, and of char *. */
+int by_number(const void *first, const void *second);
+int by_text(const void *first, const void *second);
+
 int compare_strings(wispi_string a, wispi_string b);
 
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))

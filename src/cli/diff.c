@@ -37,11 +37,6 @@ static bool is_named_as_trace(const char *name)
     return false;
 }
 
-static int by_path(const void *first, const void *second)
-{
-    return strcmp(*(char *const *)first, *(char *const *)second);
-}
-
 /* Adds the path, or if it is a folder each trace in it. */
 static void add_paths(wispi_array *paths, const char *path)
 {
@@ -129,7 +124,7 @@ static void read_gate_options(const invocation *call, run_diff *both)
 
 static void read_runs(const invocation *call, run_diff *both, diff_side side, wispi_array *paths)
 {
-    sort_items(paths, sizeof(char *), by_path);
+    sort_items(paths, sizeof(char *), by_text);
     EACH (char *, path, *paths) {
         trace_filter filter = call->filter;
         wispi_trace trace;
