@@ -178,14 +178,18 @@ WISPI_INTERNAL void wispi_os_unlock(int file);
 WISPI_INTERNAL void wispi_os_mark_in_use(int file, bool in_use);
 WISPI_INTERNAL bool wispi_os_is_in_use(int file);
 
-/* Returns how many bytes there were. */
-WISPI_INTERNAL size_t wispi_os_read(int file, uint64_t offset, void *bytes, size_t size);
-/* Also tells a failure from the end of the file: only a failure sets `error`. */
+/* Returns how many bytes there were. A failure sets `error`, and the end of the file does not. */
 WISPI_INTERNAL size_t wispi_os_read_checked(int file, uint64_t offset, void *bytes, size_t size,
                                             int *error);
 /* Writes all the bytes. Past the process's limit on file size it fails, and raises no signal. */
 WISPI_INTERNAL int wispi_os_write(int file, uint64_t offset, const void *bytes, size_t size);
 /* Maps bytes that have been written, at any offset, for sharing. NULL on failure. */
 WISPI_INTERNAL void *wispi_os_map(int file, uint64_t offset, size_t size);
+
+WISPI_INLINE size_t wispi_os_read(int file, uint64_t offset, void *bytes, size_t size)
+{
+    int ignored = 0;
+    return wispi_os_read_checked(file, offset, bytes, size, &ignored);
+}
 
 #endif

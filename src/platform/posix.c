@@ -268,12 +268,6 @@ WISPI_INTERNAL size_t wispi_os_read_checked(int file, uint64_t offset, void *byt
     return done;
 }
 
-WISPI_INTERNAL size_t wispi_os_read(int file, uint64_t offset, void *bytes, size_t size)
-{
-    int ignored = 0;
-    return wispi_os_read_checked(file, offset, bytes, size, &ignored);
-}
-
 WISPI_INTERNAL int wispi_os_write(int file, uint64_t offset, const void *bytes, size_t size)
 {
     size_t done = 0;

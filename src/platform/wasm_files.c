@@ -277,12 +277,6 @@ WISPI_INTERNAL size_t wispi_os_read_checked(int file, uint64_t offset, void *byt
     return size;
 }
 
-WISPI_INTERNAL size_t wispi_os_read(int file, uint64_t offset, void *bytes, size_t size)
-{
-    int ignored = 0;
-    return wispi_os_read_checked(file, offset, bytes, size, &ignored);
-}
-
 /* The trace is only written where it has no extent. */
 WISPI_INTERNAL int wispi_os_write(int file, uint64_t offset, const void *bytes, size_t size)
 {
