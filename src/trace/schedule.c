@@ -13,7 +13,8 @@ core_switch read_switch(const wispi_event *event)
     return (core_switch){core, wispi_take_integer(&values)};
 }
 
-wispi_array stretches_of(const schedule *all, uint32_t track)
+/* An array of off_core_stretch. The last may end at WISPI_END_OF_TIME. */
+static wispi_array stretches_of(const schedule *all, uint32_t track)
 {
     return track < all->tracks.count ? *WISPI_AT(wispi_array, all->tracks, track)
                                      : (wispi_array){0};
@@ -133,7 +134,7 @@ void free_schedule(schedule *all)
     wispi_array_free(&all->tracks);
 }
 
-size_t count_stretches_before(const wispi_array *stretches, int64_t time)
+static size_t count_stretches_before(const wispi_array *stretches, int64_t time)
 {
     size_t low = 0, high = stretches->count;
     while (low < high) {

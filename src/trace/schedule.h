@@ -28,10 +28,6 @@ static inline bool has_switches(const schedule *all)
     return all->tracks.count;
 }
 
-/* An array of off_core_stretch. The last may end at WISPI_END_OF_TIME. */
-wispi_array stretches_of(const schedule *all, uint32_t track);
-/* How many of them start before that time. */
-size_t count_stretches_before(const wispi_array *stretches, int64_t time);
 /* From the end of the last stretch that starts by that time to the start of the next. */
 wispi_range on_core_around(const schedule *all, uint32_t track, int64_t time);
 off_core_time time_off_core(const schedule *all, uint32_t track, wispi_range range);
