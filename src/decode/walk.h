@@ -267,6 +267,21 @@ WISPI_INLINE bool wispi_walk_next(wispi_walk *walk, wispi_event *event)
     return wispi_walk_next_slow(walk, event);
 }
 
+/* A signal handler's spans may stand on top of a full stack. */
+enum { WISPI_MAX_WALKED_DEPTH = 2 * WISP_MAX_DEPTH };
+
+WISPI_INLINE void wispi_make_room_for_span(wispi_walk *walk)
+{
+    wispi_reserve(&walk->stack, (walk->stack.count + 1) * sizeof(wispi_span));
+}
+
+/* ---- listings.c: between two chunks ---- */
+
+/* Loads the next sound chunk, or plans the end of the track. */
+WISPI_INTERNAL void wispi_enter_next_chunk(wispi_walk *walk);
+/* Gives the next end or begin, or returns false once the stack agrees with the listing. */
+WISPI_INTERNAL bool wispi_step_between(wispi_walk *walk, wispi_event *event);
+
 /* ---- runs.c: a thread that runs fibers ---- */
 
 /* These belong to the process, not to a fiber. */

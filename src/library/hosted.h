@@ -10,6 +10,7 @@
 #include "decode/flows.c"
 #include "decode/functions.c"
 #include "decode/index.c"
+#include "decode/listings.c"
 #include "decode/live.c"
 #include "decode/matching.c"
 #include "decode/merge.c"
