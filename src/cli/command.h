@@ -54,6 +54,7 @@ void restart_options(void);
 
 /* These fail, naming the option, if its value cannot be read. */
 _Noreturn void reject_value(const char *name, const char *value, const char *why);
+size_t read_count(const char *name, const char *value, size_t least);
 size_t count_option(const invocation *call, size_t option, size_t least, size_t otherwise);
 /* Zero if it was not given. */
 int64_t duration_option(const invocation *call, size_t option);
