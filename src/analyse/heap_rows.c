@@ -1,19 +1,12 @@
 #include "analyse/heap_rows.h"
 
 #include "analyse/common.h"
+#include "analyse/heap_groups.h"
 #include "base/memory.h"
 #include "base/units.h"
 #include "trace/stacks.h"
 
 enum { MOST_HEADS = 6, SUM_COLUMNS = 10, LONGEST_PLACE = 320 };
-
-typedef struct heap_row {
-    heap_sums sums;
-    uint64_t rank;
-    wispi_string name;
-    uint32_t site;   /* Its frame, or its pool's site. */
-    uint32_t number; /* Its stack, track, span, size class or heap. */
-} heap_row;
 
 static const struct {
     const char *key;
@@ -42,101 +35,6 @@ const char *heap_table_key(heap_grouping by)
 {
     return tables[by].key;
 }
-
-/* ---- From tallies to rows ---- */
-
-static uint64_t rank_of(const heap_sums *sums, heap_order order)
-{
-    const uint64_t ranks[] = {[HEAP_SORT_LEAKED] = sums->leaked.bytes + !!sums->leaked.blocks,
-                              [HEAP_SORT_PEAK] = sums->at_peak,
-                              [HEAP_SORT_ALLOCATIONS] = sums->allocated.blocks,
-                              [HEAP_SORT_BYTES] = sums->allocated.bytes,
-                              [HEAP_SORT_SHORT] = sums->short_lived,
-                              [HEAP_SORT_LARGEST] = sums->largest,
-                              [HEAP_SORT_NAME] = 0};
-    return ranks[order];
-}
-
-static int by_name(const void *first, const void *second)
-{
-    const heap_row *a = first, *b = second;
-    int order = compare_strings(a->name, b->name);
-    order = order ? order : COMPARE(a->number, b->number);
-    return order ? order : COMPARE(a->site, b->site);
-}
-
-static int by_rank(const void *first, const void *second)
-{
-    const heap_row *a = first, *b = second;
-    int order = COMPARE(b->rank, a->rank);
-    order = order ? order : COMPARE(b->sums.at_peak, a->sums.at_peak);
-    order = order ? order : COMPARE(b->sums.allocated.bytes, a->sums.allocated.bytes);
-    return order ? order : by_name(a, b);
-}
-
-static void sort_rows(wispi_array *rows, heap_order order)
-{
-    EACH (heap_row, row, *rows)
-        row->rank = rank_of(&row->sums, order);
-    sort_items(rows, sizeof(heap_row), order == HEAP_SORT_NAME ? by_name : by_rank);
-}
-
-/* A row with no sums yet. `key` gets the numbers that tell it from others. */
-static heap_row row_for(const heap_tallies *found, const heap_tally *tally, heap_grouping by,
-                        wispi_array *key, wispi_map *own_frames)
-{
-    const wispi_trace *trace = found->request->filter->trace;
-    const block_origin *origin = origin_at(&found->blocks, tally->origin);
-    heap_row row = {0};
-    key->count = 0;
-    if (by == HEAP_BY_SITE || by == HEAP_BY_STACK) {
-        uint32_t *frame = wispi_map_at(own_frames, origin->stack);
-        *frame = *frame ? *frame : own_frame(trace, origin->stack);
-        row.site = origin->stack ? *frame : origin->site;
-        row.name = wispi_trace_string(trace, wispi_site_at(trace, row.site)->name);
-        row.number = by == HEAP_BY_STACK ? origin->stack : 0;
-        list_frames(trace, row.number, key); /* Calls on one line make one stack. */
-        *WISPI_PUSH(uint32_t, *key) = row.site;
-        return row;
-    }
-    if (by == HEAP_BY_THREAD) {
-        row.number = origin->around.track;
-        row.name = wispi_trace_string(trace, wispi_track_at(trace, row.number)->name);
-    } else if (by == HEAP_BY_SPAN && origin->around.span) {
-        row.number = origin->around.span;
-        row.name = wispi_string_at(&found->blocks.events.names, row.number - 1);
-    } else if (by == HEAP_BY_SIZE) {
-        row.number = tally->size_class;
-    } else if (by == HEAP_BY_POOL) {
-        row.number = heap_at(&found->blocks, origin->heap)->pool;
-        row.name = wispi_trace_string(trace, row.number);
-    }
-    *WISPI_PUSH(uint32_t, *key) = row.number;
-    return row;
-}
-
-static wispi_array gather_rows(const heap_tallies *found, heap_grouping by)
-{
-    wispi_array rows = {0}, key = {0};
-    wispi_strings keys = {0};
-    wispi_map own_frames = {0};
-    EACH (heap_tally, tally, found->tallies) {
-        if (!tally->sums.allocated.blocks)
-            continue;
-        heap_row row = row_for(found, tally, by, &key, &own_frames);
-        uint32_t number =
-            wispi_intern(&keys, wispi_string_of(key.items, key.count * sizeof(uint32_t)));
-        if (number == rows.count)
-            *WISPI_PUSH(heap_row, rows) = row;
-        add_heap_sums(&WISPI_AT(heap_row, rows, number)->sums, &tally->sums);
-    }
-    wispi_array_free(&key);
-    wispi_strings_free(&keys);
-    wispi_map_free(&own_frames);
-    return rows;
-}
-
-/* ---- From rows to cells ---- */
 
 /* Returns how many heads there are. */
 static size_t begin_sums(output *out, const heap_request *request, const char *key,
@@ -291,8 +189,8 @@ void put_heap_rows(output *out, const heap_tallies *found, heap_grouping by)
 {
     const heap_request *request = found->request;
     column columns[MAX_COLUMNS];
-    wispi_array rows = gather_rows(found, by);
-    sort_rows(&rows, request->order);
+    wispi_array rows = gather_heap_rows(found, by);
+    sort_heap_rows(&rows, request->order);
     size_t others = cut_rows(&rows, request->top);
     size_t heads = begin_sums(out, request, tables[by].key, tables[by].heads, columns);
     EACH (heap_row, row, rows) {
@@ -320,7 +218,7 @@ void put_heaps(output *out, const heap_tallies *found)
     }
     if (out->format == AS_TEXT && rows.count == 1)
         rows.count = 0;
-    sort_rows(&rows, found->request->order);
+    sort_heap_rows(&rows, found->request->order);
     size_t others = cut_rows(&rows, found->request->top);
     size_t heads = begin_sums(out, found->request, "heaps", titles, columns);
     EACH (heap_row, row, rows) {
