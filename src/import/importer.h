@@ -1,7 +1,7 @@
 /* What the stages of an import share.
  *
  *   json.c    the text, to events
- *   events.c  events to records, with each B and its E as one; links.c does those that have ids
+ *   events.c  events to records; edges.c makes one of each B and its E, links.c those with ids
  *   sorter.c  the records by thread and time
  *   lanes.c   records to nested begins and ends, which chunks.c writes */
 #ifndef IMPORT_IMPORTER_H
@@ -122,6 +122,15 @@ void add_event_arg(importer *import, json_event *event, wispi_string key, wispi_
 void import_event(importer *import, const json_event *event);
 void finish_events(importer *import);
 
+/* WISPI_NOTHING if there is none. */
+wispi_value find_event_arg(const importer *import, wispi_bytes args, const char *key);
+void add_with_value(importer *import, const sorted_record *record, wispi_value value);
+
+static inline bool starts_with(wispi_string text, const char *start)
+{
+    return text.size >= strlen(start) && !memcmp(text.bytes, start, strlen(start));
+}
+
 static inline bool take_event_arg(wispi_bytes *args, uint32_t *site, wispi_value *value)
 {
     uint64_t number;
@@ -131,6 +140,12 @@ static inline bool take_event_arg(wispi_bytes *args, uint32_t *site, wispi_value
     *value = wispi_take_value(args);
     return true;
 }
+
+/* ---- edges.c ---- */
+
+void add_edge(importer *import, const sorted_record *edge, wispi_bytes args);
+/* The spans that have had no E stay open. */
+void finish_edges(importer *import);
 
 /* ---- links.c ---- */
 
