@@ -21,7 +21,8 @@ static inline void *item_at(wispi_array *array, size_t item_size, size_t index)
     return (char *)array->items + index * item_size;
 }
 
-static inline void append_items(wispi_array *array, size_t item_size, const void *items, size_t count)
+static inline void append_items(wispi_array *array, size_t item_size, const void *items,
+                                size_t count)
 {
     if (count)
         memcpy(wispi_extend(array, item_size, count), items, count * item_size);

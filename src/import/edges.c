@@ -45,7 +45,8 @@ static bool restore_frame(importer *import, const imported_thread *thread, const
     if (!wispi_same(wispi_string_at(&import->strings, category), wispi_c_string("frame")) ||
         !starts_with(wispi_string_at(&import->strings, thread->name), "Frames: "))
         return false;
-    wispi_value index = find_event_arg(import, args, "index"), remark = find_event_arg(import, args, "wisp");
+    wispi_value index = find_event_arg(import, args, "index"),
+                remark = find_event_arg(import, args, "wisp");
     if (index.type != WISPI_INT)
         return false;
     bool has_end = span->record.end != NEVER_ENDS &&

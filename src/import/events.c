@@ -129,7 +129,8 @@ static bool take_metadata(importer *import, const json_event *event, wispi_bytes
     imported_thread *thread = imported_thread_at(import, import_thread(import, event));
     imported_process *process = WISPI_AT(imported_process, import->processes, thread->process);
     wispi_string what = wispi_string_at(&import->strings, event->name);
-    wispi_value name = find_event_arg(import, args, "name"), index = find_event_arg(import, args, "sort_index");
+    wispi_value name = find_event_arg(import, args, "name"),
+                index = find_event_arg(import, args, "sort_index");
     bool has_name = wispi_is_text(name), has_index = make_number(&index) && index.type == WISPI_INT;
     if (has_name && wispi_same(what, wispi_c_string("thread_name"))) {
         thread->name = import_string(import, wispi_string_of(name.as.text, name.size));

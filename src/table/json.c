@@ -1,3 +1,4 @@
+#include "base/memory.h"
 #include "base/terminal.h"
 #include "table/formats.h"
 
