@@ -52,6 +52,13 @@ def wisp(*arguments, **options):
     return run(WISP, *arguments, **options)
 
 
+def refusal(*arguments, **options):
+    """The one line in which a command refuses its input."""
+    result = wisp(*arguments, status=2, **options)
+    assert result.stdout == "" and result.stderr.count("\n") == 1
+    return result.stderr
+
+
 def wisp_json(*arguments):
     """A command's JSON. A warning is a failure here."""
     result = wisp(*arguments, "--json")

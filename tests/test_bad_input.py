@@ -6,16 +6,10 @@ from pathlib import Path
 
 import pytest
 import spec_reader as spec
-from harness import counts, lossy_json, wisp
+from harness import counts, lossy_json, refusal, wisp
 from scripted import in_turn, play
 
 READERS = [["report"], ["events"], ["info"], ["export", "-o", "out.json"]]
-
-
-def refusal(*arguments, **options):
-    result = wisp(*arguments, status=2, **options)
-    assert result.stdout == "" and result.stderr.count("\n") == 1
-    return result.stderr
 
 
 @pytest.mark.parametrize(

@@ -4,11 +4,10 @@ import random
 
 import pytest
 import spec_reader as spec
-from harness import csv_rows, pick, report, wisp, wisp_json
+from harness import csv_rows, pick, refusal, report, wisp, wisp_json
 from probed import Trace
 from sampled import build, need_perf_events, record
 from spec_reader import BLOCKED, ENDED, PREEMPTED
-from test_bad_input import refusal
 
 TIMES = ("running_ns", "preempted_ns", "blocked_ns")
 

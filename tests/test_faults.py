@@ -11,12 +11,11 @@ import shutil
 from pathlib import Path
 
 import pytest
-from harness import program, run, wisp
+from harness import STRESS, program, run, wisp
 from instrumented import Way
 
 pytestmark = pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="the shim is for glibc")
 
-STRESS = os.environ.get("STRESS") == "1"
 FOREVER = 10**9
 CALLS = {
     "mmap": errno.ENOMEM,

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 from graphs import random_tasks
-from harness import counts, events, outline, pick, report, rounds, wisp, wisp_json
+from harness import counts, events, outline, pick, refusal, report, rounds, wisp, wisp_json
 from scripted import play, random_script
 from test_frames import UNEVEN
 
@@ -43,12 +43,6 @@ def totals(*arguments):
 
 def facts(path):
     return dict(pick(answer("info", path)["info"], "key", "value"))
-
-
-def refusal(*arguments, **options):
-    result = wisp(*arguments, status=2, **options)
-    assert result.stdout == "" and len(result.stderr.splitlines()) == 1
-    return result.stderr
 
 
 LIST = json.dumps([event("B", 1, "a"), span("b", 2, 3), event("E", 11)], indent=1)

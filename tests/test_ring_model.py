@@ -1,13 +1,12 @@
 """Random scripts through a ring: what each thread keeps is the end of what a model says."""
 
 import json
-import os
 
 import pytest
-from harness import pick, wisp
+from harness import pick, rounds, wisp
 from scripted import play, random_script
 
-SEEDS = range(100 if os.environ.get("STRESS") == "1" else 4)
+SEEDS = range(rounds(4, 100))
 
 
 def decoded(*arguments):

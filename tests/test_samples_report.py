@@ -6,9 +6,8 @@ from pathlib import Path
 
 import pytest
 import spec_reader as spec
-from harness import csv_rows, events, pick, report, wisp, wisp_json
+from harness import csv_rows, events, pick, refusal, report, wisp, wisp_json
 from probed import Trace, of_every_kind
-from test_bad_input import refusal
 
 PROFILE = [
     (1, "main:3 parse:10", 7),
