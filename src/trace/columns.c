@@ -106,8 +106,9 @@ void pack_events(wispi_bytes events, wispi_array *packed)
         if (ZSTD_isError(size))
             fail("cannot compress: %s", ZSTD_getErrorName(size));
         packed->count += size;
-        wispi_array_free(column);
     }
+    for (size_t i = 0; i < COLUMN_COUNT; i++)
+        wispi_array_free(columns + i);
 }
 
 /* Zero past the end. */
