@@ -1,6 +1,5 @@
 #include "analyse/follow.h"
 
-#include "analyse/common.h"
 #include "base/memory.h"
 #include "base/message.h"
 #include "base/system.h"

@@ -2,7 +2,6 @@
 
 #include "analyse/common.h"
 #include "analyse/lock_waits.h"
-#include "base/memory.h"
 #include "base/units.h"
 #include "decode/render.h"
 #include "trace/open.h"

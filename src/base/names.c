@@ -1,6 +1,5 @@
 #include "base/names.h"
 
-#include "base/memory.h"
 #include "format/settings.h"
 
 #include <ctype.h>

@@ -1,6 +1,5 @@
 #include "capture/line.h"
 
-#include "base/memory.h"
 #include "decode/index.h"
 
 /* Noise has stretches that look like text, but they are short. */

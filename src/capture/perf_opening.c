@@ -1,3 +1,4 @@
+/* Opens and maps a perf event for each core. */
 #include "base/memory.h"
 #include "format/unwinding.h"
 

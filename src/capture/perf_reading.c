@@ -1,3 +1,4 @@
+/* Takes the kernel's records from the cores' rings, in time order. */
 #include "base/memory.h"
 #include "format/unwinding.h"
 

@@ -1,5 +1,4 @@
 /* Reads a command's options, and prints its help. */
-#include "base/memory.h"
 #include "base/message.h"
 #include "base/units.h"
 #include "cli/help.h"

@@ -1,6 +1,5 @@
 #include "cli/probing.h"
 
-#include "base/memory.h"
 #include "base/message.h"
 #include "symbols/binary.h"
 

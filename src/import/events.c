@@ -1,5 +1,4 @@
 /* What each kind of event means. */
-#include "base/memory.h"
 #include "decode/walk.h"
 #include "import/importer.h"
 

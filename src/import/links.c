@@ -2,7 +2,6 @@
  * the id and then by time, so that only a small share of the ids is in memory at once.
  *
  * Until it is matched, a record has the id as its `end` and the thread as its `extra`. */
-#include "base/memory.h"
 #include "import/importer.h"
 
 enum { ID_GROUP_BITS = 8 };

@@ -1,4 +1,3 @@
-#include "base/memory.h"
 
 #if HAVE_LIBDW
 

@@ -1,5 +1,4 @@
 /* Tables for people, fitted to the terminal. */
-#include "base/memory.h"
 #include "base/system.h"
 #include "base/terminal.h"
 #include "base/units.h"

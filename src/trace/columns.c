@@ -1,6 +1,5 @@
 #include "trace/columns.h"
 
-#include "base/memory.h"
 #include "base/message.h"
 
 bool can_compress(void)
