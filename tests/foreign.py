@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 import shutil
 from pathlib import Path
 
@@ -28,19 +29,14 @@ def build_without(library, folder):
     off = f"-DWISP_WITH_{library.upper()}=OFF"
     said = configure(folder, off, "-GUnix Makefiles", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON").stdout
     assert f"without {library}" in said
-    objects = []
+    link = shlex.split((folder / "CMakeFiles/wisp.dir/link.txt").read_text())
     for step in json.loads((folder / "compile_commands.json").read_text()):
         output, source = re.search(r"-o (\S+)", step["command"])[1], Path(step["file"])
-        if re.match("CMakeFiles/wisp(_core)?.dir", output):
-            # What is embedded has no source yet.
-            is_affected = source.exists() and f"HAVE_{library.upper()}" in source.read_text()
-            objects.append((folder if is_affected else BUILD) / output)
-            if is_affected:
-                run("sh", "-c", step["command"], cwd=folder)
-    linking = (folder / "CMakeFiles/wisp.dir/link.txt").read_text()
-    libraries = re.findall(r"(?<= )(?:-l\S+|/\S+\.so)", linking)
-    objects.append(BUILD / "libwisp_parts.a")
-    run("cc", *objects, *libraries, "-pthread", "-o", folder / "wisp")
+        # What is embedded has no source yet.
+        if output in link and source.exists() and f"HAVE_{library.upper()}" in source.read_text():
+            run("sh", "-c", step["command"], cwd=folder)
+    reused = {word for word in link if word[-2:] in (".o", ".a") and not (folder / word).exists()}
+    run(*(BUILD / word if word in reused else word for word in link), cwd=folder)
     shutil.copy(BUILD / "libwisp-preload.so", folder)
     return folder / "wisp"
 
