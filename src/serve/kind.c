@@ -69,7 +69,7 @@ static void put_buckets(output *out, const kind_tally *tally, uint64_t longest)
 {
     static const column columns[] = {{.key = "from_ns"}, {.key = "to_ns"}, {.key = "count"}};
     double edge = (double)WISPI_MAX(histogram_at_rank(&tally->durations, 1), 1) * 0.99;
-    double step = pow((double)WISPI_MAX(longest, 1) * 1.01 / edge, 1.0 / BUCKETS);
+    double step = pow((double)WISPI_MAX(longest, 1) * 1.01 / edge, 1.0 / (double)BUCKETS);
     uint64_t before = 0;
     begin_table(out, "histogram", columns, WISPI_COUNT(columns));
     for (int i = 1; i <= BUCKETS; i++, edge *= step) {
