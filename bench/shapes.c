@@ -78,7 +78,7 @@ static void fibers(long number)
 {
     WISP_FIBER_SWITCH(number + 1);
     WISP_BEGIN("task");
-    work(number);
+    names(number);
     WISP_WAIT_BEGIN("turn", number);
     for (long i = 0; number == count - 1 && i < count; i++) {
         WISP_FIBER_SWITCH(i + 1);
@@ -158,6 +158,15 @@ static void overlaps(long number)
     work(number);
 }
 
+/* Finds a cost that is the product of two counts, such as frames times open spans. */
+static void mixture(long number)
+{
+    void (*parts[])(long) = {frames, names, threads, counters, flows, async, overlaps, fibers};
+    for (size_t i = 0; i < sizeof parts / sizeof *parts; i++)
+        parts[i](number);
+    WISP_ALLOC("pool", 16 * (number + 1), number + 1);
+}
+
 static void *volatile block;
 static volatile int turn; /* Written after each call, which keeps the calls apart. */
 
@@ -194,13 +203,11 @@ int main(int argument_count, char **arguments)
     static const struct {
         const char *name;
         void (*add)(long number);
-    } shapes[] = {{"spans", work},        {"names", names},
-                  {"texts", texts},       {"threads", threads},
-                  {"fibers", fibers},     {"recursion", recursion},
-                  {"depth", depth},       {"frames", frames},
-                  {"counters", counters}, {"flows", flows},
-                  {"async", async},       {"overlaps", overlaps},
-                  {"samples", samples},   {"allocations", allocations}};
+    } shapes[] = {{"spans", work},      {"names", names},     {"texts", texts},
+                  {"threads", threads}, {"fibers", fibers},   {"recursion", recursion},
+                  {"depth", depth},     {"frames", frames},   {"counters", counters},
+                  {"flows", flows},     {"async", async},     {"overlaps", overlaps},
+                  {"mixture", mixture}, {"samples", samples}, {"allocations", allocations}};
     wisp_options options = {
         .path = arguments[argument_count - 1], .clock = read_clock, .ticks_per_second = 1000000000};
     if (argument_count < 3 || (argument_count > 3 && wisp_start(&options)))

@@ -115,3 +115,14 @@ def test_an_unknown_name_and_bad_usage():
     play(game([USUAL]))
     assert "'physics'" in wisp("report", "--explain", "fysics", status=2).stderr
     assert "--explain" in wisp("report", "--explain", "draw", "--top", "1", status=2).stderr
+
+
+def test_a_span_that_lasts_many_frames_counts_in_each_on_its_own_side():
+    """The frames move to the second thread, and a span there changes after it has long rested."""
+    lines = ["0 begin main", *(f"{now} frame" for now in range(0, 41, 10)), "40 thread"]
+    lines += ["40 begin loop", *(f"{now} frame" for now in range(50, 131, 10))]
+    play(lines + ["135 begin load", "160 end", "160 frame", "170 end", "170 leave", "170 end"])
+    assert causes("frames", "--frame", "slowest", keys=(*KEYS, "own_thread")) == [
+        ("load", 25, 25, 0, 1, 0, True),
+        ("main", 20, 30, 10, 1, 1, False),
+    ]

@@ -29,7 +29,7 @@ static void merge_share(share *sum, share part)
 
 void add_share(sample *into, share part)
 {
-    uint32_t *place = item_at(&into->places, sizeof *place, slot_of(&part));
+    uint32_t *place = wispi_map_at(&into->places, slot_of(&part));
     if (!*place)
         *place = (uint32_t)into->shares.count + 1;
     merge_share(item_at(&into->shares, sizeof part, *place - 1), part);
@@ -38,14 +38,14 @@ void add_share(sample *into, share part)
 void clear_sample(sample *one)
 {
     EACH (share, part, one->shares)
-        *WISPI_AT(uint32_t, one->places, slot_of(part)) = 0;
+        wispi_map_remove(&one->places, slot_of(part));
     one->shares.count = 0;
 }
 
 void free_sample(sample *one)
 {
     wispi_array_free(&one->shares);
-    wispi_array_free(&one->places);
+    wispi_map_free(&one->places);
 }
 
 static void add_to_spread(spread *into, uint64_t amount)

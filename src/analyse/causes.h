@@ -24,7 +24,7 @@ typedef struct share {
 /* All zeros is an empty one. */
 typedef struct sample {
     wispi_array shares; /* share */
-    wispi_array places; /* uint32_t, by name and thread: a place among the shares, plus one. */
+    wispi_map places;   /* By name and thread: a place among the shares, plus one. */
 } sample;
 
 /* All zeros is an empty one. Memory follows the names. */

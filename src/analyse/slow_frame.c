@@ -1,4 +1,5 @@
-/* One sweep in time order makes a sample of each frame in turn. */
+/* One sweep in time order makes a sample of each frame in turn. A lane that stays in one span for a
+ * whole frame then rests: it is only counted by name, so thousands of them cost a frame no more. */
 #include "analyse/slow_frame.h"
 
 #include "analyse/causes.h"
@@ -6,12 +7,22 @@
 #include "base/memory.h"
 #include "trace/ordered.h"
 
+enum { IS_EMPTY, IS_BUSY, IS_RESTING };
+
+typedef struct resting_name {
+    uint32_t lanes;
+    bool is_listed;
+} resting_name;
+
 typedef struct sweep {
     const frame *slow;
     const frame *current, *stop; /* The first frame that has not ended, and the end of them all. */
     span_lanes lanes;
-    wispi_array busy;    /* uint32_t: the lanes that may have an open span. */
-    wispi_array is_busy; /* bool, by lane */
+    wispi_array states;        /* unsigned char, by lane */
+    wispi_array busy;          /* uint32_t: the lanes that are charged one by one. */
+    wispi_array resting;       /* resting_name, by name */
+    wispi_array resting_names; /* uint32_t: those that may have a resting lane. */
+    wispi_map resting_on;      /* Lanes, by track and name. */
     sample shares;
     int64_t covered; /* By the spans of the current frame's own thread. */
     comparison all;
@@ -37,16 +48,65 @@ static void charge_lane(sweep *state, const span_lane *lane, int64_t until)
         add_self_time(state, lane, ns);
 }
 
+static void rest(sweep *state, const span_lane *lane)
+{
+    uint32_t name = innermost_span(lane)->name;
+    resting_name *group = item_at(&state->resting, sizeof *group, name);
+    if (!group->is_listed)
+        *WISPI_PUSH(uint32_t, state->resting_names) = name;
+    *group = (resting_name){group->lanes + 1, true};
+    ++*wispi_map_at(&state->resting_on, wispi_key(lane->track, name));
+}
+
+static void make_busy(sweep *state, const span_lane *lane)
+{
+    unsigned char *was = item_at(&state->states, 1, lane->number);
+    if (*was == IS_RESTING) {
+        uint32_t name = innermost_span(lane)->name;
+        WISPI_AT(resting_name, state->resting, name)->lanes--;
+        --*wispi_map_at(&state->resting_on, wispi_key(lane->track, name));
+    }
+    if (*was != IS_BUSY)
+        *WISPI_PUSH(uint32_t, state->busy) = lane->number;
+    *was = IS_BUSY;
+}
+
+static void charge_resting_lanes(sweep *state)
+{
+    uint64_t ns = (uint64_t)frame_duration(state->current);
+    size_t kept = 0;
+    EACH (uint32_t, name, state->resting_names) {
+        resting_name *group = WISPI_AT(resting_name, state->resting, *name);
+        uint64_t own = wispi_map_get(&state->resting_on, wispi_key(state->current->track, *name));
+        uint64_t others = group->lanes - own;
+        if (ns && own) {
+            add_share(&state->shares, (share){.name = *name, .self = own * ns, .count = own});
+            state->covered = (int64_t)ns;
+        }
+        if (ns && others)
+            add_share(&state->shares, (share){*name, 0, 0, true, others * ns, others});
+        group->is_listed = group->lanes != 0;
+        if (group->is_listed)
+            *WISPI_AT(uint32_t, state->resting_names, kept++) = *name;
+    }
+    state->resting_names.count = kept;
+}
+
 static void charge_busy_lanes(sweep *state)
 {
     size_t kept = 0;
     EACH (uint32_t, number, state->busy) {
         const span_lane *lane = WISPI_AT(span_lane, state->lanes.lanes, *number);
+        unsigned char *next = WISPI_AT(unsigned char, state->states, *number);
         charge_lane(state, lane, state->current->end);
-        if (lane->stack.count)
+        if (!lane->stack.count) {
+            *next = IS_EMPTY;
+        } else if (lane->since < state->current->start) {
+            *next = IS_RESTING;
+            rest(state, lane);
+        } else {
             *WISPI_AT(uint32_t, state->busy, kept++) = *number;
-        else
-            *WISPI_AT(bool, state->is_busy, *number) = false;
+        }
     }
     state->busy.count = kept;
 }
@@ -55,6 +115,10 @@ static void finish_frame(sweep *state)
 {
     const frame *ended = state->current;
     int64_t duration = frame_duration(ended);
+    if (ended == state->slow) /* Its shares say where they were spent. */
+        EACH (span_lane, lane, state->lanes.lanes)
+            make_busy(state, lane);
+    charge_resting_lanes(state);
     charge_busy_lanes(state);
     if (duration > state->covered && !wispi_track_at(state->lanes.trace, ended->track)->hidden)
         add_share(&state->shares, (share){.name = WISPI_NONE,
@@ -85,12 +149,9 @@ static bool visit(void *context, const wispi_event *event)
     if (state->current == state->stop)
         return false;
     span_lane *lane = lane_of(&state->lanes, event);
+    make_busy(state, lane);
     charge_lane(state, lane, event->time);
     follow_event(&state->lanes, lane, event);
-    bool *is_busy = item_at(&state->is_busy, sizeof *is_busy, lane->number);
-    if (!*is_busy)
-        *WISPI_PUSH(uint32_t, state->busy) = lane->number;
-    *is_busy = true;
     /* A call counts even if it has no self time. */
     if (event->kind == WISPI_BEGIN && event->time >= state->current->start &&
         !(event->span->flags & WISPI_SPAN_CONTINUED))
@@ -121,5 +182,8 @@ void explain_frame(output *out, const trace_filter *filter, const frame_list *li
     free_sample(&state.shares);
     free_lanes(&state.lanes);
     wispi_array_free(&state.busy);
-    wispi_array_free(&state.is_busy);
+    wispi_array_free(&state.states);
+    wispi_array_free(&state.resting);
+    wispi_array_free(&state.resting_names);
+    wispi_map_free(&state.resting_on);
 }
