@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import BUILD, program, run, wisp, wisp_json
+from harness import BUILD, lossy_json, program, run, wisp, wisp_json
 from probed import of_every_kind
 from scripted import in_turn, play, word
 from viewing import Viewer
@@ -235,3 +235,54 @@ def test_a_live_trace_is_followed_to_its_end():
             script.stdin.close()
             viewer.wait_until(lambda status: not status["live"])
             assert [item.name for item in viewer.items(before, 0, 10, 0)] == ["a", "b"]
+
+
+def names_shown(viewer):
+    return [item.name for row in viewer.rows("spans") for item in viewer.all_items(row)]
+
+
+def open_again(viewer):
+    viewer.ask("reopen")
+    return viewer.wait_until(lambda status: status["ready"])
+
+
+def test_a_new_recording_is_offered_and_a_deleted_one_is_kept():
+    play("0 begin old;5 end")
+    with Viewer() as viewer:
+        assert not viewer.ask("status")["changed"]
+        play("0 begin new;5 end")
+        assert viewer.ask("status")["changed"] and names_shown(viewer) == ["old"]
+        assert not open_again(viewer)["changed"] and names_shown(viewer) == ["new"]
+        os.remove("trace.wisp")
+        assert not viewer.ask("status")["changed"]
+        assert "no such file" in open_again(viewer)["failure"] and names_shown(viewer) == ["new"]
+        play("0 begin third;5 end")
+        assert viewer.ask("status")["changed"]
+        assert not open_again(viewer)["failure"] and names_shown(viewer) == ["third"]
+
+
+def test_a_live_ring_that_laps_its_reader_is_not_called_damaged():
+    command = [program("fiber_script"), "trace.wisp", "262144"]
+    lap = b"1 0 begin a\n1 0 end\n" * 40000
+    with subprocess.Popen(command, stdin=subprocess.PIPE) as script:
+        script.stdin.write(lap)
+        with Viewer() as viewer:
+            for _ in range(3):
+                script.stdin.write(lap)
+                assert viewer.ask("kind", group="a", duration=1)["count"] < 40000
+                assert not viewer.ask("run", command="report")["damaged"]
+                assert not viewer.ask("trace")["damaged"]
+            script.stdin.close()
+            viewer.wait_until(lambda status: not status["live"])
+            assert viewer.rows("spans")[0]["count"] == lossy_json("report")["spans"][0]["count"]
+
+
+def test_packed_sources_are_shown_where_they_are_missing():
+    source = Path("app.c").resolve()
+    source.write_text('#include "wisp.h"\nint main(void) { WISP_SCOPE("a"); }\n')
+    run("cc", f"-I{BUILD}", source, BUILD / "libwisp.a", "-o", "app")
+    wisp("record", "-q", "./app")
+    wisp("pack", "--sources", "-o", "packed.wisp")
+    source.unlink()
+    with Viewer("packed.wisp") as viewer:
+        assert viewer.ask("source", file=source, first=1, last=9)["line_count"] == 2

@@ -1,13 +1,15 @@
 /** The server's routes, as docs/view-api.md describes them. */
 
 /**
- * @typedef {{ready: boolean, progress: number, generation: number, live: boolean, failure: ?string}} Status
- * @typedef {{id: number, pid: number, name: ?string, command: ?string}} Process
+ * @typedef {{ready: boolean, progress: number, generation: number, live: boolean, changed: boolean,
+ *   failure: ?string}} Status
+ * @typedef {{id: number, pid: number, name: ?string, command: ?string, file: number}} Process
  * @typedef {{id: number, process: number, kind: string, name: string, tid: ?number}} Track
  * @typedef {{id: number, kind: string, track: ?number, process: ?number, name: ?string,
  *   number: ?number, depths: number, count: number, from_ns: number, to_ns: number}} Row
  * @typedef {{generation: number, live: boolean, duration_ns: number, lost: number, damaged: boolean,
- *   files: {path: string}[], processes: Process[], tracks: Track[], rows: Row[]}} Outline
+ *   files: {path: string, signal: ?number}[], processes: Process[],
+ *   tracks: Track[], rows: Row[]}} Outline
  * @typedef {{name: string, group: ?string, category: ?string, track: ?number}} Label
  * @typedef {{rows: {id: number, items: number[]}[], labels: Label[], generation: number}} Items
  * @typedef {{row: number, depth: number, start_ns: number, end_ns: number}} Hit

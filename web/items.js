@@ -19,6 +19,18 @@ const MOST_CELLS = 16000;
 const DEPTH_STEP = 16;
 const MARGIN = 0.2;
 
+/**
+ * On a core, the main threads of several programs are told apart by the programs' names.
+ * @param {Label} label
+ * @returns {ShownLabel}
+ */
+function shown(label) {
+  const track = trace.tracks.get(label.track ?? 0);
+  const isMain = label.name === "main" && track?.name === "main";
+  const name = (isMain && trace.processes.get(track.process)?.name) || label.name;
+  return { ...label, name, shade: shadeOf(label.group ?? name) };
+}
+
 export class ItemCache {
   /** @type {Map<number, Batch>} The most recently wanted come last. */
   #batches = new Map();
@@ -91,7 +103,7 @@ export class ItemCache {
     this.#isAsking = false;
     if (!answer) return;
     const { generation } = answer;
-    const labels = answer.labels.map((l) => ({ ...l, shade: shadeOf(l.group ?? l.name) }));
+    const labels = answer.labels.map(shown);
     const found = new Map(answer.rows.map(({ id, items }) => [id, items]));
     for (const { id, first, end } of asked) {
       const items = new Float64Array(found.get(id) ?? []);

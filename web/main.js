@@ -14,11 +14,18 @@ import { setOutline, trace } from "./trace.js";
 
 const BUSY_POLL_MS = 120;
 const LIVE_POLL_MS = 300;
+const DEEPEST_SHOWN = 1024;
 
 const progress = byId("progress", HTMLProgressElement);
 const badges = byId("badges", HTMLElement);
 const following = button("● Live", toggleFollowing);
 Object.assign(following, { className: "badge", title: "Follow the newest events (L)" });
+const reopening = button("The file has changed. Open it again", async () => {
+  await ask("reopen").catch(() => null);
+  change({ view: null, range: null, picked: null, follow: false });
+  poll();
+});
+reopening.className = "badge offer";
 
 /**
  * Takes the place of the timeline.
@@ -39,8 +46,8 @@ function showNotice(title, text = "", share) {
 const warning = (text) => make("span", { className: "badge warning", title: text }, text);
 
 /** @param {Status} status */
-function showHeader({ live, failure }) {
-  const { files, duration_ns, lost, damaged } = trace.outline;
+function showHeader({ live, changed, failure }) {
+  const { files, duration_ns, lost, damaged, rows } = trace.outline;
   const name = files.length === 1 ? fileName(files[0].path) : counted(files.length, "file");
   const counts = ["span", "sample", "frame"].flatMap((noun) => {
     const count = trace.counts.get(`${noun}s`);
@@ -49,11 +56,17 @@ function showHeader({ live, failure }) {
   document.title = `${name} – Wisp`;
   byId("title", HTMLElement).textContent = name;
   byId("summary", HTMLElement).textContent = [duration(duration_ns), ...counts].join(" · ");
-  for (const badge of [...badges.children]) if (badge !== following || !live) badge.remove();
-  if (live && !following.isConnected) badges.append(following);
+  /* A button that is put back loses the click that gave the window its focus. */
+  const offered = live ? following : changed ? reopening : null;
+  for (const badge of [...badges.children]) if (badge !== offered) badge.remove();
+  if (offered && !offered.isConnected) badges.append(offered);
+  for (const signal of new Set(files.map((file) => file.signal)))
+    if (signal) badges.append(warning(`Killed by signal ${signal}`));
   if (lost) badges.append(warning(`${counted(lost, "event")} lost`));
   if (damaged) badges.append(warning("The file is damaged"));
-  if (failure) badges.append(warning(`No longer followed: ${failure}`));
+  if (rows.some(({ depths }) => depths === DEEPEST_SHOWN))
+    badges.append(warning(`Only ${counted(DEEPEST_SHOWN, "depth")} are drawn`));
+  if (failure) badges.append(warning(`Shown as it last was: ${failure}`));
 }
 
 /** @returns {Promise<number>} When to look again, or zero. */
@@ -63,7 +76,7 @@ async function refresh() {
   if (!status.ready) {
     showNotice(
       "Indexing the trace",
-      "This is done once. It will open at once next time.",
+      "The index of a large file is kept for the next time.",
       status.progress,
     );
     return BUSY_POLL_MS;
@@ -108,5 +121,6 @@ onChange(() => {
 });
 onSystemTheme(() => (applyTheme(state.theme), change({}, "quiet")));
 connection.addEventListener("trouble", poll);
+addEventListener("focus", poll);
 applyTheme(state.theme);
 poll();

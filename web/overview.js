@@ -5,6 +5,7 @@ import { ItemCache } from "./items.js";
 import { change, onChange, state } from "./state.js";
 import { Surface } from "./surface.js";
 import { colours } from "./theme.js";
+import { pointsOf } from "./timeline/charts.js";
 import { currentView, trace, viewing } from "./trace.js";
 
 /** @import {Outline} from "./api.js" */
@@ -26,7 +27,7 @@ let chosen = { rows: [] };
 function busiestRows() {
   if (chosen.outline === trace.outline) return chosen.rows;
   const hasManySamples = (trace.counts.get("samples") ?? 0) >= surface.width;
-  const kinds = [...(hasManySamples ? ["samples"] : []), "spans", "samples", "marks"];
+  const kinds = [...(hasManySamples ? ["samples"] : []), "spans", "samples", "heap", "marks"];
   const kind = kinds.find((kind) => trace.counts.has(kind));
   const rows = trace.outline.rows.filter((row) => row.kind === kind);
   rows.sort((a, b) => b.count - a.count);
@@ -53,13 +54,27 @@ function addDepths(sums, { items, from }) {
   own.forEach((depth, i) => (sums[i] += depth));
 }
 
+/**
+ * @param {Float32Array} sums
+ * @param {Batch} batch
+ */
+function addSizes(sums, batch) {
+  const own = new Float32Array(sums.length);
+  for (const { time, value } of pointsOf(batch))
+    own.fill(value, Math.max(Math.floor(surface.xOf(trace.whole, time) / COLUMN), 0));
+  own.forEach((size, i) => (sums[i] += size));
+}
+
 function draw() {
   const { width, height } = surface;
   const columns = Math.ceil(width / COLUMN);
   const rows = busiestRows();
   if (heights?.length !== columns) {
     heights = new Float32Array(columns);
-    for (const batch of rows.map(({ row }) => cache.get(row))) if (batch) addDepths(heights, batch);
+    for (const { row } of rows) {
+      const batch = cache.get(row);
+      if (batch) (row.kind === "heap" ? addSizes : addDepths)(heights, batch);
+    }
   }
   const scale = (height - 6) / Math.max(...heights, 1);
   const { from, to } = currentView();

@@ -1,7 +1,7 @@
 /** The trace's outline, and the stretch of it that is in view. */
 import { change, state } from "./state.js";
 
-/** @import {Outline, Row, Track} from "./api.js" */
+/** @import {Outline, Process, Row, Track} from "./api.js" */
 /** @import {Range} from "./state.js" */
 
 const NARROWEST_NS = 20;
@@ -26,6 +26,8 @@ export const trace = {
   rows: new Map(),
   /** @type {Map<number, Track>} */
   tracks: new Map(),
+  /** @type {Map<number, Process>} */
+  processes: new Map(),
   /** @type {Map<string, number>} Items, by the kind of their rows. */
   counts: new Map(),
   /** @type {Range} From the first item to the last. */
@@ -40,6 +42,7 @@ export function setOutline(outline) {
   trace.outline = outline;
   trace.rows = new Map(outline.rows.map((row) => [row.id, row]));
   trace.tracks = new Map(outline.tracks.map((track) => [track.id, track]));
+  trace.processes = new Map(outline.processes.map((process) => [process.id, process]));
   trace.counts = new Map();
   for (const row of outline.rows) {
     trace.counts.set(row.kind, (trace.counts.get(row.kind) ?? 0) + row.count);
@@ -103,6 +106,9 @@ export function panBy(share) {
   const step = (to - from) * share;
   if (state.view) change(viewing({ from: from + step, to: to + step }), "gesture");
 }
+
+export const hasOnlyHeap = () =>
+  trace.counts.has("heap") && !trace.counts.has("spans") && !trace.counts.has("samples");
 
 /** @param {Row} row */
 export const ownerName = (row) => row.name ?? trace.tracks.get(row.track ?? 0)?.name ?? "";

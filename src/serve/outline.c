@@ -6,24 +6,28 @@
 
 static void put_files(output *out, const wispi_trace *trace)
 {
-    static const column columns[] = {{.key = "path"}, {.key = "bytes"}};
+    static const column columns[] = {{.key = "path"}, {.key = "bytes"}, {.key = "signal"}};
     begin_table(out, "files", columns, WISPI_COUNT(columns));
     EACH (wispi_source, source, trace->sources)
-        put_row(out, (cell[]){WORDS_CELL(file_of(source)->path), BYTES_CELL(size_on_disk(source))});
+        put_row(out, (cell[]){WORDS_CELL(file_of(source)->path), BYTES_CELL(size_on_disk(source)),
+                              source->has_result && source->result_signal
+                                  ? COUNT_CELL(source->result_signal)
+                                  : NO_CELL});
     end_table(out);
 }
 
 static void put_processes(output *out, const wispi_trace *trace)
 {
     static const column columns[] = {
-        {.key = "id"}, {.key = "pid"}, {.key = "name"}, {.key = "command"}};
+        {.key = "id"}, {.key = "pid"}, {.key = "name"}, {.key = "command"}, {.key = "file"}};
     begin_table(out, "processes", columns, WISPI_COUNT(columns));
     for (uint32_t i = 0; i < trace->processes.count; i++) {
         const wispi_process_info *process = wispi_process_at(trace, i);
         if (!process->is_tool)
-            put_row(out, (cell[]){COUNT_CELL(id_of_process(trace, i)), COUNT_CELL(process->pid),
-                                  string_cell(trace, process->program),
-                                  string_cell(trace, process->command)});
+            put_row(out,
+                    (cell[]){COUNT_CELL(id_of_process(trace, i)), COUNT_CELL(process->pid),
+                             string_cell(trace, process->program),
+                             string_cell(trace, process->command), COUNT_CELL(process->source)});
     }
     end_table(out);
 }

@@ -61,11 +61,13 @@ static int send_status(struct mg_connection *connection)
     pthread_mutex_lock(&session->lock);
     const viewed_trace *viewed = session->current;
     bool is_ready = viewed && (*session->failure || !WISPI_LOAD(&session->needs_rebuild));
+    bool is_live = viewed && viewed->is_live && !*session->failure;
     put_fact(&out, "ready", NULL, FLAG_CELL(is_ready));
     put_fact(&out, "progress", NULL,
              SHARE_CELL(is_ready ? 1 : (double)done / (double)WISPI_MAX(total, 1)));
     put_fact(&out, "generation", NULL, COUNT_CELL(viewed ? viewed->generation : 0));
-    put_fact(&out, "live", NULL, FLAG_CELL(viewed && viewed->is_live && !*session->failure));
+    put_fact(&out, "live", NULL, FLAG_CELL(is_live));
+    put_fact(&out, "changed", NULL, FLAG_CELL(is_ready && !is_live && has_changed_on_disk(viewed)));
     put_fact(&out, "failure", NULL, *session->failure ? WORDS_CELL(session->failure) : NO_CELL);
     pthread_mutex_unlock(&session->lock);
     return send_json(connection, OK, &out);
@@ -163,7 +165,9 @@ static int handle(struct mg_connection *connection)
     if (strcmp(request->request_method, "GET") != 0 && strcmp(request->request_method, "HEAD") != 0)
         return send_error(connection, BAD_METHOD, "the viewer takes only GET");
     const char *path = request->local_uri + strlen(prefix);
-    if (!strcmp(path, "api/status"))
+    if (!strcmp(path, "api/reopen"))
+        open_again(settings->session);
+    if (!strcmp(path, "api/status") || !strcmp(path, "api/reopen"))
         return send_status(connection);
     for (size_t i = 0; !strncmp(path, "api/", 4) && i < WISPI_COUNT(routes); i++)
         if (!strcmp(path + 4, routes[i].name))

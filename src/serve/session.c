@@ -85,6 +85,35 @@ static char *cache_path(const viewed_trace *viewed)
     return format_text("%s.index", file_of(viewed->trace.sources.items)->path);
 }
 
+/* Zero if one of the files is gone. */
+static uint64_t stamp_of_files(const wispi_trace *trace)
+{
+    uint64_t stamp = 1, size = 0;
+    EACH (wispi_source, source, trace->sources) {
+        int handle = open_to_read(file_of(source)->path);
+        if (handle < 0)
+            return 0;
+        kind_of(handle, &size);
+        stamp = id_from(id_from(stamp, size), changed_at(handle));
+        close_handle(handle);
+    }
+    return stamp;
+}
+
+bool has_changed_on_disk(const viewed_trace *viewed)
+{
+    uint64_t stamp = stamp_of_files(&viewed->trace);
+    return stamp && stamp != viewed->stamp;
+}
+
+void open_again(view_session *session)
+{
+    pthread_mutex_lock(&session->lock);
+    *session->failure = '\0';
+    WISPI_STORE(&session->needs_rebuild, session->current != NULL);
+    pthread_mutex_unlock(&session->lock);
+}
+
 viewed_trace *use_trace(view_session *session)
 {
     pthread_mutex_lock(&session->lock);
@@ -118,6 +147,7 @@ static void publish(view_session *session, wispi_trace *trace, bool rebuilds)
         (viewed_trace){.trace = *trace, .generation = old ? old->generation + 1 : 1, .users = 1};
     EACH (wispi_source, source, viewed->trace.sources)
         viewed->is_live |= source->is_live;
+    viewed->stamp = stamp_of_files(trace);
     char *cache = cache_path(viewed);
     progress_begin(old ? NULL : "Indexing", visible_bytes(trace));
     int error = open_zoom(&viewed->index,
@@ -144,17 +174,25 @@ static void reopen(void *context)
     publish(session, &trace, WISPI_LOAD(&session->needs_rebuild));
 }
 
+static bool is_to_be_opened(view_session *session, uint64_t due)
+{
+    pthread_mutex_lock(&session->lock);
+    bool has_failed = *session->failure;
+    pthread_mutex_unlock(&session->lock);
+    return !has_failed && (WISPI_LOAD(&session->needs_rebuild) ||
+                           (session->current->is_live && wispi_os_monotonic_ns() >= due));
+}
+
 void keep_session(view_session *session, wispi_trace *first)
 {
-    char failure[LONGEST_MESSAGE] = "";
     uint64_t began = wispi_os_monotonic_ns();
     publish(session, first, false);
     warn_of_damage(&session->current->trace);
     for (;;) {
         uint64_t ended = wispi_os_monotonic_ns();
         uint64_t due = ended + WISPI_MAX((ended - began) * REST_PER_COST, LEAST_REST_NS);
-        while (*failure || !(WISPI_LOAD(&session->needs_rebuild) ||
-                             (session->current->is_live && wispi_os_monotonic_ns() >= due)))
+        char failure[LONGEST_MESSAGE] = "";
+        while (!is_to_be_opened(session, due))
             nap(NAP_MS);
         bool rebuilds = WISPI_LOAD(&session->needs_rebuild);
         began = wispi_os_monotonic_ns();
@@ -162,8 +200,8 @@ void keep_session(view_session *session, wispi_trace *first)
             say("the trace is shown as it last was: %s", failure);
         pthread_mutex_lock(&session->lock);
         memcpy(session->failure, failure, sizeof failure);
-        pthread_mutex_unlock(&session->lock);
         if (rebuilds)
             WISPI_STORE(&session->needs_rebuild, false);
+        pthread_mutex_unlock(&session->lock);
     }
 }

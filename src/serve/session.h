@@ -17,6 +17,7 @@ typedef struct viewed_trace {
         row_ids;           /* uint64_t. These stay the same from one opening to the next. */
     wispi_map row_numbers; /* By id, plus one. */
     uint64_t generation;
+    uint64_t stamp; /* Of its files, as they were. */
     bool is_live;
     size_t users;
 } viewed_trace;
@@ -38,6 +39,11 @@ _Noreturn void keep_session(view_session *session, wispi_trace *first);
 /* NULL if there is none yet. Give it back. */
 viewed_trace *use_trace(view_session *session);
 void give_back_trace(view_session *session, viewed_trace *viewed);
+
+/* Is something else at its path now, as after a new recording? */
+bool has_changed_on_disk(const viewed_trace *viewed);
+/* Soon, even if the last opening failed. */
+void open_again(view_session *session);
 
 uint64_t id_of_process(const wispi_trace *trace, uint32_t process);
 

@@ -273,3 +273,52 @@ def test_an_empty_trace_says_what_to_do(page):
     with Viewer() as viewer:
         page.open(viewer.address + "#view=x&picked=9_9_9_9&tab=__proto__&toggled=-1")
         assert "no events" in page.text("#notice")
+
+
+def test_a_new_recording_is_opened_by_a_click(page):
+    play([f"{depth} begin old" for depth in range(1100)])
+    with Viewer() as viewer:
+        page.open(viewer.address)
+        assert page.text("#badges") == "Only 1,024 depths are drawn"
+        play("0 begin new;5 end")
+        page.call("evaluate", "dispatchEvent(new Event('focus'))")
+        page.do("click", "text=Open it again")
+        page.call("waitForSelector", "td >> text=new")
+        assert page.text("#badges") == ""
+
+
+def test_long_names_huge_values_and_several_files_in_a_small_window(page):
+    name = "vector<" * 100 + "tail"
+    play(f"0 name first;0 begin {name};{100 * MS} end", "one.wisp")
+    play(f"0 gauge huge -1e308;1 gauge huge 1e308;{100 * MS} wait", "two.wisp")
+    with Viewer("one.wisp") as viewer:
+        page.open(viewer.address, 520, 500)
+        assert page.each("h1", "e.scrollWidth <= e.clientWidth") == [True]
+        assert page.box("td")["width"] > 100
+        place = point(page, "first", 99 * MS, 0.3)
+        plain = colour_at(page, *place)
+        page.do("fill", "#query", "tail")
+        assert colour_at(page, *place) == plain
+        page.press("Enter")
+        assert page.box("#content h2")["height"] < 50
+    with Viewer("two.wisp") as viewer:
+        page.open(viewer.address)
+        inside, below = (colour_at(page, *point(page, "huge", 50 * MS, y)) for y in (0.3, 1.5))
+        assert inside != below
+    with Viewer("one.wisp", "two.wisp") as viewer:
+        page.open(viewer.address)
+        assert [text.split()[0] for text in page.each(".heading .quiet")] == ["one.wisp", "two.wisp"]
+
+
+def test_a_trace_of_only_the_heap_opens_on_its_flame_graph(page):
+    wisp("record", "-q", "--heap", BUILD / "examples" / "heap_leak")
+    with Viewer() as viewer:
+        page.open(viewer.address)
+        assert "main" in page.each(".flame div") and "Time" not in page.each(".choices button")
+
+
+def test_a_crash_is_named(page):
+    wisp("record", "-q", "sh", "-c", "kill -KILL $$", status=None)
+    with Viewer() as viewer:
+        page.open(viewer.address)
+        assert page.text("#badges") == "Killed by signal 9"

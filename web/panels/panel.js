@@ -2,7 +2,7 @@
 import { button, byId, followDrag, hideTooltip } from "../dom.js";
 import { duration, moment } from "../format.js";
 import { change, onChange, state } from "../state.js";
-import { trace } from "../trace.js";
+import { hasOnlyHeap, trace } from "../trace.js";
 import { flamePanel } from "./flame.js";
 import { pathPanel, updatePath } from "./path.js";
 import { callersPanel, reportPanel } from "./report.js";
@@ -42,7 +42,7 @@ const buttons = TABS.map(({ id, title }) =>
 );
 byId("tabs", HTMLElement).append(...buttons);
 
-const currentTab = () => TABS.find(({ id }) => id === state.tab) ?? TABS[1];
+const currentTab = () => TABS.find(({ id }) => id === state.tab) ?? TABS[hasOnlyHeap() ? 3 : 1];
 
 const shown = { inputs: "", range: "", path: "", generation: 0, at: 0 };
 let timer = 0;

@@ -3,7 +3,7 @@ import { button, make } from "../dom.js";
 import { count, duration } from "../format.js";
 import { findNext } from "../search.js";
 import { change, state } from "../state.js";
-import { trace } from "../trace.js";
+import { hasOnlyHeap, trace } from "../trace.js";
 import {
   choices,
   coloured,
@@ -34,9 +34,10 @@ const MOST_ROWS = 20000;
  */
 export function measures(withHeap) {
   const { counts } = trace;
+  const hasTime = counts.has("spans") || !(counts.has("samples") || (withHeap && hasOnlyHeap()));
   /** @type {Record<string, string>} */
   const titles = {
-    ...((counts.has("spans") || !counts.has("samples")) && { time: "Time" }),
+    ...(hasTime && { time: "Time" }),
     ...(counts.has("samples") && { samples: "Samples" }),
     ...(withHeap && counts.has("heap") && { leaks: "Live heap", heap: "Allocated" }),
   };

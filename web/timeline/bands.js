@@ -27,6 +27,7 @@ import { colours, palette } from "../theme.js";
 
 const NARROWEST_LABEL = 22;
 const NOTE = 4;
+const CUT_MARK = "…";
 
 let pattern = /./;
 let patternFor = "";
@@ -40,7 +41,10 @@ function isDimmed(label) {
     pattern = new RegExp(pieces.join(".*?"), "is");
     patternFor = query;
   }
-  if (label.query !== query) Object.assign(label, { query, matches: pattern.test(label.name) });
+  if (label.query !== query) {
+    const whole = (label.name.endsWith(CUT_MARK) && label.group) || label.name;
+    Object.assign(label, { query, matches: pattern.test(label.name) || pattern.test(whole) });
+  }
   return !label.matches;
 }
 

@@ -17,7 +17,7 @@ const sorted = new WeakMap();
  * In time order. At one time, the last value comes after the greatest and the least.
  * @param {Batch} batch
  */
-function pointsOf(batch) {
+export function pointsOf(batch) {
   const { items, from } = batch;
   let points = sorted.get(batch);
   if (!points) {
@@ -54,9 +54,10 @@ export function drawChart({ surface, view, batch, band, top }) {
   const most = points.reduce((most, { value }) => Math.max(most, value), -Infinity);
   const least = points.reduce((least, { value }) => Math.min(least, value), 0);
   const height = band.step - 4;
-  const spread = Math.max(most, 0) - least || 1;
+  /* In halves, or it may overflow. */
+  const spread = Math.max(most, 0) / 2 - least / 2 || 1;
   /** @param {number} value */
-  const yOf = (value) => top + 3 + height * (1 - (value - least) / spread);
+  const yOf = (value) => top + 3 + height * (1 - (value / 2 - least / 2) / spread);
   /** @param {number} time */
   const xOf = (time) => Math.min(Math.max(surface.xOf(view, time), -2), surface.width + 2);
 

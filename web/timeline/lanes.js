@@ -1,9 +1,9 @@
 /** The timeline from top to bottom. A lane has a name on the left, and bands that each draw a row. */
-import { counted } from "../format.js";
+import { counted, fileName } from "../format.js";
 import { state } from "../state.js";
 import { trace } from "../trace.js";
 
-/** @import {Row} from "../api.js" */
+/** @import {Row, Track} from "../api.js" */
 
 /**
  * @typedef {{id: number, name: string, remark: string, rows: Row[], isHeading: boolean}} Entry
@@ -57,18 +57,27 @@ function entryOf(row) {
   return { id: row.id, name, remark, rows: [row], isHeading: false };
 }
 
+/**
+ * What its name does not say already.
+ * @param {Track} track
+ */
+function remarkOn({ kind, name, tid }) {
+  const remark = kind === "fiber" ? kind : `${tid ?? ""}`;
+  return name.split(" ").includes(remark) ? "" : remark;
+}
+
 /** @returns {{heading: Entry, entries: Entry[]}[]} */
 function listGroups() {
-  const { rows, tracks, processes } = trace.outline;
+  const { rows, tracks, processes, files } = trace.outline;
   const ofTrack = grouped(rows, (row) => row.track);
   const ofProcess = grouped(ofTrack.get(null) ?? [], (row) => row.process);
   const tracksOf = grouped(tracks, (track) => track.process);
   const cores = (ofProcess.get(null) ?? []).map(entryOf);
-  const groups = processes.map(({ id, name, pid }) => ({
+  const groups = processes.map(({ id, name, pid, file }) => ({
     heading: {
       id,
       name: name ?? "Process",
-      remark: pid ? `${pid}` : "",
+      remark: `${files.length > 1 ? fileName(files[file].path) : ""} ${pid || ""}`.trim(),
       rows: [],
       isHeading: true,
     },
@@ -77,7 +86,7 @@ function listGroups() {
       ...(tracksOf.get(id) ?? []).map((track) => ({
         id: track.id,
         name: track.name,
-        remark: track.kind === "fiber" ? "fiber" : `${track.tid ?? ""}`,
+        remark: remarkOn(track),
         rows: ofTrack.get(track.id) ?? [],
         isHeading: false,
       })),

@@ -1,0 +1,74 @@
+"""No file makes the viewer's server crash or hang. This asks its sanitizer build every route."""
+
+import os
+import random
+from pathlib import Path
+
+import pytest
+import spec_reader as spec
+import test_damage
+import viewing
+from graphs import random_tasks
+from harness import BUILD, rounds
+from probed import of_every_kind
+from scripted import play, random_script
+from test_frames import UNEVEN
+
+COMMANDS = [{"command": name} for name in ("report", "tree", "frames", "path", "heap")] + [
+    {"command": "callers", "function": "*"},
+    {"command": "tree", "profile": "samples", "from": "3ns"},
+    {"command": "frames", "frame": 1},
+]
+
+
+def ask_about(viewer, row, item):
+    place = {"row": row["id"], "depth": item.depth, "start": item.start}
+    name = item.name[:200]
+    viewer.ask("items", None, rows=row["id"], to=item.start, level=0, **{"from": item.start})
+    viewer.ask("search", None, text="a", backwards="", **place)
+    if row["kind"] == "samples":
+        viewer.ask("stack", stack=item.value)
+    if row["kind"] == "spans":
+        span = viewer.ask("span", None, end=item.end, **place)
+        viewer.ask("source", None, file=span.get("file"), first=1, last=9)
+        viewer.ask("search", group=name, **place)
+        viewer.ask("kind", group=name, duration=5)
+        viewer.ask("run", None, command="report", explain=name, at=f"{item.start}ns")
+
+
+def survive(data, dice, _=None):
+    Path("trace.wisp").write_bytes(data)
+    environment = {**os.environ, **test_damage.SANITIZERS}
+    with viewing.Viewer(env=environment) as viewer:
+        for row in viewer.ask("trace")["rows"]:
+            items = viewer.items(row, 0, row["to_ns"], max(row["to_ns"].bit_length() - 8, 0))
+            if items:
+                ask_about(viewer, row, dice.choice(items))
+        for command in COMMANDS:
+            viewer.ask("run", None, **command)
+
+
+@pytest.fixture(autouse=True)
+def viewer_in_place_of_commands(monkeypatch):
+    monkeypatch.setattr(viewing, "WISP", BUILD / "sanitize/wisp")
+    monkeypatch.setattr(test_damage, "survive", survive)
+    monkeypatch.setattr(test_damage, "ROUNDS", rounds(9, 120))
+
+
+def test_changed_events():
+    play(random_tasks(1)[0] + random_script(7, 300)[0] + UNEVEN)
+    test_damage.test_changed_events_with_valid_checksums(Path("trace.wisp").read_bytes(), 0)
+
+
+def test_a_cut_file():
+    whole, dice = of_every_kind(), random.Random(0)
+    for chunk in spec.chunks(whole):
+        survive(whole[: chunk.offset + chunk.size // 2], dice)
+
+
+def test_changed_stacks_samples_and_switches():
+    test_damage.test_changed_stacks_samples_and_switches()
+
+
+def test_made_up_events():
+    test_damage.test_made_up_events_and_hostile_formats(0)
