@@ -72,11 +72,12 @@ static void put_buckets(output *out, const kind_tally *tally, uint64_t longest)
     double step = pow((double)WISPI_MAX(longest, 1) * 1.01 / edge, 1.0 / (double)BUCKETS);
     uint64_t before = 0;
     begin_table(out, "histogram", columns, WISPI_COUNT(columns));
-    for (int i = 1; i <= BUCKETS; i++, edge *= step) {
+    for (int i = 1; i <= BUCKETS; i++) {
         uint64_t count = i < BUCKETS ? count_up_to(tally, edge * step) : tally->count;
         put_row(out, (cell[]){VALUE_CELL(wispi_float(edge)), VALUE_CELL(wispi_float(edge * step)),
                               COUNT_CELL(count - before)});
         before = count;
+        edge *= step;
     }
     end_table(out);
 }

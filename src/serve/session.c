@@ -40,7 +40,8 @@ static uint64_t id_of_track(const wispi_trace *trace, const wispi_track_info *tr
     uint64_t own = !track->is_thread && !track->is_fiber     ? id_of_name(trace, track->name)
                    : track->is_thread && !track->chunk_count ? ~track->tid
                                                              : track->stream;
-    return id_from(id_of_process(trace, track->process) + track->is_thread + 2u * track->is_fiber,
+    return id_from(id_of_process(trace, track->process) + track->is_thread +
+                       UINT64_C(2) * track->is_fiber,
                    own);
 }
 

@@ -63,8 +63,7 @@ bool read_tip(const wispi_trace *trace, const item_set *set, const zoom_item *it
  * its duration and its site. */
 void encode_items(const item_set *set, wispi_array *bytes)
 {
-    wispi_reserve(bytes,
-                  bytes->count + set->items.count * (7 * WISPI_MAX_VARINT) + set->bytes.count);
+    wispi_reserve(bytes, bytes->count + set->items.count * 7 * WISPI_MAX_VARINT + set->bytes.count);
     unsigned char *start = bytes->items, *at = start + bytes->count;
     int64_t last = 0;
     EACH (zoom_item, item, set->items) {
@@ -79,9 +78,10 @@ void encode_items(const item_set *set, wispi_array *bytes)
             continue;
         at = wispi_put_varint(wispi_put_varint(at, item->value), item->flags);
         at = wispi_put_varint(at, item->text_size);
-        if (item->text_size)
-            at = (unsigned char *)memcpy(at, text_of_item(set, item).at, item->text_size) +
-                 item->text_size;
+        wispi_bytes text = text_of_item(set, item);
+        if (text.at)
+            memcpy(at, text.at, item->text_size);
+        at += item->text_size;
     }
     bytes->count = (size_t)(at - start);
 }

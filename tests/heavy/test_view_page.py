@@ -280,11 +280,12 @@ def test_a_new_recording_is_opened_by_a_click(page):
     with Viewer() as viewer:
         page.open(viewer.address)
         assert page.text("#badges") == "Only 1,024 depths are drawn"
-        play("0 begin new;5 end")
+        play("0 thread;0 begin new;5 end;5 leave")
         page.call("evaluate", "dispatchEvent(new Event('focus'))")
         page.do("click", "text=Open it again")
         page.call("waitForSelector", "td >> text=new")
         assert page.text("#badges") == ""
+        assert page.text(lane("thread") + " .quiet") == ""  # Its name has its id.
 
 
 def test_long_names_huge_values_and_several_files_in_a_small_window(page):
@@ -307,7 +308,8 @@ def test_long_names_huge_values_and_several_files_in_a_small_window(page):
         assert inside != below
     with Viewer("one.wisp", "two.wisp") as viewer:
         page.open(viewer.address)
-        assert [text.split()[0] for text in page.each(".heading .quiet")] == ["one.wisp", "two.wisp"]
+        remarks = page.each(".heading .quiet")
+        assert [text.split()[0] for text in remarks] == ["one.wisp", "two.wisp"]
 
 
 def test_a_trace_of_only_the_heap_opens_on_its_flame_graph(page):

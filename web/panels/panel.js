@@ -70,7 +70,7 @@ function showScope() {
 /* What the user is reading is left alone, so a live trace fills only the tabs about all of it. */
 function hasGrown() {
   const { generation, live } = trace.outline;
-  const isAboutAll = !state.range && currentTab().id !== "selection" && !trace.isLarge;
+  const isAboutAll = !state.range && currentTab().id !== "selection" && !(live && trace.isLarge);
   const isDue = !live || (performance.now() - shown.at > LIVE_MS && !panel.matches(":hover"));
   return generation !== shown.generation && isAboutAll && isDue;
 }
