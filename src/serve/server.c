@@ -9,7 +9,7 @@
 #include <civetweb.h>
 #include <stdlib.h>
 
-enum { TOKEN_BYTES = 16, MOST_PARAMETERS = 32, LARGEST_ANSWER = 64 << 20 };
+enum { TOKEN_BYTES = 16, MOST_PARAMETERS = 32, LARGEST_ANSWER = 64 << 20, ANSWER_STACK = 8 << 20 };
 enum {
     OK = 200,
     BAD_REQUEST = 400,
@@ -86,6 +86,8 @@ static const route routes[] = {{"trace", answer_outline}, {"items", answer_items
 typedef struct routed_call {
     const route *to;
     api_call call;
+    bool is_answered;
+    char failure[LONGEST_MESSAGE];
 } routed_call;
 
 static void answer(void *context)
@@ -94,6 +96,29 @@ static void answer(void *context)
     routed->to->answer(&routed->call);
     if (routed->call.out->memory->count > LARGEST_ANSWER)
         fail("the answer is larger than the limit of 64 MiB; ask for less");
+}
+
+static void *try_to_answer(void *context)
+{
+    routed_call *routed = context;
+    routed->is_answered = try_quietly(answer, routed, routed->failure);
+    return NULL;
+}
+
+/* civetweb's own threads have stacks of 100 KiB, and a command takes nearly all of that. */
+static void answer_on_large_stack(routed_call *routed)
+{
+    pthread_attr_t attributes;
+    pthread_t thread;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, ANSWER_STACK);
+    int error = pthread_create(&thread, &attributes, try_to_answer, routed);
+    if (error)
+        snprintf(routed->failure, sizeof routed->failure, "cannot start a thread: %s",
+                 strerror(error));
+    else
+        pthread_join(thread, NULL);
+    pthread_attr_destroy(&attributes);
 }
 
 /* Changes the query, which the parameters point into. */
@@ -113,23 +138,23 @@ static int send_answer(struct mg_connection *connection, const route *to)
     viewed_trace *viewed = use_trace(settings->session);
     if (!viewed)
         return send_error(connection, BUSY, "the trace is being indexed");
-    char *query = format_text("%s", given ? given : ""), failure[LONGEST_MESSAGE];
+    char *query = format_text("%s", given ? given : "");
     parameter parameters[MOST_PARAMETERS];
     output out = {.format = AS_JSON, .memory = &(wispi_array){0}, .memory_limit = LARGEST_ANSWER};
-    routed_call routed = {to,
-                          {settings, viewed, &viewed->trace, parameters,
-                           split_query(query, parameters), &out, false}};
-    bool is_answered = try_quietly(answer, &routed, failure);
+    routed_call routed = {.to = to,
+                          .call = {settings, viewed, &viewed->trace, parameters,
+                                   split_query(query, parameters), &out, false}};
+    answer_on_large_stack(&routed);
     if (routed.call.found_damage)
         WISPI_STORE(&settings->session->needs_rebuild, true);
     give_back_trace(settings->session, viewed);
     free(query);
-    if (is_answered && !routed.call.found_damage)
+    if (routed.is_answered && !routed.call.found_damage)
         return send_json(connection, OK, &out);
     wispi_array_free(out.memory);
     return routed.call.found_damage
                ? send_error(connection, BUSY, "the index was damaged, and is being built again")
-               : send_error(connection, BAD_REQUEST, failure);
+               : send_error(connection, BAD_REQUEST, routed.failure);
 }
 
 /* Another name would be some site's own, pointed at us. A tunnel may change the port. */

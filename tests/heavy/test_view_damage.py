@@ -60,6 +60,14 @@ def test_changed_events():
     test_damage.test_changed_events_with_valid_checksums(Path("trace.wisp").read_bytes(), 0)
 
 
+def test_a_command_that_needs_more_stack_than_civetweb_gives():
+    play("0 frame;1 frame;2 item 1;3 float x 0.5;3 note n;4 end;5 frame")
+    little_fake_stack = "min_uar_stack_size_log=16:max_uar_stack_size_log=16"
+    with viewing.Viewer(env={**os.environ, "ASAN_OPTIONS": little_fake_stack}) as viewer:
+        for _ in range(40):
+            assert viewer.ask("run", command="frames", frame=1)["calls"][0]["name"] == "item 1"
+
+
 def test_a_cut_file():
     whole, dice = of_every_kind(), random.Random(0)
     for chunk in spec.chunks(whole):
