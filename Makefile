@@ -14,13 +14,17 @@ all:
 	@scripts/install-packages build
 	@$(call build_preset,default)
 
-demo: all
+# A first try need not wait for the tests' programs.
+demo:
+	@scripts/install-packages build
+	@echo "wisp: building the tool and the examples"
+	@$(call build_preset,default) --target demo
 	build/wisp record -o build/demo.wisp build/examples/compress $(FILES)
 	build/wisp report build/demo.wisp
 
 test:
 	@scripts/install-packages build test
-	@$(MAKE) demo
+	@$(MAKE) all demo
 	ctest --preset default --parallel $(JOBS)
 
 test-all:

@@ -21,3 +21,11 @@ foreach(name hello leak leak_threads churn churn_threads)
   add_executable(heap_${name} heap/${name}.c)
   target_link_libraries(heap_${name} PRIVATE Threads::Threads)
 endforeach()
+
+# What `make demo` builds: what users link and run, and all of the above.
+get_directory_property(examples BUILDSYSTEM_TARGETS)
+add_custom_target(demo)
+add_dependencies(demo wisp ${examples})
+if(TARGET wisp_hooks)
+  add_dependencies(demo wisp_hooks)
+endif()
