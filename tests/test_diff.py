@@ -179,6 +179,15 @@ def test_samples_compare_by_function():
     assert "record both alike" in wisp("diff", "old", "spans", status=2).stderr
 
 
+def test_samples_begin_with_the_function_that_changed_not_its_callers():
+    for path, count in ("old", 30), ("new", 10):
+        trace = Trace()
+        for at in range(count):
+            trace.sample(1, at * 1000, "_start main:1 parse:2")
+        Path(path).write_bytes(trace.to_bytes())
+    assert wisp_json("diff", "old", "new")["spans"][0]["name"] == "parse"
+
+
 def test_lost_events_make_the_gate_unsure():
     play(list(in_turn("a", [10] * 30_000)), "cut", 65536)
     assert "gate is unsure" in wisp("diff", "cut", "cut", "--fail-above=1", "--json").stderr

@@ -79,6 +79,7 @@ def test_frames_keep_their_numbers_across_a_pause():
 def test_no_frames():
     play("0 begin a;5 end")
     assert frames() == [] and "WISP_FRAME()" in wisp("frames").stdout
+    assert "wisp report --explain" in wisp("frames").stdout
     assert "WISP_FRAME()" in wisp("frames", "--frame", "slowest", status=2).stderr
 
 
@@ -99,6 +100,7 @@ def test_a_terminal_gets_the_cause_and_the_slowest_few():
     lines = on_terminal(100, "frames")
     assert lines[0].startswith("Frame 20 took 90 ns") and "no span" in lines[0]
     assert "31 more frames are left out; --top 0 shows all." in lines
+    assert lines[lines.index("Set         frame") - 1] == ""
 
 
 @pytest.mark.parametrize("missing", [0, 1])

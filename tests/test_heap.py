@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import BUILD, pick, run, wisp
+from harness import BUILD, ROOT, pick, run, wisp
 from heaps import EXAMPLES, build, example, heap, leaks, record
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the probes are for Linux")
@@ -170,3 +170,20 @@ def test_a_heap_that_cannot_be_recorded_names_the_cause(flags, cause):
     result = record(build("own_malloc.c", *flags))
     assert result.stdout == "Hello, world\n" and cause in result.stderr
     assert cause in wisp("heap", "--fail-on-leak", status=2).stderr
+
+
+def test_stripped_code_comes_with_advice():
+    for strip in [], ["-s"]:
+        run("cc", "-g", *strip, ROOT / "examples/heap/leak.c", "-o", "app")
+        wisp("record", "--heap", "./app")
+        assert ("install its debug symbols" in wisp("heap").stdout) == bool(strip)
+
+
+def test_text_has_whole_bytes_and_counts_the_rows_left_out():
+    Path("app.c").write_text(
+        "#include <stdlib.h>\nint main(void) {\nvoid *a = malloc(32);\nreturn a == malloc(8); }"
+    )
+    run("cc", "-g", "app.c", "-o", "app")
+    wisp("record", "--heap", "./app")
+    text = wisp("heap", "--top=1").stdout
+    assert " 32 B " in text and "1 more row is left out" in text

@@ -123,3 +123,11 @@ def test_cholesky(workers):
     assert names[-2:] == ["syrk", "potrf"] and names[:2] == ["potrf", "trsm"]
     assert set(names) <= {"potrf", "trsm", "syrk", "gemm"} and 7 <= len(names) <= 16
     assert (answer["edges"], answer["unmatched_reads"]) == (105, 21) and answer["speedup"] > 1
+
+
+def test_text_has_only_the_counts_that_apply():
+    play(DIAMOND)
+    text = wisp("path").stdout
+    assert "\nEdges " in text and "Wakes" not in text and "Unmatched" not in text
+    play(f"{DIAMOND};70 begin E;71 read input;80 end")
+    assert "Unmatched   1 read of what no span had written" in wisp("path").stdout

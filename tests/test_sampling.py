@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import BUILD, WISP, run, spans, wisp, wisp_json
+from harness import BUILD, ROOT, WISP, run, spans, wisp, wisp_json
 from sampled import (
     LOST,
     OFF_CORE,
@@ -280,3 +280,11 @@ def test_a_trigger_s_snapshot_has_named_samples():
     record("perf", "--trigger", "around_inlined>10ms", traced, "inlined", 60)
     (snapshot,) = set(os.listdir()) - {"trace.wisp"}
     assert only_stack(Recording(snapshot))[1] == "around_inlined"
+
+
+def test_stripped_code_comes_with_advice():
+    for strip in [], ["-s"]:
+        source = ROOT / "examples/cholesky.c"
+        run("cc", "-DWISP_DISABLE", f"-I{BUILD}", *strip, source, "-pthread", "-lm", "-o", "app")
+        wisp("record", "--sample", "./app", 4, 1)
+        assert ("install its debug symbols" in wisp("report").stdout) == bool(strip)

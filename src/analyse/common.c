@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/terminal.h"
 #include "base/units.h"
+#include "format/settings.h"
 
 cell string_cell(const wispi_trace *trace, uint32_t string)
 {
@@ -112,6 +113,14 @@ void put_rows_left_out(output *out, size_t count, const char *way_to_all)
                   way_to_all);
     if (count)
         put_sentence(out, false, wispi_built(&text));
+}
+
+void put_naming_advice(output *out, wispi_string function)
+{
+    if (wispi_matches(wispi_c_string("*+0x*"), function, false))
+        put_sentence(out, false,
+                     wispi_c_string("MODULE+0x... is stripped code. For names, install its debug "
+                                    "symbols, or build it with -g and do not strip it."));
 }
 
 const char *why_no_spans(const trace_filter *filter)

@@ -84,6 +84,9 @@ void add_indent(wispi_builder *out, size_t depth);
 /* Says nothing if the count is zero. */
 void put_rows_left_out(output *out, size_t count, const char *way_to_all);
 
+/* If the function has only its module and offset for a name, says how to get its real one. */
+void put_naming_advice(output *out, wispi_string function);
+
 /* Says why there are no rows. */
 const char *why_no_spans(const trace_filter *filter);
 void put_no_spans(output *out, const trace_filter *filter);

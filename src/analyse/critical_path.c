@@ -89,7 +89,7 @@ static chain choose_path(survey *state)
 static void put_summary(output *out, const survey *state, const chain *path)
 {
     const char *model = state->by_task ? "tasks" : "threads";
-    char bytes[32];
+    char bytes[80];
     wispi_builder rounded = wispi_build(bytes, sizeof bytes);
     uint64_t work = 0;
     for (size_t i = 0; i < state->flows.trace->tracks.count; i++)
@@ -101,9 +101,13 @@ static void put_summary(output *out, const survey *state, const chain *path)
     put_fact(out, "speedup", NULL, VALUE_CELL(wispi_float(speedup)));
     put_fact(out, NULL, "Speed-up", TEXT_CELL(wispi_built(&rounded)));
     put_fact(out, "model", NULL, WORDS_CELL(state->has_edges ? model : "longest span"));
-    put_fact(out, "edges", "Edges", COUNT_CELL(state->edges));
-    put_fact(out, "wakes", "Wakes", COUNT_CELL(state->wakes));
-    put_fact(out, "unmatched_reads", "No write", COUNT_CELL(state->unmatched));
+    put_fact(out, "edges", state->edges ? "Edges" : NULL, COUNT_CELL(state->edges));
+    put_fact(out, "wakes", state->wakes ? "Wakes" : NULL, COUNT_CELL(state->wakes));
+    put_fact(out, "unmatched_reads", NULL, COUNT_CELL(state->unmatched));
+    wispi_builder reads = wispi_build(bytes, sizeof bytes);
+    add_count(&reads, state->unmatched);
+    add_formatted(&reads, " read%s of what no span had written", state->unmatched == 1 ? "" : "s");
+    put_fact(out, NULL, state->unmatched ? "Unmatched" : NULL, TEXT_CELL(wispi_built(&reads)));
 }
 
 static void put_threads(output *out, const work_clocks *clocks, const chain *path)

@@ -110,7 +110,10 @@ static void put_changes(output *out, const run_diff *both, const diff_table *tab
     bool is_heap = table == &both->heap;
     size_t count = is_heap ? WISPI_COUNT(heap_columns) : WISPI_COUNT(time_columns);
     column columns[WISPI_COUNT(time_columns)];
-    wispi_array ranked = rank_changes(table, is_heap ? MEASURE_BYTES : MEASURE_TOTAL);
+    /* By total, samples would begin with _start and every other frame above the one that changed.
+     */
+    diff_measure time = both->subject == COMPARE_SAMPLES ? MEASURE_SELF : MEASURE_TOTAL;
+    wispi_array ranked = rank_changes(table, is_heap ? MEASURE_BYTES : time);
     memcpy(columns, is_heap ? heap_columns : time_columns, count * sizeof *columns);
     for (size_t i = 0; i < count && out->format == AS_MARKDOWN; i++)
         if (columns[i].expendable >= FIRST_DETAIL)

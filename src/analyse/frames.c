@@ -161,7 +161,8 @@ static void put_footnotes(output *out, const trace_filter *filter, const frame_l
     } else if (!shown && is_filtering(filter)) {
         wispi_add(&text, "No frame matches the filters.");
     } else if (!list->sets.count) {
-        wispi_add(&text, "The trace has no frames. Put WISP_FRAME() at the top of your main loop.");
+        wispi_add(&text, "The trace has no frames. Put WISP_FRAME() at the top of your main loop, "
+                         "or ask about any span: wisp report --explain NAME");
     }
     if (text.size)
         put_sentence(out, false, wispi_built(&text));
@@ -201,6 +202,7 @@ void show_frames(output *out, const frames_request *request)
     put_losses(out, trace);
     if (slowest && request->explains_slowest)
         explain_frame(out, request->filter, &list, slowest);
+    end_paragraph(out);
     EACH (frame, one, list.frames)
         *WISPI_PUSH(uint64_t, durations) = (uint64_t)frame_duration(one);
     sort_items(&durations, sizeof(uint64_t), by_number);

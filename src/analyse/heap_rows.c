@@ -175,14 +175,9 @@ static size_t cut_rows(wispi_array *rows, size_t top)
 
 static void end_rows(output *out, wispi_array *rows, size_t others)
 {
-    char bytes[96];
-    wispi_builder sentence = wispi_build(bytes, sizeof bytes);
     end_table(out);
     wispi_array_free(rows);
-    add_count(&sentence, others);
-    wispi_add(&sentence, " more; --top 0 shows all.");
-    if (others)
-        put_sentence(out, false, wispi_built(&sentence));
+    put_rows_left_out(out, others, "--top 0");
 }
 
 void put_heap_rows(output *out, const heap_tallies *found, heap_grouping by)
@@ -199,7 +194,10 @@ void put_heap_rows(output *out, const heap_tallies *found, heap_grouping by)
         else
             put_group(out, request->filter->trace, row, by, heads);
     }
+    bool names_first = rows.count && (by == HEAP_BY_SITE || by == HEAP_BY_STACK);
+    wispi_string first = names_first ? WISPI_AT(heap_row, rows, 0)->name : wispi_c_string("");
     end_rows(out, &rows, others);
+    put_naming_advice(out, first);
 }
 
 void put_heaps(output *out, const heap_tallies *found)

@@ -63,6 +63,8 @@ void report_samples(output *out, const report_request *request)
         put_function(out, request, entry->row, samples.amount);
     end_table(out);
     put_rows_left_out(out, sums.rows.count - ranked.count, "--top 0");
+    if (ranked.count)
+        put_naming_advice(out, WISPI_AT(ranked_row, ranked, 0)->row->name);
     if (!sums.rows.count)
         put_no_samples(out, filter);
     put_worst_locks(out, filter);

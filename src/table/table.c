@@ -59,6 +59,12 @@ void put_sentence(output *out, bool is_warning, wispi_string sentence)
         say("warning: %.*s", (int)sentence.size, sentence.bytes);
 }
 
+void end_paragraph(output *out)
+{
+    if (out->format == AS_TEXT)
+        out->needs_gap = true;
+}
+
 void begin_table(output *out, const char *key, const column *columns, size_t count)
 {
     out->columns = columns;

@@ -93,6 +93,8 @@ typedef struct output {
 void put_fact(output *out, const char *key, const char *title, cell value);
 /* A sentence for the reader of text. JSON and CSV get it on stderr, if it is a warning. */
 void put_sentence(output *out, bool is_warning, wispi_string sentence);
+/* In text, a blank line comes before the next fact or sentence. */
+void end_paragraph(output *out);
 
 void begin_table(output *out, const char *key, const column *columns, size_t count);
 /* For a table whose text is indented or is source, and so needs more room than a name. */

@@ -22,6 +22,8 @@ void add_readable(wispi_builder *out, cell value)
         add_duration(out, value.number);
     else if (value.type == CELL_TIME)
         add_time(out, value.number);
+    else if (value.type == CELL_BYTES && value.number < 1000)
+        add_formatted(out, "%u B", (unsigned)value.number);
     else if (value.type == CELL_BYTES)
         add_amount(out, (double)value.number, wispi_c_string("bytes"));
     else if (value.type == CELL_SHARE)
