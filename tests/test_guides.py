@@ -1,0 +1,80 @@
+"""The commands in docs/guides run as written, and show what each guide says that they do."""
+
+import os
+import re
+from pathlib import Path
+
+from harness import BUILD, ROOT, WISP, counts, pick, run, wisp_json
+
+GUIDES = ROOT / "docs/guides"
+
+
+def follow(guide):
+    """Runs a guide's commands in a stand-in for the repository. Returns all that they printed."""
+    os.mkdir("build")
+    os.symlink(ROOT / "examples", "examples")
+    for name in "examples", "wisp.h":
+        os.symlink(BUILD / name, f"build/{name}")
+    path = {"PATH": f"{WISP.parent}{os.pathsep}{os.environ['PATH']}"}
+    printed = ""
+    for block in re.findall("```sh\n(.*?)```", (GUIDES / guide).read_text(), re.DOTALL):
+        for line in block.splitlines():
+            result = run("sh", "-c", line, env=path, status=int(line.endswith("# exits with 1")))
+            printed += result.stdout + result.stderr
+    return printed
+
+
+def test_every_guide_is_listed_and_followed():
+    pages = {page.name for page in GUIDES.iterdir()} - {"README.md"}
+    assert pages == set(re.findall(r"\]\((.*?)\)", (GUIDES / "README.md").read_text()))
+    assert pages == set(re.findall(r'follow\("(.*?\.md)"\)', Path(__file__).read_text()))
+
+
+def test_dot_is_hot_and_gets_faster():
+    printed = follow("speed-up.md")
+    assert re.search(r"Module\ndot ", printed) and printed.count(": right,") == 2
+    assert re.search(r"ms +\d+ +(for \(int i = 0; i < count|sum \+= a\[i\])", printed)
+    assert wisp_json("callers", "dot", "build/before.wisp")["callers"][0]["name"] == "gemm"
+    first = wisp_json("diff", "build/before.wisp", "build/after.wisp")["spans"][0]
+    assert first["name"] == "dot" and first["new_self_ns"] < first["old_self_ns"]  # CPU time.
+
+
+def test_the_spike_is_the_cache():
+    printed = follow("spike.md")
+    cause = r": compact_cache took .* in 1 call against 0\."
+    assert re.search(f"Frame 200 took .*{cause}", printed)
+    assert re.search(f"of update took .*{cause}", printed)
+    assert "of 1600000 cells" in printed
+    suggested = re.findall(r"frame took .*: wisp (tree .*)", printed)
+    assert any("compact_cache" in run(WISP, *words.split()).stdout for words in suggested)
+
+
+def test_few_tiles_leave_little_to_do_at_once():
+    printed = follow("scaling.md")
+    tasks = [f"--name={name}" for name in ("potrf", "trsm", "syrk", "gemm")]
+    small, large = wisp_json("path", "build/small.wisp"), wisp_json("path", "build/large.wisp")
+    # These bounds follow from the shape of the graph, however long each task took.
+    assert sum(counts("build/small.wisp", *tasks).values()) == 10
+    assert len(small["steps"]) >= 5 and 1 < small["speedup"] <= 3
+    assert sum(counts("build/large.wisp", *tasks).values()) == 364
+    assert 12 <= len(large["steps"]) < 364 / 10
+    assert f"{small['speedup']:.2f}x at best" in printed
+    assert re.search(r"\njoin .* main ", printed)
+
+
+def test_the_leak_is_found_and_mended():
+    printed = follow("leak.md")
+    assert re.search(r"\nmain +leak\.c:14 +\S+ MB +10,000 ", printed)
+    sites = wisp_json("heap", "build/mended.wisp")["sites"]
+    assert pick(sites, "function", "allocations", "leaked_blocks") == [("main", 10_000, 0)]
+
+
+def test_the_gate_catches_the_extra_calls():
+    printed = follow("regression.md")
+    assert printed.count(": right,") == 3
+    assert re.search(r"The gate failed: 1 figure .*\n\n.*\ndot +count .* \+21\.\d%", printed)
+    old, new = (
+        set(pick(wisp_json("callers", "dot", f"build/{side}.wisp")["callers"], "name", "count"))
+        for side in ("old", "new")
+    )
+    assert [name for name, _ in new - old] == ["syrk"]
