@@ -116,7 +116,8 @@ def chunks(data):
                 found[chunk.process, chunk.stream, chunk.sequence] = chunk
             at += number(data, at + 4)
         elif chunk := chunk_at(data, at):
-            found.setdefault((chunk.process, chunk.stream, chunk.sequence), chunk)
+            key = chunk.process, chunk.stream, chunk.sequence
+            found[key] = chunk if number(data, 28) & BOARD else found.get(key, chunk)
             at += chunk.size
         else:
             at += 1
