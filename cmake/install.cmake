@@ -2,7 +2,7 @@
 
 install(FILES ${single_header} TYPE INCLUDE)
 install(DIRECTORY backends DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/wisp)
-install(FILES README.md LICENSE TYPE DOC)
+install(FILES README.md CONTRIBUTING.md LICENSE TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 
 target_include_directories(wisp_header INTERFACE $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
