@@ -210,9 +210,6 @@ def routes():
         place = {"row": row["id"], "depth": span.depth, "start": span.start, "end": span.end}
         yield from keys("api/span, with switches", viewer.ask("span", **place))
     with Viewer(shutil.copy(FROZEN / "packed.wisp", ".")) as viewer:
-        for word in set(re.findall(r'"(?:api/)?([a-z_-]+)"', sources)):
-            if viewer.get(f"{viewer.parts.path}api/{word}").status != 404:
-                yield "route", [word]
         row = next(row for row in viewer.rows("spans") if row["thread"] == "main")
         span = next(item for item in viewer.items(row, 0, row["to_ns"], 16) if "load" in item.name)
         place = {"row": row["id"], "depth": span.depth, "start": span.start}
@@ -240,6 +237,10 @@ def routes():
         for name in {name[2:] for command in offers for _, name, _ in options_of(command)}:
             if "viewer does not take" not in refusal(command="path", **{name: "?"}):
                 yield "api/run option", [name]
+        # Last, since a route may have the trace opened again.
+        for word in set(re.findall(r'"(?:api/)?([a-z_-]+)"', sources)):
+            if viewer.get(f"{viewer.parts.path}api/{word}").status != 404:
+                yield "route", [word]
 
 
 def cmake():
