@@ -41,26 +41,13 @@ static void put_step(listing *list, const stretch *step)
                      THREAD_CELLS(filter->trace, wispi_track_at(filter->trace, step->track))});
 }
 
-/* The outermost span inside the holder, or else the holder, or else whatever the filter accepts. */
-static uint32_t name_at(const span_lane *lane, size_t depth)
-{
-    const open_span *stack = lane->stack.items;
-    for (size_t i = depth; i < lane->stack.count; i++)
-        if (stack[i].name != WISPI_NONE)
-            return stack[i].name;
-    for (size_t i = WISPI_MIN(depth, lane->stack.count); i--;)
-        if (stack[i].name != WISPI_NONE)
-            return stack[i].name;
-    return 0;
-}
-
 static void grow_step(listing *list, const stretch *whole, int64_t start, int64_t end)
 {
     const work_clock *clock = list->clocks.tracks + whole->track;
     int64_t ns = wispi_within(list->request->filter->range, start, end);
     if (!ns || !is_working(clock))
         return;
-    uint32_t name = name_at(&clock->open, whole->depth);
+    uint32_t name = working_name(clock, whole->depth);
     stretch *step = &list->growing;
     if (!step->work || step->name != name || step->track != whole->track) {
         put_step(list, step);

@@ -35,24 +35,43 @@ void follow_work(work_clocks *clocks, const wispi_event *event, const sighting *
     bool begins = event->kind == WISPI_BEGIN;
     if (!begins && event->kind != WISPI_END)
         return;
-    uint32_t *open = event->span->flags & WISPI_SPAN_WAIT ? &clock->waits : &clock->away;
-    if (is_work(event->span)) {
-        follow_event(&clocks->lanes, &clock->open, event);
-        if (begins)
-            innermost_span(&clock->open)->tag = clock->work;
-        if (begins && !seen->shown)
-            innermost_span(&clock->open)->name = WISPI_NONE;
-        if (!seen->shown)
-            return;
-        open = &clock->shown;
+    if (!is_work(event->span)) {
+        uint32_t *open = event->span->flags & WISPI_SPAN_WAIT ? &clock->waits : &clock->away;
+        *open = begins ? *open + 1 : *open - 1;
+        return;
     }
-    *open = begins ? *open + 1 : *open - 1;
+    const open_span *ending = begins ? NULL : innermost_span(&clock->open);
+    clock->shown.count -= ending && ending->name != WISPI_NONE;
+    follow_event(&clocks->lanes, &clock->open, event);
+    if (!begins)
+        return;
+    innermost_span(&clock->open)->tag = clock->work;
+    if (seen->shown)
+        *WISPI_PUSH(size_t, clock->shown) = clock->open.stack.count - 1;
+    else
+        innermost_span(&clock->open)->name = WISPI_NONE;
+}
+
+uint32_t working_name(const work_clock *clock, size_t depth)
+{
+    const size_t *depths = clock->shown.items;
+    size_t low = 0, high = clock->shown.count - 1;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (depths[middle] < depth)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return WISPI_AT(open_span, clock->open.stack, depths[low])->name;
 }
 
 void free_clocks(work_clocks *clocks)
 {
-    for (size_t i = 0; i < clocks->filter->trace->tracks.count; i++)
+    for (size_t i = 0; i < clocks->filter->trace->tracks.count; i++) {
         wispi_array_free(&clocks->tracks[i].open.stack);
+        wispi_array_free(&clocks->tracks[i].shown);
+    }
     free(clocks->tracks);
     free_lanes(&clocks->lanes);
 }

@@ -9,10 +9,11 @@
 typedef struct work_clock {
     int64_t since;
     uint64_t work;
-    uint32_t thread;             /* That is running it. */
-    uint32_t shown, waits, away; /* Open spans: accepted ones, waits, and runs or suspensions. */
-    span_lane open;              /* The rest. A tag is the work at its begin. */
-    uint64_t busy, waiting;      /* Of a thread, with the fibers that it ran. */
+    uint32_t thread;        /* That is running it. */
+    uint32_t waits, away;   /* Open spans: waits, and runs or suspensions. */
+    span_lane open;         /* The rest. A tag is the work at its begin. */
+    wispi_array shown;      /* size_t: the depths of those of them that the filter accepts. */
+    uint64_t busy, waiting; /* Of a thread, with the fibers that it ran. */
 } work_clock;
 
 typedef struct work_clocks {
@@ -27,11 +28,13 @@ work_clock *advance_clock(work_clocks *clocks, const wispi_event *event, const s
 /* Opens or closes the event's span, if it has one. Spans that are rejected get WISPI_NONE as a
  * name. */
 void follow_work(work_clocks *clocks, const wispi_event *event, const sighting *seen);
+/* Of the accepted spans of a working clock: the outermost from this depth, or else the last. */
+uint32_t working_name(const work_clock *clock, size_t depth);
 void free_clocks(work_clocks *clocks);
 
 static inline bool is_working(const work_clock *clock)
 {
-    return clock->shown && !clock->waits && !clock->away;
+    return clock->shown.count && !clock->waits && !clock->away;
 }
 
 static inline bool is_work(const wispi_span *span)
