@@ -92,11 +92,6 @@ static void hand_over_piece(reader *in)
     free(places);
 }
 
-static int by_amount(const void *first, const void *second)
-{
-    return COMPARE(*(const uint64_t *)first, *(const uint64_t *)second);
-}
-
 /* Lossy counting, after Manku and Motwani: a path is judged by the most that it can have had, so
  * none is ever forgotten that had more than `largest_missing`. About half of them go. */
 static void forget_small_paths(reader *in)
@@ -112,7 +107,7 @@ static void forget_small_paths(reader *in)
     }
     for (size_t i = 0; i < SAMPLE_SIZE; i++)
         sample[i] = most[1 + i * (count / SAMPLE_SIZE)];
-    qsort(sample, SAMPLE_SIZE, sizeof *sample, by_amount);
+    qsort(sample, SAMPLE_SIZE, sizeof *sample, by_number);
     tree->largest_missing = WISPI_MAX(tree->largest_missing, sample[SAMPLE_SIZE / 2]);
     for (size_t number = 1; number < count; number++)
         places[number] = most[number] > tree->largest_missing;

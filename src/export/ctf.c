@@ -90,11 +90,6 @@ static void put_for_each_process(ctf_writer *writer, ctf_kind kind)
             begin_ctf_event(&writer->stream, kind, context_of_process(writer, number));
 }
 
-static int by_key(const void *first, const void *second)
-{
-    return COMPARE(*(const uint64_t *)first, *(const uint64_t *)second);
-}
-
 /* Keys of a process and a module that it has, in order. */
 static wispi_array list_modules(const ctf_writer *writer)
 {
@@ -105,7 +100,7 @@ static wispi_array list_modules(const ctf_writer *writer)
         if (entry->taken && writer->mappings[entry->value].size)
             *WISPI_PUSH(uint64_t, keys) = wispi_key((uint32_t)(entry->key >> 32), entry->value);
     }
-    sort_items(&keys, sizeof(uint64_t), by_key);
+    sort_items(&keys, sizeof(uint64_t), by_number);
     return keys;
 }
 

@@ -52,7 +52,7 @@ wispi_string add_escaped(wispi_array *out, wispi_string name, const char *reserv
                                      (character == ' ' && (is_first || !name.size))))
             add_formatted(&escape, "\\x%02x", character);
         piece = escape.size ? wispi_built(&escape) : piece;
-        memcpy(wispi_extend(out, 1, piece.size), piece.bytes, piece.size);
+        append_items(out, 1, piece.bytes, piece.size);
     }
     return wispi_string_of((char *)out->items + before, out->count - before);
 }

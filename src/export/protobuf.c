@@ -1,10 +1,6 @@
 #include "export/protobuf.h"
 
-static void append(protobuf *out, const void *bytes, size_t size)
-{
-    if (size)
-        memcpy(wispi_extend(out, 1, size), bytes, size);
-}
+#include "base/memory.h"
 
 /* One byte was left for the size, so the contents move up to make room for the rest. */
 void pb_close_long(protobuf *out, size_t start)
@@ -26,7 +22,7 @@ void pb_fixed64(protobuf *out, unsigned field, uint64_t number)
     for (size_t i = 0; i < sizeof bytes; i++)
         bytes[i] = (unsigned char)(number >> 8 * i);
     pb_item(out, field << 3 | PB_FIXED64);
-    append(out, bytes, sizeof bytes);
+    append_items(out, 1, bytes, sizeof bytes);
 }
 
 void pb_double(protobuf *out, unsigned field, double number)
@@ -40,7 +36,7 @@ void pb_bytes(protobuf *out, unsigned field, const void *bytes, size_t size)
 {
     pb_item(out, field << 3 | PB_SIZED);
     pb_item(out, size);
-    append(out, bytes, size);
+    append_items(out, 1, bytes, size);
 }
 
 void pb_string(protobuf *out, unsigned field, wispi_string text)
@@ -50,12 +46,12 @@ void pb_string(protobuf *out, unsigned field, wispi_string text)
     while (text.size) {
         const char *at = text.bytes;
         if (wispi_take_character(&text) == WISPI_INVALID_UTF8) {
-            append(out, valid, (size_t)(at - valid));
-            append(out, "\xef\xbf\xbd", 3);
+            append_items(out, 1, valid, (size_t)(at - valid));
+            append_items(out, 1, "\xef\xbf\xbd", 3);
             valid = text.bytes;
         }
     }
-    append(out, valid, (size_t)(text.bytes - valid));
+    append_items(out, 1, valid, (size_t)(text.bytes - valid));
     pb_close(out, start);
 }
 
