@@ -60,8 +60,7 @@ static const char *why_no_blocks(const profile *built, const trace_filter *filte
 static profile build_kind(profile_kind kind, paths_request request)
 {
     const trace_filter *filter = request.filter;
-    profile built = {
-        .kind = kind, .title = titles[kind], .unit = is_of_heap(kind) ? "bytes" : "nanoseconds"};
+    profile built = {.kind = kind, .title = titles[kind]};
     bool has_heap = is_of_heap(kind) && read_heap(&built, filter, request.live_at);
     if (kind == PROFILE_SAMPLES)
         built.samples = tally_samples(filter, request.workers);

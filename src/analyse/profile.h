@@ -22,14 +22,13 @@ static inline bool is_of_heap(profile_kind kind)
 }
 
 typedef struct profile {
-    profile_kind kind;        /* Never PROFILE_USUAL. */
-    const char *title, *unit; /* The unit is "nanoseconds" or "bytes". */
-    const char *why_empty;    /* A sentence, or NULL if the tree has a path. */
-    call_tree tree;           /* Its times are in the unit. At the peak, nothing is counted. */
+    profile_kind kind; /* Never PROFILE_USUAL. */
+    const char *title;
+    const char *why_empty; /* A sentence, or NULL if the tree has a path. */
+    call_tree tree;        /* Of the heap, its times are bytes. At the peak, nothing is counted. */
 
     stack_tally samples;
-    /* Any profile of the heap has both. `live` is what leaked, or for PROFILE_PEAK was held then.
-     */
+    /* A profile of the heap has both. `live` is what leaked, or was held at the peak. */
     stack_tally allocated, live;
 } profile;
 
