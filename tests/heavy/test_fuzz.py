@@ -7,8 +7,9 @@ import sys
 from pathlib import Path
 
 import pytest
+from fuzzing import fuzz
 from graphs import random_tasks
-from harness import BUILD, run, trace, wisp
+from harness import rounds, trace, wisp
 from instrumented import Way
 from probed import of_every_kind
 from scripted import play, random_script
@@ -16,9 +17,7 @@ from test_export import AWKWARD
 from test_flows import TIED
 from test_frames import UNEVEN
 
-SECONDS = int(os.environ.get("FUZZ_SECONDS", 600 if os.environ.get("STRESS") == "1" else 15))
-ROUND = 120  # A command that refuses its input leaks, so the process is replaced now and then.
-LIMITS = "-timeout=20 -malloc_limit_mb=128 -rss_limit_mb=2048 -max_len=70000 -detect_leaks=0"
+LIMITS = "-malloc_limit_mb=128 -rss_limit_mb=2048 -max_len=70000".split()
 PREFER_QUICK_INPUTS = "-entropic_scale_per_exec_time=1"
 TIMED = "0 at a gpu 10 50;1 at b gpu 20 30;2 at c gpu 25 70;3 at a disk 0 5;4 count n 3;5 info k v"
 
@@ -59,15 +58,4 @@ def sow():
 @pytest.mark.skipif(sys.platform != "linux", reason="Apple's Clang has no libFuzzer")
 def test_no_input_harms_the_reader():
     sow()
-    for done in range(0, SECONDS, ROUND):
-        seconds, seed = min(ROUND, SECONDS - done), int(os.environ.get("FUZZ_SEED", 1)) + done
-        result = run(
-            BUILD / "sanitize/tests/fuzz_reader",
-            *f"{LIMITS} -max_total_time={seconds} -seed={seed} corpus".split(),
-            PREFER_QUICK_INPUTS,
-            env={"ASAN_OPTIONS": "detect_leaks=0:quarantine_size_mb=32"},
-            status=None,
-            timeout=seconds + 200,
-        )
-        assert result.returncode == 0, f"The input is in {Path.cwd()}\n{result.stderr[-6000:]}"
-        print(*result.stderr.splitlines()[-2:], sep="\n")
+    fuzz("reader", rounds(15, 600), 120, *LIMITS, PREFER_QUICK_INPUTS)

@@ -4,15 +4,13 @@ It runs for 4 s, 300 s with STRESS=1, or FUZZ_SECONDS. FUZZ_SEED chooses another
 
 import os
 import sys
-from pathlib import Path
 
 import pytest
-from harness import BUILD, rounds, run
+from fuzzing import fuzz
+from harness import rounds
 from test_import import FORMS, event, save, span, write
 
-SECONDS = int(os.environ.get("FUZZ_SECONDS", rounds(4, 300)))
-ROUND = 20  # A refusal leaks, so the process is replaced now and then.
-LIMITS = "-timeout=20 -malloc_limit_mb=200 -rss_limit_mb=3072 -max_len=5000 -detect_leaks=0"
+LIMITS = "-malloc_limit_mb=200 -rss_limit_mb=3072 -max_len=5000".split()
 
 
 def sow():
@@ -35,14 +33,4 @@ def sow():
 @pytest.mark.skipif(sys.platform != "linux", reason="Apple's Clang has no libFuzzer")
 def test_no_input_harms_the_importer():
     sow()
-    for done in range(0, SECONDS, ROUND):
-        seconds, seed = min(ROUND, SECONDS - done), int(os.environ.get("FUZZ_SEED", 1)) + done
-        result = run(
-            BUILD / "sanitize/tests/fuzz_importer",
-            *f"{LIMITS} -max_total_time={seconds} -seed={seed} corpus".split(),
-            env={"ASAN_OPTIONS": "detect_leaks=0:quarantine_size_mb=32", "TMPDIR": "."},
-            status=None,
-            timeout=seconds + 200,
-        )
-        assert result.returncode == 0, f"The input is in {Path.cwd()}\n{result.stderr[-6000:]}"
-        print(*result.stderr.splitlines()[-2:], sep="\n")
+    fuzz("importer", rounds(4, 300), 20, *LIMITS, TMPDIR=".")

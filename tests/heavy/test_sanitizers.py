@@ -1,9 +1,7 @@
 """A program that is built with a sanitizer gets no report from the recorder."""
 
-import os
-
 import pytest
-from harness import BUILD, ROOT, run
+from harness import BUILD, ROOT, rounds, run
 
 RUNS = [
     ("spans", "kinds", "trace.json"),
@@ -27,7 +25,7 @@ RUNS = [
     ("fiber_storm", "interrupted 5000", "trace.json"),
     ("hooked", "together=5000 deep=300", "trace.wisp"),
 ]
-LAPS = 200_000 if os.environ.get("STRESS") == "1" else 10_000
+LAPS = rounds(10_000, 200_000)
 RING_RUNS = [
     ("faults", f"together={LAPS} threads=100 deep=300 name=5000 together={LAPS}", "trace.wisp"),
     ("faults", f"frames={LAPS}", "trace.json"),
