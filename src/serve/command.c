@@ -74,7 +74,7 @@ static wispi_array words_of(const api_call *call, const char *command)
 {
     const char *function = find_parameter(call, "function");
     wispi_array words = {0};
-    *WISPI_PUSH(char *, words) = format_text("%s", command);
+    *WISPI_PUSH(char *, words) = copy_text(command);
     for (const parameter *given = call->parameters;
          given < call->parameters + call->parameter_count; given++)
         if (is_option(given->name))
@@ -82,7 +82,7 @@ static wispi_array words_of(const api_call *call, const char *command)
                 format_text("--%s%s%s", given->name, *given->value ? "=" : "", given->value);
     *WISPI_PUSH(char *, words) = format_text("--");
     if (function)
-        *WISPI_PUSH(char *, words) = format_text("%s", function);
+        *WISPI_PUSH(char *, words) = copy_text(function);
     *WISPI_PUSH(char *, words) = NULL;
     return words;
 }

@@ -40,12 +40,6 @@ static const char *kind_of_track(const wispi_trace *trace, const wispi_track_inf
                                                                                      : "custom";
 }
 
-static int in_track_order(const void *first, const void *second)
-{
-    return compare_tracks(*(const wispi_track_info *const *)first,
-                          *(const wispi_track_info *const *)second);
-}
-
 static void put_tracks(const api_call *call)
 {
     static const column columns[] = {
@@ -54,7 +48,7 @@ static void put_tracks(const api_call *call)
     wispi_array tracks = {0};
     EACH (wispi_track_info, track, trace->tracks)
         *WISPI_PUSH(const wispi_track_info *, tracks) = track;
-    sort_items(&tracks, sizeof(const wispi_track_info *), in_track_order);
+    sort_tracks(&tracks);
     begin_table(call->out, "tracks", columns, WISPI_COUNT(columns));
     EACH (const wispi_track_info *, each, tracks) {
         const wispi_track_info *track = *each;

@@ -138,7 +138,7 @@ static int send_answer(struct mg_connection *connection, const route *to)
     viewed_trace *viewed = use_trace(settings->session);
     if (!viewed)
         return send_error(connection, BUSY, "the trace is being indexed");
-    char *query = format_text("%s", given ? given : "");
+    char *query = copy_text(given ? given : "");
     parameter parameters[MOST_PARAMETERS];
     output out = {.format = AS_JSON, .memory = &(wispi_array){0}, .memory_limit = LARGEST_ANSWER};
     routed_call routed = {.to = to,
