@@ -240,7 +240,7 @@ def test_what_is_skipped_is_counted_and_named_even_after_packing():
     entries += [event("s", 0, "y", id=2), event("f", 1, "y", id=2, pid=2), event("b", 1)]
     path = save(entries, samples=[{"ts": 1}], systemTraceEvents="text")
     expected = {
-        "count": 3,
+        "samples": 3,
         "object events": 1,
         "memory dumps": 1,
         "async steps": 1,

@@ -1,3 +1,4 @@
+#include "base/memory.h" /* So that the file is never empty. */
 
 #if HAVE_LIBDW
 
