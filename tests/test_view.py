@@ -6,6 +6,7 @@ import socket
 import subprocess
 import time
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
 from harness import BUILD, lossy_json, program, run, wisp, wisp_json
@@ -61,19 +62,18 @@ def test_a_busy_port_and_a_bad_file_are_named():
     assert "65535" in wisp("view", "--port", 70000, status=2).stderr
 
 
-def test_the_browser_gets_the_address():
+def test_the_browser_gets_an_address_that_leads_to_the_page_once():
     play("0 mark a")
     Path("browser").write_text('#!/bin/sh\necho "$1" > opening && mv opening opened\n')
     os.chmod("browser", 0o755)
-    environment = {**os.environ, "BROWSER": "./browser"}
-    with subprocess.Popen(
-        [BUILD / "wisp", "view"], env=environment, stdout=subprocess.PIPE
-    ) as view:
-        address = view.stdout.readline()
-        for _ in range(3000):
-            time.sleep(0 if Path("opened").exists() else 0.01)
-        view.kill()
-    assert Path("opened").read_bytes() == address
+    with Viewer(opens=True, env={**os.environ, "BROWSER": "./browser"}) as viewer:
+        viewer.wait_until(lambda _: Path("opened").exists())
+        given = urlsplit(Path("opened").read_text().strip())
+        assert given.netloc == viewer.parts.netloc and given.path != viewer.parts.path
+        assert viewer.get(given.path, Host="example.test").status == 403
+        first = viewer.get(given.path)
+        assert first.status == 303 and first.getheader("Location") == viewer.parts.path
+        assert [viewer.get(given.path + rest).status for rest in ("", "api/trace")] == [403, 403]
 
 
 def test_each_kind_of_row(viewer):

@@ -13,8 +13,8 @@ Item = namedtuple("Item", "start end depth name flags value")
 
 
 class Viewer:
-    def __init__(self, *arguments, **options):
-        command = [WISP, "view", "--no-open", "--port", "0", *map(str, arguments)]
+    def __init__(self, *arguments, opens=False, **options):
+        command = [WISP, "view", *["--no-open"] * (not opens), "--port", "0", *map(str, arguments)]
         self.process = subprocess.Popen(
             command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options
         )

@@ -37,12 +37,13 @@ static int run(invocation *call)
     session.context = call;
     call->elf = call->values[ELF];
     open_files(call, &trace);
-    const char *address = start_server(&settings, (uint16_t)port);
-    puts(address);
+    view_addresses addresses = start_server(&settings, (uint16_t)port);
+    puts(addresses.page);
     fflush(stdout);
     if (!call->values[NO_OPEN])
-        say(open_in_browser(address) ? "Ctrl-C ends the viewer"
-                                     : "open that address in a browser; Ctrl-C ends the viewer");
+        say(open_in_browser(addresses.once)
+                ? "Ctrl-C ends the viewer"
+                : "open that address in a browser; Ctrl-C ends the viewer");
     keep_session(&session, &trace);
 }
 

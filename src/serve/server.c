@@ -9,9 +9,11 @@
 #include <civetweb.h>
 #include <stdlib.h>
 
-enum { TOKEN_BYTES = 16, MOST_PARAMETERS = 32, LARGEST_ANSWER = 64 << 20, ANSWER_STACK = 8 << 20 };
+enum { TOKEN_BYTES = 16, TOKEN_SIZE = 2 * TOKEN_BYTES + sizeof "//" };
+enum { MOST_PARAMETERS = 32, LARGEST_ANSWER = 64 << 20, ANSWER_STACK = 8 << 20 };
 enum {
     OK = 200,
+    SEE_OTHER = 303,
     BAD_REQUEST = 400,
     FORBIDDEN = 403,
     NOT_FOUND = 404,
@@ -20,7 +22,9 @@ enum {
 };
 
 static const view_settings *settings;
-static char prefix[2 * TOKEN_BYTES + 3]; /* Of every path: the token between slashes. */
+/* Tokens between slashes: that of every path, and one that leads to it once. */
+static char prefix[TOKEN_SIZE], ticket[TOKEN_SIZE];
+static uint32_t is_ticket_used;
 
 static int send_bytes(struct mg_connection *connection, int status, const char *type,
                       const void *bytes, size_t size)
@@ -171,11 +175,11 @@ static bool is_our_host(const char *host)
 }
 
 /* It takes as long however much of the token is right. */
-static bool has_token(const char *path)
+static bool has_token(const char *path, const char *token)
 {
-    unsigned differences = strlen(path) < strlen(prefix);
-    for (size_t i = 0, size = differences ? 0 : strlen(prefix); i < size; i++)
-        differences |= (unsigned char)(path[i] ^ prefix[i]);
+    unsigned differences = !path || strlen(path) < strlen(token);
+    for (size_t i = 0, size = differences ? 0 : strlen(token); i < size; i++)
+        differences |= (unsigned char)(path[i] ^ token[i]);
     return !differences;
 }
 
@@ -185,7 +189,11 @@ static int handle(struct mg_connection *connection)
     if (!is_our_host(mg_get_header(connection, "Host")))
         return send_error(connection, FORBIDDEN,
                           "the viewer answers only to 127.0.0.1 and localhost");
-    if (!request->local_uri || !has_token(request->local_uri))
+    if (has_token(request->local_uri, ticket) && !WISPI_SWAP(&is_ticket_used, 1u)) {
+        mg_send_http_redirect(connection, prefix, SEE_OTHER);
+        return SEE_OTHER;
+    }
+    if (!has_token(request->local_uri, prefix))
         return send_error(connection, FORBIDDEN, "use the whole address that `wisp view` printed");
     if (strcmp(request->request_method, "GET") != 0 && strcmp(request->request_method, "HEAD") != 0)
         return send_error(connection, BAD_METHOD, "the viewer takes only GET");
@@ -215,10 +223,10 @@ static int note_complaint(const struct mg_connection *connection, const char *me
     return 1;
 }
 
-static void choose_token(void)
+static void choose_token(char token[TOKEN_SIZE])
 {
     unsigned char secret[TOKEN_BYTES];
-    wispi_builder text = wispi_build(prefix, sizeof prefix);
+    wispi_builder text = wispi_build(token, TOKEN_SIZE);
     if (!fill_with_secret(secret, sizeof secret))
         fail("the system gives no random numbers for the address");
     wispi_add(&text, "/");
@@ -227,9 +235,9 @@ static void choose_token(void)
     wispi_add(&text, "/");
 }
 
-const char *start_server(const view_settings *given, uint16_t port)
+view_addresses start_server(const view_settings *given, uint16_t port)
 {
-    static char address[128];
+    view_addresses addresses;
     char ports[32];
     const char *options[] = {"listening_ports",
                              ports,
@@ -247,20 +255,22 @@ const char *start_server(const view_settings *given, uint16_t port)
     struct mg_callbacks callbacks = {.begin_request = handle, .log_message = note_complaint};
     struct mg_server_port bound;
     settings = given;
-    choose_token();
+    choose_token(prefix);
+    choose_token(ticket);
     snprintf(ports, sizeof ports, "127.0.0.1:%u", port);
     mg_init_library(0);
     struct mg_context *server = mg_start(&callbacks, NULL, options);
     if (!server || mg_get_server_ports(server, 1, &bound) != 1)
         fail("%s; choose another --port", *complaint ? complaint : "cannot listen");
     WISPI_STORE(&has_started, true);
-    snprintf(address, sizeof address, "http://127.0.0.1:%d%s", bound.port, prefix);
-    return address;
+    snprintf(addresses.page, sizeof addresses.page, "http://127.0.0.1:%d%s", bound.port, prefix);
+    snprintf(addresses.once, sizeof addresses.once, "http://127.0.0.1:%d%s", bound.port, ticket);
+    return addresses;
 }
 
 #else
 
-const char *start_server(const view_settings *settings, uint16_t port)
+view_addresses start_server(const view_settings *settings, uint16_t port)
 {
     (void)settings, (void)port;
     fail("this wisp was built without civetweb, which `wisp view` needs; `wisp export` writes for "

@@ -13,7 +13,12 @@ typedef struct web_file {
 
 extern const web_file web_files[];
 
-/* Port 0 is any free one. Gives the page's address, or fails. The settings must last for good. */
-const char *start_server(const view_settings *settings, uint16_t port);
+typedef struct view_addresses {
+    char page[80];
+    char once[80]; /* Leads to the page one time: other users can read a browser's command line. */
+} view_addresses;
+
+/* Port 0 is any free one. It may fail. The settings must last for good. */
+view_addresses start_server(const view_settings *settings, uint16_t port);
 
 #endif
