@@ -1,5 +1,6 @@
 """Bad files and bad usage get a message that names the cause."""
 
+import gzip
 import json
 import os
 from pathlib import Path
@@ -22,6 +23,7 @@ READERS = [["report"], ["events"], ["info"], ["export", "-o", "out.json"]]
         (lambda path: path.write_text('{"events": []}'), "not a trace"),
         (lambda path: path.write_bytes(bytes(9000)), "not a Wisp trace"),
         (lambda path: path.write_bytes(spec.write_file([], version=2)), "version 2"),
+        (lambda path: path.write_bytes(gzip.compress(spec.write_file([]))), "gunzip"),
         (lambda path: path.write_bytes(spec.write_file([])[:100]), "cut short"),
         (lambda path: path.write_bytes(spec.write_file([]).replace(b"\r\n", b"\n")), "as text"),
     ],
@@ -56,6 +58,14 @@ def test_an_unreadable_file_gets_one_line(make, cause):
         ("report --from 999999999999h", "--from"),
         ("events --arg =1", "KEY"),
         ("events --arg n>big", "numbers"),
+        ("events --arg n=>1", ">="),
+        ("events --from 2e-2s", "exponent"),
+        ("callers trace.wisp", "wisp callers main trace.wisp"),
+        ("ctl categories -io", "put -- before"),
+        ("export trace.wisp out.json", "after -o"),
+        ("record -o x.pftrace true", "perfetto export"),
+        ("record -o x.json.gz true", "chrome export"),
+        ("pack -o x.json", "chrome export"),
         ("export", "--to"),
         ("export --to pdf", "chrome"),
         ("export --json", "--json"),
@@ -70,6 +80,17 @@ def test_bad_usage_gets_one_line(arguments, cause):
     play("0 wait")
     assert cause in refusal(*arguments.split())
     assert os.listdir() == ["trace.wisp"]
+
+
+def test_one_recording_is_not_counted_twice_unawares():
+    os.mkdir("runs")
+    for _ in range(2):
+        play("0 begin a; 1 end", "runs/r.wisp")
+    assert sorted(os.listdir("runs")) == ["r.wisp", "r.wisp.old"] and counts("runs") == {"a": 1}
+    assert counts("runs/r.wisp", "runs/r.wisp.old") == {"a": 2}
+    wisp("pack", "runs/r.wisp")
+    for operands in ["runs"], ["runs/r.wisp", "./runs/r.wisp"]:
+        assert "counts twice" in wisp("report", *operands).stderr
 
 
 def test_help_needs_no_trace():

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 import spec_reader as spec
-from harness import csv_rows, on_terminal, pick, spans, wisp, wisp_json
+from harness import csv_rows, on_terminal, pick, program, spans, wisp, wisp_json
 from probed import Trace
 from scripted import in_turn, play, random_script, word
 
@@ -193,6 +193,16 @@ def test_lost_events_make_the_gate_unsure():
     assert "gate is unsure" in wisp("diff", "cut", "cut", "--fail-above=1", "--json").stderr
 
 
+@pytest.mark.parametrize("how, status", [("kill", 137), ("3", 3)])
+def test_a_run_that_failed_passes_no_gate(how, status):
+    wisp("record", "-o", "good", program("tool_plain"), "a")
+    wisp("record", "-o", "bad", program("tool_plain"), "a", how, status=status)
+    gate = "--gate=counts", "--fail-above=0"
+    assert "crashed or failed" in wisp("diff", "good", "bad", *gate, status=2).stderr
+    assert "0 old and 1 new runs" in wisp("diff", "good", "bad", "--json").stderr
+    assert "1 old and 1 new runs" in wisp("diff", "bad", "bad", *gate, "--json").stderr
+
+
 def test_names_stay_text_in_markdown():
     shown = {
         b"a|b": r"`a\|b`",
@@ -220,6 +230,9 @@ def test_names_stay_text_in_markdown():
         ("a a --fail-above 1 --gate speed", "choose among"),
         ("a a --fail-above 1 --gate allocations", "needs a heap"),
         ("a b --fail-above 1", "no name in common"),
+        ("a b --fail-above 1 --gate counts", "no name in common"),
+        ("a a --fail-above 1 --name typo", "nothing to judge"),
+        ("a a --fail-above 1 --gate counts --thread typo", "nothing to judge"),
         ("a a --markdown --json", "choose one"),
         ("a a --samples", "no samples"),
     ],

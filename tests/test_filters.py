@@ -97,3 +97,13 @@ def test_marks_and_counters_are_filtered_too():
 def test_an_empty_result_is_explained():
     assert "No span matches" in wisp("report", "--name", "nothing").stdout
     assert "No event" in wisp("events", "--name", "nothing").stdout
+
+
+@pytest.mark.parametrize("pattern", ["burn", "app::burn", "bu*", "burn<int>", "app::burn<int>(int)"])
+def test_a_function_is_named_as_for_callers(pattern):
+    play("0 begin app::burn<int>(int); 1 end; 1 text app::burn<int>(int); 2 end; 2 begin heartburn")
+    assert report("--name", pattern, keys=("name", "count")) == [("app::burn<int>(int)", 2)]
+
+
+def test_a_list_of_names_gets_a_hint():
+    assert "repeat --name" in wisp("report", "--name", "load,query").stdout

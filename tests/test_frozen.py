@@ -5,6 +5,7 @@ import hashlib
 import json
 import re
 import shlex
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -108,6 +109,15 @@ def test_the_second_reader_finds_as_many_events(name):
     events = [e for c in found if c.kind == spec.THREAD for e in spec.raw_events(c.events)]
     counted = sum(kind < spec.DEPTH or spec.OVERHEAD < kind < spec.ON_FIBER for kind, *_ in events)
     assert counted == load(name)["answers"]["info"]["events"] > 0
+
+
+@pytest.mark.parametrize("name", ["full", "ring", "snapshot"])
+def test_the_tree_of_a_trace_with_losses_adds_up_to_its_report(name):
+    path, own = shlex.quote(str(FROZEN / f"{name}.wisp")), Counter()
+    for row in ask(f"tree {path}")["tree"]:
+        own[row["name"]] += row["self_ns"] * (row["category"] != "fiber")
+    rows = ask(f"report {path}")["spans"]
+    assert own == Counter({row["name"]: row["self_ns"] for row in rows})
 
 
 def test_an_answer_may_only_grow():

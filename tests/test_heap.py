@@ -158,6 +158,32 @@ def test_leaks_are_unsure_after_a_kill():
     assert "was killed" in result.stderr and json.loads(result.stdout)["leaked_bytes"] == 66
 
 
+def test_leaks_are_unsure_after_a_stop():
+    record(scenes(), "stopped")
+    assert "stopped recording" in wisp("heap", "--json").stderr
+
+
+def test_a_heap_that_was_paused_throughout_passes_no_gate():
+    assert "never resumed" in wisp("record", "--heap", "--paused", example("leak")).stderr
+    assert "never resumed" in wisp("heap", "--fail-on-leak", status=2).stderr
+
+
+@pytest.mark.parametrize("option", ["--within", "--thread", "--name", "--category", "--arg", "--from"])
+def test_a_filter_that_names_nothing_passes_no_gate(option):
+    record(scenes(), "spans")
+    assert heap(option, "9h")["allocations"] == 0
+    diff = "diff trace.wisp trace.wisp --gate allocations --fail-above 0"
+    for gate in "heap --fail-on-leak", diff:
+        assert option in wisp(*gate.split(), option, "9h", status=2).stderr
+
+
+def test_a_span_that_allocates_nothing_passes_the_gates():
+    record(scenes(), "thrifty")
+    wisp("heap", "--fail-on-leak", status=1)
+    wisp("heap", "--fail-on-leak", "--within", "thrifty")
+    wisp("diff", *["trace.wisp"] * 2, "--gate=allocations", "--fail-above=0", "--within=thrifty")
+
+
 def test_leaks_are_unsure_in_a_ring():
     wisp("record", "--heap", "--ring", "512K", example("churn_threads"))
     assert "unsure" in wisp("heap", "--json").stderr

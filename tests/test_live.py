@@ -83,6 +83,7 @@ def test_ctl(ring):
             ("pause", True, "*", False),
             ("trace.wisp resume", False, "*", True),
             ("categories io", False, "io", False),
+            ("categories db trace.wisp", False, "db", False),
             ("--categories *,-io", False, "*,-io", True),
         ]:
             (state,) = wisp_json("ctl", *words.split())["recordings"]

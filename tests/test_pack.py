@@ -118,3 +118,13 @@ def test_only_sources_under_the_allowed_folders_are_taken():
     wisp("pack", "--source-dir", "cod", "--source-dir", "moved", "--plain", "-o", "copy.wisp")
     assert b"WISP_SCOPE" in Path("copy.wisp").read_bytes()
     assert wisp_json("report", "copy.wisp") == wisp_json("report")
+
+
+def test_an_earlier_trace_is_kept():
+    play("0 begin early; 10 end; 1000 begin late; 1010 end")
+    wisp("pack", "-o", "copy.wisp")
+    whole = Path("copy.wisp").read_bytes()
+    wisp("pack", "--from", "500ns", "-o", "copy.wisp")
+    assert Path("copy.wisp.old").read_bytes() == whole != Path("copy.wisp").read_bytes()
+    assert "another name" in wisp("pack", "copy.wisp.old", "-o", "copy.wisp", status=2).stderr
+    assert Path("copy.wisp.old").read_bytes() == whole

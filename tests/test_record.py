@@ -94,6 +94,15 @@ def test_a_program_without_wisp_is_explained():
     assert counts() == {}
 
 
+@pytest.mark.parametrize("options", [[], ["--ring", "1M"]])
+def test_runs_that_record_nothing_do_not_push_out_the_last_real_trace(options):
+    wisp("record", PLAIN, "first")
+    for command in ["true"], ["true"], [PLAIN, "second"]:
+        wisp("record", *options, *command)
+        assert "first" in counts("trace.wisp.old")
+    assert "second" in counts()
+
+
 def test_a_process_tree_gives_one_file():
     os.mkdir("sub")
     wisp("record", "-o", "50%%.wisp", "sh", "-c", 'cd sub; "$0" a & "$0" b; wait; "$0" a', PLAIN)
@@ -140,3 +149,12 @@ def test_a_file_that_is_no_trace_is_not_displaced():
     shutil.copy(PLAIN, "app")
     wisp("record", "-o", "app", "./app", status=2)
     assert os.listdir() == ["app"] and Path("app").read_bytes() == PLAIN.read_bytes()
+
+
+def test_only_an_earlier_export_is_displaced_by_json():
+    Path("package.json").write_text("{}")
+    assert "not a trace" in wisp("record", "-o", "package.json", PLAIN, status=2).stderr
+    assert os.listdir() == ["package.json"]
+    for name in "first", "second":
+        wisp("record", "-o", "x.json", PLAIN, name)
+    assert "first" in counts("x.json.old") and "second" in counts("x.json")

@@ -4,6 +4,7 @@
 #include "base/terminal.h"
 #include "base/units.h"
 #include "format/settings.h"
+#include "trace/open.h"
 
 cell string_cell(const wispi_trace *trace, uint32_t string)
 {
@@ -125,6 +126,9 @@ void put_naming_advice(output *out, wispi_string function)
 
 const char *why_no_spans(const trace_filter *filter)
 {
+    EACH (const char *, pattern, filter->names)
+        if (strchr(*pattern, ','))
+            return "No span matches the filters. For several names, repeat --name.";
     return is_filtering(filter) ? "No span matches the filters." : "The trace has no spans.";
 }
 
@@ -157,8 +161,11 @@ void put_losses(output *out, const wispi_trace *trace)
             wispi_add(&sentence, " events, in a damaged file.");
         else if (losses.by_design)
             wispi_add(&sentence, " events, which this ring or snapshot no longer holds.");
+        else if (file_of(trace->sources.items)->json_size)
+            wispi_add(&sentence, " events, before this JSON was written.");
         else
-            wispi_add(&sentence, " events, for want of room on disk, in a buffer or on the stack.");
+            wispi_add(&sentence, " events, for want of room under the size limit, on disk, in a "
+                                 "buffer or on the stack.");
     } else if (losses.damage) {
         wispi_add(&sentence, "Lost: an unknown number of events, in a damaged file.");
     }

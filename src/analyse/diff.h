@@ -55,6 +55,8 @@ typedef struct regression {
 
 typedef struct diff_runs {
     size_t count, with_heap;
+    size_t failed;            /* The program was killed, or its exit status was not zero. */
+    const char *empty_option; /* As option_without_subject gives it, if for every run. */
     uint64_t lost, samples, sampled_ns;
     bool is_damaged;
     double stray_ns; /* By how much calls took longer than their names' medians, in all. */

@@ -90,14 +90,8 @@ static bool is_timed(const diff_row *row, double floor_ns)
 static void gate_time(run_diff *both)
 {
     double whole = 0;
-    bool has_old = false, has_shared = false;
-    EACH (diff_row, row, both->times.rows) {
+    EACH (diff_row, row, both->times.rows)
         whole += mean_on(row, OLD_SIDE, MEASURE_SELF);
-        has_old |= row->sides[OLD_SIDE].is_present;
-        has_shared |= is_on_both_sides(row);
-    }
-    if (has_old && !has_shared)
-        fail("the two sides have no name in common, so the gate has no time to compare");
     double floor_ns = WISPI_MAX(whole * both->min_share, (double)both->min_ns);
     EACH (diff_row, row, both->times.rows)
         both->timed_rows += is_timed(row, floor_ns);
@@ -121,12 +115,42 @@ static void gate_exact(run_diff *both, diff_table *table, diff_measure count, di
     }
 }
 
-void apply_gates(run_diff *both)
+static void insist_on_shared_names(const run_diff *both)
 {
+    bool has_old = false, has_shared = false;
+    EACH (diff_row, row, both->times.rows) {
+        has_old |= row->sides[OLD_SIDE].is_present;
+        has_shared |= is_on_both_sides(row);
+    }
+    if (!both->times.rows.count)
+        fail("neither side has a span or a sample that passes the filters, so the gate has nothing "
+             "to judge%s",
+             compares_heaps(both) ? "; --gate allocations judges the heap" : "");
+    if (has_old && !has_shared)
+        fail("the two sides have no name in common, so the gate has nothing to compare");
+}
+
+/* A gate that passes must have judged something, and a run that stops early does less. */
+static void insist_on_evidence(const run_diff *both)
+{
+    const diff_runs *before = both->runs + OLD_SIDE, *after = both->runs + NEW_SIDE;
+    if (after->failed && !before->failed)
+        fail("a new run crashed or failed, and no old one did, so the gate cannot compare them; "
+             "`wisp info` tells how it ended");
     if (both->gates & GATE_COUNTS && both->subject == COMPARE_SAMPLES)
         fail("--gate counts needs spans, but samples are being compared");
     if (both->gates & GATE_ALLOCATIONS && !compares_heaps(both))
         fail("--gate allocations needs a heap in every run; `wisp record --heap` records one");
+    if (before->empty_option && after->empty_option)
+        fail("%s, so the gate has nothing to judge", after->empty_option);
+    if (both->gates & (GATE_TIME | GATE_COUNTS))
+        insist_on_shared_names(both);
+}
+
+void apply_gates(run_diff *both)
+{
+    if (both->gates)
+        insist_on_evidence(both);
     if (both->gates & GATE_TIME)
         gate_time(both);
     if (both->gates & GATE_COUNTS)

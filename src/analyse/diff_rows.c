@@ -194,6 +194,11 @@ static void put_runs(output *out, const run_diff *both)
         put_sentence(out, true, wispi_built(&text));
     }
     text = wispi_build(bytes, sizeof bytes);
+    add_formatted(&text, "The program was killed or failed in %zu old and %zu new runs.",
+                  before->failed, after->failed);
+    if (before->failed || after->failed)
+        put_sentence(out, true, wispi_built(&text));
+    text = wispi_build(bytes, sizeof bytes);
     add_formatted(&text, "Amounts are the means of %zu old and %zu new runs.", before->count,
                   after->count);
     if (before->count + after->count > 2)

@@ -111,7 +111,11 @@ static void add_heap(run_diff *both, diff_side side, const trace_filter *filter)
     heap_tallies found;
     tally_heap(&found, &request);
     progress_end();
-    both->runs[side].with_heap += found.blocks.origins.count || has_heap_probe(trace);
+    diff_runs *runs = both->runs + side;
+    runs->with_heap += found.blocks.origins.count || has_heap_probe(trace);
+    if (both->gates & GATE_ALLOCATIONS && (!runs->count || runs->empty_option))
+        runs->empty_option =
+            both->heap.rows.count || found.tallies.count ? NULL : option_without_subject(filter);
     EACH (heap_tally, tally, found.tallies) {
         const block_origin *origin = origin_at(&found.blocks, tally->origin);
         uint32_t site = origin->stack ? own_frame(trace, origin->stack) : origin->site;
@@ -171,6 +175,8 @@ void add_run(run_diff *both, diff_side side, const trace_filter *filter, const c
     wispi_losses losses = wispi_count_losses(trace);
     runs->lost += losses.events;
     runs->is_damaged |= losses.damage;
+    EACH (wispi_source, source, trace->sources)
+        runs->failed += source->has_result && (source->result_signal || source->result_status);
     runs->count++;
     end_run(&both->times, side, runs->count);
     end_run(&both->heap, side, runs->count);

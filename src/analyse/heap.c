@@ -2,6 +2,7 @@
 
 #include "analyse/common.h"
 #include "analyse/heap_rows.h"
+#include "analyse/stack_tally.h"
 #include "base/memory.h"
 #include "base/message.h"
 #include "base/progress.h"
@@ -52,16 +53,17 @@ static void insist_on_heap(const heap_tallies *found)
     char bytes[LONGEST_SENTENCE];
     wispi_builder text = wispi_build(bytes, sizeof bytes);
     bool is_probed = has_heap_probe(trace);
-    if (!found->blocks.origins.count && !is_probed) {
-        EACH (wispi_fact, fact, trace->facts)
-            if (tells_of_no_heap(trace, fact) && !text.size)
-                add_string(&text, trace, fact->text, LONGEST_SENTENCE);
+    EACH (wispi_fact, fact, trace->facts)
+        if (tells_of_no_heap(trace, fact) && !text.size)
+            add_string(&text, trace, fact->text, LONGEST_SENTENCE);
+    if (!found->blocks.origins.count && text.size && is_probed)
+        fail("no heap was recorded: %s", bytes);
+    if (!found->blocks.origins.count && !is_probed)
         fail("no heap was recorded: %s; to record a program's own allocator, use WISP_ALLOC and "
              "WISP_FREE",
              text.size ? bytes
                        : "run `wisp record --heap PROGRAM`, which needs a program that is not "
                          "statically linked");
-    }
     if (!pool ||
         (is_probed && wispi_matches(wispi_c_string(pool), wispi_c_string("malloc"), false)))
         return;
@@ -77,13 +79,12 @@ static const char *doubt_of(const wispi_trace *trace, uint32_t number)
     const wispi_process_info *process = wispi_process_at(trace, number);
     const wispi_source *source = wispi_source_of(trace, number);
     bool has_result = source->has_result && source->result_pid == process->pid;
-    if (process->state == WISPI_PROCESS_EXITED)
-        return NULL;
-    if (has_result && source->result_signal)
+    if (process->state != WISPI_PROCESS_EXITED && has_result && source->result_signal)
         return "was killed";
-    if (process->state)
-        return "stopped recording before it ended";
-    if (has_result)
+    for (size_t i = 0; i < process->end_count; i++)
+        if (WISPI_AT(wispi_process_end, trace->process_ends, process->first_end + i)->stopped)
+            return "stopped recording before it ended";
+    if (process->state || has_result)
         return NULL;
     if (source->is_live || source->header.taken_ns || wispi_is_board(source))
         return "was still running";
@@ -206,6 +207,14 @@ static heap_sums put_totals(output *out, const heap_tallies *found)
     return all.sums;
 }
 
+static bool has_chosen_blocks(const heap_tallies *found)
+{
+    EACH (heap_state, heap, found->heaps)
+        if (heap->is_wanted && heap->sums.allocated.blocks)
+            return true;
+    return false;
+}
+
 uint64_t show_heap(output *out, const heap_request *request)
 {
     const wispi_trace *trace = request->filter->trace;
@@ -214,6 +223,11 @@ uint64_t show_heap(output *out, const heap_request *request)
     progress_end();
     warn_of_damage(trace);
     insist_on_heap(&found);
+    const char *fault = request->is_gate && !has_chosen_blocks(&found)
+                            ? option_without_subject(request->filter)
+                            : NULL;
+    if (fault)
+        fail("%s, so --fail-on-leak has nothing to judge", fault);
     put_losses(out, trace);
     put_doubts(out, &found);
     heap_sums sums = put_totals(out, &found);

@@ -19,11 +19,13 @@ static inline uint64_t path_key(uint32_t parent, uint32_t track, uint32_t name)
     return wispi_key(parent ? parent : NO_PARENT + track, name);
 }
 
-/* Hidden waits take their own time with them, or it would look like work. Their spans stay. */
+/* Hidden waits and lost stretches take their time with them, or it would look like the span's own
+ * work. The spans inside a hidden wait stay. */
 static inline int64_t time_of_span(const trace_filter *filter, const wispi_event *end)
 {
-    return wispi_within(filter->range, end->span->start, end->time) -
-           (filter->hides_waits ? end->span->idle : 0);
+    int64_t ns = wispi_within(filter->range, end->span->start, end->time) - end->span->unseen -
+                 (filter->hides_waits ? end->span->idle : 0);
+    return WISPI_MAX(ns, 0);
 }
 
 static inline int64_t overhead_of_span(const wispi_span *span, int64_t ns)

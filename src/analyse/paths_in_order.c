@@ -194,7 +194,7 @@ static void begin_span(reader *in, lane_state *lane, const wispi_event *begin)
 static void end_span(reader *in, lane_state *lane, const wispi_event *end)
 {
     call_path *path = path_at(&in->whole->tree, lane->innermost);
-    int64_t ns = WISPI_MAX(time_of_span(in->whole->request->filter, end), 0);
+    int64_t ns = time_of_span(in->whole->request->filter, end);
     uint64_t self = (uint64_t)ns - WISPI_MIN(lane->self_sum - end->span->tag, (uint64_t)ns);
     lane->self_sum += self;
     path->times.total += self;

@@ -178,8 +178,7 @@ static void put_footnotes(output *out, const report_request *request, const tota
     } else if (!sums->rows.count && request->by == BY_ARG) {
         add_formatted(&text, "No span has an argument \"%s\".", request->arg_key);
     } else if (!sums->rows.count) {
-        wispi_add(&text, is_filtering(request->filter) ? "No span matches the filters."
-                                                       : "The trace has no spans.");
+        wispi_add(&text, why_no_spans(request->filter));
     }
     if (text.size)
         put_sentence(out, false, wispi_built(&text));

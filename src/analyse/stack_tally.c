@@ -1,6 +1,7 @@
 #include "analyse/stack_tally.h"
 
 #include "base/memory.h"
+#include "trace/ordered.h"
 #include "trace/stacks.h"
 
 #include <stdlib.h>
@@ -107,4 +108,38 @@ totals add_up_frames(const trace_filter *filter, const stack_tally *tally, group
     wispi_map_free(&adder.numbers);
     free(adder.groups);
     return adder.sums;
+}
+
+static bool note_span(void *is_found, const wispi_event *event)
+{
+    return !(*(bool *)is_found = event->kind == WISPI_BEGIN);
+}
+
+static bool has_surrounding_span(const trace_filter *filter)
+{
+    trace_filter spans = filter_of_surroundings(filter);
+    bool is_found = false;
+    visit_in_order(&spans, NULL, note_span, &is_found);
+    free(spans.verdicts);
+    return is_found;
+}
+
+const char *option_without_subject(const trace_filter *filter)
+{
+    const wispi_trace *trace = filter->trace;
+    bool has_track = !filter->threads.count, has_frame = accepts_every_frame(filter);
+    EACH (wispi_track_info, track, trace->tracks)
+        has_track |= !track->hidden;
+    for (uint32_t site = 1; site < trace->sites.ends.count && !has_frame; site++)
+        has_frame = accepts_frame(filter, site);
+    if (!has_track)
+        return "--thread matches no thread";
+    if (filter->range.from > trace->end)
+        return "--from is later than the end of the trace";
+    if (!has_frame)
+        return filter->names.count ? "--name matches no function that allocates"
+                                   : "--category matches no module that allocates";
+    if ((filter->within.count || filter->tests.count) && !has_surrounding_span(filter))
+        return filter->within.count ? "--within matches no span" : "--arg matches no span";
+    return NULL;
 }

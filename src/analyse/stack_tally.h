@@ -48,6 +48,10 @@ static inline bool stands_on_pool(const trace_filter *filter, const weighted_sta
            !(wispi_site_at(filter->trace, entry->pool)->flags & WISPI_SITE_PROBE);
 }
 
+/* A span that allocates nothing passes a gate, but a mistyped name must not. This says which option
+ * could have chosen no block, or gives NULL. */
+const char *option_without_subject(const trace_filter *filter);
+
 /* A row for each function of a module, or by site for each line. Its count and self amount are of
  * the stacks in which it is the innermost frame that the filter accepts. Not by argument. */
 totals add_up_frames(const trace_filter *filter, const stack_tally *tally, grouping by);

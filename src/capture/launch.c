@@ -188,6 +188,9 @@ void launch(const launch_request *request, launch_result *result)
         sampling && !stop_sampling(sampling) && result->end.status != EXIT_CANNOT_RUN;
     if (request->sample_ns && wispi_is_ring(recording)) /* Any earlier, it could be overwritten. */
         store_fact(&writer, WISPI_SAMPLING_FACT, result->sampling.text);
+    if (request->probes & WISPI_PROBE_HEAP && request->options.paused &&
+        !WISPI_LOAD(&page->probes.resumed_ns))
+        store_fact(&writer, WISPI_NO_HEAP_FACT, "recording was paused, and never resumed");
     stop_answering(&server);
     stop_watching(request->watch);
 
@@ -196,6 +199,7 @@ void launch(const launch_request *request, launch_result *result)
     name_and_count(&writer, result);
     if (!WISPI_LOAD(&page->threads) && !request->probes && !request->sample_ns)
         result->silence = explain_silence(program, request->preloads);
+    WISPI_STORE(&page->was_silent, result->silence != NULL);
     result->bytes = WISPI_LOAD(&page->header.written);
     memcpy(result->path, recording->file.path, sizeof result->path);
     memcpy(result->json_path, recording->json_path, sizeof result->json_path);

@@ -69,7 +69,9 @@ wispi_array folder_options(const invocation *call, size_t option);
 void open_operands(invocation *call);
 void open_unfiltered(const invocation *call, wispi_trace *trace);
 
-/* Writes the trace in this format, which may be NULL if the path's extension tells. */
-void export_trace(invocation *call, const char *format, const char *path);
+/* Writes the trace in the format that the path's ending tells. */
+void export_trace(invocation *call, const char *path);
+/* For commands that write Wisp's own format. */
+void refuse_name_of_export(const char *path);
 
 #endif

@@ -2,17 +2,24 @@
 #include "capture/control.h"
 #include "cli/command.h"
 #include "format/settings.h"
+#include "trace/open.h"
 
 enum { PAUSE, RESUME, CATEGORIES };
 
 static const char verbs[] = "pause,resume,categories,category,status";
 
-/* The words and the options say the same. */
-static void read_words(invocation *call, size_t first)
+/* The words and the options say the same. Returns the file's name. */
+static const char *read_words(invocation *call)
 {
-    for (size_t i = first; i < call->operand_count; i++) {
+    const char *path = NULL;
+    for (size_t i = 0; i < call->operand_count; i++) {
         wispi_string word = wispi_c_string(call->operands[i]);
-        if (!wispi_is_among(word, verbs))
+        bool is_verb = wispi_is_among(word, verbs);
+        if (!is_verb && !path && (!i || content_at(word.bytes) == HOLDS_TRACE)) {
+            path = word.bytes;
+            continue;
+        }
+        if (!is_verb)
             fail("unknown action '%s'; choose pause, resume or categories LIST", word.bytes);
         if (wispi_is_among(word, "pause,resume"))
             call->values[wispi_is_among(word, "pause") ? PAUSE : RESUME] = "";
@@ -21,6 +28,7 @@ static void read_words(invocation *call, size_t first)
         else if (!wispi_is_among(word, "status"))
             call->values[CATEGORIES] = call->operands[i];
     }
+    return path ? path : "trace.wisp";
 }
 
 static int run(invocation *call)
@@ -29,17 +37,15 @@ static int run(invocation *call)
                                      {NULL, "State", true, 0},
                                      {"categories", "Categories", true, 0},
                                      {"ring_bytes", "Ring", false, 0}};
-    bool has_path =
-        call->operand_count && !wispi_is_among(wispi_c_string(call->operands[0]), verbs);
-    read_words(call, has_path);
+    const char *path = read_words(call);
     const char *const *values = call->values;
     if (values[PAUSE] && values[RESUME])
         fail("choose pause or resume, not both");
     if (values[CATEGORIES] && strlen(values[CATEGORIES]) >= WISPI_MAX_CATEGORIES)
         fail("the list of categories is longer than 511 bytes");
-    recording_state state = control_recording(
-        has_path ? call->operands[0] : "trace.wisp",
-        &(control_request){values[PAUSE] != NULL, values[RESUME] != NULL, values[CATEGORIES]});
+    recording_state state =
+        control_recording(path, &(control_request){values[PAUSE] != NULL, values[RESUME] != NULL,
+                                                   values[CATEGORIES]});
     call->out.csv_table = "recordings";
     begin_table(&call->out, "recordings", columns, WISPI_COUNT(columns));
     put_row(&call->out, (cell[]){FLAG_CELL(state.is_paused),

@@ -76,6 +76,14 @@ static const char *list_formats(unsigned flags)
     return bytes;
 }
 
+void refuse_name_of_export(const char *path)
+{
+    for (size_t i = 0; i < WISPI_COUNT(exporters); i++)
+        if (suits(exporters + i, path))
+            fail("%s is a name for a %s export; write a .wisp file, and give that to `wisp export`",
+                 path, exporters[i].name);
+}
+
 static const exporter *choose_exporter(const char *format, const char *path)
 {
     char why[320];
@@ -84,7 +92,7 @@ static const exporter *choose_exporter(const char *format, const char *path)
                    : path && suits(exporters + i, path))
             return exporters + i;
     if (!format)
-        fail("say which format to write: --to %s", list_formats(0));
+        fail("say which format to write, by the name after -o or with --to %s", list_formats(0));
     snprintf(why, sizeof why, "choose %s (a time range ends with --until)", list_formats(0));
     reject_value("to", format, why);
 }
@@ -188,9 +196,9 @@ static void write_export(invocation *call, const char *format, const char *path,
     free(name);
 }
 
-void export_trace(invocation *call, const char *format, const char *path)
+void export_trace(invocation *call, const char *path)
 {
-    write_export(call, format, path, (export_request){0});
+    write_export(call, NULL, path, (export_request){0});
 }
 
 static int run(invocation *call)

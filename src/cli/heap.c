@@ -41,6 +41,7 @@ static int run(invocation *call)
         .short_ns = given[SHORT] ? duration_option(call, SHORT) : SHORT_NS,
         .live_at = given[LIVE_AT] ? WISPI_MIN(live_at, WISPI_END_OF_TIME) : WISPI_END_OF_TIME,
         .counts_runtime = given[ALL],
+        .is_gate = given[FAIL_ON_LEAK],
         .accepted = &accepted,
     };
     if (request.live_at < call->filter.range.from)

@@ -170,7 +170,9 @@ void read_options(invocation *call, int count, char **arguments)
         if (code == ':')
             fail("%s needs a value", arguments[optind - 1]);
         if (code == '?' && optopt > 0 && optopt < FIRST_OWN)
-            fail("unknown option -%c; see `wisp %s --help`", optopt, given->name);
+            fail("unknown option -%c; see `wisp %s --help`, or put -- before a word that is no "
+                 "option",
+                 optopt, given->name);
         if (code == '?')
             fail("unknown option %s; see `wisp %s --help`", arguments[optind - 1], given->name);
         if (code == 1) {

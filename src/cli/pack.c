@@ -2,6 +2,7 @@
 #include "base/memory.h"
 #include "base/message.h"
 #include "base/progress.h"
+#include "base/system.h"
 #include "base/units.h"
 #include "capture/snapshot.h"
 #include "cli/command.h"
@@ -10,6 +11,7 @@
 #include "trace/naming.h"
 #include "trace/open.h"
 
+#include <errno.h>
 #include <stdlib.h>
 
 enum { OUTPUT, FROM, UNTIL, SOURCES, SOURCE_DIR, PLAIN, ELF };
@@ -47,12 +49,24 @@ static char *choose_path(const invocation *call, const char *input)
     const char *wanted = call->values[OUTPUT], *dot = strrchr(input, '.');
     int stem = (int)(dot && !strcmp(dot, ".wisp") ? (size_t)(dot - input) : strlen(input));
     char *path = wanted ? copy_text(wanted) : format_text("%.*s.packed.wisp", stem, input);
-    if (wispi_os_is_at(file_of(call->trace.sources.items)->handle, path) || is_being_recorded(path))
+    int handle = file_of(call->trace.sources.items)->handle;
+    refuse_name_of_export(path);
+    if (wispi_os_is_at(handle, path) || is_being_recorded(path))
         fail("%s is %s; give the copy another name", path,
              is_being_recorded(path) ? "being recorded to" : "the trace itself");
     if (content_at(path) == HOLDS_OTHER)
-        fail("%s exists and is not a trace; give the copy another name", path);
+        fail("%s exists and is not a Wisp trace; give the copy another name", path);
     return path;
+}
+
+static void keep_earlier_trace(const invocation *call, const char *path)
+{
+    char *old = format_text("%s.old", path);
+    if (wispi_os_is_at(file_of(call->trace.sources.items)->handle, old))
+        fail("%s would take the place of %s; give the copy another name", path, old);
+    if (!replace_file(path, old))
+        fail("cannot keep %s as %s: %s", path, old, strerror(errno));
+    free(old);
 }
 
 static void tell_result(const char *path, uint64_t size, size_t sources)
@@ -91,6 +105,8 @@ static int run(invocation *call)
     if (!call->values[PLAIN] && !request.compresses)
         say("warning: this wisp was built without zstd, so the copy is not compressed");
 
+    if (content_at(path) == HOLDS_TRACE)
+        keep_earlier_trace(call, path);
     progress_begin("Packing", visible_bytes(&call->trace));
     uint64_t size = write_snapshot(&request, path);
     progress_end();

@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "capture/launch.h"
 #include "capture/patterns.h"
+#include "chrome/chrome.h"
 #include "cli/command.h"
 #include "cli/probing.h"
 #include "cli/recorded.h"
@@ -55,8 +56,11 @@ static const char *output_path(const invocation *call)
     const char *path = call->values[OUTPUT] ? call->values[OUTPUT] : "trace.wisp";
     if (!*path || !strcmp(path, "-"))
         check_setting("--output", path, "a trace must go to a file");
+    bool is_json = wispi_matches(wispi_c_string("*.json"), wispi_c_string(path), true);
+    if (!is_json)
+        refuse_name_of_export(path);
     if (content_at(path) == HOLDS_OTHER &&
-        !wispi_matches(wispi_c_string("*.json"), wispi_c_string(path), true))
+        !(is_json && content_like(path, WISPI_CHROME_START) == HOLDS_TRACE))
         fail("%s exists and is not a trace; record to another name", path);
     return path;
 }
@@ -249,7 +253,7 @@ static int run(invocation *call)
     if (result.json_path[0]) {
         call->operands = (char *[]){result.path};
         call->operand_count = 1;
-        export_trace(call, "chrome", result.json_path);
+        export_trace(call, result.json_path);
     }
     return (int)result.end.status;
 }

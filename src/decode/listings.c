@@ -52,11 +52,21 @@ WISPI_PRIVATE const wispi_process_end *wispi_next_stop(const wispi_walk *walk)
     return low < end ? WISPI_AT(wispi_process_end, trace->process_ends, low) : NULL;
 }
 
+/* What a span did from now until the next event that is known is not known to be its own. */
+WISPI_PRIVATE void wispi_pass_over_loss(const wispi_walk *walk, wispi_span *span)
+{
+    int64_t until = walk->chunk->time;
+    if (walk->next_listed < walk->listing.count)
+        until = wispi_time_on(&walk->line, walk->listing.spans[walk->next_listed].start_tick,
+                              walk->now, until);
+    wispi_add_unseen(span, wispi_within(walk->range, walk->now, until));
+}
+
 /* Compares the stack with the listing. They differ after a loss, a stop or a siglongjmp. */
 WISPI_PRIVATE void wispi_plan_listing(wispi_walk *walk, const wispi_chunk *chunk, bool after_gap)
 {
     const wispi_listing *listing = &walk->listing;
-    const wispi_span *stack = (const wispi_span *)walk->stack.items;
+    wispi_span *stack = (wispi_span *)walk->stack.items;
     uint32_t unlisted = listing->level - listing->count, i;
     const wispi_process_end *stop = wispi_next_stop(walk);
     size_t keep = walk->stack.count - 1;
@@ -75,6 +85,8 @@ WISPI_PRIVATE void wispi_plan_listing(wispi_walk *walk, const wispi_chunk *chunk
         keep++;
     }
     walk->keep = keep;
+    if (after_gap && keep)
+        wispi_pass_over_loss(walk, stack + keep);
     walk->closing_flags = after_gap ? WISPI_SPAN_CUT : 0;
     walk->closing_time = walk->now;
     if (!after_gap && stop && stop->time <= chunk->time) {
@@ -162,13 +174,8 @@ WISPI_INTERNAL bool wispi_step_between(wispi_walk *walk, wispi_event *event)
         event->span->flags = inherited ? WISPI_SPAN_INHERITED : WISPI_SPAN_RECOVERED;
         event->span->flags |= wispi_flags_of_site(walk->trace, listed->site);
         event->span->overhead = 0;
-        if (!inherited) { /* What it did until its next known child is not known to be its own. */
-            int64_t until =
-                walk->next_listed < listing->count
-                    ? wispi_time_on(&walk->line, listed[1].start_tick, walk->now, chunk->time)
-                    : chunk->time;
-            event->span->children = wispi_within(walk->range, walk->now, until);
-        }
+        if (!inherited)
+            wispi_pass_over_loss(walk, event->span);
         walk->keep++;
         return true;
     }

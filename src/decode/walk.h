@@ -47,6 +47,7 @@ typedef struct wispi_span {
     int64_t waited;         /* Its time in waits, at any depth. */
     int64_t suspended;      /* Its time with its fiber not running. */
     int64_t idle;           /* The part of `waited` that is in no span inside the waits. */
+    int64_t unseen;         /* Its time, at any depth, in stretches whose events were lost. */
     uint64_t start_tick;
     size_t details; /* Where they begin among the walk's. */
     uint32_t site;
@@ -192,7 +193,7 @@ WISPI_INLINE void wispi_open_span(wispi_walk *walk, uint32_t site, wispi_event *
     wispi_span *span = WISPI_AT(wispi_span, walk->stack, walk->stack.count++);
     span->start = event->time = walk->now;
     span->children = span->overhead_below = span->earlier = span->waited = span->suspended = 0;
-    span->idle = 0;
+    span->idle = span->unseen = 0;
     span->overhead = walk->event_ns;
     span->start_tick = walk->tick;
     span->details = walk->details.count;
@@ -204,17 +205,24 @@ WISPI_INLINE void wispi_open_span(wispi_walk *walk, uint32_t site, wispi_event *
     event->values.at = event->values.end = NULL;
 }
 
+WISPI_INLINE void wispi_add_unseen(wispi_span *span, int64_t ns)
+{
+    span->children += ns;
+    span->unseen += ns;
+}
+
 /* Of a span's two events, the cost of one falls inside it and the cost of the other in its parent.
  */
 WISPI_INLINE void wispi_credit_parent(wispi_span *span, int64_t duration, int64_t event_ns)
 {
     span[-1].children += duration;
-    if (WISPI_UNLIKELY(span->flags || span->waited || span->suspended)) {
+    if (WISPI_UNLIKELY(span->flags || span->waited || span->suspended || span->unseen)) {
         span->waited = span->flags & WISPI_SPAN_WAIT ? duration : span->waited;
         span->suspended = span->flags & WISPI_SPAN_SUSPENSION ? duration : span->suspended;
         span->idle += span->flags & WISPI_SPAN_WAIT ? WISPI_MAX(duration - span->children, 0) : 0;
         span->idle = WISPI_MIN(span->idle, duration);
         span[-1].idle += span->idle;
+        span[-1].unseen += span->unseen;
         span[-1].waited += span->waited;
         span[-1].suspended += span->suspended;
     }

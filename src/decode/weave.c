@@ -7,8 +7,14 @@ WISPI_PRIVATE bool wispi_next_woven_chunk(const wispi_trace *trace, wispi_shuttl
 {
     while (shuttle->next_chunk < shuttle->end_chunk) {
         wispi_chunk *chunk = wispi_chunk_at(trace, shuttle->next_chunk++);
-        if (!chunk->holds_woven ||
-            !wispi_load_chunk(trace, chunk, &shuttle->buffer, &shuttle->rest))
+        bool is_loaded =
+            chunk->holds_woven && wispi_load_chunk(trace, chunk, &shuttle->buffer, &shuttle->rest);
+        /* Only a chunk before this one can have put the thread on a fiber. */
+        if (shuttle->strand && (!is_loaded || chunk[-1].sequence + 1 != chunk->sequence)) {
+            shuttle->follows_loss = true;
+            shuttle->lost_since = shuttle->time;
+        }
+        if (!is_loaded)
             continue;
         shuttle->line = wispi_line_at(wispi_source_of(trace, chunk->process), chunk->start);
         shuttle->tick = chunk->start.tick;
@@ -130,6 +136,17 @@ WISPI_PRIVATE uint32_t wispi_agreed_level(wispi_weave *weave, uint32_t strand)
     return agreed;
 }
 
+/* What the thread's fiber did in a lost chunk is not known to be its open span's own. */
+WISPI_PRIVATE void wispi_follow_loss(wispi_weave *weave, wispi_shuttle *shuttle)
+{
+    wispi_walk *walk = &weave->walk;
+    shuttle->follows_loss = false;
+    if (wispi_strand_at(weave, shuttle->strand)->runner != weave->current)
+        return;
+    wispi_load_strand(weave, shuttle->strand);
+    wispi_add_unseen(wispi_top(walk), wispi_within(walk->range, shuttle->lost_since, walk->now));
+}
+
 WISPI_PRIVATE void wispi_follow_switch(wispi_weave *weave, wispi_shuttle *shuttle)
 {
     wispi_raw_event *event = &shuttle->next;
@@ -201,6 +218,8 @@ WISPI_PRIVATE bool wispi_follow_event(wispi_weave *weave, wispi_event *event)
     weave->walk.tick = shuttle->tick;
     weave->walk.line = shuttle->line;
     weave->walk.ceiling = weave->walk.now;
+    if (shuttle->follows_loss)
+        wispi_follow_loss(weave, shuttle);
     if (raw.kind == WISPI_FIBER || raw.kind == WISPI_ON_FIBER)
         wispi_follow_switch(weave, shuttle);
     else if (raw.kind == WISPI_FIBER_END)

@@ -27,7 +27,9 @@ typedef struct wispi_shuttle {
     int64_t time, ceiling;
     size_t next_chunk, end_chunk;
     uint32_t process;
-    uint32_t strand; /* The fiber that it is running. */
+    uint32_t strand;   /* The fiber that it is running. */
+    bool follows_loss; /* Of events on that fiber, since this time. */
+    int64_t lost_since;
 } wispi_shuttle;
 
 /* Work on one strand, which gives an event at each step. */

@@ -132,9 +132,10 @@ typedef struct wispi_shared_page {
     uint64_t creator;
     uint32_t processes;
     uint32_t unfinished;
-    uint32_t retired; /* The file was turned into JSON and removed. */
-    uint32_t threads; /* That have recorded. */
-    uint32_t spare[6];
+    uint32_t retired;    /* The file was turned into JSON and removed. */
+    uint32_t threads;    /* That have recorded. */
+    uint32_t was_silent; /* `wisp record` ended with nothing recorded. */
+    uint32_t spare[5];
 
     uint32_t control; /* Read by every begin, so it has a cache line to itself. */
     uint32_t padding[11];

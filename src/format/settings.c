@@ -109,6 +109,8 @@ WISPI_INTERNAL const char *wispi_parse_quantity(const char *text, const wispi_un
     }
     if (!digits)
         return "it does not begin with a number of zero or more";
+    if (rest.size > 1 && wispi_lower(rest.bytes[0]) == 'e' && strchr("+-0123456789", rest.bytes[1]))
+        return "write it without an exponent";
     for (rest = wispi_trim_string(rest); units->spellings; units++) {
         if (!wispi_is_among(rest, units->spellings))
             continue;

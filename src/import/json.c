@@ -52,6 +52,10 @@ static bool find_start(const json_text *text, size_t *start)
         (opens_json(wide) || (mark && isspace(wide))) && !request->may_be_other)
         fail("%s: this JSON is in UTF-16, as PowerShell's > writes it; save it as UTF-8",
              request->path);
+    if (text->input.is_gzipped && !request->may_be_other &&
+        !memcmp(bytes, WISPI_FILE_MAGIC, sizeof WISPI_FILE_MAGIC - 1))
+        fail("%s: this is a gzipped trace; gunzip it, and use `wisp pack` to make it small",
+             request->path);
     *start = memcmp(bytes, "\xef\xbb\xbf", 3) ? 0 : 3;
     while (isspace(bytes[*start]))
         ++*start;

@@ -62,6 +62,24 @@ WISPI_INTERNAL int wispi_keep_old(const char *path)
     return old.overflowed ? ENAMETOOLONG : wispi_os_rename(path, bytes);
 }
 
+WISPI_PRIVATE bool wispi_is_our_header(const wispi_file_header *header)
+{
+    return header->check == wispi_file_check(header) && header->version == WISPI_FORMAT_VERSION &&
+           header->size == WISPI_PAGE;
+}
+
+/* Such a trace must not push the last real one out of its place as .old. */
+WISPI_PRIVATE bool wispi_holds_nothing(int handle)
+{
+    struct {
+        wispi_file_header header;
+        unsigned char rest[offsetof(wispi_shared_page, threads) - sizeof(wispi_file_header)];
+        uint32_t threads, was_silent;
+    } found;
+    return wispi_os_read(handle, 0, &found, sizeof found) == sizeof found &&
+           wispi_is_our_header(&found.header) && found.was_silent && !found.threads;
+}
+
 /* Ends with the lock on an empty file at the path. Only the holder of a file's lock moves it, so
  * runs that start together never take each other's. */
 WISPI_PRIVATE int wispi_claim(const char *path, int *handle)
@@ -77,7 +95,9 @@ WISPI_PRIVATE int wispi_claim(const char *path, int *handle)
         if (!wispi_os_try_lock(*handle)) {
             error = EBUSY;
         } else if (wispi_os_is_at(*handle, path)) {
-            if (wispi_os_read_checked(*handle, 0, &byte, 1, &error))
+            if (!attempt && wispi_holds_nothing(*handle))
+                wispi_os_remove(path);
+            else if (wispi_os_read_checked(*handle, 0, &byte, 1, &error))
                 error = wispi_keep_old(path);
             else if (!error)
                 return 0;
@@ -140,9 +160,7 @@ WISPI_INTERNAL int wispi_file_join(wispi_file *file, uint64_t id, uint64_t creat
     if (error)
         return error;
     if (wispi_os_read(file->handle, 0, &found, sizeof found) != sizeof found ||
-        found.header.check != wispi_file_check(&found.header) ||
-        found.header.version != WISPI_FORMAT_VERSION || found.header.size != WISPI_PAGE ||
-        (found.header.id != id && found.creator != creator))
+        !wispi_is_our_header(&found.header) || (found.header.id != id && found.creator != creator))
         error = ESTALE;
     else
         error = wispi_map_page(file);

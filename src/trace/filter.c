@@ -1,6 +1,7 @@
 #include "trace/filter.h"
 
 #include "base/memory.h"
+#include "base/names.h"
 #include "decode/render.h"
 #include "format/settings.h"
 
@@ -32,6 +33,8 @@ const char *add_arg_test(trace_filter *filter, const char *text)
         test.key.size--;
     if (!test.key.size || !strcmp(test.relation, "!"))
         return "write KEY, KEY=VALUE, KEY!=VALUE, KEY<NUMBER or KEY>=NUMBER";
+    if (!strncmp(relation, "=>", 2) || !strncmp(relation, "=<", 2))
+        return "write >= or <= to compare, or == before a value that begins with > or <";
     if ((*relation == '<' || *relation == '>') && !parse_number(test.value, &number))
         return "only plain numbers can be compared with < and >";
     *WISPI_PUSH(arg_test, filter->tests) = test;
@@ -46,6 +49,14 @@ static bool matches_any(const wispi_array *patterns, wispi_string text)
     return !patterns->count;
 }
 
+static bool is_wanted_name(const trace_filter *filter, wispi_string name)
+{
+    EACH (const char *, pattern, filter->names)
+        if (is_called(name, *pattern))
+            return true;
+    return !filter->names.count;
+}
+
 static site_verdict judge_site(const trace_filter *filter, const wispi_site_info *site)
 {
     if (filter->hides_waits && site->flags & WISPI_SITE_WAIT)
@@ -53,7 +64,7 @@ static site_verdict judge_site(const trace_filter *filter, const wispi_site_info
     if (filter->categories &&
         !wispi_chooses(filter->categories, wispi_trace_string(filter->trace, site->category)))
         return SITE_REJECTED;
-    if (matches_any(&filter->names, wispi_trace_string(filter->trace, site->name)))
+    if (is_wanted_name(filter, wispi_trace_string(filter->trace, site->name)))
         return SITE_ACCEPTED;
     return site->flags & WISPI_SITE_FORMAT ? SITE_DEPENDS_ON_TEXT : SITE_REJECTED;
 }
@@ -110,7 +121,7 @@ bool accepts_text(const trace_filter *filter, uint32_t site, wispi_bytes values)
 {
     char bytes[WISPI_MAX_RENDERED];
     wispi_builder scratch = wispi_build(bytes, sizeof bytes);
-    return matches_any(&filter->names, wispi_label(filter->trace, site, values, &scratch));
+    return is_wanted_name(filter, wispi_label(filter->trace, site, values, &scratch));
 }
 
 bool find_arg(wispi_bytes details, uint32_t key, wispi_value *value)

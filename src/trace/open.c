@@ -7,6 +7,7 @@
 #include "base/stage.h"
 #include "base/system.h"
 #include "base/units.h"
+#include "format/settings.h"
 #include "import/import.h"
 #include "platform/os.h"
 #include "trace/columns.h"
@@ -141,12 +142,29 @@ static void add_folder(trace_opener *opener, const char *folder, size_t other_fi
     wispi_array paths = files_under(folder);
     allow_open_files(before + paths.count + other_files);
     EACH (char *, path, paths) {
-        add_file(opener, *path, -1, true);
+        if (!wispi_matches(wispi_c_string("*.old"), wispi_c_string(*path), false))
+            add_file(opener, *path, -1, true);
         free(*path);
     }
     wispi_array_free(&paths);
     if (opener->trace->sources.count == before)
         fail("%s: this is a folder with no Wisp trace or Chrome JSON under it", folder);
+}
+
+static void warn_of_copies(const wispi_trace *trace)
+{
+    const wispi_source *sources = trace->sources.items;
+    wispi_map first_by_id = {0};
+    for (uint32_t i = 0; i < trace->sources.count; i++) {
+        uint32_t *first = wispi_map_at(&first_by_id, sources[i].header.id);
+        if (*first && sources[i].header.id) {
+            say("warning: %s and %s are of one recording, so what both hold counts twice",
+                file_of(sources + *first - 1)->path, file_of(sources + i)->path);
+            break;
+        }
+        *first = i + 1;
+    }
+    wispi_map_free(&first_by_id);
 }
 
 static void finish_opening(const trace_opener *opener)
@@ -173,6 +191,7 @@ void open_trace(wispi_trace *trace, const char *const *paths, size_t count, cons
             add_folder(&opener, paths[i], count + SPARE_HANDLES);
         else
             add_file(&opener, paths[i], -1, false);
+    warn_of_copies(trace);
     finish_opening(&opener);
     end_stage();
     begin_stage("name functions");
@@ -221,17 +240,22 @@ void close_trace(wispi_trace *trace)
     wispi_free_trace(trace);
 }
 
-path_content content_at(const char *path)
+path_content content_like(const char *path, const char *start)
 {
-    char magic[sizeof WISPI_FILE_MAGIC - 1];
+    char found[16];
     int handle = open_to_read(path);
     if (handle < 0)
         return HOLDS_NOTHING;
-    int64_t size = read_at(handle, 0, magic, sizeof magic);
+    int64_t size = read_at(handle, 0, found, WISPI_MIN(strlen(start), sizeof found));
     close_handle(handle);
     if (size <= 0)
         return HOLDS_NOTHING;
-    return memcmp(magic, WISPI_FILE_MAGIC, (size_t)size) ? HOLDS_OTHER : HOLDS_TRACE;
+    return memcmp(found, start, (size_t)size) ? HOLDS_OTHER : HOLDS_TRACE;
+}
+
+path_content content_at(const char *path)
+{
+    return content_like(path, WISPI_FILE_MAGIC);
 }
 
 uint64_t visible_bytes(const wispi_trace *trace)

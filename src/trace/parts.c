@@ -94,6 +94,7 @@ static void absorb(span_piece *whole, const span_piece *later)
         WISPI_MIN(whole->span.overhead + later->span.overhead, WISPI_END_OF_TIME);
     whole->span.waited += later->span.waited;
     whole->span.idle += later->span.idle;
+    whole->span.unseen += later->span.unseen;
     whole->span.overhead_below += later->span.overhead_below;
     whole->span.flags |= later->span.flags & ~(uint32_t)WISPI_SPAN_INHERITED;
     whole->end = later->end;

@@ -30,7 +30,7 @@ static void forget_sites(scan_worker *worker)
 
 static inline bool is_plain(const wispi_span *span, size_t details, int64_t from)
 {
-    return !(span->flags | (uint64_t)span->waited | (span->details ^ details)) &&
+    return !(span->flags | (uint64_t)(span->waited | span->unseen) | (span->details ^ details)) &&
            span->start >= from;
 }
 

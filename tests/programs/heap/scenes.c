@@ -144,6 +144,14 @@ int main(int count, char **arguments)
         pools();
     if (!strcmp(scene, "family"))
         family(arguments[0]);
+    if (!strcmp(scene, "thrifty")) {
+        leak(66);
+        WISP_SCOPE("thrifty");
+    }
+    if (!strcmp(scene, "stopped")) {
+        leak(66);
+        wisp_stop();
+    }
     if (!strcmp(scene, "killed")) {
         leak(66);
         raise(SIGKILL);
