@@ -47,12 +47,12 @@ def line_of(text):
 
 @both
 def test_a_known_split(method):
-    assert record(method, work(), "split", 1000).stdout == "done\n"
+    assert record(method, work(), "split", 2000).stdout == "done\n"
     rows = spans()
     total = sum(row["self_ns"] for row in rows.values())
     shares = [100 * rows[name]["self_ns"] / total for name in ("seventy", "twenty", "ten")]
     assert shares == pytest.approx([70, 20, 10], abs=3)
-    assert rows["main"]["total_ns"] == pytest.approx(1e9, rel=0.25)
+    assert rows["main"]["total_ns"] == pytest.approx(2e9, rel=0.25)
     assert f"at 1000 Hz with {method}" in wisp("info").stdout
 
 

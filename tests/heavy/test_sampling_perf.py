@@ -12,7 +12,7 @@ FUNCTIONS = "seventy", "twenty", "ten"
 @pytest.mark.parametrize("method", ["perf", "timers"])
 def test_the_split_agrees_with_perf(method):
     need_perf_events()
-    command = build("work.c"), "split", 1000
+    command = build("work.c"), "split", 2000
     run(*"perf record -q -N -o perf.data -e cpu-clock:u -F 1000 --".split(), *command, status=3)
     report = run(*"perf report -i perf.data --stdio --sort symbol".split()).stdout
     theirs = [float(re.search(rf"([\d.]+)% +\[.\] {name}\b", report)[1]) for name in FUNCTIONS]

@@ -23,10 +23,11 @@ static long used_us(void)
     return used.tv_sec * 1000000 + used.tv_nsec / 1000;
 }
 
-/* A macro, so that the time is its user's own. */
+/* A macro, so that the time is its user's own. It seldom asks the time: on a crowded core that lets
+ * the kernel preempt it between ticks, and a thread that meets no tick gets no timer's signal. */
 #define SPIN(percent)                                                                              \
-    for (long end = used_us() + budget_ms * 10 * (percent); used_us() < end;)                      \
-        for (int turn = 0; turn < 100000; turn++)                                                  \
+    for (long end = used_us() + budget_ms * 10 * (percent), left; (left = end - used_us()) > 0;)   \
+        for (long turn = 0; turn < 50000 + 50 * left; turn++)                                      \
     (sink = sink * 3 + (percent))
 
 static APART void seventy(void)
