@@ -11,6 +11,7 @@ from pathlib import Path
 import spec_reader as spec
 from harness import BUILD, ROOT, run, wisp
 from running import obedient, tell
+from scripted import play
 from viewing import Viewer
 
 FROZEN = ROOT / "tests" / "frozen"
@@ -180,8 +181,8 @@ def answers():
         shutil.copy(FROZEN / f"{name}.wisp", "trace.wisp")
         for question in re.split(r"; (?=[a-z])", questions):
             yield from ask(question)
-    shutil.copy(FROZEN / "calls.wisp", "old.wisp")
-    shutil.copy(FROZEN / "everything.wisp", "new.wisp")
+    play("0 begin a; 1 end", "old.wisp")
+    play("0 begin a; 1 end; 1 begin a; 2 end; 2 begin b; 3 end", "new.wisp")
     yield from ask("diff old.wisp new.wisp --fail-above 1% --gate counts", 1)
     Path("hot.wisp").write_bytes(tiny_hot_function())
     yield from ask("report hot.wisp")

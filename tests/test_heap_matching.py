@@ -1,5 +1,6 @@
 """`wisp heap` on written traces, whose every figure is known."""
 
+import json
 import random
 from collections import Counter
 from pathlib import Path
@@ -141,7 +142,7 @@ def test_files_keep_their_own_heaps():
     write_heap(STORY)
     Path("trace.wisp").rename("first.wisp")
     write_heap(STORY[:2])
-    answer = heap("first.wisp", "trace.wisp")
+    answer = json.loads(wisp("heap", "first.wisp", "trace.wisp", "--json").stdout)
     assert pick(answer["heaps"], "peak_bytes", "leaked_bytes") == [(607, 171), (130, 130)]
     assert sum(row["peak_bytes"] for row in answer["sites"]) == answer["peak_bytes"] == 607
 

@@ -146,15 +146,18 @@ WISPI_INLINE void wispi_publish(wispi_writer *writer, unsigned char *chunk, uint
     WISPI_RELEASE(WISPI_CAST(uint64_t *, field), cursor);
 }
 
-WISPI_INLINE void wispi_push(wispi_writer *writer, uint32_t site, uint64_t now, uintptr_t owner)
+/* Returns the new depth. */
+WISPI_INLINE uint32_t wispi_push(wispi_writer *writer, uint32_t site, uint64_t now, uintptr_t owner)
 {
-    wispi_frame *frame = writer->stack + ++writer->depth;
+    uint32_t depth = ++writer->depth;
+    wispi_frame *frame = writer->stack + depth;
     frame->start = now;
     frame->owner = owner;
     frame->site = site;
     /* Atomic only to keep GCC from pairing these stores through a vector register. */
     WISPI_STORE(&frame->skipped, writer->skipped);
     WISPI_STORE(&writer->skipped, 0u);
+    return depth;
 }
 
 WISPI_INLINE void wispi_pop(wispi_writer *writer)
@@ -169,7 +172,7 @@ WISPI_INLINE int wispi_begin_is_short(uint32_t site, uint64_t delta)
 
 WISPI_INLINE uint32_t wispi_short_begin(uint32_t site, uint64_t delta)
 {
-    return site << 16 | WISPI_CAST(uint32_t, delta) << 2 | 1u;
+    return (site << 16) + WISPI_CAST(uint32_t, delta) * 4 + 1; /* Sums take fewer instructions. */
 }
 
 WISPI_INLINE uint16_t wispi_short_end(uint64_t delta)
@@ -177,64 +180,78 @@ WISPI_INLINE uint16_t wispi_short_end(uint64_t delta)
     return WISPI_CAST(uint16_t, delta << 1);
 }
 
-/* Marks an idle writer busy, and reads the clock.
+/* Reads the clock on a writer that is marked busy.
  *
  * The clock is read before the limit. A signal handler that finds the writer busy zeroes the
  * limit, so either this event is older than the handler's, or it gives way to them. */
-WISPI_INLINE uint64_t wispi_begin_event(wispi_writer *writer)
+WISPI_INLINE uint64_t wispi_time_event(void)
 {
     uint64_t now;
-    wispi_store_stack_position(&writer->state);
     WISPI_BARRIER();
     now = wispi_cpu_ticks();
     WISPI_BARRIER();
     return now;
 }
 
-/* Writes a four-byte begin on an idle writer, or returns 0. The site's number must fit. */
-WISPI_INLINE int wispi_try_begin(wispi_writer *writer, uintptr_t ticket, uint32_t site,
-                                 uintptr_t owner)
+/* Marks an idle writer busy, and reads the clock. */
+WISPI_INLINE uint64_t wispi_begin_event(wispi_writer *writer)
 {
-    uint64_t now, delta, cursor;
-    now = wispi_begin_event(writer);
-    delta = now - writer->last;
-    cursor = writer->cursor;
+    wispi_store_stack_position(&writer->state);
+    return wispi_time_event();
+}
+
+/* Writes a four-byte begin and returns its depth, or returns 0. The site's number must fit. */
+WISPI_INLINE uint32_t wispi_put_short_begin(wispi_writer *writer, uint64_t now, uint32_t site,
+                                            uintptr_t owner)
+{
+    uint64_t delta = now - writer->last, cursor = writer->cursor;
     if (WISPI_LIKELY(delta < 1u << WISPI_BEGIN_DELTA_BITS &&
                      WISPI_CAST(uint32_t, cursor) < WISPI_LOAD(&writer->limit) &&
                      writer->depth < writer->max_depth)) {
         unsigned char *chunk = writer->chunk;
-        uint32_t word = wispi_short_begin(site, delta);
-        wispi_push(writer, site, now, owner);
+        uint32_t depth = wispi_push(writer, site, now, owner),
+                 word = wispi_short_begin(site, delta);
         writer->last = now;
         WISPI_MEMCPY(chunk + WISPI_CAST(uint32_t, cursor), &word, sizeof word);
         wispi_publish(writer, chunk, cursor + WISPI_ONE_EVENT + sizeof word);
-        WISPI_RELEASE(&writer->state, ticket);
-        return 1;
+        return depth;
     }
-    WISPI_RELEASE(&writer->state, ticket);
     return 0;
 }
 
-/* Writes a two-byte end of the innermost span on an idle writer, or returns 0. */
-WISPI_INLINE int wispi_try_end(wispi_writer *writer, uintptr_t ticket)
+/* Writes a two-byte end of the innermost span, which has this frame, or returns 0. */
+WISPI_INLINE int wispi_put_short_end(wispi_writer *writer, uint64_t now, const wispi_frame *frame)
 {
-    uint64_t now, delta, cursor;
-    now = wispi_begin_event(writer);
-    delta = now - writer->last;
-    cursor = writer->cursor;
+    uint64_t delta = now - writer->last, cursor = writer->cursor;
     if (WISPI_LIKELY(delta < 1u << WISPI_END_DELTA_BITS &&
                      WISPI_CAST(uint32_t, cursor) - WISPI_END_SLACK < WISPI_LOAD(&writer->limit))) {
         unsigned char *chunk = writer->chunk;
         uint16_t word = wispi_short_end(delta);
         writer->last = now;
-        wispi_pop(writer);
+        writer->depth--;
+        WISPI_STORE(&writer->skipped, frame->skipped);
         WISPI_MEMCPY(chunk + WISPI_CAST(uint32_t, cursor), &word, sizeof word);
         wispi_publish(writer, chunk, cursor + WISPI_ONE_EVENT + sizeof word);
-        WISPI_RELEASE(&writer->state, ticket);
         return 1;
     }
-    WISPI_RELEASE(&writer->state, ticket);
     return 0;
+}
+
+/* The same two, on an idle writer. */
+WISPI_INLINE uint32_t wispi_try_begin(wispi_writer *writer, uintptr_t ticket, uint32_t site,
+                                      uintptr_t owner)
+{
+    uint32_t depth = wispi_put_short_begin(writer, wispi_begin_event(writer), site, owner);
+    WISPI_RELEASE(&writer->state, ticket);
+    return depth;
+}
+
+WISPI_INLINE int wispi_try_end(wispi_writer *writer, uintptr_t ticket)
+{
+    uint64_t now = wispi_begin_event(writer);
+    int done = wispi_put_short_end(writer, now, writer->stack + writer->depth);
+    WISPI_RELEASE(&writer->state, ticket);
+    return done;
 }
 
 WISPI_INLINE int wispi_is_idle(const wispi_writer *writer, uintptr_t ticket)

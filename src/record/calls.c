@@ -43,12 +43,10 @@ WISPI_PRIVATE bool wispi_has_room_for_call(wispi_stream *stream)
     return grown;
 }
 
-WISPI_INLINE wispi_call *wispi_push_call(wispi_calls *calls, uintptr_t function,
-                                         uintptr_t call_site, uintptr_t stack, uintptr_t slot,
-                                         uint64_t rank, uint32_t depth)
+/* It is on the stack once the count has been raised. */
+WISPI_INLINE void wispi_fill_call(wispi_call *call, uintptr_t function, uintptr_t call_site,
+                                  uintptr_t stack, uintptr_t slot, uint64_t rank, uint32_t depth)
 {
-    uint32_t count = calls->count + 1;
-    wispi_call *call = calls->stack + count;
     /* Atomic only to keep GCC from pairing these stores through vector registers. */
     WISPI_STORE(&call->function, function);
     WISPI_STORE(&call->call_site, call_site);
@@ -57,8 +55,6 @@ WISPI_INLINE wispi_call *wispi_push_call(wispi_calls *calls, uintptr_t function,
     WISPI_STORE(&call->frame_size, (uint32_t)(slot - stack));
     call->depth = depth;
     WISPI_BARRIER();
-    calls->count = count;
-    return call;
 }
 
 WISPI_PRIVATE void wispi_begin_call(wispi_stream *stream, wispi_call *call, wispi_hook *hook)
@@ -92,9 +88,10 @@ WISPI_PRIVATE WISPI_NOINLINE void wispi_enter_call_slow(uintptr_t function, uint
     slot = hook ? wispi_place_call(stream, hook, &at) : 0;
     if (hook && wispi_has_room_for_call(stream)) {
         uint32_t depth = calls->stack[calls->count].depth;
-        wispi_call *call =
-            wispi_push_call(calls, function, call_site, stack, slot,
-                            wispi_call_rank(slot, WISPI_LOAD(&hook->nesting)), depth);
+        wispi_call *call = calls->stack + calls->count + 1;
+        wispi_fill_call(call, function, call_site, stack, slot,
+                        wispi_call_rank(slot, WISPI_LOAD(&hook->nesting)), depth);
+        calls->count++;
         if ((uint64_t)depth + wispi_me.suppressed + wispi_outer_calls(stream) < stream->most_calls)
             wispi_begin_call(stream, call, hook);
     } else {
@@ -118,12 +115,12 @@ WISPI_PRIVATE WISPI_NOINLINE void wispi_exit_call_slow(uintptr_t function, uintp
 }
 
 /* The thread's stream, marked busy, if it is this copy's and was idle. */
-WISPI_INLINE wispi_stream *wispi_take_stream(uintptr_t *ticket)
+WISPI_INLINE wispi_stream *wispi_take_stream(void)
 {
     wispi_stream *stream = wispi_me.stream;
-    if (WISPI_UNLIKELY(!stream || !((*ticket = WISPI_LOAD(&stream->writer.state)) & 1)))
+    if (WISPI_UNLIKELY(!stream || !(WISPI_LOAD(&stream->writer.state) & 1)))
         return NULL;
-    WISPI_STORE(&stream->writer.state, wispi_stack_position());
+    wispi_store_stack_position(&stream->writer.state);
     WISPI_BARRIER();
     return stream;
 }
@@ -132,112 +129,17 @@ WISPI_INLINE wispi_stream *wispi_take_stream(uintptr_t *ticket)
 WISPI_INLINE bool wispi_is_returning(const wispi_call *call, uintptr_t function,
                                      uintptr_t call_site, uintptr_t place, uintptr_t stack)
 {
-    return call->function == function &&
+    return WISPI_LIKELY(call->function == function) &&
            (WISPI_LIKELY(call->slot >= stack) ||
             (place == call_site && call->slot + sizeof(void *) == stack));
 }
 
-/* The next four do all or nothing. These two are for a call that is not recorded. */
-WISPI_INLINE bool wispi_try_enter_skipped(uintptr_t function, uintptr_t call_site, uintptr_t place,
-                                          uintptr_t stack)
-{
-    uintptr_t ticket;
-    wispi_stream *stream = wispi_take_stream(&ticket);
-    const wispi_hook *hook = stream ? wispi_cached_hook(place, function) : NULL;
-    bool done = false;
-    if (hook && stream->calls.count < stream->calls.capacity) {
-        const wispi_call *top = stream->calls.stack + stream->calls.count;
-        uint32_t nesting = WISPI_ACQUIRE(&hook->nesting);
-        uintptr_t slot = stack + WISPI_LOAD(&hook->frame_size);
-        uint64_t rank = wispi_call_rank(slot, nesting);
-        done = nesting && rank < top->rank &&
-               (wispi_is_off(WISPI_LOAD(&hook->stamp), wispi_control(&stream->writer)) ||
-                top->depth + wispi_me.suppressed >= stream->most_calls);
-        if (done)
-            wispi_push_call(&stream->calls, function, call_site, stack, slot, rank, top->depth);
-    }
-    if (stream)
-        WISPI_RELEASE(&stream->writer.state, ticket);
-    return done;
-}
-
-WISPI_INLINE bool wispi_try_exit_skipped(uintptr_t function, uintptr_t call_site, uintptr_t place,
-                                         uintptr_t stack)
-{
-    uintptr_t ticket;
-    wispi_stream *stream = wispi_take_stream(&ticket);
-    bool done = false;
-    if (stream && stream->calls.count && !stream->calls.overflow) {
-        const wispi_call *top = stream->calls.stack + stream->calls.count;
-        done = top->depth == top[-1].depth &&
-               wispi_is_returning(top, function, call_site, place, stack);
-        stream->calls.count -= done;
-    }
-    if (stream)
-        WISPI_RELEASE(&stream->writer.state, ticket);
-    return done;
-}
-
-WISPI_INLINE bool wispi_try_enter_call(uintptr_t function, uintptr_t call_site, uintptr_t place,
-                                       uintptr_t stack)
-{
-    const wispi_hook *hook = wispi_cached_hook(place, function);
-    wispi_stream *stream;
-    wispi_calls *calls;
-    uintptr_t ticket;
-    if (WISPI_UNLIKELY(!hook || !(stream = wispi_take_stream(&ticket))))
-        return false;
-    calls = &stream->calls;
-    if (WISPI_LIKELY(calls->count < calls->quick_count &&
-                     WISPI_ACQUIRE(&hook->stamp) == wispi_control(&stream->writer))) {
-        const wispi_call *top = calls->stack + calls->count;
-        uintptr_t slot = stack + WISPI_LOAD(&hook->frame_size);
-        uint64_t rank = wispi_call_rank(slot, WISPI_LOAD(&hook->nesting));
-        /* Otherwise a call was left without its exit hook, or this is another stack. */
-        if (WISPI_LIKELY(rank < top->rank)) {
-            uintptr_t owner = WISPI_OWNED_BY_CALL + calls->count + 1;
-            wispi_push_call(calls, function, call_site, stack, slot, rank, top->depth + 1);
-            if (WISPI_LIKELY(
-                    wispi_try_begin(&stream->writer, ticket, WISPI_LOAD(&hook->id), owner)))
-                return true;
-            calls->count--;
-            return false;
-        }
-    }
-    WISPI_RELEASE(&stream->writer.state, ticket);
-    return false;
-}
-
-WISPI_INLINE bool wispi_try_exit_call(uintptr_t function, uintptr_t call_site, uintptr_t place,
-                                      uintptr_t stack)
-{
-    uintptr_t ticket;
-    wispi_stream *stream = wispi_take_stream(&ticket);
-    wispi_writer *writer;
-    uint32_t count;
-    if (WISPI_UNLIKELY(!stream))
-        return false;
-    writer = &stream->writer;
-    count = stream->calls.count;
-    if (WISPI_LIKELY(
-            count - 1 < stream->calls.quick_count && !writer->skipped &&
-            writer->stack[writer->depth].owner == WISPI_OWNED_BY_CALL + count &&
-            wispi_is_returning(stream->calls.stack + count, function, call_site, place, stack))) {
-        if (WISPI_UNLIKELY(!wispi_try_end(writer, ticket)))
-            return false;
-        stream->calls.count = count - 1;
-        return true;
-    }
-    WISPI_RELEASE(&writer->state, ticket);
-    return false;
-}
-
-/* Only the host has streams. Another copy goes through its table. */
 WISPI_PRIVATE WISPI_NOINLINE void wispi_enter_other_call(uintptr_t function, uintptr_t call_site,
                                                          uintptr_t place, uintptr_t stack)
 {
-    if (wispi_try_enter_skipped(function, call_site, place, stack) || !wispi_is_awake())
+    if (!wispi_is_awake())
         return;
+    /* Only the host has streams. Another copy goes through its table. */
     if (wispi_me.stream || wispi_find_host()->enter_call == wispi_host_enter_call)
         wispi_enter_call_slow(function, call_site, place, stack);
     else
@@ -247,7 +149,7 @@ WISPI_PRIVATE WISPI_NOINLINE void wispi_enter_other_call(uintptr_t function, uin
 WISPI_PRIVATE WISPI_NOINLINE void wispi_exit_other_call(uintptr_t function, uintptr_t call_site,
                                                         uintptr_t place, uintptr_t stack)
 {
-    if (wispi_try_exit_skipped(function, call_site, place, stack) || !wispi_is_awake())
+    if (!wispi_is_awake())
         return;
     if (wispi_me.stream || wispi_find_host()->exit_call == wispi_host_exit_call)
         wispi_exit_call_slow(function, call_site, place, stack);
@@ -255,11 +157,120 @@ WISPI_PRIVATE WISPI_NOINLINE void wispi_exit_other_call(uintptr_t function, uint
         wispi_find_host()->exit_call(function, call_site, place, stack);
 }
 
+/* Takes back a call whose begin did not fit. It has the hook's arguments, which spares the inlined
+ * path as many registers. */
+WISPI_PRIVATE WISPI_NOINLINE void wispi_enter_call_again(wispi_stream *stream,
+                                                         const wispi_hook *hook)
+{
+    wispi_call call = stream->calls.stack[stream->calls.count];
+    WISPI_BARRIER();
+    stream->calls.count--;
+    wispi_leave(stream);
+    wispi_enter_other_call(call.function, call.call_site, WISPI_LOAD(&hook->place),
+                           call.slot - call.frame_size);
+}
+
+/* On a stream with room for it. False if a call was left without its exit hook, or this is another
+ * stack. */
+WISPI_INLINE bool wispi_try_push_call(wispi_calls *calls, const wispi_hook *hook,
+                                      uintptr_t function, uintptr_t call_site, uintptr_t stack,
+                                      uint32_t is_recorded)
+{
+    uint32_t count = calls->count;
+    wispi_call *top = calls->stack + count;
+    uintptr_t slot = stack + WISPI_LOAD(&hook->frame_size);
+    uint64_t rank = wispi_call_rank(slot, WISPI_LOAD(&hook->nesting));
+    if (WISPI_UNLIKELY(rank >= top->rank))
+        return false;
+    wispi_fill_call(top + 1, function, call_site, stack, slot, rank, top->depth + is_recorded);
+    calls->count = count + 1;
+    return true;
+}
+
+/* On an entered stream, which it leaves. */
+WISPI_PRIVATE WISPI_NOINLINE void wispi_skip_call(uintptr_t function, uintptr_t call_site,
+                                                  const wispi_hook *hook, uintptr_t stack,
+                                                  wispi_stream *stream)
+{
+    wispi_calls *calls = &stream->calls;
+    bool is_skipped =
+        calls->count < calls->capacity && WISPI_ACQUIRE(&hook->nesting) &&
+        (wispi_is_off(WISPI_LOAD(&hook->stamp), wispi_control(&stream->writer)) ||
+         calls->stack[calls->count].depth + wispi_me.suppressed >= stream->most_calls) &&
+        wispi_try_push_call(calls, hook, function, call_site, stack, false);
+    wispi_leave(stream);
+    if (WISPI_UNLIKELY(!is_skipped))
+        wispi_enter_other_call(function, call_site, WISPI_LOAD(&hook->place), stack);
+}
+
+WISPI_INLINE void wispi_enter_hooked_call(uintptr_t function, uintptr_t call_site,
+                                          const wispi_hook *hook, uintptr_t stack)
+{
+    wispi_stream *stream = wispi_take_stream();
+    uint32_t count;
+    if (WISPI_UNLIKELY(!stream)) {
+        wispi_enter_other_call(function, call_site, WISPI_LOAD(&hook->place), stack);
+    } else if (WISPI_UNLIKELY(
+                   WISPI_ACQUIRE(&hook->stamp) != wispi_control(&stream->writer) ||
+                   (count = stream->calls.count) >= stream->calls.quick_count ||
+                   !wispi_try_push_call(&stream->calls, hook, function, call_site, stack, true))) {
+        wispi_skip_call(function, call_site, hook, stack, stream);
+    } else if (WISPI_UNLIKELY(!wispi_put_short_begin(&stream->writer, wispi_time_event(),
+                                                     WISPI_LOAD(&hook->id),
+                                                     WISPI_OWNED_BY_CALL + count + 1))) {
+        wispi_enter_call_again(stream, hook);
+    } else {
+        wispi_leave(stream);
+    }
+}
+
+/* Ends a usual call, whether or not it is recorded, or does nothing and returns false. */
+WISPI_INLINE bool wispi_try_exit_call(uintptr_t function, uintptr_t call_site, uintptr_t place,
+                                      uintptr_t stack)
+{
+    wispi_stream *stream = wispi_take_stream();
+    wispi_writer *writer;
+    const wispi_call *top;
+    uint32_t count;
+    if (WISPI_UNLIKELY(!stream))
+        return false;
+    writer = &stream->writer;
+    count = stream->calls.count;
+    top = count ? stream->calls.stack + count : NULL;
+    if (WISPI_LIKELY(count && wispi_is_returning(top, function, call_site, place, stack))) {
+        const wispi_frame *frame = writer->stack + writer->depth;
+        if (WISPI_LIKELY(frame->owner == WISPI_OWNED_BY_CALL + count)
+                ? WISPI_LIKELY(count <= stream->calls.quick_count && !writer->skipped &&
+                               wispi_put_short_end(writer, wispi_time_event(), frame))
+                : top->depth == top[-1].depth && !stream->calls.overflow) {
+            stream->calls.count = count - 1;
+            wispi_leave(stream);
+            return true;
+        }
+    }
+    wispi_leave(stream);
+    return false;
+}
+
+/* For a hook that is not in its first place in the table. */
+WISPI_PRIVATE WISPI_NOINLINE void wispi_enter_probed_call(uintptr_t function, uintptr_t call_site,
+                                                          uintptr_t place, uintptr_t stack)
+{
+    const wispi_hook *hook = wispi_cached_hook(place, function);
+    if (hook)
+        wispi_enter_hooked_call(function, call_site, hook, stack);
+    else
+        wispi_enter_other_call(function, call_site, place, stack);
+}
+
 WISPI_INTERNAL void wispi_host_enter_call(uintptr_t function, uintptr_t call_site, uintptr_t place,
                                           uintptr_t stack)
 {
-    if (WISPI_UNLIKELY(!wispi_try_enter_call(function, call_site, place, stack)))
-        wispi_enter_other_call(function, call_site, place, stack);
+    const wispi_hook *hook = WISPI_ACQUIRE(wispi_hook_entry(place, 0));
+    if (WISPI_LIKELY(hook && wispi_is_hook(hook, place, function)))
+        wispi_enter_hooked_call(function, call_site, hook, stack);
+    else
+        wispi_enter_probed_call(function, call_site, place, stack);
 }
 
 WISPI_INTERNAL void wispi_host_exit_call(uintptr_t function, uintptr_t call_site, uintptr_t place,

@@ -27,8 +27,7 @@ WISPI_INLINE uint32_t wispi_try_begin_numbers(wispi_format_site *site, va_list *
             at = wispi_put_value(at, &value, &no_text);
         }
         writer->last = now;
-        wispi_push(writer, site->site.id, now, (site->site.flags & WISPI_SITE_SCOPED) != 0);
-        depth = writer->depth;
+        depth = wispi_push(writer, site->site.id, now, (site->site.flags & WISPI_SITE_SCOPED) != 0);
         wispi_publish(writer, chunk,
                       cursor + WISPI_ONE_EVENT + wispi_close_event(out, at, WISPI_BEGIN));
     }
