@@ -6,6 +6,17 @@ typedef struct wispi_flow_span {
     wispi_tags tags;
 } wispi_flow_span;
 
+/* Passes over begins and ends without decoding them, and may give the last as it gives any other.
+ */
+WISPI_PRIVATE bool wispi_take_after_short_events(wispi_bytes *events, wispi_raw_event *event)
+{
+    const unsigned char *at = events->at;
+    while (events->end - at > 4 && (wispi_is_short_end(*at) || wispi_is_short_begin(*at)))
+        at += wispi_is_short_end(*at) ? 2 : 4;
+    events->at = at;
+    return wispi_take_event(events, event);
+}
+
 WISPI_INTERNAL bool wispi_has_flows(const wispi_trace *trace)
 {
     wispi_array buffer = {NULL, 0, 0};
@@ -16,7 +27,7 @@ WISPI_INTERNAL bool wispi_has_flows(const wispi_trace *trace)
         wispi_raw_event event;
         wispi_bytes events;
         if (chunk->stream && wispi_load_chunk(trace, chunk, &buffer, &events))
-            while (!found && wispi_take_event(&events, &event))
+            while (!found && wispi_take_after_short_events(&events, &event))
                 found = wispi_is_flow(event.kind);
     }
     wispi_array_free(&buffer);
