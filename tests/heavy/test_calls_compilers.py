@@ -16,7 +16,7 @@ def way(request):
     return request.param
 
 
-@pytest.mark.parametrize("way", ways("cc", "clang"), ids=str)
+@pytest.mark.parametrize("way", ways("cc", "clang")[:: 1 if STRESS else 3], ids=str)
 def test_address_sanitizer(way):
     for source, cases in ("frames.c", FRAMES), ("jumps.c", JUMPS), ("exceptions.cpp", EXCEPTIONS):
         for case, inside in cases.items():

@@ -7,14 +7,14 @@ from pathlib import Path
 import pytest
 import spec_reader as spec
 from graphs import random_tasks
-from harness import BUILD, run
+from harness import BUILD, rounds, run
 from probed import of_every_kind
 from scripted import play, random_script
 from spec_reader import write_chunk, write_event, write_file
 from test_export import AWKWARD
 from test_frames import UNEVEN
 
-ROUNDS = 40
+ROUNDS = rounds(20, 100)
 SANITIZERS = {"ASAN_OPTIONS": "max_allocation_size_mb=128:hard_rss_limit_mb=512:exitcode=99"}
 COMMANDS = [
     "report --json",
