@@ -99,7 +99,9 @@ def test_an_empty_result_is_explained():
     assert "No event" in wisp("events", "--name", "nothing").stdout
 
 
-@pytest.mark.parametrize("pattern", ["burn", "app::burn", "bu*", "burn<int>", "app::burn<int>(int)"])
+@pytest.mark.parametrize(
+    "pattern", ["burn", "app::burn", "bu*", "burn<int>", "app::burn<int>(int)"]
+)
 def test_a_function_is_named_as_for_callers(pattern):
     play("0 begin app::burn<int>(int); 1 end; 1 text app::burn<int>(int); 2 end; 2 begin heartburn")
     assert report("--name", pattern, keys=("name", "count")) == [("app::burn<int>(int)", 2)]

@@ -168,7 +168,9 @@ def test_a_heap_that_was_paused_throughout_passes_no_gate():
     assert "never resumed" in wisp("heap", "--fail-on-leak", status=2).stderr
 
 
-@pytest.mark.parametrize("option", ["--within", "--thread", "--name", "--category", "--arg", "--from"])
+@pytest.mark.parametrize(
+    "option", ["--within", "--thread", "--name", "--category", "--arg", "--from"]
+)
 def test_a_filter_that_names_nothing_passes_no_gate(option):
     record(scenes(), "spans")
     assert heap(option, "9h")["allocations"] == 0
