@@ -9,7 +9,7 @@
 #include <civetweb.h>
 #include <stdlib.h>
 
-enum { TOKEN_BYTES = 16, TOKEN_SIZE = 2 * TOKEN_BYTES + sizeof "//" };
+enum { TOKEN_BYTES = 16, TOKEN_SIZE = sizeof "//" + (size_t)2 * TOKEN_BYTES };
 enum { MOST_PARAMETERS = 32, LARGEST_ANSWER = 64 << 20, ANSWER_STACK = 8 << 20 };
 enum {
     OK = 200,
