@@ -84,8 +84,9 @@ def page_mib(server: Server) -> float:
             return json.loads(driver.stdout.readline())["value"]
 
         call("open", server.address, {"viewport": {"width": PIXELS, "height": 1080}})
+        call("forgetResponses")
         pages = [each["id"] for each in call("processes") if each["type"] == "renderer"]
-        for step in range(200):
+        for step in range(500):
             call("waitForSelector", "#timeline[aria-busy=false]")
             call("mouse.move", dice.randrange(300, PIXELS - 50), 300)
             call("mouse.wheel", 0, 300 if step // 20 % 2 else -300)

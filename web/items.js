@@ -10,7 +10,7 @@ import { padded, trace } from "./trace.js";
  * @typedef {Label & {shade: number, width?: number, query?: string, matches?: boolean}} ShownLabel
  * @typedef {{row: Row, first: number, end: number}} Wanted Some depths of a row.
  * @typedef {Range & {level: number, first: number, end: number, generation: number,
- *   items: Float64Array, labels: ShownLabel[]}} Batch Its items' starts count from `from`.
+ *   items: number[], labels: ShownLabel[]}} Batch Its items' starts count from `from`.
  */
 
 const MOST_KEPT_ROWS = 600;
@@ -106,7 +106,7 @@ export class ItemCache {
     const labels = answer.labels.map(shown);
     const found = new Map(answer.rows.map(({ id, items }) => [id, items]));
     for (const { id, first, end } of asked) {
-      const items = new Float64Array(found.get(id) ?? []);
+      const items = found.get(id) ?? [];
       this.#batches.set(id, { from, to, level, first, end, generation, items, labels });
     }
     this.#onArrival();

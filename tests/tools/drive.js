@@ -21,6 +21,9 @@ async function main([executablePath]) {
       await page.goto(address);
     },
     complaints: () => complaints.splice(0),
+    /* The inspector keeps each response in the page's process. Playwright has no public switch. */
+    forgetResponses: () =>
+      page._connection.toImpl(page).delegate._mainFrameSession._client.send("Network.disable"),
     async processes() {
       const session = await browser.newBrowserCDPSession();
       return (await session.send("SystemInfo.getProcessInfo")).processInfo;

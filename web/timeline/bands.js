@@ -125,26 +125,41 @@ function drawLabel({ surface, batch, band, top }, at, left, right) {
   pen.globalAlpha = 1;
 }
 
+/**
+ * A box's left, top and width, and the place of the last one of its colour. It is kept between
+ * drawings, since their garbage would be most of the page's memory.
+ */
+let boxes = new Float32Array();
+const BOX_FIELDS = 4;
+
 /** @param {Drawing} drawing */
 export function drawBoxes(drawing) {
   const { surface, batch, band, top } = drawing;
   const { pen } = surface;
   const height = surface.snap(band.step - 1);
-  /** @type {Map<string, number[]>} A change of colour costs more than a box. */
-  const boxes = new Map();
+  /** @type {Map<string, number>} A change of colour costs more than a box. */
+  const lastOfColour = new Map();
+  const room = (batch.items.length / FIELDS) * BOX_FIELDS;
+  if (boxes.length < room) boxes = new Float32Array(2 * room);
+  let count = 0;
   /** @type {[number, number, number][]} */
   const labelled = [];
   eachInSight(drawing, (at, left, right) => {
     const colour = colourOf(drawing, at);
     const y = surface.snap(top + batch.items[at + DEPTH] * band.step);
     const width = right - left - (right - left > 3 && band.row.kind !== "states" ? surface.dot : 0);
-    if (!boxes.get(colour)?.push(left, y, width)) boxes.set(colour, [left, y, width]);
+    boxes[count] = left;
+    boxes[count + 1] = y;
+    boxes[count + 2] = width;
+    boxes[count + 3] = lastOfColour.get(colour) ?? -1;
+    lastOfColour.set(colour, count);
+    count += BOX_FIELDS;
     if (width > NARROWEST_LABEL && band.step > 12) labelled.push([at, left, right]);
   });
-  for (const [colour, list] of boxes) {
+  for (const [colour, last] of lastOfColour) {
     pen.fillStyle = colour;
-    for (let i = 0; i < list.length; i += 3)
-      pen.fillRect(list[i], list[i + 1], list[i + 2], height);
+    for (let i = last; i >= 0; i = boxes[i + 3])
+      pen.fillRect(boxes[i], boxes[i + 1], boxes[i + 2], height);
   }
   for (const box of labelled) drawLabel(drawing, ...box);
 }
