@@ -96,6 +96,15 @@ def test_each_kind_of_row(viewer):
     assert arrows == [(30, 50, 2, "tile", 0, 2), (50, 30, 2, "tile", 1, 2)]
 
 
+def test_times_of_every_length_come_through_the_index_exactly():
+    lengths = [n for k in range(1, 18) for n in (10**k - 1, 10**k, 987654321012345678 % 10**k)]
+    now = max(lengths) * 2
+    play(";".join(f"{now} at work track{i} {n} {2 * n}" for i, n in enumerate(lengths)))
+    with Viewer() as viewer:
+        found = [viewer.items(row, 0, row["to_ns"], 50) for row in viewer.rows("spans")]
+    assert sorted(item[:2] for (item,) in found) == sorted((n, 2 * n) for n in lengths)
+
+
 def test_samples_cores_and_the_heap():
     Path("trace.wisp").write_bytes(of_every_kind())
     listed = wisp_json("events")["events"]

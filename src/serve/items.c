@@ -7,7 +7,7 @@
 
 #include <stdlib.h>
 
-enum { LONGEST_LABEL = 160, MOST_ITEMS = 1 << 19 };
+enum { LONGEST_LABEL = 160, MOST_ITEMS = 1 << 19, FIELDS = 6 };
 
 /* Its text follows it. */
 typedef struct label_key {
@@ -18,7 +18,7 @@ typedef struct label_key {
 typedef struct item_writer {
     api_call *call;
     wispi_strings labels;
-    wispi_map plain_labels; /* Those with no text of their own, by site and track; plus one. */
+    uint32_t *plain_labels; /* Those with no text of their own, by site; plus one. */
     wispi_array numbers;    /* wispi_value */
     size_t count;
 } item_writer;
@@ -34,19 +34,21 @@ static uint32_t add_label(item_writer *writer, label_key key, wispi_string text)
     return wispi_intern(&writer->labels, wispi_built(&whole));
 }
 
-static uint32_t label_of_site(item_writer *writer, uint32_t site, wispi_bytes values)
+static WISPI_NOINLINE uint32_t render_label(item_writer *writer, uint32_t site, wispi_bytes values)
 {
-    const wispi_trace *trace = writer->call->trace;
-    uint32_t *known = values.at ? NULL : wispi_map_at(&writer->plain_labels, site);
-    if (known && *known)
-        return *known - 1;
     char bytes[WISPI_MAX_RENDERED];
     wispi_builder scratch = wispi_build(bytes, sizeof bytes);
-    uint32_t label =
-        add_label(writer, (label_key){site, 0}, wispi_label(trace, site, values, &scratch));
-    if (known)
-        *known = label + 1;
-    return label;
+    return add_label(writer, (label_key){site, 0},
+                     wispi_label(writer->call->trace, site, values, &scratch));
+}
+
+static uint32_t label_of_site(item_writer *writer, uint32_t site, wispi_bytes values)
+{
+    if (values.at)
+        return render_label(writer, site, values);
+    if (!writer->plain_labels[site])
+        writer->plain_labels[site] = render_label(writer, site, values) + 1;
+    return writer->plain_labels[site] - 1;
 }
 
 static uint32_t label_of_track(item_writer *writer, uint32_t track, uint32_t string)
@@ -70,9 +72,9 @@ static uint32_t label_of(item_writer *writer, row_kind kind, const item_set *set
 static void add_numbers(item_writer *writer, row_kind kind, const item_set *set,
                         const zoom_item *item, int64_t from)
 {
-    enum { FIELDS = 6 };
-    wispi_value *fields = wispi_extend(&writer->numbers, sizeof *fields, FIELDS);
+    wispi_value *fields = WISPI_AT(wispi_value, writer->numbers, writer->numbers.count);
     arrow_tip tip;
+    writer->numbers.count += FIELDS;
     fields[0] = wispi_int(item->start - from);
     fields[1] = wispi_int(item->end - item->start);
     fields[2] = wispi_uint(item->depth);
@@ -88,6 +90,7 @@ static void add_numbers(item_writer *writer, row_kind kind, const item_set *set,
         fields[4] = wispi_uint(sort << 1 | (item->depth != 0));
         fields[5] = wispi_uint(tip.other_depth);
     } else {
+        fields[3] = wispi_uint(0);
         writer->call->found_damage = true;
     }
 }
@@ -107,6 +110,8 @@ static void put_items(item_writer *writer, zoom_view view, const char *wanted)
     view.end_depth = (uint32_t)WISPI_MIN(end, DEEPEST_SHOWN);
     call->found_damage |= !query_zoom(&call->viewed->index, row, view, &set);
     writer->numbers.count = 0;
+    wispi_reserve(&writer->numbers,
+                  WISPI_MIN(set.items.count, MOST_ITEMS) * FIELDS * sizeof(wispi_value));
     EACH (zoom_item, item, set.items)
         if (!call->found_damage && writer->count++ < MOST_ITEMS)
             add_numbers(writer, row->kind, &set, item, view.range.from);
@@ -142,9 +147,10 @@ void answer_items(api_call *call)
     zoom_view view = {.range = {time_parameter(call, "from"), time_parameter(call, "to")},
                       .level = (unsigned)number_parameter(call, "level", 60)};
     const char *wanted = text_parameter(call, "rows");
-    item_writer writer = {.call = call};
     if (view.range.from > view.range.to || level_for(view.range, MOST_CELLS) > view.level)
         fail("the range must have from 0 to %d cells", MOST_CELLS);
+    item_writer writer = {
+        .call = call, .plain_labels = allocate(call->trace->sites.ends.count, sizeof(uint32_t))};
     put_fact(call->out, "generation", NULL, COUNT_CELL(call->viewed->generation));
     begin_table(call->out, "rows", columns, WISPI_COUNT(columns));
     for (; wanted; wanted = strchr(wanted, ',') ? strchr(wanted, ',') + 1 : NULL)
@@ -153,6 +159,6 @@ void answer_items(api_call *call)
     put_labels(&writer);
     put_fact(call->out, "is_cut", NULL, FLAG_CELL(writer.count > MOST_ITEMS));
     wispi_strings_free(&writer.labels);
-    wispi_map_free(&writer.plain_labels);
+    free(writer.plain_labels);
     wispi_array_free(&writer.numbers);
 }

@@ -91,33 +91,71 @@ static void json_scalar(cell value)
         put_bytes(bytes, text.size);
 }
 
-/* A list may have many thousands, nearly all whole. */
-static void put_number(wispi_value value)
+/* Eight digits as a word's bytes, with the first lowest. Each step halves all groups at once. */
+static inline uint64_t digits_of(uint64_t number)
 {
-    char digits[24], *end = digits + sizeof digits, *at = end;
-    bool is_negative = value.type == WISPI_INT && (int64_t)value.as.bits < 0;
-    uint64_t rest = is_negative ? 0 - value.as.bits : value.as.bits;
-    if (value.type != WISPI_INT && value.type != WISPI_UINT) {
-        json_scalar(VALUE_CELL(value));
-        return;
+    uint64_t fours = number / 10000 | number % 10000 << 32;
+    uint64_t high = (fours * 10486 >> 20) & UINT64_C(0x0000007f0000007f);
+    uint64_t twos = high | (fours - high * 100) << 16;
+    high = (twos * 103 >> 10) & UINT64_C(0x000f000f000f000f);
+    return high | (twos - high * 10) << 8;
+}
+
+static inline char *add_digits(char *at, uint64_t digits, unsigned skipped)
+{
+    digits = (digits | UINT64_C(0x3030303030303030)) >> 8 * skipped;
+    memcpy(at, &digits, sizeof digits);
+    return at + sizeof digits - skipped;
+}
+
+static inline bool is_short_whole(wispi_value value)
+{
+    return (value.type == WISPI_INT || value.type == WISPI_UINT) &&
+           value.as.bits < UINT64_C(10000000000000000);
+}
+
+/* It may touch 16 bytes, which is as many digits as the number may have. */
+static inline char *add_whole(char *at, uint64_t number)
+{
+    enum { EIGHT_DIGITS = 100000000 };
+    if (number < 100) {
+        unsigned tens = (unsigned)number / 10;
+        *at = (char)('0' + tens);
+        at += tens != 0;
+        *at = (char)('0' + (unsigned)number % 10);
+        return at + 1;
     }
-    do
-        *--at = (char)('0' + rest % 10);
-    while (rest /= 10);
-    if (is_negative)
-        *--at = '-';
-    put_bytes(at, (size_t)(end - at));
+    bool is_long = number >= EIGHT_DIGITS;
+    uint64_t first = digits_of(is_long ? number / EIGHT_DIGITS : number);
+    at = add_digits(at, first, (unsigned)__builtin_ctzll(first) / 8);
+    return is_long ? add_digits(at, digits_of(number % EIGHT_DIGITS), 0) : at;
+}
+
+/* A view of a timeline has a million numbers, nearly all whole, of lengths that no branch guesses.
+ */
+static void put_list(const wispi_value *items, size_t count)
+{
+    enum { ROOM = 1 + 16 };
+    for (size_t i = 0; i < count;) {
+        flush();
+        char *at = pending, *last = pending + sizeof pending - ROOM;
+        for (; i < count && at <= last && is_short_whole(items[i]); i++) {
+            *at = i ? ',' : '[';
+            at = add_whole(at + 1, items[i].as.bits);
+        }
+        pending_size = (size_t)(at - pending);
+        for (; i < count && !is_short_whole(items[i]); i++) {
+            put(i ? "," : "[");
+            json_scalar(VALUE_CELL(items[i]));
+        }
+    }
+    put(count ? "]" : "[]");
 }
 
 static void put_cell(cell value)
 {
     if (value.type == CELL_LIST) {
-        put("[");
-        for (size_t i = 0; i < value.list.count; i++) {
-            put_bytes(",", i != 0);
-            put_number(value.list.items[i]);
-        }
-        put("]");
+        put_list(value.list.items, value.list.count);
         return;
     }
     if (value.type != CELL_PAIRS) {

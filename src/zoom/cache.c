@@ -11,7 +11,7 @@
 #define INDEX_MAGIC "\x89WISPidx"
 
 /* Raise this whenever the layout or the meaning of anything in the file changes. */
-enum { INDEX_VERSION = 1, MOST_LEVELS = 61 };
+enum { INDEX_VERSION = 2, MOST_LEVELS = 61 };
 
 typedef struct index_header {
     char magic[8];

@@ -83,12 +83,18 @@ void finish_grid(zoom_grid *grid, item_set *result)
 {
     size_t count = grid->width * (grid->view.end_depth - grid->view.first_depth);
     wispi_range range = grid->view.range;
+    wispi_reserve(&result->items,
+                  (result->items.count + grid->kept.items.count) * sizeof(zoom_item));
     for (size_t i = 0; i < count; i++) {
         if (!grid->cells[i])
             continue;
         const zoom_item *item = WISPI_AT(zoom_item, grid->kept.items, grid->cells[i] - 1);
-        if (grid->keeps_values || (item->end >= range.from && item->start <= range.to))
-            add_item(result, *item, text_of_item(&grid->kept, item));
+        if (!grid->keeps_values && (item->end < range.from || item->start > range.to))
+            continue;
+        zoom_item *copy = WISPI_AT(zoom_item, result->items, result->items.count++);
+        *copy = *item;
+        if (item->text_size)
+            set_text(result, copy, text_of_item(&grid->kept, item));
     }
     free(grid->cells);
     free_items(&grid->kept);

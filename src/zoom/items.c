@@ -59,20 +59,54 @@ bool read_tip(const wispi_trace *trace, const item_set *set, const zoom_item *it
     return tip->other_track < trace->tracks.count && tip->name < trace->strings.ends.count;
 }
 
+/* So that any number can be read as a whole word. */
+enum { PADDING = sizeof(uint64_t) };
+
+static unsigned bytes_in(uint64_t number)
+{
+    return 8 - (unsigned)__builtin_clzll(number | 1) / 8;
+}
+
+/* Two numbers, after a byte with their sizes. A varint's size would be a branch that is often
+ * missed. */
+static unsigned char *put_pair(unsigned char *at, uint64_t first, uint64_t second)
+{
+    *at++ = (unsigned char)((bytes_in(first) - 1) << 4 | (bytes_in(second) - 1));
+    memcpy(at, &first, sizeof first);
+    memcpy(at + bytes_in(first), &second, sizeof second);
+    return at + bytes_in(first) + bytes_in(second);
+}
+
+static inline bool take_pair(wispi_bytes *bytes, uint64_t *first, uint64_t *second)
+{
+    const unsigned char *at = bytes->at;
+    if (at == bytes->end)
+        return false;
+    unsigned first_size = (*at >> 4 & 7u) + 1, second_size = (*at & 7u) + 1;
+    if ((size_t)(bytes->end - ++at) < first_size + second_size)
+        return false;
+    memcpy(first, at, sizeof *first);
+    memcpy(second, at + first_size, sizeof *second);
+    *first &= UINT64_MAX >> (64 - 8 * first_size);
+    *second &= UINT64_MAX >> (64 - 8 * second_size);
+    bytes->at = at + first_size + second_size;
+    return true;
+}
+
 /* An item is its depth with a bit for the rare fields, its start as a step from the last item's,
  * its duration and its site. */
 void encode_items(const item_set *set, wispi_array *bytes)
 {
-    wispi_reserve(bytes, bytes->count + set->items.count * 7 * WISPI_MAX_VARINT + set->bytes.count);
+    wispi_reserve(bytes, bytes->count + set->items.count * 7 * WISPI_MAX_VARINT + set->bytes.count +
+                             PADDING);
     unsigned char *start = bytes->items, *at = start + bytes->count;
     int64_t last = 0;
     EACH (zoom_item, item, set->items) {
         bool has_more = item->value || item->flags || item->text_size;
         uint64_t step = (uint64_t)(item->start - last);
         at = wispi_put_varint(at, (uint64_t)item->depth << 1 | has_more);
-        at = wispi_put_varint(at, step << 1 ^ (0 - (step >> 63)));
-        at =
-            wispi_put_varint(wispi_put_varint(at, (uint64_t)(item->end - item->start)), item->site);
+        at = put_pair(at, step << 1 ^ (0 - (step >> 63)), (uint64_t)(item->end - item->start));
+        at = wispi_put_varint(at, item->site);
         last = item->start;
         if (!has_more)
             continue;
@@ -83,19 +117,23 @@ void encode_items(const item_set *set, wispi_array *bytes)
             memcpy(at, text.at, item->text_size);
         at += item->text_size;
     }
-    bytes->count = (size_t)(at - start);
+    memset(at, 0, PADDING);
+    bytes->count = (size_t)(at - start) + PADDING;
 }
 
 bool decode_items(wispi_bytes bytes, item_set *set)
 {
     const uint64_t latest = WISPI_END_OF_TIME;
     uint64_t start = 0;
+    if (bytes.end - bytes.at < PADDING)
+        return false;
+    bytes.end -= PADDING;
     wispi_reserve(&set->items,
-                  (set->items.count + (size_t)(bytes.end - bytes.at) / 4) * sizeof(zoom_item));
+                  (set->items.count + (size_t)(bytes.end - bytes.at) / 5) * sizeof(zoom_item));
     while (bytes.at < bytes.end) {
         uint64_t head, step, duration, site, value = 0, flags = 0, size = 0;
-        if (!wispi_take_varint(&bytes, &head) || !wispi_take_varint(&bytes, &step) ||
-            !wispi_take_varint(&bytes, &duration) || !wispi_take_varint(&bytes, &site) ||
+        if (!wispi_take_varint(&bytes, &head) || !take_pair(&bytes, &step, &duration) ||
+            !wispi_take_varint(&bytes, &site) ||
             (head & 1 && (!wispi_take_varint(&bytes, &value) ||
                           !wispi_take_varint(&bytes, &flags) || !wispi_take_varint(&bytes, &size))))
             return false;
