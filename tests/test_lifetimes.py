@@ -36,10 +36,10 @@ def test_a_cancelled_thread():
 
 def test_constructors_destructors_and_exit_handlers():
     assert trace("lifetimes", 100).stderr == ""
-    check_emitted(2 * (4 + 4 * 100))
+    check_emitted(2 * (4 + 5 * 100))
     if os.environ["WISP_RING"] != "64K":
         once = dict.fromkeys(["constructor", "destructor", "atexit", "last"], 1)
-        assert counts() == {**once, "work": 100, "thread_local": 100, "key": 200}
+        assert counts() == {**once, "work": 100, "thread_local": 100, "key": 200, "late": 100}
 
 
 @pytest.mark.parametrize("copies", ["both", "program", "library"])

@@ -228,4 +228,10 @@ WISPI_INTERNAL void wispi_os_watch_thread(void)
         pthread_setspecific(wispi_exit_key, wispi_exit_rounds);
 }
 
+WISPI_INTERNAL bool wispi_os_thread_is_gone(uint64_t thread_id)
+{
+    return wispi_libc_syscall(SYS_tgkill, (long)wispi_os_process_id(), (long)thread_id, 0L) &&
+           errno == ESRCH;
+}
+
 #endif

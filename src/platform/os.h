@@ -87,6 +87,13 @@ WISPI_INTERNAL void wispi_os_thread_name(wispi_builder *name);
 WISPI_INTERNAL void wispi_os_on_thread_exit(void (*on_exit_of_thread)(void));
 WISPI_INTERNAL void wispi_os_watch_thread(void);
 
+/* Of this process. False where the system cannot tell. */
+#if defined(__linux__) || defined(WISPI_WINDOWS)
+WISPI_INTERNAL bool wispi_os_thread_is_gone(uint64_t thread_id);
+#else
+#define wispi_os_thread_is_gone(thread_id) false
+#endif
+
 /* ---- The process ---- */
 
 WISPI_INTERNAL uint64_t wispi_os_process_id(void);

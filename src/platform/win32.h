@@ -60,6 +60,7 @@ WISPI_KERNEL(wispi_dword) GetCurrentThreadId(void);
 WISPI_KERNEL(void *) GetCurrentProcess(void);
 WISPI_KERNEL(wispi_dword) GetCurrentProcessId(void);
 WISPI_KERNEL(void *) OpenProcess(wispi_dword, int, wispi_dword);
+WISPI_KERNEL(void *) OpenThread(wispi_dword, int, wispi_dword);
 WISPI_KERNEL(wispi_dword) WaitForSingleObject(void *, wispi_dword);
 WISPI_KERNEL(int)
 GetProcessTimes(void *, struct _FILETIME *, struct _FILETIME *, struct _FILETIME *,

@@ -235,15 +235,27 @@ WISPI_INTERNAL uint64_t wispi_os_parent_id(void)
                : 0;
 }
 
+enum { WISPI_SYNCHRONIZE = 0x100000 };
+
+/* Takes what an attempt to open a process or a thread returned. */
+WISPI_PRIVATE bool wispi_has_ended(void *opened)
+{
+    bool has_ended;
+    if (!opened)
+        return GetLastError() == 87 /* ERROR_INVALID_PARAMETER */;
+    has_ended = !WaitForSingleObject(opened, 0);
+    CloseHandle(opened);
+    return has_ended;
+}
+
 WISPI_INTERNAL bool wispi_os_is_running(uint64_t process_id)
 {
-    void *process = OpenProcess(0x100000 /* SYNCHRONIZE */, 0, (wispi_dword)process_id);
-    bool is_running;
-    if (!process)
-        return GetLastError() != 87 /* ERROR_INVALID_PARAMETER */;
-    is_running = WaitForSingleObject(process, 0) != 0;
-    CloseHandle(process);
-    return is_running;
+    return !wispi_has_ended(OpenProcess(WISPI_SYNCHRONIZE, 0, (wispi_dword)process_id));
+}
+
+WISPI_INTERNAL bool wispi_os_thread_is_gone(uint64_t thread_id)
+{
+    return wispi_has_ended(OpenThread(WISPI_SYNCHRONIZE, 0, (wispi_dword)thread_id));
 }
 
 WISPI_INTERNAL uint64_t wispi_os_process_identity(void)

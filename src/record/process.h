@@ -69,6 +69,7 @@ typedef struct wispi_stream {
 
     /* The rest is used on the root only. */
     struct wispi_stream *next, *previous;
+    uint64_t late_thread; /* Its id, if it took this after its exit handler had run. */
     uint32_t number;
     uint32_t owner;            /* In a ring. */
     uint32_t epoch;            /* Counts the times that recording began. */
@@ -115,7 +116,7 @@ typedef struct wispi_unshared {
     bool joined;      /* The current recording knows this process. */
     wispi_stream *streams;
     wispi_stream *spares;
-    uint32_t spare_count;
+    uint32_t spare_count, late_count;
     char *site_bytes;
     size_t site_room;
     wispi_pool pool;

@@ -106,7 +106,8 @@ WISPI_PRIVATE void wispi_retire(wispi_stream *root)
         if (unshared->spare_count >= WISPI_MAPPED_SPARES)
             wispi_slot_unmap(&stream->slot);
     }
-    root->number = root->name_size = 0;
+    unshared->late_count -= root->late_thread != 0;
+    root->late_thread = root->number = root->name_size = 0;
     root->has_order = false;
     root->next = unshared->spares;
     unshared->spares = root;
@@ -122,6 +123,21 @@ WISPI_PRIVATE void wispi_leave_ring(wispi_stream *root)
     wispi_end_owner(root->recording, root->owner);
 }
 
+/* Its state stays as it is, and matches no later ticket. */
+WISPI_PRIVATE void wispi_take_back(wispi_stream *root, bool ends_now)
+{
+    if (root->recording == wispi_process.current) {
+        wispi_close_thread(root, WISPI_CLOSE_APPEND);
+        if (ends_now)
+            wispi_write_thread_end(root);
+        if (wispi_is_ring(root->recording))
+            wispi_leave_ring(root);
+    } else {
+        wispi_move_to(root, NULL);
+    }
+    wispi_retire(root);
+}
+
 WISPI_PRIVATE void wispi_thread_exited(void)
 {
     wispi_stream *stream = wispi_me.stream;
@@ -135,27 +151,30 @@ WISPI_PRIVATE void wispi_thread_exited(void)
     if (!wispi_begin_locked(&guard))
         return;
     wispi_me.has_exited = true;
-    stream = wispi_me.stream;
-    if (stream) {
-        if (stream->recording == wispi_process.current) {
-            wispi_close_thread(stream, WISPI_CLOSE_APPEND);
-            wispi_write_thread_end(stream);
-            if (wispi_is_ring(stream->recording))
-                wispi_leave_ring(stream);
-        } else {
-            wispi_move_to(stream, NULL);
-        }
-        wispi_retire(stream); /* Its state stays as the guard set it, and matches no ticket. */
-        wispi_me.stream = NULL;
-    }
+    if (wispi_me.stream)
+        wispi_take_back(wispi_me.stream, true);
+    wispi_me.stream = NULL;
     wispi_end_locked(&guard);
+}
+
+/* A signal handler or a last destructor may record after the thread's exit handler. */
+WISPI_PRIVATE void wispi_take_back_late_streams(void)
+{
+    wispi_stream *stream, *next;
+    for (stream = wispi_process.unshared->streams; stream; stream = next) {
+        next = stream->next;
+        if (stream->late_thread && wispi_os_thread_is_gone(stream->late_thread))
+            wispi_take_back(stream, false);
+    }
 }
 
 WISPI_PRIVATE wispi_stream *wispi_adopt_stream(void)
 {
     wispi_unshared *unshared = wispi_process.unshared;
-    wispi_stream *stream = unshared->spares;
-    if (stream) {
+    wispi_stream *stream;
+    if (unshared->late_count)
+        wispi_take_back_late_streams();
+    if ((stream = unshared->spares)) {
         unshared->spares = stream->next;
         unshared->spare_count--;
     } else if (!(stream = wispi_new_stream())) {
@@ -165,6 +184,8 @@ WISPI_PRIVATE wispi_stream *wispi_adopt_stream(void)
     stream->ticket = stream->quick_ticket = (wispi_process.tickets += 2) + 1;
     stream->uses_fibers = false;
     stream->forgot_begins = wispi_me.missed_begins;
+    stream->late_thread = wispi_me.has_exited ? wispi_os_thread_id() : 0;
+    unshared->late_count += stream->late_thread != 0;
     stream->previous = NULL;
     stream->next = unshared->streams;
     if (stream->next)

@@ -256,6 +256,22 @@ def test_a_dll_that_starts_before_its_program():
     assert phases() == "Bplugin Bcall 1 Bprogram Eprogram Ecall 1 Eplugin"
 
 
+def test_threads_that_record_in_dllmain_as_they_end_give_their_cells_back():
+    Path("late.c").write_text(
+        '#include "wisp.h"\n#include <windows.h>\n'
+        "BOOL WINAPI DllMain(HINSTANCE dll, DWORD why, void *unused) {"
+        '  if (why == DLL_THREAD_DETACH) WISP_MARK("late"); return TRUE; }'
+        'static DWORD WINAPI work(void *unused) { WISP_MARK("work"); return 0; }'
+        "void churn(void) { for (int i = 0; i < 100; i++)"
+        "  WaitForSingleObject(CreateThread(0, 0, work, 0, 0, 0), INFINITE); }"
+    )
+    Path("churn.c").write_text("void churn(void); int main(void) { churn(); }")
+    program = build("churn.exe", "churn.c", build("late.dll", "-shared", "late.c", recorder()))
+    assert wine.run(program, env={**TRACE, "WISP_RING": "64K"}).stderr == ""
+    info = ring_json("info")
+    assert info["events"] + info["lost"] == 200
+
+
 @pytest.mark.parametrize("marked", [(), ("-DWISP_DLL",)])
 def test_the_recorder_as_a_dll(marked):
     shared = build("wisp.dll", "-shared", recorder())

@@ -2,6 +2,7 @@
 #include "scenario.h"
 #include "wisp.h"
 
+#include <limits.h>
 #include <pthread.h>
 #include <unistd.h>
 
@@ -35,9 +36,24 @@ void leave_thread(void *value)
         pthread_setspecific(key, &global);
 }
 
+// Records only in the last round, as a signal handler may: no handler of the recorder follows.
+pthread_key_t late_key;
+const char rounds[PTHREAD_DESTRUCTOR_ITERATIONS] = {};
+
+void leave_late(void *round)
+{
+    const char *next = static_cast<const char *>(round) + 1;
+    if (next < rounds + sizeof rounds) {
+        pthread_setspecific(late_key, next);
+        return;
+    }
+    WISP_SCOPE("late");
+}
+
 void *work(void *cancelled)
 {
     thread_local Local local;
+    pthread_setspecific(late_key, rounds);
     pthread_setspecific(key, &key);
     WISP_BEGIN("work");
     WISP_END();
@@ -55,6 +71,7 @@ __attribute__((destructor)) void last()
 int main(int argc, char **argv)
 {
     CHECK(argc == 2 && !pthread_key_create(&key, leave_thread));
+    CHECK(!pthread_key_create(&late_key, leave_late));
     CHECK(!atexit([] { WISP_SCOPE("atexit"); }));
     for (int i = 0; i < atoi(argv[1]); i++) {
         pthread_t thread;

@@ -42,6 +42,7 @@ static void *run(void *seed)
         depth++, left--;
     }
     pthread_barrier_wait(&done);
+    signal(SIGALRM, SIG_IGN); /* What a thread records after its end has a row of its own. */
     return NULL;
 }
 
