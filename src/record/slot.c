@@ -17,15 +17,16 @@ WISPI_INTERNAL void wispi_slot_empty(wispi_slot *slot)
     WISPI_BARRIER();
 }
 
-/* Two may mark a ring's slot at once. They store the same. */
+/* Two may mark a ring's slot at once. They store the same. The magic goes first, so that readers
+ * know what a kill between the two stores has left. */
 WISPI_INTERNAL void wispi_slot_mark(wispi_slot *slot)
 {
     wispi_slot_header header = {WISPI_SLOT_MAGIC, slot->size, 0, 0};
     uint64_t words[2], *place = (uint64_t *)(void *)slot->bytes;
     header.check = wispi_slot_check(&header);
     memcpy(words, &header, sizeof words);
-    WISPI_STORE(place + 1, words[1]);
-    WISPI_RELEASE(place, words[0]);
+    WISPI_STORE(place, words[0]);
+    WISPI_RELEASE(place + 1, words[1]);
 }
 
 WISPI_INTERNAL wispi_chunk_header *wispi_slot_prepare(wispi_recording *recording, wispi_slot *slot,
