@@ -102,9 +102,9 @@ WISPI_PRIVATE uint64_t wispi_take_block(wispi_indexer *indexer, uint64_t offset,
     *is_chunk = false;
     if (wispi_peek(indexer, offset, &slot, sizeof slot) && slot.magic == WISPI_SLOT_MAGIC &&
         slot.size >= WISPI_SLOT_HEAD + sizeof chunk && slot.size <= WISPI_MAX_CHUNK) {
+        bool is_half_marked = !slot.spare && !slot.check; /* By a process that was killed. */
         if (slot.check != wispi_slot_check(&slot))
-            return slot.check || slot.spare ? 0
-                                            : sizeof slot; /* A kill came while it was marked. */
+            return is_half_marked ? sizeof slot : 0;
         if (indexer->live)
             wispi_note_live_slot(indexer, offset, slot.size);
         if (indexer->live || !wispi_peek(indexer, offset, head, sizeof head) ||
