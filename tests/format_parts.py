@@ -88,6 +88,7 @@ def parts_of(data):
     firsts = {(c.process, c.stream): c.sequence for c in reversed(found) if c.kind == THREAD}
     facts = {
         "chunk twice": len(set(heads)) < len(heads),
+        "half-marked slot": re.search(spec.SLOT_MAGIC + rb".{4}\0{8}", data, re.S),
         "repeated header": data.count(spec.FILE_MAGIC) > 1,
         "wrapped ring": number(data, 28) & spec.RING and any(firsts.values()),
         "losses in the header": number(data, 136, 8),

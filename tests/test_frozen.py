@@ -14,8 +14,8 @@ from format_parts import parts_of
 from harness import ROOT, wisp
 
 FROZEN = ROOT / "tests" / "frozen"
-NAMES = """board-dump board-named board-stream calls everything full imported killed packed probed
-    rare ring snapshot timer written""".split()
+NAMES = """board-dump board-named board-stream calls everything full imported killed marking packed
+    probed rare ring snapshot timer written""".split()
 
 
 def numbered(title, *numbers):
@@ -39,6 +39,7 @@ PARTS = {
     *("chunk in a slot", "chunk outside a slot", "labels in a slot", "labels outside a slot"),
     *("short begin", "short end", "long event", "long event with a second word"),
     *("board's slot", "site that is an address", "failed realloc", "inlined frame"),
+    "half-marked slot",
 }
 
 
