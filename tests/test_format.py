@@ -168,3 +168,16 @@ def test_chunks_are_taken_once_and_in_sequence():
 def test_a_missing_chunk_is_a_counted_loss():
     save(names(), thread(SPAN, counted=2), thread(SPAN, counted=2, sequence=2, before=9, tick=99))
     assert lossy_json("report")["lost"] == 7
+
+
+def test_a_handler_that_interrupted_a_switch_is_on_the_fiber():
+    """Its chunk was begun before the switch was done, so its contents do not tell of the fiber."""
+    nested = {"stream": 1, "counted": 2, "flags": 1}
+    save(
+        names(),
+        thread(write_event(spec.SWITCH, 5, 1, 0, 77), counted=1, contents=2),
+        write_chunk(spec.THREAD, SPAN, sequence=1, before=0, tick=100, **nested),
+        write_chunk(spec.THREAD, SPAN, sequence=2, before=3, tick=200, **nested),
+    )
+    on_fiber = [e["time_ns"] for e in events("--thread", "fiber 77") if e["kind"] == "begin"]
+    assert on_fiber == [110, 210]

@@ -245,6 +245,18 @@ WISPI_PRIVATE void wispi_keep_once(wispi_trace *trace, const wispi_chunk *chunk)
     *WISPI_PUSH(wispi_chunk, trace->chunks) = *chunk;
 }
 
+/* A handler that interrupts a switch cannot know that its chunk will follow it, on the fiber. */
+WISPI_PRIVATE void wispi_inherit_fibers(wispi_trace *trace, size_t first)
+{
+    size_t i;
+    for (i = first + 1; i < trace->chunks.count; i++) {
+        wispi_chunk *chunk = wispi_chunk_at(trace, i);
+        if (chunk->nested && chunk[-1].holds_woven && chunk[-1].process == chunk->process &&
+            chunk[-1].stream == chunk->stream)
+            chunk->holds_woven = true;
+    }
+}
+
 WISPI_PRIVATE void wispi_order_chunks(wispi_indexer *indexer)
 {
     wispi_trace *trace = indexer->trace;
@@ -302,6 +314,7 @@ WISPI_PRIVATE void wispi_index_source(wispi_indexer *indexer)
     else
         wispi_find_chunks(indexer, source->header.size);
     wispi_order_chunks(indexer);
+    wispi_inherit_fibers(indexer->trace, first_chunk);
     /* A gap that damage made hides nothing. */
     if (!source->unreadable_bytes && source->size >= source->header.written)
         wispi_trim_chunks(indexer->trace, first_chunk, indexer->live != NULL,
