@@ -65,10 +65,12 @@ add_library(test_coroutines OBJECT EXCLUDE_FROM_ALL programs/calls/coroutines.cp
 set_target_properties(test_coroutines PROPERTIES CXX_STANDARD 20)
 target_link_libraries(test_coroutines PRIVATE wisp_header)
 
-# test_sampling.py builds these in several ways. This is for lint to see.
+# The tests build these in several ways. This is for lint to see.
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
-  file(GLOB sampled CONFIGURE_DEPENDS programs/sampled/*.c)
-  add_library(test_sampled OBJECT EXCLUDE_FROM_ALL ${sampled})
+  file(GLOB built_by_tests CONFIGURE_DEPENDS programs/sampled/*.c programs/hosts/*.c
+       programs/hosts/*.cpp programs/toolchains/*.c)
+  add_library(test_built_by_tests OBJECT EXCLUDE_FROM_ALL ${built_by_tests})
+  target_link_libraries(test_built_by_tests PRIVATE wisp_header)
 endif()
 
 # The same for the programs whose heaps are recorded.

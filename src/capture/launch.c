@@ -8,6 +8,7 @@
 #include "capture/guests.h"
 #include "capture/preload.h"
 #include "capture/program.h"
+#include "record/claim.h"
 #include "record/ring.h"
 #include "trace/naming.h"
 #include "trace/open.h"

@@ -52,6 +52,7 @@
 #include "record/blocks.c"
 #include "record/calls.c"
 #include "record/chunks.c"
+#include "record/claim.c"
 #include "record/clock.c"
 #include "record/control.c"
 #include "record/convert.c"

@@ -2,6 +2,7 @@
 #include "chrome/chrome.h"
 #include "decode/merge.h"
 #include "decode/pack.h"
+#include "record/claim.h"
 #include "record/recording.h"
 
 #include <errno.h>

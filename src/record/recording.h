@@ -89,13 +89,8 @@ WISPI_INLINE uint64_t wispi_ticks(wispi_recording *recording)
 
 /* ---- file.c: these return 0 or an errno value ---- */
 
-/* Sets the file's path, and `json_path` if the pattern asks for JSON. */
-WISPI_INTERNAL int wispi_expand_path(const char *pattern, char *path, char *json_path);
-/* Moves an ordinary file to its name with .old added. */
-WISPI_INTERNAL int wispi_keep_old(const char *path);
-/* If another process has the path, both paths change to ones beside it. */
-WISPI_INTERNAL int wispi_file_create(wispi_file *file, char *json_path,
-                                     const wispi_shared_page *first_page);
+WISPI_INTERNAL bool wispi_is_our_header(const wispi_file_header *header);
+WISPI_INTERNAL int wispi_map_page(wispi_file *file);
 /* Opens the trace at the file's path, if it has this id or this creator. */
 WISPI_INTERNAL int wispi_file_join(wispi_file *file, uint64_t id, uint64_t creator);
 /* A handle that is still this file's, whatever the program has closed or opened. */

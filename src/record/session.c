@@ -1,4 +1,5 @@
 /* The life of the process's current recording: opened, joined after a fork, halted and closed. */
+#include "record/claim.h"
 #include "record/process.h"
 
 #include <errno.h>

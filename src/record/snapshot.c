@@ -1,4 +1,5 @@
 /* wisp_snapshot: a copy of the recording so far, while the other threads go on. */
+#include "record/claim.h"
 #include "record/process.h"
 
 #include <errno.h>

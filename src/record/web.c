@@ -1,5 +1,6 @@
 /* Under Emscripten: what Module.wisp and wisp/web.h do, and the exit from Node. */
 #include "platform/wasm.h"
+#include "record/claim.h"
 #include "record/process.h"
 
 #ifdef WISPI_WASM

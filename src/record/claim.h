@@ -1,0 +1,15 @@
+/* These return 0 or an errno value. */
+#ifndef WISPI_CLAIM_H
+#define WISPI_CLAIM_H
+
+#include "record/recording.h"
+
+/* Sets the file's path, and `json_path` if the pattern asks for JSON. */
+WISPI_INTERNAL int wispi_expand_path(const char *pattern, char *path, char *json_path);
+/* Moves an ordinary file to its name with .old added. */
+WISPI_INTERNAL int wispi_keep_old(const char *path);
+/* If another process has the path, both paths change to ones beside it. */
+WISPI_INTERNAL int wispi_file_create(wispi_file *file, char *json_path,
+                                     const wispi_shared_page *first_page);
+
+#endif
