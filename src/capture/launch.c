@@ -19,7 +19,7 @@
 
 enum { NAP_MS = 5, PATIENCE_MS = 1000 };
 
-static void create_trace(wispi_recording *recording, const wisp_options *options)
+static void create_trace(wispi_recording *recording, const wisp_options *options, bool forces)
 {
     wispi_shared_page *page = allocate(1, WISPI_PAGE);
     recording->options = *options;
@@ -31,14 +31,14 @@ static void create_trace(wispi_recording *recording, const wisp_options *options
         wispi_plan_ring(page, options->ring);
     int error = wispi_expand_path(options->path, recording->file.path, recording->json_path);
     if (!error)
-        error = wispi_file_create(&recording->file, recording->json_path, page);
+        error = wispi_file_create(&recording->file, recording->json_path, page, forces);
     recording->page = recording->file.page;
     if (!error)
         wispi_os_mark_in_use(recording->file.handle, true);
     if (!error && (error = wispi_open_ring(recording)))
         wispi_os_remove(recording->file.path);
     if (error)
-        fail("cannot record to %s: %s", options->path, wispi_os_error_text(error));
+        fail("cannot record to %s: %s", options->path, wispi_output_error_text(error));
     free(page);
 }
 
@@ -169,7 +169,7 @@ void launch(const launch_request *request, launch_result *result)
     wispi_recording *recording = allocate(1, sizeof *recording);
     epilogue writer = {.recording = recording};
     answerer server;
-    create_trace(recording, &request->options);
+    create_trace(recording, &request->options, request->forces);
     wispi_shared_page *page = recording->file.page;
     limit_calls(recording, request);
     set_environment(recording);

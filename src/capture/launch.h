@@ -17,7 +17,7 @@ typedef struct launch_request {
     int64_t least_ns;
     uint32_t probes;    /* WISPI_PROBE_HEAP and WISPI_PROBE_LOCKS */
     uint32_t sample_ns; /* The CPU time between samples, or zero for none. */
-    bool preloads, waits_for_all, is_quiet;
+    bool preloads, waits_for_all, is_quiet, forces;
 } launch_request;
 
 typedef struct launch_result {

@@ -104,9 +104,10 @@ WISPI_PRIVATE int wispi_claim(const char *path, int *handle)
 }
 
 WISPI_INTERNAL int wispi_file_create(wispi_file *file, char *json_path,
-                                     const wispi_shared_page *first_page)
+                                     const wispi_shared_page *first_page, bool forces)
 {
     int error = wispi_claim(file->path, &file->handle);
+    (void)forces;
     if (error == EBUSY) {
         char bytes[24];
         wispi_builder suffix = wispi_build(bytes, sizeof bytes);
@@ -132,4 +133,9 @@ WISPI_INTERNAL int wispi_file_create(wispi_file *file, char *json_path,
         wispi_os_close(file->handle);
     }
     return error;
+}
+
+WISPI_INTERNAL const char *wispi_output_error_text(int error)
+{
+    return error == EEXIST ? "it is a file that Wisp did not write" : wispi_os_error_text(error);
 }

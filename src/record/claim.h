@@ -10,6 +10,8 @@ WISPI_INTERNAL int wispi_expand_path(const char *pattern, char *path, char *json
 WISPI_INTERNAL int wispi_keep_old(const char *path);
 /* If another process has the path, both paths change to ones beside it. */
 WISPI_INTERNAL int wispi_file_create(wispi_file *file, char *json_path,
-                                     const wispi_shared_page *first_page);
+                                     const wispi_shared_page *first_page, bool forces);
+/* Also for the errors that only these functions give. */
+WISPI_INTERNAL const char *wispi_output_error_text(int error);
 
 #endif

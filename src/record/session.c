@@ -52,7 +52,7 @@ WISPI_PRIVATE int wispi_create_output(wispi_recording *recording, const wisp_opt
     }
     if (options->ring)
         wispi_plan_ring(page, options->ring);
-    error = wispi_file_create(&recording->file, recording->json_path, page);
+    error = wispi_file_create(&recording->file, recording->json_path, page, false);
     wispi_os_free(page, WISPI_PAGE);
     recording->page = error ? NULL : recording->file.page;
     recording->holds_lock = !error;
@@ -110,7 +110,7 @@ WISPI_INTERNAL int wispi_open_session(const wisp_options *options, bool from_env
             error = wispi_use_file(recording);
     }
     if (error) {
-        wispi_warn("cannot record to ", path, ": ", wispi_os_error_text(error));
+        wispi_warn("cannot record to ", path, ": ", wispi_output_error_text(error));
         if (recording)
             wispi_release_recording(recording);
         return error == ENOMEM ? WISP_ERROR_MEMORY : WISP_ERROR_OUTPUT;
@@ -185,7 +185,7 @@ WISPI_PRIVATE int wispi_close_file(wispi_recording *recording, bool is_last)
                               is_last ? WISPI_AS_JSON : WISPI_AS_JSON | WISPI_WHILE_LIVE);
     if (error)
         wispi_warn("cannot write ", recording->json_path,
-                   ", so the .wisp file stays: ", wispi_os_error_text(error));
+                   ", so the .wisp file stays: ", wispi_output_error_text(error));
     if (wants_json && !error && !WISPI_LOAD(&recording->page->unfinished) &&
         wispi_os_is_at(recording->file.handle, recording->file.path)) {
         WISPI_STORE(&recording->page->retired, 1u);
