@@ -3,10 +3,14 @@
 #ifndef _WIN32
 
 #include "base/message.h"
+#include "capture/job.h"
 #include "capture/program.h"
+#include "capture/relay.h"
+#include "capture/witness.h"
 #include "platform/os.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/wait.h>
@@ -54,53 +58,74 @@ bool has_orphans(int trace)
 
 enum { EXIT_SIGNALLED = 128 };
 
-static volatile pid_t child;
-static volatile sig_atomic_t told_to_stop;
+static pid_t child;
+static sigset_t inherited_mask;
 
-/* The terminal sends its signals to the program too. Others reach only us, and are passed on. */
-static void pass_on(int number, siginfo_t *details, void *context)
+/* It waits at the gate, since it might signal its group before the witness is there. */
+static void become_program(const char *path, char **command, const int gate[2])
 {
-    int saved = errno;
-    (void)context;
-    if (child && details->si_pid && details->si_pid != child)
-        kill(child, number);
-    if (number != SIGUSR1 && number != SIGUSR2)
-        told_to_stop = 1;
-    errno = saved;
+    char go;
+    close(gate[1]);
+    if (read(gate[0], &go, 1) != 1)
+        _exit(EXIT_CANNOT_RUN);
+    close(gate[0]);
+    sigprocmask(SIG_SETMASK, &inherited_mask, NULL);
+    execvp(path, command);
+    say("cannot run %s: %s", path, strerror(errno));
+    _exit(EXIT_CANNOT_RUN);
 }
 
 uint64_t start_program(const char *path, char **command, bool adopts_orphans)
 {
-    static const int passed_on[] = {SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2};
-    struct sigaction action = {.sa_sigaction = pass_on, .sa_flags = SA_SIGINFO | SA_RESTART};
-    sigset_t all, before;
+    sigset_t all;
+    int gate[2];
     adopt_orphans(adopts_orphans);
     sigfillset(&all);
-    sigprocmask(SIG_BLOCK, &all, &before);
+    pthread_sigmask(SIG_BLOCK, &all, &inherited_mask);
     void (*on_child)(int) = signal(SIGCHLD, SIG_DFL);
-    child = fork();
-    if (child < 0)
+    if (pipe(gate) || (child = fork()) < 0)
         fail("cannot start %s: %s", path, strerror(errno));
     if (!child) {
         signal(SIGCHLD, on_child);
-        sigprocmask(SIG_SETMASK, &before, NULL);
-        execvp(path, command);
-        say("cannot run %s: %s", path, strerror(errno));
-        _exit(EXIT_CANNOT_RUN);
+        become_program(path, command, gate);
     }
-    for (size_t i = 0; i < WISPI_COUNT(passed_on); i++)
-        sigaction(passed_on[i], &action, NULL);
-    sigprocmask(SIG_SETMASK, &before, NULL);
+    begin_job(child);
+    start_relay(child);
+    int error = start_witness(child, command);
+    if (error || write(gate[1], "", 1) != 1)
+        fail("cannot start %s: %s", path, strerror(error ? error : errno));
+    close(gate[0]);
+    close(gate[1]);
     return (uint64_t)child;
+}
+
+/* Its stops wait while we hold signals, since one of those may continue it. */
+static int relay_until_end(const char *path)
+{
+    for (;;) {
+        int status;
+        pid_t changed =
+            waitpid(-1, &status, WNOHANG | OURS | (has_signals_to_relay() ? 0 : WUNTRACED));
+        if (changed < 0)
+            fail("cannot wait for %s: %s", path, strerror(errno));
+        if (changed == child && !WIFSTOPPED(status))
+            return status;
+        if (changed == child)
+            stop_with_program(WSTOPSIG(status));
+        if (!changed) {
+            relay_signals();
+            follow_program();
+        }
+    }
 }
 
 program_end wait_for_program(const char *path)
 {
-    int status;
-    for (pid_t ended; (ended = waitpid(-1, &status, OURS)) != child;)
-        if (ended < 0)
-            fail("cannot wait for %s: %s", path, strerror(errno));
-    child = 0;
+    int status = relay_until_end(path);
+    stop_witness();
+    end_job();
+    stop_relay();
+    pthread_sigmask(SIG_SETMASK, &inherited_mask, NULL);
     if (!WIFSIGNALED(status))
         return (program_end){.status = (uint32_t)WEXITSTATUS(status)};
     program_end end = {.status = EXIT_SIGNALLED + (uint32_t)WTERMSIG(status),
@@ -112,7 +137,7 @@ program_end wait_for_program(const char *path)
 
 bool was_told_to_stop(void)
 {
-    return told_to_stop;
+    return had_signal_to_end();
 }
 
 #endif
