@@ -20,8 +20,9 @@ extern "C" {
 /* Raise this, and the suffix below, whenever wispi_writer, wispi_frame or their rules change.
  * Copies of the recorder share the inlined path only if their layouts are equal. */
 #define WISPI_LAYOUT 1
-#define wispi_thread WISPI_MINE(wispi_thread_1)
 #define wispi_this_thread wispi_this_thread_1
+#define wispi_seek_thread wispi_seek_thread_1
+#define wispi_thread_offset wispi_thread_offset_1
 #define wispi_awake wispi_awake_1
 
 /* Every version of the recorder reads this, so its layout is fixed. The recorder never keeps a
@@ -88,7 +89,7 @@ typedef struct wispi_thread_cache {
     uintptr_t missed_begin; /* A begin went uncounted, so a lone end is no mistake. */
 } wispi_thread_cache;
 
-extern WISPI_THREAD_LOCAL wispi_thread_cache wispi_thread_1;
+extern WISPI_COPY_LOCAL wispi_thread_cache wispi_thread_1;
 extern WISPI_EXPORTED const uint32_t *wispi_awake;
 
 /* A NULL site begins a skipped span. A token of WISPI_TOKEN_NONE is a WISP_END at `where`. */
@@ -106,10 +107,32 @@ enum {
 };
 #define WISPI_ONE_EVENT (UINT64_C(1) << 32)
 
+#ifdef WISPI_LAZY_LOCALS
+WISP_API wispi_thread_cache *wispi_seek_thread(void);
+extern intptr_t wispi_thread_offset; /* From the thread pointer, or zero if it must be sought. */
+#endif
+
+#ifdef WISPI_SOUGHT_LOCALS
+#define wispi_thread (*wispi_this_thread())
+#else
+#define wispi_thread WISPI_MINE(wispi_thread_1)
+#endif
+
 /* A fiber may resume on another thread, so the compiler must not keep this address across a call.
  * On x86 with glibc it is not an address but a segment. A DLL cannot export such a variable. */
 #ifdef _WIN32
 WISP_API wispi_thread_cache *wispi_this_thread(void);
+#elif defined(WISPI_SOUGHT_LOCALS)
+WISPI_INLINE wispi_thread_cache *wispi_this_thread(void)
+{
+#ifdef WISPI_FIXED_LOCALS
+    intptr_t offset = WISPI_LOAD(&wispi_thread_offset);
+    void *cache = wispi_thread_pointer() + offset;
+    if (WISPI_LIKELY(offset))
+        return WISPI_CAST(wispi_thread_cache *, cache);
+#endif
+    return wispi_seek_thread();
+}
 #elif defined(__GLIBC__) && (defined(__x86_64__) || defined(__i386__))
 WISPI_INLINE wispi_thread_cache *wispi_this_thread(void)
 {

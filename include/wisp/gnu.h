@@ -54,6 +54,53 @@ WISPI_INLINE void *wispi_thread_instance(const void *wispi_variable)
 #define WISPI_MINE(variable) variable
 #endif
 
+/* Where the loader may allocate thread-local storage with malloc, at its first use. */
+#if defined(__GLIBC__) || defined(__APPLE__)
+#define WISPI_LAZY_LOCALS
+#endif
+
+/* glibc spares the modules that a program starts with. Their variables are at a fixed offset. */
+#ifdef __GLIBC__
+#define WISPI_FIXED_LOCALS
+#endif
+
+/* Code that may be in a plug-in must ask where the variables are. A single use of initial-exec
+ * would move all of the plug-in's own into a small reserve, or keep it from loading. */
+#if defined(__APPLE__) ||                                                                          \
+    (defined(__GLIBC__) && defined(__PIC__) && !defined(__PIE__) && !defined(WISPI_PRELOADED))
+#define WISPI_SOUGHT_LOCALS
+#define WISPI_COPY_LOCAL __thread
+#else
+#define WISPI_COPY_LOCAL WISPI_THREAD_LOCAL
+#endif
+
+#ifdef WISPI_LAZY_LOCALS
+#ifdef __APPLE__
+#define WISPI_SYMBOL(name) __asm__("_" name)
+#else
+#define WISPI_SYMBOL(name) __asm__(name)
+#endif
+
+extern char *wispi_libc_self(void) WISPI_SYMBOL("pthread_self");
+
+/* No two living threads have the same. It is read anew each time, since a fiber may have moved. */
+WISPI_INLINE char *wispi_thread_pointer(void)
+{
+    char *wispi_pointer;
+#if defined(__GLIBC__) && defined(__x86_64__)
+    __asm__ __volatile__("{mov %%fs:0, %0|mov %0, fs:0}" : "=r"(wispi_pointer));
+#elif defined(__GLIBC__) && defined(__i386__)
+    __asm__ __volatile__("{mov %%gs:0, %0|mov %0, gs:0}" : "=r"(wispi_pointer));
+#elif defined(__GLIBC__) && defined(__aarch64__)
+    __asm__ __volatile__("mrs %0, tpidr_el0" : "=r"(wispi_pointer));
+#else
+    char *(*volatile wispi_ask)(void) = wispi_libc_self;
+    wispi_pointer = wispi_ask();
+#endif
+    return wispi_pointer;
+}
+#endif
+
 /* For a field that is used atomically. 32-bit x86 would align it to four bytes only. */
 typedef uint64_t wispi_atomic_64 __attribute__((aligned(8)));
 

@@ -23,6 +23,7 @@
 #define WISPI_LIKELY(x) (!!(x))
 #define WISPI_UNLIKELY(x) (!!(x))
 #define WISPI_THREAD_LOCAL __declspec(thread)
+#define WISPI_COPY_LOCAL WISPI_THREAD_LOCAL
 #define WISPI_MINE(variable) variable
 #define WISPI_MEMCPY memcpy
 #define WISPI_MEMMOVE memmove

@@ -1,5 +1,6 @@
 /* Looks through the loaded ELF modules, for an address or for other copies of the recorder. */
-#include "platform/os.h"
+#include "platform/libc.h"
+#include "platform/locals.h"
 
 #ifdef __linux__
 
@@ -34,11 +35,10 @@ typedef struct wispi_found_object {
 extern int wispi_libc_each_module(int (*)(wispi_elf *, size_t, void *),
                                   void *) __asm__("dl_iterate_phdr");
 /* Since glibc 2.35. It takes no lock, so it is safe in a signal handler and after a fork. */
-extern int wispi_libc_find_object(void *, wispi_found_object *) __asm__("_dl_find_object")
-    __attribute__((weak));
-/* Weak, so that they need no -ldl and draw no loader into a static program. */
-extern void *wispi_libc_dlopen(const char *, int) __asm__("dlopen") __attribute__((weak));
-extern int wispi_libc_dlclose(void *) __asm__("dlclose") __attribute__((weak));
+WISPI_OPTIONAL("_dl_find_object") int wispi_libc_find_object(void *, wispi_found_object *);
+/* Optional, so that they need no -ldl and draw no loader into a static program. */
+WISPI_OPTIONAL("dlopen") void *wispi_libc_dlopen(const char *, int);
+WISPI_OPTIONAL("dlclose") int wispi_libc_dlclose(void *);
 
 /* Each copy of the recorder has a note that says how far away its wispi_copy is. Notes are found
  * whatever the library's visibility, and however it was loaded. */
@@ -112,18 +112,25 @@ typedef struct wispi_address_search {
     bool is_program;
 } wispi_address_search;
 
-WISPI_PRIVATE int wispi_search_for_address(wispi_elf *module, size_t size, void *context)
+WISPI_PRIVATE bool wispi_module_holds(const wispi_elf *module, uintptr_t address)
 {
-    wispi_address_search *search = (wispi_address_search *)context;
     size_t i;
-    (void)size;
     for (i = 0; i < module->segment_count; i++) {
         const wispi_segment *segment = module->segments + i;
         if (segment->p_type == PT_LOAD &&
-            search->address - (module->bias + segment->p_vaddr) < segment->p_memsz) {
-            search->found = *module;
-            return 1;
-        }
+            address - (module->bias + segment->p_vaddr) < segment->p_memsz)
+            return true;
+    }
+    return false;
+}
+
+WISPI_PRIVATE int wispi_search_for_address(wispi_elf *module, size_t size, void *context)
+{
+    wispi_address_search *search = (wispi_address_search *)context;
+    (void)size;
+    if (wispi_module_holds(module, search->address)) {
+        search->found = *module;
+        return 1;
     }
     search->is_program = false;
     return 0;
@@ -197,5 +204,55 @@ WISPI_INTERNAL void wispi_os_release_library(void *library)
     if (library && wispi_libc_dlclose)
         wispi_libc_dlclose(library);
 }
+
+#ifdef WISPI_SOUGHT_LOCALS
+
+/* All of struct dl_phdr_info. */
+typedef struct wispi_whole_elf {
+    wispi_elf module;
+    unsigned long long loads, unloads;
+    size_t locals_number;
+    const char *locals; /* The calling thread's block, if it has one yet. */
+} wispi_whole_elf;
+
+typedef struct wispi_locals_search {
+    uintptr_t address;
+    uintptr_t low, high;
+    bool is_inside;
+} wispi_locals_search;
+
+/* The fixed blocks lie side by side, in the order of their modules. Between them and any block
+ * from malloc lies the loader's reserve, or the thread's own record. */
+WISPI_PRIVATE int wispi_join_fixed_locals(wispi_elf *module, size_t size, void *context)
+{
+    wispi_locals_search *search = (wispi_locals_search *)context;
+    const wispi_whole_elf *whole = (const wispi_whole_elf *)(const void *)module;
+    uintptr_t start = size < sizeof *whole ? 0 : (uintptr_t)whole->locals;
+    size_t i;
+    for (i = 0; start && i < module->segment_count; i++) {
+        const wispi_segment *segment = module->segments + i;
+        uintptr_t end = start + segment->p_memsz, gap = WISPI_MAX(segment->p_align, 256u);
+        if (segment->p_type != PT_TLS ||
+            (search->high && (end + gap < search->low || start > search->high + gap)))
+            continue;
+        search->low = search->high ? WISPI_MIN(search->low, start) : start;
+        search->high = WISPI_MAX(search->high, end);
+        search->is_inside = search->is_inside || wispi_module_holds(module, search->address);
+    }
+    return 0;
+}
+
+WISPI_INTERNAL bool wispi_os_has_fixed_locals(uintptr_t address)
+{
+    wispi_locals_search search = {address, 0, 0, false};
+    uintptr_t known_fixed = (uintptr_t)&errno;
+    wispi_module module;
+    if (wispi_os_find_module(address, &module) && module.is_program)
+        return true;
+    wispi_libc_each_module(wispi_join_fixed_locals, &search);
+    return search.is_inside && search.low <= known_fixed && known_fixed < search.high;
+}
+
+#endif
 
 #endif

@@ -56,6 +56,10 @@ typedef struct wispi_rlimit {
     uint64_t rlim_cur, rlim_max;
 } wispi_rlimit;
 
+/* A function that may be missing. A weak symbol would make the program's own calls weak too, and
+ * the linker would then leave out their library. */
+#define WISPI_OPTIONAL(name) static __attribute__((weakref(name), unused))
+
 #ifdef __GLIBC__
 #define WISPI_LARGE_FILE(name) __asm__(name "64")
 #else
@@ -111,10 +115,21 @@ typedef struct rlimit wispi_rlimit;
 #pragma weak pthread_key_create
 #pragma weak pthread_key_delete
 #pragma weak pthread_setspecific
-#pragma weak pthread_atfork
+WISPI_OPTIONAL("pthread_getcpuclockid") int wispi_libc_thread_clock(pthread_t, int *);
 #define WISPI_LINKED(function) ((function) != 0)
+
+/* There pthread_atfork may need libpthread, but all that it does is in libc. */
+extern int wispi_libc_register_atfork(void (*)(void), void (*)(void), void (*)(void),
+                                      void *) __asm__("__register_atfork");
+extern void *wispi_libc_module __asm__("__dso_handle") __attribute__((visibility("hidden")));
+#define wispi_libc_atfork(before, in_parent, in_child)                                             \
+    wispi_libc_register_atfork(before, in_parent, in_child, wispi_libc_module)
 #else
+#ifdef __GLIBC__
+extern int wispi_libc_thread_clock(pthread_t, int *) __asm__("pthread_getcpuclockid");
+#endif
 #define WISPI_LINKED(function) 1
+#define wispi_libc_atfork pthread_atfork
 #endif
 
 #endif

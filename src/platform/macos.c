@@ -4,6 +4,7 @@
 #ifdef __APPLE__
 
 #include <crt_externs.h>
+#include <limits.h>
 
 WISPI_INTERNAL uint32_t wispi_os_best_clock(void)
 {
@@ -88,30 +89,30 @@ WISPI_INTERNAL bool wispi_os_is_in_use(int file)
     return !wispi_lock_byte(file, WISPI_OFD_GETLK, WISPI_MARK_BYTE, &type) && type != F_UNLCK;
 }
 
-/* What runs the destructors of C++'s thread_local. A key's destructor would come too late: the
- * loader frees a thread's variables from a key of its own, which is older. */
-extern void wispi_tlv_atexit(void (*run)(void *), void *context) __asm__("__tlv_atexit");
-
+static pthread_key_t wispi_exit_key;
 static void (*wispi_exit_callback)(void);
 
-WISPI_PRIVATE void wispi_thread_exiting(void *unused)
+/* The value counts down the rounds of handlers, so that the program's own come first. */
+WISPI_PRIVATE void wispi_thread_exiting(void *rounds)
 {
     void (*callback)(void) = WISPI_ACQUIRE(&wispi_exit_callback);
-    (void)unused;
-    if (callback)
+    if ((uintptr_t)rounds > 1)
+        pthread_setspecific(wispi_exit_key, (void *)((uintptr_t)rounds - 1));
+    else if (callback)
         callback();
 }
 
+/* A copy is never unloaded here, so the key may stay. */
 WISPI_INTERNAL void wispi_os_on_thread_exit(void (*on_exit_of_thread)(void))
 {
-    WISPI_RELEASE(&wispi_exit_callback, on_exit_of_thread);
+    if (!on_exit_of_thread || !pthread_key_create(&wispi_exit_key, wispi_thread_exiting))
+        WISPI_RELEASE(&wispi_exit_callback, on_exit_of_thread);
 }
 
-/* The main thread's would run in exit, before the program's own handlers. */
 WISPI_INTERNAL void wispi_os_watch_thread(void)
 {
-    if (!pthread_main_np())
-        wispi_tlv_atexit(wispi_thread_exiting, NULL);
+    if (WISPI_ACQUIRE(&wispi_exit_callback))
+        pthread_setspecific(wispi_exit_key, (void *)(PTHREAD_DESTRUCTOR_ITERATIONS - 1));
 }
 
 /* The kernel reads the set of signals before it finds that the request makes no sense. */

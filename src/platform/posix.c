@@ -31,8 +31,7 @@ WISPI_INTERNAL void *wispi_os_map(int file, uint64_t offset, size_t size)
 
 WISPI_INTERNAL void wispi_os_after_fork(void (*in_child)(void))
 {
-    if (WISPI_LINKED(pthread_atfork))
-        pthread_atfork(NULL, NULL, in_child);
+    wispi_libc_atfork(NULL, NULL, in_child);
 }
 
 WISPI_INTERNAL void wispi_os_raise_shield(wispi_shield *shield)

@@ -6,8 +6,9 @@
 /* As wispi_try_begin, for a format of numbers alone: they go straight into the slot. */
 WISPI_INLINE uint32_t wispi_try_begin_numbers(wispi_format_site *site, va_list *list)
 {
-    wispi_writer *writer = wispi_thread.writer;
-    uintptr_t ticket = wispi_thread.ticket;
+    const wispi_thread_cache *cache = &wispi_thread;
+    wispi_writer *writer = cache->writer;
+    uintptr_t ticket = cache->ticket;
     uint32_t planned = WISPI_ACQUIRE(&site->planned), count = planned & WISPI_PLAN_COUNT, depth = 0;
     uint64_t now, delta, cursor;
     if (!(planned & WISPI_PLAN_NUMBERS) || !wispi_is_idle(writer, ticket) ||

@@ -3,7 +3,7 @@
 
 #ifndef WISPI_SINGLE_HEADER
 wispi_process_state wispi_process;
-WISPI_THREAD_LOCAL wispi_thread_state wispi_my_state;
+WISPI_COPY_LOCAL wispi_thread_state wispi_my_state;
 #endif
 
 WISPI_INTERNAL void wispi_raise_guard(wispi_guard *guard)

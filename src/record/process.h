@@ -133,7 +133,8 @@ typedef struct wispi_unwinder {
 } wispi_unwinder;
 
 typedef struct wispi_process_state {
-    uint32_t awake; /* The only field that is read without the lock. */
+    uint32_t awake; /* Only this and the next are read without the lock. */
+    intptr_t state_offset;
     wispi_unshared *unshared;
     wispi_recording *current; /* The environment's recording stays here while stopped. */
     wisp_options from_environment;
@@ -161,12 +162,25 @@ typedef struct wispi_thread_state {
 
 #ifdef WISPI_SINGLE_HEADER
 static wispi_process_state wispi_process;
-static WISPI_THREAD_LOCAL wispi_thread_state wispi_my_state;
+static WISPI_COPY_LOCAL wispi_thread_state wispi_my_state WISPI_UNUSED;
 #else
 extern wispi_process_state wispi_process;
-extern WISPI_THREAD_LOCAL wispi_thread_state wispi_my_state;
+extern WISPI_COPY_LOCAL wispi_thread_state wispi_my_state;
 #endif
+
+#ifdef WISPI_SOUGHT_LOCALS
+/* In copies.c. These are to the state what wispi_this_thread and its like are to the cache. */
+WISPI_INTERNAL wispi_thread_state *wispi_seek_state(void);
+WISPI_INLINE wispi_thread_state *wispi_this_state(void)
+{
+    intptr_t offset = WISPI_LOAD(&wispi_process.state_offset);
+    return WISPI_LIKELY(offset) ? (wispi_thread_state *)(void *)(wispi_thread_pointer() + offset)
+                                : wispi_seek_state();
+}
+#define wispi_me (*wispi_this_state())
+#else
 #define wispi_me WISPI_MINE(wispi_my_state)
+#endif
 
 /* ---- guard.c ---- */
 

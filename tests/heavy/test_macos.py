@@ -34,12 +34,13 @@ def test_the_tool_the_libraries_and_programs_link(processor):
     compiler.append("-fno-sanitize=undefined")
     sources = [ROOT / "tests/programs/named" / name for name in ("app.c", "vendor/util.c")]
     run(*compiler, "-finstrument-functions", *sources, "build/libwisp-hooks.a", "-o", "app")
-    # The loader frees a thread's variables before a key's destructor could end its track.
+    # These call malloc, and so does the first use of a thread-local variable.
     needs = "".join(check_program("app", processor))
-    assert "_tlv_atexit" in needs and "pthread_key_create" not in needs
+    assert "_tlv_atexit" not in needs and "alloc" not in needs
     # Here flock would cover the mark that tells a live trace.
     assert "_flock" not in needs
 
     language = ["-std=c99"] if processor == "arm64" else ["-x", "c++", "-std=c++11"]
     compiler[1] = "cc" if processor == "arm64" else "c++"
     run(*compiler, *language, *STRICT, "-DWISP_IMPLEMENTATION", "-c", EVERY_NAME, "-o", "every.o")
+    assert "TLV" not in run("llvm-objdump", "-r", "every.o").stdout
