@@ -197,6 +197,19 @@ def test_any_signal_that_kills_the_program_leaves_a_finished_trace(number):
     assert wisp_json("info")["processes"][0]["ending"] == f"killed by signal {number:d}"
 
 
+def test_only_a_signal_to_end_cuts_the_wait_for_a_daemon():
+    script = f'exec 3<&0; "{LISTENER}" <&3 &'
+    with listening("nohup", *RECORD, "sh", "-c", script) as (tool, talk):
+        daemon = talk.pid()
+        wait_until(lambda: children_of(tool.pid) == [daemon])
+        for harmless in signal.SIGHUP, SIGUSR1, SIGRTMIN:
+            tool.send_signal(harmless)
+        with pytest.raises(subprocess.TimeoutExpired):
+            tool.wait(1.5)
+        tool.send_signal(SIGALRM)
+        assert tool.wait(60) == 0 and talk.tell("alive") == ""
+
+
 def test_the_program_inherits_no_child_and_no_descriptor():
     run(*RECORD, LISTENER, "childless", input="")
     listing = ["--no-preload", "ls", "/proc/self/fd"]

@@ -1,0 +1,172 @@
+"""Packaged programs behave under each way of recording as they do alone, for an ordinary user."""
+
+import json
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import tempfile
+from collections import namedtuple
+from functools import cache
+from pathlib import Path
+
+import pytest
+import sampled
+from harness import BUILD, ROOT, WISP, run, wisp
+from listening import kill_family, reset_signals
+from real_programs import PROGRAMS
+
+NOBODY = 65534
+USER = {"user": NOBODY, "group": NOBODY, "extra_groups": []} if os.geteuid() == 0 else {}
+SERVERS = "nginx/sbin/nginx", "redis/bin/redis-server"
+
+# What the tool may say after a good run. Any other word of Wisp's counts as a difference.
+NOTES = "nothing was recorded|sampled at|warning: Leaks are unsure"
+LOSSES = r"warning: \d+ events were lost"
+
+Outcome = namedtuple("Outcome", "status output errors answers")
+
+
+def has_heap(program, ask):
+    heap = ask("heap")
+    ours = [row for row in heap["heaps"] if row["program"].startswith(program.worker)]
+    assert sum(row["allocations"] for row in ours), heap["heaps"]
+    assert any(site["module"] for site in heap["sites"])
+
+
+def has_waits(program, ask):
+    names = {row["name"] for row in ask("report", "--spans")["spans"]}
+    assert {"(main thread)", *program.waits} <= names
+
+
+def has_samples(program, ask):
+    modules = {row["module"] or "" for row in ask("report", "--samples")["spans"]}
+    assert any(program.module in module for module in modules), modules
+
+
+def has_timer_samples(program, ask):
+    assert "timers" in ask("report", "--samples")["sampling"]
+    has_samples(program, ask)
+
+
+def has_newest_allocations(program, ask):
+    assert os.path.getsize("../trace.wisp") <= 4 * 2**20
+    assert {"alloc", "free"} & {event["kind"] for event in ask("events", "-n", 1000)["events"]}
+
+
+# `launcher` runs the tool. `promises` are checked if a library can be loaded into the program.
+# A mode `may_lose` events if its ring fills, or the kernel's does on a busy machine.
+Mode = namedtuple("Mode", "options promises launcher may_lose", defaults=("", False))
+SAMPLE = "--sample --rate 500"
+MODES = {
+    "plain": Mode("", []),
+    "heap": Mode("--heap", [has_heap]),
+    "locks": Mode("--locks", [has_waits]),
+    "sample": Mode(SAMPLE, [has_samples], may_lose=True),
+    "timers": Mode(SAMPLE, [has_timer_samples], launcher="../without_perf"),
+    "all": Mode(f"--heap --locks {SAMPLE}", [has_heap, has_waits, has_samples], may_lose=True),
+    "ring": Mode(f"--ring 16M --locks {SAMPLE}", [has_waits, has_timer_samples]),
+    "heap ring": Mode("--ring 4M --heap", [has_newest_allocations], may_lose=True),
+}
+
+
+def copy_server(name, top):
+    """With the libraries that it finds beside itself."""
+    tools = (ROOT / "build" / "tools").resolve()
+    needed = re.findall(f"{re.escape(str(tools))}/(\\S+)", run("ldd", tools / name).stdout)
+    for path in name, *map(os.path.normpath, needed):
+        (top / path).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(tools / path, top / path)
+
+
+@pytest.fixture(scope="module")
+def top():
+    """A folder with all that the user needs, who may be unable to read the build's."""
+    with tempfile.TemporaryDirectory(prefix="wisp-real-", dir="/tmp") as name:
+        folder = Path(name)
+        for path in WISP, *BUILD.glob("libwisp-*.so"), sampled.build("without_perf.c"):
+            shutil.copy(path, folder)
+        for server in SERVERS:
+            copy_server(server, folder)
+        plugin = ROOT / "tests" / "programs" / "hosts" / "compiler_plugin.cpp"
+        run("c++", "-shared", "-fPIC", "-pthread", plugin, "-o", folder / "plugin.so")
+        (folder / "numbers").write_text("".join(f"{n * 7919 % 10007}\n" for n in range(200000)))
+        give_to_user(folder)
+        yield folder
+
+
+def give_to_user(folder):
+    for path in (folder, *folder.rglob("*")) if USER else ():
+        os.chown(path, NOBODY, NOBODY)
+
+
+def perform(top, program, before=""):
+    """Each run has the same folder and variables, since programs may print them."""
+    work = top / "work"
+    shutil.rmtree(work, ignore_errors=True)
+    work.mkdir()
+    os.chdir(work)
+    for name, text in program.files.items():
+        Path(name).write_text(text)
+    give_to_user(work)
+    with subprocess.Popen(
+        shlex.split(f"{before} {program.command.replace('{top}', str(top))}"),
+        env={"PATH": "/usr/bin:/bin", "HOME": str(work), "TMPDIR": str(work), "LANG": "C.UTF-8"},
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        start_new_session=True,
+        preexec_fn=reset_signals,
+        **USER,
+    ) as child:
+        try:
+            answers = program.client(child) if program.client else None
+            output, errors = child.communicate(timeout=30)
+        finally:
+            kill_family(child.pid)
+    # gdb names the process that it ran.
+    output = re.sub(rb"\(process \d+\)", b"(process)", output)
+    return Outcome(child.returncode, output, errors.decode(), answers)
+
+
+@cache
+def alone(top, name):
+    outcome = perform(top, PROGRAMS[name])
+    if outcome.status and re.match("bwrap: .*(namespace|uid map|loopback)", outcome.errors):
+        pytest.skip("this system forbids user namespaces")
+    assert outcome.status == PROGRAMS[name].status, outcome.errors
+    assert outcome.output or outcome.answers
+    return outcome
+
+
+@pytest.mark.parametrize("mode_name", MODES)
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_it_behaves_as_it_does_alone(top, name, mode_name):
+    program, mode, expected = PROGRAMS[name], MODES[mode_name], alone(top, name)
+    (top / "trace.wisp").unlink(missing_ok=True)
+    tool = f"{mode.launcher} ../{WISP.name} record --quiet -o ../trace.wisp {mode.options} --"
+    outcome = perform(top, program, tool)
+    notes = f"{NOTES}|{LOSSES}" if mode.may_lose else NOTES
+    # The tool has more to explain about a static program, inside which it can say nothing.
+    own_lines = re.compile(f"^wisp: ({notes if program.worker else ''}).*\n", re.MULTILINE)
+    assert outcome._replace(errors=own_lines.sub("", outcome.errors)) == expected
+
+    @cache
+    def ask(command, *options):
+        result = wisp(command, *options, "--json", "../trace.wisp")
+        answer = json.loads(result.stdout)
+        assert not answer["damaged"] and "(name lost)" not in result.stdout
+        assert mode.may_lose or not answer["lost"]
+        return answer
+
+    events = ask("info")["events"]
+    if not mode.options:
+        assert "nothing was recorded" in outcome.errors and not events
+    elif program.worker:
+        for promise in mode.promises:
+            promise(program, ask)
+    elif has_samples in mode.promises and "with timers" not in outcome.errors:
+        has_samples(program, ask)
+    else:
+        assert "linked statically" in outcome.errors
