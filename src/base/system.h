@@ -66,10 +66,19 @@ const char *temporary_folder(void);
 /* A handle to read and write, or -1. The file is in that folder, and goes with its last handle. */
 int create_nameless_file(void);
 
-/* NULL if it exists. It can be removed while it is open. */
-FILE *create_new_file(const char *path);
+/* Takes the handle, to write to it. */
+FILE *stream_for(int handle);
 bool make_folder(const char *path);
-bool replace_file(const char *from, const char *to);
+
+/* Where the links at a path lead, even if nothing is there. To be freed. It stops at a name for one
+ * of this process's own handles. */
+char *behind_links(const char *path);
+/* Such as /dev/stdout. */
+bool names_own_handle(const char *path);
+
+/* When it was last written, in nanoseconds since 1970, or zero. */
+uint64_t written_at(int handle);
+void set_written_at(int handle, uint64_t ns);
 
 /* ---- This process ---- */
 
@@ -87,5 +96,8 @@ int start_background_thread(pthread_t *thread, void *(*run)(void *), void *conte
 void on_first_interrupt(void (*note)(int number));
 /* The same, but the process then ends. A limit on the size of files becomes an error of writing. */
 void before_being_ended(void (*clean_up)(void));
+/* If a file is cut short under a mapping that is then used, the process ends with this line, as
+ * `fail` would end it. NULL undoes that. */
+void on_lost_mapping(const char *line);
 
 #endif

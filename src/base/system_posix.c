@@ -1,8 +1,11 @@
+#include "base/memory.h"
+#include "base/message.h"
 #include "base/parallel.h"
 #include "base/system.h"
 
 #ifndef _WIN32
 
+#include <errno.h>
 #include <fcntl.h>
 #include <locale.h>
 #include <poll.h>
@@ -20,6 +23,7 @@
 #ifdef __APPLE__
 #define UTF8_LOCALE "UTF-8"
 #define st_ctim st_ctimespec
+#define st_mtim st_mtimespec
 #else
 #define UTF8_LOCALE "C.UTF-8"
 #endif
@@ -145,9 +149,9 @@ void allow_open_files(size_t count)
     }
 }
 
-FILE *create_new_file(const char *path)
+FILE *stream_for(int handle)
 {
-    return fopen(path, "wbx");
+    return fdopen(handle, "wb");
 }
 
 bool make_folder(const char *path)
@@ -155,9 +159,44 @@ bool make_folder(const char *path)
     return !mkdir(path, 0777);
 }
 
-bool replace_file(const char *from, const char *to)
+bool names_own_handle(const char *path)
 {
-    return !rename(from, to);
+    static const char *const starts[] = {"/dev/std", "/dev/fd/", "/proc/"};
+    for (size_t i = 0; i < WISPI_COUNT(starts); i++)
+        if (!strncmp(path, starts[i], strlen(starts[i])))
+            return i < 2 || strstr(path, "/fd/");
+    return false;
+}
+
+char *behind_links(const char *path)
+{
+    enum { most_links = 40 };
+    char *place = copy_text(path), target[4096];
+    for (int links = 0; links < most_links && !names_own_handle(place); links++) {
+        ssize_t size = readlink(place, target, sizeof target);
+        if (size <= 0)
+            break;
+        const char *slash = target[0] == '/' ? NULL : strrchr(place, '/');
+        char *next =
+            format_text("%.*s%.*s", slash ? (int)(slash + 1 - place) : 0, place, (int)size, target);
+        free(place);
+        place = next;
+    }
+    return place;
+}
+
+uint64_t written_at(int handle)
+{
+    struct stat status;
+    if (fstat(handle, &status))
+        return 0;
+    return (uint64_t)status.st_mtim.tv_sec * 1000000000 + (uint64_t)status.st_mtim.tv_nsec;
+}
+
+void set_written_at(int handle, uint64_t ns)
+{
+    struct timespec written = {(time_t)(ns / 1000000000), (long)(ns % 1000000000)};
+    futimens(handle, (struct timespec[]){written, written});
 }
 
 void set_variable(const char *name, const char *value)
@@ -232,6 +271,22 @@ void before_being_ended(void (*clean_up)(void))
         if (signal(fatal[i], clean_up_and_die) == SIG_IGN)
             signal(fatal[i], SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
+}
+
+static const char *volatile last_words;
+
+static void say_last_words(int number)
+{
+    (void)number;
+    while (write(STDERR_FILENO, last_words, strlen(last_words)) < 0 && errno == EINTR)
+        continue;
+    _exit(EXIT_BAD_INPUT);
+}
+
+void on_lost_mapping(const char *line)
+{
+    last_words = line;
+    signal(SIGBUS, line ? say_last_words : SIG_DFL);
 }
 
 #endif

@@ -1,3 +1,4 @@
+#include "base/memory.h"
 #include "base/parallel.h"
 #include "base/system.h"
 #include "base/win32.h"
@@ -217,13 +218,15 @@ file_kind kind_of(int handle, uint64_t *size)
 }
 
 /* Windows counts tenths of a microsecond since 1601. */
+#define TICKS_BEFORE_1970 UINT64_C(116444736000000000)
+
 uint64_t changed_at(int handle)
 {
     FILE_BASIC_INFO facts;
     if (!GetFileInformationByHandleEx(native(handle), FileBasicInfo, &facts, sizeof facts))
         return UINT64_MAX;
     LONGLONG time = WISPI_MAX(facts.ChangeTime.QuadPart, facts.CreationTime.QuadPart);
-    return ((uint64_t)time - UINT64_C(116444736000000000)) * 100;
+    return ((uint64_t)time - TICKS_BEFORE_1970) * 100;
 }
 
 int64_t read_at(int handle, uint64_t offset, void *bytes, size_t size)
@@ -268,10 +271,9 @@ void allow_open_files(size_t count)
     (void)count;
 }
 
-FILE *create_new_file(const char *path)
+FILE *stream_for(int handle)
 {
-    int handle = open_with(path, GENERIC_WRITE, CREATE_NEW, FILE_ATTRIBUTE_NORMAL);
-    return handle == -1 ? NULL : _fdopen(_open_osfhandle(handle, _O_BINARY), "wb");
+    return _fdopen(_open_osfhandle(handle, _O_BINARY), "wb");
 }
 
 bool make_folder(const char *path)
@@ -282,12 +284,44 @@ bool make_folder(const char *path)
     return false;
 }
 
-bool replace_file(const char *from, const char *to)
+bool names_own_handle(const char *path)
 {
-    if (MoveFileExA(from, to, MOVEFILE_REPLACE_EXISTING))
-        return true;
-    note_error();
+    (void)path;
     return false;
+}
+
+char *behind_links(const char *path)
+{
+    char target[4096];
+    DWORD attributes = GetFileAttributesA(path);
+    bool is_link =
+        attributes != INVALID_FILE_ATTRIBUTES && attributes & FILE_ATTRIBUTE_REPARSE_POINT;
+    int handle = is_link ? open_to_read(path) : -1;
+    DWORD size =
+        handle == -1 ? 0 : GetFinalPathNameByHandleA(native(handle), target, sizeof target, 0);
+    if (handle != -1)
+        close_handle(handle);
+    return copy_text(size && size < sizeof target ? target : path);
+}
+
+uint64_t written_at(int handle)
+{
+    FILE_BASIC_INFO facts;
+    if (!GetFileInformationByHandleEx(native(handle), FileBasicInfo, &facts, sizeof facts))
+        return 0;
+    return ((uint64_t)facts.LastWriteTime.QuadPart - TICKS_BEFORE_1970) * 100;
+}
+
+void set_written_at(int handle, uint64_t ns)
+{
+    FILE_BASIC_INFO facts = {.LastWriteTime.QuadPart = (LONGLONG)(ns / 100 + TICKS_BEFORE_1970)};
+    SetFileInformationByHandle(native(handle), FileBasicInfo, &facts, sizeof facts);
+}
+
+/* Windows lets nobody cut short a file that is mapped. */
+void on_lost_mapping(const char *line)
+{
+    (void)line;
 }
 
 void set_variable(const char *name, const char *value)

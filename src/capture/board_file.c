@@ -4,7 +4,8 @@
 #include "base/message.h"
 #include "base/system.h"
 #include "capture/epilogue.h"
-#include "platform/os.h"
+#include "record/claim.h"
+#include "trace/destination.h"
 #include "trace/naming.h"
 #include "trace/open.h"
 
@@ -42,19 +43,33 @@ static char *numbered_path(const char *path, size_t number)
                       : copy_text(path);
 }
 
+/* It is written in place, so that it can be read while the board runs. */
+static FILE *create_file(const char *path, wispi_privacy *privacy)
+{
+    char *place = behind_links(path);
+    int handle, error = 0;
+    insist_on_own(place);
+    wispi_add_privacy_at(privacy, place);
+    wispi_found found = found_at(place);
+    if (found == WISPI_FOUND_NOTHING)
+        wispi_os_remove(place);
+    else
+        error = wispi_keep_old(place, is_writing_forced());
+    if (error || (error = wispi_create_private(place, privacy, &handle)))
+        fail("cannot record to %s: %s", path, wispi_output_error_text(error));
+    FILE *file = stream_for(handle);
+    if (!file)
+        fail("%s: %s", path, strerror(errno));
+    free(place);
+    return file;
+}
+
 static void begin_file(board_file *board, const wispi_file_header *header)
 {
     if (header->version > WISPI_FORMAT_VERSION)
         fail("the board sends format version %" PRIu32 "; get a newer wisp", header->version);
     board->path = numbered_path(board->first_path, ++board->count);
-    char *old = format_text("%s.old", board->path);
-    if (content_at(board->path) == HOLDS_OTHER)
-        fail("%s exists and is not a trace; record to another name", board->path);
-    if (kind_at(board->path) == KIND_FILE)
-        replace_file(board->path, old);
-    free(old);
-    if (!(board->file = fopen(board->path, "wb")))
-        fail("%s: %s", board->path, strerror(errno));
+    board->file = create_file(board->path, &board->privacy);
     board->header = *header;
     board->header.id = board->header.wall_ns = wispi_os_wall_ns();
     board->header.written = board->header.size = sizeof *header;
@@ -78,6 +93,7 @@ void finish_board_file(board_file *board)
                           .finished = board->finished,
                           .context = board->context,
                           .count = board->count,
+                          .privacy = board->privacy,
                           .has_stopped = board->has_stopped,
                           .early_chunks = board->early_chunks + board->waiting_count};
 }

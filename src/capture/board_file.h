@@ -3,6 +3,7 @@
 #define CAPTURE_BOARD_FILE_H
 
 #include "capture/line.h"
+#include "platform/privacy.h"
 
 /* Zero it, and set the first three. */
 typedef struct board_file {
@@ -12,6 +13,7 @@ typedef struct board_file {
 
     size_t count;          /* Of files begun. */
     uint64_t early_chunks; /* They came before any header, and none came for them. */
+    wispi_privacy privacy; /* Of all the files that they replaced. */
     bool has_stopped;
 
     char *path;

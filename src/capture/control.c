@@ -15,6 +15,7 @@ recording_state control_recording(const char *path, const control_request *reque
     wispi_builder name = wispi_build(file.path, sizeof file.path);
     wispi_add(&name, real ? real : path);
     free(real);
+    on_lost_mapping("wisp: the trace was cut short while it was being switched\n");
     int error = header.size == WISPI_PAGE ? wispi_file_join(&file, header.id, 0) : 0;
     if (error)
         fail("%s: %s", path, wispi_os_error_text(error));
@@ -30,6 +31,7 @@ recording_state control_recording(const char *path, const control_request *reque
                              .ring_bytes = file.page->ring.cells ? file.page->limit : 0};
     memcpy(state.categories, file.page->categories[(control & WISPI_CONTROL_LIST) != 0],
            sizeof state.categories - 1);
+    on_lost_mapping(NULL);
     wispi_file_close(&file);
     return state;
 }

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/message.h"
+#include "trace/destination.h"
 #include "trace/open.h"
 
 #include <dirent.h>
@@ -15,7 +16,8 @@ static int open_guest(const char *path, uint64_t id)
     int handle;
     if (wispi_os_path_kind(path) != WISPI_PATH_FILE || wispi_os_open(path, false, &handle))
         return WISPI_NO_FILE;
-    if (wispi_os_read(handle, 0, &page, sizeof page) == sizeof page && page.creator == id)
+    if (wispi_os_read(handle, 0, &page, sizeof page) == sizeof page && page.creator == id &&
+        wispi_found_in(handle) == WISPI_FOUND_TRACE)
         return handle;
     wispi_os_close(handle);
     return WISPI_NO_FILE;
@@ -41,12 +43,15 @@ static bool take_in(const char *path, uint64_t id, launch_result *result)
     bool takes_over = result->silence;
     if (handle == WISPI_NO_FILE)
         return false;
+    wispi_privacy privacy = {0};
+    wispi_add_privacy_at(&privacy, result->path);
+    wispi_make_private(handle, &privacy);
     if (takes_over)
         count(path, handle, result);
     wispi_os_close(handle);
     if (!takes_over)
         say("a WebAssembly program has a trace of its own: %s", path);
-    else if (wispi_os_rename(path, result->path))
+    else if (!wispi_may_replace(found_at(result->path)) || wispi_os_rename(path, result->path))
         snprintf(result->path, sizeof result->path, "%s", path);
     return true;
 }

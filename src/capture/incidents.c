@@ -4,7 +4,8 @@
 #include "base/message.h"
 #include "base/system.h"
 #include "capture/snapshot.h"
-#include "platform/os.h"
+#include "record/claim.h"
+#include "trace/destination.h"
 #include "trace/open.h"
 
 #include <stdlib.h>
@@ -27,12 +28,11 @@ void open_incidents(incident_log *log, const char *trace_path)
     if (dot && !strcmp(dot, ".wisp"))
         *dot = 0;
     for (size_t number = 1, gap = 0; gap < WIDEST_GAP; number++) {
-        char *path = snapshot_path(log, number), *old = format_text("%s.old", path);
+        char *path = snapshot_path(log, number);
         gap = exists(path) ? 0 : gap + 1;
-        if (content_at(path) == HOLDS_TRACE && content_at(old) != HOLDS_OTHER)
-            replace_file(path, old);
+        if (found_at(path) == WISPI_FOUND_TRACE)
+            wispi_keep_old(path, is_writing_forced());
         free(path);
-        free(old);
     }
 }
 
@@ -82,7 +82,7 @@ void note_incident(incident_log *log, const wispi_trace *trace, const wispi_even
 /* Once there are enough snapshots, a new one takes the place of the least slow. */
 static char *choose_path(incident_log *log)
 {
-    if (log->kept.count == log->most && content_at(least_slow(&log->kept)->path) != HOLDS_OTHER)
+    if (log->kept.count == log->most && wispi_may_replace(found_at(least_slow(&log->kept)->path)))
         return copy_text(least_slow(&log->kept)->path);
     for (;;) {
         char *path = snapshot_path(log, ++log->last_number);
@@ -116,7 +116,8 @@ static bool save(incident_log *log, const wispi_trace *trace, const wispi_array 
     int error = try_snapshot(&(snapshot_request){.trace = trace, .named = named, .range = range},
                              slow->path);
     if (error && !log->has_warned)
-        say("warning: cannot write the snapshot %s: %s", slow->path, wispi_os_error_text(error));
+        say("warning: cannot write the snapshot %s: %s", slow->path,
+            wispi_output_error_text(error));
     log->has_warned = log->has_warned || error;
     return !error;
 }

@@ -1,16 +1,12 @@
 #include "capture/snapshot.h"
 
 #include "base/memory.h"
-#include "base/system.h"
-#include "base/whole_file.h"
 #include "capture/cutting.h"
 #include "capture/epilogue.h"
 #include "decode/pack.h"
 #include "trace/columns.h"
-
-#include <errno.h>
-#include <stdlib.h>
-#include <unistd.h>
+#include "trace/shrinking.h"
+#include "trace/whole_file.h"
 
 typedef struct copying {
     FILE *file; /* Its errors stay with it. */
@@ -73,8 +69,9 @@ static wispi_file_header header_for(const snapshot_request *request, bool is_who
     return header;
 }
 
-static uint64_t copy_into(const snapshot_request *request, FILE *file)
+static uint64_t copy_into(const snapshot_request *request, const whole_file *output)
 {
+    FILE *file = output->stream;
     const wispi_trace *trace = request->trace;
     bool is_whole = !request->range.from && request->range.to >= WISPI_END_OF_TIME;
     wispi_file_header header = header_for(request, is_whole);
@@ -99,7 +96,7 @@ static uint64_t copy_into(const snapshot_request *request, FILE *file)
     flush_names(&writer);
     /* With its size, a reader can tell if it is cut short. A pipe has to do without. */
     header.written = copy.size;
-    if (file != stdout && !ferror(file) && !fseek(file, 0, SEEK_SET))
+    if (output->draft && !ferror(file) && !fseek(file, 0, SEEK_SET))
         fwrite(&header, sizeof header, 1, file);
     wispi_array_free(&copy.packed);
     wispi_array_free(&buffer);
@@ -108,25 +105,23 @@ static uint64_t copy_into(const snapshot_request *request, FILE *file)
 
 uint64_t write_snapshot(const snapshot_request *request, const char *path)
 {
-    FILE *file = whole_file_open(path);
-    uint64_t size = copy_into(request, file);
-    whole_file_close(file, path);
+    whole_file file = {.path = path, .privacy = privacy_of(request->trace), .keeps_old = true};
+    whole_file_open(&file);
+    uint64_t size = copy_into(request, &file);
+    insist_on_sizes(request->trace);
+    whole_file_close(&file);
     return size;
 }
 
 int try_snapshot(const snapshot_request *request, const char *path)
 {
-    char *partial = format_text("%s.part%ld", path, (long)getpid());
-    FILE *file = create_new_file(partial);
-    int error = file ? 0 : errno;
-    if (file) {
-        copy_into(request, file);
-        error = ferror(file) ? errno : 0;
-        if (fclose(file) || (!error && !replace_file(partial, path)))
-            error = errno;
-        if (error)
-            unlink(partial);
-    }
-    free(partial);
-    return error;
+    char old[WISPI_MAX_PATH];
+    whole_file file = {.path = path, .privacy = privacy_of(request->trace)};
+    if (wispi_old_name(path, 0, old)) /* An earlier run's has already moved there. */
+        wispi_add_privacy_at(&file.privacy, old);
+    int error = try_to_open_whole(&file);
+    if (error)
+        return error;
+    copy_into(request, &file);
+    return try_to_close_whole(&file);
 }

@@ -18,9 +18,10 @@ typedef struct snapshot_request {
     wispi_array sources; /* source_text */
 } snapshot_request;
 
-/* Returns its size. */
+/* Returns its size. What had the path is kept as .old. */
 uint64_t write_snapshot(const snapshot_request *request, const char *path);
-/* The same, for a command that must go on: it returns an error number, and leaves signals alone. */
+/* For a command that must go on: it returns an error number, leaves signals alone, and keeps no
+ * .old. */
 int try_snapshot(const snapshot_request *request, const char *path);
 
 #endif

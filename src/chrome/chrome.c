@@ -37,7 +37,7 @@ WISPI_INTERNAL void wispi_chrome_begin(wispi_chrome *chrome, const wispi_trace *
     wispi_stamp_time(chrome, 0);
     wispi_extend(&chrome->pids, sizeof(uint32_t), trace->processes.count);
     wispi_extend(&chrome->titles, sizeof(wispi_phrase), 2 * trace->sites.ends.count);
-    WISPI_PUT(chrome, WISPI_CHROME_START); /* The first event has a bracket for its comma. */
+    WISPI_PUT(chrome, "{\"traceEvents\":"); /* The first event has a bracket for its comma. */
     for (i = 0; i < trace->tracks.count; i++)
         if (!wispi_track_at(trace, i)->hidden)
             wispi_add_row(chrome, i, 0, 0);

@@ -10,8 +10,6 @@
 /* Output goes in whole blocks where it can, which Linux caches in fewer and larger pieces. */
 enum { WISPI_CHROME_BLOCK = 256 * 1024, WISPI_CHROME_BUFFER = WISPI_CHROME_BLOCK + 32 * 1024 };
 
-#define WISPI_CHROME_START "{\"traceEvents\":"
-
 /* Lanes that no trace has, for a track's rows of another sort. */
 #define WISPI_SAMPLE_LANE (WISPI_NONE - 1)
 #define WISPI_COUNTER_LANE (WISPI_NONE - 2)

@@ -38,6 +38,7 @@ typedef struct command {
     const char *name, *operands, *summary;
     cli_option options[MAX_OPTIONS]; /* Up to the first without a name. */
     bool reads_trace, prints_table, runs_program;
+    bool writes_files;    /* Such a command also names functions. */
     bool orders_operands; /* Those before any "--" are among `given`, as GIVEN_OPERAND. */
     int (*run)(invocation *call);
 } command;

@@ -2,7 +2,9 @@
 
 #include "analyse/follow.h"
 #include "base/message.h"
+#include "base/system.h"
 #include "cli/subject.h"
+#include "trace/shrinking.h"
 
 #include <unistd.h>
 
@@ -15,7 +17,13 @@ static void follow(invocation *call, const events_request *request)
     if (call->filter.tests.count)
         fail(
             "--arg does not work with --follow, which shows a span before its arguments are known");
-    follow_events(&call->out, request, call->operand_count ? call->operands[0] : "trace.wisp");
+    const char *path = call->operand_count ? call->operands[0] : "trace.wisp";
+    int handle = open_to_read(path);
+    uint64_t size = 0;
+    kind_of(handle, &size);
+    follow_events(&call->out, request, path);
+    insist_on_size(path, handle, size);
+    close_handle(handle);
 }
 
 static int run(invocation *call)

@@ -4,11 +4,12 @@
 #include "base/message.h"
 #include "base/system.h"
 #include "base/units.h"
-#include "base/whole_file.h"
 #include "cli/subject.h"
 #include "export/gzip.h"
 #include "format/settings.h"
 #include "trace/open.h"
+#include "trace/shrinking.h"
+#include "trace/whole_file.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -22,7 +23,8 @@ enum {
     FILLS_FOLDER = 2,
     MAY_BE_GZIPPED = 4, /* By a name that ends in .gz. */
     TAKES_MAX_EVENTS = 8,
-    TAKES_PROFILE = 16 /* And --within. */
+    TAKES_PROFILE = 16, /* And --within. */
+    HAS_NO_MARK = 32    /* Nothing in it shows that Wisp wrote it. */
 };
 
 typedef struct exporter {
@@ -42,7 +44,7 @@ static const exporter exporters[] = {
     {"ctf", export_ctf, FILLS_FOLDER, {"*.ctf"}},
     {"callgrind", export_callgrind, TAKES_PROFILE, {"*.callgrind", "callgrind.out*"}},
     {"pprof", export_pprof, IS_BINARY | MAY_BE_GZIPPED | TAKES_PROFILE, {"*.pb.gz", "*.pprof"}},
-    {"folded", export_folded, TAKES_PROFILE, {"*.folded", "*.collapsed"}},
+    {"folded", export_folded, TAKES_PROFILE | HAS_NO_MARK, {"*.folded", "*.collapsed"}},
     {"svg", export_svg, TAKES_PROFILE, {"*.svg"}},
 };
 /* clang-format on */
@@ -150,8 +152,10 @@ static void check_destination(const invocation *call, const exporter *chosen, co
             fail("%s is not text; name a file with -o, or use a pipe", chosen->name);
         return;
     }
-    if (content_at(name) == HOLDS_TRACE)
+    char *place = behind_links(name);
+    if (found_at(place) == WISPI_FOUND_TRACE && (!is_writing_forced() || is_being_recorded(place)))
         fail("%s is a trace; give the export another name", name);
+    free(place);
     EACH (wispi_source, source, call->trace.sources)
         if (is_same_file(name, file_of(source)->path))
             fail("%s is being read; give the export another name with -o", name);
@@ -182,10 +186,14 @@ static void write_export(invocation *call, const char *format, const char *path,
     check_destination(call, chosen, name);
     request.filter = &call->filter;
     request.path = name;
-    request.file = chosen->flags & FILLS_FOLDER ? NULL : whole_file_open(name);
+    whole_file file = {.path = name,
+                       .privacy = privacy_of(&call->trace),
+                       .needs_stamp = chosen->flags & HAS_NO_MARK};
+    request.file = chosen->flags & FILLS_FOLDER ? NULL : whole_file_open(&file);
     chosen->write(&request);
+    insist_on_sizes(&call->trace);
     if (request.file)
-        whole_file_close(request.file, name);
+        whole_file_close(&file);
 
     warn_of_damage(&call->trace);
     uint64_t lost = wispi_count_losses(&call->trace).events;
@@ -223,5 +231,6 @@ const command export_command = {
                 [PROFILE] = {"profile", 0, "KIND",
                              "what to add up: time, samples, heap, leaks or peak"}},
     .reads_trace = true,
+    .writes_files = true,
     .run = run,
 };

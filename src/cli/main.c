@@ -3,6 +3,7 @@
 #include "base/system.h"
 #include "cli/help.h"
 #include "trace/open.h"
+#include "trace/shrinking.h"
 
 #include <stdio.h>
 
@@ -70,6 +71,7 @@ int main(int count, char **arguments)
     end_stage();
     if (call.command->prints_table)
         end_output(&call.out);
+    insist_on_sizes(&call.trace);
     wispi_array_free(&call.given);
     free_filter(&call.filter);
     close_trace(&call.trace);

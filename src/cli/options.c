@@ -2,6 +2,8 @@
 #include "base/message.h"
 #include "base/units.h"
 #include "cli/help.h"
+#include "symbols/servers.h"
+#include "trace/destination.h"
 #include "trace/open.h"
 
 #include <getopt.h>
@@ -21,6 +23,8 @@ enum {
     JOBS,
     JSON,
     CSV,
+    FORCE,
+    DEBUGINFOD,
     HELP,
     COMMON_COUNT
 };
@@ -39,11 +43,15 @@ static const cli_option common[] = {
     [JOBS] = {"jobs", 'j', "N", "read with this many threads (default: all cores)"},
     [JSON] = {"json", 0, NULL, "print JSON"},
     [CSV] = {"csv", 0, NULL, "print CSV"},
+    [FORCE] = {"force", 0, NULL, "also replace a file that Wisp did not write"},
+    [DEBUGINFOD] = {"debuginfod", 0, NULL, "ask the servers in DEBUGINFOD_URLS for debug files"},
     [HELP] = {"help", 'h', NULL, "print this help"},
 };
 
 static bool takes(const command *given, size_t option)
 {
+    if (option == FORCE || option == DEBUGINFOD)
+        return given->writes_files || (option == DEBUGINFOD && given->reads_trace);
     return option == HELP ||
            ((option < JOBS || given->prints_table) && (option > JOBS || given->reads_trace));
 }
@@ -115,6 +123,12 @@ static void set_common(invocation *call, size_t option, const char *value)
         if (call->out.format == (option == JSON ? AS_CSV : AS_JSON))
             fail("choose --json or --csv, not both");
         call->out.format = option == JSON ? AS_JSON : AS_CSV;
+        break;
+    case FORCE:
+        force_writing();
+        break;
+    case DEBUGINFOD:
+        allow_debug_servers();
         break;
     default:
         print_help(call->command);

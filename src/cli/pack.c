@@ -8,10 +8,10 @@
 #include "cli/command.h"
 #include "platform/os.h"
 #include "trace/columns.h"
+#include "trace/destination.h"
 #include "trace/naming.h"
 #include "trace/open.h"
 
-#include <errno.h>
 #include <stdlib.h>
 
 enum { OUTPUT, FROM, UNTIL, SOURCES, SOURCE_DIR, PLAIN, ELF };
@@ -54,19 +54,12 @@ static char *choose_path(const invocation *call, const char *input)
     if (wispi_os_is_at(handle, path) || is_being_recorded(path))
         fail("%s is %s; give the copy another name", path,
              is_being_recorded(path) ? "being recorded to" : "the trace itself");
-    if (content_at(path) == HOLDS_OTHER)
-        fail("%s exists and is not a Wisp trace; give the copy another name", path);
+    char *place = behind_links(path), old[WISPI_MAX_PATH];
+    for (uint32_t number = 0; number < WISPI_OLD_NAMES && kind_at(place) == KIND_FILE; number++)
+        if (wispi_old_name(place, number, old) && wispi_os_is_at(handle, old))
+            fail("%s would take the place of %s; give the copy another name", path, old);
+    free(place);
     return path;
-}
-
-static void keep_earlier_trace(const invocation *call, const char *path)
-{
-    char *old = format_text("%s.old", path);
-    if (wispi_os_is_at(file_of(call->trace.sources.items)->handle, old))
-        fail("%s would take the place of %s; give the copy another name", path, old);
-    if (!replace_file(path, old))
-        fail("cannot keep %s as %s: %s", path, old, strerror(errno));
-    free(old);
 }
 
 static void tell_result(const char *path, uint64_t size, size_t sources)
@@ -105,8 +98,6 @@ static int run(invocation *call)
     if (!call->values[PLAIN] && !request.compresses)
         say("warning: this wisp was built without zstd, so the copy is not compressed");
 
-    if (content_at(path) == HOLDS_TRACE)
-        keep_earlier_trace(call, path);
     progress_begin("Packing", visible_bytes(&call->trace));
     uint64_t size = write_snapshot(&request, path);
     progress_end();
@@ -133,5 +124,6 @@ const command pack_command = {
                 [SOURCE_DIR] = {"source-dir", 0, "DIR", "add those under DIR instead; may repeat"},
                 [PLAIN] = {"plain", 0, NULL, "do not compress"},
                 [ELF] = {"elf", 0, "FILE", "a board's program, to name its functions"}},
+    .writes_files = true,
     .run = run,
 };

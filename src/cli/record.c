@@ -4,13 +4,13 @@
 #include "base/units.h"
 #include "capture/launch.h"
 #include "capture/patterns.h"
-#include "chrome/chrome.h"
 #include "cli/command.h"
 #include "cli/probing.h"
 #include "cli/recorded.h"
 #include "cli/serial.h"
 #include "format/settings.h"
-#include "trace/open.h"
+#include "record/claim.h"
+#include "trace/destination.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -59,10 +59,17 @@ static const char *output_path(const invocation *call)
     bool is_json = wispi_matches(wispi_c_string("*.json"), wispi_c_string(path), true);
     if (!is_json)
         refuse_name_of_export(path);
-    if (content_at(path) == HOLDS_OTHER &&
-        !(is_json && content_like(path, WISPI_CHROME_START) == HOLDS_TRACE))
-        fail("%s exists and is not a trace; record to another name", path);
     return path;
+}
+
+/* The recorder would refuse too, but could neither name the file nor offer --force. */
+static void check_output(const char *pattern)
+{
+    char path[WISPI_MAX_PATH], json_path[WISPI_MAX_PATH];
+    if (wispi_expand_path(pattern, path, json_path))
+        return;
+    insist_on_own(json_path);
+    insist_on_own(path);
 }
 
 /* An option comes before the variable of the same meaning. */
@@ -237,8 +244,10 @@ static int run(invocation *call)
                               .least_ns = duration_option(call, MIN_TIME),
                               .preloads = !call->values[NO_PRELOAD],
                               .waits_for_all = !call->values[NO_WAIT],
-                              .is_quiet = call->values[QUIET]};
+                              .is_quiet = call->values[QUIET],
+                              .forces = is_writing_forced()};
     read_probes(call, &request);
+    check_output(request.options.path);
     launch(&request, &result);
     EACH (call_pattern, pattern, patterns)
         if (!pattern->was_matched && !result.silence)
@@ -290,5 +299,6 @@ const command record_command = {
          [FOR] = {"for", 0, "TIME", "stop reading the board after this long"},
          [QUIET] = {"quiet", 'q', NULL, "say nothing unless something is wrong"}},
     .runs_program = true,
+    .writes_files = true,
     .run = run,
 };

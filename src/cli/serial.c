@@ -8,10 +8,12 @@
 #include "format/settings.h"
 #include "platform/os.h"
 #include "symbols/binary.h"
+#include "trace/destination.h"
 #include "trace/open.h"
 
 #include <inttypes.h>
 #include <signal.h>
+#include <stdlib.h>
 
 static volatile sig_atomic_t is_interrupted;
 
@@ -30,6 +32,9 @@ static void check_request(const serial_request *request)
     close_binary(elf);
     if (wispi_matches(wispi_c_string("*.json"), wispi_c_string(request->path), true))
         fail("a board is recorded to a .wisp file; `wisp export` turns that into JSON");
+    char *place = behind_links(request->path);
+    insist_on_own(place);
+    free(place);
 }
 
 static void tell_of_file(const void *context, const char *path)

@@ -56,5 +56,6 @@ const command view_command = {
                 [SOURCE_DIR] = {"source-dir", 0, "DIR",
                                 "show sources under DIR (default: here); may repeat"},
                 [ELF] = {"elf", 0, "FILE", "a board's program, to name its functions"}},
+    .writes_files = true,
     .run = run,
 };

@@ -4,16 +4,17 @@
 #include "analyse/stack_tally.h"
 #include "base/memory.h"
 #include "base/progress.h"
-#include "base/whole_folder.h"
 #include "decode/render.h"
 #include "export/ctf_stream.h"
 #include "export/export.h"
+#include "trace/shrinking.h"
 #include "trace/stacks.h"
+#include "trace/whole_folder.h"
 
 #include <stdlib.h>
 
 enum { METADATA, EVENTS, HEAP };
-static const folder_plan plan = {{"metadata", "events", "heap"}, CTF_FIRST_LINES};
+static const folder_plan plan = {{"metadata", "events", "heap"}};
 
 /* A trace has addresses as they are in each module's file. Modules are given places above every
  * real address, and a track with no thread an id above every real one. */
@@ -279,7 +280,7 @@ static void put_heap(ctf_writer *writer)
 void export_ctf(const export_request *request)
 {
     ctf_writer writer = {.filter = request->filter, .trace = request->filter->trace};
-    whole_folder_open(request->path, &plan);
+    whole_folder_open(request->path, &plan, privacy_of(writer.trace));
     write_ctf_metadata(whole_folder_next(METADATA), writer.trace);
     map_modules(&writer);
     writer.stream = (ctf_stream){.file = whole_folder_next(EVENTS)};
@@ -291,6 +292,7 @@ void export_ctf(const export_request *request)
         put_heap(&writer);
         end_ctf_stream(&writer.stream);
     }
+    insist_on_sizes(writer.trace);
     whole_folder_close();
     free(writer.mappings);
 }

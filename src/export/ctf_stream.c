@@ -44,7 +44,9 @@ static const struct {
 };
 
 /* Trace Compass chooses its analyses by the domain, and the events' names by the tracer. */
-static const char declarations[] = CTF_FIRST_LINES
+static const char declarations[] =
+    "/* CTF 1.8 */\n"
+    "/* Written by wisp export. */\n"
     "\n"
     "typealias integer { size = 8; align = 8; signed = false; } := uint8_t;\n"
     "typealias integer { size = 32; align = 8; signed = false; } := uint32_t;\n"

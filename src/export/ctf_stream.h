@@ -6,8 +6,6 @@
 
 #include <stdio.h>
 
-#define CTF_FIRST_LINES "/* CTF 1.8 */\n/* Written by wisp export. */\n"
-
 /* ctf_stream.c lists their fields. */
 typedef enum {
     CTF_DUMP_START,

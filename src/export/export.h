@@ -1,4 +1,5 @@
-/* Writers for other tools' formats. Each streams, and leaves write errors on the file. */
+/* Writers for other tools' formats. Each streams, and leaves write errors on the file.
+ * platform/authorship.c knows their files by how they begin. */
 #ifndef EXPORT_EXPORT_H
 #define EXPORT_EXPORT_H
 

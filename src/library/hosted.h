@@ -46,6 +46,10 @@
 #include "platform/windows_files.c"
 #include "platform/windows_text.c"
 #include "platform/pe.c"
+#include "platform/permissions.c"
+#include "platform/windows_permissions.c"
+#include "platform/privacy.c"
+#include "platform/authorship.c"
 
 #include "record/api.c"
 #include "record/api_flow.c"

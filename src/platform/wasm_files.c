@@ -1,6 +1,7 @@
 /* Memory and files for WebAssembly, which cannot map a file. A mapped part of the trace is an
  * extent: memory that hides the file's bytes. Node writes it back when it is unmapped, and at exit.
  * A page has no disk, so its trace is only extents, and any other file becomes a download. */
+#include "platform/permissions.h"
 #include "platform/wasm.h"
 
 #ifdef WISPI_WASM
@@ -297,12 +298,50 @@ WISPI_INTERNAL int wispi_os_write(int file, uint64_t offset, const void *bytes, 
 }
 
 /* Node closes what a worker has opened when that ends, so the main thread opens all. */
-WISPI_INTERNAL int wispi_os_open(const char *path, bool create, int *file)
+WISPI_PRIVATE int wispi_open_on_main(const char *path, bool create, uint32_t new_mode, int *file)
 {
-    int result = (int)wispi_js_on_main("open", WISPI_TO_JS(path), create, 0);
+    int result = (int)wispi_js_on_main("open", WISPI_TO_JS(path), create, new_mode);
     if (result >= 0)
         *file = result;
     return result < 0 ? -result : 0;
+}
+
+WISPI_INTERNAL int wispi_os_open(const char *path, bool create, int *file)
+{
+    return wispi_open_on_main(path, create, 0, file);
+}
+
+WISPI_INTERNAL int wispi_os_open_to_read(const char *path, int *file)
+{
+    return wispi_open_on_main(path, false, 0, file);
+}
+
+WISPI_INTERNAL int wispi_os_create(const char *path, bool is_private, int *file)
+{
+    return wispi_open_on_main(path, true, is_private ? 0600 : 0666, file);
+}
+
+/* A page's files are downloads, and Node cannot read a list. */
+WISPI_INTERNAL bool wispi_os_permissions(int file, wispi_permissions *found)
+{
+    double mode = wispi_is_node() ? wispi_js("mode", file, 0, 0, 0) : 0666;
+    double group = wispi_is_node() ? wispi_js("group", file, 0, 0, 0) : 0;
+    if (mode < 0 || group < 0)
+        return false;
+    found->mode = (uint32_t)mode & 07777;
+    found->group = (uint32_t)group;
+    found->list = 0;
+    return true;
+}
+
+WISPI_INTERNAL bool wispi_os_set_group(int file, uint32_t group)
+{
+    return wispi_js("setGroup", file, group, 0, 0) >= 0;
+}
+
+WISPI_INTERNAL void wispi_os_set_mode(int file, uint32_t mode)
+{
+    wispi_js("setMode", file, mode, 0, 0);
 }
 
 WISPI_INTERNAL void wispi_os_close(int file)

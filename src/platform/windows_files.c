@@ -1,4 +1,5 @@
 /* Windows: files. A file's number is its handle, which always fits in 32 bits. */
+#include "platform/permissions.h"
 #include "platform/win32.h"
 
 #ifdef WISPI_WINDOWS
@@ -6,7 +7,7 @@
 #define WISPI_GENERIC_READ 0x80000000ul
 #define WISPI_GENERIC_WRITE 0x40000000ul
 
-enum { WISPI_OPEN_EXISTING = 3, WISPI_OPEN_ALWAYS = 4 };
+enum { WISPI_CREATE_NEW = 1, WISPI_OPEN_EXISTING = 3, WISPI_OPEN_ALWAYS = 4 };
 
 /* OVERLAPPED. */
 typedef struct wispi_file_place {
@@ -50,6 +51,9 @@ WISPI_PRIVATE int wispi_last_errno(void)
     case 112:  /* ERROR_DISK_FULL */
     case 1295: /* ERROR_DISK_QUOTA_EXCEEDED */
         return ENOSPC;
+    case 80:  /* ERROR_FILE_EXISTS */
+    case 183: /* ERROR_ALREADY_EXISTS */
+        return EEXIST;
     case 122: /* ERROR_INSUFFICIENT_BUFFER */
     case 206: /* ERROR_FILENAME_EXCED_RANGE */
         return ENAMETOOLONG;
@@ -86,10 +90,16 @@ WISPI_PRIVATE int wispi_widen(const char *path, wispi_wide_path *wide)
 
 /* Others may read, write, move and delete it meanwhile. */
 WISPI_PRIVATE int wispi_open_wide(const wchar_t *path, wispi_dword access, wispi_dword how,
-                                  wispi_dword flags, int *file)
+                                  wispi_dword flags, wispi_security *security, int *file)
 {
-    *file =
-        (int)(intptr_t)CreateFileW(path, access, 7 /* FILE_SHARE_... */, NULL, how, flags, NULL);
+    struct {
+        wispi_dword size;
+        void *security;
+        int is_inherited;
+    } attributes = {sizeof attributes, security, 0};
+    *file = (int)(intptr_t)CreateFileW(path, access, 7 /* FILE_SHARE_... */,
+                                       (struct _SECURITY_ATTRIBUTES *)(void *)&attributes, how,
+                                       flags, NULL);
     return *file == WISPI_NO_FILE ? wispi_last_errno() : 0;
 }
 
@@ -99,18 +109,33 @@ WISPI_PRIVATE int wispi_open_path(const char *path, wispi_dword access, wispi_dw
     wispi_wide_path wide;
     int error = wispi_widen(path, &wide);
     *file = WISPI_NO_FILE;
-    return error ? error : wispi_open_wide(wide.start, access, how, flags, file);
+    return error ? error : wispi_open_wide(wide.start, access, how, flags, NULL, file);
 }
 
 WISPI_INTERNAL int wispi_open_to_read(const wchar_t *path, int *file)
 {
-    return wispi_open_wide(path, WISPI_GENERIC_READ, WISPI_OPEN_EXISTING, 0, file);
+    return wispi_open_wide(path, WISPI_GENERIC_READ, WISPI_OPEN_EXISTING, 0, NULL, file);
 }
 
 WISPI_INTERNAL int wispi_os_open(const char *path, bool create, int *file)
 {
     return wispi_open_path(path, WISPI_GENERIC_READ | WISPI_GENERIC_WRITE,
                            create ? WISPI_OPEN_ALWAYS : WISPI_OPEN_EXISTING, 0, file);
+}
+
+WISPI_INTERNAL int wispi_os_open_to_read(const char *path, int *file)
+{
+    return wispi_open_path(path, WISPI_GENERIC_READ, WISPI_OPEN_EXISTING, 0, file);
+}
+
+WISPI_INTERNAL int wispi_os_create(const char *path, bool is_private, int *file)
+{
+    wispi_security security;
+    wispi_wide_path wide;
+    int error = is_private && !wispi_allow_only_user(&security) ? EACCES : wispi_widen(path, &wide);
+    return error ? error
+                 : wispi_open_wide(wide.start, WISPI_GENERIC_READ | WISPI_GENERIC_WRITE,
+                                   WISPI_CREATE_NEW, 0, is_private ? &security : NULL, file);
 }
 
 WISPI_INTERNAL void wispi_os_close(int file)
@@ -145,24 +170,54 @@ WISPI_INTERNAL int wispi_os_absolute_prefix(const char *path, wispi_builder *pre
     return prefix->overflowed ? ENAMETOOLONG : 0;
 }
 
-WISPI_INTERNAL int wispi_os_rename(const char *from, const char *to)
+/* A file that is open anywhere cannot be replaced, and may keep its name after it is deleted. But
+ * it can be moved. Readers of a folder pass over the name that it gets. */
+WISPI_PRIVATE bool wispi_move_aside(const char *path, const wchar_t *wide, wispi_wide_path *aside)
 {
-    wispi_wide_path source, target;
-    int error = wispi_widen(from, &source);
-    if (!error)
-        error = wispi_widen(to, &target);
-    if (!error && !MoveFileExW(source.start, target.start, 1 /* MOVEFILE_REPLACE_EXISTING */))
-        error = wispi_last_errno();
-    return error;
+    char bytes[WISPI_MAX_PATH];
+    wispi_builder name = wispi_build(bytes, sizeof bytes);
+    wispi_add(&name, path);
+    wispi_add(&name, ".");
+    wispi_add_number(&name, wispi_os_monotonic_ns());
+    wispi_add(&name, ".old");
+    return !name.overflowed && wispi_os_path_kind(path) == WISPI_PATH_FILE &&
+           !wispi_widen(bytes, aside) && MoveFileExW(wide, aside->start, 0);
 }
 
 /* DeleteFile may refuse a file that is mapped. */
-WISPI_INTERNAL void wispi_os_remove(const char *path)
+WISPI_PRIVATE void wispi_delete(const wchar_t *path)
 {
     enum { delete_access = 0x10000, delete_on_close = 0x4000000 };
     int file;
-    if (!wispi_open_path(path, delete_access, WISPI_OPEN_EXISTING, delete_on_close, &file))
+    if (!wispi_open_wide(path, delete_access, WISPI_OPEN_EXISTING, delete_on_close, NULL, &file))
         wispi_os_close(file);
+}
+
+WISPI_INTERNAL int wispi_os_rename(const char *from, const char *to)
+{
+    wispi_wide_path source, target, aside;
+    int error = wispi_widen(from, &source);
+    if (!error)
+        error = wispi_widen(to, &target);
+    if (error || MoveFileExW(source.start, target.start, 1 /* MOVEFILE_REPLACE_EXISTING */))
+        return error;
+    error = wispi_last_errno();
+    if (error != EACCES || GetFileAttributesW(target.start) & 1 /* FILE_ATTRIBUTE_READONLY */ ||
+        !wispi_move_aside(to, target.start, &aside))
+        return error;
+    if (!MoveFileExW(source.start, target.start, 0)) {
+        MoveFileExW(aside.start, target.start, 0);
+        return error;
+    }
+    wispi_delete(aside.start);
+    return 0;
+}
+
+WISPI_INTERNAL void wispi_os_remove(const char *path)
+{
+    wispi_wide_path wide, aside;
+    if (!wispi_widen(path, &wide))
+        wispi_delete(wispi_move_aside(path, wide.start, &aside) ? aside.start : wide.start);
 }
 
 WISPI_INTERNAL bool wispi_os_is_at(int file, const char *path)

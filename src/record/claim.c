@@ -1,6 +1,8 @@
 /* Claiming a path for a new trace, without harm to what is there. */
 #include "record/claim.h"
 #include "format/settings.h"
+#include "platform/authorship.h"
+#include "platform/privacy.h"
 
 #include <errno.h>
 
@@ -50,16 +52,21 @@ WISPI_INTERNAL int wispi_expand_path(const char *pattern, char *path, char *json
     return wispi_replace_extension(path, "", ".wisp");
 }
 
-WISPI_INTERNAL int wispi_keep_old(const char *path)
+/* The error if the file in the way has a name that the user never gave. */
+enum { WISPI_OTHER_NAME_TAKEN = ENOTEMPTY };
+
+WISPI_PRIVATE int wispi_objection_to(wispi_found found, bool forces)
 {
-    char bytes[WISPI_MAX_PATH];
-    wispi_builder old = wispi_build(bytes, sizeof bytes);
-    wispi_path_kind kind = wispi_os_path_kind(path);
-    if (kind != WISPI_PATH_FILE)
-        return kind == WISPI_PATH_FREE ? 0 : EINVAL;
-    wispi_add(&old, path);
-    wispi_add(&old, ".old");
-    return old.overflowed ? ENAMETOOLONG : wispi_os_rename(path, bytes);
+    if (found == WISPI_FOUND_SPECIAL)
+        return EINVAL;
+    if (forces || wispi_may_replace(found))
+        return 0;
+    return found == WISPI_FOUND_FOREIGN ? EEXIST : EACCES;
+}
+
+WISPI_INTERNAL int wispi_check_path(const char *path, bool forces)
+{
+    return wispi_objection_to(wispi_found_at(path), forces);
 }
 
 /* Such a trace must not push the last real one out of its place as .old. */
@@ -74,27 +81,48 @@ WISPI_PRIVATE bool wispi_holds_nothing(int handle)
            wispi_is_our_header(&found.header) && found.was_silent && !found.threads;
 }
 
+/* Others may have opened the empty file at the path, so a change of its mode would come too late.
+ */
+WISPI_PRIVATE int wispi_replace_with_private(const char *path, const wispi_privacy *privacy)
+{
+    char draft[WISPI_MAX_PATH];
+    int handle, error = wispi_create_draft(path, privacy, draft, &handle);
+    if (error)
+        return error;
+    wispi_os_close(handle);
+    error = wispi_os_rename(draft, path);
+    if (error)
+        wispi_os_remove(draft);
+    return error;
+}
+
 /* Ends with the lock on an empty file at the path. Only the holder of a file's lock moves it, so
  * runs that start together never take each other's. */
-WISPI_PRIVATE int wispi_claim(const char *path, int *handle)
+WISPI_PRIVATE int wispi_claim(const char *path, bool forces, wispi_privacy *privacy, int *handle)
 {
+    bool was_made_private = false;
     int attempt;
     for (attempt = 0; attempt < 16; attempt++) {
-        char byte;
-        int error = wispi_os_path_kind(path) == WISPI_PATH_OTHER
-                        ? EINVAL
-                        : wispi_os_open(path, true, handle);
+        wispi_path_kind kind = wispi_os_path_kind(path);
+        int error = kind == WISPI_PATH_OTHER ? EINVAL : wispi_os_open(path, true, handle);
         if (error)
             return error;
-        if (!wispi_os_try_lock(*handle)) {
+        if (kind == WISPI_PATH_FILE)
+            wispi_add_privacy(privacy, *handle);
+        error = wispi_objection_to(wispi_found_in(*handle), forces);
+        if (!error && !wispi_os_try_lock(*handle))
             error = EBUSY;
-        } else if (wispi_os_is_at(*handle, path)) {
-            if (!attempt && wispi_holds_nothing(*handle))
+        if (!error && wispi_os_is_at(*handle, path)) {
+            if (!attempt && wispi_holds_nothing(*handle)) {
                 wispi_os_remove(path);
-            else if (wispi_os_read_checked(*handle, 0, &byte, 1, &error))
-                error = wispi_keep_old(path);
-            else if (!error)
+            } else if (wispi_found_in(*handle) != WISPI_FOUND_NOTHING) {
+                error = wispi_keep_old(path, forces);
+            } else if (was_made_private || wispi_is_private_enough(*handle, privacy)) {
                 return 0;
+            } else {
+                error = wispi_replace_with_private(path, privacy);
+                was_made_private = true;
+            }
         }
         wispi_os_close(*handle);
         if (error)
@@ -103,11 +131,24 @@ WISPI_PRIVATE int wispi_claim(const char *path, int *handle)
     return EBUSY;
 }
 
+/* The JSON will be as private as the trace, so the trace takes after the JSON that was there. */
+WISPI_PRIVATE int wispi_claim_both(wispi_file *file, const char *json_path, bool forces,
+                                   wispi_privacy *privacy)
+{
+    int error = json_path[0] ? wispi_check_path(json_path, forces) : 0;
+    if (error)
+        return error;
+    if (json_path[0])
+        wispi_add_privacy_at(privacy, json_path);
+    error = wispi_claim(file->path, forces, privacy, &file->handle);
+    return error == EEXIST && json_path[0] ? WISPI_OTHER_NAME_TAKEN : error;
+}
+
 WISPI_INTERNAL int wispi_file_create(wispi_file *file, char *json_path,
                                      const wispi_shared_page *first_page, bool forces)
 {
-    int error = wispi_claim(file->path, &file->handle);
-    (void)forces;
+    wispi_privacy privacy = {0, 0, 0, 0};
+    int error = wispi_claim_both(file, json_path, forces, &privacy);
     if (error == EBUSY) {
         char bytes[24];
         wispi_builder suffix = wispi_build(bytes, sizeof bytes);
@@ -117,13 +158,14 @@ WISPI_INTERNAL int wispi_file_create(wispi_file *file, char *json_path,
         if (!error && json_path[0])
             error = wispi_replace_extension(json_path, bytes, NULL);
         if (!error)
-            error = wispi_claim(file->path, &file->handle);
+            error = wispi_claim_both(file, json_path, forces, &privacy);
+        error = error == EEXIST ? WISPI_OTHER_NAME_TAKEN : error;
     }
     if (error)
         return error;
     file->id = first_page->header.id;
     if (json_path[0])
-        error = wispi_keep_old(json_path);
+        error = wispi_keep_old(json_path, forces);
     if (!error)
         error = wispi_os_write(file->handle, 0, first_page, WISPI_PAGE);
     if (!error)
@@ -137,5 +179,14 @@ WISPI_INTERNAL int wispi_file_create(wispi_file *file, char *json_path,
 
 WISPI_INTERNAL const char *wispi_output_error_text(int error)
 {
-    return error == EEXIST ? "it is a file that Wisp did not write" : wispi_os_error_text(error);
+    switch (error) {
+    case EEXIST:
+        return "it is a file that Wisp did not write";
+    case WISPI_OTHER_NAME_TAKEN:
+        return "the .wisp file beside it is one that Wisp did not write";
+    case WISPI_NO_OLD_NAME:
+        return "files that Wisp did not write have all the .old names for what is there";
+    default:
+        return wispi_os_error_text(error);
+    }
 }

@@ -6,9 +6,10 @@
 
 /* Sets the file's path, and `json_path` if the pattern asks for JSON. */
 WISPI_INTERNAL int wispi_expand_path(const char *pattern, char *path, char *json_path);
-/* Moves an ordinary file to its name with .old added. */
-WISPI_INTERNAL int wispi_keep_old(const char *path);
-/* If another process has the path, both paths change to ones beside it. */
+/* Whether what is at the path may be displaced. */
+WISPI_INTERNAL int wispi_check_path(const char *path, bool forces);
+/* If another process has the path, both paths change to ones beside it. Only `forces` displaces a
+ * file that Wisp did not write. */
 WISPI_INTERNAL int wispi_file_create(wispi_file *file, char *json_path,
                                      const wispi_shared_page *first_page, bool forces);
 /* Also for the errors that only these functions give. */

@@ -2,6 +2,8 @@
 #include "chrome/chrome.h"
 #include "decode/merge.h"
 #include "decode/pack.h"
+#include "platform/authorship.h"
+#include "platform/privacy.h"
 #include "record/claim.h"
 #include "record/recording.h"
 
@@ -108,29 +110,43 @@ WISPI_INTERNAL int wispi_convert_to(int input, uint64_t size, uint32_t how,
     return error;
 }
 
+/* It is opened twice, for a number that is out of the program's way. */
+WISPI_PRIVATE int wispi_open_draft(const char *path)
+{
+    wispi_privacy privacy = {0, 0, 0, 0};
+    int error;
+    wispi_add_privacy(&privacy, wispi_job.input);
+    wispi_add_privacy_at(&privacy, path);
+    error = wispi_create_draft(path, &privacy, wispi_job.temporary, &wispi_job.output);
+    if (error)
+        return error;
+    wispi_os_close(wispi_job.output);
+    error = wispi_os_open(wispi_job.temporary, true, &wispi_job.output);
+    if (error)
+        wispi_os_remove(wispi_job.temporary);
+    return error;
+}
+
 WISPI_INTERNAL int wispi_convert(wispi_file *file, const char *path, uint32_t how)
 {
-    wispi_builder temporary = wispi_build(wispi_job.temporary, sizeof wispi_job.temporary);
     int error = wispi_file_handle(file, &wispi_job.input);
-    wispi_add(&temporary, path);
-    wispi_add(&temporary, ".part");
-    wispi_add_number(&temporary, wispi_os_process_id());
-    if (temporary.overflowed)
-        return ENAMETOOLONG;
-    wispi_os_remove(temporary.bytes);
     if (!error)
-        error = wispi_os_open(temporary.bytes, true, &wispi_job.output);
-    if (!error) {
-        wispi_job.write = wispi_write_output;
-        error = wispi_read_and_write(WISPI_LOAD(&file->page->header.written), how & WISPI_AS_JSON,
-                                     how & WISPI_WHILE_LIVE);
-        wispi_os_close(wispi_job.output);
-    }
-    if (!error && how & WISPI_KEEPING_OLD)
-        error = wispi_keep_old(path);
+        error = wispi_check_path(path, false);
     if (!error)
-        error = wispi_os_rename(temporary.bytes, path);
+        error = wispi_open_draft(path);
     if (error)
-        wispi_os_remove(temporary.bytes);
+        return error;
+    wispi_job.write = wispi_write_output;
+    error = wispi_read_and_write(WISPI_LOAD(&file->page->header.written), how & WISPI_AS_JSON,
+                                 how & WISPI_WHILE_LIVE);
+    wispi_os_close(wispi_job.output);
+    if (!error) /* That may have taken long. */
+        error = wispi_check_path(path, false);
+    if (!error && how & WISPI_KEEPING_OLD)
+        error = wispi_keep_old(path, false);
+    if (!error)
+        error = wispi_os_rename(wispi_job.temporary, path);
+    if (error)
+        wispi_os_remove(wispi_job.temporary);
     return error;
 }

@@ -19,7 +19,7 @@ WISPI_PRIVATE int wispi_write_snapshot(wispi_recording *recording, const char *p
     if (!error)
         error = wispi_convert(&recording->file, path, how | WISPI_WHILE_LIVE | WISPI_KEEPING_OLD);
     if (error)
-        wispi_warn("cannot write a snapshot to ", pattern, ": ", wispi_os_error_text(error));
+        wispi_warn("cannot write a snapshot to ", pattern, ": ", wispi_output_error_text(error));
     return !error ? WISP_OK : error == ENOMEM ? WISP_ERROR_MEMORY : WISP_ERROR_OUTPUT;
 }
 

@@ -72,7 +72,7 @@ WISPI_PRIVATE int wispi_use_trace(wispi_web_use use, const char *name)
     WISPI_RELEASE(&wispi_process.unshared->reading, 0u);
     if (error)
         wispi_warn(name ? "cannot save " : "cannot read the trace", name, ": ",
-                   wispi_os_error_text(error));
+                   wispi_output_error_text(error));
     wispi_end_locked(&guard);
     return !error ? WISP_OK : error == ENOMEM ? WISP_ERROR_MEMORY : WISP_ERROR_OUTPUT;
 }

@@ -4,6 +4,7 @@
 #include "base/system.h"
 #include "symbols/elf.h"
 #include "symbols/identity.h"
+#include "symbols/servers.h"
 #include "symbols/symbolizer.h"
 
 #include <ctype.h>
@@ -93,6 +94,7 @@ static char *find_file(const char *path, bool is_trusted)
 /* Takes the handle. Returns NULL, or why not. */
 static const char *start_reading(binary *file, const char *path, int handle, const identity *found)
 {
+    hide_debug_servers();
     if (HAVE_LIBDW && found->format == ELF_FORMAT)
         return (file->elf = open_elf(path, handle)) ? NULL : "is damaged";
     close_handle(handle);

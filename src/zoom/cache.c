@@ -2,16 +2,14 @@
 #include "base/memory.h"
 #include "base/parallel.h"
 #include "base/system.h"
-#include "platform/os.h"
+#include "trace/destination.h"
 #include "trace/open.h"
 #include "zoom/nodes.h"
 
 #include <errno.h>
 
-#define INDEX_MAGIC "\x89WISPidx"
-
 /* Raise this whenever the layout or the meaning of anything in the file changes. */
-enum { INDEX_VERSION = 2, MOST_LEVELS = 61 };
+enum { INDEX_VERSION = 3, MOST_LEVELS = 61 };
 
 typedef struct index_header {
     char magic[8];
@@ -95,7 +93,7 @@ static bool read_cache(zoom_index *index, const char *path)
     index->handle = kind_at(path) == KIND_FILE ? open_to_read(path) : -1;
     if (index->handle < 0 || kind_of(index->handle, &index->size) != KIND_FILE ||
         read_at(index->handle, 0, &header, sizeof header) != sizeof header ||
-        memcmp(header.magic, INDEX_MAGIC, sizeof header.magic) != 0 ||
+        memcmp(header.magic, WISPI_INDEX_MAGIC, sizeof header.magic) != 0 ||
         header.fingerprint != fingerprint_of(index->trace) || header.nodes_at > index->size ||
         header.node_count != (index->size - header.nodes_at) / sizeof(zoom_node))
         return false;
@@ -111,7 +109,8 @@ static int build(zoom_index *index, const zoom_request *request)
                           .progress = request->progress,
                           .workers = request->workers ? request->workers : core_count(),
                           .lock = PTHREAD_MUTEX_INITIALIZER};
-    index_header header = {.magic = INDEX_MAGIC, .fingerprint = fingerprint_of(index->trace)};
+    index_header header = {.fingerprint = fingerprint_of(index->trace)};
+    memcpy(header.magic, WISPI_INDEX_MAGIC, sizeof header.magic);
     index->size = sizeof header;
     index->nodes.count = 0;
     WISPI_STORE(&request->progress->done, 0);
@@ -134,30 +133,31 @@ static int build(zoom_index *index, const zoom_request *request)
     return error ? error : wispi_os_write(index->handle, 0, &header, sizeof header);
 }
 
-/* Another file of that name is not ours to replace. */
 static bool may_replace(const char *path)
 {
-    char magic[sizeof INDEX_MAGIC - 1] = "";
-    int handle = kind_at(path) == KIND_FILE ? open_to_read(path) : -1;
-    if (handle < 0)
-        return kind_at(path) == KIND_MISSING;
-    int64_t size = read_at(handle, 0, magic, sizeof magic);
-    close_handle(handle);
-    return !size || !*magic || !memcmp(magic, INDEX_MAGIC, sizeof magic);
+    wispi_found found = found_at(path);
+    return found == WISPI_FOUND_NOTHING || found == WISPI_FOUND_INDEX ||
+           (is_writing_forced() && found != WISPI_FOUND_SPECIAL);
 }
 
-/* Its header comes last, so an index that was interrupted is not taken for whole. Another viewer
- * that has the old one open keeps it. */
+/* Its magic comes first and the rest of its header last, so an index that was interrupted is known
+ * for ours, but not taken for whole. Another viewer that has the old one open keeps it. */
 static bool build_cache(zoom_index *index, const zoom_request *request)
 {
+    wispi_privacy privacy = privacy_of(index->trace);
     if (!may_replace(request->cache))
         return false;
+    wispi_add_privacy_at(&privacy, request->cache);
     wispi_os_remove(request->cache);
-    if (wispi_os_open(request->cache, true, &index->handle))
+    if (wispi_create_private(request->cache, &privacy, &index->handle)) {
+        index->handle = -1;
         return false;
-    if (!build(index, request))
+    }
+    if (!wispi_os_write(index->handle, 0, WISPI_INDEX_MAGIC, sizeof WISPI_INDEX_MAGIC) &&
+        !build(index, request))
         return true;
-    wispi_os_remove(request->cache);
+    if (wispi_os_is_at(index->handle, request->cache))
+        wispi_os_remove(request->cache);
     return false;
 }
 

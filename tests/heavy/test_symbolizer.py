@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 import wine
+from debug_server import debug_server
 from foreign import ZIG, addresses, build_without, configure, save_calls, save_samples
 from harness import ROOT, WISP, counts, run, spans, wisp
 from test_names import APP, CALLS, HOMES, SOURCES, build, check_app, place_of
@@ -164,6 +165,14 @@ def test_without_libdw_the_symbolizer_names_elf(without_libdw, flags):
     build("app", APP, *flags.split())
     assert run(without_libdw, "record", "-q", "./app").stderr == ""
     check_app()
+
+
+def test_the_symbolizer_asks_a_server_only_if_told_to(without_libdw):
+    with debug_server() as (env, asked):
+        said = run(without_libdw, "record", "./app", env=env).stdout
+        assert asked == [] and said.strip() == env["DEBUGINFOD_URLS"]
+        run(without_libdw, "record", "--debuginfod", "./app", env=env)
+        assert asked
 
 
 def test_record_does_not_wait_for_its_own_symbolizer(without_libdw):
