@@ -3,7 +3,7 @@
 #include "analyse/samples.h"
 #include "base/message.h"
 #include "cli/subject.h"
-#include "trace/open.h"
+#include "trace/destination.h"
 
 enum { SAMPLES, SPANS };
 
@@ -12,7 +12,7 @@ static int run(invocation *call)
     if (!call->operand_count)
         fail("name a function or span, as in `wisp callers main`");
     const char *pattern = *call->operands++;
-    if (!call->is_open && content_at(pattern) == HOLDS_TRACE)
+    if (!call->is_open && leads_to_trace(pattern))
         fail("name the function before the trace, as in `wisp callers main %s`", pattern);
     call->operand_count--;
     call->out.csv_table = "functions";

@@ -1,23 +1,12 @@
 #include "base/message.h"
-#include "base/system.h"
 #include "capture/control.h"
 #include "cli/command.h"
 #include "format/settings.h"
 #include "trace/destination.h"
 
-#include <stdlib.h>
-
 enum { PAUSE, RESUME, CATEGORIES };
 
 static const char verbs[] = "pause,resume,categories,category,status";
-
-static bool is_trace(const char *path)
-{
-    char *place = behind_links(path);
-    bool is_one = found_at(place) == WISPI_FOUND_TRACE;
-    free(place);
-    return is_one;
-}
 
 /* The words and the options say the same. Returns the file's name. */
 static const char *read_words(invocation *call)
@@ -26,7 +15,7 @@ static const char *read_words(invocation *call)
     for (size_t i = 0; i < call->operand_count; i++) {
         wispi_string word = wispi_c_string(call->operands[i]);
         bool is_verb = wispi_is_among(word, verbs);
-        if (!is_verb && !path && (!i || is_trace(word.bytes))) {
+        if (!is_verb && !path && (!i || leads_to_trace(word.bytes))) {
             path = word.bytes;
             continue;
         }

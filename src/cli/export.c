@@ -152,10 +152,8 @@ static void check_destination(const invocation *call, const exporter *chosen, co
             fail("%s is not text; name a file with -o, or use a pipe", chosen->name);
         return;
     }
-    char *place = behind_links(name);
-    if (found_at(place) == WISPI_FOUND_TRACE && (!is_writing_forced() || is_being_recorded(place)))
+    if (leads_to_trace(name) && (!is_writing_forced() || is_being_recorded(name)))
         fail("%s is a trace; give the export another name", name);
-    free(place);
     EACH (wispi_source, source, call->trace.sources)
         if (is_same_file(name, file_of(source)->path))
             fail("%s is being read; give the export another name with -o", name);

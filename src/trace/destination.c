@@ -73,6 +73,14 @@ wispi_found found_at(const char *path)
     return found;
 }
 
+bool leads_to_trace(const char *path)
+{
+    char *place = behind_links(path);
+    bool is_trace = wispi_found_at(place) == WISPI_FOUND_TRACE;
+    free(place);
+    return is_trace;
+}
+
 bool is_in_the_way(const char *path)
 {
     return !is_forced && found_at(path) >= WISPI_FOUND_UNREADABLE;

@@ -12,6 +12,8 @@ bool is_writing_forced(void);
 
 /* As wispi_found_at, but it also knows the exports that are long, gzipped or stamped. */
 wispi_found found_at(const char *path);
+/* Through any links. */
+bool leads_to_trace(const char *path);
 /* Is it an ordinary file that must stay? */
 bool is_in_the_way(const char *path);
 /* Fails if so. */
