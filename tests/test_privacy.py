@@ -109,6 +109,12 @@ def test_a_trace_that_replaces_a_private_one_is_private(name, command):
     assert mode(name) == 0o600 and not list(Path().glob("*.part*"))
 
 
+def test_a_run_that_starts_while_another_moves_the_last_trace_is_private():
+    make("trace.wisp.old", 0o600)
+    trace("script", "mark=io")
+    assert mode("trace.wisp") == 0o600
+
+
 def test_snapshots_take_after_the_trace():
     make(bits=0o600)
     trace("snapshots", "a.wisp", "a.json")

@@ -96,6 +96,14 @@ WISPI_PRIVATE int wispi_replace_with_private(const char *path, const wispi_priva
     return error;
 }
 
+/* The path is empty for a moment while another run claims it, with the last trace already moved. */
+WISPI_PRIVATE void wispi_add_privacy_of_old(wispi_privacy *privacy, const char *path)
+{
+    char old[WISPI_MAX_PATH];
+    if (wispi_old_name(path, 0, old) && wispi_found_at(old) == WISPI_FOUND_TRACE)
+        wispi_add_privacy_at(privacy, old);
+}
+
 /* Ends with the lock on an empty file at the path. Only the holder of a file's lock moves it, so
  * runs that start together never take each other's. */
 WISPI_PRIVATE int wispi_claim(const char *path, bool forces, wispi_privacy *privacy, int *handle)
@@ -104,12 +112,16 @@ WISPI_PRIVATE int wispi_claim(const char *path, bool forces, wispi_privacy *priv
     int attempt;
     for (attempt = 0; attempt < 16; attempt++) {
         wispi_path_kind kind = wispi_os_path_kind(path);
+        wispi_found found;
         int error = kind == WISPI_PATH_OTHER ? EINVAL : wispi_os_open(path, true, handle);
         if (error)
             return error;
         if (kind == WISPI_PATH_FILE)
             wispi_add_privacy(privacy, *handle);
-        error = wispi_objection_to(wispi_found_in(*handle), forces);
+        found = wispi_found_in(*handle);
+        if (found == WISPI_FOUND_NOTHING)
+            wispi_add_privacy_of_old(privacy, path);
+        error = wispi_objection_to(found, forces);
         if (!error && !wispi_os_try_lock(*handle))
             error = EBUSY;
         if (!error && wispi_os_is_at(*handle, path)) {
