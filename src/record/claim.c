@@ -116,9 +116,9 @@ WISPI_PRIVATE int wispi_claim(const char *path, bool forces, wispi_privacy *priv
         int error = kind == WISPI_PATH_OTHER ? EINVAL : wispi_os_open(path, true, handle);
         if (error)
             return error;
-        if (kind == WISPI_PATH_FILE)
-            wispi_add_privacy(privacy, *handle);
         found = wispi_found_in(*handle);
+        if (kind == WISPI_PATH_FILE || found != WISPI_FOUND_NOTHING)
+            wispi_add_privacy(privacy, *handle);
         if (found == WISPI_FOUND_NOTHING)
             wispi_add_privacy_of_old(privacy, path);
         error = wispi_objection_to(found, forces);
