@@ -115,6 +115,13 @@ def test_a_run_that_starts_while_another_moves_the_last_trace_is_private():
     assert mode("trace.wisp") == 0o600
 
 
+def test_runs_that_start_together_are_all_private():
+    make(bits=0o600)
+    loop = 'for round in $(seq 200); do for run in 1 2 3 4 5 6; do "$0" mark=io & done; wait; done'
+    run("sh", "-c", loop, program("script"), env={"WISP_OUT": "trace.wisp"})
+    assert set(map(mode, os.listdir())) == {0o600}
+
+
 def test_snapshots_take_after_the_trace():
     make(bits=0o600)
     trace("snapshots", "a.wisp", "a.json")

@@ -83,12 +83,14 @@ WISPI_PRIVATE bool wispi_holds_nothing(int handle)
 
 /* Others may have opened the empty file at the path, so a change of its mode would come too late.
  */
-WISPI_PRIVATE int wispi_replace_with_private(const char *path, const wispi_privacy *privacy)
+WISPI_PRIVATE int wispi_replace_with_private(const char *path, const wispi_privacy *privacy,
+                                             bool *is_futile)
 {
     char draft[WISPI_MAX_PATH];
     int handle, error = wispi_create_draft(path, privacy, draft, &handle);
     if (error)
         return error;
+    *is_futile = !wispi_is_private_enough(handle, privacy); /* As on FAT. */
     wispi_os_close(handle);
     error = wispi_os_rename(draft, path);
     if (error)
@@ -108,7 +110,7 @@ WISPI_PRIVATE void wispi_add_privacy_of_old(wispi_privacy *privacy, const char *
  * runs that start together never take each other's. */
 WISPI_PRIVATE int wispi_claim(const char *path, bool forces, wispi_privacy *privacy, int *handle)
 {
-    bool was_made_private = false;
+    bool is_futile = false;
     int attempt;
     for (attempt = 0; attempt < 16; attempt++) {
         wispi_path_kind kind = wispi_os_path_kind(path);
@@ -129,11 +131,10 @@ WISPI_PRIVATE int wispi_claim(const char *path, bool forces, wispi_privacy *priv
                 wispi_os_remove(path);
             } else if (wispi_found_in(*handle) != WISPI_FOUND_NOTHING) {
                 error = wispi_keep_old(path, forces);
-            } else if (was_made_private || wispi_is_private_enough(*handle, privacy)) {
+            } else if (is_futile || wispi_is_private_enough(*handle, privacy)) {
                 return 0;
             } else {
-                error = wispi_replace_with_private(path, privacy);
-                was_made_private = true;
+                error = wispi_replace_with_private(path, privacy, &is_futile);
             }
         }
         wispi_os_close(*handle);
