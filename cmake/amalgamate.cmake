@@ -29,7 +29,11 @@ function(inline_file name)
 endfunction()
 
 file(WRITE "${OUTPUT}.part" "/* Generated from Wisp's sources. Edit those, not this file. */\n")
+# One file must come last, wherever it is included.
+set_property(GLOBAL PROPERTY seen wisp/unique.h)
 inline_file(library/single_header.h)
+set_property(GLOBAL PROPERTY seen "")
+inline_file(wisp/unique.h)
 file(READ "${ROOT}/LICENSE" licence)
 file(APPEND "${OUTPUT}.part" "\n/*\n${licence}*/\n")
 file(RENAME "${OUTPUT}.part" "${OUTPUT}")

@@ -9,6 +9,8 @@
 #include "wisp/gnu.h"
 #endif
 
+#include "wisp/unique.h"
+
 #if !defined(_WIN32) || !defined(WISP_DLL)
 #define WISPI_EXPORTED
 #elif defined(WISP_IMPLEMENTATION)
@@ -50,7 +52,8 @@ WISPI_INLINE uint64_t wispi_key_of(decltype(nullptr))
 
 #define WISPI_PASTE(a, b) a##b
 #define WISPI_JOIN(a, b) WISPI_PASTE(a, b)
-#define WISPI_UNIQUE WISPI_JOIN(wispi_scope_, __COUNTER__)
+/* Since C23, va_start itself makes no use of the last parameter. */
+#define WISPI_START_VALUES(list, last) ((void)(last), va_start(list, last))
 #define WISPI_FIRST(first, ...) first
 /* Without this, MSVC's traditional preprocessor passes a list on as one argument. */
 #define WISPI_RESCAN(tokens) tokens

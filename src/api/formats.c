@@ -142,7 +142,7 @@ WISPI_PRIVATE void wispi_send_format(uint32_t kind, wisp_site *key, wispi_format
 WISP_API void wispi_note_format(wispi_format_site *site, const char *format, ...)
 {
     va_list list;
-    va_start(list, format);
+    WISPI_START_VALUES(list, format);
     wispi_send_format(WISPI_NOTE, NULL, site, &list);
     va_end(list);
 }
@@ -150,7 +150,7 @@ WISP_API void wispi_note_format(wispi_format_site *site, const char *format, ...
 WISP_API void wispi_mark_format(wispi_format_site *site, const char *format, ...)
 {
     va_list list;
-    va_start(list, format);
+    WISPI_START_VALUES(list, format);
     wispi_send_format(WISPI_MARK, NULL, site, &list);
     va_end(list);
 }
@@ -158,7 +158,7 @@ WISP_API void wispi_mark_format(wispi_format_site *site, const char *format, ...
 WISP_API void wispi_name_format(wispi_format_site *site, const char *format, ...)
 {
     va_list list;
-    va_start(list, format);
+    WISPI_START_VALUES(list, format);
     wispi_send_format(WISPI_THREAD_NAME, NULL, site, &list);
     va_end(list);
 }
@@ -166,7 +166,7 @@ WISP_API void wispi_name_format(wispi_format_site *site, const char *format, ...
 WISP_API void wispi_info_format(wisp_site *key, wispi_format_site *site, const char *format, ...)
 {
     va_list list;
-    va_start(list, format);
+    WISPI_START_VALUES(list, format);
     wispi_send_format(WISPI_INFO, key, site, &list);
     va_end(list);
 }
@@ -175,7 +175,7 @@ WISP_API void wispi_fiber_format(uint64_t id, wispi_format_site *site, const cha
 {
     wispi_value values[1 + WISP_MAX_VALUES];
     va_list list;
-    va_start(list, format);
+    WISPI_START_VALUES(list, format);
     values[0] = wispi_terminated_text(site->site.name, SIZE_MAX);
     wispi_deliver_fiber(WISPI_FIBER_NAME, id, values, 1 + wispi_fetch(site, &list, values + 1));
     va_end(list);
@@ -185,7 +185,7 @@ WISP_API void wispi_async_format(uint64_t id, wispi_format_site *site, const cha
 {
     wispi_value values[1 + WISP_MAX_VALUES];
     va_list list;
-    va_start(list, format);
+    WISPI_START_VALUES(list, format);
     values[0] = wispi_uint(id);
     wispi_deliver(WISPI_ASYNC_BEGIN, &site->site, values, 1 + wispi_fetch(site, &list, values + 1));
     va_end(list);

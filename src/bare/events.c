@@ -43,7 +43,7 @@ WISP_API WISPI_SMALL uint32_t wispi_begin_format(wispi_format_site *site, const 
     wispi_value values[WISP_MAX_VALUES];
     uint32_t count;
     va_list list;
-    va_start(list, format);
+    WISPI_START_VALUES(list, format);
     count = wispi_fetch(site, &list, values);
     va_end(list);
     return wispi_begin_with(&site->site, values, count);

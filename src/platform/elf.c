@@ -1,4 +1,5 @@
-/* Looks through the loaded ELF modules, for an address or for other copies of the recorder. */
+/* Looks through the loaded ELF modules, for an address, for other copies of the recorder, or for
+ * their thread-local variables. */
 #include "platform/libc.h"
 #include "platform/locals.h"
 
@@ -50,31 +51,42 @@ __asm__(".pushsection .note.wisp, \"a\", %note\n"
         ".long wispi_this_copy_1 - .\n"
         ".popsection");
 
-/* The contents of a module's first note of this kind. Its owner's name comes with a terminator. */
+WISPI_PRIVATE wispi_string wispi_find_note_among(const char *at, uint64_t left, uint64_t pad,
+                                                 wispi_string owner, uint32_t type)
+{
+    uint32_t head[3];
+    while (left >= sizeof head) {
+        uint64_t contents, size;
+        memcpy(head, at, sizeof head);
+        contents = (sizeof head + head[0] + pad) & ~pad;
+        if (contents + head[1] > left)
+            break;
+        if (head[2] == type && wispi_same(wispi_string_of(at + sizeof head, head[0]), owner))
+            return wispi_string_of(at + contents, head[1]);
+        size = WISPI_MIN((contents + head[1] + pad) & ~pad, left);
+        at += size;
+        left -= size;
+    }
+    return wispi_c_string("");
+}
+
+/* The contents of a module's first note of this kind. Its owner's name comes with a terminator.
+ * A segment that is aligned to eight may pad its notes to eight, but mold pads them to four. */
 WISPI_PRIVATE wispi_string wispi_find_note(const wispi_elf *module, wispi_string owner,
                                            uint32_t type)
 {
+    wispi_string note = wispi_c_string("");
     size_t i;
-    for (i = 0; i < module->segment_count; i++) {
+    for (i = 0; i < module->segment_count && !note.size; i++) {
         const wispi_segment *segment = module->segments + i;
         const char *at = (const char *)(module->bias + segment->p_vaddr);
-        uint64_t left = segment->p_type == PT_NOTE ? segment->p_memsz : 0;
-        uint64_t pad = segment->p_align == 8 ? 7 : 3;
-        uint32_t head[3];
-        while (left >= sizeof head) {
-            uint64_t contents, size;
-            memcpy(head, at, sizeof head);
-            contents = (sizeof head + head[0] + pad) & ~pad;
-            size = (contents + head[1] + pad) & ~pad;
-            if (size > left)
-                break;
-            if (head[2] == type && wispi_same(wispi_string_of(at + sizeof head, head[0]), owner))
-                return wispi_string_of(at + contents, head[1]);
-            at += size;
-            left -= size;
-        }
+        if (segment->p_type != PT_NOTE)
+            continue;
+        note = wispi_find_note_among(at, segment->p_memsz, 3, owner, type);
+        if (!note.size && segment->p_align == 8)
+            note = wispi_find_note_among(at, segment->p_memsz, 7, owner, type);
     }
-    return wispi_c_string("");
+    return note;
 }
 
 typedef struct wispi_copy_search {

@@ -10,12 +10,12 @@
 #pragma clang diagnostic push
 #pragma clang diagnostic ignored "-Wpedantic"
 #pragma clang diagnostic ignored "-Wmissing-variable-declarations"
+/* No line may begin with `module` or `import`: C++20 takes it for a directive, even in an #if. */
 /* clang-format off */
 EM_JS(void, wispi_js_load, (void), {
 #include "platform/wasm_host.js"
     return wispi_js_load.host = createWispHost({
-        module: Module,
-        isNode: ENVIRONMENT_IS_NODE,
+        isNode: ENVIRONMENT_IS_NODE, module: Module,
         heap: () => HEAPU8,
         table: () => wasmTable,
         binary: () => (typeof wasmModule == "object" && wasmModule) || wasmBinary || wasmBinaryFile,

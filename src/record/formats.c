@@ -46,7 +46,7 @@ WISP_API uint32_t wispi_begin_format(wispi_format_site *site, const char *format
 {
     uint32_t token;
     va_list list;
-    va_start(list, format);
+    WISPI_START_VALUES(list, format);
     token = wispi_try_begin_numbers(site, &list);
     if (WISPI_UNLIKELY(!token))
         token = wispi_begin_any(site, &list);

@@ -45,6 +45,8 @@ static void read_notes(identity *found, int handle, uint64_t at, uint64_t size, 
     for (int i = 0; i < MOST_ENTRIES && at + HEADER <= end && !found->is_unique; i++) {
         uint32_t name_size = word_at(handle, at), text_size = word_at(handle, at + 4);
         uint64_t text = aligned(at + HEADER + name_size, alignment);
+        if (text + text_size > end)
+            break;
         if (word_at(handle, at + 8) == BUILD_ID && name_size == 4 &&
             word_at(handle, at + HEADER) == GNU)
             add_to_id(found, handle, text, text_size);
@@ -60,11 +62,16 @@ static identity identify_elf(int handle)
     size_t width = number_at(handle, CLASS, 1) == CLASS_64 ? 8 : 4;
     uint64_t at = number_at(handle, 24 + width, width), step = half_at(handle, 30 + 3 * width);
     int count = half_at(handle, 32 + 3 * width);
-    for (int i = 0; i < WISPI_MIN(count, MOST_ENTRIES) && step; i++, at += step)
-        if (word_at(handle, at) == NOTE_SEGMENT)
-            read_notes(&found, handle, number_at(handle, at + width, width),
-                       number_at(handle, at + 4 * width, width),
-                       number_at(handle, at + step - width, width) == 8 ? 8 : 4);
+    for (int i = 0; i < WISPI_MIN(count, MOST_ENTRIES) && step; i++, at += step) {
+        if (word_at(handle, at) != NOTE_SEGMENT)
+            continue;
+        uint64_t start = number_at(handle, at + width, width);
+        uint64_t size = number_at(handle, at + 4 * width, width);
+        /* In the recorder's order, so that both find the same id. mold pads only to four. */
+        read_notes(&found, handle, start, size, 4);
+        if (number_at(handle, at + step - width, width) == 8)
+            read_notes(&found, handle, start, size, 8);
+    }
     return found;
 }
 
