@@ -25,10 +25,20 @@ typedef struct wispi_tracy_stack {
     TracyCZoneCtx zones[WISPI_TRACY_DEPTH];
 } wispi_tracy_stack;
 
-/* Weak, so that all files share them and none has to define them. */
+/* All files share these, and none has to define them. */
+#ifdef _MSC_VER
+#define WISPI_TRACY_SHARED __declspec(selectany)
+#define WISPI_TRACY_LOCAL __declspec(thread)
+#define WISPI_TRACY_ZEROS = {0}
+#else
+#define WISPI_TRACY_SHARED __attribute__((weak, visibility("default")))
+#define WISPI_TRACY_LOCAL __thread
+#define WISPI_TRACY_ZEROS
+#endif
+
 /* NOLINTBEGIN(misc-definitions-in-headers) */
-__attribute__((weak, visibility("default"))) __thread wispi_tracy_stack wispi_tracy_open;
-__attribute__((weak, visibility("default"))) const char *wispi_tracy_names[WISPI_TRACY_NAMES];
+WISPI_TRACY_SHARED WISPI_TRACY_LOCAL wispi_tracy_stack wispi_tracy_open WISPI_TRACY_ZEROS;
+WISPI_TRACY_SHARED const char *wispi_tracy_names[WISPI_TRACY_NAMES] WISPI_TRACY_ZEROS;
 /* NOLINTEND(misc-definitions-in-headers) */
 
 /* Tracy tells plots and sets of frames apart by the address of their name, and equal literals in
@@ -52,16 +62,16 @@ WISPI_INLINE const char *wispi_tracy_unique(const char *wispi_name)
 /* Not inlined: a fiber may change threads, and the compiler would keep the first one's address. */
 static WISPI_NOINLINE WISPI_UNUSED WISP_NO_INSTRUMENT wispi_tracy_stack *wispi_tracy_thread(void)
 {
-    wispi_tracy_stack *wispi_stack = &wispi_tracy_open;
-    __asm__ __volatile__("" : "+r"(wispi_stack));
+    wispi_tracy_stack *volatile wispi_stack = &wispi_tracy_open;
     return wispi_stack;
 }
 
 /* Tracy ignores calls on a zone that is not active. */
 WISPI_INLINE TracyCZoneCtx wispi_tracy_innermost(const wispi_tracy_stack *wispi_stack)
 {
-    const TracyCZoneCtx wispi_inactive = {0, 0};
+    TracyCZoneCtx wispi_inactive;
     size_t wispi_top = wispi_stack->depth - 1;
+    memset(&wispi_inactive, 0, sizeof wispi_inactive); /* Its fields depend on Tracy's options. */
     return wispi_top < WISPI_TRACY_DEPTH ? wispi_stack->zones[wispi_top] : wispi_inactive;
 }
 
@@ -95,6 +105,12 @@ static WISPI_UNUSED WISP_NO_INSTRUMENT void wispi_tracy_text(const char *wispi_s
 static WISPI_UNUSED WISP_NO_INSTRUMENT void wispi_tracy_info(const char *wispi_shown)
 {
     ___tracy_emit_message_appinfo(wispi_shown, strlen(wispi_shown));
+}
+
+/* The function behind this macro differs between Tracy's releases. */
+WISPI_INLINE void wispi_tracy_message(const char *wispi_shown)
+{
+    TracyCMessage(wispi_shown, strlen(wispi_shown));
 }
 
 static WISPI_NOINLINE WISPI_UNUSED WISP_NO_INSTRUMENT void
@@ -133,7 +149,7 @@ WISPI_INLINE void wispi_tracy_int(const char *wispi_name, int64_t wispi_whole)
 #define WISP_ON_ARG_STR(source, text) wispi_tracy_pair(wispi_tracy_text, (source)->name, text)
 #define WISP_ON_NOTE(source, text) wispi_tracy_text(text)
 #define WISP_ON_WORK(source, amount) wispi_tracy_float((source)->name, amount)
-#define WISP_ON_MARK(source, text) ___tracy_emit_message(text, strlen(text), 0)
+#define WISP_ON_MARK(source, text) wispi_tracy_message(text)
 #define WISP_ON_COUNTER(source, value) ___tracy_emit_plot(wispi_tracy_unique((source)->name), value)
 #define WISP_ON_FRAME(source) ___tracy_emit_frame_mark(WISPI_NULL)
 #define WISP_ON_FRAME_BEGIN(source)                                                                \

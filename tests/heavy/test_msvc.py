@@ -65,6 +65,13 @@ def test_every_macro_compiles_with_no_gnu_extension(cl, mode):
     assert gnu_tokens(cl("c++", "-E", "-dD", *mode, EVERY_NAME).stdout) == set()
 
 
+def test_the_back_end_for_tracy_has_no_gnu_extension(cl):
+    tracy = ROOT / "build/tools/tracy/include/tracy"
+    mode = [f'-DWISP_BACKEND_HEADER="{ROOT}/backends/tracy.h"', "-DTRACY_ENABLE", "-isystem", tracy]
+    cl("c++", *mode, "-Wno-missing-field-initializers", "-c", EVERY_NAME, "-o", "program.obj")
+    assert gnu_tokens(cl("c++", "-E", "-dD", *mode, EVERY_NAME).stdout) == set()
+
+
 def test_the_search_finds_what_clang_itself_is_given(cl):
     found = gnu_tokens(cl("c", "-E", "-D__clang__", RECORDER).stdout)
     assert {"__attribute__", "__atomic_load_n", "__asm__", "#pragma GCC"} <= found

@@ -3,6 +3,7 @@ broadcasts, so programs run only through capture(), in a network namespace with 
 
 import json
 import re
+import shutil
 import sys
 from pathlib import Path
 
@@ -130,3 +131,15 @@ def test_files_share_zones_and_names_and_excess_is_dropped_in_pairs(kinds):
 @pytest.mark.parametrize("mode", [[], BESIDE], ids=["alone", "beside"])
 def test_every_name_is_clean(compiler, standard, mode):
     build("tracy.h", "-O2", *mode, *LINK, compiler=compiler, standard=standard, source=SOURCE)
+
+
+@pytest.mark.parametrize("compiler, standard", EVERY_COMPILER)
+def test_it_relies_on_nothing_that_tracy_0_14_changed(compiler, standard):
+    """conda-forge has no 0.14, so its two changes are made to a copy of these headers."""
+    header = shutil.copytree(HEADERS, Path("later")) / "tracy/TracyC.h"
+    text, renamed = re.subn(r"___tracy_emit_message\(", "___tracy_renamed(", header.read_text())
+    text, added = re.subn(r"(struct ___tracy_c_zone_context\s*{[^}]*)", r"\1 uint64_t more;", text)
+    assert renamed and added
+    header.write_text(text)
+    flags = "-DTRACY_ENABLE", "-isystem", "later", "-c"
+    build("tracy.h", *flags, compiler=compiler, standard=standard, source=SOURCE)
