@@ -10,7 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#ifdef PICO_ON_DEVICE
+#if defined(PICO_ON_DEVICE) && PICO_ON_DEVICE
 
 #include "pico/stdlib.h"
 
@@ -45,6 +45,13 @@ static const uint32_t *set_up(void)
     return wisp_start(&options) ? NULL : (const uint32_t *)XIP_BASE;
 }
 
+/* The trace's last bytes would otherwise stay in the port's buffer. */
+static void finish(void)
+{
+    wisp_stop();
+    stdio_flush();
+}
+
 #else
 
 enum { LONGEST_SIDE = 4096 };
@@ -55,6 +62,11 @@ static const uint32_t *set_up(void)
     for (uint32_t i = 0; i < LONGEST_SIDE * LONGEST_SIDE; i++)
         cells[i] = i;
     return cells;
+}
+
+static void finish(void)
+{
+    wisp_stop();
 }
 
 #endif
@@ -84,6 +96,6 @@ int main(void)
         uint32_t by_rows = walk(cells, side, side, 1);
         status = walk(cells, side, 1, side) != by_rows;
     }
-    wisp_stop();
+    finish();
     return status;
 }

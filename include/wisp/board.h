@@ -37,9 +37,12 @@ WISPI_INLINE uint32_t wispi_exception_number(void)
 
 /* The Pico SDK defines this. Both of its chips have the core's number at the start of SIO. */
 #if !defined(WISP_CORES) && defined(PICO_ON_DEVICE)
+#if PICO_ON_DEVICE
 #define WISP_CORES 2
 #define WISP_CORE() (*WISPI_REGISTER(0xd0000000u))
-#elif !defined(WISP_CORES)
+#endif
+#endif
+#ifndef WISP_CORES
 #define WISP_CORES 1
 #endif
 
@@ -47,6 +50,13 @@ WISPI_INLINE uint32_t wispi_exception_number(void)
 #define WISP_CORE() 0u
 #elif !defined(WISP_CORE) || WISP_CORES < 1 || WISP_CORES > 2
 #error "WISP_CORES must be 1 or 2, and needs a WISP_CORE() that gives the core's number"
+#endif
+
+/* Files that disagree about the number of cores would overrun this array, so they do not link. */
+#if WISP_CORES == 1
+#define wispi_linked wispi_linked_on_one_core
+#else
+#define wispi_linked wispi_linked_on_two_cores
 #endif
 
 /* For a Cortex-M0, Clang would call a library for even an atomic load. */
