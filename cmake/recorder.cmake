@@ -36,6 +36,11 @@ if(MSVC)
   target_compile_features(wisp_header INTERFACE c_std_11)
 endif()
 
+# The Pico SDK gives this only to what links it, and the number of cores follows from it.
+if(CMAKE_SYSTEM_NAME STREQUAL "PICO" OR PICO_ON_DEVICE)
+  target_compile_definitions(wisp_header INTERFACE PICO_ON_DEVICE=1)
+endif()
+
 wisp_add_library(backends backends INTERFACE)
 target_include_directories(wisp_backends
                            INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/backends>)
@@ -69,8 +74,23 @@ if(NOT MSVC)
   target_link_libraries(wisp_hooks PRIVATE wisp_header)
 endif()
 
+# MinGW exports all that is in a DLL, which would then clash with its program's copy. GCC's linker
+# must be told of each library. Clang, whose linker may lack that option, notes what is hidden.
+set(shared_sources $<TARGET_OBJECTS:wisp_objects>)
+set(keep_private)
+if(MINGW AND CMAKE_C_COMPILER_ID STREQUAL "GNU")
+  set(keep_private -Wl,--exclude-libs=libwisp.a:libwisp-hooks.a)
+  target_link_options(wisp_static INTERFACE ${keep_private})
+  target_link_options(wisp_hooks INTERFACE ${keep_private})
+elseif(MINGW)
+  set_target_properties(wisp_objects PROPERTIES C_VISIBILITY_PRESET hidden)
+  set(shared_sources src/library/wisp.c)
+endif()
+
 if(has_shared_libraries)
-  wisp_add_library(shared shared SHARED ${on_demand} $<TARGET_OBJECTS:wisp_objects>)
+  wisp_add_library(shared shared SHARED ${on_demand} ${shared_sources})
+  target_link_libraries(wisp_shared PRIVATE wisp_header)
+  set_target_properties(wisp_shared PROPERTIES C_VISIBILITY_PRESET default)
   # Programs inline a part of the recorder, so they need their own minor version.
   set_target_properties(
     wisp_shared

@@ -66,14 +66,19 @@ jobs:
       - run: make test
 
   windows:
-    name: MSVC records, and the tool from MinGW reads
+    name: MSVC records, and the tool from ${{ matrix.system }} reads
     runs-on: windows-2022
     timeout-minutes: 30
+    strategy:
+      fail-fast: false
+      matrix:
+        # MinGW with each of Microsoft's C libraries.
+        system: [MINGW64, UCRT64]
     steps:
       - uses: actions/checkout@v4
       - uses: msys2/setup-msys2@v2
         with:
-          msystem: MINGW64
+          msystem: ${{ matrix.system }}
           pacboy: gcc:p cmake:p ninja:p
       - name: Build and install everything with MinGW
         shell: msys2 {0}
@@ -85,7 +90,7 @@ jobs:
           cpack --config build/mingw/CPackConfig.cmake -B packages
       - uses: actions/upload-artifact@v4
         with:
-          name: wisp-windows
+          name: wisp-windows-${{ matrix.system }}
           path: packages/wisp*
       - name: Build and install the header and the libraries with MSVC
         run: |
