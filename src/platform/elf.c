@@ -35,11 +35,6 @@ typedef struct wispi_found_object {
 
 extern int wispi_libc_each_module(int (*)(wispi_elf *, size_t, void *),
                                   void *) __asm__("dl_iterate_phdr");
-/* Since glibc 2.35. It takes no lock, so it is safe in a signal handler and after a fork. */
-WISPI_OPTIONAL("_dl_find_object") int wispi_libc_find_object(void *, wispi_found_object *);
-/* Optional, so that they need no -ldl and draw no loader into a static program. */
-WISPI_OPTIONAL("dlopen") void *wispi_libc_dlopen(const char *, int);
-WISPI_OPTIONAL("dlclose") int wispi_libc_dlclose(void *);
 
 /* Each copy of the recorder has a note that says how far away its wispi_copy is. Notes are found
  * whatever the library's visibility, and however it was loaded. */

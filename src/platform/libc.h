@@ -56,10 +56,6 @@ typedef struct wispi_rlimit {
     uint64_t rlim_cur, rlim_max;
 } wispi_rlimit;
 
-/* A function that may be missing. A weak symbol would make the program's own calls weak too, and
- * the linker would then leave out their library. */
-#define WISPI_OPTIONAL(name) static __attribute__((weakref(name), unused))
-
 #ifdef __GLIBC__
 #define WISPI_LARGE_FILE(name) __asm__(name "64")
 #else
@@ -79,6 +75,29 @@ extern int wispi_libc_sigdelset(void *, int) __asm__("sigdelset");
 extern int wispi_libc_sigaltstack(const void *, wispi_signal_stack *) __asm__("sigaltstack");
 extern int wispi_libc_kill(int, int) __asm__("kill");
 extern int wispi_libc_nanosleep(const wispi_timespec *, wispi_timespec *) __asm__("nanosleep");
+
+/* A function that may be missing. A weak symbol would make the program's own calls weak too, and
+ * the linker would then leave out their library. */
+#define WISPI_OPTIONAL(name) static __attribute__((weakref(name), unused))
+#pragma GCC diagnostic push
+#if __GNUC__ >= 9
+#pragma GCC diagnostic ignored "-Wmissing-attributes"
+#endif
+
+/* Since glibc 2.35. It takes no lock, so it is safe in a signal handler and after a fork. */
+WISPI_OPTIONAL("_dl_find_object") int wispi_libc_find_object(void *, void *);
+/* So that they need no -ldl, and draw no loader into a static program. */
+WISPI_OPTIONAL("dlopen") void *wispi_libc_dlopen(const char *, int);
+WISPI_OPTIONAL("dlclose") int wispi_libc_dlclose(void *);
+
+/* Before glibc 2.34 threads live in libpthread, and a program without it has only one. */
+#if defined(__GLIBC__) && __GLIBC__ == 2 && __GLIBC_MINOR__ < 34
+#define WISPI_THREADS_APART
+WISPI_OPTIONAL("pthread_getcpuclockid") int wispi_libc_thread_clock(pthread_t, int *);
+#else
+extern int wispi_libc_thread_clock(pthread_t, int *) __asm__("pthread_getcpuclockid");
+#endif
+#pragma GCC diagnostic pop
 
 #else
 
@@ -110,12 +129,10 @@ typedef struct rlimit wispi_rlimit;
 
 #endif
 
-/* Before glibc 2.34 these live in libpthread, and a program without it has no threads. */
-#if defined(__GLIBC__) && __GLIBC__ == 2 && __GLIBC_MINOR__ < 34
+#ifdef WISPI_THREADS_APART
 #pragma weak pthread_key_create
 #pragma weak pthread_key_delete
 #pragma weak pthread_setspecific
-WISPI_OPTIONAL("pthread_getcpuclockid") int wispi_libc_thread_clock(pthread_t, int *);
 #define WISPI_LINKED(function) ((function) != 0)
 
 /* There pthread_atfork may need libpthread, but all that it does is in libc. */
@@ -125,9 +142,6 @@ extern void *wispi_libc_module __asm__("__dso_handle") __attribute__((visibility
 #define wispi_libc_atfork(before, in_parent, in_child)                                             \
     wispi_libc_register_atfork(before, in_parent, in_child, wispi_libc_module)
 #else
-#ifdef __GLIBC__
-extern int wispi_libc_thread_clock(pthread_t, int *) __asm__("pthread_getcpuclockid");
-#endif
 #define WISPI_LINKED(function) 1
 #define wispi_libc_atfork pthread_atfork
 #endif
