@@ -19,7 +19,10 @@ MOLD = ("cc", "-B", NEWEST, "-fuse-ld=mold", "-g", "-I", BUILD)
 
 # Debian's compiler would take its own C library's files before those of a sysroot.
 OLD_GCC = (GCC, f"--sysroot={OLD_ROOT}", "-Wl,--as-needed")
-OLD_LOADER = (OLD_ROOT / "lib64/ld-linux-x86-64.so.2", "--library-path", OLD_ROOT / "lib64")
+OLD_LOADER, NEW_LOADER = (
+    (root / "lib64/ld-linux-x86-64.so.2", "--library-path", root / "lib64")
+    for root in (OLD_ROOT, NEWEST.parent / "x86_64-conda-linux-gnu/sysroot")
+)
 
 
 @pytest.fixture(scope="module")
@@ -53,10 +56,11 @@ def test_old_glibc_tells_of_a_fork_where_the_kernel_wipes_no_page(old_neighbour)
     "compiler, launcher, more",
     [
         (OLD_GCC, OLD_LOADER, ["forked"]),
+        ((CLANG,), NEW_LOADER, ["forked"]),
         (("aarch64-linux-gnu-gcc",), QEMU, []),
         (("cc", "-fsanitize=thread"), (), []),
     ],
-    ids=["old glibc", "arm64", "thread sanitizer"],
+    ids=["old glibc", "new glibc", "arm64", "thread sanitizer"],
 )
 def test_plugins(compiler, launcher, more):
     build_host("host", compiler=compiler)
@@ -102,7 +106,8 @@ def test_a_scope_may_be_in_another_macros_argument():
 def test_new_compilers_build_the_tool(compiler):
     configure("out", f"-DCMAKE_C_COMPILER={compiler}")
     run("cmake", "--build", "out", "--target", "wisp", timeout=500)
-    run("out/wisp", "report", ROOT / "tests/frozen/everything.wisp")
+    report = "report", "--json", ROOT / "tests/frozen/calls.wisp"
+    assert run(*NEW_LOADER, "out/wisp", *report).stdout == wisp(*report).stdout
 
 
 @pytest.mark.parametrize("build_id", ["sha1", "md5", "sha256", "0x0102030405", "none"])
