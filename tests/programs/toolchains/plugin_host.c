@@ -101,12 +101,23 @@ static void late(void)
     in_turns(work_early_and_late);
 }
 
-/* Nothing orders these threads, but each has the stack of one before it. */
+static int finished;
+
+static void *work_and_tell(void *unused)
+{
+    work_twice(NULL);
+    __atomic_add_fetch(&finished, 1, __ATOMIC_RELAXED);
+    return unused;
+}
+
+/* Nothing orders these threads, but most have the stack of one before them. */
 static void detached(void)
 {
     for (int i = 0; i < TURNS; i++) {
-        CHECK(!pthread_detach(start(work_twice)));
-        usleep(2000);
+        CHECK(!pthread_detach(start(work_and_tell)));
+        do
+            usleep(2000);
+        while (__atomic_load_n(&finished, __ATOMIC_RELAXED) <= i);
     }
 }
 
