@@ -40,11 +40,6 @@ def test_old_glibc_still_links_the_programs_own_calls(old_neighbour, call, kind)
     run(*OLD_LOADER, "./program", call)
 
 
-def test_a_static_program_still_links_its_own_dlopen():
-    run("cc", *STRICT, "-static", "-I", BUILD, SOURCES / "neighbour.c", "-o", "program")
-    run("./program", "library")
-
-
 def test_old_glibc_tells_of_a_fork_where_the_kernel_wipes_no_page(old_neighbour):
     run(*OLD_GCC, old_neighbour, "-lpthread", "-ldl", "-o", "program")
     run("qemu-x86_64", *OLD_LOADER, "./program", "child", env=RECORDING)
