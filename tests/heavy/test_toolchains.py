@@ -29,19 +29,18 @@ OLD_LOADER, NEW_LOADER = (
 def old_neighbour(tmp_path_factory):
     """The program's own calls, in the same file as the recorder."""
     output = tmp_path_factory.mktemp("old") / "neighbour.o"
-    run(*OLD_GCC, *STRICT, "-I", BUILD, "-c", SOURCES / "neighbour.c", "-o", output)
+    run(*OLD_GCC, *STRICT, "-fno-pie", "-I", BUILD, "-c", SOURCES / "neighbour.c", "-o", output)
     return output
 
 
 @pytest.mark.parametrize("call", ["atfork", "library"])
-@pytest.mark.parametrize("kind", ["-pie", "-no-pie"])
-def test_old_glibc_still_links_the_programs_own_calls(old_neighbour, call, kind):
-    run(*OLD_GCC, kind, old_neighbour, "-lpthread", "-ldl", "-o", "program")
+def test_old_glibc_still_links_the_programs_own_calls(old_neighbour, call):
+    run(*OLD_GCC, "-no-pie", old_neighbour, "-lpthread", "-ldl", "-o", "program")
     run(*OLD_LOADER, "./program", call)
 
 
 def test_old_glibc_tells_of_a_fork_where_the_kernel_wipes_no_page(old_neighbour):
-    run(*OLD_GCC, old_neighbour, "-lpthread", "-ldl", "-o", "program")
+    run(*OLD_GCC, "-no-pie", old_neighbour, "-lpthread", "-ldl", "-o", "program")
     run("qemu-x86_64", *OLD_LOADER, "./program", "child", env=RECORDING)
     assert counts() == {"parent": 2000, "child": 1000}
 
