@@ -18,15 +18,17 @@ function(wisp_add_probes name kind)
   target_link_libraries(wisp_${name} PRIVATE wisp_header Threads::Threads ${CMAKE_DL_LIBS})
   # Lazy binding would enter the loader from inside a hook.
   target_link_options(wisp_${name} PRIVATE -Wl,-z,now)
-  # It goes into programs that have no sanitizer.
-  target_compile_options(wisp_${name} PRIVATE -fno-sanitize=all)
+  # It goes into programs that have no sanitizer, and hides from one by its table of calls.
+  target_compile_options(wisp_${name} PRIVATE -fno-sanitize=all -fplt)
   target_link_options(wisp_${name} PRIVATE -fno-sanitize=all)
 endfunction()
 
 set(preloaded_libraries)
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
-  wisp_add_probes(preloaded OBJECT src/probes/preload.c src/probes/catches.c src/probes/jumps.c
-                  src/probes/unloading.c)
+  set(stand_ins preload catches executable exports filter following handles jumps launches sandbox
+                sanitizers signals unloading)
+  list(TRANSFORM stand_ins REPLACE ".+" "src/probes/\\0.c")
+  wisp_add_probes(preloaded OBJECT ${stand_ins})
   wisp_add_probes(preload SHARED $<TARGET_OBJECTS:wisp_preloaded>)
   list(APPEND preloaded_libraries wisp_preload)
   # The same with stand-ins for malloc and pthreads, which only some recordings want.
@@ -41,6 +43,9 @@ file(GLOB tool_sources CONFIGURE_DEPENDS src/base/*.c src/capture/*.c src/trace/
      src/analyse/*.c src/zoom/*.c src/serve/*.c src/sql/*.c src/import/*.c src/export/*.c
      src/symbols/*.c)
 list(FILTER tool_sources EXCLUDE REGEX "/stage[.]c$")
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  list(APPEND tool_sources src/probes/executable.c)
+endif()
 add_library(wisp_core OBJECT ${tool_sources})
 # An archive, so that wisp-traced can bring its own.
 add_library(wisp_stages STATIC src/base/stage.c)

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-pytest.register_assert_rewrite("harness", "heaps", "instrumented", "sampled", "victims")
+pytest.register_assert_rewrite("harness", "heaps", "hosts", "instrumented", "sampled", "victims")
 
 
 @pytest.fixture(autouse=True)

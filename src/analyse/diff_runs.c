@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "base/message.h"
 #include "base/progress.h"
+#include "trace/gaps.h"
 #include "trace/open.h"
 #include "trace/stacks.h"
 
@@ -159,6 +160,18 @@ static void settle_subject(run_diff *both, const wispi_trace *trace, const char 
              path, has_spans ? "spans" : "only samples");
 }
 
+static void insist_on_whole_run(const run_diff *both, const wispi_trace *trace, const char *path)
+{
+    unsigned evidence = OWN_EVENTS;
+    if (both->gates & GATE_TIME && both->subject == COMPARE_SAMPLES)
+        evidence |= CPU_SAMPLES;
+    if (both->gates & GATE_ALLOCATIONS && has_heap_probe(trace))
+        evidence |= MALLOC_EVENTS;
+    char *why = why_incomplete(trace, evidence);
+    if (why)
+        fail("%s: the gate cannot judge, because %s", path, why);
+}
+
 void add_run(run_diff *both, diff_side side, const trace_filter *filter, const char *path)
 {
     const wispi_trace *trace = filter->trace;
@@ -171,6 +184,8 @@ void add_run(run_diff *both, diff_side side, const trace_filter *filter, const c
         may_have_heap |= add_spans(both, side, filter);
     if (may_have_heap)
         add_heap(both, side, filter);
+    if (both->gates)
+        insist_on_whole_run(both, trace, path);
     warn_of_damage(trace);
     wispi_losses losses = wispi_count_losses(trace);
     runs->lost += losses.events;

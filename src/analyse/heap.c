@@ -8,9 +8,11 @@
 #include "base/progress.h"
 #include "base/units.h"
 #include "format/settings.h"
+#include "trace/gaps.h"
 #include "trace/open.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 enum { MOST_TOLD = 3, LONGEST_NAME = 100, LONGEST_SENTENCE = 1024 };
 
@@ -30,11 +32,6 @@ static void add_process(wispi_builder *out, const wispi_trace *trace, uint32_t n
         wispi_add(out, "the program");
 }
 
-static bool tells_of_no_heap(const wispi_trace *trace, const wispi_fact *fact)
-{
-    return wispi_same(wispi_trace_string(trace, fact->key), wispi_c_string(WISPI_NO_HEAP_FACT));
-}
-
 bool has_heap_probe(const wispi_trace *trace)
 {
     uint32_t name = wispi_find_string(&trace->strings, wispi_c_string("malloc"));
@@ -43,6 +40,13 @@ bool has_heap_probe(const wispi_trace *trace)
             wispi_site_at(trace, i)->flags & WISPI_SITE_PROBE)
             return true;
     return false;
+}
+
+static bool wants_malloc(const heap_request *request)
+{
+    return has_heap_probe(request->filter->trace) &&
+           (!request->pool ||
+            wispi_matches(wispi_c_string(request->pool), wispi_c_string("malloc"), false));
 }
 
 /* An empty answer must not pass for a program without leaks. */
@@ -58,19 +62,31 @@ static void insist_on_heap(const heap_tallies *found)
             add_string(&text, trace, fact->text, LONGEST_SENTENCE);
     if (!found->blocks.origins.count && text.size && is_probed)
         fail("no heap was recorded: %s", bytes);
+    char *why = found->blocks.origins.count || is_probed || text.size
+                    ? NULL
+                    : why_incomplete(trace, MALLOC_EVENTS);
+    wispi_add(&text, why ? why : "");
+    free(why);
     if (!found->blocks.origins.count && !is_probed)
         fail("no heap was recorded: %s; to record a program's own allocator, use WISP_ALLOC and "
              "WISP_FREE",
              text.size ? bytes
                        : "run `wisp record --heap PROGRAM`, which needs a program that is not "
                          "statically linked");
-    if (!pool ||
-        (is_probed && wispi_matches(wispi_c_string(pool), wispi_c_string("malloc"), false)))
+    if (!pool || wants_malloc(found->request))
         return;
     for (uint32_t i = 0; i < found->heaps.count; i++)
         if (WISPI_AT(heap_state, found->heaps, i)->is_wanted)
             return;
     fail("no pool is called '%s'; `wisp heap --by pool` lists them", pool);
+}
+
+static bool was_killed(const wispi_trace *trace, uint32_t number)
+{
+    const wispi_process_info *process = wispi_process_at(trace, number);
+    const wispi_source *source = wispi_source_of(trace, number);
+    return process->state != WISPI_PROCESS_EXITED && source->has_result &&
+           source->result_pid == process->pid && source->result_signal;
 }
 
 /* Why a process's live blocks may not be leaks, or NULL. */
@@ -79,7 +95,7 @@ static const char *doubt_of(const wispi_trace *trace, uint32_t number)
     const wispi_process_info *process = wispi_process_at(trace, number);
     const wispi_source *source = wispi_source_of(trace, number);
     bool has_result = source->has_result && source->result_pid == process->pid;
-    if (process->state != WISPI_PROCESS_EXITED && has_result && source->result_signal)
+    if (was_killed(trace, number))
         return "was killed";
     for (size_t i = 0; i < process->end_count; i++)
         if (WISPI_AT(wispi_process_end, trace->process_ends, process->first_end + i)->stopped)
@@ -89,6 +105,28 @@ static const char *doubt_of(const wispi_trace *trace, uint32_t number)
     if (source->is_live || source->header.taken_ns || wispi_is_board(source))
         return "was still running";
     return "was killed or left by _exit";
+}
+
+/* Where the program itself ended the recording, or the user named a time, that is the end. */
+static void insist_on_evidence(const heap_tallies *found)
+{
+    const heap_request *request = found->request;
+    const wispi_trace *trace = request->filter->trace;
+    char *why = why_incomplete(trace, OWN_EVENTS | (wants_malloc(request) ? MALLOC_EVENTS : 0));
+    if (why)
+        fail("--fail-on-leak cannot judge, because %s", why);
+    for (uint32_t i = 0; i < found->heaps.count && request->live_at == WISPI_END_OF_TIME; i++) {
+        uint32_t process = heap_at(&found->blocks, i)->process;
+        const char *doubt = doubt_of(trace, process);
+        char bytes[LONGEST_SENTENCE];
+        wispi_builder name = wispi_build(bytes, sizeof bytes);
+        add_process(&name, trace, process);
+        if (doubt && !wispi_process_at(trace, process)->was_replaced &&
+            (was_killed(trace, process) ? WISPI_AT(heap_state, found->heaps, i)->sums.leaked.blocks
+                                        : wispi_source_of(trace, process)->header.taken_ns &&
+                                              !wispi_process_at(trace, process)->state))
+            fail("--fail-on-leak cannot judge, because %s %s", bytes, doubt);
+    }
 }
 
 static void put_doubts(output *out, const heap_tallies *found)
@@ -221,8 +259,10 @@ uint64_t show_heap(output *out, const heap_request *request)
     heap_tallies found;
     tally_heap(&found, request);
     progress_end();
-    warn_of_damage(trace);
     insist_on_heap(&found);
+    if (request->is_gate)
+        insist_on_evidence(&found);
+    warn_of_damage(trace);
     const char *fault = request->is_gate && !has_chosen_blocks(&found)
                             ? option_without_subject(request->filter)
                             : NULL;

@@ -34,7 +34,7 @@ typedef struct heap_request {
     int64_t short_ns;    /* A block that is freed sooner is short-lived. */
     int64_t live_at;     /* When blocks count as leaked. WISPI_END_OF_TIME for the end. */
     bool counts_runtime; /* The C library's own blocks may be leaks too. */
-    bool is_gate;        /* Then a filter that names nothing in the trace is refused. */
+    bool is_gate; /* Then incomplete evidence is refused, as is a filter that names nothing. */
     suppressions *accepted;
 } heap_request;
 

@@ -6,65 +6,18 @@
 #include "capture/answers.h"
 #include "capture/epilogue.h"
 #include "capture/guests.h"
+#include "capture/live_file.h"
 #include "capture/preload.h"
 #include "capture/program.h"
-#include "record/claim.h"
 #include "record/ring.h"
+#include "trace/gaps.h"
 #include "trace/naming.h"
 #include "trace/open.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 enum { NAP_MS = 5, PATIENCE_MS = 1000 };
-
-static void create_trace(wispi_recording *recording, const wisp_options *options, bool forces)
-{
-    wispi_shared_page *page = allocate(1, WISPI_PAGE);
-    recording->options = *options;
-    wispi_choose_clock(recording, &page->header);
-    wispi_page_init(page, recording);
-    wispi_page_set_categories(page, options->categories);
-    wispi_page_pause(page, options->paused);
-    if (options->ring)
-        wispi_plan_ring(page, options->ring);
-    int error = wispi_expand_path(options->path, recording->file.path, recording->json_path);
-    if (!error)
-        error = wispi_file_create(&recording->file, recording->json_path, page, forces);
-    recording->page = recording->file.page;
-    if (!error)
-        wispi_os_mark_in_use(recording->file.handle, true);
-    if (!error && (error = wispi_open_ring(recording)))
-        wispi_os_remove(recording->file.path);
-    if (error)
-        fail("cannot record to %s: %s", options->path, wispi_output_error_text(error));
-    free(page);
-}
-
-static void set_number(const char *name, uint64_t number)
-{
-    char digits[24];
-    snprintf(digits, sizeof digits, "%" PRIu64, number);
-    if (number)
-        set_variable(name, digits);
-}
-
-static void set_environment(const wispi_recording *recording)
-{
-    char bytes[2 * WISPI_MAX_PATH];
-    wispi_builder pattern = wispi_build(bytes, sizeof bytes);
-    for (const char *at = recording->file.path; *at; at++)
-        wispi_add_bytes(&pattern, *at == '%' ? "%%" : at, *at == '%' ? 2 : 1);
-    set_variable("WISP_OUT", bytes);
-    set_number("WISP_JOIN", recording->file.id);
-    if (recording->options.categories)
-        set_variable("WISP_CATEGORIES", recording->options.categories);
-    /* For a program that cannot join the trace. */
-    set_number("WISP_PAUSED", recording->options.paused);
-    set_number("WISP_LIMIT", recording->options.limit);
-    set_number("WISP_RING", recording->options.ring);
-}
 
 /* The processor does not say how fast its counter runs. */
 static uint64_t ticks_in(wispi_recording *recording, int64_t ns)
@@ -89,7 +42,7 @@ static void limit_calls(wispi_recording *recording, const launch_request *reques
 static void note_heap_faults(const wispi_trace *trace, launch_result *result)
 {
     EACH (wispi_fact, fact, trace->facts) {
-        if (!wispi_same(wispi_trace_string(trace, fact->key), wispi_c_string(WISPI_NO_HEAP_FACT)))
+        if (!tells_of_no_heap(trace, fact))
             continue;
         wispi_string program =
             wispi_trace_string(trace, wispi_process_at(trace, fact->process)->program);
@@ -119,6 +72,7 @@ static void name_and_count(epilogue *writer, launch_result *result)
     EACH (wispi_chunk, chunk, trace.chunks)
         result->events += chunk->is_observed ? chunk->events : 0;
     note_heap_faults(&trace, result);
+    warn_of_gaps(&trace);
     result->lost = wispi_is_ring(writer->recording) ? 0 : wispi_count_losses(&trace).events;
     wispi_array_free(&named);
     close_trace(&trace);
@@ -136,13 +90,6 @@ static void wait_for_orphans(int trace, bool quietly)
     }
 }
 
-/* What keeps libraries out of a program is the part of its explanation before the consequence. */
-static void find_obstacle(const char *program, launch_result *result)
-{
-    const char *why = explain_silence(program, true), *end = strstr(why, ", so ");
-    snprintf(result->obstacle, sizeof result->obstacle, "%.*s", end ? (int)(end - why) : 0, why);
-}
-
 /* Returns NULL unless the kernel is to take samples. */
 static sampler *set_up_probes(const launch_request *request, const char *program, epilogue *writer,
                               launch_result *result)
@@ -156,8 +103,47 @@ static sampler *set_up_probes(const launch_request *request, const char *program
     probes->sample_ns = result->sampling.uses_timers ? request->sample_ns : 0;
     if (request->sample_ns && !wispi_is_ring(writer->recording))
         store_fact(writer, WISPI_SAMPLING_FACT, result->sampling.text);
-    find_obstacle(program, result);
+    if (sampling)
+        wispi_note_gap(writer->recording->page, WISPI_GAP_UNSAMPLED);
+    const char *obstacle = preload_obstacle(program);
+    snprintf(result->obstacle, sizeof result->obstacle, "%s", obstacle ? obstacle : "");
     return sampling;
+}
+
+static void note_sampled_to_end(wispi_shared_page *page)
+{
+    uint32_t gaps = WISPI_LOAD(&page->header.gaps);
+    while (!WISPI_CAS(&page->header.gaps, &gaps, gaps & ~(uint32_t)WISPI_GAP_UNSAMPLED))
+        continue;
+}
+
+/* The probes tell of the programs that they start, and we of the first. */
+static void note_first_escape(epilogue *writer, const char *program, const launch_result *result)
+{
+    wispi_shared_page *page = writer->recording->page;
+    if (!result->obstacle[0] ||
+        !(page->probes.wanted || page->probes.sample_ns || result->was_unsampled))
+        return;
+    char *key = format_text(WISPI_ESCAPE_FACT "%s", program);
+    wispi_note_gap(page, WISPI_GAP_ESCAPED);
+    store_fact(writer, key, result->obstacle);
+    free(key);
+}
+
+static void finish_trace(const launch_request *request, const char *program, epilogue *writer,
+                         launch_result *result)
+{
+    wispi_recording *recording = writer->recording;
+    wispi_shared_page *page = recording->page;
+    recording->file.ignores_limit = true; /* Events would be of little use without names. */
+    writer->error = wispi_is_ring(recording) ? writer->error : 0;
+    name_and_count(writer, result);
+    note_first_escape(writer, program, result);
+    if (!WISPI_LOAD(&page->threads) && !request->probes && !request->sample_ns &&
+        !WISPI_LOAD(&page->header.gaps))
+        result->silence = explain_silence(program, request->preloads);
+    WISPI_STORE(&page->was_silent, result->silence != NULL);
+    result->bytes = WISPI_LOAD(&page->header.written);
 }
 
 void launch(const launch_request *request, launch_result *result)
@@ -169,10 +155,9 @@ void launch(const launch_request *request, launch_result *result)
     wispi_recording *recording = allocate(1, sizeof *recording);
     epilogue writer = {.recording = recording};
     answerer server;
-    create_trace(recording, &request->options, request->forces);
+    create_live_file(recording, &request->options, request->forces);
     wispi_shared_page *page = recording->file.page;
     limit_calls(recording, request);
-    set_environment(recording);
     /* These two come first, so that what they run is not sampled. */
     start_answering(&server, &page->question, request->patterns);
     start_watching(request->watch, recording->file.path, recording->file.handle);
@@ -185,6 +170,9 @@ void launch(const launch_request *request, launch_result *result)
     result->end = wait_for_program(program);
     store_result(&writer, pid, result->end.status, result->end.signal);
     wait_for_orphans(recording->file.handle, request->is_quiet);
+    if (sampling && !has_orphans(recording->file.handle) &&
+        !wispi_os_is_in_use(recording->file.handle))
+        note_sampled_to_end(page);
     result->was_unsampled =
         sampling && !stop_sampling(sampling) && result->end.status != EXIT_CANNOT_RUN;
     if (request->sample_ns && wispi_is_ring(recording)) /* Any earlier, it could be overwritten. */
@@ -195,16 +183,13 @@ void launch(const launch_request *request, launch_result *result)
     stop_answering(&server);
     stop_watching(request->watch);
 
-    recording->file.ignores_limit = true; /* Events would be of little use without names. */
-    writer.error = wispi_is_ring(recording) ? writer.error : 0;
-    name_and_count(&writer, result);
-    if (!WISPI_LOAD(&page->threads) && !request->probes && !request->sample_ns)
-        result->silence = explain_silence(program, request->preloads);
-    WISPI_STORE(&page->was_silent, result->silence != NULL);
-    result->bytes = WISPI_LOAD(&page->header.written);
+    if (is_still_a_trace(recording))
+        finish_trace(request, program, &writer, result);
+    else
+        result->silence = "went on without its trace, which something truncated";
+    close_live_file(recording);
     memcpy(result->path, recording->file.path, sizeof result->path);
     memcpy(result->json_path, recording->json_path, sizeof result->json_path);
-    wispi_file_close(&recording->file);
     take_in_guests(request, recording->file.id, result);
     free(recording);
     free(program);

@@ -4,63 +4,16 @@
 
 #include "base/memory.h"
 #include "base/message.h"
+#include "probes/executable.h"
 
 #include <fcntl.h>
-#include <limits.h>
-#include <link.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #define LINK_THE_HOOKS                                                                             \
     "so Wisp's hooks cannot be preloaded; link it with libwisp-hooks.a, or add wisp.h with "       \
     "WISP_IMPLEMENTATION and WISP_FUNCTION_HOOKS"
-
-typedef struct loading {
-    bool is_elf;
-    unsigned char class;
-    uint16_t machine;
-    char loader[PATH_MAX]; /* Empty for a static program. */
-} loading;
-
-static void read_loading(const char *path, loading *found)
-{
-    int handle = open(path, O_RDONLY | O_CLOEXEC);
-    ElfW(Ehdr) header = {0};
-    ElfW(Phdr) segment;
-    *found = (loading){0};
-    if (handle < 0)
-        return;
-    found->is_elf = read(handle, &header, sizeof header) > 0 && !memcmp(&header, ELFMAG, SELFMAG);
-    found->class = header.e_ident[EI_CLASS];
-    found->machine = header.e_machine;
-    for (size_t i = 0; found->is_elf && header.e_phentsize == sizeof segment && i < header.e_phnum;
-         i++)
-        if (pread(handle, &segment, sizeof segment, (off_t)(header.e_phoff + i * sizeof segment)) >
-                0 &&
-            segment.p_type == PT_INTERP &&
-            pread(handle, found->loader, sizeof found->loader - 1, (off_t)segment.p_offset) < 0)
-            break;
-    close(handle);
-}
-
-typedef enum { LOADS_LIKE_US, IS_STATIC, IS_FOREIGN } loader_kind;
-
-static loader_kind loader_of(const char *program)
-{
-    loading ours, theirs;
-    read_loading("/proc/self/exe", &ours);
-    read_loading(program, &theirs);
-    if (!theirs.is_elf || !ours.is_elf)
-        return LOADS_LIKE_US;
-    if (theirs.class != ours.class || theirs.machine != ours.machine)
-        return IS_FOREIGN;
-    if (!theirs.loader[0])
-        return IS_STATIC;
-    return wispi_same(wispi_file_name(wispi_c_string(ours.loader)),
-                      wispi_file_name(wispi_c_string(theirs.loader)))
-               ? LOADS_LIKE_US
-               : IS_FOREIGN;
-}
 
 static void extend_variable(const char *name, const char *before, const char *after)
 {
@@ -107,7 +60,7 @@ static char *find_library(const char *name, const char *what_needs_it)
 
 void preload_hooks(const char *program, bool may_outlive_us, bool with_probes)
 {
-    if (loader_of(program) == IS_FOREIGN)
+    if (must_be_spared(examine_executable(program).kind))
         return;
     char *library = with_probes ? find_library("libwisp-probes.so", "--heap, --locks and timers")
                                 : find_library("libwisp-preload.so", "-finstrument-functions");
@@ -117,10 +70,15 @@ void preload_hooks(const char *program, bool may_outlive_us, bool with_probes)
         /* The probes must come before any allocator that the user preloads. */
         extend_variable("LD_PRELOAD", with_probes ? name : "", with_probes ? "" : name);
         /* AddressSanitizer would refuse to start behind another library. */
-        extend_variable("ASAN_OPTIONS", "verify_asan_link_order=0", "");
+        extend_variable("ASAN_OPTIONS", ASAN_SETTING, "");
         free(alias);
     }
     free(library);
+}
+
+const char *preload_obstacle(const char *program)
+{
+    return obstacle_of(examine_executable(program).kind);
 }
 
 static bool is_script(const char *program)
@@ -136,14 +94,16 @@ static bool is_script(const char *program)
 
 const char *explain_hooks(const char *program, bool was_preloaded)
 {
-    loader_kind kind = loader_of(program);
-    if (kind == IS_STATIC)
-        return "is linked statically, " LINK_THE_HOOKS;
-    if (kind == IS_FOREIGN)
-        return "is built for another processor or C library, " LINK_THE_HOOKS;
+    static char words[256];
+    loading_kind kind = examine_executable(program).kind;
+    if (obstacle_of(kind)) {
+        snprintf(words, sizeof words, "%s, %s", obstacle_of(kind),
+                 kind == IS_PRIVILEGED ? "so it ignores Wisp" : LINK_THE_HOOKS);
+        return words;
+    }
     if (was_preloaded && is_script(program))
         return "is a script, and nothing that it ran recorded; build its programs with "
-               "-finstrument-functions -g, not statically, and keep their environment";
+               "-finstrument-functions -g, and not statically";
     return was_preloaded ? "is not instrumented; build it with -finstrument-functions -g, or add "
                            "spans with wisp.h"
                          : "has no spans from wisp.h, and --no-preload keeps the hooks of "
@@ -155,6 +115,12 @@ const char *explain_hooks(const char *program, bool was_preloaded)
 void preload_hooks(const char *program, bool may_outlive_us, bool with_probes)
 {
     (void)program, (void)may_outlive_us, (void)with_probes;
+}
+
+const char *preload_obstacle(const char *program)
+{
+    (void)program;
+    return NULL;
 }
 
 const char *explain_hooks(const char *program, bool was_preloaded)

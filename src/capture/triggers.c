@@ -82,16 +82,28 @@ static bool check_event(void *context, const wispi_event *event)
     return true;
 }
 
+static void check_new_events(void *context)
+{
+    watcher *watch = context;
+    trace_tail *tail = &watch->tail;
+    poll_tail(tail, WISPI_ACQUIRE(&watch->is_ending));
+    watch->verdicts = allocate(tail->trace.sites.ends.count, watch->triggers.count);
+    read_tail(tail, check_event, watch);
+    free(watch->verdicts);
+}
+
+/* A trace that cannot be read must not end us while the program goes on. */
 static void *keep_watch(void *context)
 {
     watcher *watch = context;
     trace_tail *tail = &watch->tail;
+    char failure[LONGEST_MESSAGE];
     while (!tail->is_last) {
         wispi_os_await_change(&watch->is_ending, 0, (uint32_t)tail_rest_ms(tail));
-        poll_tail(tail, WISPI_ACQUIRE(&watch->is_ending));
-        watch->verdicts = allocate(tail->trace.sites.ends.count, watch->triggers.count);
-        read_tail(tail, check_event, watch);
-        free(watch->verdicts);
+        if (!try_quietly(check_new_events, watch, failure)) {
+            say("warning: no more triggers will fire: %s", failure);
+            return NULL;
+        }
         save_incidents(&watch->incidents, tail);
     }
     if (tail->has_woven)

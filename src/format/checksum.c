@@ -102,6 +102,7 @@ WISPI_INTERNAL uint32_t wispi_chunk_seal(const wispi_chunk_header *header)
 
 WISPI_INTERNAL void wispi_seal(wispi_chunk_header *header, const void *events)
 {
-    header->checksum = wispi_checksum(events, wispi_used(header->cursor) - sizeof *header);
+    size_t used = wispi_used(WISPI_LOAD(&header->cursor)); /* Zero if the file was just cut. */
+    header->checksum = wispi_checksum(events, used - WISPI_MIN(used, sizeof *header));
     WISPI_RELEASE(&header->seal, wispi_chunk_seal(header));
 }

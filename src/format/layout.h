@@ -47,6 +47,17 @@ enum {
 /* On a board, a site from this on is a function: this plus its address, with the lowest bit set. */
 #define WISPI_FIRST_ADDRESS_SITE 0x10000u
 
+/* Why a trace lacks something that it was meant to have. */
+enum {
+    WISPI_GAP_ESCAPED = 1,     /* A program ran without the probes. */
+    WISPI_GAP_UNREACHED = 2,   /* A program could not open the trace. */
+    WISPI_GAP_CONFINED = 4,    /* A seccomp filter forbade the recorder's system calls. */
+    WISPI_GAP_TRUNCATED = 8,   /* The file was cut while it was being written. */
+    WISPI_GAP_DISK = 16,       /* The disk was nearly full. */
+    WISPI_GAP_UNANSWERED = 32, /* A process had a question after `wisp record` had ended. */
+    WISPI_GAP_UNSAMPLED = 64   /* Set until `wisp record` has sampled all to its end. */
+};
+
 typedef struct wispi_file_header {
     char magic[8];
     uint32_t version;
@@ -67,7 +78,8 @@ typedef struct wispi_file_header {
     uint32_t chunks;   /* The serial of the last chunk begun. */
     uint32_t events;   /* Of a board: those in all its closed chunks. It wraps. */
     uint64_t stopped;  /* Of a board: the tick at which it stopped, plus one. */
-    uint32_t spare[5];
+    uint32_t gaps;
+    uint32_t spare[4];
     uint32_t seal; /* Of a header that a board sent. */
 } wispi_file_header;
 
@@ -135,7 +147,9 @@ typedef struct wispi_shared_page {
     uint32_t retired;    /* The file was turned into JSON and removed. */
     uint32_t threads;    /* That have recorded. */
     uint32_t was_silent; /* `wisp record` ended with nothing recorded. */
-    uint32_t spare[5];
+    uint32_t path_check; /* The checksum of the path at which `wisp record` made the file. */
+    uint32_t spare[2];
+    uint64_t room_until; /* The disk was found to have room for the file to grow this far. */
 
     uint32_t control; /* Read by every begin, so it has a cache line to itself. */
     uint32_t padding[11];
@@ -266,6 +280,7 @@ enum {
 /* Keys of the facts that `wisp record` and its probes give. */
 #define WISPI_SAMPLING_FACT "sampling"
 #define WISPI_NO_HEAP_FACT "heap not recorded"
+#define WISPI_ESCAPE_FACT "not recorded: " /* And a program's path. */
 
 /* Why a span ended, if not by its own end. */
 enum {

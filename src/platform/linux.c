@@ -1,5 +1,6 @@
 /* Linux, with glibc or musl. posix.c and elf.c have the rest. */
 #include "platform/libc.h"
+#include "platform/valgrind.h"
 
 #ifdef __linux__
 
@@ -89,18 +90,20 @@ WISPI_INTERNAL void wispi_os_wake_all(const uint32_t *word)
     wispi_libc_syscall(SYS_futex, word, 1L /* FUTEX_WAKE */, (long)INT32_MAX);
 }
 
-/* A relative name would be wrong after a chdir, so the kernel is asked what is mapped. */
+/* A relative name would be wrong after a chdir, and so would the process's own file if it was
+ * started through the loader. So the kernel is asked what is mapped. */
 WISPI_INTERNAL void wispi_os_module_path(const wispi_module *module, wispi_builder *path)
 {
     unsigned long in_page = getauxval(AT_PAGESZ) - 1;
-    char link[64] = "/proc/self/exe";
+    char link[64];
     ssize_t size = -1;
-    if (!module->is_program)
-        snprintf(link, sizeof link, "/proc/self/map_files/%lx-%lx",
-                 (unsigned long)module->start & ~in_page,
-                 ((unsigned long)module->end + in_page) & ~in_page);
-    if (module->is_program || module->name[0] != '/')
+    snprintf(link, sizeof link, "/proc/self/map_files/%lx-%lx",
+             (unsigned long)module->start & ~in_page,
+             ((unsigned long)module->end + in_page) & ~in_page);
+    if (module->is_program || module->name[0] != '/' || !strncmp(module->name, "/proc/", 6))
         size = wispi_libc_readlink(link, path->bytes, path->capacity - 1);
+    if (size <= 0 && module->is_program)
+        size = wispi_libc_readlink("/proc/self/exe", path->bytes, path->capacity - 1);
     if (size > 0) {
         path->size = (size_t)size;
         path->bytes[size] = 0;
@@ -137,12 +140,15 @@ WISPI_INTERNAL bool wispi_os_is_in_use(int file)
     return wispi_lock_byte(file, 36 /* F_OFD_GETLK */, F_WRLCK) != F_UNLCK;
 }
 
-/* The kernel reads the set of signals before it finds that the request makes no sense. */
+/* The kernel compares the word with zero, and then is to move none of its waiters. */
 WISPI_INTERNAL bool wispi_os_is_readable(uintptr_t address)
 {
     int host_errno = errno;
-    bool is_readable =
-        wispi_libc_syscall(SYS_rt_sigprocmask, -1L, address, 0L, 8L) && errno == EINVAL;
+    uintptr_t word = address & ~(uintptr_t)3;
+    bool is_readable;
+    wispi_tell_valgrind(WISPI_VALGRIND_IGNORE_ERRORS, 1, 0);
+    is_readable = !wispi_libc_syscall(SYS_futex, word, 132L /* FUTEX_CMP_REQUEUE_PRIVATE */, 0L, 0L, word, 0L) || errno == EAGAIN;
+    wispi_tell_valgrind(WISPI_VALGRIND_IGNORE_ERRORS, UINTPTR_MAX, 0);
     errno = host_errno;
     return is_readable;
 }

@@ -44,6 +44,20 @@ WISPI_INTERNAL bool wispi_os_is_readable(uintptr_t address);
 WISPI_INTERNAL bool wispi_os_wipe_on_fork(void *bytes, size_t size);
 WISPI_INTERNAL void wispi_os_after_fork(void (*in_child)(void));
 
+/* ---- A mapped file that is truncated, which only POSIX allows ---- */
+
+#ifdef WISPI_POSIX
+/* Runs in a signal handler, and returns true if the thread may go on. */
+typedef bool wispi_fault_judge(uintptr_t address);
+
+/* Handles SIGBUS, in front of whatever the program has asked for. */
+WISPI_INTERNAL void wispi_os_catch_faults(wispi_fault_judge *is_ours);
+/* Undoes that. False if there was nothing to undo. */
+WISPI_INTERNAL bool wispi_os_release_faults(void);
+/* Puts private zeros in the place of a page. */
+WISPI_INTERNAL bool wispi_os_blank_page(uintptr_t address);
+#endif
+
 /* ---- Threads ---- */
 
 /* Behind a shield, the thread is not cancelled and gets no signal but a fault. */
@@ -175,6 +189,21 @@ WISPI_INTERNAL void wispi_os_remove(const char *path);
 WISPI_INTERNAL int wispi_os_open(const char *path, bool create, int *file);
 WISPI_INTERNAL void wispi_os_close(int file);
 WISPI_INTERNAL bool wispi_os_is_at(int file, const char *path);
+#ifdef WISPI_POSIX
+WISPI_INTERNAL bool wispi_os_is_deleted(int file);
+/* For a file that came through exec. */
+WISPI_INTERNAL void wispi_os_close_on_exec(int file);
+#else
+#define wispi_os_is_deleted(file) false
+#define wispi_os_close_on_exec(file) ((void)0)
+#endif
+
+typedef struct wispi_disk_space {
+    uint64_t total, available;
+} wispi_disk_space;
+
+/* Of an open file that is at this path. The total is zero if the system cannot tell. */
+WISPI_INTERNAL wispi_disk_space wispi_os_disk_space(int file, const char *path);
 
 /* False if another process has the lock. It lasts while the file is open or mapped, also in
  * forked children. */

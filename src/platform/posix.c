@@ -37,15 +37,13 @@ WISPI_INTERNAL void wispi_os_after_fork(void (*in_child)(void))
 WISPI_INTERNAL void wispi_os_raise_shield(wispi_shield *shield)
 {
     /* The kernel kills a thread that faults with the fault's signal blocked. */
-    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS};
-    uint64_t storage[WISPI_COUNT(shield->signals)];
-    wispi_sigset *blocked = (wispi_sigset *)(void *)storage;
-    size_t i;
+    static const uint64_t blocked[WISPI_COUNT(shield->signals)] = {
+        ~(uint64_t)((1u << SIGSEGV | 1u << SIGBUS | 1u << SIGFPE | 1u << SIGILL | 1u << SIGTRAP |
+                     1u << SIGSYS) >>
+                    1)};
     shield->host_errno = errno;
-    wispi_libc_sigfillset(blocked);
-    for (i = 0; i < WISPI_COUNT(faults); i++)
-        wispi_libc_sigdelset(blocked, faults[i]);
-    wispi_libc_sigprocmask(WISPI_SIG_BLOCK, blocked, (wispi_sigset *)(void *)shield->signals);
+    wispi_libc_sigprocmask(WISPI_SIG_BLOCK, (const wispi_sigset *)(const void *)blocked,
+                           (wispi_sigset *)(void *)shield->signals);
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &shield->cancel_state);
 }
 
@@ -109,7 +107,7 @@ WISPI_PRIVATE bool wispi_within_size_limit(uint64_t end)
 
 typedef struct wispi_file_status {
     uint64_t device, inode, size;
-    bool is_ordinary;
+    bool is_ordinary, has_name;
 } wispi_file_status;
 
 /* Of the path, or without one of the open file. Fails as stat does. */
@@ -119,17 +117,18 @@ WISPI_PRIVATE int wispi_examine(int file, const char *path, wispi_file_status *f
 #if defined(SYS_statx) && !defined(__LP64__)
     /* Here the program's struct stat may have no room for a size, an inode or a date. */
     struct {
-        uint32_t before_mode[7];
+        uint32_t before_links[4], links, before_mode[2];
         uint16_t mode, spare;
         uint64_t inode, size, before_device[11], device, rest[14];
     } wide;
     if (!wispi_libc_syscall(SYS_statx, path ? -100L /* AT_FDCWD */ : (long)file, path ? path : "",
                             path ? 0L : 0x1000L /* AT_EMPTY_PATH */,
-                            0x301L /* STATX_TYPE, STATX_INO and STATX_SIZE */, &wide)) {
+                            0x305L /* STATX_TYPE, _NLINK, _INO and _SIZE */, &wide)) {
         found->device = wide.device;
         found->inode = wide.inode;
         found->size = wide.size;
         found->is_ordinary = S_ISREG(wide.mode);
+        found->has_name = wide.links != 0;
         return 0;
     }
 #endif
@@ -139,6 +138,7 @@ WISPI_PRIVATE int wispi_examine(int file, const char *path, wispi_file_status *f
     found->inode = status.st_ino;
     found->size = (uint64_t)status.st_size;
     found->is_ordinary = S_ISREG(status.st_mode);
+    found->has_name = status.st_nlink != 0;
     return 0;
 }
 
@@ -185,7 +185,7 @@ WISPI_INTERNAL const char *wispi_os_error_text(int error)
     case EBUSY:
         return "another program is writing it";
     case ESTALE:
-        return "the file was closed, and is no longer at its path";
+        return "the file was truncated, or closed and is no longer at its path";
     default:
         return "input or output failed";
     }
@@ -248,6 +248,17 @@ WISPI_INTERNAL bool wispi_os_is_at(int file, const char *path)
     if (wispi_examine(file, NULL, &opened) || wispi_examine(-1, path, &named))
         return errno == EOVERFLOW;
     return opened.device == named.device && opened.inode == named.inode;
+}
+
+WISPI_INTERNAL bool wispi_os_is_deleted(int file)
+{
+    wispi_file_status status;
+    return !wispi_examine(file, NULL, &status) && !status.has_name;
+}
+
+WISPI_INTERNAL void wispi_os_close_on_exec(int file)
+{
+    fcntl(file, F_SETFD, FD_CLOEXEC);
 }
 
 WISPI_INTERNAL size_t wispi_os_read_checked(int file, uint64_t offset, void *bytes, size_t size,

@@ -1,59 +1,73 @@
 /* Tells the recorder where each C++ exception is caught. Clang calls no exit hook on the way. */
 #include "probes/interpose.h"
 
-#include <errno.h>
+#include <stdbool.h>
 
 static const char name[] = "__cxa_begin_catch";
-static any_function *global_runtime;
 
 EXPORTED void *__cxa_begin_catch(void *exception);
 EXPORTED __attribute__((weak)) void __cxa_end_catch(void);
 
-/* A plug-in of a C program brings a C++ library that is outside the global scope. */
-static any_function *runtime_of(const void *caller)
+typedef struct module_search {
+    uintptr_t address; /* Or zero, for the first other module that has the function. */
+    uintptr_t start, size;
+    loaded_module found;
+} module_search;
+
+static int search_module(struct dl_phdr_info *info, size_t size, void *context)
+{
+    module_search *search = context;
+    loaded_module module = {info->dlpi_addr, NULL};
+    (void)size;
+    for (const ElfW(Phdr) *at = info->dlpi_phdr; at < info->dlpi_phdr + info->dlpi_phnum; at++) {
+        uintptr_t start = module.bias + at->p_vaddr;
+        if (at->p_type == PT_DYNAMIC)
+            module.dynamic = (const ElfW(Dyn) *)start;
+        if (at->p_type == PT_LOAD && search->address - start < at->p_memsz) {
+            search->start = start;
+            search->size = at->p_memsz;
+        }
+    }
+    bool is_it = search->address
+                     ? search->size
+                     : module.dynamic != own_library()->l_ld && exported_by(module, name);
+    if (is_it)
+        search->found = module;
+    return is_it;
+}
+
+static module_search module_at(uintptr_t address)
+{
+    module_search search = {.address = address};
+    dl_iterate_phdr(search_module, &search);
+    return search;
+}
+
+/* A plug-in of a C program brings a C++ library that is outside the global scope. It is the one in
+ * which the loader found the plug-in's routine for unwinding. */
+static any_function *runtime_of(uintptr_t caller)
 {
     static WISPI_THREAD_LOCAL struct {
-        const void *caller;
+        uintptr_t start, size;
         any_function *function;
         unsigned closed;
     } last;
     unsigned closed = WISPI_LOAD(&libraries_closed);
-    Dl_info module;
-    if (last.caller == caller && last.closed == closed)
+    if (caller - last.start < last.size && last.closed == closed)
         return last.function;
-    /* The loader calls the program's malloc, which may be traced. */
-    int error = errno;
-    wisp_suppress_calls();
-    void *library =
-        dladdr(caller, &module) ? dlopen(module.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
-    any_function *found = library ? function_in(library, name) : NULL;
-    if (library)
-        close_library(library);
-    if (!found || found == (any_function *)__cxa_begin_catch)
-        found = function_in(RTLD_NEXT, name);
-    /* A library that names no C++ library of its own, and relies on that of whoever loaded it. */
-    if (!found && (library = dlopen("libstdc++.so.6", RTLD_LAZY | RTLD_NOLOAD)))
-        found = function_in(library, name);
-    if (!found && (library = dlopen("libc++abi.so.1", RTLD_LAZY | RTLD_NOLOAD)))
-        found = function_in(library, name);
-    wisp_allow_calls();
-    errno = error;
-    last.caller = caller;
+    module_search catcher = module_at(caller);
+    uintptr_t routine = imported_by(catcher.found, "__gxx_personality_v0");
+    any_function *found = exported_by(module_at(routine).found, name);
+    last.start = catcher.start;
+    last.size = catcher.size;
     last.closed = closed;
-    return last.function = found;
-}
-
-__attribute__((constructor)) static void find_runtime(void)
-{
-    /* A search that fails calls the program's malloc, before the program is ready for that. */
-    if (__cxa_end_catch)
-        next_function(&global_runtime, name);
+    return last.function = found ? found : exported_by(module_at(0).found, name);
 }
 
 void *__cxa_begin_catch(void *exception)
 {
-    const void *place = __builtin_return_address(0);
-    any_function *next = WISPI_LOAD(&global_runtime);
-    wispi_unwind((uintptr_t)__builtin_dwarf_cfa(), (uintptr_t)place);
-    return ((void *(*)(void *))(next ? next : runtime_of(place)))(exception);
+    uintptr_t place = (uintptr_t)__builtin_return_address(0);
+    void *(*next)(void *) = __cxa_end_catch ? NEXT(__cxa_begin_catch) : NULL;
+    wispi_unwind((uintptr_t)__builtin_dwarf_cfa(), place);
+    return (next ? next : (void *(*)(void *))runtime_of(place))(exception);
 }

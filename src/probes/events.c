@@ -142,8 +142,7 @@ void record_alloc(const void *block, size_t size, const frame_registers *caller)
 
 WISPI_INLINE void record_address(uint32_t kind, uintptr_t block)
 {
-    wispi_stream *stream =
-        WISPI_LOAD(&wispi_process.has_blocks) ? enter_at(&heap_site, true) : NULL;
+    wispi_stream *stream = enter_at(&heap_site, WISPI_LOAD(&wispi_process.has_blocks));
     if (stream)
         write_block(stream, kind, 1, block, 0, 0);
 }
@@ -168,13 +167,22 @@ static uint32_t begin_span(wispi_stream *stream, const wisp_site *site, const wi
     return token;
 }
 
+static WISPI_NOINLINE bool is_in_module(const void *address)
+{
+    wispi_module module;
+    return wispi_os_find_module((uintptr_t)address, &module);
+}
+
 static uint32_t stack_of_lock(wispi_stream *stream, const void *lock)
 {
     uintptr_t address = (uintptr_t)lock;
-    wispi_function_key place;
-    return lock && wispi_locate(address, &place) && place.module
-               ? wispi_number_stack(stream, &address, 1)
-               : 0;
+    return lock && is_in_module(lock) ? wispi_number_stack(stream, &address, 1) : 0;
+}
+
+static uint64_t find_routine(void *unused, uintptr_t routine, uintptr_t flags)
+{
+    (void)unused;
+    return (uintptr_t)wispi_function_site(routine, (uint32_t)flags);
 }
 
 uint32_t begin_wait(wait_kind kind, uint64_t key, const void *lock, const frame_registers *caller)
@@ -192,7 +200,9 @@ uint32_t begin_thread_span(uintptr_t routine)
     static wisp_site main_site = PROBE_SITE("(main thread)", "thread", WISPI_SITE_SCOPED);
     if (routine && wispi_traces_calls())
         return WISPI_TOKEN_NONE;
-    wisp_site *site = routine ? wispi_function_site(routine, WISPI_SITE_PROBE) : &main_site;
+    wisp_site *site =
+        routine ? (wisp_site *)wispi_run_aside(find_routine, NULL, routine, WISPI_SITE_PROBE)
+                : &main_site;
     wispi_stream *stream = site ? enter_at(site, false) : NULL;
     return stream ? begin_span(stream, site, NULL, 0) : WISPI_TOKEN_NONE;
 }

@@ -27,42 +27,31 @@ static WISPI_NOINLINE uintptr_t find_secret(void)
 
 typedef void jump_function(struct __jmp_buf_tag *buffer, int value);
 
-enum { LONGJMP, BSD_LONGJMP, SIGLONGJMP, CHECKED_LONGJMP, JUMP_COUNT };
-static const char *const names[] = {"longjmp", "_longjmp", "siglongjmp", "__longjmp_chk"};
-static any_function *next[JUMP_COUNT];
-
-static _Noreturn void jump(int kind, struct __jmp_buf_tag *buffer, int value)
+static _Noreturn void jump(jump_function *next, struct __jmp_buf_tag *buffer, int value)
 {
     wispi_unwind(mixed_stack_of(buffer) ^ find_secret(), 0);
-    ((jump_function *)next_function(next + kind, names[kind]))(buffer, value);
+    next(buffer, value);
     __builtin_unreachable();
-}
-
-/* Early, since dlsym is not safe in a signal handler. */
-__attribute__((constructor)) static void find_jumps(void)
-{
-    for (int kind = 0; kind < JUMP_COUNT; kind++)
-        next_function(next + kind, names[kind]);
 }
 
 EXPORTED void longjmp(jmp_buf buffer, int value)
 {
-    jump(LONGJMP, buffer, value);
+    jump(NEXT(longjmp), buffer, value);
 }
 
 EXPORTED void _longjmp(jmp_buf buffer, int value)
 {
-    jump(BSD_LONGJMP, buffer, value);
+    jump(NEXT(_longjmp), buffer, value);
 }
 
 EXPORTED void siglongjmp(sigjmp_buf buffer, int value)
 {
-    jump(SIGLONGJMP, buffer, value);
+    jump(NEXT(siglongjmp), buffer, value);
 }
 
 EXPORTED _Noreturn void __longjmp_chk(jmp_buf buffer, int value)
 {
-    jump(CHECKED_LONGJMP, buffer, value);
+    jump(NEXT(__longjmp_chk), buffer, value);
 }
 
 #endif

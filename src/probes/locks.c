@@ -5,53 +5,12 @@
 #include <errno.h>
 #include <pthread.h>
 
-#define FUNCTIONS(X)                                                                               \
-    X(mutex_lock)                                                                                  \
-    X(mutex_timedlock)                                                                             \
-    X(mutex_clocklock)                                                                             \
-    X(mutex_unlock)                                                                                \
-    X(rwlock_rdlock)                                                                               \
-    X(rwlock_timedrdlock)                                                                          \
-    X(rwlock_clockrdlock)                                                                          \
-    X(rwlock_wrlock)                                                                               \
-    X(rwlock_timedwrlock)                                                                          \
-    X(rwlock_clockwrlock)                                                                          \
-    X(rwlock_unlock)                                                                               \
-    X(cond_wait)                                                                                   \
-    X(cond_timedwait) X(cond_clockwait) X(cond_signal) X(cond_broadcast) X(barrier_wait)
-
-#define DECLARE(name) any_function *name;
-static struct {
-    FUNCTIONS(DECLARE)
-} known;
-
-/* Some versions of dlsym would give the conditions of 2002, whose layout differs. */
-static WISPI_NOINLINE any_function *find_next(any_function **place, const char *name)
-{
-#if defined(__GLIBC__) && defined(__x86_64__)
-    union {
-        void *object;
-        any_function *function;
-    } found = {strstr(name, "cond_") && !strstr(name, "clock")
-                   ? dlvsym(RTLD_NEXT, name, "GLIBC_2.3.2")
-                   : NULL};
-    if (found.object)
-        WISPI_STORE(place, found.function);
+/* To export a function that the C library lacks would tell a program that it may call it. */
+#if defined(__GLIBC__) && __GLIBC_MINOR__ >= 30
+#define WITH_CLOCKS(definition) definition
+#else
+#define WITH_CLOCKS(definition)
 #endif
-    return next_function(place, name);
-}
-
-#define NEXT(name)                                                                                 \
-    ((__typeof__(&pthread_##name))(WISPI_LIKELY(WISPI_LOAD(&known.name))                           \
-                                       ? known.name                                                \
-                                       : find_next(&known.name, "pthread_" #name)))
-
-/* Early, since dlsym takes the loader's lock. */
-__attribute__((constructor)) static void find_locks(void)
-{
-#define LOOK_UP(name) (void)NEXT(name);
-    FUNCTIONS(LOOK_UP)
-}
 
 /* By a hash of the lock's address. Two that share an entry cost only some needless wakes. */
 enum { TABLE_BITS = 12 };
@@ -69,11 +28,16 @@ static uint32_t join_waiters(wait_kind kind, const void *lock, const frame_regis
     return token;
 }
 
-static int leave_waiters(const void *lock, uint32_t token, int result)
+typedef struct wait {
+    const void *lock;
+    uint32_t token;
+} wait;
+
+static void leave_waiters(void *context)
 {
-    end_probed_span(token);
-    WISPI_ADD(waiters + entry_of(lock), UINT32_MAX);
-    return result;
+    const wait *ended = context;
+    end_probed_span(ended->token);
+    WISPI_ADD(waiters + entry_of(ended->lock), UINT32_MAX);
 }
 
 static inline bool is_awaited(const void *lock)
@@ -81,45 +45,78 @@ static inline bool is_awaited(const void *lock)
     return WISPI_LOAD(waiters + entry_of(lock));
 }
 
-#define TAKING(name, attempt, kind, parameters, ...)                                               \
+/* Trying a robust mutex that is past recovery leaves it locked in glibc, so a time that has passed
+ * serves for that kind. */
+static inline int try_mutex_lock(pthread_mutex_t *lock)
+{
+#ifdef __GLIBC__
+    enum { ROBUST = 16 };
+    if (WISPI_UNLIKELY(WISPI_LOAD(&lock->__data.__kind) & ROBUST)) {
+        int result = NEXT(pthread_mutex_timedlock)(lock, &(struct timespec){0});
+        return result == ETIMEDOUT ? EBUSY : result;
+    }
+#endif
+    return NEXT(pthread_mutex_trylock)(lock);
+}
+
+#define try_rwlock_rdlock NEXT(pthread_rwlock_tryrdlock)
+#define try_rwlock_wrlock NEXT(pthread_rwlock_trywrlock)
+
+/* What an odd deadline means, even for a lock that is free, is for the C library to say. */
+static bool is_usual(clockid_t clock, const struct timespec *until)
+{
+    const struct timespec *volatile given = until; /* It is declared never to be NULL. */
+    return (clock == CLOCK_REALTIME || clock == CLOCK_MONOTONIC) && given &&
+           (unsigned long)until->tv_nsec < 1000000000;
+}
+
+#define TAKING(name, attempt, kind, may_try, parameters, ...)                                      \
     EXPORTED int pthread_##name parameters                                                         \
     {                                                                                              \
-        if (!is_probing(WISPI_PROBE_LOCKS))                                                        \
-            return NEXT(name)(__VA_ARGS__);                                                        \
-        int result = pthread_##attempt(lock);                                                      \
+        __typeof__(&pthread_##name) next = NEXT(pthread_##name);                                   \
+        if (!is_probing(WISPI_PROBE_LOCKS) || !(may_try))                                          \
+            return next(__VA_ARGS__);                                                              \
+        int result = attempt(lock);                                                                \
         if (WISPI_LIKELY(result != EBUSY))                                                         \
             return result;                                                                         \
-        uint32_t token = join_waiters(kind, lock, CALLER);                                         \
-        return leave_waiters(lock, token, NEXT(name)(__VA_ARGS__));                                \
+        wait begun = {lock, join_waiters(kind, lock, CALLER)};                                     \
+        result = next(__VA_ARGS__);                                                                \
+        leave_waiters(&begun);                                                                     \
+        return result;                                                                             \
     }
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): these are types. */
 #define TAKING_EVERY_WAY(prefix, name, type, kind)                                                 \
-    TAKING(prefix##_##name, prefix##_try##name, kind, (type * lock), lock)                         \
-    TAKING(prefix##_timed##name, prefix##_try##name, kind,                                         \
+    TAKING(prefix##_##name, try_##prefix##_##name, kind, true, (type * lock), lock)                \
+    TAKING(prefix##_timed##name, try_##prefix##_##name, kind, is_usual(CLOCK_REALTIME, until),     \
            (type * lock, const struct timespec *until), lock, until)                               \
-    TAKING(prefix##_clock##name, prefix##_try##name, kind,                                         \
-           (type * lock, clockid_t clock, const struct timespec *until), lock, clock, until)
+    WITH_CLOCKS(TAKING(prefix##_clock##name, try_##prefix##_##name, kind, is_usual(clock, until),  \
+                       (type * lock, clockid_t clock, const struct timespec *until), lock, clock,  \
+                       until))
 
 #define WAKING(name, type, kind)                                                                   \
     EXPORTED int pthread_##name(type *lock)                                                        \
     {                                                                                              \
         if (WISPI_UNLIKELY(is_awaited(lock)))                                                      \
             record_wake(kind, (uintptr_t)lock, CALLER);                                            \
-        return NEXT(name)(lock);                                                                   \
+        return NEXT(pthread_##name)(lock);                                                         \
     }
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-/* The wait lasts until the mutex has been taken again. */
+/* The wait lasts until the mutex has been taken again, also if the thread is cancelled. */
 #define AWAITING(name, parameters, ...)                                                            \
     EXPORTED int pthread_##name parameters                                                         \
     {                                                                                              \
         if (!is_probing(WISPI_PROBE_LOCKS))                                                        \
-            return NEXT(name)(__VA_ARGS__);                                                        \
-        uint32_t token = join_waiters(CONDITION, condition, CALLER);                               \
+            return NEXT(pthread_##name)(__VA_ARGS__);                                              \
+        wait begun = {condition, join_waiters(CONDITION, condition, CALLER)};                      \
+        int result;                                                                                \
         if (is_awaited(mutex))                                                                     \
             record_wake(MUTEX, (uintptr_t)mutex, CALLER);                                          \
-        return leave_waiters(condition, token, NEXT(name)(__VA_ARGS__));                           \
+        pthread_cleanup_push(leave_waiters, &begun);                                               \
+        result = NEXT(pthread_##name)(__VA_ARGS__);                                                \
+        pthread_cleanup_pop(true);                                                                 \
+        return result;                                                                             \
     }
 
 TAKING_EVERY_WAY(mutex, lock, pthread_mutex_t, MUTEX)
@@ -133,22 +130,22 @@ AWAITING(cond_wait, (pthread_cond_t * condition, pthread_mutex_t *mutex), condit
 AWAITING(cond_timedwait,
          (pthread_cond_t * condition, pthread_mutex_t *mutex, const struct timespec *until),
          condition, mutex, until)
-AWAITING(cond_clockwait,
-         (pthread_cond_t * condition, pthread_mutex_t *mutex, clockid_t clock,
-          const struct timespec *until),
-         condition, mutex, clock, until)
+WITH_CLOCKS(AWAITING(cond_clockwait,
+                     (pthread_cond_t * condition, pthread_mutex_t *mutex, clockid_t clock,
+                      const struct timespec *until),
+                     condition, mutex, clock, until))
 
 /* Each arrival is a wake, and a wait takes the last. The round keeps a quick thread's next arrival
  * from passing for that. */
 EXPORTED int pthread_barrier_wait(pthread_barrier_t *barrier)
 {
     if (!is_probing(WISPI_PROBE_LOCKS))
-        return NEXT(barrier_wait)(barrier);
+        return NEXT(pthread_barrier_wait)(barrier);
     uint32_t *rounds_here = rounds + entry_of(barrier), round = WISPI_LOAD(rounds_here);
     uint64_t key = (uintptr_t)barrier | (uint64_t)round << WISPI_ROUND_SHIFT;
     uint32_t token = begin_wait(BARRIER, key, barrier, CALLER);
     record_wake(BARRIER, key, CALLER);
-    int result = NEXT(barrier_wait)(barrier);
+    int result = NEXT(pthread_barrier_wait)(barrier);
     WISPI_CAS(rounds_here, &round, round + 1);
     end_probed_span(token);
     return result;

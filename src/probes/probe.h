@@ -47,5 +47,7 @@ void record_sample(const void *context, uint64_t ns);
 
 void start_thread_timer(void);
 void stop_thread_timer(void);
+/* Behind a guard. Only the library that has timers has this. */
+__attribute__((weak, visibility("hidden"))) void silence_timers(bool is_silent);
 
 #endif

@@ -1,5 +1,6 @@
 /* Follows threads from start to end: for their timers, and so that each has a span that holds its
  * work, tied to the threads that started and joined it. */
+#include "probes/bridge.h"
 #include "probes/probe.h"
 
 #include <pthread.h>
@@ -22,12 +23,16 @@ static WISPI_THREAD_LOCAL uint32_t span_token;
 
 static launch *take_launch(void)
 {
-    for (;; sched_yield()) {
+    for (;;) {
         uint32_t number = WISPI_ADD(&launched, 1u);
         launch *entry = launches + number % WISPI_COUNT(launches);
         if (!WISPI_SWAP(&entry->is_taken, 1u)) {
             entry->number = number;
             return entry;
+        }
+        if (try_system_calls()) {
+            sched_yield();
+            end_system_calls();
         }
     }
 }
@@ -79,8 +84,7 @@ static bool follows_threads(void)
 EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
                             thread_routine *routine, void *argument)
 {
-    static any_function *known;
-    __typeof__(&pthread_create) next = (__typeof__(next))next_function(&known, "pthread_create");
+    __typeof__(&pthread_create) next = NEXT(pthread_create);
     if (!follows_threads())
         return next(thread, attributes, routine, argument);
     launch *entry = take_launch();
@@ -94,15 +98,20 @@ EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
     return error;
 }
 
+static void end_join(void *token)
+{
+    end_probed_span(*(uint32_t *)token);
+}
+
 EXPORTED int pthread_join(pthread_t thread, void **result)
 {
-    static any_function *known;
-    __typeof__(&pthread_join) next = (__typeof__(next))next_function(&known, "pthread_join");
     if (!is_probing(WISPI_PROBE_LOCKS))
-        return next(thread, result);
+        return NEXT(pthread_join)(thread, result);
     uint32_t token = begin_wait(JOIN, (uintptr_t)thread, NULL, CALLER);
-    int error = next(thread, result);
-    end_probed_span(token);
+    int error;
+    pthread_cleanup_push(end_join, &token);
+    error = NEXT(pthread_join)(thread, result);
+    pthread_cleanup_pop(true);
     return error;
 }
 

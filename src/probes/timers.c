@@ -1,6 +1,7 @@
 /* Samples each thread by a timer on its own CPU time, for where the kernel's sampling is forbidden.
  *
  * The signal is SIGURG: few programs use it, and it does nothing if one resets its handler. */
+#include "probes/bridge.h"
 #include "probes/probe.h"
 
 #include <errno.h>
@@ -23,17 +24,27 @@ static void take_sample(int number, siginfo_t *details, void *context)
         record_sample(context, ((uint64_t)details->si_overrun + 1) * timer_period_ns());
 }
 
+/* The kernel's struct sigevent, whose thread the C libraries do not name alike. */
+typedef struct timer_event {
+    void *value;
+    int signal, method, thread, spare[11];
+} timer_event;
+
+static const struct sigaction our_action = {.sa_sigaction = take_sample,
+                                            .sa_flags = SA_SIGINFO | SA_RESTART};
+
 void start_thread_timer(void)
 {
-    struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID,
-                             .sigev_signo = SIGURG,
-                             .sigev_value.sival_ptr = &has_handler};
+    enum { TO_THREAD = 4 };
+    timer_event event = {.value = &has_handler, .signal = SIGURG, .method = TO_THREAD};
     struct timespec period = {timer_period_ns() / SECOND, timer_period_ns() % SECOND};
     int id, host_errno = errno;
     sigset_t ours;
     timer = 0;
-    event._sigev_un._tid = (pid_t)syscall(SYS_gettid);
-    if (has_handler && !syscall(SYS_timer_create, CLOCK_THREAD_CPUTIME_ID, &event, &id)) {
+    if (!has_handler || !try_system_calls())
+        return;
+    event.thread = (pid_t)syscall(SYS_gettid);
+    if (!syscall(SYS_timer_create, CLOCK_THREAD_CPUTIME_ID, &event, &id)) {
         timer = id + 1;
         syscall(SYS_timer_settime, id, 0, &(struct itimerspec){period, period}, NULL);
         /* Many programs start their workers with every signal blocked. */
@@ -41,26 +52,39 @@ void start_thread_timer(void)
         sigaddset(&ours, SIGURG);
         pthread_sigmask(SIG_UNBLOCK, &ours, NULL);
     }
+    end_system_calls();
     errno = host_errno;
 }
 
 void stop_thread_timer(void)
 {
     int host_errno = errno;
-    if (timer)
+    if (timer && try_system_calls()) {
         syscall(SYS_timer_delete, timer - 1);
+        end_system_calls();
+    }
     timer = 0;
     errno = host_errno;
 }
 
+void silence_timers(bool is_silent)
+{
+    struct sigaction old;
+    if (!has_handler || sigaction(SIGURG, NULL, &old) ||
+        (is_silent ? old.sa_sigaction != take_sample : old.sa_handler != SIG_DFL))
+        return;
+    sigaction(SIGURG, is_silent ? &(struct sigaction){.sa_handler = SIG_DFL} : &our_action, NULL);
+    if (is_silent)
+        note_gap(WISPI_GAP_CONFINED);
+}
+
 __attribute__((constructor)) static void install_handler(void)
 {
-    struct sigaction action = {.sa_sigaction = take_sample, .sa_flags = SA_SIGINFO | SA_RESTART};
     struct sigaction old;
     if (!is_probing(PROBE_TIMERS) || sigaction(SIGURG, NULL, &old) ||
         (old.sa_handler != SIG_DFL && old.sa_handler != SIG_IGN))
         return;
-    has_handler = !sigaction(SIGURG, &action, NULL);
+    has_handler = !sigaction(SIGURG, &our_action, NULL);
     pthread_atfork(NULL, NULL, start_thread_timer); /* A child inherits no timer. */
     start_thread_timer();
 }

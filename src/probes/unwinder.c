@@ -26,7 +26,7 @@ static WISPI_NOINLINE uintptr_t widened(uintptr_t high, stack_window before, uin
     while (address >= high) {
         if (high >= before.low && high < before.high)
             high = before.high;
-        else if (wispi_os_is_readable(high))
+        else if (wispi_is_readable(high))
             high += WISPI_PAGE;
         else
             break;
@@ -58,9 +58,16 @@ WISPI_INLINE void look_at(stack_view *view, uintptr_t sp)
     view->now.low = view->now.high = sp & ~(uintptr_t)(WISPI_PAGE - 1);
 }
 
-/* A library that is loaded again need not be asked about again. */
-static uint64_t learn_rule(wispi_stream *stream, uintptr_t address, uint64_t key)
+static uint64_t key_of(uintptr_t address)
 {
+    return wispi_stir(wispi_stir(0, WISPI_LOAD(&wispi_process.unloads)), address);
+}
+
+/* A library that is loaded again need not be asked about again. */
+static uint64_t learn_rule(void *stream, uintptr_t address, uintptr_t unused)
+{
+    uint64_t key = key_of(address);
+    (void)unused;
     packed_rule found = {.rule.kind_and_offset = RULE_UNKNOWN};
     wispi_function_key place;
     wispi_guard guard;
@@ -80,13 +87,13 @@ static uint64_t learn_rule(wispi_stream *stream, uintptr_t address, uint64_t key
     return found.bits;
 }
 
-static unwind_rule rule_for(wispi_stream *stream, uintptr_t address)
+/* Zero unless it is known, or may be learnt. */
+static packed_rule rule_for(wispi_stream *stream, uintptr_t address, bool may_learn)
 {
-    uint64_t key = wispi_stir(wispi_stir(0, WISPI_LOAD(&wispi_process.unloads)), address);
-    packed_rule found = {.bits = wispi_recall(WISPI_ACQUIRE(&rules_by_address), key)};
-    if (WISPI_UNLIKELY(!found.bits))
-        found.bits = learn_rule(stream, address, key);
-    return found.rule;
+    packed_rule found = {.bits = wispi_recall(WISPI_ACQUIRE(&rules_by_address), key_of(address))};
+    if (WISPI_UNLIKELY(!found.bits) && may_learn)
+        found.bits = wispi_run_aside(learn_rule, stream, address, 0);
+    return found;
 }
 
 static frame_registers interrupted(const ucontext_t *context)
@@ -107,22 +114,10 @@ static WISPI_NOINLINE frame_registers beyond_signal(uintptr_t sp)
     sp += sizeof(siginfo_t);
 #endif
     const ucontext_t *context = (const ucontext_t *)sp;
-    if (sp % 8 || !wispi_os_is_readable(sp) ||
-        !wispi_os_is_readable((uintptr_t)&context->uc_mcontext + 35 * sizeof sp))
+    if (sp % 8 || !wispi_is_readable(sp) ||
+        !wispi_is_readable((uintptr_t)&context->uc_mcontext + 35 * sizeof sp))
         return (frame_registers){0};
     return interrupted(context);
-}
-
-static WISPI_NOINLINE uint32_t learn_stack(wispi_stream *stream, const uintptr_t *addresses,
-                                           size_t count, uint64_t hash)
-{
-    uint32_t number = wispi_number_stack(stream, addresses, count);
-    wispi_guard guard;
-    if (number && wispi_begin_locked(&guard)) {
-        wispi_memorise(&wispi_process.stack_numbers, hash, number);
-        wispi_end_locked(&guard);
-    }
-    return number;
 }
 
 /* Most frames have one of a few simple shapes, and a return address finds its own with one load. An
@@ -161,12 +156,15 @@ typedef struct stack_walk {
     uint64_t hash;
     size_t count;
     bool was_interrupted; /* The frame's pc is no return address. */
-    uintptr_t addresses[WISPI_MAX_STACK + 1];
+    bool lacks_rule;
+    uintptr_t *addresses; /* NULL if only the hash is wanted, and nothing is to be learnt. */
 } stack_walk;
 
 WISPI_INLINE void add_address(stack_walk *walk, uintptr_t address)
 {
-    walk->addresses[walk->count++] = address;
+    if (walk->addresses)
+        walk->addresses[walk->count] = address;
+    walk->count++;
     walk->hash = wispi_stir(walk->hash, address);
 }
 
@@ -198,7 +196,7 @@ WISPI_INLINE bool take_simple_frames(stack_walk *walk)
             return true;
         }
         pc = ((const uint64_t *)sp)[-1];
-        walk->addresses[count++] = address;
+        count++;
         hash = wispi_stir(hash, address);
     }
     walk->frame = (frame_registers){pc, sp, fp, 0};
@@ -216,7 +214,10 @@ static WISPI_NOINLINE bool take_any_frame(wispi_stream *stream, stack_walk *walk
     add_address(walk, walk->count < WISPI_MAX_STACK ? address : 0);
     if (walk->count > WISPI_MAX_STACK)
         return true;
-    unwind_rule rule = rule_for(stream, address);
+    packed_rule found = rule_for(stream, address, walk->addresses);
+    unwind_rule rule = found.rule;
+    if ((walk->lacks_rule = !found.bits))
+        return true;
     if (!walk->was_interrupted)
         keep_shape(frame->pc, rule);
     walk->was_interrupted = kind_of_rule(rule) == RULE_SIGNAL;
@@ -227,35 +228,70 @@ static WISPI_NOINLINE bool take_any_frame(wispi_stream *stream, stack_walk *walk
     return false;
 }
 
+WISPI_INLINE void begin_walk(stack_walk *walk, const wispi_stream *stream,
+                             const frame_registers *frame, bool was_interrupted)
+{
+    walk->frame = *frame;
+    walk->hash = wispi_stack_seed(stream);
+    walk->count = 0;
+    walk->was_interrupted = was_interrupted;
+    walk->lacks_rule = false;
+    walk->addresses = NULL;
+    /* A handler may have interrupted the change of the thread's own window. */
+    walk->view = (stack_view){.now = stream->outer ? (stack_window){0} : last_window};
+    look_at(&walk->view, frame->sp);
+}
+
+static uint64_t learn_stack(void *stream, uintptr_t frame, uintptr_t was_interrupted)
+{
+    uintptr_t addresses[WISPI_MAX_STACK + 1];
+    stack_walk walk;
+    wispi_guard guard;
+    begin_walk(&walk, stream, (const frame_registers *)frame, was_interrupted);
+    walk.addresses = addresses;
+    while (!take_any_frame(stream, &walk))
+        continue;
+    uint32_t number = wispi_number_stack(stream, addresses, walk.count);
+    if (number && wispi_begin_locked(&guard)) {
+        wispi_memorise(&wispi_process.stack_numbers, walk.hash, number);
+        wispi_end_locked(&guard);
+    }
+    return number;
+}
+
 /* A stack is known by a hash of 64 bits. Among a million, two agree once in 30 million runs. */
-WISPI_INLINE uint32_t walk_stack(wispi_stream *stream, frame_registers frame, bool was_interrupted)
+static WISPI_NOINLINE uint32_t recall_stack(wispi_stream *stream, const frame_registers *frame,
+                                            bool was_interrupted)
 {
     stack_walk walk;
-    walk.frame = frame;
-    walk.hash = wispi_stack_seed(stream);
-    walk.count = 0;
-    walk.was_interrupted = was_interrupted;
-    /* A handler may have interrupted the change of the thread's own window. */
-    walk.view = (stack_view){.now = stream->outer ? (stack_window){0} : last_window};
-    look_at(&walk.view, frame.sp);
+    begin_walk(&walk, stream, frame, was_interrupted);
     while ((walk.was_interrupted || !take_simple_frames(&walk)) && !take_any_frame(stream, &walk))
         continue;
     if (!stream->outer)
         last_window = walk.view.now;
-    uint32_t number =
-        (uint32_t)wispi_recall(WISPI_ACQUIRE(&wispi_process.stack_numbers), walk.hash);
-    return WISPI_LIKELY(number) ? number
-                                : learn_stack(stream, walk.addresses, walk.count, walk.hash);
+    return walk.lacks_rule
+               ? 0
+               : (uint32_t)wispi_recall(WISPI_ACQUIRE(&wispi_process.stack_numbers), walk.hash);
+}
+
+WISPI_INLINE uint32_t walk_stack(wispi_stream *stream, const frame_registers *frame,
+                                 bool was_interrupted)
+{
+    uint32_t number = recall_stack(stream, frame, was_interrupted);
+    return WISPI_LIKELY(number)
+               ? number
+               : (uint32_t)wispi_run_aside(learn_stack, stream, frame, was_interrupted);
 }
 
 WISPI_INTERNAL uint32_t stack_of_caller(wispi_stream *stream, const frame_registers *caller)
 {
-    return caller ? walk_stack(stream, *caller, false) : 0;
+    return caller ? walk_stack(stream, caller, false) : 0;
 }
 
 WISPI_INTERNAL uint32_t stack_of_signal(wispi_stream *stream, const void *context)
 {
-    return walk_stack(stream, interrupted(context), true);
+    frame_registers frame = interrupted(context);
+    return walk_stack(stream, &frame, true);
 }
 
 static WISPI_NOINLINE uint32_t stack_from(wispi_stream *stream, uintptr_t return_address)
@@ -266,7 +302,8 @@ static WISPI_NOINLINE uint32_t stack_from(wispi_stream *stream, uintptr_t return
     for (int i = 0; i < MOST_OWN_FRAMES; i++) {
         if (call_before(frame.pc) == call_before(return_address))
             return stack_of_caller(stream, &frame);
-        if (!step_out(&frame, rule_for(stream, call_before(frame.pc)), read_stack, &view))
+        if (!step_out(&frame, rule_for(stream, call_before(frame.pc), true).rule, read_stack,
+                      &view))
             break;
     }
     return 0;

@@ -28,19 +28,17 @@ WISPI_INTERNAL bool wispi_grow_calls(wispi_stream *stream)
     return true;
 }
 
+WISPI_PRIVATE uint64_t wispi_calls_errand(void *stream, uintptr_t first, uintptr_t second)
+{
+    (void)first, (void)second;
+    return wispi_grow_calls((wispi_stream *)stream);
+}
+
 WISPI_PRIVATE bool wispi_has_room_for_call(wispi_stream *stream)
 {
     const wispi_calls *calls = &stream->calls;
-    wispi_guard guard;
-    bool grown;
-    if (calls->count < calls->capacity)
-        return true;
-    if (calls->overflow)
-        return false;
-    wispi_raise_guard(&guard);
-    grown = wispi_grow_calls(stream);
-    wispi_lower_guard(&guard);
-    return grown;
+    return calls->count < calls->capacity ||
+           (!calls->overflow && wispi_run_guarded(wispi_calls_errand, stream, 0, 0));
 }
 
 /* It is on the stack once the count has been raised. */

@@ -277,11 +277,27 @@ WISPI_PRIVATE bool wispi_refill(wispi_stream *stream, uint32_t needed)
     return true;
 }
 
+WISPI_PRIVATE uint64_t wispi_refilling_errand(void *subject, uintptr_t needed, uintptr_t unused)
+{
+    wispi_stream *stream = (wispi_stream *)subject;
+    wispi_recording *recording = stream->recording;
+    bool locks = wispi_has_sink(recording), has_room = false;
+    (void)unused;
+    if (locks)
+        wispi_lock();
+    WISPI_ADD(&recording->writers, 1u);
+    if (!WISPI_ADD(&recording->closed, 0u))
+        has_room = wispi_refill(stream, (uint32_t)needed);
+    WISPI_ADD(&recording->writers, UINT32_MAX);
+    if (locks)
+        wispi_unlock();
+    return has_room;
+}
+
 WISPI_INTERNAL bool wispi_make_room(wispi_stream *stream, uint32_t needed)
 {
     wispi_recording *recording = stream->recording;
-    bool locks = wispi_has_sink(recording), has_room = false;
-    wispi_guard guard;
+    bool has_room;
     uint64_t start;
     if (WISPI_LOAD(&stream->root->stopped))
         return false;
@@ -292,16 +308,7 @@ WISPI_INTERNAL bool wispi_make_room(wispi_stream *stream, uint32_t needed)
         stream->own_ticks += wispi_ticks(recording) - start;
         return true;
     }
-    wispi_raise_guard(&guard);
-    if (locks)
-        wispi_lock();
-    WISPI_ADD(&recording->writers, 1u);
-    if (!WISPI_ADD(&recording->closed, 0u))
-        has_room = wispi_refill(stream, needed);
-    WISPI_ADD(&recording->writers, UINT32_MAX);
-    if (locks)
-        wispi_unlock();
-    wispi_lower_guard(&guard);
+    has_room = wispi_run_guarded(wispi_refilling_errand, stream, needed, 0) != 0;
     stream->own_ticks += wispi_ticks(recording) - start;
     return has_room;
 }

@@ -20,13 +20,33 @@ WISPI_INTERNAL void wispi_host_arrive(void)
     wispi_end_locked(&guard);
 }
 
+/* It says that the process has exited only if that needs no system call. */
+WISPI_PRIVATE void wispi_finish_confined(void)
+{
+    enum { longest_end = 128 };
+    wispi_recording *recording = wispi_process.unshared->joined ? wispi_process.current : NULL;
+    const wispi_slot *names = recording ? &recording->names : NULL;
+    if (!names || wispi_has_sink(recording) || WISPI_SWAP(&wispi_process.unshared->lock, 1u))
+        return;
+    if (wispi_slot_is_open(names) &&
+        WISPI_SLOT_HEAD + wispi_used(wispi_chunk_in(names)->cursor) + longest_end <= names->size)
+        wispi_write_process_end(recording, WISPI_PROCESS_EXITED);
+    wispi_unlock();
+}
+
 /* A file needs nothing at exit. This only adds checksums and the time, so threads and later
  * destructors may go on recording. A sink may point at memory that is gone, and is left alone. */
 WISPI_PRIVATE void wispi_finish(void)
 {
     wispi_recording *recording;
     wispi_guard guard;
-    if (!WISPI_ACQUIRE(&wispi_process.unshared) || !wispi_begin_locked(&guard))
+    if (!WISPI_ACQUIRE(&wispi_process.unshared))
+        return;
+    if (WISPI_LOAD(&wispi_process.confinements)) {
+        wispi_finish_confined();
+        return;
+    }
+    if (!wispi_begin_locked(&guard))
         return;
     recording = wispi_process.unshared->joined ? wispi_process.current : NULL;
     if (recording && !wispi_has_sink(recording)) {
@@ -46,6 +66,8 @@ WISPI_INTERNAL void wispi_host_leave(void)
         wispi_os_run_last(wispi_finish);
     } else {
         wispi_finish();
+        if (!WISPI_LOAD(&wispi_process.confinements))
+            (void)wispi_os_release_faults();
         wispi_os_on_thread_exit(NULL);
         wispi_os_watch_unloading(NULL);
     }

@@ -44,19 +44,20 @@ WISPI_PRIVATE bool wispi_was_abandoned(const wispi_stream *stream, uintptr_t pos
         return true;
     if (position + WISPI_SIGNAL_FRAME <= WISPI_LOAD(&stream->writer.state))
         return false;
-    signals = wispi_os_signal_stack();
+    signals = wispi_signal_stack_range();
     return position - signals.start >= signals.size;
+}
+
+WISPI_PRIVATE uint64_t wispi_nesting_errand(void *outer, uintptr_t first, uintptr_t second)
+{
+    (void)first, (void)second;
+    return ((wispi_stream *)outer)->nested || wispi_add_nested((wispi_stream *)outer);
 }
 
 WISPI_PRIVATE wispi_stream *wispi_nested_in(wispi_stream *outer, uint32_t nesting)
 {
-    if (!outer->nested && nesting < WISPI_MAX_NESTING) {
-        wispi_guard guard;
-        wispi_raise_guard(&guard);
-        if (!outer->nested)
-            wispi_add_nested(outer);
-        wispi_lower_guard(&guard);
-    }
+    if (!outer->nested && nesting < WISPI_MAX_NESTING)
+        wispi_run_guarded(wispi_nesting_errand, outer, 0, 0);
     if (!outer->nested)
         wispi_count_lost(outer, 1);
     WISPI_STORE(&outer->interrupted, 1u);
@@ -68,7 +69,7 @@ WISPI_INTERNAL wispi_stream *wispi_enter_slow(uintptr_t position, uint32_t token
 {
     wispi_stream *stream = wispi_me.stream;
     uint32_t nesting = 0;
-    if (wispi_me.guarded || !WISPI_ACQUIRE(&wispi_process.awake))
+    if (wispi_me.guarded || wispi_me.is_aside || !WISPI_ACQUIRE(&wispi_process.awake))
         return NULL;
     if (!stream || !stream->ticket)
         stream = wispi_attach();

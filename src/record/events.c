@@ -131,14 +131,15 @@ WISPI_INTERNAL bool wispi_write(wispi_stream *stream, uint32_t kind, uint32_t si
     return true;
 }
 
-WISPI_PRIVATE WISPI_NOINLINE bool wispi_deepen(wispi_stream *stream)
+WISPI_PRIVATE uint64_t wispi_deepening_errand(void *stream, uintptr_t first, uintptr_t second)
 {
-    wispi_guard guard;
-    bool grown;
-    wispi_raise_guard(&guard);
-    grown = wispi_grow_stack(stream);
-    wispi_lower_guard(&guard);
-    return grown;
+    (void)first, (void)second;
+    return wispi_grow_stack((wispi_stream *)stream);
+}
+
+WISPI_PRIVATE bool wispi_deepen(wispi_stream *stream)
+{
+    return wispi_run_guarded(wispi_deepening_errand, stream, 0, 0) != 0;
 }
 
 WISPI_INTERNAL bool wispi_begin_on(wispi_stream *stream, wispi_site_state state, uint32_t site,

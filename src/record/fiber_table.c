@@ -9,8 +9,11 @@ WISPI_INTERNAL WISPI_NOINLINE void wispi_wait_for_fiber(wispi_fiber *fiber)
 {
     uint32_t attempts = 0;
     int host_errno = errno;
-    while (wispi_os_await_holder(attempts++) && WISPI_SWAP(&fiber->lock, 1u))
+    bool may_sleep = wispi_try_system_calls();
+    while ((!may_sleep || wispi_os_await_holder(attempts++)) && WISPI_SWAP(&fiber->lock, 1u))
         continue;
+    if (may_sleep)
+        wispi_end_system_calls();
     errno = host_errno;
 }
 

@@ -66,7 +66,8 @@ WISPI_PRIVATE WISPI_NOINLINE bool wispi_ready_fiber(wispi_stream *stream, wispi_
     if (fiber->runner) {
         wispi_guard guard;
         wispi_save_context(fiber->runner, &theirs);
-        wispi_raise_guard(&guard);
+        if (!wispi_raise_guard(&guard))
+            return false;
         ok = wispi_copy_context(context, &theirs);
         wispi_lower_guard(&guard);
     }

@@ -6,10 +6,14 @@ wispi_process_state wispi_process;
 WISPI_COPY_LOCAL wispi_thread_state wispi_my_state;
 #endif
 
-WISPI_INTERNAL void wispi_raise_guard(wispi_guard *guard)
+WISPI_INTERNAL bool wispi_raise_guard(wispi_guard *guard)
 {
     enum { neither_ticket_nor_position = 2 };
-    wispi_os_raise_shield(&guard->shield);
+    if (!wispi_me.is_aside) {
+        if (!wispi_begin_system_calls())
+            return false;
+        wispi_os_raise_shield(&guard->shield);
+    }
     wispi_me.guarded = true;
     if (wispi_me.stream && !wispi_me.stream->ticket) {
         wispi_me.stream = NULL;
@@ -22,6 +26,7 @@ WISPI_INTERNAL void wispi_raise_guard(wispi_guard *guard)
         WISPI_STORE(&guard->stream->writer.state, (uintptr_t)neither_ticket_nor_position);
     }
     wispi_me.was_idle = guard->state & 1;
+    return true;
 }
 
 WISPI_INTERNAL void wispi_lower_guard(wispi_guard *guard)
@@ -32,7 +37,10 @@ WISPI_INTERNAL void wispi_lower_guard(wispi_guard *guard)
                           ? guard->state
                           : wispi_me.stream->ticket);
     wispi_me.guarded = false;
-    wispi_os_lower_shield(&guard->shield);
+    if (!wispi_me.is_aside) {
+        wispi_os_lower_shield(&guard->shield);
+        wispi_end_system_calls();
+    }
 }
 
 WISPI_PRIVATE void wispi_wipe_by_hand(void)
@@ -80,9 +88,8 @@ WISPI_INTERNAL void wispi_unlock(void)
 WISPI_INTERNAL bool wispi_begin_locked(wispi_guard *guard)
 {
     static uint32_t warned;
-    if (wispi_me.guarded)
+    if (wispi_me.guarded || !wispi_raise_guard(guard))
         return false;
-    wispi_raise_guard(guard);
     if (wispi_lock())
         return true;
     if (!WISPI_SWAP(&warned, 1u))

@@ -21,30 +21,30 @@ WISPI_PRIVATE wisp_site *wispi_site_for(const void *name, size_t name_size, cons
     return wispi_intern_site(&model, strlen(file), strlen(category), extra);
 }
 
-WISPI_PRIVATE WISPI_NOINLINE wisp_site *wispi_describe_module(const wispi_module *module)
+WISPI_PRIVATE uint64_t wispi_describe_module(void *subject, uintptr_t first, uintptr_t second)
 {
+    const wispi_module *module = (const wispi_module *)subject;
     char id_bytes[WISPI_MAX_BUILD_ID], path_bytes[WISPI_MAX_PATH];
     wispi_builder id = wispi_build(id_bytes, sizeof id_bytes);
     wispi_builder path = wispi_build(path_bytes, sizeof path_bytes);
-    wispi_guard guard;
     size_t i;
+    (void)first, (void)second;
     for (i = 0; i < 2 * module->build_id.size; i++) {
         unsigned byte = (unsigned char)module->build_id.bytes[i / 2];
         wispi_add_bytes(&id, &"0123456789abcdef"[i % 2 ? byte & 15 : byte >> 4], 1);
     }
-    wispi_raise_guard(&guard);
     wispi_os_module_path(module, &path);
-    wispi_lower_guard(&guard);
-    return wispi_site_for(id_bytes, id.size, path_bytes, WISPI_SITE_MODULE, 0);
+    return (uintptr_t)wispi_site_for(id_bytes, id.size, path_bytes, WISPI_SITE_MODULE, 0);
 }
 
-WISPI_PRIVATE wisp_site *wispi_module_site(const wispi_module *module)
+WISPI_PRIVATE wisp_site *wispi_module_site(wispi_module *module)
 {
     wisp_site *key = wispi_site_for(module->build_id.bytes, module->build_id.size, module->name,
                                     WISPI_KEY_MODULE, sizeof(wisp_site *));
     wisp_site **known = key ? (wisp_site **)wispi_site_extra(key) : NULL;
     if (known && !WISPI_ACQUIRE(known))
-        WISPI_RELEASE(known, wispi_describe_module(module));
+        WISPI_RELEASE(known,
+                      (wisp_site *)(uintptr_t)wispi_run_aside(wispi_describe_module, module, 0, 0));
     return known ? WISPI_ACQUIRE(known) : NULL;
 }
 
@@ -72,7 +72,7 @@ WISPI_INTERNAL wisp_site *wispi_function_site(uintptr_t address, uint32_t flags)
 }
 
 /* Another library may come to the same address, so a hook is cached only if we would hear of it. */
-WISPI_PRIVATE bool wispi_may_cache(uintptr_t place)
+WISPI_PRIVATE WISPI_NOINLINE bool wispi_may_cache(uintptr_t place)
 {
     wispi_module module;
     if (WISPI_LOAD(&wispi_hooks.watched) && !WISPI_ADD(&wispi_hooks.unloading, 0u))
@@ -92,9 +92,10 @@ WISPI_PRIVATE void wispi_cache_hook(wispi_hook *hook, uintptr_t place)
     WISPI_RELEASE(wispi_hook_entry(place, probe % WISPI_HOOK_PROBES), hook);
 }
 
-WISPI_INTERNAL wispi_hook *wispi_find_hook(wispi_stream *stream, uintptr_t place,
-                                           uintptr_t function)
+WISPI_PRIVATE WISPI_NOINLINE uint64_t wispi_look_up_hook(void *subject, uintptr_t place,
+                                                         uintptr_t function)
 {
+    wispi_stream *stream = (wispi_stream *)subject;
     uint64_t start = wispi_ticks(stream->recording);
     wisp_site *site = wispi_function_site(function ? function : place, 0), *node = NULL;
     uintptr_t key[] = {place, function, (uintptr_t)site};
@@ -102,7 +103,7 @@ WISPI_INTERNAL wispi_hook *wispi_find_hook(wispi_stream *stream, uintptr_t place
     if (site)
         node = wispi_site_for(key, sizeof key, "", WISPI_KEY_HOOK, sizeof *hook);
     if (!node)
-        return NULL;
+        return 0;
     hook = (wispi_hook *)wispi_site_extra(node);
     if (!WISPI_ACQUIRE(&hook->site)) {
         WISPI_STORE(&hook->place, place);
@@ -110,7 +111,18 @@ WISPI_INTERNAL wispi_hook *wispi_find_hook(wispi_stream *stream, uintptr_t place
         WISPI_RELEASE(&hook->site, site);
         stream->own_ticks += wispi_ticks(stream->recording) - start;
     }
-    if (wispi_may_cache(place))
+    return (uintptr_t)hook;
+}
+
+/* One that cannot be cached comes here on every call, which is too often for an errand. */
+WISPI_INTERNAL wispi_hook *wispi_find_hook(wispi_stream *stream, uintptr_t place,
+                                           uintptr_t function)
+{
+    wispi_hook *hook;
+    if (!wispi_may_cache(place))
+        return (wispi_hook *)(uintptr_t)wispi_look_up_hook(stream, place, function);
+    hook = (wispi_hook *)(uintptr_t)wispi_run_aside(wispi_look_up_hook, stream, place, function);
+    if (hook && wispi_may_cache(place))
         wispi_cache_hook(hook, place);
     return hook;
 }

@@ -87,26 +87,36 @@ WISPI_PRIVATE wispi_interned *wispi_new_interned(const wispi_site_key *key, size
     return node;
 }
 
+WISPI_PRIVATE uint64_t wispi_add_interned(void *subject, uintptr_t extra, uintptr_t unused)
+{
+    const wispi_site_key *key = (const wispi_site_key *)subject;
+    wispi_interned **link, *node;
+    wispi_guard guard;
+    (void)unused;
+    if (!wispi_begin_locked(&guard))
+        return 0;
+    node = wispi_find_interned(key, &link);
+    if (!node) {
+        node = wispi_new_interned(key, extra);
+        WISPI_RELEASE(link, node);
+    }
+    wispi_end_locked(&guard);
+    return (uintptr_t)node;
+}
+
 WISPI_INTERNAL wisp_site *wispi_intern_site(const wisp_site *model, size_t file_size,
                                             size_t category_size, size_t extra)
 {
     wispi_interned **link, *node;
     wispi_site_key key;
-    wispi_guard guard;
     key.name = wispi_key_text(model->name, model->name_size, false);
     key.file = wispi_key_text(model->file, file_size, true);
     key.category = wispi_key_text(model->category, category_size, true);
     key.line = model->line;
     key.flags = model->flags;
     node = wispi_find_interned(&key, &link);
-    if (!node && wispi_begin_locked(&guard)) {
-        node = wispi_find_interned(&key, &link);
-        if (!node) {
-            node = wispi_new_interned(&key, extra);
-            WISPI_RELEASE(link, node);
-        }
-        wispi_end_locked(&guard);
-    }
+    if (!node)
+        node = (wispi_interned *)(uintptr_t)wispi_run_aside(wispi_add_interned, &key, extra, 0);
     return node ? &node->site : NULL;
 }
 

@@ -82,25 +82,43 @@ WISPI_PRIVATE void wispi_keep_label(wispi_stream *root, uint32_t kind, const wis
     }
 }
 
+typedef struct wispi_label_event {
+    uint32_t kind, key, count;
+    const wispi_value *values;
+} wispi_label_event;
+
+WISPI_PRIVATE uint64_t wispi_labelling_errand(void *subject, uintptr_t event, uintptr_t unused)
+{
+    wispi_stream *stream = (wispi_stream *)subject;
+    const wispi_label_event *label = (const wispi_label_event *)event;
+    bool is_about_thread = label->kind == WISPI_THREAD_NAME || label->kind == WISPI_THREAD_ORDER;
+    wispi_guard guard;
+    (void)unused;
+    if (!wispi_begin_locked(&guard))
+        return false;
+    if (is_about_thread)
+        wispi_keep_label(stream->root, label->kind, label->values, label->count);
+    if (WISPI_LOAD(&stream->recording->closed)) {
+        /* Too late. */
+    } else if (!is_about_thread) {
+        wispi_write_name(stream->recording, label->kind, label->key, label->values, label->count);
+    } else if (!wispi_put_label_of(stream->root, label->kind, label->values, label->count)) {
+        wispi_describe_thread(stream->root);
+    }
+    wispi_end_locked(&guard);
+    return true;
+}
+
 WISPI_INTERNAL void wispi_write_label(uint32_t kind, wisp_site *key, const wispi_value *values,
                                       uint32_t count)
 {
     wispi_stream *stream = wispi_enter(WISPI_TOKEN_NONE);
-    bool is_about_thread = kind == WISPI_THREAD_NAME || kind == WISPI_THREAD_ORDER;
-    wispi_guard guard;
+    wispi_label_event label = {kind, 0, count, values};
     if (!stream)
         return;
-    if ((!key || wispi_define_site(stream, key)) && wispi_begin_locked(&guard)) {
-        if (is_about_thread)
-            wispi_keep_label(stream->root, kind, values, count);
-        if (WISPI_LOAD(&stream->recording->closed)) {
-            /* Too late. */
-        } else if (!is_about_thread) {
-            wispi_write_name(stream->recording, kind, key ? key->id : 0, values, count);
-        } else if (!wispi_put_label_of(stream->root, kind, values, count)) {
-            wispi_describe_thread(stream->root);
-        }
-        wispi_end_locked(&guard);
+    if (!key || wispi_define_site(stream, key)) {
+        label.key = key ? key->id : 0;
+        wispi_run_aside(wispi_labelling_errand, stream, &label, 0);
     }
     wispi_leave(stream);
 }

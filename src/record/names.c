@@ -34,8 +34,7 @@ WISPI_INTERNAL bool wispi_write_name(wispi_recording *recording, uint32_t kind, 
                                      const wispi_value *values, uint32_t count)
 {
     enum { name_file_and_category = 3 * WISP_MAX_TEXT };
-    uint32_t room =
-        wispi_is_ring(recording) ? recording->page->ring.cell_size / 2 - 64 : UINT32_MAX;
+    uint32_t room = wispi_is_ring(recording) ? recording->cell_size / 2 - 64 : UINT32_MAX;
     uint32_t text_limit = WISPI_MIN(room, (uint32_t)name_file_and_category);
     wispi_slot *slot = &recording->names;
     uint32_t bound = wispi_event_bound(values, count, text_limit), used;

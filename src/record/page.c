@@ -32,6 +32,13 @@ WISPI_INTERNAL void wispi_page_pause(wispi_shared_page *page, bool paused)
         continue;
 }
 
+WISPI_INTERNAL void wispi_note_gap(wispi_shared_page *page, uint32_t gap)
+{
+    uint32_t gaps = WISPI_LOAD(&page->header.gaps);
+    while (gap & ~gaps && !WISPI_CAS(&page->header.gaps, &gaps, gaps | gap))
+        continue;
+}
+
 /* The new list goes where no one is reading, and one store puts it in force. A process that is
  * killed midway leaves the old one. */
 WISPI_INTERNAL void wispi_page_set_categories(wispi_shared_page *page, const char *list)
@@ -45,8 +52,8 @@ WISPI_INTERNAL void wispi_page_set_categories(wispi_shared_page *page, const cha
     } while (!WISPI_CAS(&page->control, &control, (control ^ flip) + WISPI_CONTROL_CHANGE));
 }
 
-WISPI_INTERNAL bool wispi_page_chooses(const wispi_shared_page *page, uint32_t control,
-                                       const char *category)
+WISPI_INTERNAL WISPI_NOINLINE bool wispi_page_chooses(const wispi_shared_page *page,
+                                                      uint32_t control, const char *category)
 {
     const char *shared = page->categories[(control & WISPI_CONTROL_LIST) != 0];
     char list[WISPI_MAX_CATEGORIES];

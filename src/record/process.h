@@ -143,6 +143,9 @@ typedef struct wispi_process_state {
     uint32_t copies, sites, serials, halts;
     uint32_t has_async;  /* Some async span has been recorded. */
     uint32_t has_blocks; /* Some allocation has been. */
+    uint32_t has_writer; /* The program's write function is owed the program's stack. */
+    uint32_t in_system;  /* Threads that may be making system calls of ours. */
+    uint32_t confinements;
     uint32_t stacks, unloads;
     struct wispi_memo *stack_numbers;
     const wispi_unwinder *unwinder; /* May be NULL. */
@@ -155,6 +158,7 @@ typedef struct wispi_thread_state {
     wispi_stream *stream;
     uint64_t suppressed;
     bool guarded;       /* Events now come from code that Wisp itself called, and are ignored. */
+    bool is_aside;      /* It is running an errand, and so behind a shield. */
     bool was_idle;      /* No event was under way when the guard went up. */
     bool has_exited;    /* Its stream has been taken back. */
     bool missed_begins; /* Before a fork, or for want of a stream. */
@@ -191,7 +195,8 @@ typedef struct wispi_guard {
     uintptr_t state;
 } wispi_guard;
 
-WISPI_INTERNAL void wispi_raise_guard(wispi_guard *guard);
+/* False if the recorder is confined. Then there is nothing to lower. */
+WISPI_INTERNAL bool wispi_raise_guard(wispi_guard *guard);
 WISPI_INTERNAL void wispi_lower_guard(wispi_guard *guard);
 
 /* Behind a guard. False only if the lock's own page could not be mapped. */
@@ -204,6 +209,42 @@ WISPI_INTERNAL void wispi_end_locked(wispi_guard *guard);
 
 /* A zeroed page that a forked child sees zeroed again. */
 WISPI_INTERNAL void *wispi_allocate_unshared(void);
+
+/* ---- aside.c ---- */
+
+typedef uint64_t wispi_errand(void *subject, uintptr_t first, uintptr_t second);
+
+/* Runs it behind a shield, on a stack with room. Gives zero if the recorder is confined. */
+WISPI_INTERNAL uint64_t wispi_run_errand(wispi_errand *errand, void *subject, uintptr_t first,
+                                         uintptr_t second, bool is_guarded);
+
+#define wispi_run_aside(errand, subject, first, second)                                            \
+    wispi_run_errand(errand, subject, (uintptr_t)(first), (uintptr_t)(second), false)
+#define wispi_run_guarded(errand, subject, first, second)                                          \
+    wispi_run_errand(errand, subject, (uintptr_t)(first), (uintptr_t)(second), true)
+
+/* ---- confinement.c ---- */
+
+/* These surround every system call. Guards and errands use them. On false none may be made, there
+ * is nothing to end, and the second notes a gap in the trace. */
+WISPI_INTERNAL bool wispi_try_system_calls(void);
+WISPI_INTERNAL bool wispi_begin_system_calls(void);
+WISPI_INTERNAL void wispi_end_system_calls(void);
+/* Ends all system calls of the recorder: on return, or for one thread as they come to their end. */
+WISPI_INTERNAL void wispi_confine(bool binds_all_threads);
+
+/* As the system's, for use without a guard. */
+WISPI_INTERNAL bool wispi_is_readable(uintptr_t address);
+WISPI_INTERNAL wispi_stack_range wispi_signal_stack_range(void);
+
+/* ---- truncation.c ---- */
+
+#ifdef WISPI_POSIX
+WISPI_INTERNAL void wispi_expect_truncation(void);
+#else
+#define wispi_expect_truncation() ((void)0)
+#define wispi_os_release_faults() false
+#endif
 
 /* ---- session.c: with the lock ---- */
 

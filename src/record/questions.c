@@ -60,18 +60,27 @@ WISPI_PRIVATE uint64_t wispi_await_answer(wispi_recording *recording, uint32_t k
     return 0;
 }
 
+WISPI_PRIVATE uint64_t wispi_asking_errand(void *recording, uintptr_t kind, uintptr_t key)
+{
+    return wispi_await_answer((wispi_recording *)recording, (uint32_t)kind,
+                              (const wispi_function_key *)key);
+}
+
+/* Without its nesting a catch is only less exact, and a pool's block keeps its caller. */
 WISPI_INTERNAL uint64_t wispi_ask_at(wispi_stream *stream, uint32_t kind, wispi_function_key key)
 {
     wispi_recording *recording = stream->recording;
-    wispi_guard guard;
-    uint64_t start, answer;
-    if (!WISPI_LOAD(&recording->page->question.is_served))
-        return 0;
-    start = wispi_ticks(recording);
-    wispi_raise_guard(&guard);
-    answer = wispi_await_answer(recording, kind, &key);
-    wispi_lower_guard(&guard);
-    stream->own_ticks += wispi_ticks(recording) - start;
+    wispi_shared_page *page = recording->page;
+    uint64_t answer = 0;
+    if (WISPI_LOAD(&page->question.is_served)) {
+        uint64_t start = wispi_ticks(recording);
+        answer = wispi_run_guarded(wispi_asking_errand, recording, kind, &key);
+        stream->own_ticks += wispi_ticks(recording) - start;
+    }
+    if (!answer && !WISPI_LOAD(&page->question.is_served) &&
+        (kind == WISPI_ASK_WANTED ||
+         (kind == WISPI_ASK_RULE && (page->probes.wanted || page->probes.sample_ns))))
+        wispi_note_gap(page, WISPI_GAP_UNANSWERED);
     return answer;
 }
 

@@ -28,6 +28,8 @@ typedef struct wispi_file {
     uint64_t id;
     wispi_shared_page *page;
     bool ignores_limit;
+    int inherited;  /* Zero, or a handle that came through exec and may be its. */
+    char alias[48]; /* Empty, or another way to it, which outlasts a move or a deletion. */
     char path[WISPI_MAX_PATH];
 } wispi_file;
 
@@ -42,12 +44,13 @@ typedef struct wispi_recording {
     uint32_t streams;
     uint32_t users;   /* Streams that point here, and one while it is current. */
     uint32_t writers; /* Threads that are using the file's handle. */
-    uint32_t closed;
+    uint32_t closed, was_truncated;
     bool from_environment, holds_lock;
     wispi_atomic_64 retry_at; /* After a failure, no slot is sought before this time. */
 
-    unsigned char *cells; /* Of a ring. */
-    uint32_t owner;       /* In a ring, of this process's names. */
+    unsigned char *cells;           /* Of a ring. */
+    uint32_t cell_count, cell_size; /* As in the page, which a truncation would zero. */
+    uint32_t owner;                 /* In a ring, of this process's names. */
     wispi_slot names;
     uint64_t names_sequence;
 
@@ -91,13 +94,16 @@ WISPI_INLINE uint64_t wispi_ticks(wispi_recording *recording)
 
 WISPI_INTERNAL bool wispi_is_our_header(const wispi_file_header *header);
 WISPI_INTERNAL int wispi_map_page(wispi_file *file);
-/* Opens the trace at the file's path, if it has this id or this creator. */
+/* Opens the trace that was made at the file's path, if it has this id or this creator. */
 WISPI_INTERNAL int wispi_file_join(wispi_file *file, uint64_t id, uint64_t creator);
+WISPI_INTERNAL bool wispi_is_this_file(const wispi_file *file, int handle);
 /* A handle that is still this file's, whatever the program has closed or opened. */
 WISPI_INTERNAL int wispi_file_handle(wispi_file *file, int *handle);
 /* With NULL bytes, writes zeros: mapping them later cannot fault for want of disk. */
 WISPI_INTERNAL int wispi_file_append(wispi_file *file, const void *bytes, uint32_t size,
                                      uint32_t alignment, uint64_t *offset);
+/* Also for the error by which that leaves the last of a disk to others. */
+WISPI_INTERNAL const char *wispi_append_error_text(int error);
 /* Leaves the page mapped. */
 WISPI_INTERNAL void wispi_file_close(wispi_file *file);
 
@@ -106,6 +112,7 @@ WISPI_INTERNAL void wispi_file_close(wispi_file *file);
 /* Fills in a zeroed page whose clock is chosen. */
 WISPI_INTERNAL void wispi_page_init(wispi_shared_page *page, wispi_recording *recording);
 WISPI_INTERNAL void wispi_page_pause(wispi_shared_page *page, bool paused);
+WISPI_INTERNAL void wispi_note_gap(wispi_shared_page *page, uint32_t gap);
 /* With NULL, only makes every site's stamp stale. */
 WISPI_INTERNAL void wispi_page_set_categories(wispi_shared_page *page, const char *list);
 WISPI_INTERNAL bool wispi_page_chooses(const wispi_shared_page *page, uint32_t control,
@@ -160,6 +167,15 @@ WISPI_INTERNAL int wispi_convert(wispi_file *file, const char *path, uint32_t ho
 /* The same, to a function. `zero_ns` gets what the system's clock read at the JSON's time 0. */
 WISPI_INTERNAL int wispi_convert_to(int input, uint64_t size, uint32_t how,
                                     bool (*write)(void *, const char *, size_t), uint64_t *zero_ns);
+
+/* ---- truncation.c: in a handler of SIGBUS ---- */
+
+#ifdef WISPI_POSIX
+/* Is the address in the file's first page or its ring? */
+WISPI_INTERNAL bool wispi_maps_for_all(const wispi_recording *recording, uintptr_t address);
+/* Closes the recording, and lets the thread go on. False if it cannot. */
+WISPI_INTERNAL bool wispi_survive_truncation(wispi_recording *recording, uintptr_t address);
+#endif
 
 /* ---- warn.c ---- */
 

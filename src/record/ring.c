@@ -22,7 +22,7 @@ WISPI_PRIVATE wispi_slot wispi_slot_in_cell(const wispi_recording *recording, ui
                                             uint32_t start, uint32_t end)
 {
     wispi_slot slot = {NULL, 0, end - start, true};
-    slot.bytes = recording->cells + (size_t)cell * recording->page->ring.cell_size + start;
+    slot.bytes = recording->cells + (size_t)cell * recording->cell_size + start;
     return slot;
 }
 
@@ -33,7 +33,7 @@ WISPI_INTERNAL wispi_slot wispi_labels_slot(const wispi_recording *recording, ui
 
 WISPI_PRIVATE wispi_slot wispi_chunk_slot(const wispi_recording *recording, uint32_t cell)
 {
-    return wispi_slot_in_cell(recording, cell, WISPI_LABELS_SLOT, recording->page->ring.cell_size);
+    return wispi_slot_in_cell(recording, cell, WISPI_LABELS_SLOT, recording->cell_size);
 }
 
 WISPI_PRIVATE uint64_t *wispi_state_of(const wispi_slot *slot)
@@ -156,7 +156,7 @@ WISPI_PRIVATE bool wispi_seize_next(wispi_recording *recording, uint32_t owner, 
     uint32_t step;
     for (step = 0; step < 3 * ring->cells; step++) {
         wispi_slot next =
-            wispi_chunk_slot(recording, (WISPI_ADD(&ring->hand, 1u) - 1) % ring->cells);
+            wispi_chunk_slot(recording, (WISPI_ADD(&ring->hand, 1u) - 1) % recording->cell_count);
         if (wispi_seize(recording, &next, owner, step < ring->cells)) {
             slot->size = next.size;
             slot->is_cell = true;
@@ -173,7 +173,7 @@ WISPI_INTERNAL bool wispi_take_cell(wispi_recording *recording, uint32_t number,
     wispi_ring_owner *owner = number ? wispi_owner(recording, number) : NULL;
     return owner &&
            (WISPI_LOAD(&owner->process) ||
-            wispi_kept_cells(owner) + 1 < recording->page->ring.cells / 2) &&
+            wispi_kept_cells(owner) + 1 < recording->cell_count / 2) &&
            wispi_seize_next(recording, number, slot);
 }
 
@@ -244,7 +244,7 @@ WISPI_INTERNAL uint32_t wispi_add_owner(wispi_recording *recording, uint32_t pro
     uint32_t step;
     wispi_slot freed;
     for (step = 0; step < 2 * ring->cells; step++) {
-        uint32_t number = (WISPI_ADD(&ring->next_owner, 1u) - 1) % ring->cells + 1;
+        uint32_t number = (WISPI_ADD(&ring->next_owner, 1u) - 1) % recording->cell_count + 1;
         if (wispi_claim_owner(recording, number, process_owner))
             return number;
         if (step < ring->cells && WISPI_LOAD(&ring->owners) < ring->cells)
@@ -273,7 +273,7 @@ WISPI_PRIVATE bool wispi_belongs_to(const wispi_recording *recording, uint32_t o
 
 WISPI_PRIVATE void wispi_bury_process(wispi_recording *recording, uint32_t process)
 {
-    uint32_t cells = recording->page->ring.cells, i;
+    uint32_t cells = recording->cell_count, i;
     for (i = 0; i < cells; i++) {
         wispi_slot slot = wispi_chunk_slot(recording, i);
         uint64_t state = WISPI_ACQUIRE(wispi_state_of(&slot));

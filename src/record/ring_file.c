@@ -32,19 +32,21 @@ WISPI_INTERNAL int wispi_open_ring(wispi_recording *recording)
     int error = size > SIZE_MAX ? ENOMEM : 0;
     if (!size)
         return 0;
+    recording->cell_size = page->ring.cell_size;
     while (!error && (left = page->limit - WISPI_LOAD(&page->reserved)) != 0)
         error = wispi_file_append(&recording->file, NULL, (uint32_t)WISPI_MIN(left, 1u << 30), 1,
                                   &offset);
     if (!error)
         recording->cells =
             (unsigned char *)wispi_os_map(recording->file.handle, WISPI_PAGE, (size_t)size);
-    return error ? error : recording->cells ? 0 : ENOMEM;
+    recording->cell_count = recording->cells ? (uint32_t)(size / recording->cell_size) : 0;
+    return error ? error == ERANGE ? ENOSPC : error : recording->cells ? 0 : ENOMEM;
 }
 
 WISPI_INTERNAL void wispi_unmap_ring(wispi_recording *recording)
 {
-    const wispi_ring *ring = &recording->page->ring;
     if (recording->cells)
-        wispi_os_free(recording->cells, (size_t)ring->cells * ring->cell_size);
+        wispi_os_free(recording->cells, (size_t)recording->cell_count * recording->cell_size);
+    recording->cell_count = 0;
     recording->cells = NULL;
 }

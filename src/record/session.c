@@ -15,21 +15,26 @@ WISPI_INTERNAL void wispi_release_recording(wispi_recording *recording)
     wispi_os_free(recording, sizeof *recording);
 }
 
-WISPI_PRIVATE uint64_t wispi_id_to_join(void)
+WISPI_PRIVATE uint64_t wispi_number_setting(const char *name)
 {
-    const char *digits = wispi_os_setting("WISP_JOIN");
-    uint64_t id = 0;
+    const char *digits = wispi_os_setting(name);
+    uint64_t number = 0;
     for (; digits && *digits; digits++)
-        id = id * 10 + (uint64_t)(*digits - '0');
-    return id;
+        number = number * 10 + (uint64_t)(*digits - '0');
+    return number;
 }
 
 /* Under `wisp record`, or in a library that was loaded here before, the file is already there. */
 WISPI_PRIVATE bool wispi_join_file(wispi_recording *recording)
 {
     wispi_file *file = &recording->file;
-    if (!recording->from_environment ||
-        wispi_file_join(file, wispi_id_to_join(), wispi_os_process_identity()))
+    wispi_builder alias = wispi_build(file->alias, sizeof file->alias);
+    if (!recording->from_environment)
+        return false;
+    if (wispi_os_setting("WISP_ALIAS"))
+        wispi_add(&alias, wispi_os_setting("WISP_ALIAS"));
+    file->inherited = (int)wispi_number_setting("WISP_HANDLE");
+    if (wispi_file_join(file, wispi_number_setting("WISP_JOIN"), wispi_os_process_identity()))
         return false;
     recording->page = file->page;
     recording->clock = file->page->header.clock;
@@ -115,8 +120,11 @@ WISPI_INTERNAL int wispi_open_session(const wisp_options *options, bool from_env
             wispi_release_recording(recording);
         return error == ENOMEM ? WISP_ERROR_MEMORY : WISP_ERROR_OUTPUT;
     }
-    wispi_join(recording);
     wispi_process.current = recording;
+    WISPI_STORE(&wispi_process.has_writer, options->write != NULL);
+    if (from_environment)
+        wispi_expect_truncation();
+    wispi_join(recording);
     WISPI_RELEASE(&wispi_process.awake, 1u);
     return WISP_OK;
 }
@@ -199,6 +207,16 @@ WISPI_PRIVATE int wispi_close_file(wispi_recording *recording, bool is_last)
     return error ? WISP_ERROR_OUTPUT : WISP_OK;
 }
 
+/* A step such as `make clean` may have deleted the file. It is written again by whoever made it. */
+WISPI_PRIVATE void wispi_restore_file(wispi_recording *recording)
+{
+    int handle;
+    if (recording->holds_lock && !recording->json_path[0] &&
+        !wispi_file_handle(&recording->file, &handle) && wispi_os_is_deleted(handle) &&
+        wispi_os_path_kind(recording->file.path) == WISPI_PATH_FREE)
+        wispi_convert(&recording->file, recording->file.path, WISPI_WHILE_LIVE);
+}
+
 WISPI_INTERNAL int wispi_end_session(wispi_recording *recording, uint32_t why, bool close)
 {
     int result = WISP_OK;
@@ -207,8 +225,10 @@ WISPI_INTERNAL int wispi_end_session(wispi_recording *recording, uint32_t why, b
     if (wispi_has_sink(recording))
         wispi_collect_slots(recording);
     wispi_write_process_end(recording, why);
-    if (close || why == WISPI_PROCESS_EXITED)
+    if (close || why == WISPI_PROCESS_EXITED) {
         is_last = !WISPI_ADD(&recording->page->unfinished, UINT32_MAX);
+        wispi_restore_file(recording);
+    }
     if (!close)
         return result;
 

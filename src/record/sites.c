@@ -29,13 +29,16 @@ WISPI_PRIVATE bool wispi_name_site(wispi_recording *recording, wisp_site *site,
     return true;
 }
 
-WISPI_PRIVATE WISPI_NOINLINE bool wispi_write_site(wispi_stream *stream, wisp_site *site)
+WISPI_PRIVATE uint64_t wispi_write_site(void *subject, uintptr_t site_address, uintptr_t unused)
 {
+    wispi_stream *stream = (wispi_stream *)subject;
+    wisp_site *site = (wisp_site *)site_address;
     wispi_recording *recording = stream->recording;
     uint64_t start = wispi_ticks(recording);
     bool is_function = site->flags & WISPI_SITE_FUNCTION, defined;
     wispi_function_key function = {NULL, 0};
     wispi_guard guard;
+    (void)unused;
     if (is_function)
         memcpy(&function, site->name, sizeof function);
     if (!wispi_begin_locked(&guard))
@@ -50,7 +53,7 @@ WISPI_PRIVATE WISPI_NOINLINE bool wispi_write_site(wispi_stream *stream, wisp_si
 WISPI_INTERNAL bool wispi_define_site(wispi_stream *stream, wisp_site *site)
 {
     return WISPI_ACQUIRE(&site->defined_in) == stream->recording->serial ||
-           wispi_write_site(stream, site);
+           wispi_run_aside(wispi_write_site, stream, site, 0);
 }
 
 /* For a site that is on, but whose number the inlined path cannot write. No control word, and no

@@ -99,7 +99,7 @@ WISPI_INTERNAL bool wispi_slot_replace(wispi_recording *recording, wispi_slot *s
         /* A thread that only wanted a larger slot goes on in its own, and holds up no other. */
         if (slot->bytes && recording->names.bytes != slot->bytes)
             return false;
-        wispi_warn_of_loss(wispi_os_error_text(error ? error : ENOMEM));
+        wispi_warn_of_loss(wispi_append_error_text(error ? error : ENOMEM));
         WISPI_STORE(&recording->retry_at, wispi_os_monotonic_ns() + WISPI_RETRY_NS);
         return false;
     }
@@ -126,7 +126,7 @@ WISPI_INTERNAL bool wispi_slot_flush(wispi_recording *recording, wispi_slot *slo
         error = wispi_file_append(&recording->file, chunk, wispi_used(chunk->cursor),
                                   WISPI_CHUNK_ALIGNMENT, &offset);
         if (error) {
-            wispi_warn_of_loss(wispi_os_error_text(error));
+            wispi_warn_of_loss(wispi_append_error_text(error));
             return false;
         }
     }

@@ -1,8 +1,15 @@
 #include "record/stacks.h"
 
-WISPI_PRIVATE uint32_t wispi_write_stack(wispi_stream *stream, uint32_t parent, uintptr_t address,
-                                         uint64_t key)
+WISPI_PRIVATE uint64_t wispi_key_of_stack(const wispi_stream *stream, uintptr_t parent,
+                                          uintptr_t address)
 {
+    return wispi_stir(wispi_stir(~wispi_stack_seed(stream), parent), address);
+}
+
+WISPI_PRIVATE uint64_t wispi_write_stack(void *subject, uintptr_t parent, uintptr_t address)
+{
+    wispi_stream *stream = (wispi_stream *)subject;
+    uint64_t key = wispi_key_of_stack(stream, parent, address);
     wispi_function_key place;
     wispi_value values[3];
     wispi_guard guard;
@@ -26,14 +33,13 @@ WISPI_PRIVATE uint32_t wispi_write_stack(wispi_stream *stream, uint32_t parent, 
 WISPI_INTERNAL uint32_t wispi_number_stack(wispi_stream *stream, const uintptr_t *addresses,
                                            size_t count)
 {
-    uint64_t seed = ~wispi_stack_seed(stream);
     uint32_t number = 0;
     while (count--) {
-        uint64_t key = wispi_stir(wispi_stir(seed, number), addresses[count]);
+        uint64_t key = wispi_key_of_stack(stream, number, addresses[count]);
         uint32_t known = (uint32_t)wispi_recall(WISPI_ACQUIRE(&wispi_process.stack_numbers), key);
         if (!known) {
             uint64_t start = wispi_ticks(stream->recording), own = stream->own_ticks;
-            known = wispi_write_stack(stream, number, addresses[count], key);
+            known = (uint32_t)wispi_run_aside(wispi_write_stack, stream, number, addresses[count]);
             stream->own_ticks = own + wispi_ticks(stream->recording) - start;
         }
         if (!known)

@@ -138,23 +138,31 @@ WISPI_PRIVATE void wispi_take_back(wispi_stream *root, bool ends_now)
     wispi_retire(root);
 }
 
+WISPI_PRIVATE uint64_t wispi_detach(void *subject, uintptr_t first, uintptr_t second)
+{
+    wispi_guard guard;
+    (void)subject, (void)first, (void)second;
+    if (!wispi_begin_locked(&guard))
+        return false;
+    wispi_me.has_exited = true;
+    if (wispi_me.stream)
+        wispi_take_back(wispi_me.stream, true);
+    wispi_me.stream = NULL;
+    wispi_end_locked(&guard);
+    return true;
+}
+
 WISPI_PRIVATE void wispi_thread_exited(void)
 {
     wispi_stream *stream = wispi_me.stream;
-    wispi_guard guard;
     if (stream && stream->fiber)
         wispi_host_switch_fiber(0);
     if (stream && stream->calls.count && (stream = wispi_enter(WISPI_TOKEN_NONE))) {
         wispi_end_calls(stream, 0, WISPI_ENDED_UNWOUND); /* Left by pthread_exit. */
         wispi_leave(stream);
     }
-    if (!wispi_begin_locked(&guard))
-        return;
-    wispi_me.has_exited = true;
-    if (wispi_me.stream)
-        wispi_take_back(wispi_me.stream, true);
-    wispi_me.stream = NULL;
-    wispi_end_locked(&guard);
+    if (!WISPI_LOAD(&wispi_process.confinements)) /* Its events are in the file as they are. */
+        wispi_run_aside(wispi_detach, NULL, 0, 0);
 }
 
 /* A signal handler or a last destructor may record after the thread's exit handler. */
@@ -232,13 +240,14 @@ WISPI_PRIVATE void wispi_prepare(wispi_stream *root, wispi_recording *recording)
     WISPI_STORE(&root->stopped, 0u);
 }
 
-WISPI_INTERNAL wispi_stream *wispi_attach(void)
+WISPI_PRIVATE uint64_t wispi_attaching_errand(void *subject, uintptr_t first, uintptr_t second)
 {
     wispi_recording *recording;
     wispi_stream *stream = NULL;
     wispi_guard guard;
+    (void)subject, (void)first, (void)second;
     if (!wispi_begin_locked(&guard))
-        return NULL;
+        return 0;
     recording = wispi_session();
     if (recording && WISPI_LOAD(&wispi_process.awake)) {
         stream = wispi_me.stream;
@@ -249,21 +258,35 @@ WISPI_INTERNAL wispi_stream *wispi_attach(void)
         }
     }
     wispi_end_locked(&guard);
-    return stream;
+    return (uintptr_t)stream;
 }
 
-WISPI_INTERNAL bool wispi_count_unattached(uint64_t events)
+WISPI_INTERNAL wispi_stream *wispi_attach(void)
 {
-    wispi_shared_page *page;
-    wispi_guard guard;
-    bool counts;
-    if (wispi_me.stream || !WISPI_ACQUIRE(&wispi_process.awake) || !wispi_begin_locked(&guard))
-        return false;
-    page = wispi_process.current ? wispi_process.current->page : NULL;
-    counts = page && !(WISPI_LOAD(&page->control) & WISPI_CONTROL_PAUSED);
+    return (wispi_stream *)(uintptr_t)wispi_run_aside(wispi_attaching_errand, NULL, 0, 0);
+}
+
+WISPI_PRIVATE bool wispi_count_as_missed(uint64_t events)
+{
+    wispi_shared_page *page = wispi_process.current ? wispi_process.current->page : NULL;
+    bool counts = page && !(WISPI_LOAD(&page->control) & WISPI_CONTROL_PAUSED);
     if (counts)
         WISPI_ADD(&page->header.lost, events);
     wispi_me.missed_begins = true;
+    return counts;
+}
+
+/* A confined recorder's recording cannot end, so it needs no lock. */
+WISPI_INTERNAL WISPI_NOINLINE bool wispi_count_unattached(uint64_t events)
+{
+    wispi_guard guard;
+    bool counts;
+    if ((wispi_me.stream && wispi_me.stream->ticket) || wispi_me.is_aside ||
+        !WISPI_ACQUIRE(&wispi_process.awake))
+        return false;
+    if (!wispi_begin_locked(&guard))
+        return WISPI_LOAD(&wispi_process.confinements) && wispi_count_as_missed(events);
+    counts = wispi_count_as_missed(events);
     wispi_end_locked(&guard);
     return counts;
 }

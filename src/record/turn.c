@@ -77,7 +77,7 @@ WISPI_INTERNAL void wispi_mend_turn(wispi_stream *root)
     wispi_finish_turn(root);
     if (root->next_slot.bytes == root->slot.bytes)
         root->next_slot.bytes = NULL;
-    for (i = 0; root->in_turn && root->owner && i < root->recording->page->ring.cells; i++) {
+    for (i = 0; root->in_turn && root->owner && i < root->recording->cell_count; i++) {
         wispi_slot cell = wispi_open_cell_of(root->recording, root->owner, i);
         if (cell.bytes && !wispi_holds_cell(root, &cell))
             wispi_give_up_cell(root->recording, &cell);

@@ -1,5 +1,6 @@
 /* Keeps the stack of calls true when exit hooks are skipped: by longjmp, by Clang's exceptions, or
  * by the child of a vfork. A call's slot is where its return address is kept. */
+#include "platform/valgrind.h"
 #include "record/calls.h"
 
 /* A function's own entry hook comes this soon after its start: as a rule, and with a sanitizer. */
@@ -7,7 +8,7 @@ enum { WISPI_PROLOGUE = 128, WISPI_LONGEST_PROLOGUE = 4096, WISPI_LARGEST_FRAME 
 
 /* Only x86 is sure to keep the return address on the stack, as it is. Elsewhere the stack pointer
  * stands in, which misses a call that follows a dead one and has a larger frame. */
-WISPI_UNSANITIZED WISPI_PRIVATE uintptr_t wispi_find_slot_of(const wispi_hook_call *at)
+WISPI_UNSANITIZED WISPI_PRIVATE uintptr_t wispi_search_for_slot(const wispi_hook_call *at)
 {
     const volatile uintptr_t *word = (const volatile uintptr_t *)at->stack;
 #ifdef __i386__
@@ -21,16 +22,26 @@ WISPI_UNSANITIZED WISPI_PRIVATE uintptr_t wispi_find_slot_of(const wispi_hook_ca
     while (*word != at->call_site)
         if ((uintptr_t)++word % WISPI_PAGE == 0 &&
             ((uintptr_t)word - at->stack > WISPI_LARGEST_FRAME ||
-             !wispi_os_is_readable((uintptr_t)word)))
+             !wispi_is_readable((uintptr_t)word)))
             return at->stack;
 #endif
     return (uintptr_t)word;
 }
 
+/* The search passes over variables that have no value yet. */
+WISPI_PRIVATE uintptr_t wispi_find_slot_of(const wispi_hook_call *at)
+{
+    uintptr_t slot;
+    wispi_tell_valgrind(WISPI_VALGRIND_IGNORE_ERRORS, 1, 0);
+    slot = wispi_search_for_slot(at);
+    wispi_tell_valgrind(WISPI_VALGRIND_IGNORE_ERRORS, UINTPTR_MAX, 0);
+    return slot;
+}
+
 /* A search could stop at a copy that the function's last call left in its frame. */
 WISPI_UNSANITIZED WISPI_PRIVATE bool wispi_is_slot_of(uintptr_t slot, const wispi_hook_call *at)
 {
-    return (slot / WISPI_PAGE == at->stack / WISPI_PAGE || wispi_os_is_readable(slot)) &&
+    return (slot / WISPI_PAGE == at->stack / WISPI_PAGE || wispi_is_readable(slot)) &&
            *(const volatile uintptr_t *)slot == at->call_site;
 }
 
@@ -118,7 +129,7 @@ WISPI_INTERNAL uintptr_t wispi_place_call(wispi_stream *stream, wispi_hook *hook
     if (known && (is_foreign || !stream->calls.count || wispi_call_rank(slot, known) < top->rank))
         return slot;
     if (stream->calls.count && at->stack > top->slot && !is_foreign) {
-        signals = wispi_os_signal_stack();
+        signals = wispi_signal_stack_range();
         wispi_drop_deeper_calls(stream, at->stack, signals, 0);
         top = wispi_top_call(stream);
     }
@@ -159,7 +170,7 @@ WISPI_INTERNAL void wispi_return_from_call(wispi_stream *stream, const wispi_hoo
     }
     if (calls->count && top->slot < at->stack && !stream->uses_fibers) {
         bool is_top = frame_is_gone && top->function == at->function && top[-1].slot >= at->stack;
-        if (!is_top && wispi_drop_deeper_calls(stream, at->stack, wispi_os_signal_stack(),
+        if (!is_top && wispi_drop_deeper_calls(stream, at->stack, wispi_signal_stack_range(),
                                                frame_is_gone ? at->function : 0))
             return;
     }
@@ -203,7 +214,7 @@ WISPI_INTERNAL void wispi_host_unwind(uintptr_t target, uintptr_t catch_place)
     const wispi_call *top;
     if (!stream || !stream->calls.capacity || wispi_me.guarded)
         return;
-    signals = wispi_os_signal_stack();
+    signals = wispi_signal_stack_range();
     wispi_abandon_events(target, signals);
     stream = wispi_enter(WISPI_TOKEN_NONE);
     if (!stream)

@@ -1,6 +1,7 @@
 /* Says what could not be read. */
 #include "base/memory.h"
 #include "base/message.h"
+#include "trace/gaps.h"
 #include "trace/open.h"
 
 #include <inttypes.h>
@@ -48,6 +49,7 @@ void warn_of_damage(const wispi_trace *trace)
             warn_of_chunk(trace, chunk);
     if (listed > most_listed)
         say("warning: %" PRIu64 " more chunks are damaged", listed - most_listed);
+    warn_of_gaps(trace);
     if (losses.names)
         say("warning: some names are missing, and are shown as \"(name lost)\"");
     if (losses.unknown)

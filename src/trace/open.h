@@ -44,7 +44,8 @@ static inline uint64_t size_on_disk(const wispi_source *source)
 /* The bytes that reading the tracks that are not hidden will take. */
 uint64_t visible_bytes(const wispi_trace *trace);
 
-/* Once the events have been read: says on stderr what damage was found. */
+/* Once the events have been read: says on stderr what damage was found, and what else is missing.
+ */
 void warn_of_damage(const wispi_trace *trace);
 
 #endif
