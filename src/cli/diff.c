@@ -5,6 +5,7 @@
 #include "cli/command.h"
 #include "format/settings.h"
 #include "trace/open.h"
+#include "trace/shrinking.h"
 
 #include <dirent.h>
 #include <math.h>
@@ -132,6 +133,7 @@ static void read_runs(const invocation *call, run_diff *both, diff_side side, wi
         apply_filter(&filter, &trace);
         add_run(both, side, &filter, *path);
         free(filter.verdicts);
+        insist_on_sizes(&trace);
         close_trace(&trace);
         free(*path);
     }

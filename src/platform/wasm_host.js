@@ -33,6 +33,7 @@ function createWispHost(runtime) {
   const ERRORS = {
     EACCES: 2,
     EDQUOT: 19,
+    EEXIST: 20,
     EFBIG: 22,
     EIO: 29,
     EISDIR: 31,
@@ -122,8 +123,15 @@ function createWispHost(runtime) {
           ? 0
           : putText(paths.join(process.cwd(), paths.sep), address, room),
       isFile: (path) => fs.lstatSync(textAt(path)).isFile(),
-      open: (path, create) =>
-        fs.openSync(textAt(path), fs.constants.O_RDWR | (create ? fs.constants.O_CREAT : 0)),
+      /* With a mode, the file must be new. */
+      open: (path, create, mode) =>
+        mode
+          ? fs.openSync(textAt(path), "wx+", mode)
+          : fs.openSync(textAt(path), fs.constants.O_RDWR | (create ? fs.constants.O_CREAT : 0)),
+      mode: (file) => fs.fstatSync(file).mode,
+      group: (file) => fs.fstatSync(file).gid,
+      setGroup: (file, group) => fs.fchownSync(file, -1, group),
+      setMode: (file, mode) => fs.fchmodSync(file, mode),
       close: (file) => fs.closeSync(file),
       rename: (from, to) => fs.renameSync(textAt(from), textAt(to)),
       remove: (path) => fs.unlinkSync(textAt(path)),

@@ -240,24 +240,6 @@ void close_trace(wispi_trace *trace)
     wispi_free_trace(trace);
 }
 
-path_content content_like(const char *path, const char *start)
-{
-    char found[16];
-    int handle = open_to_read(path);
-    if (handle < 0)
-        return HOLDS_NOTHING;
-    int64_t size = read_at(handle, 0, found, WISPI_MIN(strlen(start), sizeof found));
-    close_handle(handle);
-    if (size <= 0)
-        return HOLDS_NOTHING;
-    return memcmp(found, start, (size_t)size) ? HOLDS_OTHER : HOLDS_TRACE;
-}
-
-path_content content_at(const char *path)
-{
-    return content_like(path, WISPI_FILE_MAGIC);
-}
-
 uint64_t visible_bytes(const wispi_trace *trace)
 {
     uint64_t bytes = 0;

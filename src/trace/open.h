@@ -24,13 +24,6 @@ void close_trace(wispi_trace *trace);
 wispi_file_header read_trace_header(const char *path);
 bool is_being_recorded(const char *path);
 
-typedef enum { HOLDS_NOTHING, HOLDS_TRACE, HOLDS_OTHER } path_content;
-
-/* What writing to a path would displace. */
-path_content content_at(const char *path);
-/* The same, for traces of a format that begins with this text. */
-path_content content_like(const char *path, const char *start);
-
 static inline const trace_file *file_of(const wispi_source *source)
 {
     return source->context;

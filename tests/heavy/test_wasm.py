@@ -134,6 +134,17 @@ def test_the_program_starts_and_saves(site):
     assert counts("trace.wisp.old")["tick"] == counts("late.wisp.old")["tick"] == 100
 
 
+def test_files_stay_private_and_foreign_ones_stay(site):
+    node(site, "plain", "by-hand", 1, out="")
+    assert Path("late.wisp").stat().st_mode == Path("trace.wisp").stat().st_mode
+    Path("trace.wisp").chmod(0o600)
+    node(site, "plain", "by-hand", 1, out="")
+    assert {Path(name).stat().st_mode & 0o777 for name in ("trace.wisp", "late.wisp")} == {0o600}
+    Path("notes").write_text("mine")
+    assert "Wisp did not write" in node(site, "plain", out="notes").stderr
+    assert Path("notes").read_text() == "mine"
+
+
 def test_threads_save_at_once(site):
     node(site, "threads", "save", 3)
     assert counts("saved.wisp") == counts("saved.wisp.old") == {"outer": 1, "tick": 3}
