@@ -81,6 +81,7 @@ def parts_of(data):
     found = spec.chunks(data)
     parts = {f"clock {number(data, 24)}", f"first block at {number(data, 12)}"}
     parts |= bits("file flag", number(data, 28))
+    parts |= bits("gap", number(data, 168))
     parts.add("given rate" if number(data, 32, 8) else "rate from pairs")
     for chunk in found:
         parts.update(parts_of_chunk(data, chunk))

@@ -188,9 +188,10 @@ def test_samples_begin_with_the_function_that_changed_not_its_callers():
     assert wisp_json("diff", "old", "new")["spans"][0]["name"] == "parse"
 
 
-def test_lost_events_make_the_gate_unsure():
+def test_lost_events_stop_the_gate():
     play(list(in_turn("a", [10] * 30_000)), "cut", 65536)
-    assert "gate is unsure" in wisp("diff", "cut", "cut", "--fail-above=1", "--json").stderr
+    assert "were lost" in wisp("diff", "cut", "cut", "--fail-above=1", status=2).stderr
+    assert "comparison is unsure" in wisp("diff", "cut", "cut", "--json").stderr
 
 
 @pytest.mark.parametrize("how, status", [("kill", 137), ("3", 3)])

@@ -14,7 +14,7 @@ from format_parts import parts_of
 from harness import ROOT, wisp
 
 FROZEN = ROOT / "tests" / "frozen"
-NAMES = """board-dump board-named board-stream calls everything full imported killed marking packed
+NAMES = """board-dump board-named board-stream calls everything full gaps imported killed marking packed
     probed rare ring snapshot timer written""".split()
 
 
@@ -27,6 +27,7 @@ PARTS = {
     *numbered("clock", *range(5)),
     *numbered("first block at", 192, 4096),
     *numbered("file flag", 1, 2, 4),
+    *numbered("gap", 1, 2, 4, 8, 16, 32, 64),
     *numbered("chunk flag", 1, 2),
     *numbered("contents", 1, 2),
     *numbered("value", *range(10)),
@@ -119,6 +120,13 @@ def test_the_tree_of_a_trace_with_losses_adds_up_to_its_report(name):
         own[row["name"]] += row["self_ns"] * (row["category"] != "fiber")
     rows = ask(f"report {path}")["spans"]
     assert own == Counter({row["name"]: row["self_ns"] for row in rows})
+
+
+def test_each_gap_is_told_and_outlasts_a_pack():
+    told = wisp("pack", FROZEN / "gaps.wisp", "-o", "trace.wisp", "--plain").stderr
+    warnings = wisp("report").stderr.splitlines()
+    assert len(warnings) == 6 and all(line in told for line in warnings)
+    assert "/bin/helper was not recorded: it is linked statically" in warnings[0]
 
 
 def test_an_answer_may_only_grow():

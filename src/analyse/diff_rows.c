@@ -189,8 +189,7 @@ static void put_runs(output *out, const run_diff *both)
         add_count(&text, before->lost);
         wispi_add(&text, " old and ");
         add_count(&text, after->lost);
-        add_formatted(&text, " new events, so the %s is unsure.",
-                      both->gates ? "gate" : "comparison");
+        wispi_add(&text, " new events, so the comparison is unsure.");
         put_sentence(out, true, wispi_built(&text));
     }
     text = wispi_build(bytes, sizeof bytes);

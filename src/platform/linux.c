@@ -147,7 +147,9 @@ WISPI_INTERNAL bool wispi_os_is_readable(uintptr_t address)
     uintptr_t word = address & ~(uintptr_t)3;
     bool is_readable;
     wispi_tell_valgrind(WISPI_VALGRIND_IGNORE_ERRORS, 1, 0);
-    is_readable = !wispi_libc_syscall(SYS_futex, word, 132L /* FUTEX_CMP_REQUEUE_PRIVATE */, 0L, 0L, word, 0L) || errno == EAGAIN;
+    is_readable = !wispi_libc_syscall(SYS_futex, word, 132L /* FUTEX_CMP_REQUEUE_PRIVATE */, 0L, 0L,
+                                      word, 0L) ||
+                  errno == EAGAIN;
     wispi_tell_valgrind(WISPI_VALGRIND_IGNORE_ERRORS, UINTPTR_MAX, 0);
     errno = host_errno;
     return is_readable;

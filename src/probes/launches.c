@@ -19,8 +19,7 @@ static int start_exec(const launch *request, char *const *environment)
                                                               environment);
 }
 
-int follow_exec(const char *file, bool searches, char *const *words,
-                       char *const *environment)
+int follow_exec(const char *file, bool searches, char *const *words, char *const *environment)
 {
     return follow_launch(&(launch){file, environment, searches, true, start_exec, (void *)words});
 }

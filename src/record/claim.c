@@ -127,9 +127,12 @@ WISPI_PRIVATE int wispi_claim(const char *path, bool forces, wispi_privacy *priv
         if (!error && !wispi_os_try_lock(*handle))
             error = EBUSY;
         if (!error && wispi_os_is_at(*handle, path)) {
-            if (!attempt && wispi_holds_nothing(*handle)) {
+            wispi_found found = wispi_found_in(*handle); /* It may have changed before the lock. */
+            if (found == WISPI_FOUND_UNREADABLE) {
+                error = EIO;
+            } else if (!attempt && wispi_holds_nothing(*handle)) {
                 wispi_os_remove(path);
-            } else if (wispi_found_in(*handle) != WISPI_FOUND_NOTHING) {
+            } else if (found != WISPI_FOUND_NOTHING) {
                 error = wispi_keep_old(path, forces);
             } else if (is_futile || wispi_is_private_enough(*handle, privacy)) {
                 return 0;
