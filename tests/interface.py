@@ -16,7 +16,7 @@ from viewing import Viewer
 
 FROZEN = ROOT / "tests" / "frozen"
 PUBLIC = r"\b(?:wisp|WISP)_\w+"
-PRIVATE = {"WISP_H", "WISP_API", "WISP_JOIN"}
+PRIVATE = {"WISP_H", "WISP_API", "WISP_JOIN", "WISP_ALIAS", "WISP_HANDLE"}
 BOARD = ["-DWISP_BARE_METAL", "-DWISP_IN_INTERRUPT()=0", "-DWISP_MASK_INTERRUPTS()=0"]
 BOARD += ["-DWISP_RESTORE_INTERRUPTS(before)=(void)before"]
 TARGETS = {

@@ -1,5 +1,6 @@
 """Traced functions of all the processes that a program starts."""
 
+import json
 import os
 import signal
 import subprocess
@@ -61,9 +62,15 @@ def test_scripts_in_between():
     assert counts() == {"main": 3, "in_leaf": 3} and not os.listdir("sub")
 
 
-def test_a_cleared_environment_runs_unrecorded():
-    assert wisp("record", "sh", "-c", "env -i ./family; ./family").stdout == "leaf\n" * 2
+def test_a_cleared_environment_is_followed_and_an_empty_wisp_out_is_not():
+    assert wisp("record", "sh", "-c", "env -i ./family; WISP_OUT= ./family").stdout == "leaf\n" * 2
     assert counts() == {"main": 1, "in_leaf": 1}
+
+
+def unfiltered_counts():
+    report = wisp("report", "--json")
+    assert "calls were not filtered" in report.stderr
+    return {row["name"]: row["count"] for row in json.loads(report.stdout)["spans"]}
 
 
 def test_a_daemon_is_waited_for():
@@ -84,7 +91,7 @@ def test_no_wait_leaves_the_daemon_recording(folder):
     deadline = time.monotonic() + 5
     while "in_leaf" not in wisp("report").stdout and time.monotonic() < deadline:
         time.sleep(0.05)
-    assert Path("log").read_text() == "" and counts() == DAEMON
+    assert Path("log").read_text() == "" and unfiltered_counts() == DAEMON
 
 
 def test_ctrl_c_ends_the_wait_for_a_daemon():
@@ -131,4 +138,4 @@ def test_the_program_outlives_a_killed_tool(in_mid_question):
         except subprocess.TimeoutExpired:
             os.killpg(tool.pid, signal.SIGKILL)
             raise
-    assert counts()["keep_a00"] == 16
+    assert unfiltered_counts()["keep_a00"] == 16

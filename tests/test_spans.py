@@ -1,6 +1,7 @@
 """Each kind of event, and what recording must leave alone."""
 
 import os
+import signal
 import sys
 
 import pytest
@@ -68,9 +69,10 @@ def test_errno_is_kept(env):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="replaces malloc and reads /proc")
 @pytest.mark.parametrize("path", ["", "trace.wisp", "trace.json"])
-def test_no_malloc_no_thread_and_no_signal_handler(path):
+def test_no_malloc_no_thread_and_no_handler_but_for_a_truncated_trace(path):
+    handled = 1 << signal.SIGBUS - 1 if path else 0
     status = trace("harmless", env={"WISP_OUT": path}).stdout
-    assert [int(word, 16) for word in status.split()[1::2]] == [1, 0, 0]
+    assert [int(word, 16) for word in status.split()[1::2]] == [1, 0, handled]
     if path != "trace.json":
         assert counts() == {"%d %s %f": 40000, "deep": 2000}
 

@@ -22,8 +22,7 @@ static const struct {
      "the trace stopped growing because the disk was nearly full; free some, or set a limit that "
      "fits"},
     {WISPI_GAP_UNANSWERED, ALL_EVIDENCE,
-     "`wisp record` ended before the program, so stacks are cut short and call filters were not "
-     "applied"},
+     "`wisp record` ended before the program, so stacks are cut short or calls were not filtered"},
     {WISPI_GAP_UNSAMPLED, CPU_SAMPLES,
      "`wisp record` did not sample the program to its end, so samples are missing"},
     {~(2u * WISPI_GAP_UNSAMPLED - 1), ALL_EVIDENCE,
