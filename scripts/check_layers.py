@@ -18,7 +18,7 @@ USES: dict[str, set[str]] = {
     "probes": {"format", "record"},
     "base": HEADER,
     "symbols": TOOL,
-    "capture": TOOL | {"platform", "record", "symbols", "trace"},
+    "capture": TOOL | {"platform", "probes", "record", "symbols", "trace"},
     "import": TOOL,
     "trace": TOOL | {"import", "symbols", "platform"},
     "table": TOOL,

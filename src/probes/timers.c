@@ -33,6 +33,14 @@ typedef struct timer_event {
 static const struct sigaction our_action = {.sa_sigaction = take_sample,
                                             .sa_flags = SA_SIGINFO | SA_RESTART};
 
+static void note_no_timer(void *unused)
+{
+    static uint32_t is_noted;
+    (void)unused;
+    if (is_recording() && !WISPI_SWAP(&is_noted, 1u))
+        note_escape(WISPI_GAP_ESCAPED, program_invocation_name, "could not be given a timer");
+}
+
 void start_thread_timer(void)
 {
     enum { TO_THREAD = 4 };
@@ -51,6 +59,8 @@ void start_thread_timer(void)
         sigemptyset(&ours);
         sigaddset(&ours, SIGURG);
         pthread_sigmask(SIG_UNBLOCK, &ours, NULL);
+    } else {
+        run_guarded(note_no_timer, NULL);
     }
     end_system_calls();
     errno = host_errno;

@@ -127,7 +127,7 @@ WISPI_PRIVATE int wispi_claim(const char *path, bool forces, wispi_privacy *priv
         if (!error && !wispi_os_try_lock(*handle))
             error = EBUSY;
         if (!error && wispi_os_is_at(*handle, path)) {
-            wispi_found found = wispi_found_in(*handle); /* It may have changed before the lock. */
+            found = wispi_found_in(*handle); /* It may have changed before the lock. */
             if (found == WISPI_FOUND_UNREADABLE) {
                 error = EIO;
             } else if (!attempt && wispi_holds_nothing(*handle)) {

@@ -264,6 +264,8 @@ WISPI_INTERNAL void wispi_read_environment(void);
 
 /* ---- threads.c ---- */
 
+/* With the lock, and early: glibc would allocate for any key after a program's first 32. */
+WISPI_INTERNAL void wispi_expect_thread_exits(void);
 /* Gives the calling thread an idle stream on the current recording, or returns NULL. */
 WISPI_INTERNAL wispi_stream *wispi_attach(void);
 /* If that failed for want of memory: counts events as lost, and returns true. */

@@ -122,6 +122,7 @@ WISPI_INTERNAL int wispi_open_session(const wisp_options *options, bool from_env
     }
     wispi_process.current = recording;
     WISPI_STORE(&wispi_process.has_writer, options->write != NULL);
+    wispi_expect_thread_exits();
     if (from_environment)
         wispi_expect_truncation();
     wispi_join(recording);

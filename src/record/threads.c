@@ -165,6 +165,13 @@ WISPI_PRIVATE void wispi_thread_exited(void)
         wispi_run_aside(wispi_detach, NULL, 0, 0);
 }
 
+WISPI_INTERNAL void wispi_expect_thread_exits(void)
+{
+    if (!wispi_process.watching_threads)
+        wispi_os_on_thread_exit(wispi_thread_exited);
+    wispi_process.watching_threads = true;
+}
+
 /* A signal handler or a last destructor may record after the thread's exit handler. */
 WISPI_PRIVATE void wispi_take_back_late_streams(void)
 {
@@ -199,9 +206,6 @@ WISPI_PRIVATE wispi_stream *wispi_adopt_stream(void)
     if (stream->next)
         stream->next->previous = stream;
     unshared->streams = stream;
-    if (!wispi_process.watching_threads)
-        wispi_os_on_thread_exit(wispi_thread_exited);
-    wispi_process.watching_threads = true;
     wispi_os_watch_thread();
     return stream;
 }

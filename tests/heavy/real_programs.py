@@ -115,6 +115,12 @@ git -c user.name=A -c user.email=a@localhost commit -qm first
 git -c pack.threads=2 -c pack.compression=9 repack -adFq && git fsck && git rev-parse HEAD:
 """
 
+LOADING = """
+import ctypes
+ctypes.CDLL("../plugin.so")
+print(sum(n * n % 7 for n in range(1000000)))
+"""
+
 CMAKE = """
 set(sum 0)
 foreach(i RANGE 8000)
@@ -155,6 +161,9 @@ PROGRAMS = {
     "man": Program("man -l a.1", "man", "troff", files=PAGE),
     "python": Program(
         "/usr/bin/python3 a.py", "python3", "_multiarray", ["thread start"], {"a.py": NUMPY}
+    ),
+    "python and a plug-in": Program(
+        "/usr/bin/python3 a.py", "python3", "python3", ["join"], {"a.py": LOADING}
     ),
     "perl": Program("perl a.pl", "perl", "perl", files={"a.pl": PERL}),
     "node": Program("node a.js", "node", "node", ["condition"], {"a.js": NODE}),

@@ -148,6 +148,9 @@ def test_it_behaves_as_it_does_alone(top, name, mode_name):
     tool = f"{mode.launcher} ../{WISP.name} record --quiet -o ../trace.wisp {mode.options} --"
     outcome = perform(top, program, tool)
     notes = f"{NOTES}|{LOSSES}" if mode.may_lose else NOTES
+    if (name, mode_name) == ("man", "ring"):  # Its seccomp filter refuses timers.
+        assert "troff was not recorded: it could not be given a timer" in outcome.errors
+        notes, mode = f"{notes}|warning: .*not recorded", mode._replace(promises=[has_waits])
     # The tool has more to explain about a static program, inside which it can say nothing.
     own_lines = re.compile(f"^wisp: ({notes if program.worker else ''}).*\n", re.MULTILINE)
     assert outcome._replace(errors=own_lines.sub("", outcome.errors)) == expected
