@@ -17,8 +17,9 @@ WISPI_INTERNAL void wispi_deliver_fiber(uint32_t kind, uint64_t id, const wispi_
 /* As wispi_try_begin, for an event with a key. */
 WISPI_INLINE bool wispi_try_flow(uint32_t kind, wisp_site *site, uint64_t key)
 {
-    wispi_writer *writer = wispi_thread.writer;
-    uintptr_t ticket = wispi_thread.ticket;
+    const wispi_thread_cache *cache = &wispi_thread;
+    wispi_writer *writer = cache->writer;
+    uintptr_t ticket = cache->ticket;
     uint64_t now, delta, cursor;
     bool fits;
     if (!wispi_is_idle(writer, ticket) || WISPI_ACQUIRE(&site->stamp) != wispi_control(writer))
