@@ -204,38 +204,6 @@ WISPI_INTERNAL void wispi_os_unlock(int file)
     flock(file, LOCK_UN);
 }
 
-static pthread_key_t wispi_exit_key;
-static void (*wispi_exit_callback)(void);
-
-/* Handlers run in up to four rounds. Ours waits for the third; sanitizers take the last. */
-static const char wispi_exit_rounds[3] = {0};
-
-WISPI_PRIVATE void wispi_thread_exiting(void *round)
-{
-    const char *next = (const char *)round + 1;
-    void (*callback)(void) = WISPI_ACQUIRE(&wispi_exit_callback);
-    if (callback && next < wispi_exit_rounds + sizeof wispi_exit_rounds)
-        pthread_setspecific(wispi_exit_key, next);
-    else if (callback)
-        callback();
-}
-
-WISPI_INTERNAL void wispi_os_on_thread_exit(void (*on_exit_of_thread)(void))
-{
-    if (!WISPI_LINKED(pthread_key_create))
-        return;
-    if (on_exit_of_thread && !pthread_key_create(&wispi_exit_key, wispi_thread_exiting))
-        WISPI_RELEASE(&wispi_exit_callback, on_exit_of_thread);
-    else if (!on_exit_of_thread && WISPI_SWAP(&wispi_exit_callback, on_exit_of_thread))
-        pthread_key_delete(wispi_exit_key);
-}
-
-WISPI_INTERNAL void wispi_os_watch_thread(void)
-{
-    if (WISPI_ACQUIRE(&wispi_exit_callback))
-        pthread_setspecific(wispi_exit_key, wispi_exit_rounds);
-}
-
 WISPI_INTERNAL bool wispi_os_thread_is_gone(uint64_t thread_id)
 {
     return wispi_libc_syscall(SYS_tgkill, (long)wispi_os_process_id(), (long)thread_id, 0L) &&

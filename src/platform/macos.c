@@ -4,7 +4,6 @@
 #ifdef __APPLE__
 
 #include <crt_externs.h>
-#include <limits.h>
 
 WISPI_INTERNAL uint32_t wispi_os_best_clock(void)
 {
@@ -87,32 +86,6 @@ WISPI_INTERNAL bool wispi_os_is_in_use(int file)
 {
     short type = F_WRLCK;
     return !wispi_lock_byte(file, WISPI_OFD_GETLK, WISPI_MARK_BYTE, &type) && type != F_UNLCK;
-}
-
-static pthread_key_t wispi_exit_key;
-static void (*wispi_exit_callback)(void);
-
-/* The value counts down the rounds of handlers, so that the program's own come first. */
-WISPI_PRIVATE void wispi_thread_exiting(void *rounds)
-{
-    void (*callback)(void) = WISPI_ACQUIRE(&wispi_exit_callback);
-    if ((uintptr_t)rounds > 1)
-        pthread_setspecific(wispi_exit_key, (void *)((uintptr_t)rounds - 1));
-    else if (callback)
-        callback();
-}
-
-/* A copy is never unloaded here, so the key may stay. */
-WISPI_INTERNAL void wispi_os_on_thread_exit(void (*on_exit_of_thread)(void))
-{
-    if (!on_exit_of_thread || !pthread_key_create(&wispi_exit_key, wispi_thread_exiting))
-        WISPI_RELEASE(&wispi_exit_callback, on_exit_of_thread);
-}
-
-WISPI_INTERNAL void wispi_os_watch_thread(void)
-{
-    if (WISPI_ACQUIRE(&wispi_exit_callback))
-        pthread_setspecific(wispi_exit_key, (void *)(PTHREAD_DESTRUCTOR_ITERATIONS - 1));
 }
 
 /* The kernel reads the set of signals before it finds that the request makes no sense. */
