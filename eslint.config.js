@@ -5,13 +5,13 @@ module.exports = [
   js.configs.recommended,
   { ignores: ["examples/**", "web/**"], languageOptions: { globals: globals.node } },
   {
-    files: ["examples/web/*.js", "src/platform/*.js", "src/export/*.js"],
+    files: ["examples/web/*.js", "src/os/*.js", "src/export/*.js"],
     languageOptions: { sourceType: "script", globals: globals.browser },
   },
   { files: ["web/**/*.js"], languageOptions: { sourceType: "module", globals: globals.browser } },
   {
     /* These do not survive the C preprocessor and Emscripten's linker. */
-    files: ["src/platform/*.js"],
+    files: ["src/os/*.js"],
     languageOptions: { ecmaVersion: 2017 },
     rules: {
       semi: "error",

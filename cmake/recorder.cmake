@@ -1,10 +1,10 @@
 # The single header, and the recorder's libraries, which are made from it.
 
-file(GLOB header_sources CONFIGURE_DEPENDS src/format/*.c src/decode/*.c src/chrome/*.c
-     src/platform/*.c src/record/*.c src/api/*.c)
-file(GLOB_RECURSE all_sources CONFIGURE_DEPENDS include/*.h src/*.h src/*.c src/*.js)
-list(FILTER all_sources EXCLUDE REGEX
-     "/src/(analyse|base|capture|cli|export|import|serve|sql|symbols|table|trace|zoom)/[^/]*$")
+file(GLOB_RECURSE header_sources CONFIGURE_DEPENDS src/format/*.c src/util/*.c src/reader/*.c
+     src/chrome/*.c src/os/*.c src/recorder/*.c)
+list(FILTER header_sources EXCLUDE REGEX "/recorder/bare/[^/]*$")
+file(GLOB_RECURSE all_sources CONFIGURE_DEPENDS include/*.h src/format/* src/util/* src/reader/*
+     src/chrome/* src/os/* src/recorder/* src/library/*)
 set(single_header ${PROJECT_BINARY_DIR}/wisp.h)
 add_custom_command(
   OUTPUT ${single_header}
@@ -67,7 +67,7 @@ set_target_properties(wisp_static PROPERTIES OUTPUT_NAME wisp)
 
 # The hooks of -finstrument-functions, and the recorder for a program that has none of its own.
 if(NOT MSVC)
-  wisp_add_library(hooks hooks STATIC ${on_demand} src/probes/hooks.c
+  wisp_add_library(hooks hooks STATIC ${on_demand} src/library/hooks.c
                    $<TARGET_OBJECTS:wisp_objects>)
   set_target_properties(wisp_hooks PROPERTIES POSITION_INDEPENDENT_CODE ${has_shared_libraries}
                                               OUTPUT_NAME wisp-hooks)

@@ -5,7 +5,7 @@ add_library(wisp_parts STATIC ${header_sources})
 target_include_directories(wisp_parts PUBLIC include src)
 # In a unity build too, the tool must be able to take only some of the recorder's files.
 set(reader_sources ${header_sources})
-list(FILTER reader_sources INCLUDE REGEX "/src/(format|decode|chrome)/[^/]*$")
+list(FILTER reader_sources INCLUDE REGEX "/src/(format|util|reader/[a-z]+|chrome)/[^/]*$")
 set_source_files_properties(${reader_sources} PROPERTIES UNITY_GROUP reader)
 set_target_properties(wisp_parts PROPERTIES UNITY_BUILD_MODE GROUP)
 
@@ -25,26 +25,25 @@ endfunction()
 
 set(preloaded_libraries)
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
-  set(stand_ins preload catches executable exports filter following handles jumps launches sandbox
-                sanitizers signals unloading)
-  list(TRANSFORM stand_ins REPLACE ".+" "src/probes/\\0.c")
-  wisp_add_probes(preloaded OBJECT ${stand_ins})
+  file(GLOB preloaded_sources CONFIGURE_DEPENDS src/preload/*.c)
+  wisp_add_probes(preloaded OBJECT ${preloaded_sources})
   wisp_add_probes(preload SHARED $<TARGET_OBJECTS:wisp_preloaded>)
   list(APPEND preloaded_libraries wisp_preload)
   # The same with stand-ins for malloc and pthreads, which only some recordings want.
   if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|aarch64" AND CMAKE_SIZEOF_VOID_P EQUAL 8)
-    wisp_add_probes(probes SHARED $<TARGET_OBJECTS:wisp_preloaded> src/probes/heap.c
-                    src/probes/locks.c src/probes/threads.c src/probes/timers.c)
+    file(GLOB probe_sources CONFIGURE_DEPENDS src/preload/probes/*.c)
+    wisp_add_probes(probes SHARED $<TARGET_OBJECTS:wisp_preloaded> ${probe_sources})
     list(APPEND preloaded_libraries wisp_probes)
   endif()
 endif()
 
-file(GLOB tool_sources CONFIGURE_DEPENDS src/base/*.c src/capture/*.c src/trace/*.c src/table/*.c
-     src/analyse/*.c src/zoom/*.c src/serve/*.c src/sql/*.c src/import/*.c src/export/*.c
-     src/symbols/*.c)
+set(tool_folders base capture export files import load model query report serve sql symbols table
+                 writer zoom)
+list(TRANSFORM tool_folders REPLACE ".+" "src/\\0/*.c")
+file(GLOB_RECURSE tool_sources CONFIGURE_DEPENDS ${tool_folders})
 list(FILTER tool_sources EXCLUDE REGEX "/stage[.]c$")
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
-  list(APPEND tool_sources src/probes/executable.c)
+  list(APPEND tool_sources src/preload/executable.c)
 endif()
 add_library(wisp_core OBJECT ${tool_sources})
 # An archive, so that wisp-traced can bring its own.

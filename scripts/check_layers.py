@@ -4,39 +4,63 @@ import re
 import sys
 from pathlib import Path
 
-HEADER = {"format", "decode"}
-TOOL = HEADER | {"base"}
-USES: dict[str, set[str]] = {
-    "format": set(),
-    "decode": {"format"},
-    "chrome": HEADER,
-    "platform": {"format"},
-    "api": {"format"},
-    "record": HEADER | {"api", "chrome", "platform"},
-    "bare": {"api", "format"},
-    "library": HEADER | {"api", "bare", "chrome", "platform", "record", "probes"},
-    "probes": {"format", "record"},
-    "base": HEADER,
-    "symbols": TOOL,
-    "capture": TOOL | {"platform", "probes", "record", "symbols", "trace"},
-    "import": TOOL,
-    "trace": TOOL | {"import", "symbols", "platform"},
+# A name stands for a folder and all that is under it. Every folder may use `format` and `util`.
+TOOL = "base reader"
+USES: dict[str, str] = {
+    "format": "",
+    "util": "",
+    "os": "",
+    "reader": "",
+    "chrome": "reader",
+    "recorder/storage": "os",
+    "recorder/shared": "",
+    "recorder/core": "os recorder/storage recorder/shared recorder/calls recorder/fibers",
+    "recorder/calls": "os recorder/core recorder/fibers",
+    "recorder/fibers": "recorder/core",
+    "recorder/api": "os recorder/core recorder/shared",
+    "recorder/wasm": "os recorder/storage recorder/core recorder/calls",
+    "recorder/convert": "os recorder/storage recorder/core reader chrome",
+    "recorder/bare": "recorder/shared",
+    "library": "os recorder reader chrome",
+    "preload": "recorder/calls",
+    "base": "",
+    "symbols": "base",
     "table": TOOL,
-    "analyse": TOOL | {"trace", "table"},
-    "sql": TOOL | {"analyse", "trace", "table"},
-    "zoom": TOOL | {"platform", "trace"},
-    "serve": TOOL | {"analyse", "platform", "table", "trace", "zoom"},
-    "export": TOOL | {"trace", "analyse", "chrome"},
+    "import": TOOL,
+    "load": f"{TOOL} os import symbols",
+    "files": f"{TOOL} os import load",
+    "writer": f"{TOOL} recorder/storage load files",
+    "query": f"{TOOL} os load",
+    "model": f"{TOOL} load query",
+    "report": f"{TOOL} load query model table",
+    "sql": f"{TOOL} query model table",
+    "export": f"{TOOL} load files query model report chrome",
+    "zoom": f"{TOOL} os load files query model",
+    "serve": f"{TOOL} os load query model report table zoom",
+    "capture/perf": f"{TOOL} recorder/storage symbols writer",
+    "capture/serial": f"{TOOL} os recorder/storage load files writer",
+    "capture/trigger": f"{TOOL} os recorder/storage load files query writer",
+    "capture/launch": f"{TOOL} os recorder/storage preload symbols load files writer capture",
+    "cli": f"{TOOL} os recorder/storage symbols import load files writer query model table report"
+    " sql chrome export serve capture",
 }
+
+
+def is_under(folder: str, top: str) -> bool:
+    return f"{folder}/".startswith(f"{top}/")
 
 
 def faults(source: Path) -> list[str]:
     found = []
-    for path in sorted(source.glob("*/*.[ch]")):
-        folder = path.parent.name
-        allowed = USES.get(folder, set()) | {folder, "wisp"}
-        for used in re.findall(r'^#include "(\w+)/', path.read_text(), re.MULTILINE):
-            if folder != "cli" and used not in allowed:
+    for path in sorted(source.rglob("*.[ch]")):
+        folder = path.parent.relative_to(source).as_posix()
+        layer = next((name for name in USES if is_under(folder, name)), None)
+        if layer is None:
+            found.append(f"{path}: {folder}/ is in no layer")
+            continue
+        allowed = [layer, "wisp", "format", "util", *USES[layer].split()]
+        for used in re.findall(r'^#include "([\w/]+)/', path.read_text(), re.MULTILINE):
+            if not any(is_under(used, name) for name in allowed):
                 found.append(f"{path}: {folder}/ may not include {used}/")
     return found
 

@@ -10,7 +10,7 @@ from harness import BUILD, ROOT, run, wisp
 from instrumented import SOURCES
 
 PROGRAMS = ROOT / "tests/programs"
-PROBES = ROOT / "src/probes"
+PROBES = ROOT / "src/preload"
 WARNINGS = ("-Wall", "-Wextra", "-Wpedantic", "-Wconversion", "-Wshadow", "-Wformat=2", "-Werror")
 FOLDER = tempfile.TemporaryDirectory(prefix="wisp-linux-")
 
@@ -45,7 +45,7 @@ class Target(NamedTuple):
         return self.compile_ours(ROOT / "src/library/wisp.c")
 
     def preload(self):
-        sources = [PROBES / f"{name}.c" for name in ("preload", "catches", "jumps", "unloading")]
+        sources = sorted(PROBES.glob("*.c"))
         flags = ["-D_GNU_SOURCE", "-I", ROOT / "src", "-fvisibility=hidden", "-Wl,-z,now"]
         return self.compile("preload.so", *WARNINGS, *flags, "-shared", "-fPIC", *sources)
 
@@ -100,7 +100,7 @@ class TargetWay(NamedTuple):
         if self.hooks == "preloaded":
             options = ("-E", f"LD_PRELOAD={self.target.preload()}")
             return self.target.link(name, *words, self.target.recorder(), emulator_options=options)
-        words += [self.target.compile_ours(PROBES / "hooks.c"), self.target.recorder()]
+        words += [self.target.compile_ours(ROOT / "src/library/hooks.c"), self.target.recorder()]
         return self.target.link(name, *words, *["-static"] * (self.hooks == "static"))
 
     def record(self, *command, options=()):

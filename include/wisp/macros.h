@@ -44,7 +44,7 @@ WISPI_INLINE void wispi_end_async(const wispi_async *wispi_span)
 /* For the hooks: the function, where it and the hook return to, and the stack pointer there. */
 WISP_API void wispi_enter_call(uintptr_t, uintptr_t, uintptr_t, uintptr_t);
 WISP_API void wispi_exit_call(uintptr_t, uintptr_t, uintptr_t, uintptr_t);
-/* For the preloaded library. record/host.h describes them. */
+/* For the preloaded library. recorder/core/host.h describes them. */
 WISP_API void wispi_unwind(uintptr_t, uintptr_t);
 WISP_API void wispi_unloading(int);
 

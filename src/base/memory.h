@@ -2,7 +2,7 @@
 #ifndef BASE_MEMORY_H
 #define BASE_MEMORY_H
 
-#include "decode/containers.h"
+#include "util/containers.h"
 
 /* Zeroed. */
 void *allocate(size_t count, size_t size);

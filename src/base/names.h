@@ -2,7 +2,7 @@
 #ifndef BASE_NAMES_H
 #define BASE_NAMES_H
 
-#include "decode/containers.h"
+#include "util/containers.h"
 
 /* Does the pattern match the name? A C++ function's scopes, template arguments and parameters may
  * be left out, so `f` finds `ns::f<int>(int)`. */

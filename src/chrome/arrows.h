@@ -3,7 +3,7 @@
 #ifndef WISPI_ARROWS_H
 #define WISPI_ARROWS_H
 
-#include "decode/flows.h"
+#include "reader/events/flows.h"
 
 typedef struct wispi_tip {
     uint64_t id;   /* From 1, and fresh for each arrow. */

@@ -3,7 +3,7 @@
 #ifndef WISPI_FRAME_SLICES_H
 #define WISPI_FRAME_SLICES_H
 
-#include "decode/walk.h"
+#include "reader/events/walk.h"
 
 /* A slice's begin or end. */
 typedef struct wispi_frame_step {

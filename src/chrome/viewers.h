@@ -2,8 +2,8 @@
 #ifndef WISPI_VIEWERS_H
 #define WISPI_VIEWERS_H
 
-#include "decode/render.h"
-#include "decode/walk.h"
+#include "reader/events/walk.h"
+#include "reader/index/render.h"
 
 /* Ids must be distinct, positive and below 2^31. A system's are reused, and may be larger. */
 typedef struct wispi_viewer_ids {

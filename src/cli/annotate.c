@@ -1,8 +1,8 @@
-#include "analyse/annotate.h"
+#include "report/annotate.h"
 
-#include "analyse/samples.h"
 #include "base/message.h"
 #include "cli/subject.h"
+#include "report/samples.h"
 
 enum { CONTEXT, ALL, SOURCE, SOURCE_DIR, SAMPLES, SPANS };
 enum { USUAL_CONTEXT = 3 };

@@ -1,9 +1,9 @@
-#include "analyse/callers.h"
+#include "report/callers.h"
 
-#include "analyse/samples.h"
 #include "base/message.h"
 #include "cli/subject.h"
-#include "trace/destination.h"
+#include "files/destination.h"
+#include "report/samples.h"
 
 enum { SAMPLES, SPANS };
 

@@ -2,8 +2,8 @@
 #ifndef CLI_COMMAND_H
 #define CLI_COMMAND_H
 
+#include "query/filter.h"
 #include "table/table.h"
-#include "trace/filter.h"
 
 typedef struct cli_option {
     const char *name;

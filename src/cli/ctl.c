@@ -1,8 +1,8 @@
 #include "base/message.h"
-#include "capture/control.h"
+#include "capture/launch/control.h"
 #include "cli/command.h"
+#include "files/destination.h"
 #include "format/settings.h"
-#include "trace/destination.h"
 
 enum { PAUSE, RESUME, CATEGORIES };
 

@@ -1,11 +1,11 @@
-#include "analyse/diff.h"
+#include "report/diff/diff.h"
 
 #include "base/memory.h"
 #include "base/message.h"
 #include "cli/command.h"
 #include "format/settings.h"
-#include "trace/open.h"
-#include "trace/shrinking.h"
+#include "load/open.h"
+#include "load/shrinking.h"
 
 #include <dirent.h>
 #include <math.h>

@@ -1,10 +1,10 @@
-#include "analyse/events.h"
+#include "report/events.h"
 
-#include "analyse/follow.h"
 #include "base/message.h"
 #include "base/system.h"
 #include "cli/subject.h"
-#include "trace/shrinking.h"
+#include "load/shrinking.h"
+#include "report/follow.h"
 
 #include <unistd.h>
 

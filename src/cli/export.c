@@ -6,10 +6,10 @@
 #include "base/units.h"
 #include "cli/subject.h"
 #include "export/gzip.h"
+#include "files/whole_file.h"
 #include "format/settings.h"
-#include "trace/open.h"
-#include "trace/shrinking.h"
-#include "trace/whole_file.h"
+#include "load/open.h"
+#include "load/shrinking.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

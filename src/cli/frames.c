@@ -1,4 +1,4 @@
-#include "analyse/frames.h"
+#include "report/frames.h"
 
 #include "base/message.h"
 #include "cli/subject.h"

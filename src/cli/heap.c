@@ -1,4 +1,4 @@
-#include "analyse/heap.h"
+#include "report/heap.h"
 
 #include "base/memory.h"
 #include "base/message.h"

@@ -1,4 +1,4 @@
-#include "analyse/info.h"
+#include "report/info.h"
 
 #include "cli/subject.h"
 

@@ -2,8 +2,8 @@
 #include "base/stage.h"
 #include "base/system.h"
 #include "cli/help.h"
-#include "trace/open.h"
-#include "trace/shrinking.h"
+#include "load/open.h"
+#include "load/shrinking.h"
 
 #include <stdio.h>
 

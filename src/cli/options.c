@@ -2,9 +2,9 @@
 #include "base/message.h"
 #include "base/units.h"
 #include "cli/help.h"
+#include "files/destination.h"
+#include "load/open.h"
 #include "symbols/servers.h"
-#include "trace/destination.h"
-#include "trace/open.h"
 
 #include <getopt.h>
 #include <stdio.h>

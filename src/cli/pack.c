@@ -1,16 +1,16 @@
-#include "analyse/source.h"
 #include "base/memory.h"
 #include "base/message.h"
 #include "base/progress.h"
 #include "base/system.h"
 #include "base/units.h"
-#include "capture/snapshot.h"
 #include "cli/command.h"
-#include "platform/os.h"
-#include "trace/columns.h"
-#include "trace/destination.h"
-#include "trace/naming.h"
-#include "trace/open.h"
+#include "files/destination.h"
+#include "load/columns.h"
+#include "load/naming.h"
+#include "load/open.h"
+#include "os/os.h"
+#include "report/source.h"
+#include "writer/snapshot.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,7 @@
-#include "analyse/critical_path.h"
-#include "analyse/focus.h"
 #include "base/message.h"
 #include "cli/subject.h"
+#include "model/spans/focus.h"
+#include "report/critical_path.h"
 
 #include <unistd.h>
 

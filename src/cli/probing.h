@@ -2,7 +2,7 @@
 #ifndef CLI_PROBING_H
 #define CLI_PROBING_H
 
-#include "capture/launch.h"
+#include "capture/launch/launch.h"
 
 /* Fails unless this wisp, on this system, can do what the option asks. */
 void check_probe(const char *option, bool preloads);

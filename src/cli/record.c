@@ -2,15 +2,15 @@
 #include "base/message.h"
 #include "base/system.h"
 #include "base/units.h"
-#include "capture/launch.h"
-#include "capture/patterns.h"
+#include "capture/launch/launch.h"
+#include "capture/launch/patterns.h"
 #include "cli/command.h"
 #include "cli/probing.h"
 #include "cli/recorded.h"
 #include "cli/serial.h"
+#include "files/destination.h"
 #include "format/settings.h"
-#include "record/claim.h"
-#include "trace/destination.h"
+#include "recorder/storage/claim.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -3,7 +3,7 @@
 #include "base/message.h"
 #include "base/system.h"
 #include "base/units.h"
-#include "platform/os.h"
+#include "os/os.h"
 
 static const char *from_here(const char *path)
 {

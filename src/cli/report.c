@@ -1,10 +1,10 @@
-#include "analyse/report.h"
+#include "report/report.h"
 
-#include "analyse/cores.h"
-#include "analyse/locks.h"
-#include "analyse/samples.h"
 #include "base/message.h"
 #include "cli/subject.h"
+#include "report/cores.h"
+#include "report/locks.h"
+#include "report/samples.h"
 
 #include <unistd.h>
 

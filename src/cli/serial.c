@@ -2,14 +2,14 @@
 
 #include "base/message.h"
 #include "base/system.h"
-#include "capture/board_file.h"
-#include "capture/port.h"
+#include "capture/serial/board_file.h"
+#include "capture/serial/port.h"
 #include "cli/recorded.h"
+#include "files/destination.h"
 #include "format/settings.h"
-#include "platform/os.h"
+#include "load/open.h"
+#include "os/os.h"
 #include "symbols/binary.h"
-#include "trace/destination.h"
-#include "trace/open.h"
 
 #include <inttypes.h>
 #include <signal.h>

@@ -1,12 +1,12 @@
 #include "sql/sql.h"
 
-#include "analyse/common.h"
 #include "base/memory.h"
 #include "base/message.h"
 #include "base/system.h"
 #include "cli/command.h"
 #include "format/settings.h"
-#include "trace/open.h"
+#include "load/open.h"
+#include "report/common.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 #include "cli/subject.h"
 
-#include "analyse/samples.h"
 #include "base/message.h"
+#include "report/samples.h"
 
 void refuse_within(const invocation *call)
 {

@@ -1,9 +1,9 @@
-#include "analyse/tree.h"
+#include "report/tree.h"
 
-#include "analyse/calls.h"
-#include "analyse/samples.h"
 #include "base/message.h"
 #include "cli/subject.h"
+#include "report/call_list.h"
+#include "report/samples.h"
 
 #include <unistd.h>
 

@@ -1,5 +1,5 @@
-#include "export/heap_sizes.h"
 #include "export/json_file.h"
+#include "model/heap/heap_sizes.h"
 
 static void write_heap_size(wispi_chrome *chrome, const wispi_event *event)
 {

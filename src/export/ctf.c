@@ -1,15 +1,15 @@
 /* CTF with LTTng-UST's names, for Trace Compass and babeltrace2. Every event says whose it is, so
  * all threads share one stream. The heap has another, since its events are put in order by tick. */
-#include "analyse/heap_tallies.h"
-#include "analyse/stack_tally.h"
 #include "base/memory.h"
 #include "base/progress.h"
-#include "decode/render.h"
 #include "export/ctf_stream.h"
 #include "export/export.h"
-#include "trace/shrinking.h"
-#include "trace/stacks.h"
-#include "trace/whole_folder.h"
+#include "files/whole_folder.h"
+#include "load/shrinking.h"
+#include "model/heap/heap_tallies.h"
+#include "model/profile/stack_tally.h"
+#include "query/stacks.h"
+#include "reader/index/render.h"
 
 #include <stdlib.h>
 

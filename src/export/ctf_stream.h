@@ -2,7 +2,7 @@
 #ifndef EXPORT_CTF_STREAM_H
 #define EXPORT_CTF_STREAM_H
 
-#include "decode/trace.h"
+#include "reader/index/trace.h"
 
 #include <stdio.h>
 

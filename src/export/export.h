@@ -1,9 +1,9 @@
 /* Writers for other tools' formats. Each streams, and leaves write errors on the file.
- * platform/authorship.c knows their files by how they begin. */
+ * os/authorship.c knows their files by how they begin. */
 #ifndef EXPORT_EXPORT_H
 #define EXPORT_EXPORT_H
 
-#include "analyse/profile.h"
+#include "report/profile.h"
 
 #include <stdio.h>
 

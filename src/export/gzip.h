@@ -2,7 +2,7 @@
 #ifndef EXPORT_GZIP_H
 #define EXPORT_GZIP_H
 
-#include "decode/containers.h"
+#include "util/containers.h"
 
 #include <stdio.h>
 

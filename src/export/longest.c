@@ -3,7 +3,7 @@
 #include "base/memory.h"
 #include "base/message.h"
 #include "base/units.h"
-#include "export/heap_sizes.h"
+#include "model/heap/heap_sizes.h"
 
 /* Durations within one part in 2^12 count as equal. */
 enum { PRECISION = 12 };

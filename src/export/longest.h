@@ -4,7 +4,7 @@
 #ifndef EXPORT_LONGEST_H
 #define EXPORT_LONGEST_H
 
-#include "decode/walk.h"
+#include "reader/events/walk.h"
 
 typedef struct event_budget {
     const wispi_trace *trace;

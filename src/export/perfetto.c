@@ -3,8 +3,8 @@
 
 #include "base/memory.h"
 #include "base/units.h"
-#include "export/heap_sizes.h"
 #include "export/timeline.h"
+#include "model/heap/heap_sizes.h"
 
 #include <inttypes.h>
 

@@ -1,8 +1,8 @@
 /* Samples and context switches, as Perfetto's own sources from the kernel write them. */
 #include "base/memory.h"
 #include "export/perfetto.h"
-#include "trace/schedule.h"
-#include "trace/stacks.h"
+#include "query/schedule.h"
+#include "query/stacks.h"
 
 enum interned_data {
     FUNCTION_NAMES = 5,

@@ -1,7 +1,7 @@
 /* Describes each of Perfetto's tracks ahead of its first event. */
 #include "base/memory.h"
-#include "export/heap_sizes.h"
 #include "export/perfetto.h"
+#include "model/heap/heap_sizes.h"
 
 enum track_descriptor {
     TRACK_UUID = 1,

@@ -5,7 +5,7 @@
 #include "export/gzip.h"
 #include "export/profiles.h"
 #include "export/protobuf.h"
-#include "trace/stacks.h"
+#include "query/stacks.h"
 
 #include <stdlib.h>
 

@@ -5,7 +5,7 @@
 #include "base/parallel.h"
 #include "base/terminal.h"
 #include "base/units.h"
-#include "trace/open.h"
+#include "load/open.h"
 
 /* Each worker has paths of its own, and together they must stay well under 128 MiB. */
 enum { MOST_WORKERS = 4, MOST_PATHS_EACH = 1 << 16 };

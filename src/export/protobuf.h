@@ -2,7 +2,7 @@
 #ifndef EXPORT_PROTOBUF_H
 #define EXPORT_PROTOBUF_H
 
-#include "decode/containers.h"
+#include "util/containers.h"
 
 typedef wispi_array protobuf;
 

@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "chrome/chrome.h"
-#include "trace/stacks.h"
+#include "query/stacks.h"
 
 /* Perfetto nests no deeper. */
 enum { MOST_FRAMES = 250 };

@@ -3,7 +3,7 @@
 #ifndef EXPORT_SAMPLE_SLICES_H
 #define EXPORT_SAMPLE_SLICES_H
 
-#include "trace/filter.h"
+#include "query/filter.h"
 
 /* Set the first three, and zero the rest. */
 typedef struct sample_slices {

@@ -1,9 +1,9 @@
 #include "export/timeline.h"
 
-#include "export/heap_sizes.h"
 #include "export/longest.h"
 #include "export/sample_slices.h"
-#include "trace/ordered.h"
+#include "model/heap/heap_sizes.h"
+#include "query/cursor.h"
 
 typedef struct timeline timeline;
 

@@ -2,9 +2,9 @@
  * thread apart. So it gets the changes, from one row in each process, in a unit that is small
  * enough. */
 #include "base/memory.h"
-#include "export/heap_sizes.h"
 #include "export/json_file.h"
-#include "trace/ordered.h"
+#include "model/heap/heap_sizes.h"
+#include "query/cursor.h"
 
 #include <math.h>
 

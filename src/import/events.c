@@ -1,6 +1,6 @@
 /* What each kind of event means. */
-#include "decode/walk.h"
 #include "import/importer.h"
+#include "reader/events/walk.h"
 
 static void put_value(wispi_array *out, uint32_t site, wispi_value value)
 {

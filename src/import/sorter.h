@@ -3,9 +3,9 @@
 #ifndef IMPORT_SORTER_H
 #define IMPORT_SORTER_H
 
-#include "decode/containers.h"
 #include "format/codec.h"
 #include "import/scratch.h"
+#include "util/containers.h"
 
 typedef struct sorted_record {
     int64_t time, end;

@@ -22,12 +22,12 @@
 #endif
 
 /* Each file is inlined only once, so what both recorders use comes before the choice. */
-#include "api/formats.h"
 #include "format/text.h"
+#include "recorder/shared/formats.h"
 
 #ifndef WISP_BARE_METAL
-#include "platform/libc.h"
-#include "platform/win32.h"
+#include "os/libc.h"
+#include "os/win32.h"
 #endif
 
 #ifndef WISPI_MSVC
@@ -55,13 +55,13 @@
 #define strstr __builtin_strstr
 #endif
 
-#include "api/events.c"
-#include "api/formats.c"
 #include "format/checksum.c"
 #include "format/codec.c"
 #include "format/conversion.c"
 #include "format/settings.c"
 #include "format/text.c"
+#include "recorder/shared/events.c"
+#include "recorder/shared/formats.c"
 
 #ifdef WISP_BARE_METAL
 #include "library/bare.h"
@@ -84,5 +84,5 @@
 #endif
 
 #if defined(WISP_FUNCTION_HOOKS) && !defined(WISPI_NO_RECORDER)
-#include "probes/hooks.h"
+#include "library/hooks.h"
 #endif

@@ -1,9 +1,9 @@
 /* A sample's stack, and the lines of a source file. */
-#include "analyse/common.h"
-#include "analyse/source.h"
 #include "base/memory.h"
+#include "query/stacks.h"
+#include "report/common.h"
+#include "report/source.h"
 #include "serve/api.h"
-#include "trace/stacks.h"
 
 enum { MOST_LINES = 2000 };
 

@@ -1,9 +1,9 @@
 /* What some rows show in a range of time, at one level of zoom. */
-#include "analyse/common.h"
 #include "base/memory.h"
-#include "decode/render.h"
+#include "query/stacks.h"
+#include "reader/index/render.h"
+#include "report/common.h"
 #include "serve/api.h"
-#include "trace/stacks.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,7 @@
 /* How long the spans of one name take, and where the slowest is. */
-#include "analyse/histogram.h"
 #include "base/memory.h"
 #include "base/parallel.h"
+#include "model/spans/histogram.h"
 #include "serve/matching.h"
 
 #include <math.h>

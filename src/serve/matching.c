@@ -1,8 +1,8 @@
 #include "serve/matching.h"
 
 #include "base/memory.h"
-#include "decode/render.h"
 #include "format/settings.h"
+#include "reader/index/render.h"
 
 #include <stdlib.h>
 

@@ -1,8 +1,8 @@
 /* What a trace is made of: its processes, tracks and rows. */
-#include "analyse/common.h"
 #include "base/memory.h"
+#include "load/open.h"
+#include "report/common.h"
 #include "serve/api.h"
-#include "trace/open.h"
 
 static void put_files(output *out, const wispi_trace *trace)
 {

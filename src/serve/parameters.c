@@ -1,5 +1,5 @@
 #include "base/memory.h"
-#include "decode/render.h"
+#include "reader/index/render.h"
 #include "serve/api.h"
 
 #include <inttypes.h>

@@ -1,6 +1,6 @@
 /* The next or the last span, mark or note with some text or name. */
 #include "base/memory.h"
-#include "platform/os.h"
+#include "os/os.h"
 #include "serve/matching.h"
 
 /* After this long with nothing found, the page hears how far the search has come. */

@@ -3,8 +3,8 @@
 #include "base/memory.h"
 #include "base/progress.h"
 #include "base/system.h"
-#include "platform/os.h"
-#include "trace/open.h"
+#include "load/open.h"
+#include "os/os.h"
 
 #include <stdlib.h>
 

@@ -3,7 +3,7 @@
 #define SERVE_SESSION_H
 
 #include "base/message.h"
-#include "trace/schedule.h"
+#include "query/schedule.h"
 #include "zoom/zoom.h"
 
 #include <pthread.h>

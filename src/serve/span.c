@@ -1,8 +1,8 @@
 /* All that is known of one span. Its details are read again from the trace. */
-#include "analyse/common.h"
 #include "base/memory.h"
-#include "decode/render.h"
-#include "decode/timed.h"
+#include "reader/events/explicit_times.h"
+#include "reader/index/render.h"
+#include "report/common.h"
 #include "serve/api.h"
 
 /* A longer span is shown with the details of its beginning. */

@@ -1,8 +1,8 @@
 /* The tables whose rows each come from one event. */
-#include "decode/render.h"
+#include "query/cursor.h"
+#include "query/schedule.h"
+#include "reader/index/render.h"
 #include "sql/tables.h"
-#include "trace/ordered.h"
-#include "trace/schedule.h"
 
 typedef struct event_reader {
     event_cursor cursor;

@@ -1,8 +1,8 @@
 /* An arrow's ends are final only after the last event, so this table reads the whole trace first.
  */
-#include "decode/flows.h"
+#include "query/cursor.h"
+#include "reader/events/flows.h"
 #include "sql/tables.h"
-#include "trace/ordered.h"
 
 typedef struct flow_reader {
     const trace_filter *filter;

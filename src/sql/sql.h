@@ -2,8 +2,8 @@
 #ifndef SQL_SQL_H
 #define SQL_SQL_H
 
+#include "query/filter.h"
 #include "table/table.h"
-#include "trace/filter.h"
 
 /* Runs each statement, and shows the rows of those that give any. Fails on an error. */
 void run_sql(output *out, const trace_filter *filter, const char *statements);

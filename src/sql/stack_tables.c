@@ -1,8 +1,8 @@
 /* The tables of what carries a stack, and of the stacks themselves. */
-#include "analyse/heap_tallies.h"
 #include "base/memory.h"
+#include "model/heap/heap_tallies.h"
+#include "query/stacks.h"
 #include "sql/tables.h"
-#include "trace/stacks.h"
 
 #define FRAME_COLUMNS TEXT_COLUMN("function"), PLACE_COLUMNS, TEXT_COLUMN("module")
 

@@ -2,7 +2,7 @@
 #ifndef SQL_TABLES_H
 #define SQL_TABLES_H
 
-#include "trace/filter.h"
+#include "query/filter.h"
 
 enum { MOST_TABLE_COLUMNS = 20 };
 

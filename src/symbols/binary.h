@@ -2,9 +2,9 @@
 #ifndef SYMBOLS_BINARY_H
 #define SYMBOLS_BINARY_H
 
-#include "decode/containers.h"
 #include "format/layout.h"
 #include "format/unwinding.h"
+#include "util/containers.h"
 
 typedef struct binary binary;
 

@@ -2,7 +2,7 @@
 #ifndef SYMBOLS_DWARF_H
 #define SYMBOLS_DWARF_H
 
-#include "decode/containers.h"
+#include "util/containers.h"
 
 #include <elfutils/libdw.h>
 

@@ -2,7 +2,7 @@
 #ifndef SYMBOLS_RANGES_H
 #define SYMBOLS_RANGES_H
 
-#include "decode/containers.h"
+#include "util/containers.h"
 
 typedef struct address_range {
     uint64_t start, end;

@@ -2,7 +2,7 @@
 #ifndef TABLE_FORMATS_H
 #define TABLE_FORMATS_H
 
-#include "decode/render.h"
+#include "reader/index/render.h"
 #include "table/table.h"
 
 enum { MAX_CELL_TEXT = 2 * WISPI_MAX_RENDERED };

@@ -3,8 +3,8 @@
 #ifndef TABLE_TABLE_H
 #define TABLE_TABLE_H
 
-#include "decode/containers.h"
 #include "format/codec.h"
+#include "util/containers.h"
 
 typedef enum { AS_TEXT, AS_JSON, AS_CSV, AS_MARKDOWN } output_format;
 

@@ -2,8 +2,8 @@
 #include "base/memory.h"
 #include "base/parallel.h"
 #include "base/system.h"
-#include "trace/destination.h"
-#include "trace/open.h"
+#include "files/destination.h"
+#include "load/open.h"
 #include "zoom/nodes.h"
 
 #include <errno.h>

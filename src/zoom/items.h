@@ -2,7 +2,7 @@
 #ifndef ZOOM_ITEMS_H
 #define ZOOM_ITEMS_H
 
-#include "decode/walk.h"
+#include "reader/events/walk.h"
 
 /* After each: what its row's owner and detail are, and what its items' sites and values are. */
 typedef enum {

@@ -1,8 +1,8 @@
 /* Items that cannot be read again from one chunk, and so are all stored. */
 #include "base/memory.h"
-#include "decode/flows.h"
-#include "trace/blocks.h"
-#include "trace/schedule.h"
+#include "model/heap/blocks.h"
+#include "query/schedule.h"
+#include "reader/events/flows.h"
 #include "zoom/nodes.h"
 
 #include <stdlib.h>

@@ -2,8 +2,8 @@
  * and end in it. The few that cross to another chunk are stored whole. */
 #include "base/memory.h"
 #include "base/parallel.h"
-#include "trace/parts.h"
-#include "trace/ticks.h"
+#include "query/shards.h"
+#include "query/ticks.h"
 #include "zoom/nodes.h"
 
 #include <stdlib.h>

@@ -3,7 +3,7 @@
 #include "base/memory.h"
 #include "base/message.h"
 #include "base/system.h"
-#include "decode/walk.h"
+#include "reader/events/walk.h"
 #include "import/import.h"
 
 #include <setjmp.h>

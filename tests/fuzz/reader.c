@@ -1,11 +1,11 @@
 /* A libFuzzer target: each input is a trace file, which the tool's own commands read.
- * It stands in for base/message.c and trace/naming.c. heavy/test_fuzz.py runs it. */
+ * It stands in for base/message.c and load/naming.c. heavy/test_fuzz.py runs it. */
 #include "base/message.h"
 #include "cli/command.h"
-#include "decode/pack.h"
-#include "platform/os.h"
-#include "trace/naming.h"
-#include "trace/open.h"
+#include "reader/index/pack.h"
+#include "os/os.h"
+#include "load/naming.h"
+#include "load/open.h"
 
 #include <getopt.h>
 #include <locale.h>

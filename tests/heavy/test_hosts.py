@@ -18,9 +18,7 @@ def test_a_musl_program_that_a_launcher_starts_is_spared(mode, launcher):
 
 def test_the_probes_work_with_musl():
     """The tool needs libraries that Debian has only for glibc, so this stands in for its own."""
-    names = "preload catches executable exports filter following handles jumps launches sandbox"
-    names += " sanitizers signals unloading heap locks threads timers"
-    sources = [ROOT / "src/probes" / f"{name}.c" for name in names.split()]
+    sources = [*ROOT.glob("src/preload/*.c"), *ROOT.glob("src/preload/probes/*.c")]
     flags = "-O2 -Wall -Wextra -Werror -shared -fPIC -fvisibility=hidden -D_GNU_SOURCE".split()
     run("musl-gcc", *flags, "-I", WISP.parent, "-I", ROOT / "src", *sources, "-o", "probes.so")
     launcher = build("launcher.c", "-static"), "LD_PRELOAD=./probes.so", "execv"

@@ -1,0 +1,23 @@
+/* Runs a program, and waits for it and for the processes that it leaves behind.
+ * children_posix.c and children_windows.c answer. */
+#ifndef LAUNCH_CHILDREN_H
+#define LAUNCH_CHILDREN_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct program_end {
+    uint32_t status; /* As a shell gives it. */
+    int signal;
+    char cause[96]; /* Empty, unless it was killed or crashed: words that follow its name. */
+} program_end;
+
+/* Returns its process id. From here on, Ctrl-C and signals that are sent to us go to it. */
+uint64_t start_program(const char *path, char **command, bool adopts_orphans);
+program_end wait_for_program(const char *path);
+
+/* Is something that the program started still running? `trace` is the handle of the recording. */
+bool has_orphans(int trace);
+bool was_told_to_stop(void);
+
+#endif

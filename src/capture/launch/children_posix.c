@@ -1,0 +1,143 @@
+#include "capture/launch/children.h"
+
+#ifndef _WIN32
+
+#include "base/message.h"
+#include "capture/launch/job.h"
+#include "capture/launch/program.h"
+#include "capture/launch/relay.h"
+#include "capture/launch/witness.h"
+#include "os/os.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#ifdef __linux__
+
+#include <sys/prctl.h>
+
+static void adopt_orphans(bool adopts)
+{
+    prctl(PR_SET_CHILD_SUBREAPER, (long)adopts);
+}
+
+/* Orphans come to the main thread. What our other threads start is not the program's. */
+enum { OURS = __WNOTHREAD };
+
+bool has_orphans(int trace)
+{
+    pid_t ended;
+    (void)trace;
+    while ((ended = waitpid(-1, NULL, WNOHANG | OURS)) > 0)
+        continue;
+    return !ended;
+}
+
+#else
+
+static bool waits_for_orphans;
+
+static void adopt_orphans(bool adopts)
+{
+    waits_for_orphans = adopts;
+}
+
+enum { OURS = 0 };
+
+/* They cannot be adopted, but those that record leave their mark on the file. */
+bool has_orphans(int trace)
+{
+    return waits_for_orphans && wispi_os_is_in_use(trace);
+}
+
+#endif
+
+enum { EXIT_SIGNALLED = 128 };
+
+static pid_t child;
+static sigset_t inherited_mask;
+
+/* It waits at the gate, since it might signal its group before the witness is there. */
+static void become_program(const char *path, char **command, const int gate[2])
+{
+    char go;
+    close(gate[1]);
+    if (read(gate[0], &go, 1) != 1)
+        _exit(EXIT_CANNOT_RUN);
+    close(gate[0]);
+    sigprocmask(SIG_SETMASK, &inherited_mask, NULL);
+    execvp(path, command);
+    say("cannot run %s: %s", path, strerror(errno));
+    _exit(EXIT_CANNOT_RUN);
+}
+
+uint64_t start_program(const char *path, char **command, bool adopts_orphans)
+{
+    sigset_t all;
+    int gate[2];
+    adopt_orphans(adopts_orphans);
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &inherited_mask);
+    void (*on_child)(int) = signal(SIGCHLD, SIG_DFL);
+    if (pipe(gate) || (child = fork()) < 0)
+        fail("cannot start %s: %s", path, strerror(errno));
+    if (!child) {
+        signal(SIGCHLD, on_child);
+        become_program(path, command, gate);
+    }
+    begin_job(child);
+    start_relay(child);
+    int error = start_witness(child, command);
+    if (error || write(gate[1], "", 1) != 1)
+        fail("cannot start %s: %s", path, strerror(error ? error : errno));
+    close(gate[0]);
+    close(gate[1]);
+    return (uint64_t)child;
+}
+
+/* Its stops wait while we hold signals, since one of those may continue it. */
+static int relay_until_end(const char *path)
+{
+    for (;;) {
+        int status;
+        pid_t changed =
+            waitpid(-1, &status, WNOHANG | OURS | (has_signals_to_relay() ? 0 : WUNTRACED));
+        if (changed < 0)
+            fail("cannot wait for %s: %s", path, strerror(errno));
+        if (changed == child && !WIFSTOPPED(status))
+            return status;
+        if (changed == child)
+            stop_with_program(WSTOPSIG(status));
+        if (!changed) {
+            relay_signals();
+            follow_program();
+        }
+    }
+}
+
+program_end wait_for_program(const char *path)
+{
+    int status = relay_until_end(path);
+    stop_witness();
+    end_job();
+    stop_relay();
+    pthread_sigmask(SIG_SETMASK, &inherited_mask, NULL);
+    if (!WIFSIGNALED(status))
+        return (program_end){.status = (uint32_t)WEXITSTATUS(status)};
+    program_end end = {.status = EXIT_SIGNALLED + (uint32_t)WTERMSIG(status),
+                       .signal = WTERMSIG(status)};
+    snprintf(end.cause, sizeof end.cause, "was killed by signal %d (%s)", end.signal,
+             strsignal(end.signal));
+    return end;
+}
+
+bool was_told_to_stop(void)
+{
+    return had_signal_to_end();
+}
+
+#endif

@@ -1,0 +1,196 @@
+#include "capture/launch/launch.h"
+
+#include "base/memory.h"
+#include "base/message.h"
+#include "base/system.h"
+#include "capture/launch/live_file.h"
+#include "capture/launch/preload.h"
+#include "capture/launch/program.h"
+#include "capture/launch/replies.h"
+#include "capture/launch/wasm_traces.h"
+#include "load/gaps.h"
+#include "load/naming.h"
+#include "load/open.h"
+#include "recorder/storage/ring.h"
+#include "writer/metadata.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { NAP_MS = 5, PATIENCE_MS = 1000 };
+
+/* The processor does not say how fast its counter runs. */
+static uint64_t ticks_in(wispi_recording *recording, int64_t ns)
+{
+    wispi_pair start = wispi_read_pair(recording);
+    nap(2);
+    wispi_pair end = wispi_read_pair(recording);
+    double ticks = (double)ns * (double)(end.tick - start.tick) / (double)(end.ns - start.ns);
+    return (uint64_t)WISPI_MIN(ticks + 1, 1e18);
+}
+
+static void limit_calls(wispi_recording *recording, const launch_request *request)
+{
+    wispi_shared_page *page = recording->file.page;
+    page->calls = (wispi_call_limits){
+        .least_ticks = request->least_ns ? ticks_in(recording, request->least_ns) : 0,
+        .most_depth = request->most_depth,
+        .has_patterns = request->patterns->count != 0};
+    page->question.is_served = 1;
+}
+
+static void note_heap_faults(const wispi_trace *trace, launch_result *result)
+{
+    EACH (wispi_fact, fact, trace->facts) {
+        if (!tells_of_no_heap(trace, fact))
+            continue;
+        wispi_string program =
+            wispi_trace_string(trace, wispi_process_at(trace, fact->process)->program);
+        wispi_string why = wispi_trace_string(trace, fact->text);
+        char *fault = format_text("the heap of %.*s was not recorded: %.*s", (int)program.size,
+                                  program.bytes, (int)why.size, why.bytes);
+        wispi_intern(&result->heap_faults, wispi_c_string(fault));
+        free(fault);
+    }
+}
+
+static void name_and_count(epilogue *writer, launch_result *result)
+{
+    const wispi_file *file = &writer->recording->file;
+    wispi_trace trace;
+    open_unnamed_trace(&trace, file->path, file->handle, NULL);
+    wispi_array named = name_functions(&trace, NULL);
+    store_symbols(writer, &trace, &named);
+    if (writer->error && named.count)
+        say("warning: the functions' names could not be stored, so keep the program as it is: %s",
+            wispi_os_error_text(writer->error));
+    result->lacks_lines = named.count;
+    EACH (uint32_t, site, named)
+        result->lacks_lines = result->lacks_lines && !wispi_site_at(&trace, *site)->file;
+    EACH (wispi_track_info, track, trace.tracks)
+        result->events += track->events;
+    EACH (wispi_chunk, chunk, trace.chunks)
+        result->events += chunk->is_observed ? chunk->events : 0;
+    note_heap_faults(&trace, result);
+    warn_of_gaps(&trace);
+    result->lost = wispi_is_ring(writer->recording) ? 0 : wispi_count_losses(&trace).events;
+    wispi_array_free(&named);
+    close_trace(&trace);
+}
+
+/* After a Ctrl-C they get a moment, since they have had it too. */
+static void wait_for_orphans(int trace, bool quietly)
+{
+    for (int64_t waited = 0; has_orphans(trace); waited += NAP_MS) {
+        if (was_told_to_stop() && waited >= PATIENCE_MS)
+            return;
+        if (waited == PATIENCE_MS && !quietly)
+            say("the program has ended; recording what it left running, until that ends or Ctrl-C");
+        nap(waited < PATIENCE_MS ? NAP_MS : 10 * NAP_MS);
+    }
+}
+
+/* Returns NULL unless the kernel is to take samples. */
+static sampler *set_up_probes(const launch_request *request, const char *program, epilogue *writer,
+                              launch_result *result)
+{
+    wispi_probes *probes = &writer->recording->page->probes;
+    sampler *sampling = request->sample_ns
+                            ? start_sampling(writer, request->sample_ns, request->watch->is_running,
+                                             &result->sampling)
+                            : NULL;
+    probes->wanted = request->probes;
+    probes->sample_ns = result->sampling.uses_timers ? request->sample_ns : 0;
+    if (request->sample_ns && !wispi_is_ring(writer->recording))
+        store_fact(writer, WISPI_SAMPLING_FACT, result->sampling.text);
+    if (sampling)
+        wispi_note_gap(writer->recording->page, WISPI_GAP_UNSAMPLED);
+    const char *obstacle = preload_obstacle(program);
+    snprintf(result->obstacle, sizeof result->obstacle, "%s", obstacle ? obstacle : "");
+    return sampling;
+}
+
+static void note_sampled_to_end(wispi_shared_page *page)
+{
+    uint32_t gaps = WISPI_LOAD(&page->header.gaps);
+    while (!WISPI_CAS(&page->header.gaps, &gaps, gaps & ~(uint32_t)WISPI_GAP_UNSAMPLED))
+        continue;
+}
+
+/* The probes tell of the programs that they start, and we of the first. */
+static void note_first_escape(epilogue *writer, const char *program, const launch_result *result)
+{
+    wispi_shared_page *page = writer->recording->page;
+    if (!result->obstacle[0] ||
+        !(page->probes.wanted || page->probes.sample_ns || result->was_unsampled))
+        return;
+    char *key = format_text(WISPI_ESCAPE_FACT "%s", program);
+    wispi_note_gap(page, WISPI_GAP_ESCAPED);
+    store_fact(writer, key, result->obstacle);
+    free(key);
+}
+
+static void finish_trace(const launch_request *request, const char *program, epilogue *writer,
+                         launch_result *result)
+{
+    wispi_recording *recording = writer->recording;
+    wispi_shared_page *page = recording->page;
+    recording->file.ignores_limit = true; /* Events would be of little use without names. */
+    writer->error = wispi_is_ring(recording) ? writer->error : 0;
+    name_and_count(writer, result);
+    note_first_escape(writer, program, result);
+    if (!WISPI_LOAD(&page->threads) && !request->probes && !request->sample_ns &&
+        !WISPI_LOAD(&page->header.gaps))
+        result->silence = explain_silence(program, request->preloads);
+    WISPI_STORE(&page->was_silent, result->silence != NULL);
+    result->bytes = WISPI_LOAD(&page->header.written);
+}
+
+void launch(const launch_request *request, launch_result *result)
+{
+    /* First, so that a slip of the finger does not displace the last trace. */
+    char *program = find_program(request->command[0]);
+    if (request->sample_ns && !request->preloads)
+        require_perf_events(request->sample_ns, request->options.ring);
+    wispi_recording *recording = allocate(1, sizeof *recording);
+    epilogue writer = {.recording = recording};
+    answerer server;
+    create_live_file(recording, &request->options, request->forces);
+    wispi_shared_page *page = recording->file.page;
+    limit_calls(recording, request);
+    /* These two come first, so that what they run is not sampled. */
+    start_answering(&server, &page->question, request->patterns);
+    start_watching(request->watch, recording->file.path, recording->file.handle);
+    sampler *sampling = set_up_probes(request, program, &writer, result);
+    if (request->preloads)
+        preload_hooks(program, !request->waits_for_all,
+                      page->probes.wanted || page->probes.sample_ns);
+
+    uint64_t pid = start_program(program, request->command, request->waits_for_all);
+    result->end = wait_for_program(program);
+    store_result(&writer, pid, result->end.status, result->end.signal);
+    wait_for_orphans(recording->file.handle, request->is_quiet);
+    if (sampling && !has_orphans(recording->file.handle) &&
+        !wispi_os_is_in_use(recording->file.handle))
+        note_sampled_to_end(page);
+    result->was_unsampled =
+        sampling && !stop_sampling(sampling) && result->end.status != EXIT_CANNOT_RUN;
+    if (request->sample_ns && wispi_is_ring(recording)) /* Any earlier, it could be overwritten. */
+        store_fact(&writer, WISPI_SAMPLING_FACT, result->sampling.text);
+    if (request->probes & WISPI_PROBE_HEAP && request->options.paused &&
+        !WISPI_LOAD(&page->probes.resumed_ns))
+        store_fact(&writer, WISPI_NO_HEAP_FACT, "recording was paused, and never resumed");
+    stop_answering(&server);
+    stop_watching(request->watch);
+
+    if (is_still_a_trace(recording))
+        finish_trace(request, program, &writer, result);
+    else
+        result->silence = "went on without its trace, which something truncated";
+    close_live_file(recording);
+    memcpy(result->path, recording->file.path, sizeof result->path);
+    memcpy(result->json_path, recording->json_path, sizeof result->json_path);
+    take_in_guests(request, recording->file.id, result);
+    free(recording);
+    free(program);
+}

@@ -1,0 +1,40 @@
+/* Runs a program, and all that it starts, into one trace file. */
+#ifndef LAUNCH_LAUNCH_H
+#define LAUNCH_LAUNCH_H
+
+#include "capture/launch/children.h"
+#include "capture/perf/sampler.h"
+#include "capture/trigger/triggers.h"
+#include "os/os.h"
+#include "util/containers.h"
+
+typedef struct launch_request {
+    char **command;
+    wisp_options options;  /* Its path, categories, paused and limit. */
+    wispi_array *patterns; /* call_pattern */
+    watcher *watch;
+    uint32_t most_depth;
+    int64_t least_ns;
+    uint32_t probes;    /* WISPI_PROBE_HEAP and WISPI_PROBE_LOCKS */
+    uint32_t sample_ns; /* The CPU time between samples, or zero for none. */
+    bool preloads, waits_for_all, is_quiet, forces;
+} launch_request;
+
+typedef struct launch_result {
+    program_end end;
+    uint64_t bytes, events, lost;
+    const char
+        *silence;     /* If no thread reached Wisp: why, in words that follow the program's name. */
+    bool lacks_lines; /* There are named functions, and none has a file. */
+    sampling_method sampling;
+    bool was_unsampled; /* The kernel told of none of its code. */
+    char obstacle[64];  /* Empty, or what keeps the probes out, in words that follow its name. */
+    wispi_strings heap_faults; /* Sentences on heaps that were not recorded. To be freed. */
+    char path[WISPI_MAX_PATH];
+    char json_path[WISPI_MAX_PATH]; /* Empty unless the path asked for JSON. */
+} launch_result;
+
+/* If the program cannot be run, says why and exits as a shell would, leaving the last trace. */
+void launch(const launch_request *request, launch_result *result);
+
+#endif

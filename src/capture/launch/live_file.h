@@ -1,0 +1,16 @@
+/* The file that `wisp record` records to, which others may move, delete or truncate meanwhile. */
+#ifndef LAUNCH_LIVE_FILE_H
+#define LAUNCH_LIVE_FILE_H
+
+#include "recorder/storage/recording.h"
+
+/* Also tells the programs that we start how to find it. */
+void create_live_file(wispi_recording *recording, const wisp_options *options, bool forces);
+
+/* False if it was truncated so far that it is no trace any more. */
+bool is_still_a_trace(wispi_recording *recording);
+
+/* Closes it. If it has left its path it is put back, or beside what is there now. */
+void close_live_file(wispi_recording *recording);
+
+#endif

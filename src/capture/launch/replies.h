@@ -1,0 +1,22 @@
+/* Answers the traced processes' questions about their functions, on a thread of its own. */
+#ifndef LAUNCH_REPLIES_H
+#define LAUNCH_REPLIES_H
+
+#include "format/layout.h"
+#include "util/containers.h"
+
+#include <pthread.h>
+
+typedef struct answerer {
+    wispi_question *question;
+    wispi_array *patterns;
+    wispi_strings modules; /* A build id and a path each. */
+    wispi_array binaries;  /* binary *, or NULL */
+    pthread_t thread;
+} answerer;
+
+/* Questions wait from when the page says that it is served until this is called. */
+void start_answering(answerer *server, wispi_question *question, wispi_array *patterns);
+void stop_answering(answerer *server);
+
+#endif

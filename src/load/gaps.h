@@ -1,0 +1,19 @@
+/* What a trace is known to lack, beside the events that it counts as lost. */
+#ifndef LOAD_GAPS_H
+#define LOAD_GAPS_H
+
+#include "reader/index/trace.h"
+
+/* What an answer rests on. */
+enum { OWN_EVENTS = 1, MALLOC_EVENTS = 2, CPU_SAMPLES = 4, ALL_EVIDENCE = 7 };
+
+/* Says on stderr what the trace lacks. */
+void warn_of_gaps(const wispi_trace *trace);
+
+/* Once the events have been read: why no gate may rest on this evidence, to be freed, or NULL. */
+char *why_incomplete(const wispi_trace *trace, unsigned evidence);
+
+/* Is it the fact by which a process says that it has blocks which the probes cannot see? */
+bool tells_of_no_heap(const wispi_trace *trace, const wispi_fact *fact);
+
+#endif

@@ -1,0 +1,250 @@
+#include "load/open.h"
+
+#include "base/folder.h"
+#include "base/memory.h"
+#include "base/message.h"
+#include "base/progress.h"
+#include "base/stage.h"
+#include "base/system.h"
+#include "base/units.h"
+#include "format/settings.h"
+#include "import/import.h"
+#include "load/columns.h"
+#include "load/naming.h"
+#include "os/os.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum { SPARE_HANDLES = 16 };
+
+typedef struct trace_opener {
+    wispi_trace *trace;
+    const wispi_live *live;
+    scratch_file copies;
+    uint64_t skipped[SKIPPED_KINDS];
+} trace_opener;
+
+static size_t read_file(void *context, uint64_t offset, void *bytes, size_t size)
+{
+    const trace_file *file = context;
+    if (file->json_size)
+        size = (size_t)WISPI_MIN(size, file->copy_size - WISPI_MIN(offset, file->copy_size));
+    int64_t got = read_at(file->handle, file->copy_offset + offset, bytes, size);
+    if (got < 0)
+        fail("%s: cannot read byte %" PRIu64 ": %s", file->path, offset, strerror(errno));
+    progress_add((uint64_t)got);
+    return (size_t)got;
+}
+
+static void free_file(trace_file *file)
+{
+    if (file->owns_handle)
+        close_handle(file->handle);
+    free((char *)file->path);
+    free(file);
+}
+
+static bool add_json(trace_opener *opener, trace_file *file, uint64_t size, bool is_in_folder)
+{
+    import_request request = {.path = file->path,
+                              .handle = file->handle,
+                              .may_be_other = is_in_folder,
+                              .skipped = opener->skipped};
+    uint64_t offset = opener->copies.size;
+    uint32_t version;
+    progress_begin("Importing", size);
+    bool is_trace = import_trace(&request, &opener->copies);
+    progress_end();
+    if (!is_trace)
+        return false;
+    close_handle(file->handle);
+    *file = (trace_file){.path = file->path,
+                         .handle = opener->copies.handle,
+                         .json_size = size,
+                         .copy_offset = offset,
+                         .copy_size = opener->copies.size - offset,
+                         .owns_handle = !offset};
+    wispi_add_source(opener->trace, read_file, file, file->copy_size, NULL, &version);
+    return true;
+}
+
+static void refuse_file(const char *path, wispi_opening why, uint32_t version)
+{
+    switch (why) {
+    case WISPI_EMPTY_FILE:
+        fail("%s: the file is empty", path);
+    case WISPI_FOREIGN_FILE:
+        fail("%s: this is not a Wisp trace, nor Chrome JSON", path);
+    case WISPI_MANGLED_FILE:
+        fail("%s: this trace was copied as text, which changed its bytes; copy it as binary", path);
+    case WISPI_CUT_HEADER:
+        fail("%s: the file was cut short inside its header", path);
+    case WISPI_NEWER_FILE:
+        fail("%s: this trace has format version %" PRIu32 ", and this wisp reads up to %d; "
+             "get a newer wisp",
+             path, version, WISPI_FORMAT_VERSION);
+    case WISPI_OPENED:
+        break;
+    }
+}
+
+/* In a folder, what is no trace is passed over. */
+static void add_file(trace_opener *opener, const char *path, int handle, bool is_in_folder)
+{
+    static const wispi_live whole = {.now_ns = wispi_os_monotonic_ns};
+    const wispi_live *live = opener->live;
+    trace_file *file = allocate(1, sizeof *file);
+    uint64_t size = 0;
+    uint32_t version = 0;
+    file->path = copy_text(path);
+    file->handle = handle < 0 ? open_to_read(path) : copy_handle(handle);
+    file->owns_handle = true;
+    if (file->handle < 0 && errno == ENOENT)
+        fail("%s: no such file; `wisp record PROGRAM` makes a trace", path);
+    file_kind kind = file->handle < 0 ? KIND_MISSING : kind_of(file->handle, &size);
+    if (kind == KIND_MISSING)
+        fail("%s: %s", path, strerror(errno));
+    if (kind != KIND_FILE)
+        fail("%s: %s", path,
+             kind == KIND_FOLDER ? "this is a folder, and this command takes one trace"
+                                 : "this is a pipe or a device; save the trace as a file first");
+    opener->trace->unpack = unpack_events;
+    if (!live && wispi_os_is_in_use(file->handle))
+        live = &whole;
+    else if (!live) /* It may have been finished just now. */
+        kind_of(file->handle, &size);
+    wispi_opening result = wispi_add_source(opener->trace, read_file, file, size, live, &version);
+    bool may_be_json = result == WISPI_FOREIGN_FILE && !opener->live && size;
+    if (result == WISPI_OPENED || (may_be_json && add_json(opener, file, size, is_in_folder)))
+        return;
+    if (result == WISPI_FOREIGN_FILE && opener->live)
+        fail("%s: this is not a Wisp trace", path);
+    if (!is_in_folder || result == WISPI_NEWER_FILE || result == WISPI_CUT_HEADER)
+        refuse_file(path, result, version);
+    free_file(file);
+}
+
+static bool is_folder(const char *path)
+{
+    int handle = open_to_read(path);
+    uint64_t size;
+    bool is_one = handle >= 0 && kind_of(handle, &size) == KIND_FOLDER;
+    if (handle >= 0)
+        close_handle(handle);
+    return is_one;
+}
+
+static void add_folder(trace_opener *opener, const char *folder, size_t other_files)
+{
+    size_t before = opener->trace->sources.count;
+    wispi_array paths = files_under(folder);
+    allow_open_files(before + paths.count + other_files);
+    EACH (char *, path, paths) {
+        if (!wispi_matches(wispi_c_string("*.old"), wispi_c_string(*path), false))
+            add_file(opener, *path, -1, true);
+        free(*path);
+    }
+    wispi_array_free(&paths);
+    if (opener->trace->sources.count == before)
+        fail("%s: this is a folder with no Wisp trace or Chrome JSON under it", folder);
+}
+
+static void warn_of_copies(const wispi_trace *trace)
+{
+    const wispi_source *sources = trace->sources.items;
+    wispi_map first_by_id = {0};
+    for (uint32_t i = 0; i < trace->sources.count; i++) {
+        uint32_t *first = wispi_map_at(&first_by_id, sources[i].header.id);
+        if (*first && sources[i].header.id) {
+            say("warning: %s and %s are of one recording, so what both hold counts twice",
+                file_of(sources + *first - 1)->path, file_of(sources + i)->path);
+            break;
+        }
+        *first = i + 1;
+    }
+    wispi_map_free(&first_by_id);
+}
+
+static void finish_opening(const trace_opener *opener)
+{
+    char bytes[1024];
+    wispi_builder list = wispi_build(bytes, sizeof bytes);
+    for (skipped_kind kind = 0; kind < SKIPPED_KINDS; kind++)
+        if (opener->skipped[kind])
+            add_formatted(&list, "%s%s (%" PRIu64 ")", list.size ? ", " : "", skipped_name(kind),
+                          opener->skipped[kind]);
+    if (list.size)
+        say("skipped in the JSON: %s", bytes);
+    wispi_finish_trace(opener->trace);
+}
+
+void open_trace(wispi_trace *trace, const char *const *paths, size_t count, const char *elf)
+{
+    trace_opener opener = {.trace = trace};
+    allow_open_files(count + SPARE_HANDLES);
+    *trace = (wispi_trace){0};
+    begin_stage("open");
+    for (size_t i = 0; i < count; i++)
+        if (kind_at(paths[i]) != KIND_FILE && is_folder(paths[i]))
+            add_folder(&opener, paths[i], count + SPARE_HANDLES);
+        else
+            add_file(&opener, paths[i], -1, false);
+    warn_of_copies(trace);
+    finish_opening(&opener);
+    end_stage();
+    begin_stage("name functions");
+    wispi_array named = name_functions(trace, elf);
+    wispi_array_free(&named);
+    end_stage();
+}
+
+void open_unnamed_trace(wispi_trace *trace, const char *path, int handle, const wispi_live *live)
+{
+    trace_opener opener = {.trace = trace, .live = live};
+    *trace = (wispi_trace){0};
+    add_file(&opener, path, handle, false);
+    finish_opening(&opener);
+}
+
+static bool wants_nothing(void *context, const wispi_chunk_header *header)
+{
+    (void)context, (void)header;
+    return false;
+}
+
+wispi_file_header read_trace_header(const char *path)
+{
+    wispi_trace trace = {0};
+    wispi_live live = {.now_ns = wispi_os_monotonic_ns, .wants = wants_nothing};
+    add_file(&(trace_opener){.trace = &trace, .live = &live}, path, -1, false);
+    wispi_file_header header = WISPI_AT(wispi_source, trace.sources, 0)->header;
+    close_trace(&trace);
+    return header;
+}
+
+bool is_being_recorded(const char *path)
+{
+    int handle = open_to_read(path);
+    bool is_in_use = handle >= 0 && wispi_os_is_in_use(handle);
+    if (handle >= 0)
+        close_handle(handle);
+    return is_in_use;
+}
+
+void close_trace(wispi_trace *trace)
+{
+    EACH (wispi_source, source, trace->sources)
+        free_file(source->context);
+    wispi_free_trace(trace);
+}
+
+uint64_t visible_bytes(const wispi_trace *trace)
+{
+    uint64_t bytes = 0;
+    EACH (wispi_track_info, track, trace->tracks)
+        for (size_t i = 0; i < track->chunk_count && !track->hidden; i++)
+            bytes += wispi_stored_size(wispi_chunk_at(trace, track->first_chunk + i));
+    return bytes;
+}

@@ -1,0 +1,351 @@
+#include "model/heap/blocks.h"
+
+#include "base/memory.h"
+
+#include <stdlib.h>
+
+/* Times can put close events of different threads in the wrong order, so events wait in a ring,
+ * where they are sorted by tick. That also gives time to fetch their blocks from memory. */
+enum { RING = 4096, BATCH = 256, SLOT_LEAD = 48, RECORD_LEAD = 16, RECENT = 1 << 15 };
+
+/* Ticks can mislead too: a coarse clock gives equal ones, and a processor may read its clock before
+ * it has the address from another thread. Events this close may change places if that makes them
+ * fit. */
+enum { CLOSE_NS = 2000, CLOSE_EVENTS = 256 };
+
+typedef enum { ALLOCATES, FREES, UNDOES } block_action;
+
+typedef struct block_event {
+    uint64_t tick, address;
+    int64_t time;
+    uint32_t low_size, origin, heap, hash, track;
+    unsigned char action;
+    bool is_chosen;
+    bool stands_in; /* A free that took a later block, since another thread's took its own. */
+} block_event;
+
+/* All of an origin but its stack. It is interned, so it has no padding. */
+typedef struct block_context {
+    uint32_t track, site, span, high_size, is_chosen;
+} block_context;
+
+typedef struct block_track {
+    uint32_t process, source;
+    uint32_t site, heap; /* Of its last event. The heap is plus one. */
+    block_context context;
+    uint32_t context_number; /* Plus one. */
+    uint64_t last_search;
+    bool can_revive;
+    live_block freed;
+    int64_t freed_at;
+} block_track;
+
+void open_blocks(block_reader *reader, const trace_filter *filter, const char *activity)
+{
+    const wispi_trace *trace = filter->trace;
+    *reader = (block_reader){.ring = allocate(RING, sizeof(block_event)),
+                             .recent = allocate(RECENT, sizeof(wispi_map_entry)),
+                             .tracks = allocate(trace->tracks.count, sizeof(block_track))};
+    for (size_t i = 0; i < trace->tracks.count; i++) {
+        reader->tracks[i].process = wispi_track_at(trace, i)->process;
+        reader->tracks[i].source = wispi_process_at(trace, reader->tracks[i].process)->source;
+    }
+    open_block_table(&reader->live);
+    open_surroundings(&reader->events, filter, activity);
+}
+
+void close_blocks(block_reader *reader)
+{
+    close_surroundings(&reader->events);
+    close_block_table(&reader->live);
+    wispi_array_free(&reader->heaps);
+    wispi_array_free(&reader->origins);
+    wispi_map_free(&reader->heap_numbers);
+    wispi_map_free(&reader->origin_numbers);
+    wispi_strings_free(&reader->contexts);
+    free(reader->ring);
+    free(reader->recent);
+    free(reader->tracks);
+}
+
+/* ---- Into the ring ---- */
+
+static block_event *waiting(const block_reader *reader, size_t place)
+{
+    return reader->ring + place % RING;
+}
+
+static uint32_t find_heap(block_reader *reader, block_track *track, uint32_t site)
+{
+    if (track->heap && track->site == site)
+        return track->heap - 1;
+    block_heap heap = {track->process, wispi_site_at(reader->events.filter->trace, site)->name};
+    uint32_t *number = wispi_map_at(&reader->heap_numbers, wispi_key(heap.process, heap.pool));
+    if (!*number) {
+        *WISPI_PUSH(block_heap, reader->heaps) = heap;
+        *number = (uint32_t)reader->heaps.count;
+    }
+    track->site = site;
+    track->heap = *number;
+    return *number - 1;
+}
+
+static uint32_t find_origin(block_reader *reader, block_track *track, const surrounding *around,
+                            uint32_t high_size, uint32_t stack_id)
+{
+    block_context *context = &track->context;
+    if (!track->context_number || context->track != around->track || context->site != track->site ||
+        context->span != around->span || context->high_size != high_size ||
+        context->is_chosen != around->is_chosen) {
+        *context =
+            (block_context){around->track, track->site, around->span, high_size, around->is_chosen};
+        track->context_number =
+            wispi_intern(&reader->contexts, wispi_string_of((char *)context, sizeof *context)) + 1;
+    }
+    /* Ids are dense, so this seldom collides, and has no search to mispredict. */
+    wispi_map_entry *recent = reader->recent + (stack_id + track->context_number * 2053) % RECENT;
+    if (recent->key == wispi_key(track->context_number, stack_id))
+        return recent->value;
+    uint32_t stack = wispi_map_get(&reader->events.filter->trace->stack_numbers,
+                                   wispi_key(track->process, stack_id));
+    uint32_t *number =
+        wispi_map_at(&reader->origin_numbers, wispi_key(track->context_number, stack));
+    if (!*number) {
+        *WISPI_PUSH(block_origin, reader->origins) =
+            (block_origin){track->heap - 1, track->site, stack, high_size, *around};
+        *number = (uint32_t)reader->origins.count;
+    }
+    recent->key = wispi_key(track->context_number, stack_id);
+    return recent->value = *number - 1;
+}
+
+static bool belongs_before(const block_reader *reader, const wispi_event *event,
+                           const block_event *other)
+{
+    return (int64_t)(event->tick - other->tick) < 0 && event->track != other->track &&
+           reader->tracks[event->track].source == reader->tracks[other->track].source;
+}
+
+WISPI_INLINE uint64_t take_number(wispi_bytes *values)
+{
+    uint64_t number;
+    if (WISPI_UNLIKELY(values->at == values->end || *values->at != WISPI_UINT)) {
+        wispi_bytes copy = *values; /* So that the caller's can stay in registers. */
+        number = wispi_take_integer(&copy);
+        *values = copy;
+        return number;
+    }
+    values->at++;
+    return wispi_take_varint(values, &number) ? number : 0;
+}
+
+static void admit(block_reader *reader, const wispi_event *event, const surrounding *around)
+{
+    block_track *track = reader->tracks + event->track;
+    wispi_bytes values = event->values;
+    size_t place = reader->tail++;
+    for (; place > reader->head && belongs_before(reader, event, waiting(reader, place - 1));
+         place--)
+        *waiting(reader, place) = *waiting(reader, place - 1);
+    block_event *entry = waiting(reader, place);
+    entry->tick = event->tick;
+    entry->time = event->time;
+    entry->track = event->track;
+    entry->is_chosen = around->is_chosen;
+    entry->stands_in = false;
+    entry->address = take_number(&values);
+    entry->heap = find_heap(reader, track, event->site);
+    entry->hash = hash_block(&reader->live, entry->heap, entry->address);
+    if (event->kind == WISPI_FREE) {
+        entry->action = FREES;
+    } else if (values.at == values.end || *values.at == WISPI_NOTHING) {
+        entry->action = UNDOES;
+    } else {
+        uint64_t size = take_number(&values);
+        entry->action = ALLOCATES;
+        entry->low_size = (uint32_t)size;
+        entry->origin = find_origin(reader, track, around, (uint32_t)(size >> 32),
+                                    (uint32_t)take_number(&values));
+    }
+}
+
+/* It leaves the last few events that came out, to look back at. */
+static void fill_ring(block_reader *reader)
+{
+    while (reader->tail - reader->head < RING - CLOSE_EVENTS && !reader->is_drained) {
+        surrounding around;
+        const wispi_event *event = next_surrounded(&reader->events, &around);
+        if (!event)
+            reader->is_drained = true;
+        else if (event->kind == WISPI_ALLOC || event->kind == WISPI_FREE)
+            admit(reader, event, &around);
+    }
+}
+
+/* ---- Out of it ---- */
+
+/* Past the tail, the ring has stale events, which do no harm. GCC drops a call to a function that
+ * only prefetches. */
+WISPI_INLINE void fetch_ahead(const block_reader *reader)
+{
+    const block_table *live = &reader->live;
+    uint32_t hash = waiting(reader, reader->head + RECORD_LEAD)->hash;
+    const block_slot *slot = first_slot(live, hash);
+    const block_slot *later = first_slot(live, waiting(reader, reader->head + SLOT_LEAD)->hash);
+    __builtin_prefetch(later);
+    __builtin_prefetch(live->slots + ((size_t)(later + 8 - live->slots) & live->mask));
+    if (slot->hash == hash && slot->record)
+        __builtin_prefetch(block_in(live, slot));
+}
+
+/* The slot that has the event's block, or else an empty one. */
+static block_slot *find_slot(const block_reader *reader, const block_event *event)
+{
+    block_slot *slot = first_slot(&reader->live, event->hash);
+    for (; slot->record; slot = next_slot(&reader->live, slot)) {
+        const live_block *block = block_in(&reader->live, slot);
+        if (slot->hash == event->hash && block->address == event->address &&
+            origin_at(reader, block->origin)->heap == event->heap)
+            break;
+    }
+    return slot;
+}
+
+static bool are_close(const block_event *a, const block_event *b)
+{
+    return a->tick == b->tick || llabs(a->time - b->time) <= CLOSE_NS;
+}
+
+static bool are_of_one_block(const block_event *a, const block_event *b)
+{
+    return a->address == b->address && a->heap == b->heap;
+}
+
+/* Did another thread just free this address? That free may be meant for a later block there. */
+static bool was_overtaken(const block_reader *reader, const block_event *first)
+{
+    for (size_t back = 1; back <= WISPI_MIN(reader->head, CLOSE_EVENTS); back++) {
+        const block_event *other = waiting(reader, reader->head - back);
+        if (!are_close(first, other))
+            break;
+        if (are_of_one_block(first, other) && other->action == FREES &&
+            (other->track != first->track || other->stands_in))
+            return true;
+    }
+    return false;
+}
+
+/* The first event does not fit: it frees what is not live, or allocates what is. If a close one
+ * would mend that, and is its thread's next for the address, it goes first. */
+static bool mend_order(block_reader *reader)
+{
+    block_event *first = waiting(reader, reader->head);
+    size_t end = WISPI_MIN(reader->tail, reader->head + CLOSE_EVENTS);
+    reader->searches++;
+    if (first->action != FREES || !was_overtaken(reader, first))
+        reader->tracks[first->track].last_search = reader->searches;
+    for (size_t at = reader->head + 1; at < end && are_close(first, waiting(reader, at)); at++) {
+        block_event other = *waiting(reader, at);
+        block_track *track = reader->tracks + other.track;
+        if (!are_of_one_block(first, &other) || track->last_search == reader->searches)
+            continue;
+        track->last_search = reader->searches;
+        if (other.action != (first->action == FREES ? ALLOCATES : FREES))
+            continue;
+        first->stands_in = other.track == first->track;
+        for (; at > reader->head; at--)
+            *waiting(reader, at) = *waiting(reader, at - 1);
+        *waiting(reader, at) = other;
+        return true;
+    }
+    return false;
+}
+
+static const block_change *tell(block_reader *reader, block_fate fate, const live_block *block)
+{
+    block_change *change = &reader->change;
+    const block_origin *origin = origin_at(reader, block->origin);
+    change->fate = fate;
+    change->heap = origin->heap;
+    change->origin = block->origin;
+    change->address = block->address;
+    change->size = wispi_key(origin->high_size, block->low_size);
+    change->born = block->born;
+    return change;
+}
+
+/* Follows the first event. Returns NULL if that makes no change. */
+static const block_change *step(block_reader *reader)
+{
+    const block_event *event = waiting(reader, reader->head);
+    block_slot *slot = find_slot(reader, event);
+    if (event->action == (slot->record ? ALLOCATES : FREES) && mend_order(reader))
+        return NULL;
+    block_track *track = reader->tracks + event->track;
+    block_change *change = &reader->change;
+    change->time = change->ended = WISPI_MAX(change->time, event->time);
+    change->track = event->track;
+    change->is_chosen = event->is_chosen;
+    if (event->action == ALLOCATES && slot->record) { /* The event stays, for the next call. */
+        tell(reader, BLOCK_DISPLACED, block_in(&reader->live, slot));
+        remove_block(&reader->live, slot);
+        return change;
+    }
+    reader->head++;
+    if (event->action == ALLOCATES) {
+        live_block block = {event->address, change->time, event->low_size, event->origin};
+        insert_block(&reader->live, slot, event->hash, block);
+        return tell(reader, BLOCK_ALLOCATED, &block);
+    }
+    if (event->action == UNDOES) {
+        if (!track->can_revive || slot->record || track->freed.address != event->address ||
+            origin_at(reader, track->freed.origin)->heap != event->heap)
+            return NULL;
+        track->can_revive = false;
+        change->ended = track->freed_at;
+        insert_block(&reader->live, slot, event->hash, track->freed);
+        return tell(reader, BLOCK_REVIVED, &track->freed);
+    }
+    track->can_revive = slot->record;
+    if (!slot->record) {
+        change->fate = BLOCK_UNKNOWN;
+        change->heap = event->heap;
+        change->address = event->address;
+        return change;
+    }
+    track->freed = *block_in(&reader->live, slot);
+    track->freed_at = change->time;
+    tell(reader, BLOCK_FREED, block_in(&reader->live, slot));
+    remove_block(&reader->live, slot);
+    return change;
+}
+
+static const block_change *next_left(block_reader *reader)
+{
+    block_change *change = &reader->change;
+    while (reader->next_left < reader->live.records.count) {
+        const live_block *block = WISPI_AT(live_block, reader->live.records, reader->next_left++);
+        if (block->origin == WISPI_NONE)
+            continue;
+        change->time = WISPI_MAX(change->time, reader->events.filter->trace->end);
+        change->ended = change->time;
+        change->track = origin_at(reader, block->origin)->around.track;
+        change->is_chosen = origin_at(reader, block->origin)->around.is_chosen;
+        return tell(reader, BLOCK_LEFT, block);
+    }
+    return NULL;
+}
+
+const block_change *next_block_change(block_reader *reader)
+{
+    const block_change *change = NULL;
+    while (!change) {
+        if (reader->tail - reader->head <= RING - CLOSE_EVENTS - BATCH && !reader->is_drained)
+            fill_ring(reader);
+        if (reader->head == reader->tail)
+            return next_left(reader);
+        fetch_ahead(reader);
+        change = step(reader);
+    }
+    return change;
+}

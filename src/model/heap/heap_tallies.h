@@ -1,0 +1,51 @@
+/* One pass over the blocks, which sums them by origin. */
+#ifndef HEAP_HEAP_TALLIES_H
+#define HEAP_HEAP_TALLIES_H
+
+#include "model/heap/blocks.h"
+#include "model/heap/heap_request.h"
+
+typedef struct block_amount {
+    uint64_t blocks, bytes;
+} block_amount;
+
+typedef struct heap_sums {
+    block_amount allocated;
+    block_amount leaked, runtime, suppressed; /* A block that stays live is in one of these. */
+    uint64_t at_peak, short_lived, largest;
+} heap_sums;
+
+/* The blocks of one origin, and when grouping by size of one class. */
+typedef struct heap_tally {
+    uint64_t live, epoch;
+    uint32_t origin, size_class; /* Class n ends at 2^n bytes. */
+    heap_sums sums;
+} heap_tally;
+
+typedef struct heap_state {
+    uint64_t live, peak;
+    uint64_t epoch; /* Counts its peaks. A tally that is behind has not changed since the last. */
+    int64_t peak_time;
+    uint64_t unknown_frees, missing_frees;
+    heap_sums sums;
+    bool is_wanted;
+    bool leads_pool; /* Of the processes that have its pool, it has the highest peak. */
+} heap_state;
+
+typedef struct heap_tallies {
+    const heap_request *request;
+    block_reader blocks;
+    wispi_array heaps;   /* heap_state, numbered as the reader's. */
+    wispi_array tallies; /* heap_tally. Only heaps that lead their pools give them an `at_peak`. */
+    wispi_array choices; /* uint32_t, by origin: its tally plus one, or zero if it is not wanted. */
+    wispi_map by_size;   /* By origin and class: a tally plus one. */
+} heap_tallies;
+
+/* It must not move afterwards. */
+void tally_heap(heap_tallies *found, const heap_request *request);
+void free_heap_tallies(heap_tallies *found);
+void add_heap_sums(heap_sums *into, const heap_sums *more);
+/* By the filter's names and categories. */
+bool has_wanted_frame(const trace_filter *filter, const block_origin *origin);
+
+#endif

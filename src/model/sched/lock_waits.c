@@ -1,0 +1,175 @@
+#include "model/sched/lock_waits.h"
+
+#include "base/memory.h"
+#include "query/cursor.h"
+#include "query/stacks.h"
+
+typedef struct last_wake {
+    int64_t time;
+    uint32_t track, stack;
+} last_wake;
+
+/* A wait's time is a vote for where it was, for where it was woken, and for who did so there. */
+typedef enum { WAITED_IN, WOKEN_IN, WOKEN_BY, QUESTION_COUNT } question;
+
+typedef struct candidate {
+    uint32_t lock, question, frame, track;
+} candidate;
+
+typedef struct lock_survey {
+    const trace_filter *filter;
+    wispi_strings lock_ids, wake_ids, candidates; /* Each numbers the items of one array. */
+    wispi_array locks, wakes, votes;              /* contended_lock, last_wake, uint64_t */
+    wispi_array own_frames;                       /* uint32_t, by stack. */
+} lock_survey;
+
+#define BYTES_OF(object) wispi_string_of((const char *)&(object), sizeof(object))
+
+static bool is_named(const wispi_trace *trace, uint32_t site, const char *name)
+{
+    return wispi_same(wispi_trace_string(trace, wispi_site_at(trace, site)->name),
+                      wispi_c_string(name));
+}
+
+static bool is_lock_wait(const wispi_trace *trace, uint32_t site)
+{
+    const uint32_t both = WISPI_SITE_PROBE | WISPI_SITE_WAIT;
+    return (wispi_site_at(trace, site)->flags & both) == both &&
+           !is_named(trace, site, "thread start");
+}
+
+bool has_lock_waits(const wispi_trace *trace)
+{
+    for (uint32_t site = 0; site < trace->sites.ends.count; site++)
+        if (is_lock_wait(trace, site))
+            return true;
+    return false;
+}
+
+uint64_t lock_address(const wispi_trace *trace, uint32_t site, uint64_t key)
+{
+    return is_named(trace, site, "barrier") ? key & ((UINT64_C(1) << WISPI_ROUND_SHIFT) - 1) : key;
+}
+
+static lock_id take_id(const wispi_trace *trace, const wispi_event *event, wispi_bytes *values)
+{
+    return (lock_id){wispi_take_integer(values), wispi_track_at(trace, event->track)->process,
+                     wispi_site_at(trace, event->site)->name};
+}
+
+static void note_wake(lock_survey *survey, const wispi_event *event)
+{
+    const wispi_trace *trace = survey->filter->trace;
+    wispi_bytes values = event->values;
+    lock_id id = take_id(trace, event, &values);
+    last_wake *wake =
+        item_at(&survey->wakes, sizeof *wake, wispi_intern(&survey->wake_ids, BYTES_OF(id)));
+    *wake = (last_wake){event->time, event->track, wispi_take_stack(trace, id.process, &values)};
+}
+
+static const last_wake *wake_of(const lock_survey *survey, lock_id id, const wispi_event *end)
+{
+    uint32_t number = wispi_find_string(&survey->wake_ids, BYTES_OF(id));
+    if (number == WISPI_NONE)
+        return NULL;
+    const last_wake *wake = WISPI_AT(last_wake, survey->wakes, number);
+    bool takes_any = wispi_site_at(survey->filter->trace, end->site)->flags & WISPI_SITE_ANY_WAKE;
+    return takes_any || wake->time >= end->span->start ? wake : NULL;
+}
+
+static void vote(lock_survey *survey, candidate choice, uint32_t stack, uint64_t ns)
+{
+    uint32_t *frame = item_at(&survey->own_frames, sizeof *frame, stack);
+    choice.frame = *frame = *frame ? *frame : own_frame(survey->filter->trace, stack);
+    *(uint64_t *)item_at(&survey->votes, sizeof ns,
+                         wispi_intern(&survey->candidates, BYTES_OF(choice))) += ns + 1;
+}
+
+static uint32_t symbol_of(const wispi_trace *trace, uint32_t stack)
+{
+    const wispi_place *place =
+        stack ? wispi_place_at(trace, wispi_stack_at(trace, stack)->place) : NULL;
+    return place && place->is_named ? wispi_site_at(trace, frame_at(trace, place, 0))->name : 0;
+}
+
+static void add_wait(lock_survey *survey, const wispi_event *end)
+{
+    const wispi_trace *trace = survey->filter->trace;
+    uint64_t ns = (uint64_t)wispi_within(survey->filter->range, end->span->start, end->time);
+    wispi_bytes values = wispi_begin_values(end->values);
+    lock_id id = take_id(trace, end, &values);
+    const last_wake *wake = wake_of(survey, id, end);
+    id.key = lock_address(trace, end->site, id.key);
+    uint32_t number = wispi_intern(&survey->lock_ids, BYTES_OF(id));
+    uint32_t stack = wispi_take_stack(trace, id.process, &values);
+    contended_lock *lock = item_at(&survey->locks, sizeof *lock, number);
+    lock->id = id;
+    lock->excludes = is_named(trace, end->site, "mutex") || is_named(trace, end->site, "rwlock");
+    if (!lock->symbol)
+        lock->symbol = symbol_of(trace, wispi_take_stack(trace, id.process, &values));
+    lock->waits += !(end->span->flags & WISPI_SPAN_CARRIED);
+    lock->total += ns;
+    lock->max = WISPI_MAX(lock->max, ns + (uint64_t)end->span->earlier);
+    vote(survey, (candidate){number, WAITED_IN, 0, 0}, stack, ns);
+    if (wake) {
+        vote(survey, (candidate){number, WOKEN_IN, 0, 0}, wake->stack, ns);
+        vote(survey, (candidate){number, WOKEN_BY, 0, wake->track + 1}, wake->stack, ns);
+    }
+}
+
+static bool visit(void *context, const wispi_event *event, const sighting *seen)
+{
+    lock_survey *survey = context;
+    const wispi_trace *trace = survey->filter->trace;
+    if (event->kind == WISPI_WAKE && wispi_site_at(trace, event->site)->flags & WISPI_SITE_PROBE)
+        note_wake(survey, event);
+    else if (event->kind == WISPI_END && seen->shown && is_lock_wait(trace, event->site))
+        add_wait(survey, event);
+    return true;
+}
+
+static void count_votes(lock_survey *survey, question asked)
+{
+    wispi_array leads = {0};
+    for (uint32_t i = 0; i < survey->votes.count; i++) {
+        candidate choice;
+        memcpy(&choice, wispi_string_at(&survey->candidates, i).bytes, sizeof choice);
+        contended_lock *lock = WISPI_AT(contended_lock, survey->locks, choice.lock);
+        uint64_t votes = *WISPI_AT(uint64_t, survey->votes, i);
+        uint64_t *lead = item_at(&leads, sizeof *lead, choice.lock);
+        if (choice.question != asked || votes <= *lead ||
+            (asked == WOKEN_BY && choice.frame != lock->waker_frame))
+            continue;
+        *lead = votes;
+        *(asked == WAITED_IN ? &lock->frame : &lock->waker_frame) = choice.frame;
+        lock->waker = choice.track;
+    }
+    wispi_array_free(&leads);
+}
+
+static int worst_first(const void *first, const void *second)
+{
+    const contended_lock *a = first, *b = second;
+    int order = COMPARE(b->excludes, a->excludes);
+    order = order ? order : COMPARE(b->total, a->total);
+    order =
+        order ? order
+              : COMPARE(wispi_key(a->id.process, a->id.kind), wispi_key(b->id.process, b->id.kind));
+    return order ? order : COMPARE(a->id.key, b->id.key);
+}
+
+wispi_array find_contended_locks(const trace_filter *filter)
+{
+    lock_survey survey = {.filter = filter};
+    visit_everything(filter, "Reading locks", visit, &survey);
+    for (question asked = WAITED_IN; asked < QUESTION_COUNT; asked++)
+        count_votes(&survey, asked);
+    sort_items(&survey.locks, sizeof(contended_lock), worst_first);
+    wispi_strings_free(&survey.lock_ids);
+    wispi_strings_free(&survey.wake_ids);
+    wispi_strings_free(&survey.candidates);
+    wispi_array_free(&survey.wakes);
+    wispi_array_free(&survey.votes);
+    wispi_array_free(&survey.own_frames);
+    return survey.locks;
+}

@@ -1,0 +1,27 @@
+/* The longest chain of work through matched flows. docs/dependencies.md has the model. */
+#ifndef SCHED_LONGEST_CHAIN_H
+#define SCHED_LONGEST_CHAIN_H
+
+#include "reader/events/flows.h"
+
+/* Work on one track, in one task or holder. */
+typedef struct stretch {
+    int64_t start, end;
+    uint64_t work;
+    uint32_t name, track;
+    uint32_t holder;
+    uint32_t depth; /* Of the holder: zero for the track itself. */
+} stretch;
+
+typedef struct chain {
+    wispi_array stretches; /* In time order. */
+    uint64_t length;
+    uint64_t *work; /* By track: all that its thread did, on the chain or not. */
+} chain;
+
+/* A point's stamp is the work that its track had done. A holder named WISPI_NONE does none.
+ * Without `by_task`, each track that has an edge is one long task. */
+chain find_longest_chain(wispi_flows *flows, bool by_task);
+void free_chain(chain *found);
+
+#endif

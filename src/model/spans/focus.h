@@ -1,0 +1,13 @@
+/* Narrows a filter to the time and the process of one frame or span. These fail if there is none.
+ */
+#ifndef SPANS_FOCUS_H
+#define SPANS_FOCUS_H
+
+#include "query/filter.h"
+
+/* `set` may be NULL. A NULL `index` means the slowest. */
+void focus_on_frame(trace_filter *filter, const char *set, const uint64_t *index);
+/* Its slowest call. */
+void focus_on_span(trace_filter *filter, const char *pattern);
+
+#endif

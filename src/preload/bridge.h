@@ -1,0 +1,46 @@
+/* What the stand-ins for exec, close, sigaction and seccomp need of the preloaded recorder. */
+#ifndef PRELOAD_BRIDGE_H
+#define PRELOAD_BRIDGE_H
+
+#include "format/layout.h"
+#include "preload/interpose.h"
+
+/* Runs it behind a guard, on a stack with room. False if the recorder is confined. */
+bool run_guarded(void (*work)(void *context), void *context);
+/* Is this thread doing the recorder's own work? */
+bool is_in_recorder(void);
+
+/* They surround a system call outside a guard. On false, none may be made. */
+bool try_system_calls(void);
+void end_system_calls(void);
+
+/* These come before and after a seccomp filter is put in force, if it would forbid our calls. */
+void confine_recorder(bool binds_all_threads, bool forbids_clock);
+void release_recorder(bool forbade_clock);
+
+/* For a constructor that may run before the recorder's own. */
+void start_recorder(void);
+/* Is there a recording that the environment asked for? The rest need one. */
+bool is_recording(void);
+/* Does it want more of a program than the events that it gives by itself? */
+bool wants_probes(void);
+/* The kernel stops sampling a program that gains privileges. */
+bool is_sampled(void);
+void note_gap(uint32_t gap);
+/* The number that the trace's handle last had. */
+int last_trace_handle(void);
+
+/* The rest are called behind a guard. */
+bool is_trace(int handle);
+/* Negative if it has been closed, and cannot be opened again. */
+int trace_handle(void);
+/* Could a program that we start open it by its path? */
+bool is_trace_at_path(void);
+bool is_readable(const void *bytes, size_t size);
+void note_escape(uint32_t gap, const char *program, const char *why);
+
+/* Takes our handler of SIGBUS away, if it is there, and puts it back. */
+bool release_faults(void);
+void catch_faults(void);
+
+#endif

@@ -1,0 +1,23 @@
+/* Carries the recording into each program that this one starts, whatever a launcher has done to
+ * the environment, the user or the trace's path. */
+#ifndef PRELOAD_FOLLOWING_H
+#define PRELOAD_FOLLOWING_H
+
+#include <stdbool.h>
+
+typedef struct launch {
+    const char *file;
+    char *const *environment;
+    bool searches; /* The file is looked for in PATH. */
+    bool replaces; /* It is an exec, so it returns only on failure. */
+    /* Makes the real call. */
+    int (*start)(const struct launch *request, char *const *environment);
+    void *arguments;
+} launch;
+
+/* It calls no malloc, and takes stack only for an environment that has to change. */
+int follow_launch(const launch *request);
+/* As execve, or execvpe if it searches. */
+int follow_exec(const char *file, bool searches, char *const *words, char *const *environment);
+
+#endif

@@ -1,0 +1,113 @@
+/* A program that has changed its user or its root could not open our files again, so the stand-ins
+ * here keep them open. To the program, their numbers are as unused as they would have been. */
+#include "preload/handles.h"
+
+#include "preload/bridge.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static int library = -1;
+static struct stat library_status;
+
+__attribute__((constructor)) static void hold_library(void)
+{
+    const char *path = own_library()->l_name;
+    int host_errno = errno;
+    start_recorder();
+    if (!strncmp(path, BY_HANDLE, strlen(BY_HANDLE))) {
+        library = (int)strtol(path + strlen(BY_HANDLE), NULL, 10);
+        lend_handle(library, false);
+    } else if (is_recording()) {
+        int low = open(path, O_RDONLY | O_CLOEXEC);
+        library = fcntl(low, F_DUPFD_CLOEXEC, last_trace_handle());
+        close(low);
+    }
+    fstat(library, &library_status);
+    errno = host_errno;
+}
+
+int library_handle(void)
+{
+    struct stat status;
+    return !fstat(library, &status) && status.st_ino == library_status.st_ino &&
+                   status.st_dev == library_status.st_dev
+               ? library
+               : -1;
+}
+
+void lend_handle(int handle, bool lends)
+{
+    if (handle >= 0)
+        fcntl(handle, F_SETFD, lends ? 0 : FD_CLOEXEC);
+}
+
+typedef struct handle_range {
+    unsigned first, last;
+    unsigned kept[2]; /* In order. UINT_MAX stands for none. */
+} handle_range;
+
+static bool is_within(const handle_range *range, int handle)
+{
+    return handle >= 0 && (unsigned)handle >= range->first && (unsigned)handle <= range->last;
+}
+
+/* The program may have put files of its own at our numbers. */
+static void check_numbers(void *context)
+{
+    handle_range *range = context;
+    int trace = last_trace_handle();
+    unsigned one = is_within(range, trace) && is_trace(trace) ? (unsigned)trace : UINT_MAX;
+    unsigned other = is_within(range, library) ? (unsigned)library_handle() : UINT_MAX;
+    range->kept[0] = WISPI_MIN(one, other);
+    range->kept[1] = WISPI_MAX(one, other);
+}
+
+static handle_range find_ours(unsigned first, unsigned last)
+{
+    handle_range range = {first, last, {UINT_MAX, UINT_MAX}};
+    if (is_recording() && !is_in_recorder() &&
+        (is_within(&range, last_trace_handle()) || is_within(&range, library)) &&
+        try_system_calls()) {
+        run_guarded(check_numbers, &range);
+        end_system_calls();
+    }
+    return range;
+}
+
+EXPORTED int close(int handle)
+{
+    if (WISPI_LIKELY(find_ours((unsigned)handle, (unsigned)handle).kept[0] == UINT_MAX))
+        return NEXT(close)(handle);
+    errno = EBADF;
+    return -1;
+}
+
+#if defined(__GLIBC__) && __GLIBC_MINOR__ >= 34
+
+EXPORTED int close_range(unsigned first, unsigned last, int flags)
+{
+    handle_range range = find_ours(first, last);
+    for (size_t i = 0; i < WISPI_COUNT(range.kept) && range.kept[i] != UINT_MAX; i++) {
+        if (first < range.kept[i] && NEXT(close_range)(first, range.kept[i] - 1, flags))
+            return -1;
+        first = range.kept[i] + 1;
+    }
+    return first > last && first != range.first ? 0 : NEXT(close_range)(first, last, flags);
+}
+
+EXPORTED void closefrom(int first)
+{
+    handle_range range = find_ours((unsigned)WISPI_MAX(first, 0), UINT_MAX);
+    int host_errno = errno;
+    /* Without the kernel's close_range, the C library knows another way. */
+    if (range.kept[0] == UINT_MAX || close_range(range.first, range.last, 0))
+        NEXT(closefrom)(first);
+    errno = host_errno;
+}
+
+#endif

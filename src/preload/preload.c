@@ -1,0 +1,12 @@
+/* The recorder and the hooks as `wisp record` preloads them. */
+#define WISPI_PRELOADED 1
+#define WISPI_SIGACTION "next_sigaction"
+#define WISP_FUNCTION_HOOKS
+#define WISP_IMPLEMENTATION
+#include "wisp.h"
+
+/* NOLINTBEGIN(bugprone-suspicious-include): these need what is private to the recorder. */
+#include "preload/recorder/bridge.c"
+#include "preload/recorder/probe_events.c"
+#include "preload/recorder/unwinder.c"
+/* NOLINTEND(bugprone-suspicious-include) */

@@ -1,0 +1,53 @@
+/* What the stand-ins for malloc and pthreads, and the timers, tell the preloaded recorder. */
+#ifndef PRELOAD_PROBE_H
+#define PRELOAD_PROBE_H
+
+#include "format/layout.h"
+#include "format/unwinding.h"
+#include "preload/interpose.h"
+
+enum { PROBE_TIMERS = 1 << 8, PROBES_KNOWN = 1 << 9 };
+
+/* Zero until the recorder has read its settings. */
+extern __attribute__((visibility("hidden"))) uint32_t known_probes;
+uint32_t learn_probes(void);
+uint32_t timer_period_ns(void);
+
+static inline bool is_probing(uint32_t what)
+{
+    uint32_t known = WISPI_LOAD(&known_probes);
+    return (WISPI_LIKELY(known) ? known : learn_probes()) & what;
+}
+
+/* The registers of whoever called this function, as they will be once it has returned. */
+#define CALLER                                                                                     \
+    (&(const frame_registers){.pc = (uintptr_t)__builtin_return_address(0),                        \
+                              .sp = (uintptr_t)__builtin_dwarf_cfa(),                              \
+                              .fp = *(const uintptr_t *)__builtin_frame_address(0)})
+
+/* `trouble` is NULL, or why some blocks will not be seen. */
+void announce_heap(const char *trouble);
+void record_alloc(const void *block, size_t size, const frame_registers *caller);
+void record_free(uintptr_t block);
+void record_failed_realloc(uintptr_t block);
+
+typedef enum { MUTEX, RWLOCK, CONDITION, BARRIER, JOIN, THREAD_START } wait_kind;
+
+/* These give a token for end_probed_span. `lock` and `caller` may be NULL. */
+uint32_t begin_wait(wait_kind kind, uint64_t key, const void *lock, const frame_registers *caller);
+/* Zero stands for the main thread. */
+uint32_t begin_thread_span(uintptr_t routine);
+void end_probed_span(uint32_t token);
+void record_wake(wait_kind kind, uint64_t key, const frame_registers *caller);
+
+/* Takes a signal handler's context. */
+void record_sample(const void *context, uint64_t ns);
+
+/* ---- timers.c ---- */
+
+void start_thread_timer(void);
+void stop_thread_timer(void);
+/* Behind a guard. Only the library that has timers has this. */
+__attribute__((weak, visibility("hidden"))) void silence_timers(bool is_silent);
+
+#endif

@@ -1,0 +1,239 @@
+/* Writes the probes' events. They obey a pause, but no list of categories: they were asked for. */
+#include "preload/probe.h"
+#include "preload/recorder/unwinder.h"
+
+#if CAN_UNWIND
+
+#include <unistd.h>
+
+/* clang-format off */
+#define PROBE_SITE(name, category, flags)                                                          \
+    {0, 0, 0, WISPI_SITE_PROBE | (flags), 0, sizeof(name) - 1, name, "", category}
+#define WAIT_SITE(name, flags) PROBE_SITE(name, "lock", WISPI_SITE_WAIT | WISPI_SITE_SCOPED | (flags))
+/* clang-format on */
+
+static wisp_site heap_site = PROBE_SITE("malloc", "heap", 0);
+static wisp_site wait_sites[] = {[MUTEX] = WAIT_SITE("mutex", 0),
+                                 [RWLOCK] = WAIT_SITE("rwlock", 0),
+                                 [CONDITION] = WAIT_SITE("condition", 0),
+                                 [BARRIER] = WAIT_SITE("barrier", 0),
+                                 [JOIN] = WAIT_SITE("join", WISPI_SITE_ANY_WAKE),
+                                 [THREAD_START] = WAIT_SITE("thread start", WISPI_SITE_ANY_WAKE)};
+
+uint32_t known_probes;
+static uint32_t period_ns;
+
+/* Other libraries' constructors allocate before ours has run, and the loader even before libc's. */
+uint32_t learn_probes(void)
+{
+    if (!environ || wispi_me.guarded)
+        return 0;
+    wispi_find_host();
+    if (WISPI_ACQUIRE(&wispi_awake) != &wispi_process.awake)
+        return 0;
+    const wispi_recording *recording = wispi_process.current;
+    wispi_probes probes = recording ? recording->page->probes : (wispi_probes){0};
+    period_ns = probes.sample_ns;
+    WISPI_RELEASE(&known_probes, PROBES_KNOWN | probes.wanted | (period_ns ? PROBE_TIMERS : 0u));
+    return known_probes;
+}
+
+uint32_t timer_period_ns(void)
+{
+    return period_ns;
+}
+
+/* libc frees a little after a thread's last handler. A new stream would never be taken back. */
+WISPI_INLINE wispi_stream *enter_thread(void)
+{
+    if (WISPI_UNLIKELY(!wispi_me.stream && wispi_me.has_exited))
+        return NULL;
+    wispi_stream *stream = wispi_enter(WISPI_TOKEN_NONE);
+    if (WISPI_UNLIKELY(!stream))
+        wispi_count_unattached(1);
+    return stream;
+}
+
+WISPI_INLINE bool is_paused(const wispi_stream *stream)
+{
+    return WISPI_LOAD(&stream->recording->page->control) & WISPI_CONTROL_PAUSED;
+}
+
+/* The thread's stream, if the site has been named. */
+WISPI_INLINE wispi_stream *enter_at(wisp_site *site, bool even_if_paused)
+{
+    wispi_stream *stream = enter_thread();
+    if (!stream)
+        return NULL;
+    if (even_if_paused || WISPI_LIKELY(!is_paused(stream))) {
+        if (WISPI_LIKELY(!site || wispi_define_site(stream, site)))
+            return stream;
+        wispi_count_lost(stream, 1);
+    }
+    wispi_leave(stream);
+    return NULL;
+}
+
+/* Without a branch for each byte. It may write eight. */
+WISPI_INLINE unsigned char *put_address(unsigned char *out, uint64_t address)
+{
+    if (WISPI_UNLIKELY(address >> 56))
+        return wispi_put_varint(out, address);
+    unsigned last = (63 - (unsigned)__builtin_clzll(address | 1)) / 7;
+    address = (address & 0xfffffff) | (address >> 28) << 32;
+    address = (address & 0x3fff00003fff) | (address & 0xfffc0000fffc000) << 2;
+    address = (address & 0x7f007f007f007f) | (address & 0x3f803f803f803f80) << 1;
+    address |= UINT64_C(0x80808080808080) >> (56 - 8 * last);
+    memcpy(out, &address, sizeof address);
+    return out + last + 1;
+}
+
+/* Writes the first `count` numbers, and leaves the stream. A fence before the clock would cost a
+ * fifth more, so the reader allows for a tick that was read a little early. */
+WISPI_INLINE void write_block(wispi_stream *stream, uint32_t kind, uint32_t count, uint64_t address,
+                              uint64_t size, uint32_t stack)
+{
+    wispi_writer *writer = &stream->writer;
+
+    uint64_t now = wispi_cpu_ticks(), delta = now - writer->last, cursor = writer->cursor;
+    WISPI_BARRIER();
+    if (WISPI_LIKELY(delta < 1u << WISPI_BEGIN_DELTA_BITS && !stream->own_ticks &&
+                     wispi_uses_cpu_ticks(stream->recording) &&
+                     wispi_used(cursor) + WISPI_EVENT_HEAD + 3 * WISPI_VALUE_HEAD <=
+                         WISPI_LOAD(&writer->limit))) {
+        unsigned char *out = writer->chunk + wispi_used(cursor);
+        unsigned char *at = wispi_put_varint(wispi_put_varint(out + 2, delta), heap_site.id);
+        *at++ = WISPI_UINT;
+        at = put_address(at, address);
+        if (count > 1) {
+            *at++ = WISPI_UINT;
+            at = wispi_put_varint(at, size);
+            *at++ = WISPI_UINT;
+            at = wispi_put_varint(at, stack);
+        }
+        writer->last = now;
+        wispi_publish(writer, writer->chunk,
+                      cursor + WISPI_ONE_EVENT + wispi_close_event(out, at, kind));
+    } else {
+        wispi_value values[] = {wispi_uint(address), wispi_uint(size), wispi_uint(stack)};
+        wispi_write(stream, kind, heap_site.id, values, count);
+    }
+    wispi_leave(stream);
+}
+
+void announce_heap(const char *trouble)
+{
+    static wisp_site key = PROBE_SITE(WISPI_NO_HEAP_FACT, "heap", 0);
+    wispi_stream *stream = trouble ? NULL : enter_at(&heap_site, true);
+    if (stream)
+        wispi_leave(stream);
+    if (trouble)
+        wisp_info(&key, trouble, strlen(trouble));
+}
+
+void record_alloc(const void *block, size_t size, const frame_registers *caller)
+{
+    wispi_stream *stream = enter_at(&heap_site, false);
+    if (!stream)
+        return;
+    wispi_note_blocks();
+    write_block(stream, WISPI_ALLOC, 3, (uintptr_t)block, size, stack_of_caller(stream, caller));
+}
+
+WISPI_INLINE void record_address(uint32_t kind, uintptr_t block)
+{
+    wispi_stream *stream = enter_at(&heap_site, WISPI_LOAD(&wispi_process.has_blocks));
+    if (stream)
+        write_block(stream, kind, 1, block, 0, 0);
+}
+
+void record_free(uintptr_t block)
+{
+    record_address(WISPI_FREE, block);
+}
+
+void record_failed_realloc(uintptr_t block)
+{
+    record_address(WISPI_ALLOC, block);
+}
+
+/* Leaves the stream. */
+static uint32_t begin_span(wispi_stream *stream, const wisp_site *site, const wispi_value *values,
+                           uint32_t count)
+{
+    bool has_begun = wispi_begin_on(stream, WISPI_SITE_ON, site->id, values, count, 1);
+    uint32_t token = has_begun ? stream->writer.depth + wispi_base_depth(stream) : WISPI_TOKEN_NONE;
+    wispi_leave(stream);
+    return token;
+}
+
+static WISPI_NOINLINE bool is_in_module(const void *address)
+{
+    wispi_module module;
+    return wispi_os_find_module((uintptr_t)address, &module);
+}
+
+static uint32_t stack_of_lock(wispi_stream *stream, const void *lock)
+{
+    uintptr_t address = (uintptr_t)lock;
+    return lock && is_in_module(lock) ? wispi_number_stack(stream, &address, 1) : 0;
+}
+
+static uint64_t find_routine(void *unused, uintptr_t routine, uintptr_t flags)
+{
+    (void)unused;
+    return (uintptr_t)wispi_function_site(routine, (uint32_t)flags);
+}
+
+uint32_t begin_wait(wait_kind kind, uint64_t key, const void *lock, const frame_registers *caller)
+{
+    wispi_stream *stream = enter_at(wait_sites + kind, false);
+    if (!stream)
+        return WISPI_TOKEN_NONE;
+    wispi_value values[] = {wispi_uint(key), wispi_uint(stack_of_caller(stream, caller)),
+                            wispi_uint(stack_of_lock(stream, lock))};
+    return begin_span(stream, wait_sites + kind, values, WISPI_COUNT(values));
+}
+
+uint32_t begin_thread_span(uintptr_t routine)
+{
+    static wisp_site main_site = PROBE_SITE("(main thread)", "thread", WISPI_SITE_SCOPED);
+    if (routine && wispi_traces_calls())
+        return WISPI_TOKEN_NONE;
+    wisp_site *site =
+        routine ? (wisp_site *)wispi_run_aside(find_routine, NULL, routine, WISPI_SITE_PROBE)
+                : &main_site;
+    wispi_stream *stream = site ? enter_at(site, false) : NULL;
+    return stream ? begin_span(stream, site, NULL, 0) : WISPI_TOKEN_NONE;
+}
+
+void end_probed_span(uint32_t token)
+{
+    if (token == WISPI_TOKEN_NONE)
+        return;
+    wispi_order_ticks();
+    wispi_host_end(token, NULL, true);
+}
+
+void record_wake(wait_kind kind, uint64_t key, const frame_registers *caller)
+{
+    wispi_stream *stream = enter_at(wait_sites + kind, false);
+    if (!stream)
+        return;
+    wispi_value values[] = {wispi_uint(key), wispi_uint(stack_of_caller(stream, caller))};
+    wispi_order_ticks();
+    wispi_write(stream, WISPI_WAKE, wait_sites[kind].id, values, WISPI_COUNT(values));
+    wispi_leave(stream);
+}
+
+void record_sample(const void *context, uint64_t ns)
+{
+    wispi_stream *stream = enter_at(NULL, false);
+    if (!stream)
+        return;
+    wispi_value values[] = {wispi_uint(stack_of_signal(stream, context)), wispi_uint(ns)};
+    wispi_write(stream, WISPI_SAMPLE, 0, values, WISPI_COUNT(values));
+    wispi_leave(stream);
+}
+
+#endif

@@ -1,0 +1,52 @@
+/* The events that a filter accepts, in time order. Spans that cross an end of its range begin or
+ * end there. */
+#ifndef QUERY_CURSOR_H
+#define QUERY_CURSOR_H
+
+#include "query/filter.h"
+#include "reader/events/merge.h"
+
+/* Stops early if `visit` returns false. `activity` names the work on a progress line, or is NULL
+ * for none. */
+void visit_in_order(const trace_filter *filter, const char *activity,
+                    bool (*visit)(void *context, const wispi_event *event), void *context);
+
+/* The same, but a span's sums, such as its idle time, are of what lies within the filter's range.
+ */
+void visit_with_clipped_sums(const trace_filter *filter, const char *activity,
+                             bool (*visit)(void *context, const wispi_event *event), void *context);
+
+typedef struct sighting {
+    const wispi_event *shown; /* As visit_in_order gives it, or NULL if the filter rejects it. */
+    uint32_t thread;          /* Its own track, or that of the thread that is running its fiber. */
+} sighting;
+
+typedef bool sighting_visitor(void *context, const wispi_event *event, const sighting *seen);
+
+/* Every event, of hidden tracks too: what a filter hides still decides which write a read gets. */
+void visit_everything(const trace_filter *filter, const char *activity, sighting_visitor *visit,
+                      void *context);
+
+typedef struct span_set {
+    wispi_map page_numbers;
+    wispi_array pages;
+} span_set;
+
+/* The same events, one at a time. It must not move while it is open. */
+typedef struct event_cursor {
+    const trace_filter *filter;
+    wispi_trace view; /* The filter's trace, with tracks of its own. */
+    bool is_filtering, has_progress;
+    span_set late;
+    wispi_merge merge;
+    uint64_t place;
+    wispi_event clipped;
+} event_cursor;
+
+void open_cursor(event_cursor *cursor, const trace_filter *filter, const char *activity,
+                 bool sees_hidden);
+/* NULL at the end. */
+const wispi_event *next_event(event_cursor *cursor, sighting *seen);
+void close_cursor(event_cursor *cursor);
+
+#endif

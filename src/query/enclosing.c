@@ -1,0 +1,87 @@
+#include "query/enclosing.h"
+
+#include "base/memory.h"
+#include "reader/index/render.h"
+
+#include <stdlib.h>
+
+/* The kernel's events come without their span. */
+typedef struct track_context {
+    uint32_t span;
+    uint32_t fiber; /* The track of the last that this thread ran. */
+    bool runs_fiber;
+} track_context;
+
+void open_surroundings(surrounded_reader *reader, const trace_filter *filter, const char *activity)
+{
+    *reader =
+        (surrounded_reader){.filter = filter,
+                            .spans = filter_of_surroundings(filter),
+                            .tracks = allocate(filter->trace->tracks.count, sizeof(track_context))};
+    open_cursor(&reader->cursor, &reader->spans, activity, true);
+}
+
+static uint32_t name_of(surrounded_reader *reader, const wispi_event *begin)
+{
+    const wispi_trace *trace = reader->filter->trace;
+    const wispi_site_info *site = wispi_site_at(trace, begin->site);
+    if (site->flags & WISPI_SITE_BY_TEXT) {
+        char bytes[WISPI_MAX_RENDERED];
+        wispi_builder scratch = wispi_build(bytes, sizeof bytes);
+        return wispi_intern(&reader->names,
+                            wispi_label(trace, begin->site, begin->values, &scratch)) +
+               1;
+    }
+    uint32_t *known = item_at(&reader->site_names, sizeof *known, begin->site);
+    if (!*known)
+        *known = wispi_intern(&reader->names, wispi_trace_string(trace, site->name)) + 1;
+    return *known;
+}
+
+static void follow_span(surrounded_reader *reader, const wispi_event *event, const sighting *seen)
+{
+    track_context *context = reader->tracks + event->track;
+    const wispi_span *parent = wispi_parent_of(event->span);
+    bool begins = event->kind == WISPI_BEGIN;
+    context->span = parent ? (uint32_t)parent->tag : 0;
+    /* A hidden thread may run a fiber that is not. */
+    if (begins && !(event->span->flags & WISPI_SPAN_MADE_UP) &&
+        (!reader->cursor.is_filtering || event->span->marks))
+        context->span = name_of(reader, event);
+    if (begins)
+        event->span->tag = context->span;
+    if (event->span->flags & WISPI_SPAN_RUN)
+        context->runs_fiber = begins;
+    if (seen->thread != event->track && !(begins && event->span->flags & WISPI_SPAN_SUSPENSION))
+        reader->tracks[seen->thread].fiber = event->track + 1;
+}
+
+const wispi_event *next_surrounded(surrounded_reader *reader, surrounding *around)
+{
+    const trace_filter *filter = reader->filter;
+    const wispi_event *event;
+    sighting seen;
+    while ((event = next_event(&reader->cursor, &seen)) &&
+           (event->kind == WISPI_BEGIN || event->kind == WISPI_END))
+        follow_span(reader, event, &seen);
+    if (!event)
+        return NULL;
+    const track_context *thread = reader->tracks + event->track;
+    around->track = thread->runs_fiber && thread->fiber ? thread->fiber - 1 : event->track;
+    around->span = reader->tracks[around->track].span;
+    around->is_chosen = !reader->cursor.is_filtering ||
+                        (event->time >= filter->range.from && event->time <= filter->range.to &&
+                         (around->span || (!filter->within.count && !filter->tests.count)) &&
+                         (!wispi_track_at(filter->trace, around->track)->hidden ||
+                          !wispi_track_at(filter->trace, seen.thread)->hidden));
+    return event;
+}
+
+void close_surroundings(surrounded_reader *reader)
+{
+    close_cursor(&reader->cursor);
+    free(reader->spans.verdicts);
+    free(reader->tracks);
+    wispi_strings_free(&reader->names);
+    wispi_array_free(&reader->site_names);
+}

@@ -1,0 +1,150 @@
+#include "query/lookahead.h"
+
+#include "base/memory.h"
+#include "base/progress.h"
+#include "load/open.h"
+#include "query/track_order.h"
+
+#include <stdlib.h>
+
+enum { LEAD = 1 << 16 }; /* In begins. */
+
+/* Tracks that are no threads can only be read together. A few are still listed one by one. */
+static bool has_many_others(const wispi_trace *trace)
+{
+    return trace->timed_numbers.count + trace->fiber_numbers.count > 16;
+}
+
+static void open_track(track_reader *reader, const trace_filter *filter,
+                       const wispi_track_info *track)
+{
+    reader->track = (uint32_t)(track - wispi_track_at(filter->trace, 0));
+    reader->is_thread = track->chunk_count || track->is_thread;
+    reader->takes_all = has_many_others(filter->trace);
+    wispi_timed_free(&reader->timed);
+    reader->timed = (wispi_timed_walk){0};
+    if (reader->is_thread)
+        wispi_walk_track(&reader->walk, filter->trace, reader->track, filter->range);
+    else
+        wispi_timed_begin(&reader->timed, filter->trace, filter->range);
+}
+
+static void free_reader(track_reader *reader)
+{
+    wispi_walk_free(&reader->walk);
+    wispi_timed_free(&reader->timed);
+}
+
+static bool read_event(track_reader *reader, wispi_event *event)
+{
+    event->track = reader->track;
+    event->lane = 0;
+    do {
+        if (reader->is_thread ? !wispi_walk_next(&reader->walk, event)
+                              : !wispi_timed_next(&reader->timed, event))
+            return false;
+    } while ((event->track != reader->track && !reader->takes_all) ||
+             (!reader->is_thread && wispi_track_at(reader->timed.trace, event->track)->is_thread));
+    reader->begins += event->kind == WISPI_BEGIN;
+    return true;
+}
+
+/* Reads up to the next end. */
+static bool read_outcome(track_reader *reader, const trace_filter *filter, span_outcome *outcome)
+{
+    wispi_event event;
+    do {
+        if (!read_event(reader, &event))
+            return false;
+        if (event.kind == WISPI_BEGIN) {
+            event.span->tag = reader->begins;
+            event.span->marks = accepts_name(filter, event.site, event.values);
+        }
+    } while (event.kind != WISPI_END);
+    wispi_span *span = event.span;
+    int64_t ns = wispi_within(filter->range, span->start, event.time);
+    *outcome = (span_outcome){span->tag, ns, WISPI_MAX(ns - span->children, 0), span->flags,
+                              span->marks && accepts_end(filter, &event)};
+    if (!outcome->is_accepted && span->level > 1)
+        span[-1].children -= outcome->self;
+    return true;
+}
+
+static bool is_distant(const track_reader *reader, const span_outcome *outcome)
+{
+    return reader->begins - outcome->place >= LEAD;
+}
+
+static int by_place(const void *first, const void *second)
+{
+    return COMPARE(((const span_outcome *)first)->place, ((const span_outcome *)second)->place);
+}
+
+void begin_foresight(foresight *reader, const trace_filter *filter)
+{
+    track_reader scout = {0};
+    span_outcome outcome;
+    *reader = (foresight){.filter = filter, .near = allocate(LEAD, sizeof outcome)};
+    size_t others = 0;
+    EACH (wispi_track_info, track, filter->trace->tracks)
+        if (!track->hidden && (track->is_thread || !others++ || !has_many_others(filter->trace)))
+            *WISPI_PUSH(wispi_track_info *, reader->tracks) = track;
+    sort_tracks(&reader->tracks);
+    progress_begin("Reading", visible_bytes(filter->trace));
+    EACH (wispi_track_info *, track, reader->tracks) {
+        open_track(&scout, filter, *track);
+        while (read_outcome(&scout, filter, &outcome)) {
+            reader->total += outcome.is_accepted ? (uint64_t)outcome.self : 0;
+            if (is_distant(&scout, &outcome))
+                *WISPI_PUSH(span_outcome, reader->distant) = outcome;
+        }
+    }
+    progress_end();
+    sort_items(&reader->distant, sizeof outcome, by_place);
+    free_reader(&scout);
+}
+
+void free_foresight(foresight *reader)
+{
+    free_reader(&reader->leader);
+    free_reader(&reader->follower);
+    wispi_array_free(&reader->tracks);
+    wispi_array_free(&reader->distant);
+    free(reader->near);
+}
+
+bool foresee_track(foresight *reader)
+{
+    if (reader->next_track == reader->tracks.count)
+        return false;
+    const wispi_track_info *track =
+        *WISPI_AT(wispi_track_info *, reader->tracks, reader->next_track++);
+    open_track(&reader->leader, reader->filter, track);
+    open_track(&reader->follower, reader->filter, track);
+    reader->leader.begins = reader->follower.begins;
+    return true;
+}
+
+static span_outcome outcome_at(foresight *reader, uint64_t place)
+{
+    span_outcome next;
+    if (reader->next_distant < reader->distant.count &&
+        WISPI_AT(span_outcome, reader->distant, reader->next_distant)->place == place)
+        return *WISPI_AT(span_outcome, reader->distant, reader->next_distant++);
+    while (reader->near[place % LEAD].place != place) {
+        if (!read_outcome(&reader->leader, reader->filter, &next))
+            return (span_outcome){0}; /* The file has changed since the first pass. */
+        if (!is_distant(&reader->leader, &next))
+            reader->near[next.place % LEAD] = next;
+    }
+    return reader->near[place % LEAD];
+}
+
+bool foresee_event(foresight *reader, wispi_event *event, span_outcome *outcome)
+{
+    if (!read_event(&reader->follower, event))
+        return false;
+    if (event->kind == WISPI_BEGIN)
+        *outcome = outcome_at(reader, reader->follower.begins);
+    return true;
+}

@@ -1,0 +1,157 @@
+#include "query/shards.h"
+
+#include "base/memory.h"
+#include "load/open.h"
+
+enum { PARTS_PER_WORKER = 8, SMALLEST_PART = 1 << 20 };
+
+/* A part must know the group of every span open around it, from its first chunk alone. */
+static bool can_begin_part(const trace_filter *filter, wispi_chunk *chunk, wispi_array *buffer)
+{
+    wispi_listing listing;
+    wispi_bytes events;
+    if (!wispi_load_chunk(filter->trace, chunk, buffer, &events) ||
+        !wispi_take_listing(filter->trace, chunk, &events, &listing) ||
+        listing.count < listing.level)
+        return false;
+    for (uint32_t i = 0; i < listing.count; i++) {
+        uint32_t site = listing.spans[i].site;
+        if (wispi_site_at(filter->trace, site)->flags & WISPI_SITE_BY_TEXT ||
+            filter->verdicts[site] == SITE_DEPENDS_ON_TEXT)
+            return false;
+    }
+    return true;
+}
+
+wispi_array cut_parts(const scan_plan *plan, size_t workers)
+{
+    const wispi_trace *trace = plan->filter->trace;
+    uint64_t share = visible_bytes(trace) / workers / PARTS_PER_WORKER;
+    uint64_t goal =
+        workers == 1 || plan->whole_threads ? UINT64_MAX : WISPI_MAX(share, SMALLEST_PART);
+    wispi_array parts = {0}, buffer = {0};
+    for (uint32_t number = 0; number < trace->tracks.count; number++) {
+        const wispi_track_info *track = wispi_track_at(trace, number);
+        size_t first = track->first_chunk, end = first + track->chunk_count;
+        uint64_t bytes = 0;
+        for (size_t i = first + 1; i <= end && !track->hidden; i++) {
+            bytes += wispi_stored_size(wispi_chunk_at(trace, i - 1));
+            if (i < end && bytes < goal)
+                continue;
+            if (i < end && !can_begin_part(plan->filter, wispi_chunk_at(trace, i), &buffer)) {
+                bytes = goal - goal / 4; /* Trying every chunk would read the thread twice. */
+                continue;
+            }
+            *WISPI_PUSH(trace_part, parts) =
+                (trace_part){.track = number, .first_chunk = first, .stop_chunk = i};
+            first = i;
+            bytes = 0;
+        }
+    }
+    wispi_array_free(&buffer);
+    return parts;
+}
+
+static void add_details(span_piece *piece, wispi_bytes details)
+{
+    wispi_detail detail;
+    wispi_reserve(&piece->details, 1);
+    while (wispi_take_detail(&details, &detail))
+        wispi_add_detail(&piece->details, 0, detail);
+}
+
+static wispi_bytes details_of(const span_piece *piece)
+{
+    const unsigned char *bytes = piece->details.items;
+    return (wispi_bytes){bytes, bytes + piece->details.count};
+}
+
+void keep_ended(trace_part *part, const wispi_event *end)
+{
+    span_piece *piece = WISPI_PUSH(span_piece, part->ended);
+    piece->span = *end->span;
+    piece->end = end->time;
+    add_details(piece, end->values);
+}
+
+void keep_left(trace_part *part, const wispi_walk *walk)
+{
+    const wispi_span *stack = walk->stack.items;
+    part->event_ns = walk->event_ns;
+    const unsigned char *details = walk->details.items;
+    for (size_t i = 1; i < walk->stack.count; i++) {
+        size_t end = i + 1 < walk->stack.count ? stack[i + 1].details : walk->details.count;
+        span_piece *piece = WISPI_PUSH(span_piece, part->left);
+        piece->span = stack[i];
+        add_details(piece, (wispi_bytes){details + stack[i].details, details + end});
+    }
+}
+
+static void absorb(span_piece *whole, const span_piece *later)
+{
+    whole->span.children += later->span.children;
+    whole->span.overhead =
+        WISPI_MIN(whole->span.overhead + later->span.overhead, WISPI_END_OF_TIME);
+    whole->span.waited += later->span.waited;
+    whole->span.idle += later->span.idle;
+    whole->span.unseen += later->span.unseen;
+    whole->span.overhead_below += later->span.overhead_below;
+    whole->span.flags |= later->span.flags & ~(uint32_t)WISPI_SPAN_INHERITED;
+    whole->end = later->end;
+    add_details(whole, details_of(later));
+}
+
+static void free_pieces(wispi_array *pieces)
+{
+    EACH (span_piece, piece, *pieces)
+        wispi_array_free(&piece->details);
+    wispi_array_free(pieces);
+}
+
+void join_parts(wispi_array *parts, wispi_range range,
+                void (*begin)(void *context, const wispi_event *begin, const wispi_span *parent),
+                void (*finish)(void *context, const wispi_event *end), void *context)
+{
+    wispi_array open = {0};
+    EACH (trace_part, part, *parts) {
+        for (size_t i = 0; i < part->ended.count && open.count; i++) {
+            span_piece *whole = WISPI_AT(span_piece, open, --open.count);
+            absorb(whole, WISPI_AT(span_piece, part->ended, i));
+            if (open.count) {
+                wispi_span pair[] = {whole[-1].span, whole->span};
+                wispi_credit_parent(pair + 1, wispi_within(range, whole->span.start, whole->end),
+                                    part->event_ns);
+                whole[-1].span = pair[0];
+                whole->span = pair[1];
+            }
+            finish(context, &(wispi_event){.kind = WISPI_END,
+                                           .site = whole->span.site,
+                                           .track = part->track,
+                                           .time = whole->end,
+                                           .span = &whole->span,
+                                           .values = details_of(whole)});
+            wispi_array_free(&whole->details);
+        }
+        for (size_t i = 0; i < part->left.count; i++) {
+            span_piece *piece = WISPI_AT(span_piece, part->left, i);
+            if (i < open.count) {
+                absorb(WISPI_AT(span_piece, open, i), piece);
+            } else {
+                begin(context,
+                      &(wispi_event){.kind = WISPI_BEGIN,
+                                     .site = piece->span.site,
+                                     .track = part->track,
+                                     .time = piece->span.start,
+                                     .span = &piece->span,
+                                     .values = wispi_begin_values(details_of(piece))},
+                      i ? &WISPI_AT(span_piece, open, i - 1)->span : NULL);
+                *WISPI_PUSH(span_piece, open) = *piece;
+                piece->details = (wispi_array){0};
+            }
+        }
+        free_pieces(&part->ended);
+        free_pieces(&part->left);
+    }
+    free_pieces(&open);
+    wispi_array_free(parts);
+}

@@ -1,0 +1,51 @@
+#include "query/stacks.h"
+
+#include "format/settings.h"
+
+void list_frames(const wispi_trace *trace, uint32_t stack, wispi_array *frames)
+{
+    for (frames->count = 0; stack; stack = wispi_stack_at(trace, stack)->parent) {
+        const wispi_place *place = wispi_place_at(trace, wispi_stack_at(trace, stack)->place);
+        for (uint32_t i = 0; i < place->frame_count; i++)
+            *WISPI_PUSH(uint32_t, *frames) = frame_at(trace, place, i);
+    }
+}
+
+static bool matches_one(const char *const *patterns, wispi_string text)
+{
+    while (*patterns && !wispi_matches(wispi_c_string(*patterns), text, false))
+        patterns++;
+    return *patterns;
+}
+
+bool is_runtime_frame(const wispi_trace *trace, uint32_t frame)
+{
+    static const char *const modules[] = {
+        "libc.so*",      "libc-2*",    "ld-*",          "libpthread*",  "libdl.so*", "libgcc_s.so*",
+        "libstdc++.so*", "libc++.so*", "libc++abi.so*", "libwisp-*.so", NULL};
+    static const char *const files[] = {"*/include/c++/*", "*/include/*/c++/*", NULL};
+    static const char *const names[] = {"std::*", "* std::*", "__gnu_cxx::*", "* __gnu_cxx::*",
+                                        NULL};
+    const wispi_site_info *site = wispi_site_at(trace, frame);
+    wispi_string name = wispi_trace_string(trace, site->name), head = {name.bytes, 0};
+    while (head.size < name.size && !strchr("<(", name.bytes[head.size]))
+        head.size++;
+    return matches_one(modules, wispi_trace_string(trace, site->category)) ||
+           (site->file ? matches_one(files, wispi_trace_string(trace, site->file))
+                       : matches_one(names, head));
+}
+
+uint32_t own_frame(const wispi_trace *trace, uint32_t stack)
+{
+    uint32_t innermost = 0;
+    for (; stack; stack = wispi_stack_at(trace, stack)->parent) {
+        const wispi_place *place = wispi_place_at(trace, wispi_stack_at(trace, stack)->place);
+        for (uint32_t i = 0; i < place->frame_count; i++) {
+            uint32_t frame = frame_at(trace, place, i);
+            if (!is_runtime_frame(trace, frame))
+                return frame;
+            innermost = innermost ? innermost : frame;
+        }
+    }
+    return innermost;
+}

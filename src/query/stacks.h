@@ -1,0 +1,21 @@
+/* The stacks of samples, allocations and waits. A frame is a site: a line in a function. */
+#ifndef QUERY_STACKS_H
+#define QUERY_STACKS_H
+
+#include "reader/index/trace.h"
+
+/* Fills an array of uint32_t with a stack's frames, from the innermost out, inlined ones too. */
+void list_frames(const wispi_trace *trace, uint32_t stack, wispi_array *frames);
+
+static inline uint32_t frame_at(const wispi_trace *trace, const wispi_place *place, uint32_t index)
+{
+    return *WISPI_AT(uint32_t, trace->frames, place->first_frame + index);
+}
+
+/* Is it in the C or C++ library or the loader, or in one of the C++ library's templates? */
+bool is_runtime_frame(const wispi_trace *trace, uint32_t frame);
+
+/* The innermost frame that is not, or else the innermost. Zero for the empty stack. */
+uint32_t own_frame(const wispi_trace *trace, uint32_t stack);
+
+#endif

@@ -1,0 +1,239 @@
+#include "reader/events/flows.h"
+
+/* Most spans never hold a point, and leave nothing behind. */
+typedef struct wispi_flow_span {
+    int64_t start;
+    wispi_tags tags;
+} wispi_flow_span;
+
+/* Passes over begins and ends without decoding them, and may give the last as it gives any other.
+ */
+WISPI_PRIVATE bool wispi_take_after_short_events(wispi_bytes *events, wispi_raw_event *event)
+{
+    const unsigned char *at = events->at;
+    while (events->end - at > 4 && (wispi_is_short_end(*at) || wispi_is_short_begin(*at)))
+        at += wispi_is_short_end(*at) ? 2 : 4;
+    events->at = at;
+    return wispi_take_event(events, event);
+}
+
+WISPI_INTERNAL bool wispi_has_flows(const wispi_trace *trace)
+{
+    wispi_array buffer = {NULL, 0, 0};
+    bool found = false;
+    size_t i;
+    for (i = 0; i < trace->chunks.count && !found; i++) {
+        wispi_chunk *chunk = wispi_chunk_at(trace, i);
+        wispi_raw_event event;
+        wispi_bytes events;
+        if (chunk->stream && wispi_load_chunk(trace, chunk, &buffer, &events))
+            while (!found && wispi_take_after_short_events(&events, &event))
+                found = wispi_is_flow(event.kind);
+    }
+    wispi_array_free(&buffer);
+    return found;
+}
+
+WISPI_INTERNAL void wispi_flows_begin(wispi_flows *flows, const wispi_trace *trace)
+{
+    uint32_t i;
+    memset(flows, 0, sizeof *flows);
+    flows->trace = trace;
+    WISPI_PUSH(wispi_point, flows->points);
+    WISPI_PUSH(wispi_holder, flows->holders);
+    WISPI_PUSH(wispi_edge, flows->edges);
+    for (i = 0; i < trace->tracks.count; i++) {
+        WISPI_PUSH(wispi_holder, flows->holders)->track = i;
+        WISPI_PUSH(wispi_flow_track, flows->tracks)->holder = i + 1;
+    }
+}
+
+WISPI_PRIVATE uint32_t wispi_add_point(wispi_flows *flows, wispi_flow_track *track, int64_t time,
+                                       wispi_tags tags)
+{
+    wispi_point point = {time, tags.stamp, tags.thread, track->point, track->holder};
+    *WISPI_PUSH(wispi_point, flows->points) = point;
+    return track->point = (uint32_t)flows->points.count - 1;
+}
+
+WISPI_PRIVATE void wispi_hold_open_spans(wispi_flows *flows, wispi_flow_track *track)
+{
+    for (; track->held < track->stack.count; track->held++) {
+        const wispi_flow_span *span = WISPI_AT(wispi_flow_span, track->stack, track->held);
+        wispi_holder *holder = WISPI_PUSH(wispi_holder, flows->holders);
+        holder->begin = wispi_add_point(flows, track, span->start, span->tags);
+        holder->parent = track->holder;
+        holder->track = wispi_holder_at(flows, track->holder)->track;
+        holder->name = span->tags.name;
+        track->holder = (uint32_t)flows->holders.count - 1;
+    }
+}
+
+WISPI_PRIVATE uint32_t wispi_pin(wispi_flows *flows, wispi_flow_track *track, int64_t time,
+                                 wispi_tags tags)
+{
+    wispi_hold_open_spans(flows, track);
+    return wispi_add_point(flows, track, time, tags);
+}
+
+WISPI_PRIVATE void wispi_enter_span(wispi_flows *flows, wispi_flow_track *track, int64_t time,
+                                    wispi_tags tags)
+{
+    wispi_flow_span span = {time, tags};
+    *WISPI_PUSH(wispi_flow_span, track->stack) = span;
+    while (track->early_reads) {
+        wispi_edge *edge = wispi_edge_at(flows, track->early_reads);
+        wispi_hold_open_spans(flows, track);
+        wispi_holder_at(flows, track->holder)->has_data = true;
+        edge->to = track->point;
+        edge->reader = track->holder;
+        track->early_reads = edge->next;
+    }
+}
+
+WISPI_PRIVATE void wispi_leave_span(wispi_flows *flows, wispi_flow_track *track, int64_t time,
+                                    wispi_tags tags)
+{
+    wispi_holder *holder = wispi_holder_at(flows, track->holder);
+    if (!track->stack.count || track->held < track->stack.count--)
+        return;
+    holder->end = wispi_add_point(flows, track, time, tags);
+    track->holder = holder->parent;
+    track->held--;
+}
+
+WISPI_PRIVATE uint32_t wispi_add_edge(wispi_flows *flows, const wispi_event *event, wispi_use use)
+{
+    wispi_edge *edge = WISPI_PUSH(wispi_edge, flows->edges);
+    edge->to = use.point;
+    edge->name = wispi_site_at(flows->trace, event->site)->name;
+    edge->kind = use.kind;
+    return (uint32_t)flows->edges.count - 1;
+}
+
+/* The key of a wait whose begin was lost is not known. */
+WISPI_PRIVATE void wispi_end_wait(wispi_flows *flows, wispi_flow_track *track,
+                                  const wispi_event *event, wispi_tags tags)
+{
+    wispi_bytes key = wispi_begin_values(event->values);
+    wispi_use use = {WISPI_WAKE, 0, 0, 0, 0, 0, 0, event->span->start};
+    if (key.at == key.end || event->span->flags & (WISPI_SPAN_OPEN | WISPI_SPAN_CUT))
+        return;
+    if (wispi_site_at(flows->trace, event->site)->flags & WISPI_SITE_ANY_WAKE)
+        use.since = 0;
+    use.point = wispi_pin(flows, track, event->time, tags);
+    use.edge = wispi_add_edge(flows, event, use);
+    wispi_add_use(flows, event, wispi_take_integer(&key), use);
+}
+
+WISPI_PRIVATE void wispi_follow_flow(wispi_flows *flows, wispi_flow_track *track,
+                                     const wispi_event *event, wispi_tags tags)
+{
+    uint32_t kind = event->kind;
+    bool takes = kind == WISPI_READ || kind == WISPI_READ_NEXT || kind == WISPI_RECEIVE;
+    bool is_early = kind == WISPI_READ_NEXT || (takes && !track->stack.count);
+    wispi_bytes key = event->values;
+    wispi_use use = {kind, 0, 0, 0, 0, 0, 0, 0};
+    if (takes)
+        use.kind = kind == WISPI_RECEIVE ? WISPI_SEND : WISPI_WRITE;
+    flows->has_queues |= use.kind == WISPI_SEND;
+    if (!is_early)
+        use.point = wispi_pin(flows, track, event->time, tags);
+    if (!is_early && kind != WISPI_WAKE && track->stack.count)
+        wispi_holder_at(flows, track->holder)->has_data = true;
+    if (takes)
+        use.edge = wispi_add_edge(flows, event, use);
+    if (is_early) {
+        wispi_edge_at(flows, use.edge)->next = track->early_reads;
+        track->early_reads = use.edge;
+    } else if (takes) {
+        wispi_edge_at(flows, use.edge)->reader = track->holder;
+    }
+    wispi_add_use(flows, event, wispi_take_integer(&key), use);
+}
+
+WISPI_INTERNAL void wispi_flows_event(wispi_flows *flows, const wispi_event *event, wispi_tags tags)
+{
+    wispi_flow_track *track = WISPI_AT(wispi_flow_track, flows->tracks, event->track);
+    if (!wispi_does_work(wispi_track_at(flows->trace, event->track)))
+        return;
+    if (track->thread != tags.thread)
+        wispi_pin(flows, track, event->time, tags);
+    track->thread = tags.thread;
+    if (wispi_is_flow(event->kind)) {
+        wispi_follow_flow(flows, track, event, tags);
+    } else if (event->kind == WISPI_BEGIN) {
+        if (!(event->span->flags & (WISPI_SPAN_WAIT | WISPI_SPAN_MADE_UP)))
+            wispi_enter_span(flows, track, event->time, tags);
+    } else if (event->kind == WISPI_END) {
+        if (event->span->flags & WISPI_SPAN_WAIT)
+            wispi_end_wait(flows, track, event, tags);
+        else if (!(event->span->flags & WISPI_SPAN_MADE_UP))
+            wispi_leave_span(flows, track, event->time, tags);
+    }
+}
+
+WISPI_INTERNAL void wispi_flows_point(wispi_flows *flows, uint32_t track, int64_t time,
+                                      wispi_tags tags)
+{
+    wispi_pin(flows, WISPI_AT(wispi_flow_track, flows->tracks, track), time, tags);
+}
+
+/* Returns false if the edge says nothing. */
+WISPI_PRIVATE bool wispi_settle_edge(const wispi_flows *flows, wispi_edge *edge)
+{
+    const wispi_point *from = wispi_point_at(flows, edge->from);
+    const wispi_holder *writer = wispi_holder_at(flows, from->holder);
+    const wispi_holder *reader = wispi_holder_at(flows, edge->reader);
+    int64_t start = wispi_point_at(flows, reader->begin)->time;
+    if (edge->kind == WISPI_WAKE)
+        return edge->from &&
+               writer->track !=
+                   wispi_holder_at(flows, wispi_point_at(flows, edge->to)->holder)->track;
+    if (!edge->from)
+        return true;
+    if (!edge->to || writer == reader)
+        return false;
+    if (writer->end && wispi_point_at(flows, writer->end)->time <= start) {
+        edge->from = writer->end;
+        edge->to = reader->begin;
+    } else if (from->time < start) {
+        edge->to = reader->begin;
+    }
+    return true;
+}
+
+WISPI_PRIVATE void wispi_free_matching(wispi_flows *flows)
+{
+    size_t i;
+    for (i = 0; i < flows->tracks.count; i++)
+        wispi_array_free(&WISPI_AT(wispi_flow_track, flows->tracks, i)->stack);
+    wispi_array_free(&flows->tracks);
+    for (i = 0; i < flows->keys.count; i++)
+        wispi_map_free(WISPI_AT(wispi_map, flows->keys, i));
+    wispi_array_free(&flows->keys);
+    wispi_map_free(&flows->scopes);
+    wispi_array_free(&flows->data);
+    wispi_array_free(&flows->sends);
+    wispi_array_free(&flows->uses);
+    wispi_array_free(&flows->due);
+}
+
+WISPI_INTERNAL void wispi_flows_finish(wispi_flows *flows)
+{
+    size_t kept = 1, i;
+    wispi_match_instant(flows);
+    wispi_free_matching(flows);
+    for (i = 1; i < flows->edges.count; i++)
+        if (wispi_settle_edge(flows, wispi_edge_at(flows, i)))
+            *wispi_edge_at(flows, kept++) = *wispi_edge_at(flows, i);
+    flows->edges.count = kept;
+}
+
+WISPI_INTERNAL void wispi_flows_free(wispi_flows *flows)
+{
+    wispi_free_matching(flows);
+    wispi_array_free(&flows->points);
+    wispi_array_free(&flows->holders);
+    wispi_array_free(&flows->edges);
+}

@@ -1,0 +1,113 @@
+/* Matches writes with reads, sends with receives and wakes with waits, as events come in time
+ * order. docs/dependencies.md has the rules. Memory follows those events and the spans around them.
+ *
+ * Points, holders and edges are numbered from 1. */
+#ifndef WISPI_FLOWS_H
+#define WISPI_FLOWS_H
+
+#include "reader/events/walk.h"
+
+/* What the caller wants to know of an event later. A change of thread makes a point. */
+typedef struct wispi_tags {
+    uint64_t stamp;
+    uint32_t thread, name;
+} wispi_tags;
+
+/* A moment on a track: a flow event, the end of a wait, or the begin or end of a holder. */
+typedef struct wispi_point {
+    int64_t time;
+    uint64_t stamp;
+    uint32_t thread;
+    uint32_t before; /* The track's last point. */
+    uint32_t holder; /* The innermost that is open just before this. */
+} wispi_point;
+
+/* A span with a point in it, at any depth, or the track itself. It comes after its parent. */
+typedef struct wispi_holder {
+    uint32_t begin, end; /* Points. A track has none. */
+    uint32_t parent, track, name;
+    bool has_data; /* It reads, writes, sends or receives. */
+} wispi_holder;
+
+typedef struct wispi_edge {
+    uint32_t from, to; /* Points. `from` is zero for a read with no write. */
+    uint32_t reader;   /* A holder. */
+    uint32_t name;     /* A string. */
+    uint32_t kind;     /* WISPI_WRITE, WISPI_SEND or WISPI_WAKE. */
+    uint32_t next;     /* Until the flows are finished. Then it is the caller's. */
+} wispi_edge;
+
+typedef struct wispi_flow_track {
+    wispi_array stack;           /* The open spans. */
+    size_t held;                 /* How many of those are holders. */
+    uint32_t holder, point;      /* The innermost, and the last. */
+    uint32_t thread;             /* That ran it last. */
+    uint32_t early_reads;        /* Edges that wait for the next span. */
+    uint32_t next_use, last_use; /* Among the uses of this instant. */
+    bool is_due;                 /* Its uses are being matched. */
+} wispi_flow_track;
+
+typedef struct wispi_flows {
+    const wispi_trace *trace;
+    wispi_array points, holders, edges;
+    bool has_queues;
+
+    wispi_array tracks; /* wispi_flow_track */
+    wispi_map scopes;   /* By process, kind and name: one of the keys, plus one. */
+    wispi_array keys;   /* wispi_map: a datum plus one. */
+    wispi_array data, sends;
+    wispi_array uses, due; /* Of the instant that is not yet matched. */
+    int64_t instant;
+} wispi_flows;
+
+WISPI_INLINE wispi_point *wispi_point_at(const wispi_flows *flows, size_t number)
+{
+    return WISPI_AT(wispi_point, flows->points, number);
+}
+
+WISPI_INLINE wispi_holder *wispi_holder_at(const wispi_flows *flows, size_t number)
+{
+    return WISPI_AT(wispi_holder, flows->holders, number);
+}
+
+WISPI_INLINE wispi_edge *wispi_edge_at(const wispi_flows *flows, size_t number)
+{
+    return WISPI_AT(wispi_edge, flows->edges, number);
+}
+
+/* Async spans and those with their own times are no thread's work. */
+WISPI_INLINE bool wispi_does_work(const wispi_track_info *track)
+{
+    return track->is_thread || track->is_fiber;
+}
+
+/* ---- flows.c ---- */
+
+/* Far cheaper than matching. */
+WISPI_INTERNAL bool wispi_has_flows(const wispi_trace *trace);
+WISPI_INTERNAL void wispi_flows_begin(wispi_flows *flows, const wispi_trace *trace);
+WISPI_INTERNAL void wispi_flows_event(wispi_flows *flows, const wispi_event *event,
+                                      wispi_tags tags);
+/* Adds a point that no event made. */
+WISPI_INTERNAL void wispi_flows_point(wispi_flows *flows, uint32_t track, int64_t time,
+                                      wispi_tags tags);
+/* Gives the edges their final ends, and drops those that join nothing. */
+WISPI_INTERNAL void wispi_flows_finish(wispi_flows *flows);
+WISPI_INTERNAL void wispi_flows_free(wispi_flows *flows);
+
+/* ---- matching.c ---- */
+
+/* One event's part in an edge: it gives a point, or takes one for an edge. */
+typedef struct wispi_use {
+    uint32_t kind; /* As an edge's. */
+    uint32_t point, edge;
+    uint32_t track, datum;
+    uint32_t next_on_track, next_giver;
+    int64_t since; /* It takes nothing older. */
+} wispi_use;
+
+WISPI_INTERNAL void wispi_add_use(wispi_flows *flows, const wispi_event *event, uint64_t key,
+                                  wispi_use use);
+WISPI_INTERNAL void wispi_match_instant(wispi_flows *flows);
+
+#endif

@@ -1,0 +1,143 @@
+/* Events of one instant come in no useful order across tracks. So they wait until time moves on,
+ * and then a read first lets every other track catch up to its writes of that datum. */
+#include "reader/events/flows.h"
+
+typedef struct wispi_datum {
+    uint32_t latest;                  /* A point: the last write or wake. */
+    uint32_t first_send, last_send;   /* The backlog. */
+    uint32_t first_giver, last_giver; /* Among the uses of this instant. */
+} wispi_datum;
+
+typedef struct wispi_queued {
+    uint32_t point, next;
+} wispi_queued;
+
+WISPI_PRIVATE wispi_use *wispi_use_at(const wispi_flows *flows, uint32_t number)
+{
+    return WISPI_AT(wispi_use, flows->uses, number - 1);
+}
+
+WISPI_PRIVATE wispi_flow_track *wispi_track_of_use(const wispi_flows *flows, uint32_t number)
+{
+    return WISPI_AT(wispi_flow_track, flows->tracks, wispi_use_at(flows, number)->track);
+}
+
+WISPI_PRIVATE uint32_t wispi_datum_number(wispi_flows *flows, const wispi_event *event,
+                                          uint32_t kind, uint64_t key)
+{
+    uint32_t process = wispi_track_at(flows->trace, event->track)->process;
+    uint32_t name = wispi_site_at(flows->trace, event->site)->name;
+    uint32_t family = kind == WISPI_WRITE ? 0 : kind == WISPI_SEND ? 1 : 2;
+    uint32_t *scope = wispi_map_at(&flows->scopes, wispi_key(3 * process + family, name)), *number;
+    if (!*scope) {
+        WISPI_PUSH(wispi_map, flows->keys);
+        *scope = (uint32_t)flows->keys.count;
+    }
+    number = wispi_map_at(WISPI_AT(wispi_map, flows->keys, *scope - 1), key);
+    if (!*number) {
+        WISPI_PUSH(wispi_datum, flows->data);
+        *number = (uint32_t)flows->data.count;
+    }
+    return *number - 1;
+}
+
+WISPI_INTERNAL void wispi_add_use(wispi_flows *flows, const wispi_event *event, uint64_t key,
+                                  wispi_use use)
+{
+    wispi_flow_track *track = WISPI_AT(wispi_flow_track, flows->tracks, event->track);
+    wispi_datum *datum;
+    uint32_t number;
+    if (event->time != flows->instant)
+        wispi_match_instant(flows);
+    flows->instant = event->time;
+    use.track = event->track;
+    use.datum = wispi_datum_number(flows, event, use.kind, key);
+    *WISPI_PUSH(wispi_use, flows->uses) = use;
+    number = (uint32_t)flows->uses.count;
+    *(track->next_use ? &wispi_use_at(flows, track->last_use)->next_on_track : &track->next_use) =
+        number;
+    track->last_use = number;
+    if (use.edge)
+        return;
+    datum = WISPI_AT(wispi_datum, flows->data, use.datum);
+    *(datum->first_giver ? &wispi_use_at(flows, datum->last_giver)->next_giver
+                         : &datum->first_giver) = number;
+    datum->last_giver = number;
+}
+
+WISPI_PRIVATE void wispi_give(wispi_flows *flows, const wispi_use *use, wispi_datum *datum)
+{
+    datum->latest = use->point;
+    if (use->kind != WISPI_SEND)
+        return;
+    WISPI_PUSH(wispi_queued, flows->sends)->point = use->point;
+    *(datum->first_send ? &WISPI_AT(wispi_queued, flows->sends, datum->last_send - 1)->next
+                        : &datum->first_send) = (uint32_t)flows->sends.count;
+    datum->last_send = (uint32_t)flows->sends.count;
+}
+
+WISPI_PRIVATE uint32_t wispi_take(wispi_flows *flows, const wispi_use *use, wispi_datum *datum)
+{
+    const wispi_queued *oldest;
+    if (use->kind == WISPI_WRITE)
+        return datum->latest;
+    if (use->kind == WISPI_WAKE)
+        return wispi_point_at(flows, datum->latest)->time >= use->since ? datum->latest : 0;
+    if (!datum->first_send)
+        return 0;
+    oldest = WISPI_AT(wispi_queued, flows->sends, datum->first_send - 1);
+    datum->first_send = oldest->next;
+    return oldest->point;
+}
+
+/* Has a use's track match its uses up to that one, unless the track is itself being held up. */
+WISPI_PRIVATE void wispi_make_due(wispi_flows *flows, uint32_t number)
+{
+    wispi_flow_track *track = wispi_track_of_use(flows, number);
+    if (!track->is_due)
+        *WISPI_PUSH(uint32_t, flows->due) = number;
+    track->is_due = true;
+}
+
+WISPI_PRIVATE void wispi_match_next(wispi_flows *flows, wispi_flow_track *track)
+{
+    const wispi_use *use = wispi_use_at(flows, track->next_use);
+    wispi_datum *datum = WISPI_AT(wispi_datum, flows->data, use->datum);
+    uint32_t giver = datum->first_giver;
+    if (use->edge && giver && !datum->first_send) {
+        datum->first_giver = wispi_use_at(flows, giver)->next_giver;
+        wispi_make_due(flows, giver);
+        return;
+    }
+    if (use->edge)
+        wispi_edge_at(flows, use->edge)->from = wispi_take(flows, use, datum);
+    else
+        wispi_give(flows, use, datum);
+    track->next_use = use->next_on_track;
+}
+
+WISPI_INTERNAL void wispi_match_instant(wispi_flows *flows)
+{
+    uint32_t number;
+    if (flows->uses.count == 1) { /* By far the most usual. */
+        wispi_match_next(flows, wispi_track_of_use(flows, 1));
+        WISPI_AT(wispi_datum, flows->data, wispi_use_at(flows, 1)->datum)->first_giver = 0;
+        flows->uses.count = 0;
+    }
+    for (number = 1; number <= flows->uses.count; number++) {
+        wispi_make_due(flows, number);
+        while (flows->due.count) {
+            uint32_t goal = *WISPI_AT(uint32_t, flows->due, flows->due.count - 1);
+            wispi_flow_track *track = wispi_track_of_use(flows, goal);
+            if (track->next_use && track->next_use <= goal) {
+                wispi_match_next(flows, track);
+            } else {
+                track->is_due = false;
+                flows->due.count--;
+            }
+        }
+    }
+    for (number = 1; number <= flows->uses.count; number++)
+        WISPI_AT(wispi_datum, flows->data, wispi_use_at(flows, number)->datum)->first_giver = 0;
+    flows->uses.count = 0;
+}

@@ -1,0 +1,137 @@
+/* Decides which spans an end closes, when scopes, WISP_END and traced calls are mixed. */
+#include "recorder/core/process.h"
+
+/* More spans than this, left open by one call, are taken to be forgotten. */
+enum { WISPI_MOST_OUTLIVING = 8 };
+
+WISPI_PRIVATE void wispi_end_innermost(wispi_stream *stream, uint32_t why)
+{
+    wispi_writer *writer = &stream->writer;
+    uintptr_t owner = writer->stack[writer->depth].owner;
+    bool is_call = wispi_is_call(owner);
+    wispi_value reason = wispi_uint(why && is_call ? (uint32_t)WISPI_ENDED_UNWOUND : why);
+    wispi_write(stream, WISPI_END, 0, &reason, why != WISPI_ENDED);
+    wispi_pop(writer);
+    if (is_call && owner - WISPI_OWNED_BY_CALL <= stream->calls.count)
+        stream->calls.count = (uint32_t)(owner - WISPI_OWNED_BY_CALL - 1);
+}
+
+/* Ends the span at a depth. Those above it go on, and so do the begins that were skipped. */
+WISPI_PRIVATE void wispi_end_below(wispi_stream *stream, uint32_t depth)
+{
+    wispi_writer *writer = &stream->writer;
+    uint32_t above = writer->depth - depth;
+    wispi_value values[2];
+    values[0] = wispi_uint(WISPI_ENDED_BELOW);
+    values[1] = wispi_uint(above);
+    wispi_write(stream, WISPI_END, 0, values, above ? 2 : 0);
+    *(above ? &writer->stack[depth + 1].skipped : &writer->skipped) += writer->stack[depth].skipped;
+    for (; depth < writer->depth; depth++) {
+        writer->stack[depth] = writer->stack[depth + 1];
+        writer->stack[depth].start = writer->last;
+        if (writer->stack[depth].owner == 1) {
+            writer->stack[depth].owner = WISPI_OWNED_BY_MOVED_SCOPE + depth + 1;
+            wispi_set_carrying(stream, true);
+        }
+    }
+    writer->depth--;
+}
+
+WISPI_PRIVATE void wispi_end_by_hand(wispi_stream *stream, wisp_site *where, bool may_be_alone)
+{
+    wispi_writer *writer = &stream->writer;
+    uint32_t depth = writer->depth, *skipped = &writer->skipped;
+    while (!*skipped && wispi_is_call(writer->stack[depth].owner) &&
+           writer->depth - depth < WISPI_MOST_CARRIED)
+        skipped = &writer->stack[depth--].skipped;
+    if (*skipped)
+        --*skipped;
+    else if (!writer->stack[depth].owner)
+        wispi_end_below(stream, depth);
+    else if ((depth || !(may_be_alone || stream->root->forgot_begins)) &&
+             (!where || wispi_define_site(stream, where)))
+        wispi_write(stream, WISPI_STRAY_END, where ? where->id : 0, NULL, 0);
+}
+
+/* A coroutine's scope outlives the traced calls that resume it, and so moves on the stack. */
+WISPI_PRIVATE bool wispi_end_moved_scope(wispi_stream *stream, uint32_t token)
+{
+    const wispi_writer *writer = &stream->writer;
+    const wispi_frame *stack = writer->stack;
+    uint32_t depth = writer->depth;
+    while (depth &&
+           stack[depth].owner !=
+               (depth == token && stack[depth].owner == 1 ? 1 : WISPI_OWNED_BY_MOVED_SCOPE + token))
+        depth--;
+    if (!depth || stack[depth].owner == 1)
+        return !depth;
+    while (writer->depth - depth > WISPI_MOST_CARRIED)
+        wispi_end_innermost(stream, WISPI_ENDED_FORGOTTEN);
+    wispi_end_below(stream, depth);
+    for (depth = writer->depth; depth && writer->stack[depth].owner < WISPI_OWNED_BY_MOVED_SCOPE;)
+        depth--;
+    wispi_set_carrying(stream, depth != 0);
+    return true;
+}
+
+WISPI_INTERNAL void wispi_host_end(uint32_t token, wisp_site *where, int may_be_alone)
+{
+    wispi_stream *stream = wispi_enter(token);
+    wispi_writer *writer;
+    if (!stream)
+        return;
+    writer = &stream->writer;
+    if (token == WISPI_TOKEN_NONE) {
+        wispi_end_by_hand(stream, where, may_be_alone != 0);
+    } else if (token == WISPI_TOKEN_SKIPPED) {
+        /* An exception may have left calls open inside the scope. */
+        uint32_t depth = writer->depth;
+        while (wispi_is_call(writer->stack[depth].owner) && !writer->stack[depth].skipped)
+            depth--;
+        while (!writer->skipped && wispi_is_call(writer->stack[depth].owner) &&
+               writer->depth >= depth)
+            wispi_end_innermost(stream, WISPI_ENDED_UNWOUND);
+        writer->skipped -= writer->skipped != 0;
+    } else if (!stream->carries_scopes || !wispi_end_moved_scope(stream, token)) {
+        uint32_t depth = token - wispi_base_depth(stream);
+        while (depth && writer->depth >= depth)
+            wispi_end_innermost(stream,
+                                writer->depth > depth ? WISPI_ENDED_FORGOTTEN : WISPI_ENDED);
+    }
+    wispi_leave(stream);
+}
+
+WISPI_PRIVATE void wispi_end_call(wispi_stream *stream, uint32_t number, uint32_t why)
+{
+    wispi_writer *writer = &stream->writer;
+    uint64_t least_ticks = stream->recording->page->calls.least_ticks;
+    uint32_t depth = writer->depth, outliving = 0;
+    for (; depth && writer->stack[depth].owner != WISPI_OWNED_BY_CALL + number; depth--)
+        outliving += (stream->fiber ? wispi_is_call(writer->stack[depth].owner)
+                                    : writer->stack[depth].owner != 0)
+                         ? (uint32_t)WISPI_MOST_OUTLIVING + 1
+                         : 1;
+    if (!depth)
+        return;
+    while (writer->depth > depth && (why || outliving > WISPI_MOST_OUTLIVING))
+        wispi_end_innermost(stream, WISPI_ENDED_FORGOTTEN);
+    if (least_ticks && writer->depth == depth && !writer->skipped &&
+        wispi_retract_begin(stream, &stream->calls.stack[number].before, least_ticks))
+        wispi_pop(writer);
+    else if (why)
+        wispi_end_innermost(stream, why);
+    else
+        wispi_end_below(stream, depth);
+}
+
+WISPI_INTERNAL void wispi_end_calls(wispi_stream *stream, uint32_t keep, uint32_t why)
+{
+    wispi_calls *calls = &stream->calls;
+    while (calls->count > keep) {
+        uint32_t number = calls->count;
+        if (calls->stack[number].depth != calls->stack[number - 1].depth)
+            wispi_end_call(stream, number, why);
+        calls->count = number - 1;
+        calls->overflow = 0;
+    }
+}

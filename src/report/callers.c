@@ -1,0 +1,195 @@
+#include "report/callers.h"
+
+#include "base/memory.h"
+#include "base/message.h"
+#include "base/names.h"
+#include "load/open.h"
+#include "report/samples.h"
+
+typedef enum { ITSELF, CALLER, CALLEE } relation;
+
+static const struct {
+    const char *table, *word, *phrase;
+} relations[] = {[ITSELF] = {"functions", "function", "function"},
+                 [CALLER] = {"callers", "caller", "  called by"},
+                 [CALLEE] = {"callees", "callee", "  calls"}};
+
+/* A function's calls: all of them, those from one caller, or those that it makes to one callee. */
+typedef struct edge {
+    relation kind;
+    uint32_t site; /* Of `name`. */
+    uint32_t function_number, name_number;
+    wispi_string function, name; /* Set at the end, since names move as they grow. */
+    bool is_outermost;           /* It has no caller, and so no name. */
+    path_sum sum;
+    size_t piece; /* The last that added to the sum. */
+    uint64_t function_total;
+} edge;
+
+typedef struct call_graph {
+    const char *pattern;
+    call_tree tree; /* The last piece, which has all the names. */
+    size_t piece;
+    uint64_t total;
+    wispi_array matches; /* bool, by name. */
+    wispi_array edges;
+    wispi_map numbers[WISPI_COUNT(relations)]; /* By the two names, plus one. */
+} call_graph;
+
+/* Adds a path's calls to the edge between the names of two paths. */
+static void add_calls(call_graph *graph, const call_tree *tree, relation kind, uint32_t function,
+                      uint32_t other, uint32_t calls)
+{
+    const call_path *from = path_at(tree, function), *to = path_at(tree, other);
+    uint32_t *number =
+        wispi_map_at(graph->numbers + kind, wispi_key(from->name, other ? to->name : WISPI_NONE));
+    if (!*number) {
+        *WISPI_PUSH(edge, graph->edges) = (edge){.kind = kind,
+                                                 .site = to->site,
+                                                 .name_number = to->name,
+                                                 .is_outermost = !other,
+                                                 .function_number = from->name};
+        *number = (uint32_t)graph->edges.count;
+    }
+    edge *found = WISPI_AT(edge, graph->edges, *number - 1);
+    found->site = WISPI_MIN(found->site, to->site);
+    if (found->piece != graph->piece)
+        found->sum.covered_end = 0;
+    found->piece = graph->piece;
+    add_to_sum(&found->sum, tree, calls);
+}
+
+static void add_edges(void *context, const call_tree *tree)
+{
+    call_graph *graph = context;
+    while (graph->matches.count < tree->names.ends.count) {
+        wispi_string name = wispi_string_at(&tree->names, (uint32_t)graph->matches.count);
+        *WISPI_PUSH(bool, graph->matches) = is_called(name, graph->pattern) ||
+                                            !compare_strings(name, wispi_c_string(graph->pattern));
+    }
+    for (uint32_t number = 1; number < tree->paths.count; number++) {
+        const call_path *path = path_at(tree, number);
+        if (*WISPI_AT(bool, graph->matches, path->name)) {
+            add_calls(graph, tree, ITSELF, number, number, number);
+            add_calls(graph, tree, CALLER, number, path->parent, number);
+        }
+        if (path->parent && *WISPI_AT(bool, graph->matches, path_at(tree, path->parent)->name))
+            add_calls(graph, tree, CALLEE, path->parent, number, number);
+    }
+    graph->total += path_at(tree, 0)->times.total;
+    graph->piece++;
+}
+
+/* A name with a star of its own, such as f(char*), is taken as it is. */
+static void prefer_exact_name(call_graph *graph)
+{
+    uint32_t exact = strchr(graph->pattern, '*') && strcmp(graph->pattern, "*") != 0
+                         ? wispi_find_string(&graph->tree.names, wispi_c_string(graph->pattern))
+                         : WISPI_NONE;
+    size_t kept = 0;
+    EACH (edge, one, graph->edges)
+        if (exact == WISPI_NONE || one->function_number == exact)
+            *WISPI_AT(edge, graph->edges, kept++) = *one;
+    graph->edges.count = kept;
+}
+
+static int by_function_then_total(const void *first, const void *second)
+{
+    const edge *a = first, *b = second;
+    int order = COMPARE(b->function_total, a->function_total);
+    order = order ? order : compare_strings(a->function, b->function);
+    order = order ? order : COMPARE(a->kind, b->kind);
+    order = order ? order : COMPARE(b->sum.times.total, a->sum.times.total);
+    return order ? order : compare_strings(a->name, b->name);
+}
+
+static void find_edges(call_graph *graph, paths_request request)
+{
+    request.take_piece = add_edges;
+    request.context = graph;
+    graph->tree = build_call_tree(&request);
+    add_edges(graph, &graph->tree);
+    EACH (edge, one, graph->edges) {
+        one->function = wispi_string_at(&graph->tree.names, one->function_number);
+        one->name = one->is_outermost ? wispi_c_string("(no caller)")
+                                      : wispi_string_at(&graph->tree.names, one->name_number);
+        uint32_t itself = wispi_map_get(graph->numbers + ITSELF,
+                                        wispi_key(one->function_number, one->function_number));
+        one->function_total = WISPI_AT(edge, graph->edges, itself - 1)->sum.times.total;
+    }
+    prefer_exact_name(graph);
+    sort_items(&graph->edges, sizeof(edge), by_function_then_total);
+    for (size_t i = 0; i < WISPI_COUNT(relations); i++)
+        wispi_map_free(graph->numbers + i);
+    wispi_array_free(&graph->matches);
+}
+
+enum { TIMES_COLUMN = 3 };
+static const column
+    edge_columns[] =
+        {
+            {"function", NULL, false, 0}, {"relation", NULL, false, 0},
+            {"name", NULL, false, 0},     [TIMES_COLUMN] = TIMES_COLUMNS,
+            {NULL, "Total%", false, 1},   {NULL, "Relation", true, 0},
+            {NULL, "Name", true, 0},      {"file", NULL, false, 0},
+            {"line", NULL, false, 0},
+};
+
+static void put_edge(output *out, const wispi_trace *trace, const call_graph *graph,
+                     const edge *one)
+{
+    const wispi_site_info *site = wispi_site_at(trace, one->site);
+    put_row(out,
+            (cell[]){TEXT_CELL(one->function), WORDS_CELL(relations[one->kind].word),
+                     one->is_outermost ? NO_CELL : TEXT_CELL(one->name),
+                     TIMES_CELLS(one->sum.times), share_cell(one->sum.times.total, graph->total),
+                     WORDS_CELL(relations[one->kind].phrase), TEXT_CELL(one->name),
+                     string_cell(trace, site->file), line_cell(site)});
+}
+
+/* JSON has a table for each relation. Text and CSV have one for all. */
+static void put_edges(output *out, const paths_request *request, const call_graph *graph)
+{
+    const wispi_trace *trace = request->filter->trace;
+    column columns[WISPI_COUNT(edge_columns)];
+    memcpy(columns, edge_columns, sizeof columns);
+    if (request->stacks) {
+        retitle_for_samples(columns + TIMES_COLUMN);
+        put_sampling(out, trace, request->stacks);
+    }
+    bool apart = out->format == AS_JSON;
+    for (size_t kind = 0; kind < (apart ? WISPI_COUNT(relations) : 1); kind++) {
+        begin_table(out, relations[kind].table, columns, WISPI_COUNT(columns));
+        EACH (edge, one, graph->edges)
+            if (!apart || one->kind == kind)
+                put_edge(out, trace, graph, one);
+        end_table(out);
+    }
+    put_sentence(
+        out, false,
+        wispi_c_string("Times are those of the function that is called. Recursion counts once."));
+}
+
+void show_callers(output *out, const paths_request *request, const char *pattern)
+{
+    const trace_filter *filter = request->filter;
+    call_graph graph = {.pattern = pattern};
+    find_edges(&graph, *request);
+    warn_of_damage(filter->trace);
+    if (!graph.edges.count) {
+        char bytes[512];
+        wispi_builder near = wispi_build(bytes, sizeof bytes);
+        add_near_names(&near, &graph.tree.names, pattern);
+        free_call_tree(&graph.tree);
+        bool has_others = !request->stacks && has_samples(filter->trace);
+        fail("no %s %sis called '%s'%s%s%s",
+             request->stacks ? "sampled function" : "function or span",
+             is_filtering(filter) ? "that passes the filters " : "", pattern,
+             near.size ? "; the nearest: " : "", bytes,
+             has_others ? "; --samples looks among the samples" : "");
+    }
+    put_losses(out, filter->trace);
+    put_edges(out, request, &graph);
+    wispi_array_free(&graph.edges);
+    free_call_tree(&graph.tree);
+}

@@ -1,0 +1,10 @@
+/* Who calls this function, and whom does it call? */
+#ifndef REPORT_CALLERS_H
+#define REPORT_CALLERS_H
+
+#include "model/profile/paths.h"
+
+/* The request's stacks are samples. Fails, naming near names, if the pattern matches none. */
+void show_callers(output *out, const paths_request *request, const char *pattern);
+
+#endif

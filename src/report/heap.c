@@ -1,0 +1,282 @@
+#include "report/heap.h"
+
+#include "base/memory.h"
+#include "base/message.h"
+#include "base/progress.h"
+#include "base/units.h"
+#include "format/settings.h"
+#include "load/gaps.h"
+#include "load/open.h"
+#include "model/profile/stack_tally.h"
+#include "report/common.h"
+#include "report/heap_rows.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum { MOST_TOLD = 3, LONGEST_NAME = 100, LONGEST_SENTENCE = 1024 };
+
+static void add_string(wispi_builder *out, const wispi_trace *trace, uint32_t string, size_t most)
+{
+    wispi_string text = wispi_trace_string(trace, string);
+    wispi_add_bytes(out, text.bytes, WISPI_MIN(text.size, most));
+}
+
+static void add_process(wispi_builder *out, const wispi_trace *trace, uint32_t number)
+{
+    const wispi_process_info *process = wispi_process_at(trace, number);
+    add_string(out, trace, process->program, LONGEST_NAME);
+    if (process->pid)
+        add_formatted(out, "%s(process %" PRIu64 ")", process->program ? " " : "", process->pid);
+    else if (!process->program)
+        wispi_add(out, "the program");
+}
+
+bool has_heap_probe(const wispi_trace *trace)
+{
+    uint32_t name = wispi_find_string(&trace->strings, wispi_c_string("malloc"));
+    for (uint32_t i = 0; i < trace->sites.ends.count; i++)
+        if (wispi_site_at(trace, i)->name == name &&
+            wispi_site_at(trace, i)->flags & WISPI_SITE_PROBE)
+            return true;
+    return false;
+}
+
+static bool wants_malloc(const heap_request *request)
+{
+    return has_heap_probe(request->filter->trace) &&
+           (!request->pool ||
+            wispi_matches(wispi_c_string(request->pool), wispi_c_string("malloc"), false));
+}
+
+/* An empty answer must not pass for a program without leaks. */
+static void insist_on_heap(const heap_tallies *found)
+{
+    const wispi_trace *trace = found->request->filter->trace;
+    const char *pool = found->request->pool;
+    char bytes[LONGEST_SENTENCE];
+    wispi_builder text = wispi_build(bytes, sizeof bytes);
+    bool is_probed = has_heap_probe(trace);
+    EACH (wispi_fact, fact, trace->facts)
+        if (tells_of_no_heap(trace, fact) && !text.size)
+            add_string(&text, trace, fact->text, LONGEST_SENTENCE);
+    if (!found->blocks.origins.count && text.size && is_probed)
+        fail("no heap was recorded: %s", bytes);
+    char *why = found->blocks.origins.count || is_probed || text.size
+                    ? NULL
+                    : why_incomplete(trace, MALLOC_EVENTS);
+    wispi_add(&text, why ? why : "");
+    free(why);
+    if (!found->blocks.origins.count && !is_probed)
+        fail("no heap was recorded: %s; to record a program's own allocator, use WISP_ALLOC and "
+             "WISP_FREE",
+             text.size ? bytes
+                       : "run `wisp record --heap PROGRAM`, which needs a program that is not "
+                         "statically linked");
+    if (!pool || wants_malloc(found->request))
+        return;
+    for (uint32_t i = 0; i < found->heaps.count; i++)
+        if (WISPI_AT(heap_state, found->heaps, i)->is_wanted)
+            return;
+    fail("no pool is called '%s'; `wisp heap --by pool` lists them", pool);
+}
+
+static bool was_killed(const wispi_trace *trace, uint32_t number)
+{
+    const wispi_process_info *process = wispi_process_at(trace, number);
+    const wispi_source *source = wispi_source_of(trace, number);
+    return process->state != WISPI_PROCESS_EXITED && source->has_result &&
+           source->result_pid == process->pid && source->result_signal;
+}
+
+/* Why a process's live blocks may not be leaks, or NULL. */
+static const char *doubt_of(const wispi_trace *trace, uint32_t number)
+{
+    const wispi_process_info *process = wispi_process_at(trace, number);
+    const wispi_source *source = wispi_source_of(trace, number);
+    bool has_result = source->has_result && source->result_pid == process->pid;
+    if (was_killed(trace, number))
+        return "was killed";
+    for (size_t i = 0; i < process->end_count; i++)
+        if (WISPI_AT(wispi_process_end, trace->process_ends, process->first_end + i)->stopped)
+            return "stopped recording before it ended";
+    if (process->state || has_result)
+        return NULL;
+    if (source->is_live || source->header.taken_ns || wispi_is_board(source))
+        return "was still running";
+    return "was killed or left by _exit";
+}
+
+/* Where the program itself ended the recording, or the user named a time, that is the end. */
+static void insist_on_evidence(const heap_tallies *found)
+{
+    const heap_request *request = found->request;
+    const wispi_trace *trace = request->filter->trace;
+    char *why = why_incomplete(trace, OWN_EVENTS | (wants_malloc(request) ? MALLOC_EVENTS : 0));
+    if (why)
+        fail("--fail-on-leak cannot judge, because %s", why);
+    for (uint32_t i = 0; i < found->heaps.count && request->live_at == WISPI_END_OF_TIME; i++) {
+        uint32_t process = heap_at(&found->blocks, i)->process;
+        const char *doubt = doubt_of(trace, process);
+        char bytes[LONGEST_SENTENCE];
+        wispi_builder name = wispi_build(bytes, sizeof bytes);
+        add_process(&name, trace, process);
+        if (doubt && !wispi_process_at(trace, process)->was_replaced &&
+            (was_killed(trace, process) ? WISPI_AT(heap_state, found->heaps, i)->sums.leaked.blocks
+                                        : wispi_source_of(trace, process)->header.taken_ns &&
+                                              !wispi_process_at(trace, process)->state))
+            fail("--fail-on-leak cannot judge, because %s %s", bytes, doubt);
+    }
+}
+
+static void put_doubts(output *out, const heap_tallies *found)
+{
+    const wispi_trace *trace = found->request->filter->trace;
+    wispi_losses losses = wispi_count_losses(trace);
+    char bytes[LONGEST_SENTENCE];
+    wispi_map told = {0};
+    size_t unrecorded = 0;
+    if (losses.events || losses.damage)
+        put_sentence(out, true,
+                     wispi_c_string("Leaks and the peak are unsure, since allocations or frees may "
+                                    "be among the lost events."));
+    for (uint32_t i = 0; i < found->heaps.count && told.count < MOST_TOLD; i++) {
+        uint32_t process = heap_at(&found->blocks, i)->process;
+        const char *doubt = doubt_of(trace, process);
+        if (!doubt || !WISPI_AT(heap_state, found->heaps, i)->sums.leaked.blocks ||
+            found->request->live_at != WISPI_END_OF_TIME || (*wispi_map_at(&told, process))++)
+            continue;
+        wispi_builder sentence = wispi_build(bytes, sizeof bytes);
+        wispi_add(&sentence, "Leaks are unsure: ");
+        add_process(&sentence, trace, process);
+        add_formatted(&sentence, " %s, and might have freed them later.", doubt);
+        put_sentence(out, true, wispi_built(&sentence));
+    }
+    wispi_map_free(&told);
+    EACH (wispi_fact, fact, trace->facts) {
+        if (!tells_of_no_heap(trace, fact) || unrecorded++ >= MOST_TOLD)
+            continue;
+        wispi_builder sentence = wispi_build(bytes, sizeof bytes);
+        wispi_add(&sentence, "A heap was not recorded: ");
+        add_string(&sentence, trace, fact->text, LONGEST_SENTENCE);
+        put_sentence(out, true, wispi_built(&sentence));
+    }
+}
+
+/* `remark` follows the amount in text. */
+static void put_amount(output *out, const char *const keys[2], const char *title,
+                       block_amount amount, const char *remark)
+{
+    char bytes[256];
+    wispi_builder text = wispi_build(bytes, sizeof bytes);
+    add_count(&text, amount.bytes);
+    wispi_add(&text, amount.bytes == 1 ? " byte in " : " bytes in ");
+    add_count(&text, amount.blocks);
+    add_formatted(&text, " block%s%s", amount.blocks == 1 ? "" : "s", remark);
+    put_fact(out, keys[0], NULL, COUNT_CELL(amount.blocks));
+    put_fact(out, keys[1], NULL, BYTES_CELL(amount.bytes));
+    put_fact(out, NULL, title, TEXT_CELL(wispi_built(&text)));
+}
+
+static void put_peak(output *out, const heap_state *highest, size_t heaps)
+{
+    char bytes[256];
+    wispi_builder text = wispi_build(bytes, sizeof bytes);
+    add_count(&text, highest->peak);
+    wispi_add(&text, " bytes at ");
+    add_time(&text, (uint64_t)highest->peak_time);
+    if (heaps > 1)
+        add_formatted(&text, ", in the largest of %zu heaps", heaps);
+    put_fact(out, "peak_bytes", NULL, BYTES_CELL(highest->peak));
+    put_fact(out, "peak_ns", NULL, heaps ? TIME_CELL(highest->peak_time) : NO_CELL);
+    put_fact(out, NULL, "Peak", heaps ? TEXT_CELL(wispi_built(&text)) : NO_CELL);
+}
+
+static void put_mismatch(output *out, const char *key, uint64_t count, const char *one,
+                         const char *several)
+{
+    char bytes[256];
+    wispi_builder text = wispi_build(bytes, sizeof bytes);
+    add_count(&text, count);
+    add_formatted(&text, " %s", count == 1 ? one : several);
+    put_fact(out, key, NULL, COUNT_CELL(count));
+    put_fact(out, NULL, count ? "Unmatched" : NULL, TEXT_CELL(wispi_built(&text)));
+}
+
+static heap_sums put_totals(output *out, const heap_tallies *found)
+{
+    heap_state all = {0};
+    size_t heaps = 0;
+    EACH (heap_state, heap, found->heaps) {
+        if (!heap->is_wanted)
+            continue;
+        add_heap_sums(&all.sums, &heap->sums);
+        all.unknown_frees += heap->unknown_frees;
+        all.missing_frees += heap->missing_frees;
+        heaps += heap->sums.allocated.blocks != 0;
+        if (heap->peak > all.peak) {
+            all.peak = heap->peak;
+            all.peak_time = heap->peak_time;
+        }
+    }
+    const heap_sums *sums = &all.sums;
+    char bytes[64];
+    wispi_builder when = wispi_build(bytes, sizeof bytes);
+    if (found->request->live_at != WISPI_END_OF_TIME) {
+        wispi_add(&when, " at ");
+        add_time(&when, (uint64_t)found->request->live_at);
+    }
+    put_amount(out, (const char *[]){"allocations", "allocated_bytes"}, "Allocated",
+               sums->allocated, "");
+    put_peak(out, &all, heaps);
+    put_amount(out, (const char *[]){"leaked_blocks", "leaked_bytes"},
+               when.size ? "Live" : "Leaked", sums->leaked, bytes);
+    put_amount(out, (const char *[]){"runtime_blocks", "runtime_bytes"},
+               sums->runtime.blocks ? "Not leaks" : NULL, sums->runtime,
+               " that the C or C++ library keeps");
+    put_amount(out, (const char *[]){"suppressed_blocks", "suppressed_bytes"},
+               sums->suppressed.blocks ? "Suppressed" : NULL, sums->suppressed, "");
+    put_fact(out, "short_lived", NULL, COUNT_CELL(sums->short_lived));
+    put_mismatch(out, "unmatched_frees", all.unknown_frees, "free with no allocation",
+                 "frees with no allocation");
+    put_mismatch(out, "missing_frees", all.missing_frees,
+                 "block whose address was given out again with no free",
+                 "blocks whose addresses were given out again with no free");
+    return all.sums;
+}
+
+static bool has_chosen_blocks(const heap_tallies *found)
+{
+    EACH (heap_state, heap, found->heaps)
+        if (heap->is_wanted && heap->sums.allocated.blocks)
+            return true;
+    return false;
+}
+
+uint64_t show_heap(output *out, const heap_request *request)
+{
+    const wispi_trace *trace = request->filter->trace;
+    heap_tallies found;
+    tally_heap(&found, request);
+    progress_end();
+    insist_on_heap(&found);
+    if (request->is_gate)
+        insist_on_evidence(&found);
+    warn_of_damage(trace);
+    const char *fault = request->is_gate && !has_chosen_blocks(&found)
+                            ? option_without_subject(request->filter)
+                            : NULL;
+    if (fault)
+        fail("%s, so --fail-on-leak has nothing to judge", fault);
+    put_losses(out, trace);
+    put_doubts(out, &found);
+    heap_sums sums = put_totals(out, &found);
+    put_heaps(out, &found);
+    if (out->format == AS_JSON && request->by != HEAP_BY_SITE)
+        put_heap_rows(out, &found, HEAP_BY_SITE);
+    put_heap_rows(out, &found, request->by);
+    if (!sums.allocated.blocks && is_filtering(request->filter))
+        put_sentence(out, false, wispi_c_string("No allocation matches the filters."));
+    free_heap_tallies(&found);
+    return sums.leaked.blocks;
+}

@@ -1,0 +1,88 @@
+#include "report/locks.h"
+
+#include "base/units.h"
+#include "load/open.h"
+#include "model/sched/lock_waits.h"
+#include "reader/index/render.h"
+#include "report/common.h"
+
+#include <inttypes.h>
+
+enum { FIRST_FEW = 10 };
+
+static const column columns[] = {
+    {"kind", "Kind", true, 0},
+    {"name", "Lock", true, 0},
+    {.key = "address"},
+    {.key = "pid"},
+    {"waits", "Waits", false, 2},
+    {"total_ns", "Total", false, 0},
+    {"max_ns", "Max", false, 4},
+    {NULL, "Mostly waited for in", true, 0},
+    {.key = "function"},
+    {.key = "file"},
+    {.key = "line"},
+    {NULL, "Held or woken in", true, 1},
+    {"waker_thread", "By", true, 3},
+    {.key = "waker_tid"},
+    {.key = "waker_function"},
+    {.key = "waker_file"},
+    {.key = "waker_line"},
+};
+
+static void put_lock(output *out, const wispi_trace *trace, const contended_lock *lock)
+{
+    const wispi_track_info *waker = lock->waker ? wispi_track_at(trace, lock->waker - 1) : NULL;
+    char address_bytes[24], waiter_bytes[WISPI_MAX_RENDERED], waker_bytes[WISPI_MAX_RENDERED];
+    wispi_builder address = wispi_build(address_bytes, sizeof address_bytes);
+    wispi_builder waited_in = wispi_build(waiter_bytes, sizeof waiter_bytes);
+    wispi_builder woken_in = wispi_build(waker_bytes, sizeof waker_bytes);
+    add_formatted(&address, "0x%" PRIx64, lock->id.key);
+    add_frame_and_place(&waited_in, trace, lock->frame);
+    add_frame_and_place(&woken_in, trace, lock->waker_frame);
+    cell known = lock->id.key ? TEXT_CELL(wispi_built(&address)) : NO_CELL;
+    put_row(out,
+            (cell[]){string_cell(trace, lock->id.kind),
+                     lock->symbol ? string_cell(trace, lock->symbol) : known, known,
+                     VALUE_CELL(wispi_uint(wispi_process_at(trace, lock->id.process)->pid)),
+                     COUNT_CELL(lock->waits), DURATION_CELL(lock->total), DURATION_CELL(lock->max),
+                     TEXT_CELL(wispi_built(&waited_in)), FRAME_CELLS(trace, lock->frame),
+                     TEXT_CELL(wispi_built(&woken_in)), string_cell(trace, waker ? waker->name : 0),
+                     waker && waker->tid ? VALUE_CELL(wispi_uint(waker->tid)) : NO_CELL,
+                     FRAME_CELLS(trace, lock->waker_frame)});
+}
+
+static void put_locks(output *out, const wispi_trace *trace, const wispi_array *locks, size_t top,
+                      const char *way_to_all)
+{
+    size_t shown = top ? WISPI_MIN(top, locks->count) : locks->count;
+    begin_table(out, "locks", columns, WISPI_COUNT(columns));
+    for (size_t i = 0; i < shown; i++)
+        put_lock(out, trace, WISPI_AT(contended_lock, *locks, i));
+    end_table(out);
+    put_rows_left_out(out, locks->count - shown, way_to_all);
+}
+
+void put_worst_locks(output *out, const trace_filter *filter)
+{
+    if (out->format == AS_CSV || !has_lock_waits(filter->trace))
+        return;
+    wispi_array locks = find_contended_locks(filter);
+    put_locks(out, filter->trace, &locks, out->format == AS_TEXT ? FIRST_FEW : 0, "--locks");
+    wispi_array_free(&locks);
+}
+
+void report_locks(output *out, const trace_filter *filter, size_t top)
+{
+    wispi_array locks = find_contended_locks(filter);
+    warn_of_damage(filter->trace);
+    put_losses(out, filter->trace);
+    put_locks(out, filter->trace, &locks, top, "--top 0");
+    if (!locks.count)
+        put_sentence(out, false,
+                     wispi_c_string(has_lock_waits(filter->trace) && is_filtering(filter)
+                                        ? "No wait for a lock matches the filters."
+                                        : "No thread waited for a lock, or the trace was not "
+                                          "recorded with --locks."));
+    wispi_array_free(&locks);
+}

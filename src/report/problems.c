@@ -1,0 +1,109 @@
+#include "report/problems.h"
+
+#include "base/memory.h"
+#include "base/units.h"
+#include "report/common.h"
+
+enum { STRAY_END, FORGOTTEN_END, NEVER_ENDED, MOST_TOLD = 10 };
+
+static const struct {
+    const char *key, *text;
+} kinds[] = {
+    {"stray_end", "WISP_END has no begin to end"},
+    {"forgotten_end", "has no WISP_END before the scope around it ends"},
+    {"never_ended", "was open when its thread ended: it, or a span in it, may lack a WISP_END"},
+};
+
+typedef struct problem {
+    uint32_t kind, site;
+    uint64_t count;
+} problem;
+
+static void note(problems *found, problem more)
+{
+    uint32_t *number = wispi_map_at(&found->numbers, wispi_key(more.kind, more.site));
+    *number = *number ? *number : (uint32_t)found->numbers.count;
+    problem *row = item_at(&found->rows, sizeof *row, *number - 1);
+    more.count += row->count;
+    *row = more;
+}
+
+void problems_add(problems *found, const wispi_trace *trace, const wispi_event *event)
+{
+    const wispi_track_info *track = wispi_track_at(trace, event->track);
+    if (event->kind == WISPI_STRAY_END) {
+        note(found, (problem){STRAY_END, event->site, 1});
+        return;
+    }
+    /* Only a longjmp, an exit or a stop keeps a scope from its end, and those are no mistakes. */
+    if (wispi_site_at(trace, event->site)->flags & WISPI_SITE_SCOPED)
+        return;
+    if (event->span->flags & WISPI_SPAN_FORGOTTEN)
+        note(found, (problem){FORGOTTEN_END, event->site, 1});
+    else if (event->span->flags & WISPI_SPAN_OPEN && !(event->span->flags & WISPI_SPAN_STOPPED) &&
+             track->has_ended)
+        note(found, (problem){NEVER_ENDED, event->site, 1});
+}
+
+static void free_problems(problems *found)
+{
+    wispi_array_free(&found->rows);
+    wispi_map_free(&found->numbers);
+}
+
+void problems_gather(problems *into, problems *from)
+{
+    EACH (problem, row, from->rows)
+        note(into, *row);
+    free_problems(from);
+}
+
+static int by_kind_and_site(const void *first, const void *second)
+{
+    const problem *a = first, *b = second;
+    return COMPARE(wispi_key(a->kind, a->site), wispi_key(b->kind, b->site));
+}
+
+static void tell(output *out, const wispi_trace *trace, const problem *row)
+{
+    const wispi_site_info *site = wispi_site_at(trace, row->site);
+    wispi_string file = wispi_trace_string(trace, site->file);
+    wispi_string name = wispi_trace_string(trace, site->name);
+    char bytes[1024];
+    wispi_builder sentence = wispi_build(bytes, sizeof bytes);
+    if (file.size)
+        add_formatted(&sentence, "%.*s:%u: ", (int)WISPI_MIN(file.size, 400), file.bytes,
+                      site->line);
+    if (row->kind != STRAY_END)
+        add_formatted(&sentence, "\"%.*s\" ", (int)WISPI_MIN(name.size, 200), name.bytes);
+    wispi_add(&sentence, kinds[row->kind].text);
+    if (row->count > 1) {
+        wispi_add(&sentence, " (");
+        add_count(&sentence, row->count);
+        wispi_add(&sentence, " times)");
+    }
+    put_sentence(out, out->format == AS_CSV, wispi_built(&sentence));
+}
+
+void put_problems(output *out, const wispi_trace *trace, problems *found)
+{
+    static const column columns[] = {
+        {.key = "kind"}, {.key = "name"}, {.key = "file"}, {.key = "line"}, {.key = "count"}};
+    sort_items(&found->rows, sizeof(problem), by_kind_and_site);
+    for (size_t i = 0; i < WISPI_MIN(found->rows.count, MOST_TOLD); i++)
+        tell(out, trace, WISPI_AT(problem, found->rows, i));
+    if (found->rows.count > MOST_TOLD)
+        put_sentence(out, false, wispi_c_string("--json lists more places like these."));
+    if (out->format == AS_JSON) {
+        begin_table(out, "problems", columns, WISPI_COUNT(columns));
+        EACH (problem, row, found->rows) {
+            const wispi_site_info *site = wispi_site_at(trace, row->site);
+            put_row(out, (cell[]){WORDS_CELL(kinds[row->kind].key),
+                                  row->kind == STRAY_END ? NO_CELL : string_cell(trace, site->name),
+                                  string_cell(trace, site->file), line_cell(site),
+                                  COUNT_CELL(row->count)});
+        }
+        end_table(out);
+    }
+    free_problems(found);
+}

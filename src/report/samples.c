@@ -1,0 +1,166 @@
+#include "report/samples.h"
+
+#include "base/memory.h"
+#include "base/units.h"
+#include "query/enclosing.h"
+#include "report/common.h"
+
+#include <stdlib.h>
+
+static const wispi_fact *sampling_fact(const wispi_trace *trace)
+{
+    uint32_t key = wispi_find_string(&trace->strings, wispi_c_string(WISPI_SAMPLING_FACT));
+    EACH (wispi_fact, fact, trace->facts)
+        if (fact->key == key)
+            return fact;
+    return NULL;
+}
+
+static bool was_sampled(const wispi_trace *trace)
+{
+    return trace->tasks.count || sampling_fact(trace);
+}
+
+/* A snapshot lacks the fact, and so does the trace of a `wisp record` that was killed. */
+bool may_have_samples(const wispi_trace *trace)
+{
+    return trace->stacks.count || was_sampled(trace);
+}
+
+static bool look_for_sample(void *found, const wispi_event *event, const sighting *seen)
+{
+    (void)seen;
+    *(bool *)found = event->kind == WISPI_SAMPLE;
+    return event->kind != WISPI_SAMPLE;
+}
+
+bool has_samples(const wispi_trace *trace)
+{
+    trace_filter everything = no_filter();
+    bool found = false;
+    everything.trace = trace;
+    if (may_have_samples(trace))
+        visit_everything(&everything, NULL, look_for_sample, &found);
+    return found;
+}
+
+bool has_own_sites(const wispi_trace *trace)
+{
+    const uint32_t not_own = WISPI_SITE_IN_STACK | WISPI_SITE_MODULE | WISPI_SITE_PROBE;
+    uint32_t thread = wispi_find_string(&trace->strings, wispi_c_string("thread"));
+    uint32_t fact = wispi_find_string(&trace->strings, wispi_c_string(WISPI_SAMPLING_FACT));
+    for (uint32_t number = 1; number < trace->sites.ends.count; number++) {
+        const wispi_site_info *site = wispi_site_at(trace, number);
+        bool is_thread_span = site->flags & WISPI_SITE_FUNCTION && site->category == thread;
+        bool is_fact = site->name == fact && !site->line;
+        if (!(site->flags & not_own) && !is_thread_span && !is_fact)
+            return true;
+    }
+    return false;
+}
+
+static stack_tally tally_in_order(const trace_filter *filter)
+{
+    stack_tally samples = {0};
+    surrounded_reader reader;
+    surrounding around;
+    const wispi_event *event;
+    open_surroundings(&reader, filter, "Reading");
+    while ((event = next_surrounded(&reader, &around)))
+        if (event->kind == WISPI_SAMPLE && around.is_chosen)
+            tally_stack(&samples, event->stack, around.track, (uint64_t)event->duration);
+    close_surroundings(&reader);
+    return samples;
+}
+
+static void skip_span(void *state, const wispi_event *end)
+{
+    (void)state;
+    (void)end;
+}
+
+static void skip_plain(void *state, uint32_t track, const plain_span *spans, size_t count)
+{
+    (void)state;
+    (void)track;
+    (void)spans;
+    (void)count;
+}
+
+static void visit_point(void *state, const wispi_event *event)
+{
+    if (event->kind == WISPI_SAMPLE)
+        tally_stack(state, event->stack, event->track, (uint64_t)event->duration);
+}
+
+static void gather(void *result, void *state, const scan_worker *worker)
+{
+    stack_tally *part = state;
+    (void)worker;
+    EACH (weighted_stack, entry, part->stacks)
+        add_to_tally(result, *entry);
+    free_stack_tally(part);
+}
+
+stack_tally tally_samples(const trace_filter *filter, size_t workers)
+{
+    stack_tally samples = {0};
+    if (filter->within.count || filter->tests.count || filter->trace->fiber_numbers.count)
+        return tally_in_order(filter);
+    /* A sample's span and fiber do not matter, so the threads need not be read together. */
+    trace_filter any_name = filter_of_surroundings(filter);
+    scan(&(scan_plan){.filter = &any_name,
+                      .workers = workers,
+                      .by_site = true,
+                      .state_size = sizeof samples,
+                      .span = skip_span,
+                      .plain_spans = skip_plain,
+                      .point = visit_point,
+                      .gather = gather},
+         &samples);
+    free(any_name.verdicts);
+    return samples;
+}
+
+void put_sampling(output *out, const wispi_trace *trace, const stack_tally *samples)
+{
+    const wispi_fact *fact = sampling_fact(trace);
+    cell method = string_cell(trace, fact ? fact->text : 0);
+    char bytes[512];
+    wispi_builder text = wispi_build(bytes, sizeof bytes);
+    put_fact(out, "samples", NULL, COUNT_CELL(samples->count));
+    put_fact(out, "sampled_ns", NULL, DURATION_CELL(samples->amount));
+    put_fact(out, "sampling", NULL, method);
+    add_count(&text, samples->count);
+    wispi_add(&text, samples->count == 1 ? " sample, for " : " samples, for ");
+    add_duration(&text, samples->amount);
+    wispi_add(&text, " of CPU time");
+    if (method.type == CELL_TEXT) {
+        wispi_add(&text, " (");
+        wispi_add_bytes(&text, method.text.bytes, method.text.size);
+        wispi_add(&text, ")");
+    }
+    if (samples->count)
+        put_sentence(out, false, wispi_built(&text));
+}
+
+const char *why_no_samples(const trace_filter *filter)
+{
+    if (has_samples(filter->trace))
+        return "No sample matches the filters.";
+    if (was_sampled(filter->trace))
+        return "The trace has no samples: the program used too little CPU time for one.";
+    return "The trace has no samples; `wisp record --sample` takes them.";
+}
+
+void put_no_samples(output *out, const trace_filter *filter)
+{
+    put_sentence(out, false, wispi_c_string(why_no_samples(filter)));
+}
+
+void mention_samples(output *out, const wispi_trace *trace)
+{
+    if (out->format == AS_TEXT && has_samples(trace))
+        put_sentence(out, false,
+                     wispi_c_string("The trace also has CPU samples; --samples shows them."));
+}

@@ -1,0 +1,222 @@
+/* Why were the slowest calls of one name slower than the typical one? A first pass makes a sample
+ * of every call and finds the slowest, and a second makes their samples again. */
+#include "base/memory.h"
+#include "base/message.h"
+#include "base/names.h"
+#include "base/units.h"
+#include "load/open.h"
+#include "query/cursor.h"
+#include "query/lanes.h"
+#include "report/causes.h"
+#include "report/common.h"
+#include "report/report.h"
+#include "report/slowest.h"
+
+/* Without this limit, memory would follow the number of calls. */
+enum { MOST_SLOW_BY_DEFAULT = 10000 };
+
+enum { NOT_JUDGED, IS_OTHER, IS_WANTED };
+
+/* The outermost wanted call on a lane. */
+typedef struct open_call {
+    uint64_t number; /* From 1, as calls begin. Zero if there is none. */
+    size_t depth;    /* Zero between two of its pieces. */
+    int64_t start;
+    uint32_t flags;
+    sample shares;
+} open_call;
+
+typedef struct search {
+    const trace_filter *filter;
+    const char *pattern;
+    int64_t at; /* Negative to take the slowest calls. */
+    span_lanes lanes;
+    wispi_array verdicts; /* unsigned char, by name */
+    wispi_array calls;    /* open_call, by lane */
+    wispi_array spare;    /* sample: so that their memory follows the calls open at once. */
+    uint64_t begun, incomplete;
+    slowest kept;
+    wispi_map slow_numbers; /* Empty in the first pass. */
+    comparison all;
+} search;
+
+static bool is_wanted(search *state, uint32_t name)
+{
+    unsigned char *verdict = item_at(&state->verdicts, 1, name);
+    if (*verdict == NOT_JUDGED)
+        *verdict = is_called(wispi_string_at(&state->lanes.names, name), state->pattern) ? IS_WANTED
+                                                                                         : IS_OTHER;
+    return *verdict == IS_WANTED;
+}
+
+static void charge(open_call *call, const span_lane *lane, int64_t ns, bool is_new)
+{
+    const open_span *span = innermost_span(lane);
+    if (call->depth && span)
+        add_share(&call->shares,
+                  (share){span->name, span->site, lane->track, false, (uint64_t)ns, is_new});
+}
+
+static void visit_begin(search *state, open_call *call, const span_lane *lane,
+                        const wispi_event *begin)
+{
+    if (!call->depth && is_wanted(state, innermost_span(lane)->name)) {
+        if (!call->number) {
+            *call = (open_call){.number = ++state->begun, .start = begin->span->start};
+            if (state->spare.count)
+                call->shares = *WISPI_AT(sample, state->spare, --state->spare.count);
+        }
+        call->depth = lane->stack.count;
+    }
+    charge(call, lane, 0, !(begin->span->flags & WISPI_SPAN_CONTINUED));
+}
+
+/* Of several threads' calls at that time, the last to begin replaces the others. */
+static bool is_call_at(search *state, const open_call *call, const wispi_event *end)
+{
+    const slow_span *chosen = state->kept.spans.items;
+    if (call->start > state->at || end->time < state->at ||
+        (chosen && chosen->span.start >= call->start))
+        return false;
+    free_slowest(&state->kept);
+    return true;
+}
+
+static void take_call(search *state, const open_call *call, const wispi_event *end)
+{
+    const wispi_range range = state->filter->range;
+    int64_t duration = end->time - call->start;
+    if (state->slow_numbers.count) {
+        if (wispi_map_get(&state->slow_numbers, call->number))
+            add_slow(&state->all, &call->shares, duration);
+    } else if (call->flags & (WISPI_SPAN_OPEN | WISPI_SPAN_CUT | WISPI_SPAN_RECOVERED) ||
+               call->start < range.from || end->time >= range.to) {
+        state->incomplete++;
+    } else if (passes_tests(state->filter, end->values)) {
+        wispi_span numbered = *end->span;
+        wispi_event offered = *end;
+        numbered.tag = call->number;
+        offered.span = &numbered;
+        if (state->at < 0 || is_call_at(state, call, end))
+            offer_span(&state->kept, &offered);
+        add_typical(&state->all, &call->shares, duration);
+    }
+}
+
+static void visit_end(search *state, open_call *call, const wispi_event *end)
+{
+    call->depth = 0;
+    call->flags |= end->span->flags;
+    if (end->span->flags & WISPI_SPAN_CARRIED)
+        return;
+    take_call(state, call, end);
+    clear_sample(&call->shares);
+    *WISPI_PUSH(sample, state->spare) = call->shares;
+    *call = (open_call){0};
+}
+
+static bool visit(void *context, const wispi_event *event)
+{
+    search *state = context;
+    if (event->kind != WISPI_BEGIN && event->kind != WISPI_END)
+        return true;
+    span_lane *lane = lane_of(&state->lanes, event);
+    open_call *call = item_at(&state->calls, sizeof *call, lane->number);
+    charge(call, lane, event->time - lane->since, false);
+    follow_event(&state->lanes, lane, event);
+    if (event->kind == WISPI_BEGIN)
+        visit_begin(state, call, lane, event);
+    else if (lane->stack.count < call->depth)
+        visit_end(state, call, event);
+    return true;
+}
+
+static void read_calls(search *state)
+{
+    /* Tests of arguments choose among the calls, and leave what is in them alone. */
+    trace_filter untested = *state->filter;
+    untested.tests.count = 0;
+    state->begun = 0;
+    visit_in_order(&untested, "Comparing", visit, state);
+    EACH (open_call, call, state->calls)
+        free_sample(&call->shares);
+    state->calls.count = 0;
+}
+
+static void free_search(search *state)
+{
+    EACH (sample, one, state->spare)
+        free_sample(one);
+    wispi_array_free(&state->spare);
+    wispi_array_free(&state->calls);
+    wispi_array_free(&state->verdicts);
+    wispi_map_free(&state->slow_numbers);
+    free_lanes(&state->lanes);
+    free_slowest(&state->kept);
+    free_comparison(&state->all);
+}
+
+static _Noreturn void fail_to_find(search *state)
+{
+    char bytes[512];
+    wispi_builder near = wispi_build(bytes, sizeof bytes);
+    if (state->begun && state->at >= 0) {
+        free_search(state);
+        fail("no whole span called '%s' was open at that time", state->pattern);
+    }
+    if (!state->begun)
+        add_near_names(&near, &state->lanes.names, state->pattern);
+    free_search(state);
+    fail("no %sspan %sis called '%s'%s%s", state->incomplete ? "whole " : "",
+         is_filtering(state->filter) ? "that passes the filters " : "", state->pattern,
+         near.size ? "; the nearest: " : "", bytes);
+}
+
+static void put_explanation(output *out, const search *state)
+{
+    const wispi_trace *trace = state->filter->trace;
+    char bytes[512];
+    wispi_builder text = wispi_build(bytes, sizeof bytes);
+    wispi_add(&text, state->at < 0 ? "The slowest " : "One ");
+    if (state->kept.spans.count > 1) {
+        add_count(&text, state->kept.spans.count);
+        wispi_add(&text, " ");
+    }
+    wispi_add(&text, "of ");
+    add_count(&text, state->all.durations.count);
+    add_formatted(&text, " calls of %s", state->pattern);
+    put_losses(out, trace);
+    put_fact(out, "count", NULL, COUNT_CELL(state->all.durations.count));
+    put_fact(out, "incomplete", NULL, COUNT_CELL(state->incomplete));
+    put_causes(out, trace, &state->lanes.names, &state->all, wispi_built(&text));
+    put_slowest(out, trace, &state->kept);
+    if (state->incomplete) {
+        text = wispi_build(bytes, sizeof bytes);
+        wispi_add(&text, "Calls that are left out for want of a begin or an end: ");
+        add_count(&text, state->incomplete);
+        wispi_add(&text, ".");
+        put_sentence(out, false, wispi_built(&text));
+    }
+}
+
+void explain_calls(output *out, const trace_filter *filter, const char *pattern, size_t count,
+                   int64_t at)
+{
+    search state = {
+        .filter = filter,
+        .pattern = pattern,
+        .at = at,
+        .lanes.trace = filter->trace,
+        .kept = {.range = filter->range, .wanted = count ? count : MOST_SLOW_BY_DEFAULT}};
+    read_calls(&state);
+    warn_of_damage(filter->trace);
+    if (!state.kept.spans.count)
+        fail_to_find(&state);
+    rank_slowest(&state.kept,
+                 count ? count : (size_t)WISPI_MAX(state.all.durations.count / 100, 1));
+    EACH (slow_span, entry, state.kept.spans)
+        *wispi_map_at(&state.slow_numbers, entry->span.tag) = true;
+    read_calls(&state);
+    put_explanation(out, &state);
+    free_search(&state);
+}

@@ -1,0 +1,101 @@
+/* Blocks of items, to the index's file and back. */
+#include "base/memory.h"
+#include "os/os.h"
+#include "zoom/nodes.h"
+
+enum { MOST_HELD_ITEMS = 1 << 19 };
+
+void write_block(zoom_writer *writer, zoom_node *node, const item_set *set)
+{
+    wispi_array bytes = {0};
+    encode_items(set, &bytes);
+    node->size = (uint32_t)bytes.count;
+    node->checksum = wispi_checksum(bytes.items, bytes.count);
+    pthread_mutex_lock(&writer->lock);
+    node->offset = writer->index->size;
+    writer->index->size += bytes.count;
+    pthread_mutex_unlock(&writer->lock);
+    int error = wispi_os_write(writer->index->handle, node->offset, bytes.items, bytes.count);
+    if (error)
+        WISPI_STORE(&writer->error, error);
+    wispi_array_free(&bytes);
+}
+
+void add_leaf(zoom_writer *writer, zoom_node node, const item_set *set)
+{
+    write_block(writer, &node, set);
+    pthread_mutex_lock(&writer->lock);
+    *WISPI_PUSH(zoom_node, writer->index->nodes) = node;
+    pthread_mutex_unlock(&writer->lock);
+}
+
+static bool fits_trace(const wispi_trace *trace, row_kind kind, const zoom_item *item)
+{
+    return item->site < trace->sites.ends.count &&
+           (kind != ROW_SAMPLES || item->value <= trace->stacks.count) &&
+           (kind != ROW_CORE || item->value < trace->tracks.count);
+}
+
+bool read_block(const zoom_index *index, const zoom_node *node, item_set *set)
+{
+    wispi_array bytes = {0};
+    size_t first = set->items.count;
+    wispi_reserve(&bytes, node->size);
+    const unsigned char *at = bytes.items;
+    bool is_sound =
+        wispi_os_read(index->handle, node->offset, bytes.items, node->size) == node->size &&
+        wispi_checksum(at, node->size) == node->checksum &&
+        decode_items((wispi_bytes){at, at + node->size}, set);
+    for (size_t i = first; is_sound && i < set->items.count; i++)
+        is_sound =
+            fits_trace(index->trace, kind_of_row(node->row), WISPI_AT(zoom_item, set->items, i));
+    wispi_array_free(&bytes);
+    return is_sound;
+}
+
+typedef struct item_bag {
+    uint64_t row;
+    item_set set;
+} item_bag;
+
+static void flush_bag(item_bags *bags, item_bag *bag)
+{
+    zoom_node node = {
+        .row = bag->row, .range = {WISPI_END_OF_TIME, 0}, .count = bag->set.items.count};
+    EACH (zoom_item, item, bag->set.items) {
+        node.range.from = WISPI_MIN(node.range.from, item->start);
+        node.range.to = WISPI_MAX(node.range.to, item->end);
+        node.last_start = WISPI_MAX(node.last_start, item->start);
+        node.depths = (uint16_t)WISPI_MAX(node.depths, item->depth + 1);
+    }
+    if (node.count)
+        add_leaf(bags->writer, node, &bag->set);
+    bags->held -= (size_t)node.count;
+    empty_items(&bag->set);
+}
+
+item_set *bag_for(item_bags *bags, uint64_t row)
+{
+    if (bags->held >= MOST_HELD_ITEMS)
+        flush_bags(bags);
+    uint32_t *number = wispi_map_at(&bags->numbers, row);
+    if (!*number) {
+        WISPI_PUSH(item_bag, bags->bags)->row = row;
+        *number = (uint32_t)bags->bags.count;
+    }
+    item_bag *bag = WISPI_AT(item_bag, bags->bags, *number - 1);
+    if (bag->set.items.count == BLOCK_ITEMS)
+        flush_bag(bags, bag);
+    bags->held++;
+    return &bag->set;
+}
+
+void flush_bags(item_bags *bags)
+{
+    EACH (item_bag, bag, bags->bags) {
+        flush_bag(bags, bag);
+        free_items(&bag->set);
+    }
+    wispi_array_free(&bags->bags);
+    wispi_map_free(&bags->numbers);
+}
