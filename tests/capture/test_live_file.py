@@ -24,7 +24,8 @@ def test_a_trace_that_leaves_its_path_loses_nothing(step, preloads):
     options = ["-o", "out/t.wisp"] + ["--no-preload"] * (not preloads)
     os.mkdir("out")
     script = f"umask 0; {app}; {step}; {app}; {app}"
-    assert run("sh", "-c", 'umask 077; "$@"', "sh", WISP, "record", "-q", *options, "sh", "-c", script).stderr == ""
+    private = "sh", "-c", 'umask 077; "$@"', "sh"
+    assert run(*private, WISP, "record", "-q", *options, "sh", "-c", script).stderr == ""
     assert counts("out/t.wisp")["leak"] == 3000
     assert os.listdir("out") == ["t.wisp"] and os.stat("out/t.wisp").st_mode & 0o077 == 0
 

@@ -11,7 +11,7 @@ import subprocess
 import termios
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parent.parent
+ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("BUILD_DIR", ROOT / "build")).resolve()
 WISP = Path(os.environ.get("TOOL_UNDER_TEST", BUILD / "wisp"))
 PROGRAMS = Path(os.environ.get("PROGRAMS_DIR", BUILD / "tests"))

@@ -14,8 +14,8 @@ from format_parts import parts_of
 from harness import ROOT, wisp
 
 FROZEN = ROOT / "tests" / "frozen"
-NAMES = """board-dump board-named board-stream calls everything full gaps imported killed marking packed
-    probed rare ring snapshot timer written""".split()
+NAMES = """board-dump board-named board-stream calls everything full gaps imported killed marking
+    packed probed rare ring snapshot timer written""".split()
 
 
 def numbered(title, *numbers):

@@ -19,7 +19,7 @@ SETTLE = """(async () => {
 
 class Page:
     def __init__(self):
-        command = ["node", Path(__file__).parent / "tools" / "drive.js", shutil.which("chromium")]
+        command = ["node", Path(__file__).parents[1] / "tools" / "drive.js", shutil.which("chromium")]
         self.driver = subprocess.Popen(
             command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
         )

@@ -19,7 +19,8 @@ def leaked():
     """The blocks that leaker.c is seen to leak, by a gate that fails for them."""
     gate = wisp("heap", "--fail-on-leak", "--json", status=1)
     assert "not recorded" not in gate.stderr
-    return sum(s["leaked_blocks"] for s in json.loads(gate.stdout)["sites"] if s["function"] == "leak")
+    sites = json.loads(gate.stdout)["sites"]
+    return sum(site["leaked_blocks"] for site in sites if site["function"] == "leak")
 
 
 def excuse():
@@ -47,7 +48,8 @@ def test_spans_follow_through_an_empty_environment():
 
 def test_a_command_with_quotes_reaches_its_shell_unchanged():
     command = """printf '%s|' "$0" 'it'\\''s' "a  b" $#"""
-    assert "it's|a  b|0" in record_unnoticed([], build("launcher.c"), "clear", "system", command).stdout
+    printed = record_unnoticed([], build("launcher.c"), "clear", "system", command).stdout
+    assert "it's|a  b|0" in printed
 
 
 @as_root
@@ -84,8 +86,9 @@ def test_a_static_program_is_told_of_by_every_command(launcher):
     static = build("leaker.c", "-static")
     assert "statically" in wisp("record", "--heap", *launcher, static).stderr
     wisp("pack", "-o", "packed.wisp")
+    told = f"{static} was not recorded: it is linked statically"
     for command in "report", "info", "tree", "events", "export -o t.json":
-        assert f"{static} was not recorded: it is linked statically" in wisp(*command.split()).stderr
+        assert told in wisp(*command.split()).stderr
     assert "statically" in excuse()
     assert "statically" in refusal("heap", "--fail-on-leak", "packed.wisp")
     wisp("diff", "trace.wisp", "packed.wisp", "--fail-above=0", "--gate=allocations", status=2)
