@@ -1,6 +1,7 @@
 #include "report/bottom_up.h"
 
 #include "base/memory.h"
+#include "query/track_order.h"
 
 #include <stdlib.h>
 

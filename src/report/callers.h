@@ -3,6 +3,7 @@
 #define REPORT_CALLERS_H
 
 #include "model/profile/paths.h"
+#include "report/common.h"
 
 /* The request's stacks are samples. Fails, naming near names, if the pattern matches none. */
 void show_callers(output *out, const paths_request *request, const char *pattern);

@@ -3,6 +3,7 @@
 #define REPORT_HEAP_ROWS_H
 
 #include "model/heap/heap_tallies.h"
+#include "report/heap.h"
 
 void put_heap_rows(output *out, const heap_tallies *found, heap_grouping by);
 /* A row for each pool of each process. Text has it only if there are several. */

@@ -3,6 +3,8 @@
 #include "base/memory.h"
 #include "base/progress.h"
 #include "model/heap/heap_tallies.h"
+#include "report/common.h"
+#include "report/heap.h"
 #include "report/samples.h"
 
 const char *const profile_names[] = {"time", "samples", "heap", "leaks", "peak", NULL};

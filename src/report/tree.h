@@ -2,6 +2,7 @@
 #ifndef REPORT_TREE_H
 #define REPORT_TREE_H
 
+#include "report/common.h"
 #include "report/cutoffs.h"
 #include "report/profile.h"
 

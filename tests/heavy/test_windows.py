@@ -75,9 +75,9 @@ def script(*words, **options):
 
 
 SHARED = [
-    *("test_spans.py", "test_sinks.py", "test_json_at_exit.py", "test_clock.py"),
-    *("test_settings.py", "test_ring.py", "test_fibers.py"),
-    "test_survival.py::test_sudden_endings",
+    *("recorder/test_spans.py", "recorder/test_sinks.py", "recorder/test_json_at_exit.py", "recorder/test_clock.py"),
+    *("recorder/test_settings.py", "recorder/test_ring.py", "recorder/test_fibers.py"),
+    "recorder/test_survival.py::test_sudden_endings",
 ]
 # These need fork, Linux's limits and signals, or a reader that sees Windows' locks.
 LEFT_OUT = [
