@@ -45,11 +45,11 @@ enum { WISPI_TOKEN_NONE = 0, WISPI_TOKEN_SKIPPED = 2 };
 
 /* An open span. These grow down from the end of the slot, so one test finds room for both a
  * begin and its frame, and an end always has room. */
-typedef struct wispi_frame {
+typedef struct wispi_active_span {
     uint32_t key; /* Even if WISP_END may close it: then it is a site's id. */
     uint32_t low;
     uint32_t high; /* The start's high half plus one, or zero if `low` is still a raw reading. */
-} wispi_frame;
+} wispi_active_span;
 
 /* This lies in a slot, just before the chunk. A reader of the memory takes the chunk's size from
  * it, so the inlined path need not write the chunk's header. */
@@ -95,9 +95,9 @@ WISPI_INLINE void *wispi_offset(void *base, uint32_t bytes)
     return WISPI_CAST(char *, base) + bytes;
 }
 
-WISPI_INLINE wispi_frame *wispi_top_of(const wispi_head *head)
+WISPI_INLINE wispi_active_span *wispi_top_of(const wispi_head *head)
 {
-    return WISPI_CAST(wispi_frame *, wispi_offset(head->limit, WISPI_END_SLACK));
+    return WISPI_CAST(wispi_active_span *, wispi_offset(head->limit, WISPI_END_SLACK));
 }
 
 WISPI_INLINE uint32_t wispi_running_track(void)
@@ -123,7 +123,8 @@ WISPI_INLINE int wispi_is_awake(void)
  * event is too long for a short begin. A narrow counter that has wrapped gives a long time. */
 WISPI_INLINE int wispi_try_push(wispi_head *head, unsigned char *limit, uint32_t *delta)
 {
-    wispi_frame *frame = WISPI_CAST(wispi_frame *, wispi_offset(limit, WISPI_END_SLACK)) - 1;
+    wispi_active_span *frame =
+        WISPI_CAST(wispi_active_span *, wispi_offset(limit, WISPI_END_SLACK)) - 1;
     uint32_t now = frame->low = wispi_reading();
     *delta = now - head->last;
     frame->high = *delta >> WISPI_BEGIN_DELTA_BITS;
@@ -169,7 +170,7 @@ WISPI_INLINE int wispi_try_end(uint32_t key, int by_key)
         if (WISPI_LIKELY(!(delta >> WISPI_END_DELTA_BITS))) {
             unsigned char *at;
             head->last = now;
-            head->limit = limit + sizeof(wispi_frame);
+            head->limit = limit + sizeof(wispi_active_span);
             WISPI_BARRIER();
             at = head->at;
             *WISPI_CAST(wispi_half *, wispi_offset(at, 0)) = WISPI_CAST(uint16_t, delta << 1);

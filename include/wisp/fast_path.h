@@ -17,7 +17,7 @@
 extern "C" {
 #endif
 
-/* Raise this, and the suffix below, whenever wispi_writer, wispi_frame or their rules change.
+/* Raise this, and the suffix below, whenever wispi_writer, wispi_active_span or their rules change.
  * Copies of the recorder share the inlined path only if their layouts are equal. */
 #define WISPI_LAYOUT 1
 #define wispi_this_thread wispi_this_thread_1
@@ -62,23 +62,23 @@ enum { WISPI_CONTROL_PAUSED = 1, WISPI_STAMP_OFF = 2 };
 #define WISPI_TOKEN_NONE 0u
 #define WISPI_TOKEN_SKIPPED 0xffffffffu
 
-typedef struct wispi_frame {
+typedef struct wispi_active_span {
     uint64_t start;
     uintptr_t owner; /* Zero if WISP_END may close it, one for a scope, and more for a call. */
     uint32_t site;
     uint32_t skipped; /* The writer's count when this span began. */
-} wispi_frame;
+} wispi_active_span;
 
 /* One thread's position in its slot. A fork zeroes it, and all zeros fail every test below. */
 typedef struct wispi_writer {
     uintptr_t state; /* The owner's ticket, which is odd; during an event, its stack position. */
     const uint32_t *control;
     unsigned char *chunk;
-    uint64_t cursor;    /* Bytes used in the low half, events in the high half. */
-    uint64_t last;      /* The tick of the last event. */
-    wispi_frame *stack; /* Entry 0 is a stop that nothing may close. */
-    uint32_t limit;     /* Zeroed to make the next event take the slow path. */
-    uint32_t skipped;   /* Begins skipped since the innermost recorded one, and still open. */
+    uint64_t cursor;          /* Bytes used in the low half, events in the high half. */
+    uint64_t last;            /* The tick of the last event. */
+    wispi_active_span *stack; /* Entry 0 is a stop that nothing may close. */
+    uint32_t limit;           /* Zeroed to make the next event take the slow path. */
+    uint32_t skipped;         /* Begins skipped since the innermost recorded one, and still open. */
     uint32_t depth;
     uint32_t max_depth;
 } wispi_writer;
@@ -173,7 +173,7 @@ WISPI_INLINE void wispi_publish(wispi_writer *writer, unsigned char *chunk, uint
 WISPI_INLINE uint32_t wispi_push(wispi_writer *writer, uint32_t site, uint64_t now, uintptr_t owner)
 {
     uint32_t depth = ++writer->depth;
-    wispi_frame *frame = writer->stack + depth;
+    wispi_active_span *frame = writer->stack + depth;
     frame->start = now;
     frame->owner = owner;
     frame->site = site;
@@ -243,7 +243,8 @@ WISPI_INLINE uint32_t wispi_put_short_begin(wispi_writer *writer, uint64_t now, 
 }
 
 /* Writes a two-byte end of the innermost span, which has this frame, or returns 0. */
-WISPI_INLINE int wispi_put_short_end(wispi_writer *writer, uint64_t now, const wispi_frame *frame)
+WISPI_INLINE int wispi_put_short_end(wispi_writer *writer, uint64_t now,
+                                     const wispi_active_span *frame)
 {
     uint64_t delta = now - writer->last, cursor = writer->cursor;
     if (WISPI_LIKELY(delta < 1u << WISPI_END_DELTA_BITS &&

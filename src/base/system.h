@@ -83,7 +83,7 @@ void set_written_at(int handle, uint64_t ns);
 /* ---- This process ---- */
 
 void set_variable(const char *name, const char *value);
-void nap(int ms);
+void sleep_ms(int ms);
 /* Bytes that nobody can guess: 256 at most. */
 bool fill_with_secret(void *bytes, size_t size);
 /* A hint for a large allocation that is about to be filled: it saves page faults. */

@@ -170,9 +170,9 @@ bool names_own_handle(const char *path)
 
 char *behind_links(const char *path)
 {
-    enum { most_links = 40 };
+    enum { max_links = 40 };
     char *place = copy_text(path), target[4096];
-    for (int links = 0; links < most_links && !names_own_handle(place); links++) {
+    for (int links = 0; links < max_links && !names_own_handle(place); links++) {
         ssize_t size = readlink(place, target, sizeof target);
         if (size <= 0)
             break;
@@ -221,7 +221,7 @@ bool fill_with_secret(void *bytes, size_t size)
     return !getentropy(bytes, size);
 }
 
-void nap(int ms)
+void sleep_ms(int ms)
 {
     poll(NULL, 0, ms);
 }

@@ -340,7 +340,7 @@ bool fill_with_secret(void *bytes, size_t size)
     return RtlGenRandom(bytes, (ULONG)size);
 }
 
-void nap(int ms)
+void sleep_ms(int ms)
 {
     Sleep((DWORD)ms);
 }

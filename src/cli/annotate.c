@@ -5,11 +5,12 @@
 #include "report/samples.h"
 
 enum { CONTEXT, ALL, SOURCE, SOURCE_DIR, SAMPLES, SPANS };
-enum { USUAL_CONTEXT = 3 };
+enum { DEFAULT_CONTEXT = 3 };
 
 static int run(invocation *call)
 {
-    size_t context = count_option(call, CONTEXT, 0, call->values[ALL] ? UINT32_MAX : USUAL_CONTEXT);
+    size_t context =
+        count_option(call, CONTEXT, 0, call->values[ALL] ? UINT32_MAX : DEFAULT_CONTEXT);
     annotate_request request = {.filter = &call->filter,
                                 .workers = call->workers,
                                 .context = (uint32_t)WISPI_MIN(context, UINT32_MAX),

@@ -3,13 +3,13 @@
 #include "cli/subject.h"
 
 enum { LAST, TABLE };
-enum { USUAL_LAST = 5 };
+enum { DEFAULT_LAST = 5 };
 
 static int run(invocation *call)
 {
     static const char *const tables[] = {"threads", "open_spans", "last_events", "processes",
                                          "files",   "info",       NULL};
-    size_t last = count_option(call, LAST, 0, USUAL_LAST);
+    size_t last = count_option(call, LAST, 0, DEFAULT_LAST);
     call->out.csv_table = tables[choice_option(call, TABLE, tables)];
     refuse_within(call);
     open_operands(call);

@@ -28,7 +28,7 @@ enum {
     HELP,
     COMMON_COUNT
 };
-enum { FIRST_OWN = 256, FIRST_COMMON = FIRST_OWN + MAX_OPTIONS, MOST_JOBS = 1024 };
+enum { FIRST_OWN = 256, FIRST_COMMON = FIRST_OWN + MAX_OPTIONS, MAX_JOBS = 1024 };
 
 static const cli_option common[] = {
     [THREAD] = {"thread", 0, "PATTERN", "only threads with this name or id; * matches anything"},
@@ -116,7 +116,7 @@ static void set_common(invocation *call, size_t option, const char *value)
         break;
     case JOBS:
         call->workers = read_count(common[option].name, value, 1);
-        why = call->workers > MOST_JOBS ? "it must be 1024 or less" : NULL;
+        why = call->workers > MAX_JOBS ? "it must be 1024 or less" : NULL;
         break;
     case JSON:
     case CSV:

@@ -42,8 +42,8 @@ enum {
     QUIET
 };
 
-enum { USUAL_BEFORE_NS = 1000000000, USUAL_AFTER_NS = 100000000, USUAL_KEEP = 5 };
-enum { USUAL_BAUD = 115200, USUAL_RATE = 1000, MOST_RATE = 20000 };
+enum { DEFAULT_BEFORE_NS = 1000000000, DEFAULT_AFTER_NS = 100000000, DEFAULT_KEEP = 5 };
+enum { DEFAULT_BAUD = 115200, DEFAULT_RATE = 1000, MAX_RATE = 20000 };
 
 static void check_setting(const char *name, const char *value, const char *why)
 {
@@ -107,8 +107,8 @@ static void read_probes(const invocation *call, launch_request *request)
             check_probe(call->command->options[option].name, request->preloads || option == SAMPLE);
     if (values[RATE] && !values[SAMPLE])
         fail("--rate needs --sample");
-    size_t rate = count_option(call, RATE, 1, USUAL_RATE);
-    if (rate > MOST_RATE)
+    size_t rate = count_option(call, RATE, 1, DEFAULT_RATE);
+    if (rate > MAX_RATE)
         reject_value("rate", values[RATE], "it must be at most 20000");
     request->probes =
         (values[HEAP] ? WISPI_PROBE_HEAP : 0u) | (values[LOCKS] ? WISPI_PROBE_LOCKS : 0u);
@@ -160,9 +160,9 @@ static void read_triggers(const invocation *call, watcher *watch)
         if (call->values[option] && !watch->triggers.count)
             fail("--%s needs a --trigger", call->command->options[option].name);
     watch->incidents = (incident_log){
-        .before = call->values[BEFORE] ? duration_option(call, BEFORE) : USUAL_BEFORE_NS,
-        .after = call->values[AFTER] ? duration_option(call, AFTER) : USUAL_AFTER_NS,
-        .most = count_option(call, KEEP, 1, USUAL_KEEP)};
+        .before = call->values[BEFORE] ? duration_option(call, BEFORE) : DEFAULT_BEFORE_NS,
+        .after = call->values[AFTER] ? duration_option(call, AFTER) : DEFAULT_AFTER_NS,
+        .most = count_option(call, KEEP, 1, DEFAULT_KEEP)};
 }
 
 static void tell_incident(const incident *slow)
@@ -208,7 +208,7 @@ static int read_board(invocation *call)
                  call->command->options[option].name);
     if (call->operand_count)
         fail("--serial reads a board and runs no program; name the board's with --elf");
-    size_t baud = count_option(call, BAUD, 1, USUAL_BAUD);
+    size_t baud = count_option(call, BAUD, 1, DEFAULT_BAUD);
     if (baud != (uint32_t)baud)
         reject_value("baud", call->values[BAUD], "it is too large");
     int64_t duration = duration_option(call, FOR);
@@ -240,8 +240,8 @@ static int run(invocation *call)
                               .options = read_settings(call),
                               .patterns = &patterns,
                               .watch = &watch,
-                              .most_depth = (uint32_t)WISPI_MIN(depth, WISP_MAX_DEPTH),
-                              .least_ns = duration_option(call, MIN_TIME),
+                              .max_depth = (uint32_t)WISPI_MIN(depth, WISP_MAX_DEPTH),
+                              .min_ns = duration_option(call, MIN_TIME),
                               .preloads = !call->values[NO_PRELOAD],
                               .waits_for_all = !call->values[NO_WAIT],
                               .is_quiet = call->values[QUIET],

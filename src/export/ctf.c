@@ -184,7 +184,7 @@ static void put_valued(ctf_writer *writer, const wispi_event *event, wispi_build
     }
 }
 
-static bool put_event(void *context, const wispi_event *any, const sighting *seen)
+static bool put_event(void *context, const wispi_event *any, const filter_result *seen)
 {
     ctf_writer *writer = context;
     const wispi_event *event = seen->shown;

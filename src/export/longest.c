@@ -104,25 +104,25 @@ static void find_threshold(event_budget *budget, uint64_t room)
         uint64_t taken = WISPI_MIN(counts[bucket], room - budget->kept_spans);
         budget->kept_spans += taken;
         budget->to_skip = counts[bucket] - taken;
-        budget->least_bucket = bucket;
+        budget->min_bucket = bucket;
     }
 }
 
 /* Spans and arrows are two events each. When room is short, points are sure of a quarter of it and
  * arrows of an eighth. */
-void share_budget(event_budget *budget, uint64_t most_events)
+void share_budget(event_budget *budget, uint64_t max_events)
 {
     uint64_t span_events = 2 * budget->spans;
-    budget->is_exceeded = span_events + budget->points > most_events;
+    budget->is_exceeded = span_events + budget->points > max_events;
     budget->kept_spans = budget->is_exceeded ? 0 : budget->spans;
     budget->kept_points = budget->points;
     if (budget->is_exceeded) {
-        uint64_t room = most_events - WISPI_MIN(2 * budget->arrow_heads, most_events / 8);
+        uint64_t room = max_events - WISPI_MIN(2 * budget->arrow_heads, max_events / 8);
         uint64_t spare = room - WISPI_MIN(span_events, room);
-        budget->kept_points = WISPI_MIN(budget->points, WISPI_MAX(most_events / 4, spare));
+        budget->kept_points = WISPI_MIN(budget->points, WISPI_MAX(max_events / 4, spare));
         find_threshold(budget, (room - budget->kept_points) / 2);
     }
-    budget->most_arrows = (most_events - 2 * budget->kept_spans - budget->kept_points) / 2;
+    budget->max_arrows = (max_events - 2 * budget->kept_spans - budget->kept_points) / 2;
 }
 
 void choose_event(event_budget *budget, const wispi_event *event)
@@ -132,8 +132,8 @@ void choose_event(event_budget *budget, const wispi_event *event)
         return;
     int64_t duration = duration_of(budget, event);
     size_t bucket = bucket_of(duration);
-    if (bucket < budget->least_bucket || (bucket == budget->least_bucket && budget->to_skip)) {
-        budget->to_skip -= bucket == budget->least_bucket;
+    if (bucket < budget->min_bucket || (bucket == budget->min_bucket && budget->to_skip)) {
+        budget->to_skip -= bucket == budget->min_bucket;
         budget->longest_dropped = WISPI_MAX(budget->longest_dropped, duration);
     } else {
         *(unsigned char *)item_at(&budget->kept, 1, (size_t)(number / 8)) |=
@@ -181,7 +181,7 @@ void tell_of_dropped(const event_budget *budget, uint64_t arrows)
     if (budget->kept_points < budget->points)
         add_dropped(&text, budget->kept_points, budget->points, " marks, notes and counter values");
     if (arrows)
-        add_dropped(&text, budget->most_arrows, budget->most_arrows + arrows,
+        add_dropped(&text, budget->max_arrows, budget->max_arrows + arrows,
                     " arrows between the spans that were kept");
     if (text.size)
         say("--max-events left out %s", bytes);

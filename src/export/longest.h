@@ -10,12 +10,12 @@ typedef struct event_budget {
     const wispi_trace *trace;
     int64_t from; /* Where the range begins. */
     bool is_exceeded;
-    uint64_t most_arrows;
+    uint64_t max_arrows;
 
     uint64_t spans, points, arrow_heads; /* As counted. */
     wispi_array durations;               /* uint64_t: a histogram. */
     uint64_t kept_spans, kept_points;
-    size_t least_bucket; /* It loses the first `to_skip` that end, and those below it lose all. */
+    size_t min_bucket; /* It loses the first `to_skip` that end, and those below it lose all. */
     uint64_t to_skip;
     int64_t longest_dropped;
     wispi_array kept; /* A bit for each span. */
@@ -29,7 +29,7 @@ typedef struct event_budget {
 /* Before each pass. */
 void rewind_budget(event_budget *budget);
 void count_event(event_budget *budget, const wispi_event *event);
-void share_budget(event_budget *budget, uint64_t most_events);
+void share_budget(event_budget *budget, uint64_t max_events);
 void choose_event(event_budget *budget, const wispi_event *event);
 bool keeps_event(event_budget *budget, const wispi_event *event);
 /* On stderr, if anything was. */

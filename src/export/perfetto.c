@@ -35,7 +35,7 @@ enum chrome_event_bundle { BUNDLE_METADATA = 2 };
 enum chrome_metadata { METADATA_NAME = 1, METADATA_TEXT = 2 };
 
 /* Formatted names can all differ. Past this many bytes of them, new ones are written in full. */
-enum { MOST_NAME_BYTES = 1 << 20 };
+enum { MAX_NAME_BYTES = 1 << 20 };
 
 typedef struct site_ids {
     bool is_known;
@@ -98,7 +98,7 @@ static void close_event(perfetto *writer, size_t message)
 
 static void put_name(perfetto *writer, wispi_string name)
 {
-    if (writer->names.bytes.count < MOST_NAME_BYTES ||
+    if (writer->names.bytes.count < MAX_NAME_BYTES ||
         wispi_find_string(&writer->names, name) != WISPI_NONE)
         pb_varint(&writer->out, EVENT_NAME_ID, intern(writer, &writer->names, NAMES, name));
     else

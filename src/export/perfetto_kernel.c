@@ -34,7 +34,7 @@ enum ftrace_event { FTRACE_TIMESTAMP = 1, FTRACE_PID = 2, FTRACE_SCHED_SWITCH = 
 /* Each side has a name, a tid and a priority, in that order. */
 enum sched_switch { SWITCH_PREVIOUS = 1, SWITCH_PREVIOUS_STATE = 4, SWITCH_NEXT = 5 };
 enum { TASK_RUNNABLE = 0, TASK_SLEEPING = 1, TASK_DEAD = 16 };
-enum { USER_MODE = 2, USUAL_PRIORITY = 120, MOST_CORES = 1024 };
+enum { USER_MODE = 2, DEFAULT_PRIORITY = 120, MAX_CORES = 1024 };
 
 typedef struct core_state {
     uint32_t running; /* A track plus one, or zero for none of the trace's. */
@@ -146,7 +146,7 @@ static void put_side(perfetto *writer, unsigned first_field, uint32_t running)
               running ? wispi_trace_string(trace, wispi_track_at(trace, running - 1)->name)
                       : wispi_c_string("swapper"));
     pb_varint(&writer->out, first_field + 1, tid_of(writer, running));
-    pb_varint(&writer->out, first_field + 2, USUAL_PRIORITY);
+    pb_varint(&writer->out, first_field + 2, DEFAULT_PRIORITY);
 }
 
 /* Both threads have been described. */
@@ -179,7 +179,7 @@ void write_sched_switch(perfetto *writer, const wispi_event *event)
     core_switch told = read_switch(event);
     perfetto_row *thread = describe_row(writer, event->track, 0);
     uint32_t self = event->track + 1;
-    if (told.core >= MOST_CORES || !thread->tid)
+    if (told.core >= MAX_CORES || !thread->tid)
         return;
     if (thread->core != told.core && core_at(writer, thread->core)->running == self)
         switch_core(writer, thread->core, event->time, 0, TASK_RUNNABLE);

@@ -8,13 +8,13 @@
 #include "load/open.h"
 
 /* Each worker has paths of its own, and together they must stay well under 128 MiB. */
-enum { MOST_WORKERS = 4, MOST_PATHS_EACH = 1 << 16 };
+enum { MAX_WORKERS = 4, MAX_PATHS_EACH = 1 << 16 };
 
 profile profile_to_export(const export_request *request, paths_request paths)
 {
     paths.filter = request->filter;
-    paths.workers = WISPI_MIN(core_count(), MOST_WORKERS);
-    paths.most_scanned = MOST_PATHS_EACH;
+    paths.workers = WISPI_MIN(core_count(), MAX_WORKERS);
+    paths.max_scanned = MAX_PATHS_EACH;
     profile built = build_profile(request->profile, &paths);
     if (built.why_empty) {
         warn_of_damage(request->filter->trace);

@@ -5,7 +5,7 @@
 #include "query/stacks.h"
 
 /* Perfetto nests no deeper. */
-enum { MOST_FRAMES = 250 };
+enum { MAX_FRAMES = 250 };
 
 typedef struct sampled_thread {
     wispi_array open; /* wispi_span */
@@ -42,7 +42,7 @@ void slice_sample(sample_slices *slices, const wispi_event *sample)
     sampled_thread *thread = item_at(&slices->threads, sizeof *thread, sample->track);
     list_frames(trace, sample->stack, &slices->frames);
     const uint32_t *frames = slices->frames.items;
-    size_t count = slices->frames.count, depth = WISPI_MIN(count, (size_t)MOST_FRAMES), same = 0;
+    size_t count = slices->frames.count, depth = WISPI_MIN(count, (size_t)MAX_FRAMES), same = 0;
     while (same < WISPI_MIN(depth, thread->open.count) &&
            is_same_function(trace, WISPI_AT(wispi_span, thread->open, same)->site,
                             frames[count - 1 - same]))

@@ -8,7 +8,7 @@
 
 extern const unsigned char flame_graph_script[]; /* flame_graph.js */
 
-enum { MOST_BOXES = 10000, MOST_LEVELS = 500, LONGEST_NAME = 300 };
+enum { MAX_BOXES = 10000, MAX_LEVELS = 500, LONGEST_NAME = 300 };
 enum { HEAD_HEIGHT = 64, ROW_HEIGHT = 18, FOOT_HEIGHT = 12 };
 #define LABELLED_PERCENT 1.5 /* The script has the same. */
 
@@ -45,7 +45,7 @@ static int by_path(const void *first, const void *second)
 /* The largest, depth first, from the one for the whole. Returns how many were left out. */
 static size_t choose_boxes(const call_tree *tree, wispi_array *boxes)
 {
-    uint64_t next[MOST_LEVELS + 2] = {0}; /* By row: where its next box starts. */
+    uint64_t next[MAX_LEVELS + 2] = {0}; /* By row: where its next box starts. */
     size_t count = 0;
     for (uint32_t number = 0; number < tree->paths.count; number++) {
         const call_path *path = path_at(tree, number);
@@ -53,14 +53,14 @@ static size_t choose_boxes(const call_tree *tree, wispi_array *boxes)
         if (number && !path->times.total)
             continue;
         count++;
-        if (row > MOST_LEVELS)
+        if (row > MAX_LEVELS)
             continue;
         *WISPI_PUSH(box, *boxes) = (box){number, row, next[row], path->times.total};
         next[row + 1] = next[row];
         next[row] += path->times.total;
     }
     sort_items(boxes, sizeof(box), largest_first);
-    boxes->count = WISPI_MIN(boxes->count, MOST_BOXES);
+    boxes->count = WISPI_MIN(boxes->count, MAX_BOXES);
     sort_items(boxes, sizeof(box), by_path);
     return count - boxes->count;
 }
@@ -182,7 +182,7 @@ static void put_head(picture *page, wispi_string program, uint32_t rows, size_t 
 void export_svg(const export_request *request)
 {
     profile built =
-        profile_to_export(request, (paths_request){.only_largest = true, .levels = MOST_LEVELS});
+        profile_to_export(request, (paths_request){.only_largest = true, .levels = MAX_LEVELS});
     picture page = {.built = &built, .file = request->file};
     wispi_array boxes = {0};
     size_t left_out = choose_boxes(&built.tree, &boxes);

@@ -47,7 +47,7 @@ static void catch_up(timeline *line, int64_t time)
     }
 }
 
-static void take_sample(timeline *line, const wispi_event *event, const sighting *seen)
+static void take_sample(timeline *line, const wispi_event *event, const filter_result *seen)
 {
     wispi_event sample = *seen->shown;
     sample.track = seen->thread;
@@ -61,7 +61,7 @@ static void run_pass(timeline *line, const char *activity, event_taker *take)
 {
     const wispi_event *event;
     event_cursor cursor;
-    sighting seen;
+    filter_result seen;
     line->take = take;
     line->heaps.next = 0;
     line->slices = (sample_slices){.filter = line->filter, .write = take_made_up, .context = line};
@@ -133,7 +133,7 @@ void read_timeline(const export_request *request, const timeline_reader *reader)
         .filter = request->filter,
         .reader = reader,
         .has_flows = wispi_has_flows(trace),
-        .budget = {.trace = trace, .from = request->filter->range.from, .most_arrows = UINT64_MAX}};
+        .budget = {.trace = trace, .from = request->filter->range.from, .max_arrows = UINT64_MAX}};
     uint64_t dropped_arrows = 0;
     wispi_arrows_begin(&line.arrows, trace, reader->write, reader->context);
     if (request->max_events) {
@@ -145,7 +145,7 @@ void read_timeline(const export_request *request, const timeline_reader *reader)
     if (line.has_flows) {
         run_pass(&line, "Matching", survey);
         dropped_arrows =
-            wispi_arrows_plan(&line.arrows, line.filter->range, line.budget.most_arrows);
+            wispi_arrows_plan(&line.arrows, line.filter->range, line.budget.max_arrows);
     }
     line.is_direct = !line.has_flows && !line.budget.is_exceeded && !is_filtering(line.filter);
     run_pass(&line, "Exporting", hand_on);

@@ -46,7 +46,7 @@ void stamp_export(const char *path)
         (stamp_of(handle) + STAMP_RANGE_NS - written % STAMP_RANGE_NS) % STAMP_RANGE_NS;
     set_written_at(handle, written + ahead);
     wispi_os_close(handle);
-    nap((int)(ahead / 1000000) + 1);
+    sleep_ms((int)(ahead / 1000000) + 1);
 }
 
 static bool holds_export(const char *path, int handle)

@@ -11,7 +11,7 @@
 
 /* Paths are made beforehand, because a signal handler uses them. */
 typedef struct folder_paths {
-    char *folder, *files[MOST_FOLDER_FILES];
+    char *folder, *files[MAX_FOLDER_FILES];
 } folder_paths;
 
 static const folder_plan *planned;
@@ -23,21 +23,21 @@ static volatile bool is_open, has_moved_earlier;
 static folder_paths paths_in(char *folder)
 {
     folder_paths paths = {.folder = folder};
-    for (size_t i = 0; i < MOST_FOLDER_FILES && planned->names[i]; i++)
+    for (size_t i = 0; i < MAX_FOLDER_FILES && planned->names[i]; i++)
         paths.files[i] = format_text("%s/%s", folder, planned->names[i]);
     return paths;
 }
 
 static void free_paths(folder_paths *paths)
 {
-    for (size_t i = 0; i < MOST_FOLDER_FILES; i++)
+    for (size_t i = 0; i < MAX_FOLDER_FILES; i++)
         free(paths->files[i]);
     free(paths->folder);
 }
 
 static void remove_folder(const folder_paths *paths)
 {
-    for (size_t i = 0; i < MOST_FOLDER_FILES && paths->files[i]; i++)
+    for (size_t i = 0; i < MAX_FOLDER_FILES && paths->files[i]; i++)
         unlink(paths->files[i]);
     rmdir(paths->folder);
 }
@@ -62,7 +62,7 @@ static void check(int error)
 
 static bool is_planned(const char *name)
 {
-    for (size_t i = 0; i < MOST_FOLDER_FILES && planned->names[i]; i++)
+    for (size_t i = 0; i < MAX_FOLDER_FILES && planned->names[i]; i++)
         if (!strcmp(name, planned->names[i]))
             return kind_at(final.files[i]) == KIND_FILE;
     return false;
@@ -117,7 +117,7 @@ static void add_earlier_privacy(void)
         wispi_add_privacy(&kept_privacy, handle);
         close_handle(handle);
     }
-    for (size_t i = 0; i < MOST_FOLDER_FILES && final.files[i]; i++)
+    for (size_t i = 0; i < MAX_FOLDER_FILES && final.files[i]; i++)
         wispi_add_privacy_at(&kept_privacy, final.files[i]);
 }
 
@@ -162,7 +162,7 @@ FILE *whole_folder_next(size_t file)
 /* Even --force deletes no file that the export has no need to replace. */
 static void move_among_others(void)
 {
-    for (size_t i = 0; i < MOST_FOLDER_FILES && final.files[i]; i++)
+    for (size_t i = 0; i < MAX_FOLDER_FILES && final.files[i]; i++)
         if (kind_at(partial.files[i]) == KIND_FILE)
             check(wispi_os_rename(partial.files[i], final.files[i]));
         else

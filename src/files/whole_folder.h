@@ -7,11 +7,11 @@
 
 #include <stdio.h>
 
-enum { MOST_FOLDER_FILES = 4 };
+enum { MAX_FOLDER_FILES = 4 };
 
 typedef struct folder_plan {
     /* Of the files that it may have, up to the first NULL. The first shows that Wisp wrote it. */
-    const char *names[MOST_FOLDER_FILES];
+    const char *names[MAX_FOLDER_FILES];
 } folder_plan;
 
 /* One at a time. Fails if anything is at the path but an empty folder, or one of this plan with

@@ -33,10 +33,10 @@ enum {
 };
 
 /* One moment, read on both clocks. */
-typedef struct wispi_pair {
+typedef struct wispi_sync_point {
     uint64_t tick;
     uint64_t ns;
-} wispi_pair;
+} wispi_sync_point;
 
 enum {
     WISPI_FILE_RING = 1,
@@ -66,7 +66,7 @@ typedef struct wispi_file_header {
     uint32_t clock;
     uint32_t flags;
     uint64_t ticks_per_second; /* Zero if the pairs give the rate. */
-    wispi_pair start;
+    wispi_sync_point start;
     uint64_t wall_ns;
     char host[60];
     uint32_t check;
@@ -85,30 +85,30 @@ typedef struct wispi_file_header {
 
 /* Which traced calls are recorded. Zero means no limit. */
 typedef struct wispi_call_limits {
-    uint64_t least_ticks;
-    uint32_t most_depth;
+    uint64_t min_ticks;
+    uint32_t max_depth;
     uint32_t has_patterns; /* Ask about each function. */
 } wispi_call_limits;
 
 enum { WISPI_ASK_WANTED = 1, WISPI_ASK_NESTING = 2, WISPI_ASK_RULE = 3 };
 enum { WISPI_WANTED = 1, WISPI_UNWANTED = 2 };
 enum {
-    WISPI_QUESTION_FREE,
-    WISPI_QUESTION_TAKEN,
-    WISPI_QUESTION_ASKED,
-    WISPI_QUESTION_ANSWERED,
-    WISPI_QUESTION_STATES
+    WISPI_REQUEST_FREE,
+    WISPI_REQUEST_TAKEN,
+    WISPI_REQUEST_ASKED,
+    WISPI_REQUEST_ANSWERED,
+    WISPI_REQUEST_STATES
 };
 
 /* What a traced process asks `wisp record` about an address in a module. */
-typedef struct wispi_question {
+typedef struct wispi_request {
     uint32_t is_served;
     uint32_t state; /* Counts up through the states above, round and round. */
     uint32_t kind, spare;
     wispi_atomic_64 address, answer;
     char build_id[WISPI_MAX_BUILD_ID];
     char path[2048];
-} wispi_question;
+} wispi_request;
 
 enum { WISPI_PROBE_HEAP = 1, WISPI_PROBE_LOCKS = 2 };
 
@@ -120,8 +120,8 @@ typedef struct wispi_probes {
 } wispi_probes;
 
 typedef struct wispi_ring {
-    uint32_t cells, cell_size; /* Zero unless the file is a ring. */
-    uint32_t hand, next_owner; /* Where the searches for a cell and for an owner go on. */
+    uint32_t segments, segment_size; /* Zero unless the file is a ring. */
+    uint32_t hand, next_owner;       /* Where the searches for a segment and for an owner go on. */
     uint32_t owners, live_owners;
 } wispi_ring;
 
@@ -130,7 +130,7 @@ typedef struct wispi_ring_owner {
     uint64_t events; /* Those in its closed chunks and before them. Readers use only this. */
     uint64_t pid;    /* Of a process. */
     uint32_t use, is_alive;
-    uint32_t closed, taken; /* Its cells so far. They go on from the last owner's. */
+    uint32_t closed, taken; /* Its segments so far. They go on from the last owner's. */
     uint32_t process;       /* Of a thread: the owner that has its names. */
     uint32_t threads;       /* Of a process. */
 } wispi_ring_owner;
@@ -155,7 +155,7 @@ typedef struct wispi_shared_page {
     uint32_t padding[11];
     wispi_call_limits calls;
     char categories[2][WISPI_MAX_CATEGORIES];
-    wispi_question question;
+    wispi_request request;
     wispi_ring ring;
     wispi_probes probes;
 } wispi_shared_page;
@@ -172,9 +172,9 @@ typedef struct wispi_slot_header {
     uint32_t check;
 } wispi_slot_header;
 
-enum { WISPI_CHUNK_NAMES = 1, WISPI_CHUNK_THREAD = 2, WISPI_CHUNK_OBSERVED = 3 };
+enum { WISPI_CHUNK_NAMES = 1, WISPI_CHUNK_THREAD = 2, WISPI_CHUNK_KERNEL = 3 };
 
-#define WISPI_OBSERVED_STREAM UINT32_MAX
+#define WISPI_KERNEL_STREAM UINT32_MAX
 
 /* Plus a thread's stream: the sequence number of a names chunk that has only its labels. */
 #define WISPI_LABELS_SEQUENCE (UINT64_C(1) << 62)
@@ -185,7 +185,7 @@ enum {
 };
 
 /* It holds spans with their own times; events of fibers or async spans. */
-enum { WISPI_HOLDS_TIMED = 1, WISPI_HOLDS_WOVEN = 2 };
+enum { WISPI_HOLDS_EXPLICIT = 1, WISPI_HOLDS_FIBERS = 2 };
 
 typedef struct wispi_chunk_header {
     uint32_t magic;
@@ -195,7 +195,7 @@ typedef struct wispi_chunk_header {
     uint32_t stream;
     uint64_t sequence;
     uint64_t events_before;
-    wispi_pair start;
+    wispi_sync_point start;
     uint32_t serial; /* Counts the chunks of the whole file as they are begun. */
     uint32_t check;
 
@@ -288,7 +288,7 @@ enum {
     WISPI_ENDED_FORGOTTEN = 1,
     WISPI_ENDED_UNWOUND = 2,
     WISPI_ENDED_BELOW = 3, /* It is not the innermost: the spans above it go on. */
-    WISPI_MOST_CARRIED = 64
+    WISPI_MAX_CARRIED = 64
 };
 
 /* More of a site's flags. */
@@ -303,7 +303,7 @@ enum {
 
 enum { WISPI_PROCESS_EXITED = 1, WISPI_PROCESS_STOPPED = 2, WISPI_PROCESS_RESTARTED = 3 };
 
-WISPI_INLINE bool wispi_is_woven(uint32_t kind)
+WISPI_INLINE bool wispi_is_fiber_event(uint32_t kind)
 {
     return (kind >= WISPI_FIBER && kind <= WISPI_ASYNC_ARG) || kind == WISPI_ON_FIBER;
 }

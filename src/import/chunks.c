@@ -167,9 +167,9 @@ void open_stream(chunk_writer *writer, chunk_stream *stream, uint32_t thread, si
     wispi_builder name = wispi_build(bytes, sizeof bytes);
     wispi_value tid = shown_id(own->tid), order = wispi_int(own->order);
     wispi_value label[] = {wispi_text(NULL, 0), name_of_lane(writer, own, lane, &name)};
-    if (writer->streams == MOST_THREADS)
+    if (writer->streams == MAX_THREADS)
         fail("%s: its threads and their overlapping spans need more lanes than the limit of %d",
-             writer->import->request->path, MOST_THREADS);
+             writer->import->request->path, MAX_THREADS);
     *stream = (chunk_stream){.process = *WISPI_AT(uint32_t, writer->process_numbers, own->process),
                              .number = ++writer->streams};
     write_name(writer, stream->process, WISPI_THREAD, stream->number, &tid, 1);
@@ -190,7 +190,7 @@ void write_event(chunk_writer *writer, chunk_stream *stream, uint32_t kind, int6
 {
     name_site(writer, stream->process, site);
     put_long(stream, kind, step_to(writer, stream, time), site, values, count);
-    stream->holds |= wispi_is_woven(kind) ? WISPI_HOLDS_WOVEN : 0;
+    stream->holds |= wispi_is_fiber_event(kind) ? WISPI_HOLDS_FIBERS : 0;
 }
 
 void write_begin(chunk_writer *writer, chunk_stream *stream, const stacked_span *span)

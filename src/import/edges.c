@@ -92,7 +92,7 @@ static void close_span(importer *import, imported_thread *thread, open_span *spa
 static void end_span(importer *import, const sorted_record *end, wispi_bytes args)
 {
     imported_thread *thread = imported_thread_at(import, end->group);
-    for (size_t i = 1; i <= WISPI_MIN(thread->open.count, (size_t)MOST_SEARCHED); i++) {
+    for (size_t i = 1; i <= WISPI_MIN(thread->open.count, (size_t)MAX_SEARCHED); i++) {
         open_span *span = WISPI_AT(open_span, thread->open, thread->open.count - i);
         if (span->record.site == end->site || sites_agree(import, span->record.site, end->site)) {
             close_span(import, thread, span, end, args);

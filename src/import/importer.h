@@ -13,7 +13,7 @@
 
 #define NEVER_ENDS INT64_MAX
 
-enum { MOST_THREADS = 1 << 18, MOST_SEARCHED = 512 /* As deep as Perfetto's stacks go. */ };
+enum { MAX_THREADS = 1 << 18, MAX_SEARCHED = 512 /* As deep as Perfetto's stacks go. */ };
 
 /* Kinds of record, beside the format's kinds of event. For a WISPI_BEGIN, `extra` is the order of
  * its E. For async spans and flows, it is the id, and for a frame its number. */

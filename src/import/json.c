@@ -8,7 +8,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum { FIRST_BLOCK = 1 << 12, USUAL_BLOCK = 1 << 16, LONGEST_TOKEN = 64 << 20 };
+enum { FIRST_BLOCK = 1 << 12, DEFAULT_BLOCK = 1 << 16, LONGEST_TOKEN = 64 << 20 };
 
 typedef struct json_text {
     input_file input;
@@ -133,7 +133,7 @@ static bool parse_all(json_text *text, json_reader *reader, size_t start)
                  text->input.request->path, text->offset + text->block.count - token_size,
                  once_inflated(text));
         if (token_size >= LONGEST_TOKEN ||
-            !read_block(text, WISPI_MAX(token_size, (size_t)USUAL_BLOCK)))
+            !read_block(text, WISPI_MAX(token_size, (size_t)DEFAULT_BLOCK)))
             break;
     }
     yajl_free(parser);

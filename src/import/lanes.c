@@ -5,8 +5,8 @@
 
 enum {
     NESTING_LANES = 16, /* Each further lane holds one span at a time. */
-    MOST_TIED = 1 << 16,
-    MOST_TIED_ARGS = 16 << 20
+    MAX_TIED = 1 << 16,
+    MAX_TIED_ARGS = 16 << 20
 };
 
 typedef struct lane_layout {
@@ -59,7 +59,7 @@ static chunk_stream *choose_lane(lane_layout *layout, const sorted_record *span)
 static void write_args(lane_layout *layout, chunk_stream *lane, const sorted_record *record,
                        wispi_bytes args)
 {
-    bool is_async = wispi_is_woven(record->kind);
+    bool is_async = wispi_is_fiber_event(record->kind);
     wispi_value values[2] = {wispi_uint(record->extra)};
     for (uint32_t key; take_event_arg(&args, &key, values + is_async);)
         write_event(&layout->writer, lane, is_async ? WISPI_ASYNC_ARG : WISPI_ARG, record->time,
@@ -144,7 +144,7 @@ static void take_record(void *context, const sorted_record *record, wispi_bytes 
     if (record->group != layout->thread)
         finish_thread(layout);
     else if (tied->count && (WISPI_AT(sorted_record, *tied, 0)->time != record->time ||
-                             tied->count == MOST_TIED || layout->args.count > MOST_TIED_ARGS))
+                             tied->count == MAX_TIED || layout->args.count > MAX_TIED_ARGS))
         place_tied(layout);
     layout->thread = record->group;
     layout->has_complete |= record->kind == COMPLETE_SPAN;

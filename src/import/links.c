@@ -86,7 +86,7 @@ static uint32_t process_of(const linker *links, uint32_t thread)
 static uint32_t *find_begin(linker *links, const sorted_record *end, uint64_t id)
 {
     uint32_t *number = wispi_map_at(&links->latest, id), *elsewhere = NULL;
-    for (int tried = 0; *number && tried < MOST_SEARCHED; tried++) {
+    for (int tried = 0; *number && tried < MAX_SEARCHED; tried++) {
         open_async *span = WISPI_AT(open_async, links->spans, *number - 1);
         if (sites_agree(links->import, span->site, end->site)) {
             if (process_of(links, span->thread) == process_of(links, end->group))

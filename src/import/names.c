@@ -72,8 +72,8 @@ static uint32_t find_thread(importer *import, const given_id *pid, const given_i
     given_id ids[] = {*pid, *tid};
     uint32_t number =
         wispi_intern(&import->thread_ids, wispi_string_of((const char *)ids, sizeof ids));
-    if (number == MOST_THREADS)
-        fail("%s: it has more threads than the limit of %d", import->request->path, MOST_THREADS);
+    if (number == MAX_THREADS)
+        fail("%s: it has more threads than the limit of %d", import->request->path, MAX_THREADS);
     if (number == import->threads.count)
         *WISPI_PUSH(imported_thread, import->threads) =
             (imported_thread){.pid = *pid,

@@ -3,7 +3,7 @@
 #include "base/memory.h"
 
 enum {
-    USUAL_RUN_RECORDS = 1 << 16,
+    DEFAULT_RUN_RECORDS = 1 << 16,
     RUN_ARGS = 8 << 20,
     WRITE_SIZE = 1 << 18,
     READ_SIZE = 1 << 14,
@@ -217,7 +217,7 @@ static void merge_runs(record_sorter *sorter, record_taker *take, void *context)
 uint64_t keep_place(record_sorter *sorter)
 {
     /* Runs grow with their number, so that merging them needs no more memory than making one. */
-    size_t most = (sorter->run_records ? sorter->run_records : USUAL_RUN_RECORDS) +
+    size_t most = (sorter->run_records ? sorter->run_records : DEFAULT_RUN_RECORDS) +
                   (sorter->run_records ? sorter->runs.count : sorter->runs.count * 512);
     wispi_array *records = &sorter->records;
     if (records->count >= most || sorter->args.count >= RUN_ARGS)

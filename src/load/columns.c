@@ -15,7 +15,7 @@ bool can_compress(void)
 /* docs/format.md says what each holds. */
 enum { SYMBOLS, DELTAS, WIDE_DELTAS, HEADS, SIZES, VALUES, COLUMN_COUNT };
 enum { SHORT_END, RAW_BYTES, FIRST_HEAD };
-enum { WIDE = 255, SHORT_BEGIN = 64, LEVEL = 6, MOST_COLUMN_BYTES = 4 * WISPI_MAX_CHUNK };
+enum { WIDE = 255, SHORT_BEGIN = 64, LEVEL = 6, MAX_COLUMN_BYTES = 4 * WISPI_MAX_CHUNK };
 
 static void add_bytes(wispi_array *column, const void *bytes, size_t size)
 {
@@ -126,7 +126,7 @@ static void *expand_columns(wispi_bytes packed, wispi_bytes *columns)
     size_t sizes[COLUMN_COUNT], total = 0;
     for (size_t i = 0; i < COLUMN_COUNT; i++) {
         uint64_t size = take_number(&packed);
-        if (size > MOST_COLUMN_BYTES)
+        if (size > MAX_COLUMN_BYTES)
             return NULL;
         total += sizes[i] = (size_t)size;
     }

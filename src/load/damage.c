@@ -27,7 +27,7 @@ static void warn_of_chunk(const wispi_trace *trace, const wispi_chunk *chunk)
     uint32_t track = wispi_map_get(&trace->track_numbers, wispi_key(chunk->process, chunk->stream));
     if (!chunk->stream || !track) {
         say("warning: %s: the chunk of %s at byte %" PRIu64 " is damaged", path,
-            chunk->is_observed ? "samples" : "names", chunk->offset);
+            chunk->is_kernel ? "samples" : "names", chunk->offset);
         return;
     }
     wispi_string thread = wispi_trace_string(trace, wispi_track_at(trace, track - 1)->name);
@@ -39,16 +39,16 @@ static void warn_of_chunk(const wispi_trace *trace, const wispi_chunk *chunk)
 
 void warn_of_damage(const wispi_trace *trace)
 {
-    enum { most_listed = 3 };
+    enum { max_listed = 3 };
     wispi_losses losses = wispi_count_losses(trace);
     uint64_t listed = 0;
     EACH (wispi_source, source, trace->sources)
         warn_of_source(source);
     EACH (wispi_chunk, chunk, trace->chunks)
-        if (chunk->damaged && listed++ < most_listed)
+        if (chunk->damaged && listed++ < max_listed)
             warn_of_chunk(trace, chunk);
-    if (listed > most_listed)
-        say("warning: %" PRIu64 " more chunks are damaged", listed - most_listed);
+    if (listed > max_listed)
+        say("warning: %" PRIu64 " more chunks are damaged", listed - max_listed);
     warn_of_gaps(trace);
     if (losses.names)
         say("warning: some names are missing, and are shown as \"(name lost)\"");

@@ -6,7 +6,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum { MOST_PROGRAMS = 3, OF_PROGRAMS = WISPI_GAP_ESCAPED | WISPI_GAP_UNREACHED };
+enum { MAX_PROGRAMS = 3, OF_PROGRAMS = WISPI_GAP_ESCAPED | WISPI_GAP_UNREACHED };
 
 static const struct {
     uint32_t gaps;
@@ -81,9 +81,9 @@ void warn_of_gaps(const wispi_trace *trace)
     wispi_strings sentences = list_gaps(trace, ALL_EVIDENCE, &programs);
     for (uint32_t i = 0; i < sentences.ends.count; i++) {
         wispi_string sentence = wispi_string_at(&sentences, i);
-        if (i < MOST_PROGRAMS || i >= programs)
+        if (i < MAX_PROGRAMS || i >= programs)
             say("warning: %.*s", (int)sentence.size, sentence.bytes);
-        else if (i == MOST_PROGRAMS)
+        else if (i == MAX_PROGRAMS)
             say("warning: `wisp info` lists %zu more that were not recorded", programs - i);
     }
     wispi_strings_free(&sentences);

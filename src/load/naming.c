@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-enum { MOST_HINTS = 5 };
+enum { MAX_HINTS = 5 };
 
 /* On the heap of what is to be named, this is added to the number of a place. */
 #define A_PLACE (UINT64_C(1) << 32)
@@ -127,7 +127,7 @@ static void name_module(function_namer *namer, wispi_trace *trace, wispi_array *
         *WISPI_PUSH(uint32_t, *named) = (uint32_t)next.item;
     }
     bool explains = (missing || lacks_places) && !namer->is_quiet && !module->was_explained &&
-                    namer->hints++ < MOST_HINTS;
+                    namer->hints++ < MAX_HINTS;
     if (explains && !missing)
         say("warning: functions in stacks are shown as module+offset, because %s %s", module->path,
             module->why);
@@ -165,8 +165,8 @@ wispi_array name_functions_with(function_namer *namer, wispi_trace *trace)
 
 void free_namer(function_namer *namer)
 {
-    if (namer->hints > MOST_HINTS)
-        say("warning: so are functions of %zu more modules", namer->hints - MOST_HINTS);
+    if (namer->hints > MAX_HINTS)
+        say("warning: so are functions of %zu more modules", namer->hints - MAX_HINTS);
     EACH (known_module, module, namer->modules)
         forget_module(module);
     wispi_array_free(&namer->modules);

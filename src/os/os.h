@@ -1,6 +1,6 @@
 /* What the recorder asks of a system. Nothing here calls malloc unless it says so.
  * Functions that return an int give 0 or an errno value. Only the clocks keep errno; the rest are
- * called behind a shield, which does. */
+ * called with signals masked, which does. */
 #ifndef WISPI_OS_H
 #define WISPI_OS_H
 
@@ -37,7 +37,7 @@ WISPI_INTERNAL void *wispi_os_allocate(size_t size);
 /* Also for a mapped part of a file. */
 WISPI_INTERNAL void wispi_os_free(void *bytes, size_t size);
 
-/* Needs no shield. */
+/* Needs no signal mask. */
 WISPI_INTERNAL bool wispi_os_is_readable(uintptr_t address);
 
 /* Has allocated memory zeroed in every forked child. False if the system cannot. */
@@ -60,22 +60,23 @@ WISPI_INTERNAL bool wispi_os_blank_page(uintptr_t address);
 
 /* ---- Threads ---- */
 
-/* Behind a shield, the thread is not cancelled and gets no signal but a fault. */
-typedef struct wispi_shield {
+/* With signals masked, the thread is not cancelled and gets no signal but a fault. */
+typedef struct wispi_signal_mask {
     uint64_t signals[16];
     int cancel_state;
     int host_errno;
     uint32_t host_error; /* GetLastError. */
-} wispi_shield;
+} wispi_signal_mask;
 
-WISPI_INTERNAL void wispi_os_raise_shield(wispi_shield *shield);
-WISPI_INTERNAL void wispi_os_lower_shield(const wispi_shield *shield);
+WISPI_INTERNAL void wispi_os_raise_signal_mask(wispi_signal_mask *signal_mask);
+WISPI_INTERNAL void wispi_os_lower_signal_mask(const wispi_signal_mask *signal_mask);
 
 typedef struct wispi_stack_range {
     uintptr_t start, size;
 } wispi_stack_range;
 
-/* The thread's stack for signal handlers, whose size is zero if there is none. Needs no shield. */
+/* The thread's stack for signal handlers, whose size is zero if there is none. Needs no signal
+ * mask. */
 WISPI_INTERNAL wispi_stack_range wispi_os_signal_stack(void);
 
 /* Lets the holder of a lock run, after `attempts` failed tries to take it. */
@@ -137,7 +138,7 @@ typedef struct wispi_module {
     bool is_program;
 } wispi_module;
 
-/* Needs no shield. It may take the loader's lock, so never call it with ours. */
+/* Needs no signal mask. It may take the loader's lock, so never call it with ours. */
 WISPI_INTERNAL bool wispi_os_find_module(uintptr_t address, wispi_module *module);
 WISPI_INTERNAL void wispi_os_module_path(const wispi_module *module, wispi_builder *path);
 

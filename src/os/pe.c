@@ -90,8 +90,8 @@ WISPI_INTERNAL void wispi_os_each_copy(void (*visit)(const wispi_copy *copy, boo
                                                      void *context),
                                        void *context)
 {
-    enum { most_images = 8192 };
-    wispi_dword host_error = GetLastError(), room = most_images * sizeof(void *), size = 0, i;
+    enum { max_images = 8192 };
+    wispi_dword host_error = GetLastError(), room = max_images * sizeof(void *), size = 0, i;
     const wispi_native_calls *native = wispi_native();
     void **images = (void **)wispi_os_allocate(room);
     uintptr_t cookie = 0;

@@ -34,26 +34,26 @@ WISPI_INTERNAL void wispi_os_after_fork(void (*in_child)(void))
     wispi_libc_atfork(NULL, NULL, in_child);
 }
 
-WISPI_INTERNAL void wispi_os_raise_shield(wispi_shield *shield)
+WISPI_INTERNAL void wispi_os_raise_signal_mask(wispi_signal_mask *signal_mask)
 {
     /* The kernel kills a thread that faults with the fault's signal blocked. */
-    static const uint64_t blocked[WISPI_COUNT(shield->signals)] = {
+    static const uint64_t blocked[WISPI_COUNT(signal_mask->signals)] = {
         ~(uint64_t)((1u << SIGSEGV | 1u << SIGBUS | 1u << SIGFPE | 1u << SIGILL | 1u << SIGTRAP |
                      1u << SIGSYS) >>
                     1)};
-    shield->host_errno = errno;
+    signal_mask->host_errno = errno;
     wispi_libc_sigprocmask(WISPI_SIG_BLOCK, (const wispi_sigset *)(const void *)blocked,
-                           (wispi_sigset *)(void *)shield->signals);
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &shield->cancel_state);
+                           (wispi_sigset *)(void *)signal_mask->signals);
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &signal_mask->cancel_state);
 }
 
-WISPI_INTERNAL void wispi_os_lower_shield(const wispi_shield *shield)
+WISPI_INTERNAL void wispi_os_lower_signal_mask(const wispi_signal_mask *signal_mask)
 {
     int ours;
-    pthread_setcancelstate(shield->cancel_state, &ours);
-    wispi_libc_sigprocmask(WISPI_SIG_SETMASK, (const wispi_sigset *)(const void *)shield->signals,
-                           NULL);
-    errno = shield->host_errno;
+    pthread_setcancelstate(signal_mask->cancel_state, &ours);
+    wispi_libc_sigprocmask(WISPI_SIG_SETMASK,
+                           (const wispi_sigset *)(const void *)signal_mask->signals, NULL);
+    errno = signal_mask->host_errno;
 }
 
 WISPI_INTERNAL wispi_stack_range wispi_os_signal_stack(void)

@@ -79,20 +79,20 @@ WISPI_INTERNAL void wispi_os_after_fork(void (*in_child)(void))
     (void)in_child;
 }
 
-WISPI_INTERNAL void wispi_os_raise_shield(wispi_shield *shield)
+WISPI_INTERNAL void wispi_os_raise_signal_mask(wispi_signal_mask *signal_mask)
 {
-    shield->host_errno = errno;
+    signal_mask->host_errno = errno;
 #ifdef __EMSCRIPTEN_PTHREADS__
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &shield->cancel_state);
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &signal_mask->cancel_state);
 #endif
 }
 
-WISPI_INTERNAL void wispi_os_lower_shield(const wispi_shield *shield)
+WISPI_INTERNAL void wispi_os_lower_signal_mask(const wispi_signal_mask *signal_mask)
 {
 #ifdef __EMSCRIPTEN_PTHREADS__
-    pthread_setcancelstate(shield->cancel_state, NULL);
+    pthread_setcancelstate(signal_mask->cancel_state, NULL);
 #endif
-    errno = shield->host_errno;
+    errno = signal_mask->host_errno;
 }
 
 WISPI_INTERNAL wispi_stack_range wispi_os_signal_stack(void)

@@ -225,9 +225,9 @@ WISPI_INTERNAL void wispi_os_free(void *bytes, size_t size)
 /* A worker may have been ended with the lock. */
 WISPI_PRIVATE bool wispi_try_to_lock_store(void)
 {
-    enum { most_attempts = 5000 };
+    enum { max_attempts = 5000 };
     uint32_t attempts;
-    for (attempts = 0; attempts < most_attempts; attempts++) {
+    for (attempts = 0; attempts < max_attempts; attempts++) {
         if (!WISPI_SWAP(&wispi_store.lock, 1u))
             return true;
         wispi_os_wait(attempts);

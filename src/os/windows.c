@@ -123,17 +123,17 @@ WISPI_INTERNAL wispi_stack_range wispi_os_signal_stack(void)
     return none;
 }
 
-WISPI_INTERNAL void wispi_os_raise_shield(wispi_shield *shield)
+WISPI_INTERNAL void wispi_os_raise_signal_mask(wispi_signal_mask *signal_mask)
 {
-    shield->host_error = GetLastError();
-    shield->host_errno = errno;
+    signal_mask->host_error = GetLastError();
+    signal_mask->host_errno = errno;
     wispi_native(); /* Before our lock, for which an exiting thread waits with the loader's. */
 }
 
-WISPI_INTERNAL void wispi_os_lower_shield(const wispi_shield *shield)
+WISPI_INTERNAL void wispi_os_lower_signal_mask(const wispi_signal_mask *signal_mask)
 {
-    errno = shield->host_errno;
-    SetLastError(shield->host_error);
+    errno = signal_mask->host_errno;
+    SetLastError(signal_mask->host_error);
 }
 
 WISPI_INTERNAL void wispi_os_wait(uint32_t attempts)

@@ -1,4 +1,4 @@
-/* What the stand-ins for exec, close, sigaction and seccomp need of the preloaded recorder. */
+/* What the interposers for exec, close, sigaction and seccomp need of the preloaded recorder. */
 #ifndef PRELOAD_BRIDGE_H
 #define PRELOAD_BRIDGE_H
 

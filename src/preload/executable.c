@@ -12,7 +12,7 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
-enum { MOST_INTERPRETERS = 5, FIRST_LINE = 256, MOST_SEGMENTS = 64, MOST_ENTRIES = 256 };
+enum { MAX_INTERPRETERS = 5, FIRST_LINE = 256, MAX_SEGMENTS = 64, MAX_ENTRIES = 256 };
 
 extern const ElfW(Ehdr) own_header __asm__("__ehdr_start") __attribute__((visibility("hidden")));
 
@@ -103,7 +103,7 @@ static size_t read_items(int handle, uint64_t offset, void *items, size_t size, 
 }
 
 typedef struct segments {
-    ElfW(Phdr) items[MOST_SEGMENTS];
+    ElfW(Phdr) items[MAX_SEGMENTS];
     size_t count;
 } segments;
 
@@ -118,9 +118,9 @@ static uint64_t offset_of(const segments *all, uint64_t address)
 /* It must be the first library that a program needs, so no other is looked at. */
 static bool needs_asan(int handle, const segments *all, const ElfW(Phdr) * dynamic)
 {
-    ElfW(Dyn) entries[MOST_ENTRIES];
+    ElfW(Dyn) entries[MAX_ENTRIES];
     char name[sizeof "libclang_rt.asan"] = "";
-    size_t count = read_items(handle, dynamic->p_offset, entries, sizeof *entries, MOST_ENTRIES);
+    size_t count = read_items(handle, dynamic->p_offset, entries, sizeof *entries, MAX_ENTRIES);
     for (size_t i = 0; i < count && entries[i].d_tag && entries->d_tag == DT_NEEDED; i++)
         if (entries[i].d_tag == DT_STRTAB)
             read_items(handle, offset_of(all, entries[i].d_un.d_ptr) + entries->d_un.d_val, name, 1,
@@ -136,7 +136,7 @@ static executable examine_elf(int handle, const ElfW(Ehdr) * header, const char 
         header->e_machine != own_header.e_machine)
         return (executable){.kind = IS_FOREIGN};
     all.count = read_items(handle, header->e_phoff, all.items, sizeof *all.items,
-                           header->e_phnum < MOST_SEGMENTS ? header->e_phnum : MOST_SEGMENTS);
+                           header->e_phnum < MAX_SEGMENTS ? header->e_phnum : MAX_SEGMENTS);
     const char *name = file_name_of(path);
     if (header->e_type == ET_DYN && begins_with(name, "ld") && strstr(name, ".so"))
         found.kind = kind_of_loader(path); /* A loader has no loader of its own. */
@@ -156,7 +156,7 @@ executable examine_executable(const char *path)
 {
     executable found = {.kind = TAKES_LIBRARY};
     char interpreter[FIRST_LINE];
-    for (int depth = 0; depth < MOST_INTERPRETERS && !access(path, X_OK); depth++) {
+    for (int depth = 0; depth < MAX_INTERPRETERS && !access(path, X_OK); depth++) {
         union {
             ElfW(Ehdr) header;
             char line[FIRST_LINE];

@@ -70,7 +70,7 @@ static const uint32_t our_calls[] = {OLDER_CALLS SYS_openat,
 
 enum { LOAD, LOAD_INDEX, STORE, STORE_INDEX, COMPUTE, JUMP, RETURN, TRANSFER };
 enum { IMMEDIATE = 0, ABSOLUTE = 0x20, MEMORY = 0x60, WITH_INDEX = 8, MEMORY_WORDS = 16 };
-enum { MOST_STEPS = 4096, MOST_WORK = 1 << 22, MOST_CHOICES = 256 };
+enum { MAX_STEPS = 4096, MAX_WORK = 1 << 22, MAX_CHOICES = 256 };
 
 /* Any value that does not fit 32 bits stands for one that is not known. */
 #define UNKNOWN UINT64_MAX
@@ -84,7 +84,7 @@ typedef struct trial {
     const filter_program *filter;
     uint32_t call, work;
     size_t choice_count;
-    machine choices[MOST_CHOICES]; /* The ways that are yet to be taken. */
+    machine choices[MAX_CHOICES]; /* The ways that are yet to be taken. */
 } trial;
 
 static uint64_t load(const trial *self, const machine *state, filter_step step)
@@ -112,7 +112,7 @@ static bool jump(trial *self, machine *state, filter_step step, uint64_t operand
     unsigned test = step.code & 0xf0u;
     uint64_t value = state->value;
     if (test == ALWAYS) {
-        state->next += WISPI_MIN(step.constant, (uint32_t)MOST_STEPS);
+        state->next += WISPI_MIN(step.constant, (uint32_t)MAX_STEPS);
         return true;
     }
     bool holds = test == EQUAL      ? value == operand
@@ -120,7 +120,7 @@ static bool jump(trial *self, machine *state, filter_step step, uint64_t operand
                  : test == NOT_LESS ? value >= operand
                                     : (value & operand) != 0;
     if (value == UNKNOWN || operand == UNKNOWN) {
-        if (self->choice_count == MOST_CHOICES)
+        if (self->choice_count == MAX_CHOICES)
             return false;
         machine *other = self->choices + self->choice_count++;
         *other = *state;
@@ -140,7 +140,7 @@ static bool is_harmless(uint64_t verdict)
 
 static bool ends_harmlessly(trial *self, machine state)
 {
-    while (state.next < self->filter->count && self->work++ < MOST_WORK) {
+    while (state.next < self->filter->count && self->work++ < MAX_WORK) {
         filter_step step = self->filter->steps[state.next++];
         uint64_t operand = step.code & WITH_INDEX ? state.index : step.constant;
         unsigned kind = step.code & 7u;

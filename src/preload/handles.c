@@ -1,5 +1,6 @@
-/* A program that has changed its user or its root could not open our files again, so the stand-ins
- * here keep them open. To the program, their numbers are as unused as they would have been. */
+/* A program that has changed its user or its root could not open our files again, so the
+ * interposers here keep them open. To the program, their numbers are as unused as they would have
+ * been. */
 #include "preload/handles.h"
 
 #include "preload/bridge.h"

@@ -1,4 +1,4 @@
-/* What the preloaded library's stand-ins for other libraries' functions share. */
+/* What the preloaded library's interposers for other libraries' functions share. */
 #ifndef PRELOAD_INTERPOSE_H
 #define PRELOAD_INTERPOSE_H
 
@@ -9,7 +9,7 @@
 
 any_function *find_next(any_function **known, const char *name);
 
-/* The function that a stand-in hides, or NULL. */
+/* The function that an interposer hides, or NULL. */
 #define NEXT(name)                                                                                 \
     __extension__({                                                                                \
         static any_function *known;                                                                \

@@ -1,4 +1,4 @@
-/* Stands in for every way to start a program. Inside the C library they do not call each other by
+/* Interposes every way to start a program. Inside the C library they do not call each other by
  * the names that can be taken over. */
 #include "preload/following.h"
 #include "preload/handles.h"

@@ -1,4 +1,4 @@
-/* What the stand-ins for malloc and pthreads, and the timers, tell the preloaded recorder. */
+/* What the interposers for malloc and pthreads, and the timers, tell the preloaded recorder. */
 #ifndef PRELOAD_PROBE_H
 #define PRELOAD_PROBE_H
 

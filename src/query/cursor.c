@@ -108,25 +108,26 @@ static const wispi_event *sift(event_cursor *cursor, const wispi_event *event)
     return &cursor->clipped;
 }
 
-/* The weave still stands at the thread that gave a fiber's event. */
+/* The fiber demux still stands at the thread that gave a fiber's event. */
 static uint32_t thread_of(const wispi_merge *merge, const wispi_event *event)
 {
-    const wispi_weave *weave = &merge->timed.weave;
-    if (!weave->current || !wispi_track_at(merge->trace, event->track)->is_fiber)
+    const wispi_demux *demux = &merge->timed.demux;
+    if (!demux->current || !wispi_track_at(merge->trace, event->track)->is_fiber)
         return event->track;
-    const wispi_shuttle *shuttle = WISPI_AT(wispi_shuttle, weave->shuttles, weave->current - 1);
-    const wispi_chunk *chunk = wispi_chunk_at(merge->trace, shuttle->end_chunk - 1);
+    const wispi_thread_cursor *thread_cursor =
+        WISPI_AT(wispi_thread_cursor, demux->thread_cursors, demux->current - 1);
+    const wispi_chunk *chunk = wispi_chunk_at(merge->trace, thread_cursor->end_chunk - 1);
     uint32_t number =
         wispi_map_get(&merge->trace->track_numbers, wispi_key(chunk->process, chunk->stream));
     return number ? number - 1 : event->track;
 }
 
-const wispi_event *next_event(event_cursor *cursor, sighting *seen)
+const wispi_event *next_event(event_cursor *cursor, filter_result *seen)
 {
     const wispi_event *event = wispi_merge_next(&cursor->merge);
     if (event)
-        *seen = (sighting){cursor->is_filtering ? sift(cursor, event) : event,
-                           thread_of(&cursor->merge, event)};
+        *seen = (filter_result){cursor->is_filtering ? sift(cursor, event) : event,
+                                thread_of(&cursor->merge, event)};
     return event;
 }
 
@@ -166,12 +167,12 @@ void visit_with_clipped_sums(const trace_filter *filter, const char *activity,
     visit_within(filter, activity, filter->range, visit, context);
 }
 
-void visit_everything(const trace_filter *filter, const char *activity, sighting_visitor *visit,
-                      void *context)
+void visit_everything(const trace_filter *filter, const char *activity,
+                      filter_result_visitor *visit, void *context)
 {
     const wispi_event *event;
     event_cursor cursor;
-    sighting seen;
+    filter_result seen;
     open_cursor(&cursor, filter, activity, true);
     while ((event = next_event(&cursor, &seen)) && visit(context, event, &seen))
         continue;

@@ -16,16 +16,17 @@ void visit_in_order(const trace_filter *filter, const char *activity,
 void visit_with_clipped_sums(const trace_filter *filter, const char *activity,
                              bool (*visit)(void *context, const wispi_event *event), void *context);
 
-typedef struct sighting {
+typedef struct filter_result {
     const wispi_event *shown; /* As visit_in_order gives it, or NULL if the filter rejects it. */
     uint32_t thread;          /* Its own track, or that of the thread that is running its fiber. */
-} sighting;
+} filter_result;
 
-typedef bool sighting_visitor(void *context, const wispi_event *event, const sighting *seen);
+typedef bool filter_result_visitor(void *context, const wispi_event *event,
+                                   const filter_result *seen);
 
 /* Every event, of hidden tracks too: what a filter hides still decides which write a read gets. */
-void visit_everything(const trace_filter *filter, const char *activity, sighting_visitor *visit,
-                      void *context);
+void visit_everything(const trace_filter *filter, const char *activity,
+                      filter_result_visitor *visit, void *context);
 
 typedef struct span_set {
     wispi_map page_numbers;
@@ -46,7 +47,7 @@ typedef struct event_cursor {
 void open_cursor(event_cursor *cursor, const trace_filter *filter, const char *activity,
                  bool sees_hidden);
 /* NULL at the end. */
-const wispi_event *next_event(event_cursor *cursor, sighting *seen);
+const wispi_event *next_event(event_cursor *cursor, filter_result *seen);
 void close_cursor(event_cursor *cursor);
 
 #endif

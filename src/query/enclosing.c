@@ -12,16 +12,16 @@ typedef struct track_context {
     bool runs_fiber;
 } track_context;
 
-void open_surroundings(surrounded_reader *reader, const trace_filter *filter, const char *activity)
+void open_enclosing(enclosing_reader *reader, const trace_filter *filter, const char *activity)
 {
     *reader =
-        (surrounded_reader){.filter = filter,
-                            .spans = filter_of_surroundings(filter),
-                            .tracks = allocate(filter->trace->tracks.count, sizeof(track_context))};
+        (enclosing_reader){.filter = filter,
+                           .spans = filter_of_enclosing(filter),
+                           .tracks = allocate(filter->trace->tracks.count, sizeof(track_context))};
     open_cursor(&reader->cursor, &reader->spans, activity, true);
 }
 
-static uint32_t name_of(surrounded_reader *reader, const wispi_event *begin)
+static uint32_t name_of(enclosing_reader *reader, const wispi_event *begin)
 {
     const wispi_trace *trace = reader->filter->trace;
     const wispi_site_info *site = wispi_site_at(trace, begin->site);
@@ -38,7 +38,8 @@ static uint32_t name_of(surrounded_reader *reader, const wispi_event *begin)
     return *known;
 }
 
-static void follow_span(surrounded_reader *reader, const wispi_event *event, const sighting *seen)
+static void follow_span(enclosing_reader *reader, const wispi_event *event,
+                        const filter_result *seen)
 {
     track_context *context = reader->tracks + event->track;
     const wispi_span *parent = wispi_parent_of(event->span);
@@ -56,11 +57,11 @@ static void follow_span(surrounded_reader *reader, const wispi_event *event, con
         reader->tracks[seen->thread].fiber = event->track + 1;
 }
 
-const wispi_event *next_surrounded(surrounded_reader *reader, surrounding *around)
+const wispi_event *next_with_enclosing(enclosing_reader *reader, enclosing_span *around)
 {
     const trace_filter *filter = reader->filter;
     const wispi_event *event;
-    sighting seen;
+    filter_result seen;
     while ((event = next_event(&reader->cursor, &seen)) &&
            (event->kind == WISPI_BEGIN || event->kind == WISPI_END))
         follow_span(reader, event, &seen);
@@ -77,7 +78,7 @@ const wispi_event *next_surrounded(surrounded_reader *reader, surrounding *aroun
     return event;
 }
 
-void close_surroundings(surrounded_reader *reader)
+void close_enclosing(enclosing_reader *reader)
 {
     close_cursor(&reader->cursor);
     free(reader->spans.verdicts);

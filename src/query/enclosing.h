@@ -5,25 +5,25 @@
 
 #include "query/cursor.h"
 
-typedef struct surrounding {
+typedef struct enclosing_span {
     uint32_t track; /* The event's own, or that of the fiber that its thread was running. */
     uint32_t span;  /* The innermost that passes: one of the reader's names plus one, or zero. */
     bool is_chosen; /* By thread, time and span. Its frames are the caller's to judge. */
-} surrounding;
+} enclosing_span;
 
 /* It must not move while it is open. */
-typedef struct surrounded_reader {
+typedef struct enclosing_reader {
     const trace_filter *filter;
     trace_filter spans;
     event_cursor cursor;
     struct track_context *tracks;
     wispi_strings names;    /* As `wisp report` groups spans. */
     wispi_array site_names; /* uint32_t, by site: a name plus one, once it is known. */
-} surrounded_reader;
+} enclosing_reader;
 
-void open_surroundings(surrounded_reader *reader, const trace_filter *filter, const char *activity);
+void open_enclosing(enclosing_reader *reader, const trace_filter *filter, const char *activity);
 /* Gives every event but begins and ends, of hidden tracks too, in time order. NULL at the end. */
-const wispi_event *next_surrounded(surrounded_reader *reader, surrounding *around);
-void close_surroundings(surrounded_reader *reader);
+const wispi_event *next_with_enclosing(enclosing_reader *reader, enclosing_span *around);
+void close_enclosing(enclosing_reader *reader);
 
 #endif

@@ -4,10 +4,10 @@
 #include "query/ticks.h"
 #include "query/worker.h"
 
-void flush_plain_spans(scan_worker *worker, uint32_t track)
+void flush_fast_spans(scan_worker *worker, uint32_t track)
 {
     if (worker->batched)
-        worker->plan->plain_spans(worker->state, track, worker->batch, worker->batched);
+        worker->plan->fast_spans(worker->state, track, worker->batch, worker->batched);
     worker->batched = 0;
 }
 
@@ -48,7 +48,7 @@ WISPI_INLINE void take_run(scan_worker *worker, int64_t clear, const wispi_span 
     wispi_span *top = wispi_top(walk);
     const wispi_span *highest =
         WISPI_AT(wispi_span, walk->stack, walk->stack.capacity / sizeof *top - 1);
-    plain_span *out = worker->batch + worker->batched;
+    fast_span *out = worker->batch + worker->batched;
     uint32_t *open_counts = worker->open_counts.items,
              level_of_base = walk->level - (uint32_t)(top - lowest);
     int64_t ticks = (int64_t)(walk->tick - line.tick),
@@ -66,13 +66,13 @@ WISPI_INLINE void take_run(scan_worker *worker, int64_t clear, const wispi_span 
             duration = time_at(line, ticks) - top->start;
             if (!by_path)
                 open_counts[top->tag]--;
-            *out = (plain_span){by_path && top->marks ? NO_GROUP : (uint32_t)top->tag,
-                                top->site,
-                                duration,
-                                WISPI_MAX(duration - top->children, 0),
-                                top->marks ? 0 : duration,
-                                top->overhead,
-                                0};
+            *out = (fast_span){by_path && top->marks ? NO_GROUP : (uint32_t)top->tag,
+                               top->site,
+                               duration,
+                               WISPI_MAX(duration - top->children, 0),
+                               top->marks ? 0 : duration,
+                               top->overhead,
+                               0};
             overhead = top->overhead + top->overhead_below;
             top--;
         } else {
@@ -107,7 +107,7 @@ WISPI_INLINE void take_run(scan_worker *worker, int64_t clear, const wispi_span 
             at += 6; /* A leaf never goes on the stack. */
             ticks += wispi_end_delta(next);
             duration = time_at(line, ticks) - start;
-            *out = (plain_span){
+            *out = (fast_span){
                 by_path && known.group == NO_GROUP ? NO_GROUP : tag, known.site, duration, duration,
                 !by_path && open_counts[tag] ? 0 : duration,         event_ns,   0};
         }
@@ -126,7 +126,7 @@ WISPI_INLINE void take_run(scan_worker *worker, int64_t clear, const wispi_span 
     worker->batched = (size_t)(out - worker->batch);
 }
 
-void take_plain_spans(scan_worker *worker, uint32_t track)
+void take_fast_spans(scan_worker *worker, uint32_t track)
 {
     wispi_walk *walk = &worker->walk;
     while (walk->rest.end - walk->rest.at >= 6) {
@@ -151,6 +151,6 @@ void take_plain_spans(scan_worker *worker, uint32_t track)
             take_run(worker, clear, lowest, false, false);
         if (worker->batched < BATCH_SIZE)
             return;
-        flush_plain_spans(worker, track);
+        flush_fast_spans(worker, track);
     }
 }

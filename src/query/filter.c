@@ -77,7 +77,7 @@ static void judge_sites(trace_filter *filter)
         filter->verdicts[site] = (unsigned char)judge_site(filter, wispi_site_at(trace, site));
 }
 
-trace_filter filter_of_surroundings(const trace_filter *filter)
+trace_filter filter_of_enclosing(const trace_filter *filter)
 {
     trace_filter spans = *filter;
     spans.names = filter->within;

@@ -39,7 +39,7 @@ const char *add_arg_test(trace_filter *filter, const char *text);
 void apply_filter(trace_filter *filter, wispi_trace *trace);
 void free_filter(trace_filter *filter);
 /* Takes the spans that `within` names. It shares all but its verdicts, which are to be freed. */
-trace_filter filter_of_surroundings(const trace_filter *filter);
+trace_filter filter_of_enclosing(const trace_filter *filter);
 bool is_filtering(const trace_filter *filter);
 
 bool accepts_text(const trace_filter *filter, uint32_t site, wispi_bytes values);

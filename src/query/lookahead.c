@@ -12,7 +12,7 @@ enum { LEAD = 1 << 16 }; /* In begins. */
 /* Tracks that are no threads can only be read together. A few are still listed one by one. */
 static bool has_many_others(const wispi_trace *trace)
 {
-    return trace->timed_numbers.count + trace->fiber_numbers.count > 16;
+    return trace->explicit_numbers.count + trace->fiber_numbers.count > 16;
 }
 
 static void open_track(track_reader *reader, const trace_filter *filter,
@@ -21,18 +21,18 @@ static void open_track(track_reader *reader, const trace_filter *filter,
     reader->track = (uint32_t)(track - wispi_track_at(filter->trace, 0));
     reader->is_thread = track->chunk_count || track->is_thread;
     reader->takes_all = has_many_others(filter->trace);
-    wispi_timed_free(&reader->timed);
-    reader->timed = (wispi_timed_walk){0};
+    wispi_explicit_free(&reader->timed);
+    reader->timed = (wispi_explicit_walk){0};
     if (reader->is_thread)
         wispi_walk_track(&reader->walk, filter->trace, reader->track, filter->range);
     else
-        wispi_timed_begin(&reader->timed, filter->trace, filter->range);
+        wispi_explicit_begin(&reader->timed, filter->trace, filter->range);
 }
 
 static void free_reader(track_reader *reader)
 {
     wispi_walk_free(&reader->walk);
-    wispi_timed_free(&reader->timed);
+    wispi_explicit_free(&reader->timed);
 }
 
 static bool read_event(track_reader *reader, wispi_event *event)
@@ -41,7 +41,7 @@ static bool read_event(track_reader *reader, wispi_event *event)
     event->lane = 0;
     do {
         if (reader->is_thread ? !wispi_walk_next(&reader->walk, event)
-                              : !wispi_timed_next(&reader->timed, event))
+                              : !wispi_explicit_next(&reader->timed, event))
             return false;
     } while ((event->track != reader->track && !reader->takes_all) ||
              (!reader->is_thread && wispi_track_at(reader->timed.trace, event->track)->is_thread));
@@ -80,11 +80,11 @@ static int by_place(const void *first, const void *second)
     return COMPARE(((const span_outcome *)first)->place, ((const span_outcome *)second)->place);
 }
 
-void begin_foresight(foresight *reader, const trace_filter *filter)
+void begin_lookahead(lookahead *reader, const trace_filter *filter)
 {
     track_reader scout = {0};
     span_outcome outcome;
-    *reader = (foresight){.filter = filter, .near = allocate(LEAD, sizeof outcome)};
+    *reader = (lookahead){.filter = filter, .near = allocate(LEAD, sizeof outcome)};
     size_t others = 0;
     EACH (wispi_track_info, track, filter->trace->tracks)
         if (!track->hidden && (track->is_thread || !others++ || !has_many_others(filter->trace)))
@@ -104,7 +104,7 @@ void begin_foresight(foresight *reader, const trace_filter *filter)
     free_reader(&scout);
 }
 
-void free_foresight(foresight *reader)
+void free_lookahead(lookahead *reader)
 {
     free_reader(&reader->leader);
     free_reader(&reader->follower);
@@ -113,7 +113,7 @@ void free_foresight(foresight *reader)
     free(reader->near);
 }
 
-bool foresee_track(foresight *reader)
+bool look_ahead_track(lookahead *reader)
 {
     if (reader->next_track == reader->tracks.count)
         return false;
@@ -125,7 +125,7 @@ bool foresee_track(foresight *reader)
     return true;
 }
 
-static span_outcome outcome_at(foresight *reader, uint64_t place)
+static span_outcome outcome_at(lookahead *reader, uint64_t place)
 {
     span_outcome next;
     if (reader->next_distant < reader->distant.count &&
@@ -140,7 +140,7 @@ static span_outcome outcome_at(foresight *reader, uint64_t place)
     return reader->near[place % LEAD];
 }
 
-bool foresee_event(foresight *reader, wispi_event *event, span_outcome *outcome)
+bool look_ahead_event(lookahead *reader, wispi_event *event, span_outcome *outcome)
 {
     if (!read_event(&reader->follower, event))
         return false;

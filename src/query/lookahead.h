@@ -18,13 +18,13 @@ typedef struct span_outcome {
 /* A thread's walk, or that of the spans with their own times. */
 typedef struct track_reader {
     wispi_walk walk;
-    wispi_timed_walk timed;
+    wispi_explicit_walk timed;
     bool takes_all, is_thread;
     uint32_t track;
     uint64_t begins;
 } track_reader;
 
-typedef struct foresight {
+typedef struct lookahead {
     const trace_filter *filter;
     wispi_array tracks;  /* Pointers to those that are not hidden, in the order to show them. */
     uint64_t total;      /* Of the outermost spans that are accepted. */
@@ -32,15 +32,15 @@ typedef struct foresight {
     span_outcome *near;  /* A ring, by place. */
     size_t next_track, next_distant;
     track_reader leader, follower;
-} foresight;
+} lookahead;
 
 /* Makes the first pass, and so finds all damage. */
-void begin_foresight(foresight *reader, const trace_filter *filter);
-void free_foresight(foresight *reader);
+void begin_lookahead(lookahead *reader, const trace_filter *filter);
+void free_lookahead(lookahead *reader);
 
 /* Moves on to the next track, once all events of the last are read. False if there is none. */
-bool foresee_track(foresight *reader);
+bool look_ahead_track(lookahead *reader);
 /* False at the track's end. For a begin it sets `outcome`. Tags and marks are the caller's. */
-bool foresee_event(foresight *reader, wispi_event *event, span_outcome *outcome);
+bool look_ahead_event(lookahead *reader, wispi_event *event, span_outcome *outcome);
 
 #endif

@@ -12,10 +12,10 @@ typedef struct skimmer {
 static skimmer begin_skimming(const wispi_trace *trace, wispi_chunk *chunk, wispi_array *buffer)
 {
     skimmer skim = {.source = wispi_source_of(trace, chunk->process), .tick = chunk->start.tick};
-    wispi_listing listing;
+    wispi_checkpoint checkpoint;
     skim.line = wispi_line_at(skim.source, chunk->start);
     if (wispi_load_chunk(trace, chunk, buffer, &skim.rest))
-        wispi_take_listing(trace, chunk, &skim.rest, &listing);
+        wispi_take_checkpoint(trace, chunk, &skim.rest, &checkpoint);
     return skim;
 }
 
@@ -25,7 +25,7 @@ static bool skim_event(skimmer *skim)
         return false;
     skim->tick += skim->event.delta;
     if (skim->event.kind == WISPI_CLOCK) {
-        wispi_pair pair = {.tick = skim->tick = wispi_take_integer(&skim->event.values)};
+        wispi_sync_point pair = {.tick = skim->tick = wispi_take_integer(&skim->event.values)};
         pair.ns = wispi_take_integer(&skim->event.values);
         skim->line = wispi_line_at(skim->source, pair);
     }

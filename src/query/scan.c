@@ -34,7 +34,7 @@ path_step last_step(const scan_worker *worker, uint32_t path)
 
 bool is_overfull(const scan_worker *worker)
 {
-    return worker->plan->most_paths && worker->paths.count > worker->plan->most_paths;
+    return worker->plan->max_paths && worker->paths.count > worker->plan->max_paths;
 }
 
 uint32_t add_path(scan_worker *worker, uint32_t parent, uint32_t group)
@@ -127,27 +127,27 @@ static void visit_point(scan_worker *worker, const wispi_event *event)
 }
 
 /* The fast loop takes only spans that lie wholly in the walk's range. */
-static void take_plain_on_core(scan_worker *worker, uint32_t track)
+static void take_fast_on_core(scan_worker *worker, uint32_t track)
 {
     wispi_walk *walk = &worker->walk;
     wispi_range whole = walk->range, on = on_core_around(worker->plan->switches, track, walk->now);
     walk->range = (wispi_range){WISPI_MAX(whole.from, on.from), WISPI_MIN(whole.to, on.to)};
-    take_plain_spans(worker, track);
+    take_fast_spans(worker, track);
     walk->range = whole;
 }
 
-static void scan_part(scan_worker *worker, trace_part *part)
+static void scan_shard(scan_worker *worker, trace_shard *part)
 {
     const trace_filter *filter = worker->plan->filter;
     const bool by_path = worker->plan->by_path;
     wispi_walk *walk = &worker->walk;
     wispi_event event = {.track = part->track};
-    wispi_walk_part(walk, filter->trace, part->track, part->first_chunk, part->stop_chunk,
-                    filter->range);
+    wispi_walk_shard(walk, filter->trace, part->track, part->first_chunk, part->stop_chunk,
+                     filter->range);
     wispi_top(walk)->tag = path_of_track(worker->plan, part->track);
     for (;;) {
-        if (worker->plan->plain_spans && !filter->tests.count)
-            (worker->plan->switches ? take_plain_on_core : take_plain_spans)(worker, part->track);
+        if (worker->plan->fast_spans && !filter->tests.count)
+            (worker->plan->switches ? take_fast_on_core : take_fast_spans)(worker, part->track);
         if (!wispi_walk_next(walk, &event))
             break;
         wispi_span *span = event.span;
@@ -168,11 +168,11 @@ static void scan_part(scan_worker *worker, trace_part *part)
             visit_point(worker, &event);
         }
     }
-    flush_plain_spans(worker, part->track);
+    flush_fast_spans(worker, part->track);
     keep_left(part, walk);
     if (by_path)
         return;
-    EACH (span_piece, piece, part->left)
+    EACH (span_fragment, piece, part->left)
         --*WISPI_AT(uint32_t, worker->open_counts, piece->span.tag);
 }
 
@@ -180,10 +180,10 @@ static void scan_part(scan_worker *worker, trace_part *part)
 static void scan_timed(scan_worker *worker)
 {
     wispi_map lanes = {0}, open_counts = {0};
-    wispi_timed_walk walk;
+    wispi_explicit_walk walk;
     wispi_event event;
-    wispi_timed_begin(&walk, worker->plan->filter->trace, worker->plan->filter->range);
-    while (wispi_timed_next(&walk, &event)) {
+    wispi_explicit_begin(&walk, worker->plan->filter->trace, worker->plan->filter->range);
+    while (wispi_explicit_next(&walk, &event)) {
         if (!event.span || (event.kind != WISPI_BEGIN && event.kind != WISPI_END)) {
             visit_point(worker, &event);
             continue;
@@ -209,7 +209,7 @@ static void scan_timed(scan_worker *worker)
             finish_span(worker, &event);
         }
     }
-    wispi_timed_free(&walk);
+    wispi_explicit_free(&walk);
     wispi_map_free(&lanes);
     wispi_map_free(&open_counts);
 }
@@ -218,7 +218,7 @@ static void run_job(void *context, size_t worker, size_t job)
 {
     scanner *all = context;
     if (job)
-        scan_part(all->workers[worker], WISPI_AT(trace_part, all->parts, job - 1));
+        scan_shard(all->workers[worker], WISPI_AT(trace_shard, all->parts, job - 1));
     else
         scan_timed(all->workers[worker]);
 }
@@ -268,7 +268,7 @@ void scan(const scan_plan *plan, void *result)
 {
     size_t count = plan->workers ? plan->workers : core_count();
     uint32_t *site_groups = group_sites(plan);
-    scanner all = {.parts = cut_parts(plan, count)};
+    scanner all = {.parts = cut_shards(plan, count)};
     count = WISPI_MIN(count, WISPI_MAX(all.parts.count, 1));
     all.workers = allocate(count, sizeof(scan_worker *));
     for (size_t i = 0; i < count; i++)
@@ -278,7 +278,7 @@ void scan(const scan_plan *plan, void *result)
     run_jobs(count, all.parts.count + 1, run_job, &all);
     progress_end();
     begin_stage("join");
-    join_parts(&all.parts, plan->filter->range, begin_joined, finish_joined, all.workers[0]);
+    join_shards(&all.parts, plan->filter->range, begin_joined, finish_joined, all.workers[0]);
 
     for (size_t i = 0; i < count; i++) {
         plan->gather(result, all.workers[i]->state, all.workers[i]);

@@ -23,12 +23,12 @@ typedef struct path_step {
 typedef struct scan_worker scan_worker;
 
 /* A span with no text, argument, work or flag. Its times are within the range. */
-typedef struct plain_span {
+typedef struct fast_span {
     uint32_t group, site;
     int64_t duration, self;
     int64_t outermost;                     /* Its duration, or zero if it is recursive. */
     int64_t self_overhead, total_overhead; /* Wisp's part of `self` and of `outermost`. */
-} plain_span;
+} fast_span;
 
 typedef struct scan_plan {
     const trace_filter *filter;
@@ -37,7 +37,7 @@ typedef struct scan_plan {
     /* Spans come with their path in place of their group. Names and categories that the filter
      * rejects are left out of paths, but its tests of arguments come too late for that. */
     bool by_path, paths_by_thread;
-    size_t most_paths; /* For each worker, or zero for any number. See is_overfull. */
+    size_t max_paths; /* For each worker, or zero for any number. See is_overfull. */
     /* Each thread goes to one worker, in order, and a span's parent is just before it in memory. */
     bool whole_threads;
 
@@ -45,8 +45,8 @@ typedef struct scan_plan {
     size_t state_size;
     /* Gets a span's end. Its tag is its group. */
     void (*span)(void *state, const wispi_event *end);
-    /* If set, most plain spans come here instead, in batches, which is several times faster. */
-    void (*plain_spans)(void *state, uint32_t track, const plain_span *spans, size_t count);
+    /* If set, most fast-path spans come here instead, in batches, which is several times faster. */
+    void (*fast_spans)(void *state, uint32_t track, const fast_span *spans, size_t count);
     /* If set, a span whose thread left its core does not count as plain. */
     const schedule *switches;
     /* Gets the other events that the filter accepts, and every stray end. May be NULL. */

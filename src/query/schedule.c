@@ -68,13 +68,13 @@ static void follow_switch(schedule *all, uint32_t track, const wispi_event *even
 
 static void follow_threads(schedule *all, const wispi_trace *trace)
 {
-    wispi_observer observer;
+    wispi_kernel_reader kernel_reader;
     wispi_event event;
-    wispi_observer_begin(&observer, trace);
-    while (wispi_observer_next(&observer, WISPI_END_OF_TIME, &event))
+    wispi_kernel_reader_begin(&kernel_reader, trace);
+    while (wispi_kernel_reader_next(&kernel_reader, WISPI_END_OF_TIME, &event))
         if (wispi_is_switch(event.kind))
             follow_switch(all, event.track, &event);
-    wispi_observer_free(&observer);
+    wispi_kernel_reader_free(&kernel_reader);
 }
 
 typedef struct fiber_follower {
@@ -83,7 +83,7 @@ typedef struct fiber_follower {
     uint32_t *running;     /* By thread: the same. */
 } fiber_follower;
 
-static bool follow_event(void *context, const wispi_event *event, const sighting *seen)
+static bool follow_event(void *context, const wispi_event *event, const filter_result *seen)
 {
     fiber_follower *follower = context;
     uint32_t *fiber = follower->running + event->track;

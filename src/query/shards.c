@@ -3,19 +3,19 @@
 #include "base/memory.h"
 #include "load/open.h"
 
-enum { PARTS_PER_WORKER = 8, SMALLEST_PART = 1 << 20 };
+enum { SHARDS_PER_WORKER = 8, SMALLEST_SHARD = 1 << 20 };
 
 /* A part must know the group of every span open around it, from its first chunk alone. */
-static bool can_begin_part(const trace_filter *filter, wispi_chunk *chunk, wispi_array *buffer)
+static bool can_begin_shard(const trace_filter *filter, wispi_chunk *chunk, wispi_array *buffer)
 {
-    wispi_listing listing;
+    wispi_checkpoint checkpoint;
     wispi_bytes events;
     if (!wispi_load_chunk(filter->trace, chunk, buffer, &events) ||
-        !wispi_take_listing(filter->trace, chunk, &events, &listing) ||
-        listing.count < listing.level)
+        !wispi_take_checkpoint(filter->trace, chunk, &events, &checkpoint) ||
+        checkpoint.count < checkpoint.level)
         return false;
-    for (uint32_t i = 0; i < listing.count; i++) {
-        uint32_t site = listing.spans[i].site;
+    for (uint32_t i = 0; i < checkpoint.count; i++) {
+        uint32_t site = checkpoint.spans[i].site;
         if (wispi_site_at(filter->trace, site)->flags & WISPI_SITE_BY_TEXT ||
             filter->verdicts[site] == SITE_DEPENDS_ON_TEXT)
             return false;
@@ -23,12 +23,12 @@ static bool can_begin_part(const trace_filter *filter, wispi_chunk *chunk, wispi
     return true;
 }
 
-wispi_array cut_parts(const scan_plan *plan, size_t workers)
+wispi_array cut_shards(const scan_plan *plan, size_t workers)
 {
     const wispi_trace *trace = plan->filter->trace;
-    uint64_t share = visible_bytes(trace) / workers / PARTS_PER_WORKER;
+    uint64_t share = visible_bytes(trace) / workers / SHARDS_PER_WORKER;
     uint64_t goal =
-        workers == 1 || plan->whole_threads ? UINT64_MAX : WISPI_MAX(share, SMALLEST_PART);
+        workers == 1 || plan->whole_threads ? UINT64_MAX : WISPI_MAX(share, SMALLEST_SHARD);
     wispi_array parts = {0}, buffer = {0};
     for (uint32_t number = 0; number < trace->tracks.count; number++) {
         const wispi_track_info *track = wispi_track_at(trace, number);
@@ -38,12 +38,12 @@ wispi_array cut_parts(const scan_plan *plan, size_t workers)
             bytes += wispi_stored_size(wispi_chunk_at(trace, i - 1));
             if (i < end && bytes < goal)
                 continue;
-            if (i < end && !can_begin_part(plan->filter, wispi_chunk_at(trace, i), &buffer)) {
+            if (i < end && !can_begin_shard(plan->filter, wispi_chunk_at(trace, i), &buffer)) {
                 bytes = goal - goal / 4; /* Trying every chunk would read the thread twice. */
                 continue;
             }
-            *WISPI_PUSH(trace_part, parts) =
-                (trace_part){.track = number, .first_chunk = first, .stop_chunk = i};
+            *WISPI_PUSH(trace_shard, parts) =
+                (trace_shard){.track = number, .first_chunk = first, .stop_chunk = i};
             first = i;
             bytes = 0;
         }
@@ -52,7 +52,7 @@ wispi_array cut_parts(const scan_plan *plan, size_t workers)
     return parts;
 }
 
-static void add_details(span_piece *piece, wispi_bytes details)
+static void add_details(span_fragment *piece, wispi_bytes details)
 {
     wispi_detail detail;
     wispi_reserve(&piece->details, 1);
@@ -60,34 +60,34 @@ static void add_details(span_piece *piece, wispi_bytes details)
         wispi_add_detail(&piece->details, 0, detail);
 }
 
-static wispi_bytes details_of(const span_piece *piece)
+static wispi_bytes details_of(const span_fragment *piece)
 {
     const unsigned char *bytes = piece->details.items;
     return (wispi_bytes){bytes, bytes + piece->details.count};
 }
 
-void keep_ended(trace_part *part, const wispi_event *end)
+void keep_ended(trace_shard *part, const wispi_event *end)
 {
-    span_piece *piece = WISPI_PUSH(span_piece, part->ended);
+    span_fragment *piece = WISPI_PUSH(span_fragment, part->ended);
     piece->span = *end->span;
     piece->end = end->time;
     add_details(piece, end->values);
 }
 
-void keep_left(trace_part *part, const wispi_walk *walk)
+void keep_left(trace_shard *part, const wispi_walk *walk)
 {
     const wispi_span *stack = walk->stack.items;
     part->event_ns = walk->event_ns;
     const unsigned char *details = walk->details.items;
     for (size_t i = 1; i < walk->stack.count; i++) {
         size_t end = i + 1 < walk->stack.count ? stack[i + 1].details : walk->details.count;
-        span_piece *piece = WISPI_PUSH(span_piece, part->left);
+        span_fragment *piece = WISPI_PUSH(span_fragment, part->left);
         piece->span = stack[i];
         add_details(piece, (wispi_bytes){details + stack[i].details, details + end});
     }
 }
 
-static void absorb(span_piece *whole, const span_piece *later)
+static void absorb(span_fragment *whole, const span_fragment *later)
 {
     whole->span.children += later->span.children;
     whole->span.overhead =
@@ -103,20 +103,20 @@ static void absorb(span_piece *whole, const span_piece *later)
 
 static void free_pieces(wispi_array *pieces)
 {
-    EACH (span_piece, piece, *pieces)
+    EACH (span_fragment, piece, *pieces)
         wispi_array_free(&piece->details);
     wispi_array_free(pieces);
 }
 
-void join_parts(wispi_array *parts, wispi_range range,
-                void (*begin)(void *context, const wispi_event *begin, const wispi_span *parent),
-                void (*finish)(void *context, const wispi_event *end), void *context)
+void join_shards(wispi_array *parts, wispi_range range,
+                 void (*begin)(void *context, const wispi_event *begin, const wispi_span *parent),
+                 void (*finish)(void *context, const wispi_event *end), void *context)
 {
     wispi_array open = {0};
-    EACH (trace_part, part, *parts) {
+    EACH (trace_shard, part, *parts) {
         for (size_t i = 0; i < part->ended.count && open.count; i++) {
-            span_piece *whole = WISPI_AT(span_piece, open, --open.count);
-            absorb(whole, WISPI_AT(span_piece, part->ended, i));
+            span_fragment *whole = WISPI_AT(span_fragment, open, --open.count);
+            absorb(whole, WISPI_AT(span_fragment, part->ended, i));
             if (open.count) {
                 wispi_span pair[] = {whole[-1].span, whole->span};
                 wispi_credit_parent(pair + 1, wispi_within(range, whole->span.start, whole->end),
@@ -133,9 +133,9 @@ void join_parts(wispi_array *parts, wispi_range range,
             wispi_array_free(&whole->details);
         }
         for (size_t i = 0; i < part->left.count; i++) {
-            span_piece *piece = WISPI_AT(span_piece, part->left, i);
+            span_fragment *piece = WISPI_AT(span_fragment, part->left, i);
             if (i < open.count) {
-                absorb(WISPI_AT(span_piece, open, i), piece);
+                absorb(WISPI_AT(span_fragment, open, i), piece);
             } else {
                 begin(context,
                       &(wispi_event){.kind = WISPI_BEGIN,
@@ -144,8 +144,8 @@ void join_parts(wispi_array *parts, wispi_range range,
                                      .time = piece->span.start,
                                      .span = &piece->span,
                                      .values = wispi_begin_values(details_of(piece))},
-                      i ? &WISPI_AT(span_piece, open, i - 1)->span : NULL);
-                *WISPI_PUSH(span_piece, open) = *piece;
+                      i ? &WISPI_AT(span_fragment, open, i - 1)->span : NULL);
+                *WISPI_PUSH(span_fragment, open) = *piece;
                 piece->details = (wispi_array){0};
             }
         }

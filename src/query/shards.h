@@ -5,30 +5,30 @@
 #include "query/scan.h"
 
 /* As much of a span as one part saw. */
-typedef struct span_piece {
+typedef struct span_fragment {
     wispi_span span;
     int64_t end;
     wispi_array details;
-} span_piece;
+} span_fragment;
 
-typedef struct trace_part {
+typedef struct trace_shard {
     uint32_t track;
     size_t first_chunk, stop_chunk;
     int64_t event_ns;
-    wispi_array ended; /* span_piece: those that began in an earlier part. */
-    wispi_array left;  /* span_piece: those still open, from the outside in. */
-} trace_part;
+    wispi_array ended; /* span_fragment: those that began in an earlier part. */
+    wispi_array left;  /* span_fragment: those still open, from the outside in. */
+} trace_shard;
 
-/* Returns an array of trace_part, each thread's in order. */
-wispi_array cut_parts(const scan_plan *plan, size_t workers);
+/* Returns an array of trace_shard, each thread's in order. */
+wispi_array cut_shards(const scan_plan *plan, size_t workers);
 
-void keep_ended(trace_part *part, const wispi_event *end);
-void keep_left(trace_part *part, const wispi_walk *walk);
+void keep_ended(trace_shard *part, const wispi_event *end);
+void keep_left(trace_shard *part, const wispi_walk *walk);
 
 /* Hands over the begin and the end of each span that crossed a cut, and frees the parts. An
  * outermost span's parent is NULL. */
-void join_parts(wispi_array *parts, wispi_range range,
-                void (*begin)(void *context, const wispi_event *begin, const wispi_span *parent),
-                void (*finish)(void *context, const wispi_event *end), void *context);
+void join_shards(wispi_array *parts, wispi_range range,
+                 void (*begin)(void *context, const wispi_event *begin, const wispi_span *parent),
+                 void (*finish)(void *context, const wispi_event *end), void *context);
 
 #endif

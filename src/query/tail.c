@@ -10,7 +10,7 @@
 
 enum {
     MILLISECOND = 1000000,
-    USUAL_REST_MS = 10,
+    DEFAULT_REST_MS = 10,
     REST_PER_COST = 5,
     HELD_UP_NS = 250 * MILLISECOND /* Between finding a call too short and taking it back. */
 };
@@ -84,7 +84,7 @@ void poll_tail(trace_tail *tail, bool is_last)
     tail->named = name_functions_with(&tail->namer, &tail->trace);
     tail->time = wispi_time_of_ns(tail->trace.sources.items, began_ns);
     tail->is_last = is_last;
-    tail->has_woven = tail->has_woven || tail->trace.fiber_numbers.count;
+    tail->has_fibers = tail->has_fibers || tail->trace.fiber_numbers.count;
 }
 
 /* Calls that began before this have outlasted --min-time. */
@@ -95,8 +95,8 @@ static int64_t settled_time(const trace_tail *tail)
     if (tail->is_last)
         return WISPI_END_OF_TIME;
     source->read(source->context, offsetof(wispi_shared_page, calls), &limits, sizeof limits);
-    double least = WISPI_MIN((double)limits.least_ticks * source->rate, (double)WISPI_END_OF_TIME);
-    return limits.least_ticks ? tail->time - (int64_t)least - HELD_UP_NS : WISPI_END_OF_TIME - 1;
+    double least = WISPI_MIN((double)limits.min_ticks * source->rate, (double)WISPI_END_OF_TIME);
+    return limits.min_ticks ? tail->time - (int64_t)least - HELD_UP_NS : WISPI_END_OF_TIME - 1;
 }
 
 /* They are stored whole and in any order, so each is given as it comes, with no nesting. */
@@ -108,7 +108,7 @@ static bool visit_timed(const wispi_trace *trace, uint32_t process, wispi_bytes 
         if (raw.kind != WISPI_SPAN_AT)
             continue;
         uint64_t key = wispi_key(process, (uint32_t)wispi_take_integer(&raw.values));
-        uint32_t track = wispi_map_get(&trace->timed_numbers, key);
+        uint32_t track = wispi_map_get(&trace->explicit_numbers, key);
         wispi_span span = {
             .start =
                 wispi_time_of_ns(wispi_source_of(trace, process), wispi_take_integer(&raw.values)),
@@ -141,7 +141,7 @@ static bool survey_track(trace_tail *tail, const wispi_track_info *track, wispi_
             continue;
         if (source->header.flags & WISPI_FILE_RING)
             tail->turned += (double)(chunk->size - read) / (double)source->size;
-        if (chunk->holds_timed &&
+        if (chunk->holds_explicit &&
             !visit_timed(&tail->trace, track->process,
                          unread_events(&tail->trace, chunk, reader, buffer), visit, context))
             return false;
@@ -205,7 +205,7 @@ int tail_rest_ms(const trace_tail *tail)
 {
     uint64_t rest = REST_PER_COST * tail->cost_ns / MILLISECOND;
     /* To rest while a ring turns fast is to miss events. */
-    return tail->turned > 1.0 / 16 ? 1 : (int)WISPI_MAX(rest, USUAL_REST_MS);
+    return tail->turned > 1.0 / 16 ? 1 : (int)WISPI_MAX(rest, DEFAULT_REST_MS);
 }
 
 bool is_tail_recorded(const trace_tail *tail)

@@ -16,7 +16,7 @@ typedef struct trace_tail {
     wispi_array named; /* As name_functions gives them. */
     int64_t time;      /* What happened before this is in it. */
     bool is_last;
-    bool has_woven;   /* Some poll met fibers or async spans, whose events are not given. */
+    bool has_fibers;  /* Some poll met fibers or async spans, whose events are not given. */
     double turned;    /* The part of a ring that was written since the poll before. */
     uint64_t missed;  /* Events that were gone before any poll saw them. Exact at the last. */
     uint64_t cost_ns; /* Processor time that was spent whether or not there was anything new. */

@@ -24,7 +24,7 @@ struct scan_worker {
     wispi_map paths;         /* By parent and group. */
     char scratch[WISPI_MAX_RENDERED];
 
-    plain_span batch[BATCH_SIZE];
+    fast_span batch[BATCH_SIZE];
     size_t batched;
     uint64_t known_for;    /* The walk's site key. */
     wispi_array known_ids; /* uint32_t */
@@ -42,7 +42,7 @@ static inline uint32_t path_into(scan_worker *worker, uint64_t parent, uint32_t 
 }
 
 /* Takes short begins and ends off the walk for as long as there is nothing unusual about them. */
-void take_plain_spans(scan_worker *worker, uint32_t track);
-void flush_plain_spans(scan_worker *worker, uint32_t track);
+void take_fast_spans(scan_worker *worker, uint32_t track);
+void flush_fast_spans(scan_worker *worker, uint32_t track);
 
 #endif

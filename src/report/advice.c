@@ -6,11 +6,11 @@
 enum {
     FEWEST_CALLS = 10000,
     TINY = 8, /* In costs of one event. */
-    MOST_NAMED = 8,
+    MAX_NAMED = 8,
     LONGEST_NAME = 300
 };
 
-static int most_called_first(const void *first, const void *second)
+static int max_called_first(const void *first, const void *second)
 {
     const total_row *a = *(const total_row *const *)first, *b = *(const total_row *const *)second;
     return a->count != b->count ? COMPARE(b->count, a->count) : compare_strings(a->name, b->name);
@@ -28,7 +28,7 @@ static void add_quoted(wispi_builder *out, wispi_string name)
 
 static void tell(output *out, const wispi_array *chosen, uint64_t all_spans)
 {
-    char bytes[MOST_NAMED * (4 * LONGEST_NAME + 1) + 32], head[128];
+    char bytes[MAX_NAMED * (4 * LONGEST_NAME + 1) + 32], head[128];
     wispi_builder option = wispi_build(bytes, sizeof bytes),
                   sentence = wispi_build(head, sizeof head);
     uint64_t calls = 0;
@@ -58,8 +58,8 @@ void put_skip_advice(output *out, const wispi_trace *trace, const totals *sums)
             row->count >= WISPI_MAX(all_spans / 100, FEWEST_CALLS) &&
             row->name.size <= LONGEST_NAME && percentile(row, 50) < TINY * event_ns)
             *WISPI_PUSH(const total_row *, chosen) = row;
-    sort_items(&chosen, sizeof(const total_row *), most_called_first);
-    chosen.count = WISPI_MIN(chosen.count, MOST_NAMED);
+    sort_items(&chosen, sizeof(const total_row *), max_called_first);
+    chosen.count = WISPI_MIN(chosen.count, MAX_NAMED);
     if (out->format == AS_JSON) {
         begin_table(out, "worth_skipping", columns, WISPI_COUNT(columns));
         EACH (const total_row *, row, chosen)

@@ -26,9 +26,9 @@ static void visit_span(void *state, const wispi_event *end)
     totals_add(&part->sums, part->filter, end);
 }
 
-static void visit_plain(void *state, uint32_t track, const plain_span *spans, size_t count)
+static void visit_fast(void *state, uint32_t track, const fast_span *spans, size_t count)
 {
-    totals_add_plain(&((site_totals *)state)->sums, track, spans, count);
+    totals_add_fast(&((site_totals *)state)->sums, track, spans, count);
 }
 
 static void gather(void *result, void *state, const scan_worker *worker)
@@ -46,7 +46,7 @@ static totals add_up_sites(const annotate_request *request)
                       .whole_threads = has_tests,
                       .state_size = sizeof whole,
                       .span = visit_span,
-                      .plain_spans = visit_plain,
+                      .fast_spans = visit_fast,
                       .gather = gather},
          &whole);
     return whole.sums;

@@ -167,12 +167,12 @@ static void visit_point(const listing *list, const wispi_event *event)
         put_event(list, event, span->tag, NULL);
 }
 
-static void hold_observed(listing *list, const trace_filter *filter)
+static void hold_kernel(listing *list, const trace_filter *filter)
 {
-    wispi_observer observer;
+    wispi_kernel_reader kernel_reader;
     wispi_event event;
-    wispi_observer_begin(&observer, filter->trace);
-    while (wispi_observer_next(&observer, filter->range.to, &event)) {
+    wispi_kernel_reader_begin(&kernel_reader, filter->trace);
+    while (wispi_kernel_reader_next(&kernel_reader, filter->range.to, &event)) {
         if (event.time < filter->range.from)
             continue;
         wispi_array *events = item_at(&list->held, sizeof *events, event.track);
@@ -181,7 +181,7 @@ static void hold_observed(listing *list, const trace_filter *filter)
         memcpy(held->values, event.values.at,
                WISPI_MIN((size_t)(event.values.end - event.values.at), sizeof held->values));
     }
-    wispi_observer_free(&observer);
+    wispi_kernel_reader_free(&kernel_reader);
 }
 
 /* Lists those from before that time, in this span, which may be NULL. */
@@ -207,11 +207,11 @@ void list_calls(output *out, const calls_request *request)
 {
     listing list = {
         .out = out, .request = request, .outside.marks = request->root ? 0 : IS_IN_ROOT};
-    foresight reader;
+    lookahead reader;
     wispi_event event;
     span_outcome call = {0};
-    hold_observed(&list, request->filter);
-    begin_foresight(&reader, request->filter);
+    hold_kernel(&list, request->filter);
+    begin_lookahead(&reader, request->filter);
     list.cuts = (pruning){.limits = request->limits, .whole = reader.total};
     if (request->with_losses) {
         warn_of_damage(request->filter->trace);
@@ -219,9 +219,9 @@ void list_calls(output *out, const calls_request *request)
     }
     begin_table(out, "calls", columns, WISPI_COUNT(columns));
     favour_text(out);
-    while (!ferror(stdout) && foresee_track(&reader)) {
+    while (!ferror(stdout) && look_ahead_track(&reader)) {
         list.next_held = 0;
-        while (foresee_event(&reader, &event, &call)) {
+        while (look_ahead_event(&reader, &event, &call)) {
             visit_held(&list, event.track, event.time,
                        event.kind == WISPI_BEGIN ? wispi_parent_of(event.span) : event.span);
             if (event.kind == WISPI_BEGIN)
@@ -234,7 +234,7 @@ void list_calls(output *out, const calls_request *request)
     end_table(out);
     if (!put_cuts(out, &list.cuts) && !out->rows)
         put_sentence(out, false, wispi_c_string("No call was found."));
-    free_foresight(&reader);
+    free_lookahead(&reader);
     EACH (wispi_array, events, list.held)
         wispi_array_free(events);
     wispi_array_free(&list.held);

@@ -76,11 +76,11 @@ cell share_cell(uint64_t part, uint64_t whole)
 
 void add_indent(wispi_builder *out, size_t depth)
 {
-    enum { FEWEST_LEVELS = 8, MOST_LEVELS = 32, OTHER_WIDTH = 64 };
+    enum { FEWEST_LEVELS = 8, MAX_LEVELS = 32, OTHER_WIDTH = 64 };
     static size_t deepest;
     if (!deepest) {
         size_t width = WISPI_MAX(terminal_width(), OTHER_WIDTH + 2 * FEWEST_LEVELS);
-        deepest = WISPI_MIN((width - OTHER_WIDTH) / 2, MOST_LEVELS);
+        deepest = WISPI_MIN((width - OTHER_WIDTH) / 2, MAX_LEVELS);
     }
     add_formatted(out, "%*s", 2 * (int)WISPI_MIN(depth, deepest), "");
     if (depth > deepest)

@@ -94,7 +94,7 @@ static bool survey_cores(core_survey *survey)
 {
     const wispi_trace *trace = survey->trace;
     wispi_trace view = *trace;
-    wispi_observer observer;
+    wispi_kernel_reader kernel_reader;
     wispi_event event;
     bool has_any = false;
     view.tracks = (wispi_array){0};
@@ -105,15 +105,15 @@ static bool survey_cores(core_survey *survey)
         survey->threads[task->track - 1].since =
             wispi_time_of_ns(WISPI_AT(wispi_source, trace->sources, task->source), task->since_ns);
     }
-    wispi_observer_begin(&observer, &view);
-    while (wispi_observer_next(&observer, WISPI_END_OF_TIME, &event)) {
+    wispi_kernel_reader_begin(&kernel_reader, &view);
+    while (wispi_kernel_reader_next(&kernel_reader, WISPI_END_OF_TIME, &event)) {
         if (wispi_is_switch(event.kind))
             follow_switch(survey, &event);
         has_any = has_any || wispi_is_switch(event.kind);
     }
     for (uint32_t track = 0; track < trace->tracks.count; track++)
         end_run(survey, track, trace->end);
-    wispi_observer_free(&observer);
+    wispi_kernel_reader_free(&kernel_reader);
     wispi_array_free(&view.tracks);
     wispi_map_free(&survey->numbers);
     wispi_map_free(&survey->occupants);

@@ -28,7 +28,7 @@ static void offer_longest(survey *state, const work_clock *clock, const wispi_ev
                                    .track = end->track};
 }
 
-static bool visit(void *context, const wispi_event *event, const sighting *seen)
+static bool visit(void *context, const wispi_event *event, const filter_result *seen)
 {
     survey *state = context;
     const work_clock *clock = advance_clock(&state->clocks, event, seen);

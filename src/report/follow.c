@@ -15,7 +15,7 @@ typedef struct following {
     output *out;
     events_request request;
     trace_filter filter;
-    uint64_t next_observed; /* The sequence number of the first such chunk that is unread. */
+    uint64_t next_kernel; /* The sequence number of the first such chunk that is unread. */
 } following;
 
 static volatile sig_atomic_t told_to_stop;
@@ -47,23 +47,23 @@ static bool put_if_accepted(void *context, const wispi_event *event)
 }
 
 /* The kernel's events come in whole chunks, some time after the threads' own. */
-static bool put_observed(following *follow, const wispi_trace *trace)
+static bool put_kernel(following *follow, const wispi_trace *trace)
 {
     wispi_trace view = *trace;
-    wispi_observer observer;
+    wispi_kernel_reader kernel_reader;
     wispi_event event;
     bool goes_on = true;
     view.chunks = (wispi_array){0};
     EACH (wispi_chunk, chunk, trace->chunks) {
-        if (chunk->is_observed && !chunk->is_open && chunk->sequence >= follow->next_observed) {
+        if (chunk->is_kernel && !chunk->is_open && chunk->sequence >= follow->next_kernel) {
             *WISPI_PUSH(wispi_chunk, view.chunks) = *chunk;
-            follow->next_observed = chunk->sequence + 1;
+            follow->next_kernel = chunk->sequence + 1;
         }
     }
-    wispi_observer_begin(&observer, &view);
-    while (goes_on && wispi_observer_next(&observer, WISPI_END_OF_TIME, &event))
+    wispi_kernel_reader_begin(&kernel_reader, &view);
+    while (goes_on && wispi_kernel_reader_next(&kernel_reader, WISPI_END_OF_TIME, &event))
         goes_on = put_if_accepted(follow, &event);
-    wispi_observer_free(&observer);
+    wispi_kernel_reader_free(&kernel_reader);
     wispi_array_free(&view.chunks);
     return goes_on;
 }
@@ -92,18 +92,18 @@ void follow_events(output *out, const events_request *request, const char *path)
     poll_tail(&tail, !is_tail_recorded(&tail));
     begin_events(out, "events");
     for (;;) {
-        if (tail.has_woven && !has_warned)
+        if (tail.has_fibers && !has_warned)
             say("warning: --follow does not show spans on fibers or async spans; "
                 "`wisp events` without it does");
-        has_warned = tail.has_woven;
+        has_warned = tail.has_fibers;
         apply_filter(&follow.filter, &tail.trace);
         bool goes_on =
-            read_tail(&tail, put_if_accepted, &follow) && put_observed(&follow, &tail.trace);
+            read_tail(&tail, put_if_accepted, &follow) && put_kernel(&follow, &tail.trace);
         free(follow.filter.verdicts);
         if (!goes_on || tail.is_last || told_to_stop || tail.time > follow.filter.range.to)
             break;
         flush_table(out);
-        nap(tail_rest_ms(&tail));
+        sleep_ms(tail_rest_ms(&tail));
         poll_tail(&tail, !is_tail_recorded(&tail));
     }
     end_table(out);

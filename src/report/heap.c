@@ -14,7 +14,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum { MOST_TOLD = 3, LONGEST_NAME = 100, LONGEST_SENTENCE = 1024 };
+enum { MAX_TOLD = 3, LONGEST_NAME = 100, LONGEST_SENTENCE = 1024 };
 
 static void add_string(wispi_builder *out, const wispi_trace *trace, uint32_t string, size_t most)
 {
@@ -140,7 +140,7 @@ static void put_doubts(output *out, const heap_tallies *found)
         put_sentence(out, true,
                      wispi_c_string("Leaks and the peak are unsure, since allocations or frees may "
                                     "be among the lost events."));
-    for (uint32_t i = 0; i < found->heaps.count && told.count < MOST_TOLD; i++) {
+    for (uint32_t i = 0; i < found->heaps.count && told.count < MAX_TOLD; i++) {
         uint32_t process = heap_at(&found->blocks, i)->process;
         const char *doubt = doubt_of(trace, process);
         if (!doubt || !WISPI_AT(heap_state, found->heaps, i)->sums.leaked.blocks ||
@@ -154,7 +154,7 @@ static void put_doubts(output *out, const heap_tallies *found)
     }
     wispi_map_free(&told);
     EACH (wispi_fact, fact, trace->facts) {
-        if (!tells_of_no_heap(trace, fact) || unrecorded++ >= MOST_TOLD)
+        if (!tells_of_no_heap(trace, fact) || unrecorded++ >= MAX_TOLD)
             continue;
         wispi_builder sentence = wispi_build(bytes, sizeof bytes);
         wispi_add(&sentence, "A heap was not recorded: ");

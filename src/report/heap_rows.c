@@ -6,11 +6,11 @@
 #include "query/stacks.h"
 #include "report/common.h"
 
-enum { MOST_HEADS = 6, SUM_COLUMNS = 10, LONGEST_PLACE = 320 };
+enum { MAX_HEADS = 6, SUM_COLUMNS = 10, LONGEST_PLACE = 320 };
 
 static const struct {
     const char *key;
-    column heads[MOST_HEADS]; /* Up to the first with neither a key nor a title. */
+    column heads[MAX_HEADS]; /* Up to the first with neither a key nor a title. */
 } tables[] = {
     [HEAP_BY_SITE] = {"sites",
                       {{"function", "Function", true, 0},
@@ -52,7 +52,7 @@ static size_t begin_sums(output *out, const heap_request *request, const char *k
                                       {.key = "runtime_bytes"},
                                       {.key = "suppressed_bytes"}};
     size_t count = 0;
-    for (; count < MOST_HEADS && (heads[count].key || heads[count].title); count++)
+    for (; count < MAX_HEADS && (heads[count].key || heads[count].title); count++)
         columns[count] = heads[count];
     memcpy(columns + count, sums, sizeof sums);
     begin_table(out, key, columns, count + SUM_COLUMNS);
@@ -202,10 +202,10 @@ void put_heap_rows(output *out, const heap_tallies *found, heap_grouping by)
 
 void put_heaps(output *out, const heap_tallies *found)
 {
-    static const column titles[MOST_HEADS] = {{"pool", "Pool", true, 0},
-                                              {"program", "Program", true, 0},
-                                              {"pid", "Process", false, 1},
-                                              {.key = "peak_ns"}};
+    static const column titles[MAX_HEADS] = {{"pool", "Pool", true, 0},
+                                             {"program", "Program", true, 0},
+                                             {"pid", "Process", false, 1},
+                                             {.key = "peak_ns"}};
     const wispi_trace *trace = found->request->filter->trace;
     column columns[MAX_COLUMNS];
     wispi_array rows = {0};

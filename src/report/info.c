@@ -24,7 +24,7 @@ static void count_span(void *state, const wispi_event *end)
                    !(end->span->flags & WISPI_SPAN_MADE_UP);
 }
 
-static void count_plain(void *state, uint32_t track, const plain_span *spans, size_t count)
+static void count_fast(void *state, uint32_t track, const fast_span *spans, size_t count)
 {
     (void)spans;
     ((track_count *)item_at(state, sizeof(track_count), track))->spans += count;
@@ -177,7 +177,7 @@ void describe_trace(output *out, const trace_filter *filter, size_t workers, siz
                       .by_site = true,
                       .state_size = sizeof counts,
                       .span = count_span,
-                      .plain_spans = count_plain,
+                      .fast_spans = count_fast,
                       .point = may_have_samples(trace) ? count_sample : NULL,
                       .gather = gather},
          &counts);

@@ -10,7 +10,7 @@
 #include <stdlib.h>
 
 /* What text shows. */
-enum { MOST_THREADS = 16, OUTERMOST_SPANS = 4, INNERMOST_SPANS = 20 };
+enum { MAX_THREADS = 16, OUTERMOST_SPANS = 4, INNERMOST_SPANS = 20 };
 
 typedef struct kept_event {
     wispi_event event;
@@ -41,8 +41,9 @@ static bool was_interrupted(const wispi_trace *trace, const wispi_track_info *tr
     bool is_abnormal = has_result && source->result_signal;
     if (!process->state && !process->is_unjoined)
         is_abnormal = is_abnormal || !has_result || source->result_status;
-    uint32_t woven = wispi_map_get(&trace->fiber_numbers, wispi_key(track->process, track->stream));
-    bool has_stack = track->is_thread || (woven && wispi_track_at(trace, woven - 1) == track);
+    uint32_t fibers =
+        wispi_map_get(&trace->fiber_numbers, wispi_key(track->process, track->stream));
+    bool has_stack = track->is_thread || (fibers && wispi_track_at(trace, fibers - 1) == track);
     return is_abnormal && !process->was_replaced && has_stack && !track->has_ended;
 }
 
@@ -231,7 +232,7 @@ void put_last_moments(output *out, const trace_filter *filter, size_t events)
     for (const thread_end *thread = last.threads; thread < last.threads + tracks; thread++) {
         if (!thread->events && !thread->open.count && !thread->sample.event.kind)
             continue;
-        if (out->format == AS_TEXT && shown.count == MOST_THREADS)
+        if (out->format == AS_TEXT && shown.count == MAX_THREADS)
             left_out++;
         else
             *WISPI_PUSH(const thread_end *, shown) = thread;

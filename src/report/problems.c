@@ -4,7 +4,7 @@
 #include "base/units.h"
 #include "report/common.h"
 
-enum { STRAY_END, FORGOTTEN_END, NEVER_ENDED, MOST_TOLD = 10 };
+enum { STRAY_END, FORGOTTEN_END, NEVER_ENDED, MAX_TOLD = 10 };
 
 static const struct {
     const char *key, *text;
@@ -90,9 +90,9 @@ void put_problems(output *out, const wispi_trace *trace, problems *found)
     static const column columns[] = {
         {.key = "kind"}, {.key = "name"}, {.key = "file"}, {.key = "line"}, {.key = "count"}};
     sort_items(&found->rows, sizeof(problem), by_kind_and_site);
-    for (size_t i = 0; i < WISPI_MIN(found->rows.count, MOST_TOLD); i++)
+    for (size_t i = 0; i < WISPI_MIN(found->rows.count, MAX_TOLD); i++)
         tell(out, trace, WISPI_AT(problem, found->rows, i));
-    if (found->rows.count > MOST_TOLD)
+    if (found->rows.count > MAX_TOLD)
         put_sentence(out, false, wispi_c_string("--json lists more places like these."));
     if (out->format == AS_JSON) {
         begin_table(out, "problems", columns, WISPI_COUNT(columns));

@@ -25,9 +25,9 @@ static void visit_span(void *state, const wispi_event *end)
         problems_add(&part->found, part->filter->trace, end);
 }
 
-static void visit_plain(void *state, uint32_t track, const plain_span *spans, size_t count)
+static void visit_fast(void *state, uint32_t track, const fast_span *spans, size_t count)
 {
-    totals_add_plain(&((report *)state)->sums, track, spans, count);
+    totals_add_fast(&((report *)state)->sums, track, spans, count);
 }
 
 static void visit_point(void *state, const wispi_event *event)
@@ -237,7 +237,7 @@ void report_totals(output *out, const report_request *request)
                       .whole_threads = whole.sums.nests_by_time,
                       .state_size = sizeof whole,
                       .span = visit_span,
-                      .plain_spans = whole.sums.nests_by_time ? NULL : visit_plain,
+                      .fast_spans = whole.sums.nests_by_time ? NULL : visit_fast,
                       .switches = whole.sums.switches,
                       .point = visit_point,
                       .gather = gather},

@@ -27,7 +27,7 @@ bool may_have_samples(const wispi_trace *trace)
     return trace->stacks.count || was_sampled(trace);
 }
 
-static bool look_for_sample(void *found, const wispi_event *event, const sighting *seen)
+static bool look_for_sample(void *found, const wispi_event *event, const filter_result *seen)
 {
     (void)seen;
     *(bool *)found = event->kind == WISPI_SAMPLE;
@@ -62,14 +62,14 @@ bool has_own_sites(const wispi_trace *trace)
 static stack_tally tally_in_order(const trace_filter *filter)
 {
     stack_tally samples = {0};
-    surrounded_reader reader;
-    surrounding around;
+    enclosing_reader reader;
+    enclosing_span around;
     const wispi_event *event;
-    open_surroundings(&reader, filter, "Reading");
-    while ((event = next_surrounded(&reader, &around)))
+    open_enclosing(&reader, filter, "Reading");
+    while ((event = next_with_enclosing(&reader, &around)))
         if (event->kind == WISPI_SAMPLE && around.is_chosen)
             tally_stack(&samples, event->stack, around.track, (uint64_t)event->duration);
-    close_surroundings(&reader);
+    close_enclosing(&reader);
     return samples;
 }
 
@@ -79,7 +79,7 @@ static void skip_span(void *state, const wispi_event *end)
     (void)end;
 }
 
-static void skip_plain(void *state, uint32_t track, const plain_span *spans, size_t count)
+static void skip_plain(void *state, uint32_t track, const fast_span *spans, size_t count)
 {
     (void)state;
     (void)track;
@@ -108,13 +108,13 @@ stack_tally tally_samples(const trace_filter *filter, size_t workers)
     if (filter->within.count || filter->tests.count || filter->trace->fiber_numbers.count)
         return tally_in_order(filter);
     /* A sample's span and fiber do not matter, so the threads need not be read together. */
-    trace_filter any_name = filter_of_surroundings(filter);
+    trace_filter any_name = filter_of_enclosing(filter);
     scan(&(scan_plan){.filter = &any_name,
                       .workers = workers,
                       .by_site = true,
                       .state_size = sizeof samples,
                       .span = skip_span,
-                      .plain_spans = skip_plain,
+                      .fast_spans = skip_plain,
                       .point = visit_point,
                       .gather = gather},
          &samples);

@@ -13,7 +13,7 @@
 #include "report/slowest.h"
 
 /* Without this limit, memory would follow the number of calls. */
-enum { MOST_SLOW_BY_DEFAULT = 10000 };
+enum { MAX_SLOW_BY_DEFAULT = 10000 };
 
 enum { NOT_JUDGED, IS_OTHER, IS_WANTED };
 
@@ -207,7 +207,7 @@ void explain_calls(output *out, const trace_filter *filter, const char *pattern,
         .pattern = pattern,
         .at = at,
         .lanes.trace = filter->trace,
-        .kept = {.range = filter->range, .wanted = count ? count : MOST_SLOW_BY_DEFAULT}};
+        .kept = {.range = filter->range, .wanted = count ? count : MAX_SLOW_BY_DEFAULT}};
     read_calls(&state);
     warn_of_damage(filter->trace);
     if (!state.kept.spans.count)

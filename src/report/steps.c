@@ -58,7 +58,7 @@ static void grow_step(listing *list, const stretch *whole, int64_t start, int64_
 }
 
 /* No track changes between one event and the next, so the path is followed up to each. */
-static bool cut_stretches(void *context, const wispi_event *event, const sighting *seen)
+static bool cut_stretches(void *context, const wispi_event *event, const filter_result *seen)
 {
     listing *list = context;
     const wispi_array *stretches = &list->request->path->stretches;

@@ -5,7 +5,7 @@
 #include "report/source.h"
 #include "serve/api.h"
 
-enum { MOST_LINES = 2000 };
+enum { MAX_LINES = 2000 };
 
 void answer_stack(api_call *call)
 {
@@ -38,7 +38,7 @@ void answer_source(api_call *call)
     static const column columns[] = {{.key = "line"}, {.key = "text"}};
     const char *name = text_parameter(call, "file");
     uint64_t first = number_parameter(call, "first", UINT32_MAX);
-    uint64_t last = number_parameter(call, "last", first + MOST_LINES);
+    uint64_t last = number_parameter(call, "last", first + MAX_LINES);
     uint32_t path = wispi_find_string(&call->trace->strings, wispi_c_string(name));
     source_file file;
     if (!is_source_of_a_site(call->trace, path))

@@ -7,7 +7,7 @@
 
 #include <stdlib.h>
 
-enum { LONGEST_LABEL = 160, MOST_ITEMS = 1 << 19, FIELDS = 6 };
+enum { LONGEST_LABEL = 160, MAX_ITEMS = 1 << 19, FIELDS = 6 };
 
 /* Its text follows it. */
 typedef struct label_key {
@@ -104,16 +104,16 @@ static void put_items(item_writer *writer, zoom_view view, const char *wanted)
     unsigned long long first = *rest == ':' ? strtoull(rest + 1, &rest, 10) : 0;
     unsigned long long end = *rest == ':' ? strtoull(rest + 1, &rest, 10) : DEEPEST_SHOWN;
     item_set set = {0};
-    if (!row || writer->count > MOST_ITEMS)
+    if (!row || writer->count > MAX_ITEMS)
         return;
     view.first_depth = (uint32_t)WISPI_MIN(first, DEEPEST_SHOWN);
     view.end_depth = (uint32_t)WISPI_MIN(end, DEEPEST_SHOWN);
     call->found_damage |= !query_zoom(&call->viewed->index, row, view, &set);
     writer->numbers.count = 0;
     wispi_reserve(&writer->numbers,
-                  WISPI_MIN(set.items.count, MOST_ITEMS) * FIELDS * sizeof(wispi_value));
+                  WISPI_MIN(set.items.count, MAX_ITEMS) * FIELDS * sizeof(wispi_value));
     EACH (zoom_item, item, set.items)
-        if (!call->found_damage && writer->count++ < MOST_ITEMS)
+        if (!call->found_damage && writer->count++ < MAX_ITEMS)
             add_numbers(writer, row->kind, &set, item, view.range.from);
     put_row(call->out, (cell[]){row_id_cell(call, row), LIST_CELL(writer->numbers)});
     free_items(&set);
@@ -147,8 +147,8 @@ void answer_items(api_call *call)
     zoom_view view = {.range = {time_parameter(call, "from"), time_parameter(call, "to")},
                       .level = (unsigned)number_parameter(call, "level", 60)};
     const char *wanted = text_parameter(call, "rows");
-    if (view.range.from > view.range.to || level_for(view.range, MOST_CELLS) > view.level)
-        fail("the range must have from 0 to %d cells", MOST_CELLS);
+    if (view.range.from > view.range.to || level_for(view.range, MAX_CELLS) > view.level)
+        fail("the range must have from 0 to %d cells", MAX_CELLS);
     item_writer writer = {
         .call = call, .plain_labels = allocate(call->trace->sites.ends.count, sizeof(uint32_t))};
     put_fact(call->out, "generation", NULL, COUNT_CELL(call->viewed->generation));
@@ -157,7 +157,7 @@ void answer_items(api_call *call)
         put_items(&writer, view, wanted);
     end_table(call->out);
     put_labels(&writer);
-    put_fact(call->out, "is_cut", NULL, FLAG_CELL(writer.count > MOST_ITEMS));
+    put_fact(call->out, "is_cut", NULL, FLAG_CELL(writer.count > MAX_ITEMS));
     wispi_strings_free(&writer.labels);
     free(writer.plain_labels);
     wispi_array_free(&writer.numbers);

@@ -10,7 +10,7 @@
 #include <stdlib.h>
 
 enum { TOKEN_BYTES = 16, TOKEN_SIZE = sizeof "//" + (size_t)2 * TOKEN_BYTES };
-enum { MOST_PARAMETERS = 32, LARGEST_ANSWER = 64 << 20, ANSWER_STACK = 8 << 20 };
+enum { MAX_PARAMETERS = 32, LARGEST_ANSWER = 64 << 20, ANSWER_STACK = 8 << 20 };
 enum {
     OK = 200,
     SEE_OTHER = 303,
@@ -128,8 +128,8 @@ static void answer_on_large_stack(routed_call *routed)
 /* Changes the query, which the parameters point into. */
 static size_t split_query(char *query, parameter *parameters)
 {
-    struct mg_header fields[MOST_PARAMETERS];
-    int count = *query ? mg_split_form_urlencoded(query, fields, MOST_PARAMETERS) : 0;
+    struct mg_header fields[MAX_PARAMETERS];
+    int count = *query ? mg_split_form_urlencoded(query, fields, MAX_PARAMETERS) : 0;
     for (int i = 0; i < count; i++)
         parameters[i] = (parameter){fields[i].name ? fields[i].name : "",
                                     fields[i].value ? fields[i].value : ""};
@@ -143,7 +143,7 @@ static int send_answer(struct mg_connection *connection, const route *to)
     if (!viewed)
         return send_error(connection, BUSY, "the trace is being indexed");
     char *query = copy_text(given ? given : "");
-    parameter parameters[MOST_PARAMETERS];
+    parameter parameters[MAX_PARAMETERS];
     output out = {.format = AS_JSON, .memory = &(wispi_array){0}, .memory_limit = LARGEST_ANSWER};
     routed_call routed = {.to = to,
                           .call = {settings, viewed, &viewed->trace, parameters,

@@ -9,8 +9,8 @@
 #include <stdlib.h>
 
 enum {
-    NAP_MS = 50,
-    LEAST_REST_NS = 400000000,
+    POLL_MS = 50,
+    MIN_REST_NS = 400000000,
     REST_PER_COST = 3,
     WORTH_A_CACHE = 8 << 20, /* Bytes of events. */
     ID_BITS = 52             /* They fit a JavaScript number. */
@@ -191,10 +191,10 @@ void keep_session(view_session *session, wispi_trace *first)
     warn_of_damage(&session->current->trace);
     for (;;) {
         uint64_t ended = wispi_os_monotonic_ns();
-        uint64_t due = ended + WISPI_MAX((ended - began) * REST_PER_COST, LEAST_REST_NS);
+        uint64_t due = ended + WISPI_MAX((ended - began) * REST_PER_COST, MIN_REST_NS);
         char failure[LONGEST_MESSAGE] = "";
         while (!is_to_be_opened(session, due))
-            nap(NAP_MS);
+            sleep_ms(POLL_MS);
         bool rebuilds = WISPI_LOAD(&session->needs_rebuild);
         began = wispi_os_monotonic_ns();
         if (!try_quietly(reopen, session, failure))

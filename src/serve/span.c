@@ -6,7 +6,7 @@
 #include "serve/api.h"
 
 /* A longer span is shown with the details of its beginning. */
-enum { MOST_CHUNKS = 256, MOST_NOTES = 200 };
+enum { MAX_CHUNKS = 256, MAX_NOTES = 200 };
 
 typedef struct found_note {
     int64_t time;
@@ -37,7 +37,7 @@ static void add_note(span_search *search, const wispi_event *event)
 {
     char bytes[WISPI_MAX_RENDERED];
     wispi_builder scratch = wispi_build(bytes, sizeof bytes);
-    if (search->note_count++ < MOST_NOTES)
+    if (search->note_count++ < MAX_NOTES)
         *WISPI_PUSH(found_note, search->notes) = (found_note){
             event->time,
             copy_string(wispi_label(search->trace, event->site, event->values, &scratch))};
@@ -81,8 +81,8 @@ static void search_thread(span_search *search)
         first = wispi_chunk_at(search->trace, i)->nested ? first : i;
     wispi_walk walk = {0};
     wispi_event event = {.track = search->track};
-    wispi_walk_part(&walk, search->trace, search->track, first, WISPI_MIN(end, first + MOST_CHUNKS),
-                    wispi_all_time());
+    wispi_walk_shard(&walk, search->trace, search->track, first, WISPI_MIN(end, first + MAX_CHUNKS),
+                     wispi_all_time());
     while (wispi_walk_next(&walk, &event) && follow(search, &event))
         continue;
     wispi_walk_free(&walk);
@@ -90,12 +90,12 @@ static void search_thread(span_search *search)
 
 static void search_others(span_search *search)
 {
-    wispi_timed_walk walk;
+    wispi_explicit_walk walk;
     wispi_event event;
-    wispi_timed_begin(&walk, search->trace, wispi_all_time());
-    while (wispi_timed_next(&walk, &event) && follow(search, &event))
+    wispi_explicit_begin(&walk, search->trace, wispi_all_time());
+    while (wispi_explicit_next(&walk, &event) && follow(search, &event))
         continue;
-    wispi_timed_free(&walk);
+    wispi_explicit_free(&walk);
 }
 
 static void put_times(const api_call *call, const span_search *search)

@@ -62,7 +62,7 @@ static void copy_rows(const trace_table *source)
     sqlite3_str_appendall(text, ")");
     sqlite3_stmt *insert = prepare(source, sqlite3_str_finish(text));
     void *reader = allocate(1, table->reader_size);
-    wispi_value row[MOST_TABLE_COLUMNS];
+    wispi_value row[MAX_TABLE_COLUMNS];
     table->open(reader, table, source->filter);
     while (table->next(reader, row)) {
         for (int i = 0; i < columns; i++)

@@ -41,7 +41,7 @@ static void clip_child(wispi_range range, const wispi_event *end)
 static const wispi_event *next_of_kind(event_reader *reader, uint32_t kind)
 {
     const wispi_event *event;
-    sighting seen;
+    filter_result seen;
     while ((event = next_event(&reader->cursor, &seen))) {
         number_span(event, &reader->last_id);
         if (event->kind == WISPI_END && reader->cursor.is_filtering)
@@ -58,7 +58,7 @@ static const wispi_event *next_in_range(event_reader *reader, uint32_t kind, uin
 {
     wispi_range range = reader->filter->range;
     const wispi_event *event;
-    sighting seen;
+    filter_result seen;
     while ((event = next_event(&reader->cursor, &seen)) && event->time <= range.to)
         if ((event->kind == kind || event->kind == other_kind) && event->time >= range.from &&
             !wispi_track_at(reader->trace, event->track)->hidden)

@@ -11,7 +11,7 @@ typedef struct flow_reader {
     size_t last_edge;
 } flow_reader;
 
-static bool follow(void *state, const wispi_event *event, const sighting *seen)
+static bool follow(void *state, const wispi_event *event, const filter_result *seen)
 {
     flow_reader *reader = state;
     number_span(event, &reader->last_id);

@@ -76,8 +76,8 @@ static void use_constraint(sqlite3_index_info *info, int number, wispi_builder *
 
 int plan_search(const sql_table *table, sqlite3_index_info *info)
 {
-    column_tests columns[MOST_TABLE_COLUMNS] = {{0}}, range = {0};
-    char bytes[2 * MOST_TESTS + 1];
+    column_tests columns[MAX_TABLE_COLUMNS] = {{0}}, range = {0};
+    char bytes[2 * MAX_TESTS + 1];
     wispi_builder text = wispi_build(bytes, sizeof bytes);
     double rows = 1e6;
     sort_constraints(info, columns);
@@ -108,7 +108,7 @@ search_plan read_plan(const char *text)
 
 sqlite3_stmt *prepare_search(trace_table *source, const search_plan *plan)
 {
-    char key_bytes[32 * MOST_TESTS], condition_bytes[32 * MOST_TESTS];
+    char key_bytes[32 * MAX_TESTS], condition_bytes[32 * MAX_TESTS];
     wispi_builder key = wispi_build(key_bytes, sizeof key_bytes);
     wispi_builder condition = wispi_build(condition_bytes, sizeof condition_bytes);
     for (size_t i = 0; i < plan->count; i++) {

@@ -5,7 +5,7 @@
 #include "sql/database.h"
 
 /* A column has an equality, or at most two bounds. */
-enum { MOST_TESTS = MOST_TABLE_COLUMNS + 2 };
+enum { MAX_TESTS = MAX_TABLE_COLUMNS + 2 };
 
 /* In the order of an index: equalities, and then the bounds of one column. */
 typedef struct search_plan {
@@ -13,7 +13,7 @@ typedef struct search_plan {
     struct planned_test {
         int column;
         unsigned char relation; /* One of SQLITE_INDEX_CONSTRAINT_*. */
-    } tests[MOST_TESTS];
+    } tests[MAX_TESTS];
 } search_plan;
 
 /* Answers xBestIndex. SQLite still checks each row, so a search may give too many. */

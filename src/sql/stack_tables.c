@@ -14,7 +14,7 @@ static void fill_frame(wispi_value *row, const wispi_trace *trace, uint32_t fram
              string_value(trace, site.category));
 }
 
-static wispi_value span_value(const surrounded_reader *reader, surrounding around)
+static wispi_value span_value(const enclosing_reader *reader, enclosing_span around)
 {
     return around.span ? text_value(wispi_string_at(&reader->names, around.span - 1)) : NO_VALUE;
 }
@@ -24,22 +24,22 @@ static wispi_value span_value(const surrounded_reader *reader, surrounding aroun
 static void open_samples(void *reader, const sql_table *table, const trace_filter *filter)
 {
     (void)table;
-    open_surroundings(reader, filter, NULL);
+    open_enclosing(reader, filter, NULL);
 }
 
 static void close_samples(void *reader)
 {
-    close_surroundings(reader);
+    close_enclosing(reader);
 }
 
 static bool next_sample(void *state, wispi_value *row)
 {
-    surrounded_reader *reader = state;
+    enclosing_reader *reader = state;
     const wispi_trace *trace = reader->filter->trace;
     const wispi_event *event;
-    surrounding around;
+    enclosing_span around;
     do
-        event = next_surrounded(reader, &around);
+        event = next_with_enclosing(reader, &around);
     while (event && !(event->kind == WISPI_SAMPLE && around.is_chosen &&
                       has_wanted_frame(reader->filter, &(block_origin){.stack = event->stack})));
     if (!event)
@@ -59,7 +59,7 @@ const sql_table samples_table = {.name = "samples",
                                              INTEGER_COLUMN("duration_ns"), TRACK_COLUMNS,
                                              TEXT_COLUMN("span"), INTEGER_COLUMN("stack_id")},
                                  .rising = "time_ns",
-                                 .reader_size = sizeof(surrounded_reader),
+                                 .reader_size = sizeof(enclosing_reader),
                                  .open = open_samples,
                                  .next = next_sample,
                                  .close = close_samples};

@@ -4,7 +4,7 @@
 
 #include "query/filter.h"
 
-enum { MOST_TABLE_COLUMNS = 20 };
+enum { MAX_TABLE_COLUMNS = 20 };
 
 typedef struct sql_column {
     const char *name, *type; /* The type is "" if it varies. */
@@ -21,9 +21,9 @@ typedef struct sql_column {
 
 typedef struct sql_table {
     const char *name, *meaning;
-    sql_column columns[MOST_TABLE_COLUMNS]; /* Up to the first without a name. */
-    const char *rising;                     /* A column that never falls, or NULL. */
-    uint32_t kind;                          /* For a reader that serves several tables. */
+    sql_column columns[MAX_TABLE_COLUMNS]; /* Up to the first without a name. */
+    const char *rising;                    /* A column that never falls, or NULL. */
+    uint32_t kind;                         /* For a reader that serves several tables. */
 
     /* A reader begins as zeros, and does not move. */
     size_t reader_size;

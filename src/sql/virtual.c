@@ -22,11 +22,11 @@ typedef struct table_cursor {
     int search_plan;
 
     void *reader; /* NULL unless it streams. */
-    wispi_value row[MOST_TABLE_COLUMNS];
+    wispi_value row[MAX_TABLE_COLUMNS];
     sqlite3_int64 rowid; /* As in the copy. */
     search_plan plan;
-    wispi_value wanted[MOST_TESTS]; /* Only integers and texts. The texts are owned. */
-    bool ends_stream[MOST_TESTS];
+    wispi_value wanted[MAX_TESTS]; /* Only integers and texts. The texts are owned. */
+    bool ends_stream[MAX_TESTS];
 } table_cursor;
 
 static int connect_table(sqlite3 *database, void *source, int count, const char *const *arguments,

@@ -7,7 +7,7 @@
 
 #include <dwarf.h>
 
-enum { MOST_DEPTH = 1024 };
+enum { MAX_DEPTH = 1024 };
 
 typedef struct unit {
     Dwarf_Die root;
@@ -88,7 +88,7 @@ Dwarf_Die *function_starting_at(debug_index *index, uint64_t address)
 /* NOLINTNEXTLINE(misc-no-recursion): the depth is bounded. */
 static void note_inlined(debug_index *index, unit *owner, Dwarf_Die entry, size_t outer, int depth)
 {
-    for (int status = depth < MOST_DEPTH ? dwarf_child(&entry, &entry) : 1; !status;
+    for (int status = depth < MAX_DEPTH ? dwarf_child(&entry, &entry) : 1; !status;
          status = dwarf_siblingof(&entry, &entry)) {
         int tag = dwarf_tag(&entry);
         size_t number = index->scopes.count;

@@ -4,7 +4,7 @@
 #include "base/units.h"
 
 /* A damaged file may claim any number of headers or notes. */
-enum { MOST_ENTRIES = 4096 };
+enum { MAX_ENTRIES = 4096 };
 
 /* Little-endian. What lies beyond the file reads as zero. */
 static uint64_t number_at(int handle, uint64_t offset, size_t size)
@@ -42,7 +42,7 @@ static void read_notes(identity *found, int handle, uint64_t at, uint64_t size, 
 {
     enum { HEADER = 12, BUILD_ID = 3, GNU = 0x554e47 };
     uint64_t end = at + size;
-    for (int i = 0; i < MOST_ENTRIES && at + HEADER <= end && !found->is_unique; i++) {
+    for (int i = 0; i < MAX_ENTRIES && at + HEADER <= end && !found->is_unique; i++) {
         uint32_t name_size = word_at(handle, at), text_size = word_at(handle, at + 4);
         uint64_t text = aligned(at + HEADER + name_size, alignment);
         if (text + text_size > end)
@@ -62,7 +62,7 @@ static identity identify_elf(int handle)
     size_t width = number_at(handle, CLASS, 1) == CLASS_64 ? 8 : 4;
     uint64_t at = number_at(handle, 24 + width, width), step = half_at(handle, 30 + 3 * width);
     int count = half_at(handle, 32 + 3 * width);
-    for (int i = 0; i < WISPI_MIN(count, MOST_ENTRIES) && step; i++, at += step) {
+    for (int i = 0; i < WISPI_MIN(count, MAX_ENTRIES) && step; i++, at += step) {
         if (word_at(handle, at) != NOTE_SEGMENT)
             continue;
         uint64_t start = number_at(handle, at + width, width);
@@ -104,7 +104,7 @@ static identity identify_pe(int handle)
     uint32_t count = at && word_at(handle, directories - 4) > DEBUG_INDEX
                          ? word_at(handle, debug + 4) / ENTRY
                          : 0;
-    for (uint32_t i = 0; i < WISPI_MIN(count, MOST_ENTRIES); i++, at += ENTRY) {
+    for (uint32_t i = 0; i < WISPI_MIN(count, MAX_ENTRIES); i++, at += ENTRY) {
         uint64_t record = word_at(handle, at + OFFSET);
         if (word_at(handle, at + TYPE) == CODEVIEW && word_at(handle, record) == RSDS) {
             add_to_id(&found, handle, record + 4, GUID_AND_AGE);
@@ -123,7 +123,7 @@ static identity identify_macho(int handle, uint64_t start)
     identity found = {.format = MACHO_FORMAT};
     uint32_t count = word_at(handle, start + COMMAND_COUNT);
     uint64_t at = start + HEADER;
-    for (uint32_t i = 0; i < WISPI_MIN(count, MOST_ENTRIES) && !found.is_unique; i++) {
+    for (uint32_t i = 0; i < WISPI_MIN(count, MAX_ENTRIES) && !found.is_unique; i++) {
         if (word_at(handle, at) == UUID_COMMAND)
             add_to_id(&found, handle, at + 8, UUID);
         at += word_at(handle, at + 4);
@@ -144,10 +144,10 @@ static const char *architecture_of(int handle, uint64_t start)
 /* Its own header is big-endian. */
 static identity identify_universal(int handle, const char *wanted)
 {
-    enum { FIRST = 8, PART = 20, OFFSET = 8, MOST_PARTS = 16 };
+    enum { FIRST = 8, PART = 20, OFFSET = 8, MAX_PARTS = 16 };
     identity found = {0};
     uint32_t count = __builtin_bswap32(word_at(handle, 4));
-    for (uint64_t i = 0; i < WISPI_MIN(count, MOST_PARTS); i++) {
+    for (uint64_t i = 0; i < WISPI_MIN(count, MAX_PARTS); i++) {
         uint64_t start = __builtin_bswap32(word_at(handle, FIRST + i * PART + OFFSET));
         found = identify_macho(handle, start);
         found.architecture = architecture_of(handle, start);

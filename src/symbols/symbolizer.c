@@ -51,15 +51,15 @@ static void read_detail(answer *given, const char *line)
 }
 
 /* Reads up to the answer. False if none comes. */
-static bool put_question(coprocess *symbolizer, uint64_t address, wispi_array *buffer)
+static bool put_request(coprocess *symbolizer, uint64_t address, wispi_array *buffer)
 {
-    char question[24];
+    char request[24];
     const char *line = NULL;
-    snprintf(question, sizeof question, "0x%" PRIx64, address);
-    bool was_asked = !feof(symbolizer->from) && fprintf(symbolizer->to, "%s\n", question) > 0 &&
+    snprintf(request, sizeof request, "0x%" PRIx64, address);
+    bool was_asked = !feof(symbolizer->from) && fprintf(symbolizer->to, "%s\n", request) > 0 &&
                      !fflush(symbolizer->to);
     /* It repeats the question, so a name with line breaks in it spoils only its own answer. */
-    while (was_asked && (line = read_line(symbolizer->from, buffer)) && strcmp(line, question) != 0)
+    while (was_asked && (line = read_line(symbolizer->from, buffer)) && strcmp(line, request) != 0)
         continue;
     return line;
 }
@@ -68,7 +68,7 @@ static answer ask(coprocess *symbolizer, uint64_t address)
 {
     answer given = {0};
     wispi_array buffer = {0};
-    const char *line = put_question(symbolizer, address, &buffer) ? "" : NULL;
+    const char *line = put_request(symbolizer, address, &buffer) ? "" : NULL;
     while (line && (line = read_line(symbolizer->from, &buffer)) && *line) {
         if (*line == ' ') {
             read_detail(&given, line);
@@ -139,7 +139,7 @@ size_t ask_for_frames(coprocess *symbolizer, uint64_t address, symbol frames[WIS
 {
     wispi_array buffer = {0};
     size_t count = 0;
-    bool is_answered = put_question(symbolizer, address, &buffer), is_named = false;
+    bool is_answered = put_request(symbolizer, address, &buffer), is_named = false;
     for (const char *line, *value;
          is_answered && (line = read_line(symbolizer->from, &buffer)) && *line;) {
         if (*line != ' ' && (is_named = strcmp(line, "??") != 0)) {

@@ -10,7 +10,7 @@ enum { FULL_CHUNK = 128 * 1024, TEXT_LIMIT = 3 * WISP_MAX_TEXT };
 
 static pthread_mutex_t writing = PTHREAD_MUTEX_INITIALIZER;
 
-static void flush(epilogue *writer)
+static void flush(metadata_writer *writer)
 {
     wispi_chunk_header *header = writer->chunk.items;
     uint64_t offset;
@@ -37,8 +37,8 @@ static void flush(epilogue *writer)
 }
 
 /* A ring keeps its size, so this takes the place of old events. */
-static void add_to_ring(epilogue *writer, uint32_t kind, uint32_t site, const wispi_value *values,
-                        uint32_t count)
+static void add_to_ring(metadata_writer *writer, uint32_t kind, uint32_t site,
+                        const wispi_value *values, uint32_t count)
 {
     wispi_recording *recording = writer->recording;
     if (!recording->owner) {
@@ -49,7 +49,7 @@ static void add_to_ring(epilogue *writer, uint32_t kind, uint32_t site, const wi
         writer->error = EFBIG;
 }
 
-static void add(epilogue *writer, uint32_t kind, uint32_t site, const wispi_value *values,
+static void add(metadata_writer *writer, uint32_t kind, uint32_t site, const wispi_value *values,
                 uint32_t count)
 {
     wispi_array *chunk = &writer->chunk;
@@ -65,7 +65,7 @@ static void add(epilogue *writer, uint32_t kind, uint32_t site, const wispi_valu
                                  values, count, TEXT_LIMIT);
 }
 
-void store_name(epilogue *writer, uint32_t kind, uint32_t site, const wispi_value *values,
+void store_name(metadata_writer *writer, uint32_t kind, uint32_t site, const wispi_value *values,
                 uint32_t count)
 {
     pthread_mutex_lock(&writing);
@@ -73,7 +73,7 @@ void store_name(epilogue *writer, uint32_t kind, uint32_t site, const wispi_valu
     pthread_mutex_unlock(&writing);
 }
 
-int flush_names(epilogue *writer)
+int flush_names(metadata_writer *writer)
 {
     pthread_mutex_lock(&writing);
     flush(writer);
@@ -82,7 +82,7 @@ int flush_names(epilogue *writer)
     return error;
 }
 
-void store_fact(epilogue *writer, const char *key, const char *text)
+void store_fact(metadata_writer *writer, const char *key, const char *text)
 {
     const uint32_t site = INT32_MAX; /* Beyond any that the sampler gives out. */
     wispi_value of_site[] = {wispi_uint(WISPI_SITE_PROBE), wispi_uint(0),
@@ -93,9 +93,9 @@ void store_fact(epilogue *writer, const char *key, const char *text)
     flush_names(writer);
 }
 
-void store_result(epilogue *writer, uint64_t pid, uint32_t status, int signal)
+void store_result(metadata_writer *writer, uint64_t pid, uint32_t status, int signal)
 {
-    wispi_pair now = wispi_read_pair(writer->recording);
+    wispi_sync_point now = wispi_read_pair(writer->recording);
     wispi_value values[] = {wispi_uint(now.tick), wispi_uint(now.ns), wispi_uint(pid),
                             wispi_int(status), wispi_int(signal)};
     store_name(writer, WISPI_RESULT, 0, values, WISPI_COUNT(values));
@@ -109,7 +109,7 @@ static wispi_value text_of(const wispi_trace *trace, uint32_t string)
 }
 
 /* Gives the site's id in the file, and stores it first if it has none. */
-static uint32_t store_site(epilogue *writer, const wispi_trace *trace, wispi_map *ids,
+static uint32_t store_site(metadata_writer *writer, const wispi_trace *trace, wispi_map *ids,
                            uint32_t number)
 {
     uint32_t *id = wispi_map_at(ids, number);
@@ -123,7 +123,7 @@ static uint32_t store_site(epilogue *writer, const wispi_trace *trace, wispi_map
     return *id;
 }
 
-static void store_place(epilogue *writer, const wispi_trace *trace, wispi_map *ids,
+static void store_place(metadata_writer *writer, const wispi_trace *trace, wispi_map *ids,
                         const wispi_place *place)
 {
     const uint32_t *frames = WISPI_AT(uint32_t, trace->frames, place->first_frame);
@@ -134,7 +134,7 @@ static void store_place(epilogue *writer, const wispi_trace *trace, wispi_map *i
     add(writer, WISPI_PLACE, module, values, 1 + place->frame_count);
 }
 
-void store_symbols(epilogue *writer, const wispi_trace *trace, const wispi_array *sites)
+void store_symbols(metadata_writer *writer, const wispi_trace *trace, const wispi_array *sites)
 {
     wispi_map ids = {0};
     EACH (uint32_t, number, *sites) {

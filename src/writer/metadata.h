@@ -5,27 +5,27 @@
 #include "reader/index/trace.h"
 #include "recorder/storage/recording.h"
 
-typedef struct epilogue {
+typedef struct metadata_writer {
     wispi_recording *recording; /* Or else: */
     void (*put)(void *context, wispi_chunk_header *chunk);
     void *context;
-    wispi_pair pair; /* Any that belongs to that file. */
+    wispi_sync_point pair; /* Any that belongs to that file. */
 
     wispi_array chunk; /* Bytes. */
     uint64_t sequence;
     int error; /* Of the first write that failed. */
-} epilogue;
+} metadata_writer;
 
 /* Two threads may use these four at once. */
-void store_name(epilogue *writer, uint32_t kind, uint32_t site, const wispi_value *values,
+void store_name(metadata_writer *writer, uint32_t kind, uint32_t site, const wispi_value *values,
                 uint32_t count);
 /* Returns the writer's error. */
-int flush_names(epilogue *writer);
-void store_fact(epilogue *writer, const char *key, const char *text);
-void store_result(epilogue *writer, uint64_t pid, uint32_t status, int signal);
+int flush_names(metadata_writer *writer);
+void store_fact(metadata_writer *writer, const char *key, const char *text);
+void store_result(metadata_writer *writer, uint64_t pid, uint32_t status, int signal);
 
 /* Stores the names of these functions: sites, as name_functions gives them. It also stores the
  * places that were named with them. */
-void store_symbols(epilogue *writer, const wispi_trace *trace, const wispi_array *sites);
+void store_symbols(metadata_writer *writer, const wispi_trace *trace, const wispi_array *sites);
 
 #endif

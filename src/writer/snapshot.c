@@ -45,7 +45,8 @@ static uint64_t next_own_sequence(const wispi_trace *trace)
     return sequence;
 }
 
-static void store_source(epilogue *writer, const wispi_trace *trace, const source_text *source)
+static void store_source(metadata_writer *writer, const wispi_trace *trace,
+                         const source_text *source)
 {
     wispi_string path = wispi_trace_string(trace, source->path);
     wispi_value site[] = {wispi_uint(0), wispi_uint(0), wispi_text("", 0),
@@ -76,10 +77,10 @@ static uint64_t copy_into(const snapshot_request *request, const whole_file *out
     bool is_whole = !request->range.from && request->range.to >= WISPI_END_OF_TIME;
     wispi_file_header header = header_for(request, is_whole);
     copying copy = {file, request->compresses, sizeof header, {0}};
-    epilogue writer = {.put = put_chunk,
-                       .context = &copy,
-                       .sequence = next_own_sequence(trace),
-                       .pair = header.start};
+    metadata_writer writer = {.put = put_chunk,
+                              .context = &copy,
+                              .sequence = next_own_sequence(trace),
+                              .pair = header.start};
     wispi_array buffer = {0};
     fwrite(&header, sizeof header, 1, file);
     EACH (wispi_chunk, chunk, trace->chunks) {

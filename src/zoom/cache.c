@@ -9,7 +9,7 @@
 #include <errno.h>
 
 /* Raise this whenever the layout or the meaning of anything in the file changes. */
-enum { INDEX_VERSION = 3, MOST_LEVELS = 61 };
+enum { INDEX_VERSION = 3, MAX_LEVELS = 61 };
 
 typedef struct index_header {
     char magic[8];
@@ -66,7 +66,7 @@ static bool are_sound_nodes(const zoom_index *index)
     for (size_t i = 0; i < index->nodes.count; i++) {
         const zoom_node *node = node_at(index, i);
         zoom_row row = row_of(node, i);
-        if (!is_sound_row(index->trace, row) || node->level > MOST_LEVELS ||
+        if (!is_sound_row(index->trace, row) || node->level > MAX_LEVELS ||
             node->depths > DEEPEST_SHOWN || node->first_child > node->end_child ||
             node->size > index->size || node->range.from < 0 || node->range.to > WISPI_END_OF_TIME)
             return false;

@@ -3,7 +3,7 @@
 #include "os/os.h"
 #include "zoom/nodes.h"
 
-enum { MOST_HELD_ITEMS = 1 << 19 };
+enum { MAX_HELD_ITEMS = 1 << 19 };
 
 void write_block(zoom_writer *writer, zoom_node *node, const item_set *set)
 {
@@ -53,48 +53,49 @@ bool read_block(const zoom_index *index, const zoom_node *node, item_set *set)
     return is_sound;
 }
 
-typedef struct item_bag {
+typedef struct item_row_buffer {
     uint64_t row;
     item_set set;
-} item_bag;
+} item_row_buffer;
 
-static void flush_bag(item_bags *bags, item_bag *bag)
+static void flush_row_buffer(item_bags *bags, item_row_buffer *row_buffer)
 {
-    zoom_node node = {
-        .row = bag->row, .range = {WISPI_END_OF_TIME, 0}, .count = bag->set.items.count};
-    EACH (zoom_item, item, bag->set.items) {
+    zoom_node node = {.row = row_buffer->row,
+                      .range = {WISPI_END_OF_TIME, 0},
+                      .count = row_buffer->set.items.count};
+    EACH (zoom_item, item, row_buffer->set.items) {
         node.range.from = WISPI_MIN(node.range.from, item->start);
         node.range.to = WISPI_MAX(node.range.to, item->end);
         node.last_start = WISPI_MAX(node.last_start, item->start);
         node.depths = (uint16_t)WISPI_MAX(node.depths, item->depth + 1);
     }
     if (node.count)
-        add_leaf(bags->writer, node, &bag->set);
+        add_leaf(bags->writer, node, &row_buffer->set);
     bags->held -= (size_t)node.count;
-    empty_items(&bag->set);
+    empty_items(&row_buffer->set);
 }
 
-item_set *bag_for(item_bags *bags, uint64_t row)
+item_set *row_buffer_for(item_bags *bags, uint64_t row)
 {
-    if (bags->held >= MOST_HELD_ITEMS)
+    if (bags->held >= MAX_HELD_ITEMS)
         flush_bags(bags);
     uint32_t *number = wispi_map_at(&bags->numbers, row);
     if (!*number) {
-        WISPI_PUSH(item_bag, bags->bags)->row = row;
+        WISPI_PUSH(item_row_buffer, bags->bags)->row = row;
         *number = (uint32_t)bags->bags.count;
     }
-    item_bag *bag = WISPI_AT(item_bag, bags->bags, *number - 1);
-    if (bag->set.items.count == BLOCK_ITEMS)
-        flush_bag(bags, bag);
+    item_row_buffer *row_buffer = WISPI_AT(item_row_buffer, bags->bags, *number - 1);
+    if (row_buffer->set.items.count == BLOCK_ITEMS)
+        flush_row_buffer(bags, row_buffer);
     bags->held++;
-    return &bag->set;
+    return &row_buffer->set;
 }
 
 void flush_bags(item_bags *bags)
 {
-    EACH (item_bag, bag, bags->bags) {
-        flush_bag(bags, bag);
-        free_items(&bag->set);
+    EACH (item_row_buffer, row_buffer, bags->bags) {
+        flush_row_buffer(bags, row_buffer);
+        free_items(&row_buffer->set);
     }
     wispi_array_free(&bags->bags);
     wispi_map_free(&bags->numbers);

@@ -3,12 +3,12 @@
 #include "base/memory.h"
 
 /* More than a recorder writes for one event. */
-enum { MOST_TEXT = 2 * WISP_MAX_TEXT };
+enum { MAX_TEXT = 2 * WISP_MAX_TEXT };
 
 void set_text(item_set *set, zoom_item *item, wispi_bytes values)
 {
     size_t size = values.at ? (size_t)(values.end - values.at) : 0;
-    item->text_size = size > MOST_TEXT || set->bytes.count > INT32_MAX ? 0 : (uint16_t)size;
+    item->text_size = size > MAX_TEXT || set->bytes.count > INT32_MAX ? 0 : (uint16_t)size;
     item->text_at = (uint32_t)set->bytes.count;
     if (item->text_size)
         memcpy(wispi_extend(&set->bytes, 1, size), values.at, size);

@@ -7,7 +7,7 @@
 
 #include <pthread.h>
 
-enum { BLOCK_CELLS = 256, BLOCK_ITEMS = 2048, MOST_CHILDREN = 4 };
+enum { BLOCK_CELLS = 256, BLOCK_ITEMS = 2048, MAX_CHILDREN = 4 };
 
 typedef struct zoom_node {
     uint64_t row; /* A key. */
@@ -64,7 +64,7 @@ typedef struct item_bags {
 } item_bags;
 
 /* Add one item to the result before the next call. */
-item_set *bag_for(item_bags *bags, uint64_t row);
+item_set *row_buffer_for(item_bags *bags, uint64_t row);
 /* Leaves them empty, with no memory. */
 void flush_bags(item_bags *bags);
 
@@ -79,9 +79,9 @@ void read_chunks_of(const wispi_trace *trace, const zoom_node *leaf, unsigned le
 
 /* ---- others.c ---- */
 
-void bag_span(item_bags *bags, const wispi_event *end);
+void row_buffer_span(item_bags *bags, const wispi_event *end);
 /* Takes any event but a begin or an end. Returns SAW_FLOWS, SAW_BLOCKS or zero. */
-uint32_t bag_point(item_bags *bags, const wispi_event *event);
+uint32_t row_buffer_point(item_bags *bags, const wispi_event *event);
 /* Fibers, async spans, spans with their own times, and what the kernel observed. */
 uint32_t index_timed(zoom_writer *writer);
 void index_heaps(zoom_writer *writer, wispi_trace *trace);

@@ -9,13 +9,13 @@
 
 static const wispi_bytes no_text = {NULL, NULL};
 
-void bag_span(item_bags *bags, const wispi_event *end)
+void row_buffer_span(item_bags *bags, const wispi_event *end)
 {
     bool stacks_lanes = end->lane && wispi_is_async_track(bags->writer->index->trace, end->track);
     uint32_t depth = stacks_lanes ? end->lane : end->span->level - 1;
     if (depth < DEEPEST_SHOWN)
         add_item(
-            bag_for(bags, row_key(ROW_SPANS, end->track, stacks_lanes ? 0 : end->lane)),
+            row_buffer_for(bags, row_key(ROW_SPANS, end->track, stacks_lanes ? 0 : end->lane)),
             (zoom_item){.start = end->span->start,
                         .end = end->time,
                         .site = end->span->site,
@@ -24,15 +24,15 @@ void bag_span(item_bags *bags, const wispi_event *end)
             end->values.at ? wispi_begin_values(end->values) : no_text);
 }
 
-static void bag_value(item_bags *bags, uint64_t row, int64_t time, double value)
+static void row_buffer_value(item_bags *bags, uint64_t row, int64_t time, double value)
 {
-    add_item(bag_for(bags, row),
+    add_item(row_buffer_for(bags, row),
              (zoom_item){
                  .start = time, .end = time, .value = wispi_float(value).as.bits, .depth = LATEST},
              no_text);
 }
 
-uint32_t bag_point(item_bags *bags, const wispi_event *event)
+uint32_t row_buffer_point(item_bags *bags, const wispi_event *event)
 {
     const wispi_trace *trace = bags->writer->index->trace;
     uint32_t process = wispi_track_at(trace, event->track)->process;
@@ -43,22 +43,22 @@ uint32_t bag_point(item_bags *bags, const wispi_event *event)
     case WISPI_MARK:
     case WISPI_NOTE:
         item.value = event->kind;
-        add_item(bag_for(bags, row_key(ROW_MARKS, event->track, 0)), item, values);
+        add_item(row_buffer_for(bags, row_key(ROW_MARKS, event->track, 0)), item, values);
         return 0;
     case WISPI_SAMPLE:
         item.value = event->stack;
-        add_item(bag_for(bags, row_key(ROW_SAMPLES, event->track, 0)), item, no_text);
+        add_item(row_buffer_for(bags, row_key(ROW_SAMPLES, event->track, 0)), item, no_text);
         return 0;
     case WISPI_FRAME_END:
         item.start -= event->duration;
         item.value = wispi_take_integer(&values);
-        add_item(bag_for(bags, row_key(ROW_FRAMES, process, name)), item, no_text);
+        add_item(row_buffer_for(bags, row_key(ROW_FRAMES, process, name)), item, no_text);
         return 0;
     case WISPI_COUNTER: {
         wispi_value value = wispi_take_value(&values);
         if (wispi_is_finite(value))
-            bag_value(bags, row_key(ROW_COUNTER, process, name), event->time,
-                      wispi_to_double(value));
+            row_buffer_value(bags, row_key(ROW_COUNTER, process, name), event->time,
+                             wispi_to_double(value));
         return 0;
     }
     default:
@@ -75,7 +75,7 @@ typedef struct last_switch {
     bool is_known, has_ended;
 } last_switch;
 
-static void bag_state(item_bags *bags, uint32_t track, const last_switch *last, int64_t end)
+static void row_buffer_state(item_bags *bags, uint32_t track, const last_switch *last, int64_t end)
 {
     const wispi_trace *trace = bags->writer->index->trace;
     uint32_t source = wispi_process_at(trace, wispi_track_at(trace, track)->process)->source;
@@ -83,10 +83,10 @@ static void bag_state(item_bags *bags, uint32_t track, const last_switch *last, 
         .start = last->time, .end = end, .value = last->core, .flags = (uint16_t)last->state};
     if (!last->is_known || last->has_ended)
         return;
-    add_item(bag_for(bags, row_key(ROW_STATES, track, 0)), item, no_text);
+    add_item(row_buffer_for(bags, row_key(ROW_STATES, track, 0)), item, no_text);
     item.value = track;
     if (last->state == STATE_RUNNING)
-        add_item(bag_for(bags, row_key(ROW_CORE, source, last->core)), item, no_text);
+        add_item(row_buffer_for(bags, row_key(ROW_CORE, source, last->core)), item, no_text);
 }
 
 static void follow_switch(item_bags *bags, last_switch *last, const wispi_event *event)
@@ -95,7 +95,7 @@ static void follow_switch(item_bags *bags, last_switch *last, const wispi_event 
     bool runs = event->kind == WISPI_ON_CORE;
     if (!last->is_known && !runs) /* It was on the core from the start. */
         *last = (last_switch){.core = change.core, .state = STATE_RUNNING, .is_known = true};
-    bag_state(bags, event->track, last, event->time);
+    row_buffer_state(bags, event->track, last, event->time);
     *last = (last_switch){event->time, change.core,
                           runs                            ? STATE_RUNNING
                           : change.why == WISPI_PREEMPTED ? STATE_PREEMPTED
@@ -108,21 +108,22 @@ uint32_t index_timed(zoom_writer *writer)
     const wispi_trace *trace = writer->index->trace;
     last_switch *switches = allocate(trace->tracks.count, sizeof *switches);
     item_bags bags = {.writer = writer};
-    wispi_timed_walk walk;
+    wispi_explicit_walk walk;
     wispi_event event;
     uint32_t seen = 0;
-    wispi_timed_begin(&walk, trace, wispi_all_time());
-    while (wispi_timed_next(&walk, &event)) {
+    wispi_explicit_begin(&walk, trace, wispi_all_time());
+    while (wispi_explicit_next(&walk, &event)) {
         if (event.kind == WISPI_END)
-            bag_span(&bags, &event);
+            row_buffer_span(&bags, &event);
         else if (wispi_is_switch(event.kind))
             follow_switch(&bags, switches + event.track, &event);
         else if (event.kind != WISPI_BEGIN)
-            seen |= bag_point(&bags, &event);
+            seen |= row_buffer_point(&bags, &event);
     }
     for (uint32_t track = 0; track < trace->tracks.count; track++)
-        bag_state(&bags, track, switches + track, WISPI_MAX(trace->end, switches[track].time));
-    wispi_timed_free(&walk);
+        row_buffer_state(&bags, track, switches + track,
+                         WISPI_MAX(trace->end, switches[track].time));
+    wispi_explicit_free(&walk);
     flush_bags(&bags);
     free(switches);
     return seen;
@@ -144,7 +145,8 @@ void index_heaps(zoom_writer *writer, wispi_trace *trace)
         if (change->fate == BLOCK_UNKNOWN)
             continue;
         *size = grows ? *size + change->size : *size - change->size;
-        bag_value(&bags, row_key(ROW_HEAP, heap->process, heap->pool), change->time, (double)*size);
+        row_buffer_value(&bags, row_key(ROW_HEAP, heap->process, heap->pool), change->time,
+                         (double)*size);
     }
     close_blocks(&reader);
     flush_bags(&bags);
@@ -181,8 +183,8 @@ void index_arrows(zoom_writer *writer)
         /* A wait is no holder. */
         const uint32_t at[] = {depths[holders[0]], depths[holders[1]] + (edge->kind == WISPI_WAKE)};
         for (int end = 0; edge->from && edge->to && end < 2; end++)
-            add_tip(bag_for(&bags,
-                            row_key(ROW_ARROWS, wispi_holder_at(&flows, holders[end])->track, 0)),
+            add_tip(row_buffer_for(&bags, row_key(ROW_ARROWS,
+                                                  wispi_holder_at(&flows, holders[end])->track, 0)),
                     points[end]->time, end,
                     &(arrow_tip){points[!end]->time, wispi_holder_at(&flows, holders[!end])->track,
                                  at[end], at[!end], edge->name, edge->kind});

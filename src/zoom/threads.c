@@ -15,48 +15,51 @@ typedef struct open_cell {
     size_t item;
 } open_cell;
 
-typedef struct leaf_sieve {
+typedef struct leaf_downsampler {
     zoom_node node;
     item_set *kept;
     open_cell cells[DEEPEST_SHOWN];
-} leaf_sieve;
+} leaf_downsampler;
 
-static void begin_sieve(leaf_sieve *sieve, unsigned level)
+static void begin_downsampler(leaf_downsampler *downsampler, unsigned level)
 {
-    memset(sieve->cells, 0, sieve->node.depths * sizeof *sieve->cells);
-    sieve->node =
+    memset(downsampler->cells, 0, downsampler->node.depths * sizeof *downsampler->cells);
+    downsampler->node =
         (zoom_node){.range.from = WISPI_END_OF_TIME, .level = (uint8_t)level, .has_chunks = true};
 }
 
-static WISPI_NOINLINE void keep_span(leaf_sieve *sieve, zoom_item item, wispi_bytes details)
+static WISPI_NOINLINE void keep_span(leaf_downsampler *downsampler, zoom_item item,
+                                     wispi_bytes details)
 {
-    open_cell *cell = sieve->cells + item.depth;
+    open_cell *cell = downsampler->cells + item.depth;
     if (item.start >= cell->end) {
-        unsigned level = sieve->node.level;
+        unsigned level = downsampler->node.level;
         cell->end = level ? ((item.start >> level) + 1) << level : 0; /* Level 0 keeps all. */
-        cell->item = sieve->kept->items.count++;
-        wispi_reserve(&sieve->kept->items, sieve->kept->items.count * sizeof item);
-        sieve->node.range.from = WISPI_MIN(sieve->node.range.from, item.start);
-        sieve->node.depths = (uint16_t)WISPI_MAX(sieve->node.depths, item.depth + 1);
+        cell->item = downsampler->kept->items.count++;
+        wispi_reserve(&downsampler->kept->items, downsampler->kept->items.count * sizeof item);
+        downsampler->node.range.from = WISPI_MIN(downsampler->node.range.from, item.start);
+        downsampler->node.depths = (uint16_t)WISPI_MAX(downsampler->node.depths, item.depth + 1);
     }
     cell->longest = item.end - item.start;
     if (details.at != details.end)
-        set_text(sieve->kept, &item, wispi_begin_values(details));
-    *WISPI_AT(zoom_item, sieve->kept->items, cell->item) = item;
+        set_text(downsampler->kept, &item, wispi_begin_values(details));
+    *WISPI_AT(zoom_item, downsampler->kept->items, cell->item) = item;
 }
 
-static inline bool would_keep(const leaf_sieve *sieve, size_t depth, int64_t start, int64_t end)
+static inline bool would_keep(const leaf_downsampler *downsampler, size_t depth, int64_t start,
+                              int64_t end)
 {
-    const open_cell *cell = sieve->cells + depth;
+    const open_cell *cell = downsampler->cells + depth;
     return (start >= cell->end) | (end - start > cell->longest);
 }
 
-static void sift_span(leaf_sieve *sieve, const wispi_event *end)
+static void sift_span(leaf_downsampler *downsampler, const wispi_event *end)
 {
     const wispi_span *span = end->span;
-    sieve->node.count++;
-    if (span->level <= DEEPEST_SHOWN && would_keep(sieve, span->level - 1, span->start, end->time))
-        keep_span(sieve,
+    downsampler->node.count++;
+    if (span->level <= DEEPEST_SHOWN &&
+        would_keep(downsampler, span->level - 1, span->start, end->time))
+        keep_span(downsampler,
                   (zoom_item){.start = span->start,
                               .end = end->time,
                               .site = span->site,
@@ -73,7 +76,7 @@ static bool is_inside(const wispi_walk *walk, const wispi_span *span, uint64_t t
 }
 
 /* Does what the walk and the sieve would do for a run of short events. It keeps no self times. */
-static void sift_short_events(leaf_sieve *sieve, wispi_walk *walk, uint64_t tag)
+static void sift_short_events(leaf_downsampler *downsampler, wispi_walk *walk, uint64_t tag)
 {
     const unsigned char *at = walk->rest.at, *last = walk->rest.end - 6;
     int64_t clear = walk->rest.end - at >= 6 ? clear_ticks(walk) : -1;
@@ -100,8 +103,8 @@ static void sift_short_events(leaf_sieve *sieve, wispi_walk *walk, uint64_t tag)
         } else if (wispi_is_short_end(word) && top > base) {
             ticks += wispi_end_delta(word);
             int64_t start = time_at(line, (int64_t)top->start_tick), end = time_at(line, ticks);
-            if (WISPI_UNLIKELY(would_keep(sieve, --level, start, end)))
-                keep_span(sieve,
+            if (WISPI_UNLIKELY(would_keep(downsampler, --level, start, end)))
+                keep_span(downsampler,
                           (zoom_item){.start = start,
                                       .end = end,
                                       .site = wispi_map_get(sites, walk->site_key | top->site),
@@ -114,7 +117,7 @@ static void sift_short_events(leaf_sieve *sieve, wispi_walk *walk, uint64_t tag)
             break;
         }
     }
-    sieve->node.count += count;
+    downsampler->node.count += count;
     for (wispi_span *span = top; span > base; span--)
         *span = (wispi_span){.start = time_at(line, (int64_t)span->start_tick),
                              .start_tick = line.tick + span->start_tick,
@@ -131,31 +134,32 @@ static void sift_short_events(leaf_sieve *sieve, wispi_walk *walk, uint64_t tag)
 
 void read_chunks_of(const wispi_trace *trace, const zoom_node *leaf, unsigned level, item_set *set)
 {
-    leaf_sieve *sieve = allocate(1, sizeof *sieve);
+    leaf_downsampler *downsampler = allocate(1, sizeof *downsampler);
     wispi_walk walk = {0};
     wispi_event event;
     uint32_t track = (uint32_t)(leaf->row >> 32) & ((1u << OWNER_BITS) - 1);
-    sieve->kept = set;
-    begin_sieve(sieve, level);
-    wispi_walk_part(&walk, trace, track, leaf->first_child, leaf->end_child, wispi_all_time());
+    downsampler->kept = set;
+    begin_downsampler(downsampler, level);
+    wispi_walk_shard(&walk, trace, track, leaf->first_child, leaf->end_child, wispi_all_time());
     /* Past its last event, the walk would load the next chunk only to end spans. */
-    while (sift_short_events(sieve, &walk, 1), (walk.next_chunk < leaf->end_child || walk.between ||
-                                                walk.parked_end || walk.rest.at != walk.rest.end) &&
-                                                   wispi_walk_next(&walk, &event)) {
+    while (sift_short_events(downsampler, &walk, 1),
+           (walk.next_chunk < leaf->end_child || walk.between || walk.parked_end ||
+            walk.rest.at != walk.rest.end) &&
+               wispi_walk_next(&walk, &event)) {
         if (event.kind == WISPI_BEGIN)
             event.span->tag = !walk.between;
         else if (event.kind == WISPI_END && is_inside(&walk, event.span, 1))
-            sift_span(sieve, &event);
+            sift_span(downsampler, &event);
     }
     wispi_walk_free(&walk);
-    free(sieve);
+    free(downsampler);
 }
 
 typedef struct thread_worker {
     item_bags bags;
     wispi_walk walk;
     item_set kept;
-    leaf_sieve sieve;
+    leaf_downsampler downsampler;
     uint32_t seen;
 } thread_worker;
 
@@ -166,7 +170,7 @@ typedef struct thread_job {
 } thread_job;
 
 /* A chunk that a signal handler wrote cannot be read alone. */
-static void begin_leaf(thread_worker *worker, const trace_part *part, size_t first)
+static void begin_leaf(thread_worker *worker, const trace_shard *part, size_t first)
 {
     const wispi_trace *trace = worker->walk.trace;
     const wispi_track_info *track = wispi_track_at(trace, part->track);
@@ -176,15 +180,15 @@ static void begin_leaf(thread_worker *worker, const trace_part *part, size_t fir
     wispi_range range = {wispi_chunk_at(trace, first)->time,
                          end < track_end ? wispi_chunk_at(trace, end)->time
                                          : wispi_process_at(trace, track->process)->last_time};
-    begin_sieve(&worker->sieve, level_for(range, BLOCK_CELLS));
-    worker->sieve.node.row = row_key(ROW_SPANS, part->track, 0);
-    worker->sieve.node.first_child = (uint32_t)first;
-    worker->sieve.node.end_child = (uint32_t)end;
+    begin_downsampler(&worker->downsampler, level_for(range, BLOCK_CELLS));
+    worker->downsampler.node.row = row_key(ROW_SPANS, part->track, 0);
+    worker->downsampler.node.first_child = (uint32_t)first;
+    worker->downsampler.node.end_child = (uint32_t)end;
 }
 
 static void end_leaf(thread_worker *worker, int64_t time)
 {
-    zoom_node *node = &worker->sieve.node;
+    zoom_node *node = &worker->downsampler.node;
     zoom_writer *writer = worker->bags.writer;
     node->range.to = node->last_start = time;
     /* A span that the grid dropped may start earlier in the same cell. */
@@ -196,10 +200,11 @@ static void end_leaf(thread_worker *worker, int64_t time)
     WISPI_ADD(&writer->progress->done, node->end_child - node->first_child);
 }
 
-static void bag_gap(thread_worker *worker, uint32_t track, wispi_range range, uint64_t events)
+static void row_buffer_gap(thread_worker *worker, uint32_t track, wispi_range range,
+                           uint64_t events)
 {
     add_item(
-        bag_for(&worker->bags, row_key(ROW_LOST, track, 0)),
+        row_buffer_for(&worker->bags, row_key(ROW_LOST, track, 0)),
         (zoom_item){.start = range.from, .end = WISPI_MAX(range.from, range.to), .value = events},
         (wispi_bytes){0});
 }
@@ -208,7 +213,7 @@ static void index_part(void *context, size_t worker_number, size_t number)
 {
     thread_job *job = context;
     thread_worker *worker = job->workers + worker_number;
-    trace_part *part = WISPI_AT(trace_part, job->parts, number);
+    trace_shard *part = WISPI_AT(trace_shard, job->parts, number);
     const wispi_trace *trace = job->writer->index->trace;
     const wispi_track_info *track = wispi_track_at(trace, part->track);
     wispi_walk *walk = &worker->walk;
@@ -216,18 +221,18 @@ static void index_part(void *context, size_t worker_number, size_t number)
     const wispi_chunk *chunk = NULL;
     uint64_t tag = 0, events_seen = part->first_chunk == track->first_chunk ? 0 : UINT64_MAX;
     int64_t time = 0;
-    wispi_walk_part(walk, trace, part->track, part->first_chunk, part->stop_chunk,
-                    wispi_all_time());
+    wispi_walk_shard(walk, trace, part->track, part->first_chunk, part->stop_chunk,
+                     wispi_all_time());
     for (bool has_event = true; has_event;) {
         has_event = wispi_walk_next(walk, &event);
         if (walk->chunk != chunk) {
             chunk = walk->chunk;
             size_t place = (size_t)(chunk - wispi_chunk_at(trace, 0));
             if (chunk->events_before > events_seen)
-                bag_gap(worker, part->track, (wispi_range){time, chunk->time},
-                        chunk->events_before - events_seen);
+                row_buffer_gap(worker, part->track, (wispi_range){time, chunk->time},
+                               chunk->events_before - events_seen);
             events_seen = walk->events_seen;
-            if (!tag || place >= worker->sieve.node.end_child) {
+            if (!tag || place >= worker->downsampler.node.end_child) {
                 if (tag)
                     end_leaf(worker, time);
                 begin_leaf(worker, part, place);
@@ -239,20 +244,21 @@ static void index_part(void *context, size_t worker_number, size_t number)
         if (event.kind == WISPI_BEGIN)
             event.span->tag = walk->between ? 0 : tag;
         else if (event.kind != WISPI_END)
-            worker->seen |= bag_point(&worker->bags, &event);
+            worker->seen |= row_buffer_point(&worker->bags, &event);
         else if (event.span->flags & WISPI_SPAN_INHERITED)
             keep_ended(part, &event);
         else if (is_inside(walk, event.span, tag))
-            sift_span(&worker->sieve, &event);
+            sift_span(&worker->downsampler, &event);
         else
-            bag_span(&worker->bags, &event);
-        sift_short_events(&worker->sieve, walk, tag);
+            row_buffer_span(&worker->bags, &event);
+        sift_short_events(&worker->downsampler, walk, tag);
         time = walk->between ? time : walk->now;
     }
     if (tag)
         end_leaf(worker, time);
     if (part->stop_chunk == track->first_chunk + track->chunk_count && track->events > events_seen)
-        bag_gap(worker, part->track, (wispi_range){time, trace->end}, track->events - events_seen);
+        row_buffer_gap(worker, part->track, (wispi_range){time, trace->end},
+                       track->events - events_seen);
     keep_left(part, walk);
     flush_bags(&worker->bags);
 }
@@ -262,24 +268,25 @@ static void ignore_begin(void *bags, const wispi_event *begin, const wispi_span 
     (void)bags, (void)begin, (void)parent;
 }
 
-static void bag_joined(void *bags, const wispi_event *end)
+static void row_buffer_joined(void *bags, const wispi_event *end)
 {
-    bag_span(bags, end);
+    row_buffer_span(bags, end);
 }
 
 uint32_t index_threads(zoom_writer *writer, wispi_trace *trace)
 {
     trace_filter everything = no_filter();
     apply_filter(&everything, trace);
-    thread_job job = {writer, cut_parts(&(scan_plan){.filter = &everything}, writer->workers),
+    thread_job job = {writer, cut_shards(&(scan_plan){.filter = &everything}, writer->workers),
                       allocate(writer->workers, sizeof(thread_worker))};
     uint32_t seen = 0;
     for (size_t i = 0; i < writer->workers; i++) {
         job.workers[i].bags.writer = writer;
-        job.workers[i].sieve.kept = &job.workers[i].kept;
+        job.workers[i].downsampler.kept = &job.workers[i].kept;
     }
     run_jobs(writer->workers, job.parts.count, index_part, &job);
-    join_parts(&job.parts, wispi_all_time(), ignore_begin, bag_joined, &job.workers[0].bags);
+    join_shards(&job.parts, wispi_all_time(), ignore_begin, row_buffer_joined,
+                &job.workers[0].bags);
     for (thread_worker *worker = job.workers; worker < job.workers + writer->workers; worker++) {
         seen |= worker->seen;
         flush_bags(&worker->bags);

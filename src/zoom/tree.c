@@ -68,7 +68,7 @@ void build_trees(zoom_writer *writer)
         for (size_t first = start, end; first < stop; first = end) {
             uint64_t row = node_at(index, first)->row;
             for (end = first + 1;
-                 end < stop && end - first < MOST_CHILDREN && node_at(index, end)->row == row;)
+                 end < stop && end - first < MAX_CHILDREN && node_at(index, end)->row == row;)
                 end++;
             if (end - first == 1 && (first == start || node_at(index, first - 1)->row != row)) {
                 node_at(index, first)->is_root = true;

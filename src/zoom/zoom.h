@@ -5,7 +5,7 @@
 
 #include "zoom/grid.h"
 
-enum { MOST_CELLS = 16384 };
+enum { MAX_CELLS = 16384 };
 
 typedef struct zoom_row {
     row_kind kind;
@@ -46,7 +46,7 @@ void close_zoom(zoom_index *index);
 
 /* Adds to the result, for each depth and cell, the longest item that starts there, if it touches
  * the range. A row of values gives three for each cell, and the last value before the first cell.
- * The view has at most MOST_CELLS, and lies between 0 and WISPI_END_OF_TIME.
+ * The view has at most MAX_CELLS, and lies between 0 and WISPI_END_OF_TIME.
  * False if the index is damaged: open it again with `rebuilds`. */
 bool query_zoom(const zoom_index *index, const zoom_row *row, zoom_view view, item_set *result);
 

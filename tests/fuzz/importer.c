@@ -3,8 +3,8 @@
 #include "base/memory.h"
 #include "base/message.h"
 #include "base/system.h"
-#include "reader/events/walk.h"
 #include "import/import.h"
+#include "reader/events/walk.h"
 
 #include <setjmp.h>
 #include <stdlib.h>
@@ -65,7 +65,7 @@ static void refill(scratch_file *file, const uint8_t *data, size_t size)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    enum { most_sorters = 3 };
+    enum { max_sorters = 3 };
     uint64_t skipped[SKIPPED_KINDS] = {0};
     refill(&input, data, size);
     refill(&output, NULL, 0);
@@ -75,7 +75,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                               .run_records = size % 4, /* So that small inputs go to disk. */
                               .skipped = skipped};
     if (setjmp(refusal)) /* A refusal leaves the sorters' files open. */
-        for (int i = 1; i <= most_sorters; i++)
+        for (int i = 1; i <= max_sorters; i++)
             close(output.handle + i);
     else if (import_trace(&request, &output))
         check_output();

@@ -2,10 +2,10 @@
  * It stands in for base/message.c and load/naming.c. heavy/test_fuzz.py runs it. */
 #include "base/message.h"
 #include "cli/command.h"
-#include "reader/index/pack.h"
-#include "os/os.h"
 #include "load/naming.h"
 #include "load/open.h"
+#include "os/os.h"
+#include "reader/index/pack.h"
 
 #include <getopt.h>
 #include <locale.h>
@@ -18,10 +18,10 @@
 
 size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t room);
 
-enum { QUESTIONS_AN_INPUT = 3, MOST_WORDS = 16 };
+enum { QUESTIONS_AN_INPUT = 3, MAX_WORDS = 16 };
 
 /* Not `annotate`, which opens the files that a trace names. */
-static const struct question {
+static const struct request {
     const command *command;
     const char *options;
 } questions[] = {
@@ -98,16 +98,16 @@ void free_namer(function_namer *namer)
     (void)namer;
 }
 
-static void ask(const struct question *question)
+static void ask(const struct request *request)
 {
     static invocation call;
-    char line[256], *words[MOST_WORDS] = {0};
+    char line[256], *words[MAX_WORDS] = {0};
     int count = 0;
-    snprintf(line, sizeof line, "wisp %s %s %s", question->command->prints_table ? "-j1" : "",
-             question->options, path);
+    snprintf(line, sizeof line, "wisp %s %s %s", request->command->prints_table ? "-j1" : "",
+             request->options, path);
     for (char *word = strtok(line, " "); word; word = strtok(NULL, " "))
         words[count++] = word;
-    call = (invocation){.command = question->command, .filter = no_filter()};
+    call = (invocation){.command = request->command, .filter = no_filter()};
     optind = 0;
     read_options(&call, count, words);
     if (!setjmp(refused)) {

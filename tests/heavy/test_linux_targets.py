@@ -9,7 +9,7 @@ import test_calls
 import test_calls_spans
 import test_calls_unwinding
 from cross import run_tests
-from harness import STRESS, counts, events, run, trace
+from harness import ROOT, STRESS, counts, events, run, trace
 from linux_targets import ARM64, I686, I686_ALIGNED, I686_CLANG, MUSL, TargetWay
 
 TARGETS = [ARM64, I686, MUSL]
@@ -58,7 +58,7 @@ def run_files(target, names, chosen="test_"):
         for program in FILES[name][0].split():
             target.program(program)
     left_out = " or ".join(NEED_OUR_MACHINE + CANNOT.get(target, []))
-    files = [f"test_{name}.py" for name in names]
+    files = [next(ROOT.glob(f"tests/*/test_{name}.py")) for name in names]
     run_tests(target.folder, *files, "-k", f"({chosen}) and not ({left_out})", env={"STRESS": "0"})
 
 

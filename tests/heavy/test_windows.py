@@ -75,8 +75,8 @@ def script(*words, **options):
 
 
 SHARED = [
-    *("recorder/test_spans.py", "recorder/test_sinks.py", "recorder/test_json_at_exit.py", "recorder/test_clock.py"),
-    *("recorder/test_settings.py", "recorder/test_ring.py", "recorder/test_fibers.py"),
+    *(f"recorder/test_{name}.py" for name in ("spans", "sinks", "json_at_exit", "clock")),
+    *(f"recorder/test_{name}.py" for name in ("settings", "ring", "fibers")),
     "recorder/test_survival.py::test_sudden_endings",
 ]
 # These need fork, Linux's limits and signals, or a reader that sees Windows' locks.

@@ -19,7 +19,8 @@ SETTLE = """(async () => {
 
 class Page:
     def __init__(self):
-        command = ["node", Path(__file__).parents[1] / "tools" / "drive.js", shutil.which("chromium")]
+        driver = Path(__file__).parents[1] / "tools" / "drive.js"
+        command = ["node", driver, shutil.which("chromium")]
         self.driver = subprocess.Popen(
             command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
         )

@@ -28,7 +28,7 @@ recording_state control_recording(const char *path, const control_request *reque
         wispi_page_pause(file.page, request->pauses);
     uint32_t control = WISPI_ACQUIRE(&file.page->control);
     recording_state state = {.is_paused = control & WISPI_CONTROL_PAUSED,
-                             .ring_bytes = file.page->ring.cells ? file.page->limit : 0};
+                             .ring_bytes = file.page->ring.segments ? file.page->limit : 0};
     memcpy(state.categories, file.page->categories[(control & WISPI_CONTROL_LIST) != 0],
            sizeof state.categories - 1);
     on_lost_mapping(NULL);

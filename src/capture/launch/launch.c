@@ -17,14 +17,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { NAP_MS = 5, PATIENCE_MS = 1000 };
+enum { POLL_MS = 5, PATIENCE_MS = 1000 };
 
 /* The processor does not say how fast its counter runs. */
 static uint64_t ticks_in(wispi_recording *recording, int64_t ns)
 {
-    wispi_pair start = wispi_read_pair(recording);
-    nap(2);
-    wispi_pair end = wispi_read_pair(recording);
+    wispi_sync_point start = wispi_read_pair(recording);
+    sleep_ms(2);
+    wispi_sync_point end = wispi_read_pair(recording);
     double ticks = (double)ns * (double)(end.tick - start.tick) / (double)(end.ns - start.ns);
     return (uint64_t)WISPI_MIN(ticks + 1, 1e18);
 }
@@ -32,11 +32,11 @@ static uint64_t ticks_in(wispi_recording *recording, int64_t ns)
 static void limit_calls(wispi_recording *recording, const launch_request *request)
 {
     wispi_shared_page *page = recording->file.page;
-    page->calls = (wispi_call_limits){
-        .least_ticks = request->least_ns ? ticks_in(recording, request->least_ns) : 0,
-        .most_depth = request->most_depth,
-        .has_patterns = request->patterns->count != 0};
-    page->question.is_served = 1;
+    page->calls =
+        (wispi_call_limits){.min_ticks = request->min_ns ? ticks_in(recording, request->min_ns) : 0,
+                            .max_depth = request->max_depth,
+                            .has_patterns = request->patterns->count != 0};
+    page->request.is_served = 1;
 }
 
 static void note_heap_faults(const wispi_trace *trace, launch_result *result)
@@ -54,7 +54,7 @@ static void note_heap_faults(const wispi_trace *trace, launch_result *result)
     }
 }
 
-static void name_and_count(epilogue *writer, launch_result *result)
+static void name_and_count(metadata_writer *writer, launch_result *result)
 {
     const wispi_file *file = &writer->recording->file;
     wispi_trace trace;
@@ -70,7 +70,7 @@ static void name_and_count(epilogue *writer, launch_result *result)
     EACH (wispi_track_info, track, trace.tracks)
         result->events += track->events;
     EACH (wispi_chunk, chunk, trace.chunks)
-        result->events += chunk->is_observed ? chunk->events : 0;
+        result->events += chunk->is_kernel ? chunk->events : 0;
     note_heap_faults(&trace, result);
     warn_of_gaps(&trace);
     result->lost = wispi_is_ring(writer->recording) ? 0 : wispi_count_losses(&trace).events;
@@ -81,18 +81,18 @@ static void name_and_count(epilogue *writer, launch_result *result)
 /* After a Ctrl-C they get a moment, since they have had it too. */
 static void wait_for_orphans(int trace, bool quietly)
 {
-    for (int64_t waited = 0; has_orphans(trace); waited += NAP_MS) {
+    for (int64_t waited = 0; has_orphans(trace); waited += POLL_MS) {
         if (was_told_to_stop() && waited >= PATIENCE_MS)
             return;
         if (waited == PATIENCE_MS && !quietly)
             say("the program has ended; recording what it left running, until that ends or Ctrl-C");
-        nap(waited < PATIENCE_MS ? NAP_MS : 10 * NAP_MS);
+        sleep_ms(waited < PATIENCE_MS ? POLL_MS : 10 * POLL_MS);
     }
 }
 
 /* Returns NULL unless the kernel is to take samples. */
-static sampler *set_up_probes(const launch_request *request, const char *program, epilogue *writer,
-                              launch_result *result)
+static sampler *set_up_probes(const launch_request *request, const char *program,
+                              metadata_writer *writer, launch_result *result)
 {
     wispi_probes *probes = &writer->recording->page->probes;
     sampler *sampling = request->sample_ns
@@ -118,7 +118,8 @@ static void note_sampled_to_end(wispi_shared_page *page)
 }
 
 /* The probes tell of the programs that they start, and we of the first. */
-static void note_first_escape(epilogue *writer, const char *program, const launch_result *result)
+static void note_first_escape(metadata_writer *writer, const char *program,
+                              const launch_result *result)
 {
     wispi_shared_page *page = writer->recording->page;
     if (!result->obstacle[0] ||
@@ -130,8 +131,8 @@ static void note_first_escape(epilogue *writer, const char *program, const launc
     free(key);
 }
 
-static void finish_trace(const launch_request *request, const char *program, epilogue *writer,
-                         launch_result *result)
+static void finish_trace(const launch_request *request, const char *program,
+                         metadata_writer *writer, launch_result *result)
 {
     wispi_recording *recording = writer->recording;
     wispi_shared_page *page = recording->page;
@@ -153,13 +154,13 @@ void launch(const launch_request *request, launch_result *result)
     if (request->sample_ns && !request->preloads)
         require_perf_events(request->sample_ns, request->options.ring);
     wispi_recording *recording = allocate(1, sizeof *recording);
-    epilogue writer = {.recording = recording};
-    answerer server;
+    metadata_writer writer = {.recording = recording};
+    reply_server server;
     create_live_file(recording, &request->options, request->forces);
     wispi_shared_page *page = recording->file.page;
     limit_calls(recording, request);
     /* These two come first, so that what they run is not sampled. */
-    start_answering(&server, &page->question, request->patterns);
+    start_replying(&server, &page->request, request->patterns);
     start_watching(request->watch, recording->file.path, recording->file.handle);
     sampler *sampling = set_up_probes(request, program, &writer, result);
     if (request->preloads)
@@ -180,7 +181,7 @@ void launch(const launch_request *request, launch_result *result)
     if (request->probes & WISPI_PROBE_HEAP && request->options.paused &&
         !WISPI_LOAD(&page->probes.resumed_ns))
         store_fact(&writer, WISPI_NO_HEAP_FACT, "recording was paused, and never resumed");
-    stop_answering(&server);
+    stop_replying(&server);
     stop_watching(request->watch);
 
     if (is_still_a_trace(recording))
@@ -190,7 +191,7 @@ void launch(const launch_request *request, launch_result *result)
     close_live_file(recording);
     memcpy(result->path, recording->file.path, sizeof result->path);
     memcpy(result->json_path, recording->json_path, sizeof result->json_path);
-    take_in_guests(request, recording->file.id, result);
+    merge_wasm_traces(request, recording->file.id, result);
     free(recording);
     free(program);
 }

@@ -13,8 +13,8 @@ typedef struct launch_request {
     wisp_options options;  /* Its path, categories, paused and limit. */
     wispi_array *patterns; /* call_pattern */
     watcher *watch;
-    uint32_t most_depth;
-    int64_t least_ns;
+    uint32_t max_depth;
+    int64_t min_ns;
     uint32_t probes;    /* WISPI_PROBE_HEAP and WISPI_PROBE_LOCKS */
     uint32_t sample_ns; /* The CPU time between samples, or zero for none. */
     bool preloads, waits_for_all, is_quiet, forces;

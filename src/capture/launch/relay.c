@@ -10,7 +10,7 @@
 #include <sys/select.h>
 #include <unistd.h>
 
-enum { MILLISECOND = 1000000, LONGEST_WAIT_NS = 50 * MILLISECOND, MOST_HELD = 256 };
+enum { MILLISECOND = 1000000, LONGEST_WAIT_NS = 50 * MILLISECOND, MAX_HELD = 256 };
 
 /* `timeout` signals us and then the group, and a service manager each process in turn. The kernel
  * merges signals that come so close together, so ours waits this long for its twin. */
@@ -27,7 +27,7 @@ static volatile sig_atomic_t is_relaying, must_end;
 static bool hears_group = true;
 
 /* The handler adds to these only while we wait, and at most one signal of each number. */
-static held_signal held[MOST_HELD + NSIG];
+static held_signal held[MAX_HELD + NSIG];
 static volatile sig_atomic_t held_count;
 
 static bool is_stop(int number)
@@ -212,7 +212,7 @@ void relay_signals(void)
     notice_leaving();
     uint64_t now = wispi_os_monotonic_ns(),
              until = held_count ? held[0].due_ns : now + LONGEST_WAIT_NS;
-    if (held_count < MOST_HELD)
+    if (held_count < MAX_HELD)
         sigemptyset(&blocked);
     else
         sigfillset(&blocked);

@@ -7,16 +7,16 @@
 
 #include <pthread.h>
 
-typedef struct answerer {
-    wispi_question *question;
+typedef struct reply_server {
+    wispi_request *request;
     wispi_array *patterns;
     wispi_strings modules; /* A build id and a path each. */
     wispi_array binaries;  /* binary *, or NULL */
     pthread_t thread;
-} answerer;
+} reply_server;
 
 /* Questions wait from when the page says that it is served until this is called. */
-void start_answering(answerer *server, wispi_question *question, wispi_array *patterns);
-void stop_answering(answerer *server);
+void start_replying(reply_server *server, wispi_request *request, wispi_array *patterns);
+void stop_replying(reply_server *server);
 
 #endif

@@ -10,7 +10,7 @@
 #include <stdlib.h>
 
 /* Returns its handle, or WISPI_NO_FILE if it is something else. */
-static int open_guest(const char *path, uint64_t id)
+static int open_wasm_trace(const char *path, uint64_t id)
 {
     wispi_shared_page page;
     int handle;
@@ -39,7 +39,7 @@ static void count(const char *path, int handle, launch_result *result)
 /* Returns whether it is a guest. */
 static bool take_in(const char *path, uint64_t id, launch_result *result)
 {
-    int handle = open_guest(path, id);
+    int handle = open_wasm_trace(path, id);
     bool takes_over = result->silence;
     if (handle == WISPI_NO_FILE)
         return false;
@@ -56,23 +56,23 @@ static bool take_in(const char *path, uint64_t id, launch_result *result)
     return true;
 }
 
-void take_in_guests(const launch_request *request, uint64_t id, launch_result *result)
+void merge_wasm_traces(const launch_request *request, uint64_t id, launch_result *result)
 {
     char *name = copy_text(wispi_file_name(wispi_c_string(result->path)).bytes);
     char *folder = format_text("%.*s", (int)(strlen(result->path) - strlen(name)), result->path);
     const char *dot = strrchr(name, '.');
     size_t stem = dot ? (size_t)(dot - name) : strlen(name);
-    bool has_guests = false;
+    bool has_wasm_traces = false;
     DIR *entries = opendir(folder);
     for (struct dirent *entry; entries && (entry = readdir(entries));) {
         if (strncmp(entry->d_name, name, stem) != 0 || !strcmp(entry->d_name, name))
             continue;
         char *path = format_text("%s%s", folder, entry->d_name);
-        has_guests |= take_in(path, id, result);
+        has_wasm_traces |= take_in(path, id, result);
         free(path);
     }
-    if (has_guests && (request->patterns->count || request->most_depth || request->least_ns ||
-                       request->watch->triggers.count))
+    if (has_wasm_traces && (request->patterns->count || request->max_depth || request->min_ns ||
+                            request->watch->triggers.count))
         say("warning: --only, --skip, --depth, --min-time and --trigger do not reach WebAssembly");
     if (entries)
         closedir(entries);

@@ -7,6 +7,6 @@
 
 /* Tells of such files, once the trace at `result->path` is closed. If nothing else was recorded,
  * one of them takes that trace's place, also in the result. */
-void take_in_guests(const launch_request *request, uint64_t id, launch_result *result);
+void merge_wasm_traces(const launch_request *request, uint64_t id, launch_result *result);
 
 #endif

@@ -103,14 +103,14 @@ static bool can_read(int handle, int ms)
  * would start the kernel's sampling. */
 static void testify(pid_t tool, pid_t program)
 {
-    for (unsigned char question; getppid() == tool && read(line, &question, 1) == 1;) {
-        if (question == WAKE_US) {
+    for (unsigned char request; getppid() == tool && read(line, &request, 1) == 1;) {
+        if (request == WAKE_US) {
             while (!can_read(line, LOOK_MS))
                 if (!is_stopped(program))
                     kill(tool, SIGCONT);
             continue;
         }
-        bool answer = take_pending(question);
+        bool answer = take_pending(request);
         /* This changes nothing, but on Linux it waits for a signal that is going round a group. */
         setpgid(0, getpgrp());
         if (write(line, &answer, 1) != 1)
@@ -153,9 +153,9 @@ bool is_witness(pid_t process)
     return process == witness;
 }
 
-static bool ask(int question)
+static bool ask(int request)
 {
-    return write(line, &(unsigned char){(unsigned char)question}, 1) == 1;
+    return write(line, &(unsigned char){(unsigned char)request}, 1) == 1;
 }
 
 static bool read_answer(void)

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 /* A build runs any number of programs. */
-enum { MOST_OPEN_FILES = 200 };
+enum { MAX_OPEN_FILES = 200 };
 
 void open_code_map(code_map *map)
 {
@@ -61,7 +61,7 @@ static binary *file_of_module(code_map *map, uint32_t number)
     const char *why;
     if (!number || module->was_opened)
         return module->file;
-    if (map->open_files == MOST_OPEN_FILES)
+    if (map->open_files == MAX_OPEN_FILES)
         close_files(map);
     module->was_opened = true;
     module->file = open_binary(module->path, module->build_id, UINT64_MAX, &why);

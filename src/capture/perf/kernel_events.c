@@ -7,7 +7,7 @@ static wispi_value text_value(const char *text)
     return wispi_text(text, strlen(text));
 }
 
-static uint32_t add_site(observations *log, uint32_t flags, const char *name, const char *file,
+static uint32_t add_site(kernel_events *log, uint32_t flags, const char *name, const char *file,
                          const char *category)
 {
     wispi_value values[] = {wispi_uint(flags), wispi_uint(0), text_value(name), text_value(file),
@@ -16,7 +16,7 @@ static uint32_t add_site(observations *log, uint32_t flags, const char *name, co
     return log->last_site;
 }
 
-static uint32_t site_of_module(observations *log, uint32_t number)
+static uint32_t site_of_module(kernel_events *log, uint32_t number)
 {
     const code_module *module = module_at(log->code, number);
     uint32_t *site = wispi_map_at(&log->module_sites, number);
@@ -25,14 +25,14 @@ static uint32_t site_of_module(observations *log, uint32_t number)
     return *site;
 }
 
-static uint32_t add_stack(observations *log, uint32_t caller, uint32_t module, uint64_t address)
+static uint32_t add_stack(kernel_events *log, uint32_t caller, uint32_t module, uint64_t address)
 {
     wispi_value values[] = {wispi_uint(caller), wispi_uint(module), wispi_uint(address)};
     store_name(log->names, WISPI_STACK, ++log->last_stack, values, WISPI_COUNT(values));
     return log->last_stack;
 }
 
-static uint32_t kernel_stack(observations *log)
+static uint32_t kernel_stack(kernel_events *log)
 {
     if (!log->kernel_stack) {
         uint32_t module = add_site(log, WISPI_SITE_MODULE, "", "kernel", "");
@@ -44,7 +44,7 @@ static uint32_t kernel_stack(observations *log)
     return log->kernel_stack;
 }
 
-uint32_t store_stack(observations *log, const uint32_t *places, size_t count)
+uint32_t store_stack(kernel_events *log, const uint32_t *places, size_t count)
 {
     uint32_t stack = count ? 0 : kernel_stack(log);
     while (count--) {
@@ -59,7 +59,7 @@ uint32_t store_stack(observations *log, const uint32_t *places, size_t count)
 }
 
 /* Cores may finish their records a moment out of order. */
-void observe(observations *log, uint32_t kind, uint64_t ns, uint32_t task,
+void observe(kernel_events *log, uint32_t kind, uint64_t ns, uint32_t task,
              const wispi_value *values, uint32_t count)
 {
     wispi_array *chunk = &log->chunk;
@@ -73,23 +73,23 @@ void observe(observations *log, uint32_t kind, uint64_t ns, uint32_t task,
                                  ns - log->last_ns, task, values, count, 0);
     log->last_ns = ns;
     if (chunk->count > FULL_CHUNK)
-        flush_observations(log);
+        flush_kernel_events(log);
 }
 
-void count_lost(observations *log, uint64_t events)
+void count_lost(kernel_events *log, uint64_t events)
 {
     WISPI_ADD(&log->names->recording->page->header.lost, events);
 }
 
 /* Its serial comes after its names are written, so a reader of the live file has those too. */
-static int append_chunk(observations *log)
+static int append_chunk(kernel_events *log)
 {
     wispi_recording *recording = log->names->recording;
     wispi_chunk_header *header = log->chunk.items;
     uint64_t offset;
     *header = (wispi_chunk_header){.magic = WISPI_CHUNK_MAGIC,
-                                   .kind = WISPI_CHUNK_OBSERVED,
-                                   .stream = WISPI_OBSERVED_STREAM,
+                                   .kind = WISPI_CHUNK_KERNEL,
+                                   .stream = WISPI_KERNEL_STREAM,
                                    .sequence = log->sequence,
                                    .events_before = log->events_before,
                                    .start.ns = log->start_ns,
@@ -102,7 +102,7 @@ static int append_chunk(observations *log)
 }
 
 /* Once any names are lost, later events could not be read. */
-void flush_observations(observations *log)
+void flush_kernel_events(kernel_events *log)
 {
     if (!log->events)
         return;
@@ -115,7 +115,7 @@ void flush_observations(observations *log)
     log->events = 0;
 }
 
-void free_observations(observations *log)
+void free_kernel_events(kernel_events *log)
 {
     wispi_map_free(&log->module_sites);
     wispi_map_free(&log->stacks);

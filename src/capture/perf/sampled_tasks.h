@@ -20,7 +20,7 @@ typedef struct sampled_task {
 
 /* Set `log`, and zero the rest. A pointer to a task lasts until the next task begins. */
 typedef struct sampled_tasks {
-    observations *log;
+    kernel_events *log;
     wispi_array all;
     wispi_map by_tid, leaders_by_pid;
 } sampled_tasks;

@@ -21,12 +21,12 @@
 
 #define NO_PERF_IN_A_RING "a ring cannot hold the kernel's samples"
 
-enum { MILLISECOND = 1000000, USUAL_REST_MS = 100, AWAITED_REST_MS = 20, PAUSING_REST_MS = 5 };
+enum { MILLISECOND = 1000000, DEFAULT_REST_MS = 100, AWAITED_REST_MS = 20, PAUSING_REST_MS = 5 };
 
 struct sampler {
     perf_rings rings;
     code_map code;
-    observations log;
+    kernel_events log;
     sampled_tasks tasks;
     const wispi_probes *probes;
     uint32_t period_ns;
@@ -183,7 +183,7 @@ static void *keep_sampling(void *context)
         drain_perf_rings(&self->rings, take_record, self);
         uint64_t now = wispi_os_monotonic_ns();
         if (waits->revents || now - written_ns >= (uint64_t)self->rest_ms * MILLISECOND) {
-            flush_observations(&self->log);
+            flush_kernel_events(&self->log);
             written_ns = now;
         }
     }
@@ -237,7 +237,7 @@ static void describe_method(sampling_method *method, uint32_t period_ns, const p
         wispi_add(&text, NO_PERF_IN_A_RING);
 }
 
-sampler *start_sampling(epilogue *writer, uint32_t period_ns, bool is_awaited,
+sampler *start_sampling(metadata_writer *writer, uint32_t period_ns, bool is_awaited,
                         sampling_method *method)
 {
     perf_rings rings = {0};
@@ -253,7 +253,7 @@ sampler *start_sampling(epilogue *writer, uint32_t period_ns, bool is_awaited,
                       .tasks.log = &self->log,
                       .probes = &writer->recording->page->probes,
                       .period_ns = period_ns,
-                      .rest_ms = is_awaited ? AWAITED_REST_MS : USUAL_REST_MS,
+                      .rest_ms = is_awaited ? AWAITED_REST_MS : DEFAULT_REST_MS,
                       .stop_handle = eventfd(0, EFD_CLOEXEC)};
     open_code_map(&self->code);
     error =
@@ -271,7 +271,7 @@ bool stop_sampling(sampler *self)
     close(self->stop_handle);
     close_perf_rings(&self->rings);
     free_tasks(&self->tasks);
-    free_observations(&self->log);
+    free_kernel_events(&self->log);
     close_code_map(&self->code);
     free(self);
     return saw_any;
@@ -286,7 +286,7 @@ void require_perf_events(uint32_t period_ns, bool is_ring)
     (void)period_ns, (void)is_ring;
 }
 
-sampler *start_sampling(epilogue *writer, uint32_t period_ns, bool is_awaited,
+sampler *start_sampling(metadata_writer *writer, uint32_t period_ns, bool is_awaited,
                         sampling_method *method)
 {
     (void)writer, (void)period_ns, (void)is_awaited, (void)method;

@@ -16,7 +16,7 @@ void require_perf_events(uint32_t period_ns, bool is_ring);
 
 /* Samples whatever this thread starts from now on. If it gives NULL, timers have to do it.
  * With `is_awaited`, someone is reading the file as it grows. */
-sampler *start_sampling(epilogue *writer, uint32_t period_ns, bool is_awaited,
+sampler *start_sampling(metadata_writer *writer, uint32_t period_ns, bool is_awaited,
                         sampling_method *method);
 /* Returns whether it saw any code. The kernel stops at the exec of a privileged program. */
 bool stop_sampling(sampler *self);

@@ -14,7 +14,7 @@
 #include <stdlib.h>
 
 /* A board repeats its header long before this many bytes have gone by. */
-enum { MOST_WAITING = 64 << 20 };
+enum { MAX_WAITING = 64 << 20 };
 
 static void check_written(FILE *file, const char *path)
 {
@@ -146,7 +146,7 @@ static void add_chunk(board_file *board, const line_block *block)
 {
     const wispi_chunk_header *chunk = &block->chunk;
     size_t size = wispi_used(chunk->cursor);
-    if (board->waiting.count > MOST_WAITING)
+    if (board->waiting.count > MAX_WAITING)
         finish_board_file(board);
     if (!is_news(board, block))
         return;
@@ -181,9 +181,9 @@ static void append_chunk(void *file, wispi_chunk_header *chunk)
 void name_board_functions(wispi_trace *trace, const char *path, const char *elf)
 {
     wispi_array named = name_functions(trace, elf);
-    epilogue writer = {.put = append_chunk,
-                       .context = fopen(path, "ab"),
-                       .pair = WISPI_AT(wispi_source, trace->sources, 0)->header.start};
+    metadata_writer writer = {.put = append_chunk,
+                              .context = fopen(path, "ab"),
+                              .pair = WISPI_AT(wispi_source, trace->sources, 0)->header.start};
     if (!writer.context)
         fail("%s: %s", path, strerror(errno));
     store_symbols(&writer, trace, &named);

@@ -3,7 +3,7 @@
 #include "reader/index/index.h"
 
 /* Noise has stretches that look like text, but they are short. */
-enum { LEAST_TEXT_IN_NOISE = 6, LONGEST_TEXT = 4096, ESCAPE = 0x1b };
+enum { MIN_TEXT_IN_NOISE = 6, LONGEST_TEXT = 4096, ESCAPE = 0x1b };
 
 static bool is_text(wispi_string text)
 {
@@ -22,7 +22,7 @@ static void end_text(serial_line *line)
     wispi_string text = wispi_string_of(line->text.items, line->text.count);
     if (!text.size)
         return;
-    line->is_in_noise = !is_text(text) || (line->is_in_noise && text.size < LEAST_TEXT_IN_NOISE);
+    line->is_in_noise = !is_text(text) || (line->is_in_noise && text.size < MIN_TEXT_IN_NOISE);
     if (line->is_in_noise)
         line->noise += text.size;
     else

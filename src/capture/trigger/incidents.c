@@ -36,14 +36,14 @@ void open_incidents(incident_log *log, const char *trace_path)
     }
 }
 
-static incident *least_slow(const wispi_array *incidents)
+static incident *min_slow(const wispi_array *incidents)
 {
     return WISPI_AT(incident, *incidents, incidents->count - 1);
 }
 
 static bool has_place(const incident_log *log, const wispi_array *incidents, int64_t duration)
 {
-    return incidents->count < log->most || duration > least_slow(incidents)->duration;
+    return incidents->count < log->most || duration > min_slow(incidents)->duration;
 }
 
 static void free_incident(const incident *slow)
@@ -58,8 +58,8 @@ static void insert(const incident_log *log, wispi_array *incidents, incident slo
     if (incidents->count < log->most)
         WISPI_PUSH(incident, *incidents);
     else
-        free_incident(least_slow(incidents));
-    incident *place = least_slow(incidents);
+        free_incident(min_slow(incidents));
+    incident *place = min_slow(incidents);
     for (; place != incidents->items && place[-1].duration < slow.duration; place--)
         *place = place[-1];
     *place = slow;
@@ -82,8 +82,8 @@ void note_incident(incident_log *log, const wispi_trace *trace, const wispi_even
 /* Once there are enough snapshots, a new one takes the place of the least slow. */
 static char *choose_path(incident_log *log)
 {
-    if (log->kept.count == log->most && wispi_may_replace(found_at(least_slow(&log->kept)->path)))
-        return copy_text(least_slow(&log->kept)->path);
+    if (log->kept.count == log->most && wispi_may_replace(found_at(min_slow(&log->kept)->path)))
+        return copy_text(min_slow(&log->kept)->path);
     for (;;) {
         char *path = snapshot_path(log, ++log->last_number);
         if (!exists(path))

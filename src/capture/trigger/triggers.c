@@ -106,7 +106,7 @@ static void *keep_watch(void *context)
         }
         save_incidents(&watch->incidents, tail);
     }
-    if (tail->has_woven)
+    if (tail->has_fibers)
         say("warning: --trigger does not see spans on fibers or async spans");
     watch->missed = tail->missed;
     close_tail(tail);

@@ -51,12 +51,12 @@ void open_blocks(block_reader *reader, const trace_filter *filter, const char *a
         reader->tracks[i].source = wispi_process_at(trace, reader->tracks[i].process)->source;
     }
     open_block_table(&reader->live);
-    open_surroundings(&reader->events, filter, activity);
+    open_enclosing(&reader->events, filter, activity);
 }
 
 void close_blocks(block_reader *reader)
 {
-    close_surroundings(&reader->events);
+    close_enclosing(&reader->events);
     close_block_table(&reader->live);
     wispi_array_free(&reader->heaps);
     wispi_array_free(&reader->origins);
@@ -90,7 +90,7 @@ static uint32_t find_heap(block_reader *reader, block_track *track, uint32_t sit
     return *number - 1;
 }
 
-static uint32_t find_origin(block_reader *reader, block_track *track, const surrounding *around,
+static uint32_t find_origin(block_reader *reader, block_track *track, const enclosing_span *around,
                             uint32_t high_size, uint32_t stack_id)
 {
     block_context *context = &track->context;
@@ -139,7 +139,7 @@ WISPI_INLINE uint64_t take_number(wispi_bytes *values)
     return wispi_take_varint(values, &number) ? number : 0;
 }
 
-static void admit(block_reader *reader, const wispi_event *event, const surrounding *around)
+static void admit(block_reader *reader, const wispi_event *event, const enclosing_span *around)
 {
     block_track *track = reader->tracks + event->track;
     wispi_bytes values = event->values;
@@ -173,8 +173,8 @@ static void admit(block_reader *reader, const wispi_event *event, const surround
 static void fill_ring(block_reader *reader)
 {
     while (reader->tail - reader->head < RING - CLOSE_EVENTS && !reader->is_drained) {
-        surrounding around;
-        const wispi_event *event = next_surrounded(&reader->events, &around);
+        enclosing_span around;
+        const wispi_event *event = next_with_enclosing(&reader->events, &around);
         if (!event)
             reader->is_drained = true;
         else if (event->kind == WISPI_ALLOC || event->kind == WISPI_FREE)

@@ -17,7 +17,7 @@ typedef struct block_origin {
     uint32_t site; /* The pool's, where it was named. */
     uint32_t stack;
     uint32_t high_size;
-    surrounding around;
+    enclosing_span around;
 } block_origin;
 
 typedef enum {
@@ -31,7 +31,7 @@ typedef enum {
 
 typedef struct block_change {
     block_fate fate;
-    bool is_chosen; /* The event itself, as in `surrounding`. The origin tells of the block. */
+    bool is_chosen; /* The event itself, as in `enclosing_span`. The origin tells of the block. */
     uint32_t track; /* Of the event, or for BLOCK_LEFT of the allocation. */
     uint32_t heap, origin;
     uint64_t address, size;
@@ -41,7 +41,7 @@ typedef struct block_change {
 
 /* It must not move while it is open. */
 typedef struct block_reader {
-    surrounded_reader events;
+    enclosing_reader events;
     wispi_array heaps;   /* block_heap. This and the next grow ahead of the changes. */
     wispi_array origins; /* block_origin */
 

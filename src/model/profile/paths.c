@@ -8,7 +8,7 @@
 
 #include <stdlib.h>
 
-enum { MOST_SCANNED = 1 << 18 };
+enum { MAX_SCANNED = 1 << 18 };
 
 typedef struct tally {
     uint64_t count, total, max, overhead;
@@ -48,11 +48,11 @@ static void visit_span(void *state, const wispi_event *end)
     add_span(item_at(&part->tallies, sizeof(tally), end->span->tag), part->request->filter, end);
 }
 
-static void visit_plain(void *state, uint32_t track, const plain_span *spans, size_t count)
+static void visit_fast(void *state, uint32_t track, const fast_span *spans, size_t count)
 {
     path_builder *part = state;
     (void)track;
-    for (const plain_span *span = spans; span < spans + count; span++) {
+    for (const fast_span *span = spans; span < spans + count; span++) {
         tally *sum = item_at(&part->tallies, sizeof *sum, span->group);
         add_piece(sum, span->site, span->duration, span->total_overhead);
         count_call(sum, span->duration);
@@ -277,15 +277,15 @@ static void order_depth_first(call_tree *tree, const wispi_trace *trace)
 static bool scan_paths(path_builder *whole)
 {
     const paths_request *request = whole->request;
-    size_t most = request->most_scanned ? request->most_scanned : MOST_SCANNED;
+    size_t most = request->max_scanned ? request->max_scanned : MAX_SCANNED;
     scan(&(scan_plan){.filter = request->filter,
                       .workers = request->workers,
                       .by_path = true,
                       .paths_by_thread = request->by_thread,
-                      .most_paths = has_budget(request) ? most : 0,
+                      .max_paths = has_budget(request) ? most : 0,
                       .state_size = sizeof *whole,
                       .span = visit_span,
-                      .plain_spans = visit_plain,
+                      .fast_spans = visit_fast,
                       .gather = gather},
          whole);
     if (!whole->is_overfull)

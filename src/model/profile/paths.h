@@ -34,7 +34,7 @@ typedef struct paths_request {
     size_t levels; /* With only_largest: paths below so many levels may be left out too. */
     /* With either: past so many paths in one worker, one core reads the trace. Zero for the usual.
      */
-    size_t most_scanned;
+    size_t max_scanned;
 } paths_request;
 
 static inline bool has_budget(const paths_request *request)

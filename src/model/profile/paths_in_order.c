@@ -8,7 +8,7 @@
 
 #include <stdlib.h>
 
-enum { MOST_HELD = 1 << 17, SAMPLE_SIZE = 255 };
+enum { MAX_HELD = 1 << 17, SAMPLE_SIZE = 255 };
 
 typedef struct lane_state {
     uint32_t innermost; /* A path. */
@@ -75,7 +75,7 @@ static void keep_paths(reader *in, uint32_t *places)
     EACH (lane_state, lane, in->lanes)
         lane->innermost = places[lane->innermost];
     /* However much is open, enough is read before the next time to pay for it. */
-    in->limit = WISPI_MAX(MOST_HELD, kept + kept / 4 + in->lanes.count);
+    in->limit = WISPI_MAX(MAX_HELD, kept + kept / 4 + in->lanes.count);
 }
 
 static void hand_over_piece(reader *in)
@@ -230,7 +230,7 @@ static bool visit_event(void *context, const wispi_event *event)
 void read_paths_in_order(path_builder *whole)
 {
     const paths_request *request = whole->request;
-    reader in = {.whole = whole, .limit = has_budget(request) ? MOST_HELD : SIZE_MAX};
+    reader in = {.whole = whole, .limit = has_budget(request) ? MAX_HELD : SIZE_MAX};
     visit_with_clipped_sums(request->filter, "Reading", visit_event, &in);
     if (in.has_forgotten) {
         /* The paths are chosen, but some lack what they had before they were last forgotten. */

@@ -117,7 +117,7 @@ static bool note_span(void *is_found, const wispi_event *event)
 
 static bool has_surrounding_span(const trace_filter *filter)
 {
-    trace_filter spans = filter_of_surroundings(filter);
+    trace_filter spans = filter_of_enclosing(filter);
     bool is_found = false;
     visit_in_order(&spans, NULL, note_span, &is_found);
     free(spans.verdicts);

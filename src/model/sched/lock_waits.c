@@ -10,10 +10,10 @@ typedef struct last_wake {
 } last_wake;
 
 /* A wait's time is a vote for where it was, for where it was woken, and for who did so there. */
-typedef enum { WAITED_IN, WOKEN_IN, WOKEN_BY, QUESTION_COUNT } question;
+typedef enum { WAITED_IN, WOKEN_IN, WOKEN_BY, REQUEST_COUNT } request;
 
 typedef struct candidate {
-    uint32_t lock, question, frame, track;
+    uint32_t lock, request, frame, track;
 } candidate;
 
 typedef struct lock_survey {
@@ -117,7 +117,7 @@ static void add_wait(lock_survey *survey, const wispi_event *end)
     }
 }
 
-static bool visit(void *context, const wispi_event *event, const sighting *seen)
+static bool visit(void *context, const wispi_event *event, const filter_result *seen)
 {
     lock_survey *survey = context;
     const wispi_trace *trace = survey->filter->trace;
@@ -128,7 +128,7 @@ static bool visit(void *context, const wispi_event *event, const sighting *seen)
     return true;
 }
 
-static void count_votes(lock_survey *survey, question asked)
+static void count_votes(lock_survey *survey, request asked)
 {
     wispi_array leads = {0};
     for (uint32_t i = 0; i < survey->votes.count; i++) {
@@ -137,7 +137,7 @@ static void count_votes(lock_survey *survey, question asked)
         contended_lock *lock = WISPI_AT(contended_lock, survey->locks, choice.lock);
         uint64_t votes = *WISPI_AT(uint64_t, survey->votes, i);
         uint64_t *lead = item_at(&leads, sizeof *lead, choice.lock);
-        if (choice.question != asked || votes <= *lead ||
+        if (choice.request != asked || votes <= *lead ||
             (asked == WOKEN_BY && choice.frame != lock->waker_frame))
             continue;
         *lead = votes;
@@ -162,7 +162,7 @@ wispi_array find_contended_locks(const trace_filter *filter)
 {
     lock_survey survey = {.filter = filter};
     visit_everything(filter, "Reading locks", visit, &survey);
-    for (question asked = WAITED_IN; asked < QUESTION_COUNT; asked++)
+    for (request asked = WAITED_IN; asked < REQUEST_COUNT; asked++)
         count_votes(&survey, asked);
     sort_items(&survey.locks, sizeof(contended_lock), worst_first);
     wispi_strings_free(&survey.lock_ids);

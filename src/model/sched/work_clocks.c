@@ -12,7 +12,7 @@ work_clocks new_clocks(const trace_filter *filter)
                          .lanes.trace = filter->trace};
 }
 
-work_clock *advance_clock(work_clocks *clocks, const wispi_event *event, const sighting *seen)
+work_clock *advance_clock(work_clocks *clocks, const wispi_event *event, const filter_result *seen)
 {
     work_clock *clock = clocks->tracks + event->track, *thread = clocks->tracks + clock->thread;
     if (!wispi_does_work(wispi_track_at(clocks->filter->trace, event->track)))
@@ -29,7 +29,7 @@ work_clock *advance_clock(work_clocks *clocks, const wispi_event *event, const s
     return clock;
 }
 
-void follow_work(work_clocks *clocks, const wispi_event *event, const sighting *seen)
+void follow_work(work_clocks *clocks, const wispi_event *event, const filter_result *seen)
 {
     work_clock *clock = clocks->tracks + event->track;
     bool begins = event->kind == WISPI_BEGIN;

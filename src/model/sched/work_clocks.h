@@ -24,10 +24,10 @@ typedef struct work_clocks {
 
 work_clocks new_clocks(const trace_filter *filter);
 /* Takes any event, and returns its track's clock, or NULL if that track does no work. */
-work_clock *advance_clock(work_clocks *clocks, const wispi_event *event, const sighting *seen);
+work_clock *advance_clock(work_clocks *clocks, const wispi_event *event, const filter_result *seen);
 /* Opens or closes the event's span, if it has one. Spans that are rejected get WISPI_NONE as a
  * name. */
-void follow_work(work_clocks *clocks, const wispi_event *event, const sighting *seen);
+void follow_work(work_clocks *clocks, const wispi_event *event, const filter_result *seen);
 /* Of the accepted spans of a working clock: the outermost from this depth, or else the last. */
 uint32_t working_name(const work_clock *clock, size_t depth);
 void free_clocks(work_clocks *clocks);

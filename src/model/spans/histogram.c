@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-enum { MOST_LISTED = 4096, STEP = 64 };
+enum { MAX_LISTED = 4096, STEP = 64 };
 
 static void add_to_array(histogram *durations, uint32_t bucket, uint64_t count)
 {
@@ -51,7 +51,7 @@ static void add_to_list(histogram *durations, uint32_t bucket, uint16_t count)
 
 void histogram_add_to_bucket(histogram *durations, uint32_t bucket, uint64_t count)
 {
-    if (!durations->size && durations->listed_total + count <= MOST_LISTED) {
+    if (!durations->size && durations->listed_total + count <= MAX_LISTED) {
         add_to_list(durations, bucket, (uint16_t)count);
         return;
     }

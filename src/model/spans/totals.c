@@ -37,7 +37,7 @@ static wispi_value copy_value(wispi_value value)
     return value;
 }
 
-static WISPI_NOINLINE total_row *find_row(totals *sums, uint32_t track, const plain_span *span,
+static WISPI_NOINLINE total_row *find_row(totals *sums, uint32_t track, const fast_span *span,
                                           wispi_bytes details)
 {
     row_key key = {.group = span->group, .track = sums->by == BY_THREAD ? track : 0};
@@ -116,7 +116,7 @@ static WISPI_NOINLINE uint64_t newly_covered(total_row *row, const wispi_event *
     return ns - inside.ns;
 }
 
-static inline total_row *row_of(totals *sums, uint32_t track, const plain_span *span,
+static inline total_row *row_of(totals *sums, uint32_t track, const fast_span *span,
                                 wispi_bytes details)
 {
     bool is_cached =
@@ -126,7 +126,7 @@ static inline total_row *row_of(totals *sums, uint32_t track, const plain_span *
                                 : find_row(sums, track, span, details);
 }
 
-static inline void add_times(total_row *row, const plain_span *span)
+static inline void add_times(total_row *row, const fast_span *span)
 {
     row->self += (uint64_t)span->self;
     row->total += (uint64_t)span->outermost;
@@ -134,7 +134,7 @@ static inline void add_times(total_row *row, const plain_span *span)
     row->total_overhead += (uint64_t)span->total_overhead;
 }
 
-static inline void count_span(total_row *row, const plain_span *span)
+static inline void count_span(total_row *row, const fast_span *span)
 {
     uint64_t ns = (uint64_t)span->duration;
     add_times(row, span);
@@ -147,9 +147,9 @@ static inline void count_span(total_row *row, const plain_span *span)
     histogram_add(&row->durations, ns);
 }
 
-void totals_add_plain(totals *sums, uint32_t track, const plain_span *spans, size_t count)
+void totals_add_fast(totals *sums, uint32_t track, const fast_span *spans, size_t count)
 {
-    for (const plain_span *span = spans, *end = spans + count; span < end;) {
+    for (const fast_span *span = spans, *end = spans + count; span < end;) {
         count_span(row_of(sums, track, span, (wispi_bytes){0}), span);
         /* That made the cache this track's, and nothing moves until the next row is added. */
         const uint32_t *numbers = sums->by_group.items;
@@ -164,13 +164,13 @@ void totals_add(totals *sums, const trace_filter *filter, const wispi_event *end
 {
     const wispi_span *span = end->span;
     int64_t ns = wispi_within(filter->range, span->start, end->time);
-    plain_span plain = {(uint32_t)span->tag,
-                        end->site,
-                        ns,
-                        WISPI_MAX(ns - span->children, 0),
-                        span->marks & SPAN_RECURSIVE ? 0 : ns,
-                        span->overhead,
-                        0};
+    fast_span plain = {(uint32_t)span->tag,
+                       end->site,
+                       ns,
+                       WISPI_MAX(ns - span->children, 0),
+                       span->marks & SPAN_RECURSIVE ? 0 : ns,
+                       span->overhead,
+                       0};
     if (span->flags & WISPI_SPAN_MADE_UP)
         return;
     total_row *row = row_of(sums, end->track, &plain, end->values);

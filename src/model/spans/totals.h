@@ -50,7 +50,7 @@ typedef struct totals {
 
 void totals_add(totals *sums, const trace_filter *filter, const wispi_event *end);
 /* Not by argument. */
-void totals_add_plain(totals *sums, uint32_t track, const plain_span *spans, size_t count);
+void totals_add_fast(totals *sums, uint32_t track, const fast_span *spans, size_t count);
 /* Frees `from`. */
 void totals_gather(totals *into, totals *from, const scan_worker *worker);
 void totals_free(totals *sums);

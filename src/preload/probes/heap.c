@@ -1,4 +1,4 @@
-/* Stands in for the C library's allocation functions, which C++'s call. A free is recorded before
+/* Interposes the C library's allocation functions, which C++'s call. A free is recorded before
  * it happens and an allocation after, so an address is never seen to be given out twice. */
 #include "preload/probe.h"
 

@@ -1,4 +1,4 @@
-/* Stands in for pthread locks. Only a thread that has to wait records anything, and one that lets
+/* Interposes pthread locks. Only a thread that has to wait records anything, and one that lets
  * go while another is waiting. */
 #include "preload/probe.h"
 

@@ -7,9 +7,9 @@
 #include <signal.h>
 #include <ucontext.h>
 
-enum { LARGEST_FRAME = 64 << 20, MOST_OWN_FRAMES = 8 };
+enum { LARGEST_FRAME = 64 << 20, MAX_OWN_FRAMES = 8 };
 
-static wispi_memo *rules_by_address, *rules_by_module;
+static wispi_cache *rules_by_address, *rules_by_module;
 
 /* Pages of the stack that are known to be readable. A fiber's end is not known, and above its
  * first frame may lie anything. */
@@ -74,14 +74,14 @@ static uint64_t learn_rule(void *stream, uintptr_t address, uintptr_t unused)
     if (!wispi_locate(address, &place))
         return 0;
     uint64_t in_module = wispi_stir(wispi_stir(0, (uintptr_t)place.module), place.address);
-    if (place.module && !(found.bits = wispi_recall(WISPI_ACQUIRE(&rules_by_module), in_module)))
+    if (place.module && !(found.bits = wispi_cache_get(WISPI_ACQUIRE(&rules_by_module), in_module)))
         found.bits = wispi_ask_at(stream, WISPI_ASK_RULE, place);
     if (!found.bits)
         found.rule.kind_and_offset = RULE_OUTERMOST;
     if (wispi_begin_locked(&guard)) {
-        wispi_memorise(&rules_by_address, key, found.bits);
+        wispi_cache_put(&rules_by_address, key, found.bits);
         if (place.module)
-            wispi_memorise(&rules_by_module, in_module, found.bits);
+            wispi_cache_put(&rules_by_module, in_module, found.bits);
         wispi_end_locked(&guard);
     }
     return found.bits;
@@ -90,7 +90,8 @@ static uint64_t learn_rule(void *stream, uintptr_t address, uintptr_t unused)
 /* Zero unless it is known, or may be learnt. */
 static packed_rule rule_for(wispi_stream *stream, uintptr_t address, bool may_learn)
 {
-    packed_rule found = {.bits = wispi_recall(WISPI_ACQUIRE(&rules_by_address), key_of(address))};
+    packed_rule found = {.bits =
+                             wispi_cache_get(WISPI_ACQUIRE(&rules_by_address), key_of(address))};
     if (WISPI_UNLIKELY(!found.bits) && may_learn)
         found.bits = wispi_run_aside(learn_rule, stream, address, 0);
     return found;
@@ -253,7 +254,7 @@ static uint64_t learn_stack(void *stream, uintptr_t frame, uintptr_t was_interru
         continue;
     uint32_t number = wispi_number_stack(stream, addresses, walk.count);
     if (number && wispi_begin_locked(&guard)) {
-        wispi_memorise(&wispi_process.stack_numbers, walk.hash, number);
+        wispi_cache_put(&wispi_process.stack_numbers, walk.hash, number);
         wispi_end_locked(&guard);
     }
     return number;
@@ -271,7 +272,7 @@ static WISPI_NOINLINE uint32_t recall_stack(wispi_stream *stream, const frame_re
         last_window = walk.view.now;
     return walk.lacks_rule
                ? 0
-               : (uint32_t)wispi_recall(WISPI_ACQUIRE(&wispi_process.stack_numbers), walk.hash);
+               : (uint32_t)wispi_cache_get(WISPI_ACQUIRE(&wispi_process.stack_numbers), walk.hash);
 }
 
 WISPI_INLINE uint32_t walk_stack(wispi_stream *stream, const frame_registers *frame,
@@ -299,7 +300,7 @@ static WISPI_NOINLINE uint32_t stack_from(wispi_stream *stream, uintptr_t return
     frame_registers frame = *CALLER;
     stack_view view = {.now = stream->outer ? (stack_window){0} : last_window};
     look_at(&view, frame.sp);
-    for (int i = 0; i < MOST_OWN_FRAMES; i++) {
+    for (int i = 0; i < MAX_OWN_FRAMES; i++) {
         if (call_before(frame.pc) == call_before(return_address))
             return stack_of_caller(stream, &frame);
         if (!step_out(&frame, rule_for(stream, call_before(frame.pc), true).rule, read_stack,

@@ -3,7 +3,7 @@
 #include "reader/events/walk.h"
 
 WISPI_INTERNAL bool wispi_take_spans(const wispi_trace *trace, uint32_t process, uint64_t tick,
-                                     wispi_bytes *events, wispi_listing *listing)
+                                     wispi_bytes *events, wispi_checkpoint *checkpoint)
 {
     wispi_bytes rest = *events;
     wispi_raw_event event;
@@ -14,9 +14,9 @@ WISPI_INTERNAL bool wispi_take_spans(const wispi_trace *trace, uint32_t process,
     count = wispi_take_integer(&event.values);
     if (level > WISPI_MAX_WALKED_DEPTH || count > level || count > WISPI_LISTED_SPANS)
         return false;
-    listing->level = (uint32_t)level;
-    for (listing->count = 0; listing->count < count; listing->count++) {
-        wispi_listed_span *span = listing->spans + listing->count;
+    checkpoint->level = (uint32_t)level;
+    for (checkpoint->count = 0; checkpoint->count < count; checkpoint->count++) {
+        wispi_listed_span *span = checkpoint->spans + checkpoint->count;
         if (!wispi_take_event(&rest, &event) || event.kind != WISPI_OPEN_SPAN)
             return false;
         span->site = wispi_map_get(&trace->site_numbers, wispi_key(process, event.site));
@@ -26,12 +26,12 @@ WISPI_INTERNAL bool wispi_take_spans(const wispi_trace *trace, uint32_t process,
     return true;
 }
 
-WISPI_INTERNAL bool wispi_take_listing(const wispi_trace *trace, const wispi_chunk *chunk,
-                                       wispi_bytes *events, wispi_listing *listing)
+WISPI_INTERNAL bool wispi_take_checkpoint(const wispi_trace *trace, const wispi_chunk *chunk,
+                                          wispi_bytes *events, wispi_checkpoint *checkpoint)
 {
-    if (!wispi_take_spans(trace, chunk->process, chunk->start.tick, events, listing))
+    if (!wispi_take_spans(trace, chunk->process, chunk->start.tick, events, checkpoint))
         return false;
-    wispi_list_run(trace, chunk, *events, listing);
+    wispi_list_run(trace, chunk, *events, checkpoint);
     return true;
 }
 
@@ -56,26 +56,27 @@ WISPI_PRIVATE const wispi_process_end *wispi_next_stop(const wispi_walk *walk)
 WISPI_PRIVATE void wispi_pass_over_loss(const wispi_walk *walk, wispi_span *span)
 {
     int64_t until = walk->chunk->time;
-    if (walk->next_listed < walk->listing.count)
-        until = wispi_time_on(&walk->line, walk->listing.spans[walk->next_listed].start_tick,
+    if (walk->next_listed < walk->checkpoint.count)
+        until = wispi_time_on(&walk->line, walk->checkpoint.spans[walk->next_listed].start_tick,
                               walk->now, until);
     wispi_add_unseen(span, wispi_within(walk->range, walk->now, until));
 }
 
-/* Compares the stack with the listing. They differ after a loss, a stop or a siglongjmp. */
-WISPI_PRIVATE void wispi_plan_listing(wispi_walk *walk, const wispi_chunk *chunk, bool after_gap)
+/* Compares the stack with the checkpoint. They differ after a loss, a stop or a siglongjmp. */
+WISPI_PRIVATE void wispi_plan_checkpoint(wispi_walk *walk, const wispi_chunk *chunk, bool after_gap)
 {
-    const wispi_listing *listing = &walk->listing;
+    const wispi_checkpoint *checkpoint = &walk->checkpoint;
     wispi_span *stack = (wispi_span *)walk->stack.items;
-    uint32_t unlisted = listing->level - listing->count, i;
+    uint32_t unlisted = checkpoint->level - checkpoint->count, i;
     const wispi_process_end *stop = wispi_next_stop(walk);
     size_t keep = walk->stack.count - 1;
     while (keep && stack[keep].level > unlisted)
         keep--;
-    for (i = walk->next_listed = 0; i < listing->count && keep + 1 < walk->stack.count; i++) {
-        const wispi_listed_span *listed = listing->spans + i;
+    for (i = walk->next_listed = 0; i < checkpoint->count && keep + 1 < walk->stack.count; i++) {
+        const wispi_listed_span *listed = checkpoint->spans + i;
         const wispi_span *known = stack + keep + 1;
-        /* An earlier listing left this one out. Opening it now would split the spans above it. */
+        /* An earlier checkpoint left this one out. Opening it now would split the spans above it.
+         */
         if (known->level > unlisted + i + 1)
             continue;
         if (known->level != unlisted + i + 1 || known->site != listed->site ||
@@ -107,7 +108,7 @@ WISPI_PRIVATE void wispi_plan_track_end(wispi_walk *walk)
             wispi_time_of(wispi_source_of(walk->trace, track->process), track->ended_at);
         end = WISPI_MIN(end, ended);
     }
-    walk->keep = walk->next_listed = walk->listing.count = 0;
+    walk->keep = walk->next_listed = walk->checkpoint.count = 0;
     walk->closing_flags = is_cut ? WISPI_SPAN_CUT : WISPI_SPAN_OPEN;
     if (stop && stop->stopped && stop->time == end)
         walk->closing_flags |= WISPI_SPAN_STOPPED;
@@ -139,21 +140,21 @@ WISPI_INTERNAL void wispi_enter_next_chunk(wispi_walk *walk)
     walk->ceiling = walk->next_chunk < track_end ? chunk[1].time : WISPI_END_OF_TIME;
     walk->between = true;
     walk->done = walk->next_chunk > walk->stop_chunk;
-    if (wispi_take_listing(trace, chunk, &walk->waiting, &walk->listing)) {
-        walk->on_fiber = walk->listing.on_fiber;
-        wispi_plan_listing(walk, chunk,
-                           !before || before->sequence + 1 != chunk->sequence ||
-                               WISPI_LOAD(&before->damaged));
+    if (wispi_take_checkpoint(trace, chunk, &walk->waiting, &walk->checkpoint)) {
+        walk->on_fiber = walk->checkpoint.on_fiber;
+        wispi_plan_checkpoint(walk, chunk,
+                              !before || before->sequence + 1 != chunk->sequence ||
+                                  WISPI_LOAD(&before->damaged));
     } else {
         walk->keep = walk->stack.count - 1;
-        walk->listing.level = walk->level;
-        walk->next_listed = walk->listing.count = 0;
+        walk->checkpoint.level = walk->level;
+        walk->next_listed = walk->checkpoint.count = 0;
     }
 }
 
 WISPI_INTERNAL bool wispi_step_between(wispi_walk *walk, wispi_event *event)
 {
-    const wispi_listing *listing = &walk->listing;
+    const wispi_checkpoint *checkpoint = &walk->checkpoint;
     const wispi_chunk *chunk = walk->chunk;
     if (walk->stack.count - 1 > walk->keep) {
         walk->now = walk->closing_time;
@@ -161,12 +162,12 @@ WISPI_INTERNAL bool wispi_step_between(wispi_walk *walk, wispi_event *event)
         wispi_close_span(walk, event);
         return true;
     }
-    if (walk->next_listed < listing->count) {
-        const wispi_listed_span *listed = listing->spans + walk->next_listed;
+    if (walk->next_listed < checkpoint->count) {
+        const wispi_listed_span *listed = checkpoint->spans + walk->next_listed;
         size_t track_start = wispi_track_at(walk->trace, walk->track)->first_chunk;
         bool inherited =
             walk->first_chunk > track_start && walk->next_chunk - 1 == walk->first_chunk;
-        walk->level = listing->level - listing->count + walk->next_listed++;
+        walk->level = checkpoint->level - checkpoint->count + walk->next_listed++;
         walk->tick = listed->start_tick;
         walk->now = wispi_time_on(&walk->line, walk->tick, walk->now, chunk->time);
         wispi_make_room_for_span(walk);
@@ -181,7 +182,7 @@ WISPI_INTERNAL bool wispi_step_between(wispi_walk *walk, wispi_event *event)
     }
     walk->between = false;
     if (!walk->done) {
-        walk->level = listing->level;
+        walk->level = checkpoint->level;
         walk->tick = chunk->start.tick;
         walk->now = chunk->time;
         walk->rest = walk->waiting;

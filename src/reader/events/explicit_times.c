@@ -8,12 +8,12 @@ typedef struct wispi_lane {
     wispi_array stack; /* wispi_span, whose start_tick holds its end. */
 } wispi_lane;
 
-typedef struct wispi_timed_span {
+typedef struct wispi_explicit_span {
     uint32_t track_site, site;
     uint64_t start_ns, duration;
-} wispi_timed_span;
+} wispi_explicit_span;
 
-WISPI_PRIVATE bool wispi_take_timed(wispi_bytes *events, wispi_timed_span *span)
+WISPI_PRIVATE bool wispi_take_explicit(wispi_bytes *events, wispi_explicit_span *span)
 {
     wispi_raw_event event;
     while (wispi_take_event(events, &event)) {
@@ -30,17 +30,17 @@ WISPI_PRIVATE bool wispi_take_timed(wispi_bytes *events, wispi_timed_span *span)
     return false;
 }
 
-WISPI_INTERNAL uint64_t wispi_survey_timed(wispi_trace *trace, wispi_chunk *chunk,
-                                           wispi_array *buffer)
+WISPI_INTERNAL uint64_t wispi_survey_explicit(wispi_trace *trace, wispi_chunk *chunk,
+                                              wispi_array *buffer)
 {
-    wispi_timed_span span;
+    wispi_explicit_span span;
     wispi_bytes events;
     uint64_t end_ns = 0;
-    chunk->timed_from_ns = UINT64_MAX;
+    chunk->explicit_from_ns = UINT64_MAX;
     wispi_load_chunk(trace, chunk, buffer, &events);
-    while (wispi_take_timed(&events, &span)) {
+    while (wispi_take_explicit(&events, &span)) {
         uint64_t key = wispi_key(chunk->process, span.track_site);
-        uint32_t *number = wispi_map_at(&trace->timed_numbers, key);
+        uint32_t *number = wispi_map_at(&trace->explicit_numbers, key);
         if (!*number) {
             wispi_track_info *track = WISPI_PUSH(wispi_track_info, trace->tracks);
             track->process = chunk->process;
@@ -48,41 +48,41 @@ WISPI_INTERNAL uint64_t wispi_survey_timed(wispi_trace *trace, wispi_chunk *chun
             track->is_named = true;
             *number = (uint32_t)trace->tracks.count;
         }
-        chunk->timed_from_ns = WISPI_MIN(chunk->timed_from_ns, span.start_ns);
+        chunk->explicit_from_ns = WISPI_MIN(chunk->explicit_from_ns, span.start_ns);
         end_ns = WISPI_MAX(end_ns, span.start_ns + span.duration);
     }
-    chunk->holds_timed = chunk->timed_from_ns != UINT64_MAX;
+    chunk->holds_explicit = chunk->explicit_from_ns != UINT64_MAX;
     return end_ns;
 }
 
-WISPI_INTERNAL void wispi_timed_begin(wispi_timed_walk *walk, const wispi_trace *trace,
-                                      wispi_range range)
+WISPI_INTERNAL void wispi_explicit_begin(wispi_explicit_walk *walk, const wispi_trace *trace,
+                                         wispi_range range)
 {
     size_t i;
     memset(walk, 0, sizeof *walk);
     walk->trace = trace;
     walk->range = range;
-    wispi_weave_begin(&walk->weave, trace, range);
-    wispi_observer_begin(&walk->observer, trace);
+    wispi_demux_begin(&walk->demux, trace, range);
+    wispi_kernel_reader_begin(&walk->kernel_reader, trace);
     for (i = 0; i < trace->chunks.count; i++) {
         const wispi_chunk *chunk = wispi_chunk_at(trace, i);
         const wispi_source *source = wispi_source_of(trace, chunk->process);
-        if (chunk->holds_timed && chunk->stream)
-            wispi_heap_push(&walk->chunks, (uint64_t)wispi_time_of_ns(source, chunk->timed_from_ns),
-                            0, i);
+        if (chunk->holds_explicit && chunk->stream)
+            wispi_heap_push(&walk->chunks,
+                            (uint64_t)wispi_time_of_ns(source, chunk->explicit_from_ns), 0, i);
     }
 }
 
-WISPI_PRIVATE void wispi_queue_chunk(wispi_timed_walk *walk, wispi_chunk *chunk)
+WISPI_PRIVATE void wispi_queue_chunk(wispi_explicit_walk *walk, wispi_chunk *chunk)
 {
     const wispi_trace *trace = walk->trace;
     const wispi_source *source = wispi_source_of(trace, chunk->process);
-    wispi_timed_span span;
+    wispi_explicit_span span;
     wispi_bytes events;
     wispi_load_chunk(trace, chunk, &walk->buffer, &events);
-    while (wispi_take_timed(&events, &span)) {
+    while (wispi_take_explicit(&events, &span)) {
         uint32_t track =
-            wispi_map_get(&trace->timed_numbers, wispi_key(chunk->process, span.track_site));
+            wispi_map_get(&trace->explicit_numbers, wispi_key(chunk->process, span.track_site));
         uint32_t site = wispi_map_get(&trace->site_numbers, wispi_key(chunk->process, span.site));
         int64_t start = wispi_time_of_ns(source, span.start_ns);
         int64_t end = WISPI_MIN(start + (int64_t)span.duration, WISPI_END_OF_TIME);
@@ -98,7 +98,7 @@ WISPI_PRIVATE wispi_span *wispi_lane_top(const wispi_lane *lane)
     return lane->stack.count ? WISPI_AT(wispi_span, lane->stack, lane->stack.count - 1) : NULL;
 }
 
-WISPI_PRIVATE uint32_t wispi_choose_lane(wispi_timed_walk *walk, uint32_t track, uint64_t end)
+WISPI_PRIVATE uint32_t wispi_choose_lane(wispi_explicit_walk *walk, uint32_t track, uint64_t end)
 {
     uint32_t count = wispi_map_get(&walk->lane_counts, track), number, found;
     wispi_lane *lane;
@@ -122,7 +122,7 @@ WISPI_PRIVATE uint32_t wispi_choose_lane(wispi_timed_walk *walk, uint32_t track,
     return (uint32_t)walk->lanes.count - 1;
 }
 
-WISPI_PRIVATE wispi_lane *wispi_begin_timed(wispi_timed_walk *walk, wispi_event *event)
+WISPI_PRIVATE wispi_lane *wispi_begin_explicit(wispi_explicit_walk *walk, wispi_event *event)
 {
     wispi_ranked next = wispi_heap_pop(&walk->starts);
     uint32_t number = wispi_choose_lane(walk, (uint32_t)(next.item >> 32), ~next.tie);
@@ -138,7 +138,7 @@ WISPI_PRIVATE wispi_lane *wispi_begin_timed(wispi_timed_walk *walk, wispi_event 
     return lane;
 }
 
-WISPI_PRIVATE wispi_lane *wispi_end_timed(wispi_timed_walk *walk, wispi_event *event)
+WISPI_PRIVATE wispi_lane *wispi_end_explicit(wispi_explicit_walk *walk, wispi_event *event)
 {
     wispi_ranked next = wispi_heap_pop(&walk->ends);
     wispi_lane *lane = WISPI_AT(wispi_lane, walk->lanes, next.item);
@@ -155,21 +155,21 @@ WISPI_PRIVATE wispi_lane *wispi_end_timed(wispi_timed_walk *walk, wispi_event *e
     return lane;
 }
 
-WISPI_PRIVATE bool wispi_next_woven_or_observed(wispi_timed_walk *walk, int64_t until,
-                                                wispi_event *event)
+WISPI_PRIVATE bool wispi_next_fibers_or_kernel(wispi_explicit_walk *walk, int64_t until,
+                                               wispi_event *event)
 {
     for (;;) {
-        int64_t observed = wispi_next_observed_time(&walk->observer);
-        if (wispi_weave_next(&walk->weave, WISPI_MIN(until, observed), event))
+        int64_t kernel = wispi_next_kernel_time(&walk->kernel_reader);
+        if (wispi_demux_next(&walk->demux, WISPI_MIN(until, kernel), event))
             return true;
-        if (observed > until || observed == INT64_MAX)
+        if (kernel > until || kernel == INT64_MAX)
             return false;
-        if (wispi_observer_next(&walk->observer, observed, event))
+        if (wispi_kernel_reader_next(&walk->kernel_reader, kernel, event))
             return true;
     }
 }
 
-WISPI_INTERNAL bool wispi_timed_next(wispi_timed_walk *walk, wispi_event *event)
+WISPI_INTERNAL bool wispi_explicit_next(wispi_explicit_walk *walk, wispi_event *event)
 {
     const wispi_ranked *chunk, *start, *end = wispi_heap_top(&walk->ends);
     const wispi_lane *lane;
@@ -179,13 +179,13 @@ WISPI_INTERNAL bool wispi_timed_next(wispi_timed_walk *walk, wispi_event *event)
         wispi_queue_chunk(walk,
                           wispi_chunk_at(walk->trace, (size_t)wispi_heap_pop(&walk->chunks).item));
     until = start ? start->rank : (uint64_t)INT64_MAX;
-    if (wispi_next_woven_or_observed(walk, (int64_t)(end ? WISPI_MIN(until, end->rank) : until),
-                                     event))
+    if (wispi_next_fibers_or_kernel(walk, (int64_t)(end ? WISPI_MIN(until, end->rank) : until),
+                                    event))
         return true;
     if (!start && !end)
         return false;
-    lane = start && (!end || start->rank < end->rank) ? wispi_begin_timed(walk, event)
-                                                      : wispi_end_timed(walk, event);
+    lane = start && (!end || start->rank < end->rank) ? wispi_begin_explicit(walk, event)
+                                                      : wispi_end_explicit(walk, event);
     event->site = event->span->site;
     event->track = lane->track;
     event->lane = lane->number;
@@ -193,13 +193,13 @@ WISPI_INTERNAL bool wispi_timed_next(wispi_timed_walk *walk, wispi_event *event)
     return true;
 }
 
-WISPI_INTERNAL void wispi_timed_free(wispi_timed_walk *walk)
+WISPI_INTERNAL void wispi_explicit_free(wispi_explicit_walk *walk)
 {
     size_t i;
     for (i = 0; i < walk->lanes.count; i++)
         wispi_array_free(&WISPI_AT(wispi_lane, walk->lanes, i)->stack);
-    wispi_weave_free(&walk->weave);
-    wispi_observer_free(&walk->observer);
+    wispi_demux_free(&walk->demux);
+    wispi_kernel_reader_free(&walk->kernel_reader);
     wispi_array_free(&walk->lanes);
     wispi_array_free(&walk->chunks);
     wispi_array_free(&walk->starts);

@@ -1,31 +1,32 @@
 /* The stacks of fibers and async spans, and the ends and begins that keep them true. */
 #include "reader/events/demux.h"
 
-WISPI_PRIVATE void wispi_unload_strand(wispi_weave *weave)
+WISPI_PRIVATE void wispi_unload_fiber_state(wispi_demux *demux)
 {
     static const wispi_array none = {NULL, 0, 0};
-    wispi_walk *walk = &weave->walk;
-    wispi_strand *strand = wispi_strand_at(weave, weave->loaded);
-    wispi_strand *keeper = walk->stack.count > 1 ? strand : WISPI_PUSH(wispi_strand, weave->spares);
+    wispi_walk *walk = &demux->walk;
+    wispi_fiber_state *fiber_state = wispi_fiber_state_at(demux, demux->loaded);
+    wispi_fiber_state *keeper =
+        walk->stack.count > 1 ? fiber_state : WISPI_PUSH(wispi_fiber_state, demux->spares);
     keeper->stack = walk->stack;
     keeper->details = walk->details;
-    strand->level = walk->level;
+    fiber_state->level = walk->level;
     walk->stack = walk->details = none;
-    weave->loaded = 0;
+    demux->loaded = 0;
 }
 
-WISPI_INTERNAL void wispi_load_strand(wispi_weave *weave, uint32_t number)
+WISPI_INTERNAL void wispi_load_fiber_state(wispi_demux *demux, uint32_t number)
 {
     static const wispi_array none = {NULL, 0, 0};
-    wispi_walk *walk = &weave->walk;
-    wispi_strand *strand = wispi_strand_at(weave, number), *keeper = strand;
+    wispi_walk *walk = &demux->walk;
+    wispi_fiber_state *fiber_state = wispi_fiber_state_at(demux, number), *keeper = fiber_state;
     uint32_t process;
-    if (weave->loaded == number && strand->is_listed)
+    if (demux->loaded == number && fiber_state->is_listed)
         return;
-    if (weave->loaded)
-        wispi_unload_strand(weave);
-    if (!strand->stack.count && weave->spares.count)
-        keeper = WISPI_AT(wispi_strand, weave->spares, --weave->spares.count);
+    if (demux->loaded)
+        wispi_unload_fiber_state(demux);
+    if (!fiber_state->stack.count && demux->spares.count)
+        keeper = WISPI_AT(wispi_fiber_state, demux->spares, --demux->spares.count);
     walk->stack = keeper->stack;
     walk->details = keeper->details;
     keeper->stack = keeper->details = none;
@@ -34,24 +35,24 @@ WISPI_INTERNAL void wispi_load_strand(wispi_weave *weave, uint32_t number)
         WISPI_PUSH(wispi_span, walk->stack)->level = UINT32_MAX;
         wispi_reserve(&walk->details, 1);
     }
-    process = wispi_track_at(walk->trace, strand->track)->process;
-    walk->level = strand->level;
+    process = wispi_track_at(walk->trace, fiber_state->track)->process;
+    walk->level = fiber_state->level;
     walk->site_key = wispi_key(process, 0);
     walk->event_ns = wispi_process_at(walk->trace, process)->event_ns;
-    weave->loaded = number;
-    if (!strand->is_listed && weave->sweeping != process + 1) {
-        uint32_t *first = wispi_map_at(&weave->first_listed, process);
-        strand->next = *first;
-        strand->is_listed = true;
+    demux->loaded = number;
+    if (!fiber_state->is_listed && demux->sweeping != process + 1) {
+        uint32_t *first = wispi_map_at(&demux->first_listed, process);
+        fiber_state->next = *first;
+        fiber_state->is_listed = true;
         *first = number;
     }
 }
 
-WISPI_INTERNAL void wispi_add_chore(wispi_weave *weave, uint32_t strand, uint32_t kind,
-                                    uint32_t level, uint32_t flags)
+WISPI_INTERNAL void wispi_add_pending_op(wispi_demux *demux, uint32_t fiber_state, uint32_t kind,
+                                         uint32_t level, uint32_t flags)
 {
-    wispi_chore chore = {strand, kind, level, flags};
-    weave->chores[weave->chore_count++] = chore;
+    wispi_pending_op pending_op = {fiber_state, kind, level, flags};
+    demux->pending_ops[demux->pending_op_count++] = pending_op;
 }
 
 WISPI_PRIVATE void wispi_open_made_up(wispi_walk *walk, uint32_t site, wispi_event *event)
@@ -62,17 +63,17 @@ WISPI_PRIVATE void wispi_open_made_up(wispi_walk *walk, uint32_t site, wispi_eve
 }
 
 /* Events must stay in time order, so such a span is shown from here, with the rest as earlier. */
-WISPI_PRIVATE bool wispi_recover_span(wispi_weave *weave, wispi_event *event)
+WISPI_PRIVATE bool wispi_recover_span(wispi_demux *demux, wispi_event *event)
 {
-    const wispi_listing *listing = &weave->listing;
-    wispi_walk *walk = &weave->walk;
+    const wispi_checkpoint *checkpoint = &demux->checkpoint;
+    wispi_walk *walk = &demux->walk;
     uint32_t known = walk->stack.count > 1 ? wispi_top(walk)->level : 0;
-    uint32_t unlisted = listing->level - listing->count;
+    uint32_t unlisted = checkpoint->level - checkpoint->count;
     const wispi_listed_span *listed;
     walk->level = WISPI_MAX(known, unlisted);
-    if (walk->level >= listing->level)
+    if (walk->level >= checkpoint->level)
         return false;
-    listed = listing->spans + (walk->level - unlisted);
+    listed = checkpoint->spans + (walk->level - unlisted);
     wispi_open_made_up(walk, listed->site, event);
     event->span->start_tick = listed->start_tick;
     event->span->flags = WISPI_SPAN_RECOVERED | wispi_flags_of_site(walk->trace, listed->site);
@@ -81,78 +82,79 @@ WISPI_PRIVATE bool wispi_recover_span(wispi_weave *weave, wispi_event *event)
     return true;
 }
 
-/* Returns false when the chore is done. */
-WISPI_PRIVATE bool wispi_step_chore(wispi_weave *weave, const wispi_chore *chore,
-                                    wispi_event *event)
+/* Returns false when the pending operation is done. */
+WISPI_PRIVATE bool wispi_step_pending_op(wispi_demux *demux, const wispi_pending_op *pending_op,
+                                         wispi_event *event)
 {
-    wispi_strand *strand = wispi_strand_at(weave, chore->strand);
-    wispi_walk *walk = &weave->walk;
+    wispi_fiber_state *fiber_state = wispi_fiber_state_at(demux, pending_op->fiber_state);
+    wispi_walk *walk = &demux->walk;
     bool has_open = walk->stack.count > 1;
-    if (chore->kind == WISPI_SUSPEND) {
-        if (strand->is_suspended || !has_open)
+    if (pending_op->kind == WISPI_SUSPEND) {
+        if (fiber_state->is_suspended || !has_open)
             return false;
-        strand->is_suspended = true;
+        fiber_state->is_suspended = true;
         wispi_open_made_up(walk, walk->trace->suspended_site, event);
         event->span->flags = WISPI_SPAN_SUSPENSION;
         return true;
     }
-    if (strand->is_suspended) {
-        strand->is_suspended = false;
+    if (fiber_state->is_suspended) {
+        fiber_state->is_suspended = false;
         wispi_close_span(walk, event);
         return true;
     }
-    if (chore->kind == WISPI_RECOVER)
-        return wispi_recover_span(weave, event);
-    if (has_open && wispi_top(walk)->level > chore->level) {
-        wispi_top(walk)->flags |= chore->flags;
+    if (pending_op->kind == WISPI_RECOVER)
+        return wispi_recover_span(demux, event);
+    if (has_open && wispi_top(walk)->level > pending_op->level) {
+        wispi_top(walk)->flags |= pending_op->flags;
         wispi_close_span(walk, event);
         return true;
     }
-    walk->level = chore->level;
+    walk->level = pending_op->level;
     return false;
 }
 
-WISPI_INTERNAL bool wispi_do_chores(wispi_weave *weave, wispi_event *event)
+WISPI_INTERNAL bool wispi_do_pending_ops(wispi_demux *demux, wispi_event *event)
 {
-    for (; weave->next_chore < weave->chore_count; weave->next_chore++) {
-        wispi_load_strand(weave, weave->chores[weave->next_chore].strand);
-        if (wispi_step_chore(weave, weave->chores + weave->next_chore, event))
+    for (; demux->next_pending_op < demux->pending_op_count; demux->next_pending_op++) {
+        wispi_load_fiber_state(demux, demux->pending_ops[demux->next_pending_op].fiber_state);
+        if (wispi_step_pending_op(demux, demux->pending_ops + demux->next_pending_op, event))
             return true;
     }
-    weave->next_chore = weave->chore_count = 0;
+    demux->next_pending_op = demux->pending_op_count = 0;
     return false;
 }
 
-WISPI_INTERNAL uint32_t wispi_fiber_strand(wispi_weave *weave, uint32_t process, uint32_t number)
+WISPI_INTERNAL uint32_t wispi_fiber_fiber_state(wispi_demux *demux, uint32_t process,
+                                                uint32_t number)
 {
     uint32_t track =
-        number ? wispi_map_get(&weave->walk.trace->fiber_numbers, wispi_key(process, number)) : 0;
-    uint32_t *strand = track ? wispi_map_at(&weave->fiber_strands, track) : NULL;
-    if (strand && !*strand) {
-        WISPI_PUSH(wispi_strand, weave->strands)->track = track - 1;
-        *strand = (uint32_t)weave->strands.count;
+        number ? wispi_map_get(&demux->walk.trace->fiber_numbers, wispi_key(process, number)) : 0;
+    uint32_t *fiber_state = track ? wispi_map_at(&demux->fiber_fiber_states, track) : NULL;
+    if (fiber_state && !*fiber_state) {
+        WISPI_PUSH(wispi_fiber_state, demux->fiber_states)->track = track - 1;
+        *fiber_state = (uint32_t)demux->fiber_states.count;
     }
-    return strand ? *strand : 0;
+    return fiber_state ? *fiber_state : 0;
 }
 
-WISPI_INTERNAL uint32_t wispi_take_lane(wispi_weave *weave, uint32_t process, uint64_t key)
+WISPI_INTERNAL uint32_t wispi_take_lane(wispi_demux *demux, uint32_t process, uint64_t key)
 {
-    wispi_array *free_lanes = WISPI_AT(wispi_array, weave->free_lanes, process);
-    uint32_t track = wispi_map_get(&weave->walk.trace->fiber_numbers, wispi_key(process, 0));
+    wispi_array *free_lanes = WISPI_AT(wispi_array, demux->free_lanes, process);
+    uint32_t track = wispi_map_get(&demux->walk.trace->fiber_numbers, wispi_key(process, 0));
     uint32_t number, *latest;
-    wispi_strand *lane;
+    wispi_fiber_state *lane;
     if (!track)
         return 0;
     if (free_lanes->count) {
         number = (uint32_t)wispi_heap_pop(free_lanes).rank;
     } else {
-        lane = WISPI_PUSH(wispi_strand, weave->strands);
+        lane = WISPI_PUSH(wispi_fiber_state, demux->fiber_states);
         lane->track = track - 1;
-        lane->lane = (*wispi_map_at(&weave->lane_counts, process))++;
-        number = (uint32_t)weave->strands.count;
+        lane->lane = (*wispi_map_at(&demux->lane_counts, process))++;
+        number = (uint32_t)demux->fiber_states.count;
     }
-    lane = wispi_strand_at(weave, number);
-    latest = wispi_map_at(&weave->open_async, key);
+    lane = wispi_fiber_state_at(demux, number);
+    latest = wispi_map_at(&demux->open_async, key);
     lane->key = key;
     lane->earlier = *latest;
     lane->has_ended = false;
@@ -160,16 +162,16 @@ WISPI_INTERNAL uint32_t wispi_take_lane(wispi_weave *weave, uint32_t process, ui
 }
 
 /* Unless the process has ended, it is the latest with its key. */
-WISPI_INTERNAL void wispi_free_lane(wispi_weave *weave, uint32_t number)
+WISPI_INTERNAL void wispi_free_lane(wispi_demux *demux, uint32_t number)
 {
-    wispi_strand *lane = wispi_strand_at(weave, number);
-    uint32_t process = wispi_track_at(weave->walk.trace, lane->track)->process;
+    wispi_fiber_state *lane = wispi_fiber_state_at(demux, number);
+    uint32_t process = wispi_track_at(demux->walk.trace, lane->track)->process;
     if (lane->has_ended)
         return;
     lane->has_ended = true;
-    if (lane->earlier && !weave->sweeping)
-        *wispi_map_at(&weave->open_async, lane->key) = lane->earlier;
+    if (lane->earlier && !demux->sweeping)
+        *wispi_map_at(&demux->open_async, lane->key) = lane->earlier;
     else
-        wispi_map_remove(&weave->open_async, lane->key);
-    wispi_heap_push(WISPI_AT(wispi_array, weave->free_lanes, process), number, 0, 0);
+        wispi_map_remove(&demux->open_async, lane->key);
+    wispi_heap_push(WISPI_AT(wispi_array, demux->free_lanes, process), number, 0, 0);
 }

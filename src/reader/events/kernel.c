@@ -1,7 +1,7 @@
 #include "reader/events/kernel.h"
 
 /* Each file has one at most. */
-typedef struct wispi_observed_stream {
+typedef struct wispi_kernel_stream {
     wispi_array buffer;
     wispi_bytes rest;
     wispi_raw_event next;
@@ -10,20 +10,20 @@ typedef struct wispi_observed_stream {
     int64_t time;
     uint32_t process;
     uint32_t unknown_events; /* In its current chunk so far. */
-} wispi_observed_stream;
+} wispi_kernel_stream;
 
-WISPI_PRIVATE bool wispi_is_observed_in(const wispi_trace *trace, size_t chunk, uint32_t process)
+WISPI_PRIVATE bool wispi_is_kernel_in(const wispi_trace *trace, size_t chunk, uint32_t process)
 {
-    return chunk < trace->chunks.count && wispi_chunk_at(trace, chunk)->is_observed &&
+    return chunk < trace->chunks.count && wispi_chunk_at(trace, chunk)->is_kernel &&
            wispi_chunk_at(trace, chunk)->process == process;
 }
 
-WISPI_PRIVATE bool wispi_move_observed(const wispi_trace *trace, wispi_observed_stream *stream)
+WISPI_PRIVATE bool wispi_move_kernel(const wispi_trace *trace, wispi_kernel_stream *stream)
 {
     int64_t time;
     while (!wispi_take_event(&stream->rest, &stream->next)) {
         wispi_chunk *chunk;
-        if (!wispi_is_observed_in(trace, stream->next_chunk, stream->process))
+        if (!wispi_is_kernel_in(trace, stream->next_chunk, stream->process))
             return false;
         chunk = wispi_chunk_at(trace, stream->next_chunk++);
         wispi_load_chunk(trace, chunk, &stream->buffer, &stream->rest);
@@ -39,48 +39,49 @@ WISPI_PRIVATE bool wispi_move_observed(const wispi_trace *trace, wispi_observed_
     return true;
 }
 
-WISPI_INTERNAL int64_t wispi_end_of_observed(const wispi_trace *trace)
+WISPI_INTERNAL int64_t wispi_end_of_kernel(const wispi_trace *trace)
 {
-    wispi_observed_stream stream;
+    wispi_kernel_stream stream;
     size_t i;
     memset(&stream, 0, sizeof stream);
     for (i = 0; i < trace->chunks.count; i++) {
         wispi_chunk *chunk = wispi_chunk_at(trace, i);
-        if (!chunk->is_observed)
+        if (!chunk->is_kernel)
             continue;
         chunk->time = wispi_time_of_ns(wispi_source_of(trace, chunk->process), chunk->start.ns);
-        if (wispi_is_observed_in(trace, i + 1, chunk->process))
+        if (wispi_is_kernel_in(trace, i + 1, chunk->process))
             continue;
         stream.process = chunk->process;
         stream.next_chunk = i;
-        while (wispi_move_observed(trace, &stream))
+        while (wispi_move_kernel(trace, &stream))
             continue;
     }
     wispi_array_free(&stream.buffer);
     return stream.time;
 }
 
-WISPI_INTERNAL void wispi_observer_begin(wispi_observer *observer, const wispi_trace *trace)
+WISPI_INTERNAL void wispi_kernel_reader_begin(wispi_kernel_reader *kernel_reader,
+                                              const wispi_trace *trace)
 {
     size_t i;
-    memset(observer, 0, sizeof *observer);
-    observer->trace = trace;
+    memset(kernel_reader, 0, sizeof *kernel_reader);
+    kernel_reader->trace = trace;
     for (i = 0; i < trace->chunks.count && trace->tasks.count; i++) {
         const wispi_chunk *chunk = wispi_chunk_at(trace, i);
-        wispi_observed_stream *stream;
-        if (!chunk->is_observed || (i && wispi_is_observed_in(trace, i - 1, chunk->process)))
+        wispi_kernel_stream *stream;
+        if (!chunk->is_kernel || (i && wispi_is_kernel_in(trace, i - 1, chunk->process)))
             continue;
-        stream = WISPI_PUSH(wispi_observed_stream, observer->streams);
+        stream = WISPI_PUSH(wispi_kernel_stream, kernel_reader->streams);
         stream->process = chunk->process;
         stream->next_chunk = i;
-        if (wispi_move_observed(trace, stream))
-            wispi_heap_push(&observer->heap, (uint64_t)stream->time, 0,
-                            observer->streams.count - 1);
+        if (wispi_move_kernel(trace, stream))
+            wispi_heap_push(&kernel_reader->heap, (uint64_t)stream->time, 0,
+                            kernel_reader->streams.count - 1);
     }
 }
 
-WISPI_PRIVATE bool wispi_read_observed(const wispi_trace *trace,
-                                       const wispi_observed_stream *stream, wispi_event *event)
+WISPI_PRIVATE bool wispi_read_kernel(const wispi_trace *trace, const wispi_kernel_stream *stream,
+                                     wispi_event *event)
 {
     const wispi_raw_event *raw = &stream->next;
     uint32_t task = wispi_map_get(&trace->task_numbers, wispi_key(stream->process, raw->site));
@@ -96,35 +97,38 @@ WISPI_PRIVATE bool wispi_read_observed(const wispi_trace *trace,
     return !wispi_track_at(trace, event->track)->hidden;
 }
 
-WISPI_PRIVATE wispi_observed_stream *wispi_current_stream(const wispi_observer *observer)
+WISPI_PRIVATE wispi_kernel_stream *wispi_current_stream(const wispi_kernel_reader *kernel_reader)
 {
-    return WISPI_AT(wispi_observed_stream, observer->streams, observer->current - 1);
+    return WISPI_AT(wispi_kernel_stream, kernel_reader->streams, kernel_reader->current - 1);
 }
 
-WISPI_INTERNAL int64_t wispi_next_observed_time(wispi_observer *observer)
+WISPI_INTERNAL int64_t wispi_next_kernel_time(wispi_kernel_reader *kernel_reader)
 {
-    if (observer->current && wispi_move_observed(observer->trace, wispi_current_stream(observer)))
-        wispi_heap_push(&observer->heap, (uint64_t)wispi_current_stream(observer)->time, 0,
-                        observer->current - 1);
-    observer->current = 0;
-    return observer->heap.count ? (int64_t)wispi_heap_top(&observer->heap)->rank : INT64_MAX;
+    if (kernel_reader->current &&
+        wispi_move_kernel(kernel_reader->trace, wispi_current_stream(kernel_reader)))
+        wispi_heap_push(&kernel_reader->heap, (uint64_t)wispi_current_stream(kernel_reader)->time,
+                        0, kernel_reader->current - 1);
+    kernel_reader->current = 0;
+    return kernel_reader->heap.count ? (int64_t)wispi_heap_top(&kernel_reader->heap)->rank
+                                     : INT64_MAX;
 }
 
-WISPI_INTERNAL bool wispi_observer_next(wispi_observer *observer, int64_t until, wispi_event *event)
+WISPI_INTERNAL bool wispi_kernel_reader_next(wispi_kernel_reader *kernel_reader, int64_t until,
+                                             wispi_event *event)
 {
     do {
-        if (wispi_next_observed_time(observer) > until || !observer->heap.count)
+        if (wispi_next_kernel_time(kernel_reader) > until || !kernel_reader->heap.count)
             return false;
-        observer->current = (uint32_t)wispi_heap_pop(&observer->heap).item + 1;
-    } while (!wispi_read_observed(observer->trace, wispi_current_stream(observer), event));
+        kernel_reader->current = (uint32_t)wispi_heap_pop(&kernel_reader->heap).item + 1;
+    } while (!wispi_read_kernel(kernel_reader->trace, wispi_current_stream(kernel_reader), event));
     return true;
 }
 
-WISPI_INTERNAL void wispi_observer_free(wispi_observer *observer)
+WISPI_INTERNAL void wispi_kernel_reader_free(wispi_kernel_reader *kernel_reader)
 {
     size_t i;
-    for (i = 0; i < observer->streams.count; i++)
-        wispi_array_free(&WISPI_AT(wispi_observed_stream, observer->streams, i)->buffer);
-    wispi_array_free(&observer->streams);
-    wispi_array_free(&observer->heap);
+    for (i = 0; i < kernel_reader->streams.count; i++)
+        wispi_array_free(&WISPI_AT(wispi_kernel_stream, kernel_reader->streams, i)->buffer);
+    wispi_array_free(&kernel_reader->streams);
+    wispi_array_free(&kernel_reader->heap);
 }

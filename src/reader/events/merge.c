@@ -32,7 +32,7 @@ WISPI_INTERNAL void wispi_merge_within(wispi_merge *merge, const wispi_trace *tr
     memset(merge, 0, sizeof *merge);
     merge->trace = trace;
     merge->range = range;
-    wispi_timed_begin(&merge->timed, trace, range);
+    wispi_explicit_begin(&merge->timed, trace, range);
     merge->current = wispi_new_cursor(merge);
     for (i = 0; i < trace->tracks.count; i++) {
         const wispi_track_info *track = wispi_track_at(trace, i);
@@ -50,7 +50,7 @@ WISPI_PRIVATE bool wispi_step_cursor(wispi_merge *merge)
     wispi_cursor *cursor = wispi_cursor_at(merge, merge->current);
     const wispi_ranked *top = wispi_heap_top(&merge->heap);
     bool is_timed = merge->current == 1;
-    if (is_timed ? !wispi_timed_next(&merge->timed, &cursor->event)
+    if (is_timed ? !wispi_explicit_next(&merge->timed, &cursor->event)
                  : !wispi_walk_next(&cursor->walk, &cursor->event)) {
         if (!is_timed)
             *WISPI_PUSH(uint32_t, merge->idle) = merge->current;
@@ -89,7 +89,7 @@ WISPI_INTERNAL void wispi_merge_free(wispi_merge *merge)
         wispi_walk_free(&wispi_cursor_at(merge, number)->walk);
         wispi_resize(wispi_cursor_at(merge, number), sizeof(wispi_cursor), 0);
     }
-    wispi_timed_free(&merge->timed);
+    wispi_explicit_free(&merge->timed);
     wispi_array_free(&merge->cursors);
     wispi_array_free(&merge->heap);
     wispi_array_free(&merge->idle);

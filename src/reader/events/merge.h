@@ -12,7 +12,7 @@ typedef struct wispi_merge {
     wispi_array cursors; /* Pointers. The first is for spans with their own times. */
     wispi_array idle;    /* uint32_t */
     uint32_t current;    /* The cursor that gave the last event, plus one. */
-    wispi_timed_walk timed;
+    wispi_explicit_walk timed;
 } wispi_merge;
 
 WISPI_INTERNAL void wispi_merge_begin(wispi_merge *merge, const wispi_trace *trace);

@@ -7,18 +7,18 @@ WISPI_PRIVATE uint32_t wispi_run_site(const wispi_trace *trace, uint64_t process
 }
 
 WISPI_INTERNAL void wispi_list_run(const wispi_trace *trace, const wispi_chunk *chunk,
-                                   wispi_bytes events, wispi_listing *listing)
+                                   wispi_bytes events, wispi_checkpoint *checkpoint)
 {
-    wispi_listed_span *run = listing->spans + listing->count;
+    wispi_listed_span *run = checkpoint->spans + checkpoint->count;
     wispi_raw_event event;
-    listing->on_fiber = wispi_take_event(&events, &event) && event.kind == WISPI_ON_FIBER;
-    if (!listing->on_fiber)
+    checkpoint->on_fiber = wispi_take_event(&events, &event) && event.kind == WISPI_ON_FIBER;
+    if (!checkpoint->on_fiber)
         return;
     (void)wispi_take_integer(&event.values);
     run->start_tick = chunk->start.tick - wispi_take_integer(&event.values);
     run->site = wispi_run_site(trace, wispi_key(chunk->process, event.site));
-    listing->count++;
-    listing->level++;
+    checkpoint->count++;
+    checkpoint->level++;
 }
 
 WISPI_INTERNAL void wispi_begin_run(wispi_walk *walk, wispi_event *event)

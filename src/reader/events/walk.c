@@ -1,7 +1,7 @@
 #include "reader/events/walk.h"
 
-WISPI_INTERNAL void wispi_walk_part(wispi_walk *walk, const wispi_trace *trace, uint32_t track,
-                                    size_t first, size_t stop, wispi_range range)
+WISPI_INTERNAL void wispi_walk_shard(wispi_walk *walk, const wispi_trace *trace, uint32_t track,
+                                     size_t first, size_t stop, wispi_range range)
 {
     static const unsigned char nothing[1] = {0};
     const wispi_track_info *info = wispi_track_at(trace, track);
@@ -31,8 +31,8 @@ WISPI_INTERNAL void wispi_walk_track(wispi_walk *walk, const wispi_trace *trace,
                                      wispi_range range)
 {
     const wispi_track_info *info = wispi_track_at(trace, track);
-    wispi_walk_part(walk, trace, track, info->first_chunk, info->first_chunk + info->chunk_count,
-                    range);
+    wispi_walk_shard(walk, trace, track, info->first_chunk, info->first_chunk + info->chunk_count,
+                     range);
 }
 
 WISPI_INTERNAL void wispi_walk_free(wispi_walk *walk)
@@ -69,7 +69,7 @@ WISPI_PRIVATE bool wispi_read_end(wispi_walk *walk, wispi_raw_event raw, wispi_e
         walk->level -= walk->level != 0;
         return false;
     }
-    if (why == WISPI_ENDED_BELOW && above <= WISPI_MOST_CARRIED && above + 1 < walk->stack.count &&
+    if (why == WISPI_ENDED_BELOW && above <= WISPI_MAX_CARRIED && above + 1 < walk->stack.count &&
         (wispi_top(walk) - above)->level == walk->level - above) {
         walk->to_carry = (uint32_t)above + 1;
         walk->carrying = true;
@@ -84,7 +84,7 @@ WISPI_PRIVATE bool wispi_read_end(wispi_walk *walk, wispi_raw_event raw, wispi_e
 
 WISPI_PRIVATE void wispi_read_clock(wispi_walk *walk, wispi_bytes values)
 {
-    wispi_pair pair;
+    wispi_sync_point pair;
     pair.tick = walk->tick = wispi_take_integer(&values);
     pair.ns = wispi_take_integer(&values);
     walk->line = wispi_line_at(wispi_source_of(walk->trace, walk->chunk->process), pair);
@@ -159,7 +159,7 @@ WISPI_INTERNAL bool wispi_read_event(wispi_walk *walk, wispi_raw_event raw, wisp
     default:
         if (wispi_is_flow(raw.kind))
             return true;
-        walk->unknown_events += raw.kind != WISPI_SPAN_AT && !wispi_is_woven(raw.kind);
+        walk->unknown_events += raw.kind != WISPI_SPAN_AT && !wispi_is_fiber_event(raw.kind);
         return false;
     }
 }

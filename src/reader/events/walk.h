@@ -81,11 +81,11 @@ typedef struct wispi_listed_span {
 } wispi_listed_span;
 
 /* What a chunk says is open as it begins. */
-typedef struct wispi_listing {
+typedef struct wispi_checkpoint {
     uint32_t level, count;
     wispi_listed_span spans[WISPI_LISTED_SPANS + 1]; /* The innermost, from the outside in. */
     bool on_fiber;                                   /* The last stands for a fiber. */
-} wispi_listing;
+} wispi_checkpoint;
 
 typedef struct wispi_walk {
     wispi_bytes rest;
@@ -108,7 +108,7 @@ typedef struct wispi_walk {
 
     /* Between chunks: spans above `keep` end, and then the listed ones from `next_listed` begin. */
     wispi_bytes waiting;
-    wispi_listing listing;
+    wispi_checkpoint checkpoint;
     size_t keep;
     uint32_t next_listed, closing_flags;
     int64_t closing_time;
@@ -120,7 +120,7 @@ typedef struct wispi_walk {
     wispi_array carried_details; /* Bytes. */
     bool carrying;
 
-    /* On a fiber, a thread has one span for the run, and the weave has the events. */
+    /* On a fiber, a thread has one span for the run, and the fiber demux has the events. */
     bool on_fiber;
     uint32_t next_run;               /* The site of one that is about to begin. */
     const unsigned char *parked_end; /* The end of `rest`, while the inlined path is kept out. */
@@ -128,8 +128,8 @@ typedef struct wispi_walk {
 
 /* Begins a walk that is zeroed or was used before. It covers a track's chunks from `first`. Unless
  * `stop` is the end of the track, the spans open as that chunk begins are left on the stack. */
-WISPI_INTERNAL void wispi_walk_part(wispi_walk *walk, const wispi_trace *trace, uint32_t track,
-                                    size_t first, size_t stop, wispi_range range);
+WISPI_INTERNAL void wispi_walk_shard(wispi_walk *walk, const wispi_trace *trace, uint32_t track,
+                                     size_t first, size_t stop, wispi_range range);
 WISPI_INTERNAL void wispi_walk_track(wispi_walk *walk, const wispi_trace *trace, uint32_t track,
                                      wispi_range range);
 WISPI_INTERNAL void wispi_walk_free(wispi_walk *walk);
@@ -144,10 +144,10 @@ WISPI_INTERNAL void wispi_read_sample(const wispi_trace *trace, uint32_t process
 
 /* Takes a depth and its open spans off the front of some events. False if they are not there. */
 WISPI_INTERNAL bool wispi_take_spans(const wispi_trace *trace, uint32_t process, uint64_t tick,
-                                     wispi_bytes *events, wispi_listing *listing);
-/* Takes the listing off the front of a chunk's events. False if it has none. */
-WISPI_INTERNAL bool wispi_take_listing(const wispi_trace *trace, const wispi_chunk *chunk,
-                                       wispi_bytes *events, wispi_listing *listing);
+                                     wispi_bytes *events, wispi_checkpoint *checkpoint);
+/* Takes the checkpoint off the front of a chunk's events. False if it has none. */
+WISPI_INTERNAL bool wispi_take_checkpoint(const wispi_trace *trace, const wispi_chunk *chunk,
+                                          wispi_bytes *events, wispi_checkpoint *checkpoint);
 
 WISPI_INLINE wispi_range wispi_all_time(void)
 {
@@ -283,11 +283,11 @@ WISPI_INLINE void wispi_make_room_for_span(wispi_walk *walk)
     wispi_reserve(&walk->stack, (walk->stack.count + 1) * sizeof(wispi_span));
 }
 
-/* ---- listings.c: between two chunks ---- */
+/* ---- checkpoints.c: between two chunks ---- */
 
 /* Loads the next sound chunk, or plans the end of the track. */
 WISPI_INTERNAL void wispi_enter_next_chunk(wispi_walk *walk);
-/* Gives the next end or begin, or returns false once the stack agrees with the listing. */
+/* Gives the next end or begin, or returns false once the stack agrees with the checkpoint. */
 WISPI_INTERNAL bool wispi_step_between(wispi_walk *walk, wispi_event *event);
 
 /* ---- runs.c: a thread that runs fibers ---- */
@@ -301,9 +301,9 @@ WISPI_INLINE bool wispi_stays_with_thread(uint32_t kind)
 /* Takes a switch, or an event of a fiber. Returns false if that gives the thread no event. */
 WISPI_INTERNAL bool wispi_read_run(wispi_walk *walk, wispi_raw_event raw, wispi_event *event);
 WISPI_INTERNAL void wispi_begin_run(wispi_walk *walk, wispi_event *event);
-/* Adds a span to a chunk's listing if the chunk begins on a fiber. */
+/* Adds a span to a chunk's checkpoint if the chunk begins on a fiber. */
 WISPI_INTERNAL void wispi_list_run(const wispi_trace *trace, const wispi_chunk *chunk,
-                                   wispi_bytes events, wispi_listing *listing);
+                                   wispi_bytes events, wispi_checkpoint *checkpoint);
 
 /* ---- carry.c: a span that ends below others ---- */
 

@@ -21,9 +21,9 @@ WISPI_INTERNAL uint32_t wispi_intern_label(wispi_trace *trace, wispi_bytes value
     return wispi_intern(&trace->strings, wispi_built(&text));
 }
 
-WISPI_PRIVATE wispi_pair wispi_take_pair(wispi_source *source, wispi_bytes *values)
+WISPI_PRIVATE wispi_sync_point wispi_take_pair(wispi_source *source, wispi_bytes *values)
 {
-    wispi_pair pair;
+    wispi_sync_point pair;
     pair.tick = wispi_take_integer(values);
     pair.ns = wispi_take_integer(values);
     wispi_note_pair(source, pair);
@@ -31,7 +31,7 @@ WISPI_PRIVATE wispi_pair wispi_take_pair(wispi_source *source, wispi_bytes *valu
 }
 
 /* A trace that was cut at some time keeps its names, which tell of later ends. */
-WISPI_PRIVATE bool wispi_is_after_cut(const wispi_source *source, wispi_pair at)
+WISPI_PRIVATE bool wispi_is_after_cut(const wispi_source *source, wispi_sync_point at)
 {
     return source->header.taken_ns && at.ns > source->header.taken_ns &&
            !source->header.ticks_per_second;
@@ -161,7 +161,7 @@ WISPI_PRIVATE void wispi_read_source_text(wispi_trace *trace, uint32_t process,
 WISPI_PRIVATE void wispi_read_process_end(wispi_trace *trace, uint32_t number, wispi_bytes values)
 {
     wispi_process_info *process = wispi_process_at(trace, number);
-    wispi_pair at = wispi_take_pair(wispi_source_of(trace, number), &values);
+    wispi_sync_point at = wispi_take_pair(wispi_source_of(trace, number), &values);
     uint64_t why = wispi_take_integer(&values);
     wispi_process_end *end;
     if (wispi_is_after_cut(wispi_source_of(trace, number), at))

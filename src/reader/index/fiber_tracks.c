@@ -10,8 +10,8 @@ typedef struct wispi_naming {
 } wispi_naming;
 
 /* Number 0 is for the process's async spans. Until a fiber is named, its tid is its id. */
-WISPI_PRIVATE wispi_track_info *wispi_woven_track(wispi_trace *trace, uint32_t process,
-                                                  uint32_t fiber)
+WISPI_PRIVATE wispi_track_info *wispi_fibers_track(wispi_trace *trace, uint32_t process,
+                                                   uint32_t fiber)
 {
     uint32_t *number = wispi_map_at(&trace->fiber_numbers, wispi_key(process, fiber));
     if (!*number) {
@@ -28,7 +28,7 @@ WISPI_INTERNAL void wispi_read_fiber_label(wispi_trace *trace, uint32_t process,
                                            wispi_raw_event event)
 {
     uint32_t name = wispi_intern_label(trace, event.values);
-    wispi_woven_track(trace, process, event.site)->name = name;
+    wispi_fibers_track(trace, process, event.site)->name = name;
 }
 
 /* Threads are surveyed one after the other, and any of them may have given the last name. */
@@ -50,11 +50,11 @@ WISPI_PRIVATE void wispi_survey_event(wispi_trace *trace, uint32_t process, wisp
 {
     wispi_track_info *track;
     if (event.kind == WISPI_ASYNC_BEGIN)
-        wispi_woven_track(trace, process, 0);
+        wispi_fibers_track(trace, process, 0);
     if (!event.site || (event.kind != WISPI_FIBER && event.kind != WISPI_ON_FIBER &&
                         event.kind != WISPI_FIBER_NAME))
         return;
-    track = wispi_woven_track(trace, process, event.site);
+    track = wispi_fibers_track(trace, process, event.site);
     if (event.kind != WISPI_FIBER_NAME) {
         uint64_t first = wispi_take_integer(&event.values),
                  second = wispi_take_integer(&event.values);
@@ -80,7 +80,7 @@ WISPI_PRIVATE uint32_t wispi_made_up_site(wispi_trace *trace, uint32_t name, uin
     return wispi_add_site(trace, &site);
 }
 
-WISPI_PRIVATE void wispi_finish_woven_track(wispi_trace *trace, wispi_track_info *track)
+WISPI_PRIVATE void wispi_finish_fibers_track(wispi_trace *trace, wispi_track_info *track)
 {
     char name[32] = "async";
     unsigned long long id = track->tid;
@@ -101,7 +101,7 @@ WISPI_PRIVATE void wispi_finish_woven_track(wispi_trace *trace, wispi_track_info
                                WISPI_SITE_SUSPENDED, 0);
 }
 
-WISPI_INTERNAL void wispi_survey_woven(wispi_trace *trace, wispi_array *buffer)
+WISPI_INTERNAL void wispi_survey_fibers(wispi_trace *trace, wispi_array *buffer)
 {
     size_t i;
     wispi_array named_at = {NULL, 0, 0}; /* wispi_naming, by track. */
@@ -110,7 +110,7 @@ WISPI_INTERNAL void wispi_survey_woven(wispi_trace *trace, wispi_array *buffer)
         wispi_raw_event event;
         wispi_bytes events;
         uint64_t tick = chunk->start.tick;
-        if (!chunk->holds_woven || !chunk->stream ||
+        if (!chunk->holds_fibers || !chunk->stream ||
             !wispi_load_chunk(trace, chunk, buffer, &events))
             continue;
         while (wispi_take_event(&events, &event)) {
@@ -122,5 +122,5 @@ WISPI_INTERNAL void wispi_survey_woven(wispi_trace *trace, wispi_array *buffer)
     wispi_array_free(&named_at);
     for (i = 0; i < trace->tracks.count; i++)
         if (!wispi_track_at(trace, i)->is_thread)
-            wispi_finish_woven_track(trace, wispi_track_at(trace, i));
+            wispi_finish_fibers_track(trace, wispi_track_at(trace, i));
 }

@@ -35,9 +35,9 @@ WISPI_INTERNAL wispi_chunk *wispi_note_chunk(wispi_indexer *indexer,
     bool is_too_new = live && wispi_is_too_new(indexer->source, header);
     uint64_t events_before = header->events_before;
     bool is_packed = header->flags & WISPI_CHUNK_PACKED;
-    bool is_observed = header->stream == WISPI_OBSERVED_STREAM;
+    bool is_kernel = header->stream == WISPI_KERNEL_STREAM;
     wispi_chunk *chunk;
-    if (header->kind != (is_observed      ? WISPI_CHUNK_OBSERVED
+    if (header->kind != (is_kernel        ? WISPI_CHUNK_KERNEL
                          : header->stream ? WISPI_CHUNK_THREAD
                                           : WISPI_CHUNK_NAMES) ||
         (is_packed && (slot || !indexer->trace->unpack))) {
@@ -61,9 +61,9 @@ WISPI_INTERNAL wispi_chunk *wispi_note_chunk(wispi_indexer *indexer,
     chunk->events = wispi_events(header->cursor);
     chunk->folded_at = is_packed ? 0 : header->folded_at;
     chunk->nested = header->flags & WISPI_CHUNK_NESTED;
-    chunk->is_observed = is_observed;
-    chunk->holds_timed = !is_observed && header->holds & WISPI_HOLDS_TIMED;
-    chunk->holds_woven = !is_observed && header->holds & WISPI_HOLDS_WOVEN;
+    chunk->is_kernel = is_kernel;
+    chunk->holds_explicit = !is_kernel && header->holds & WISPI_HOLDS_EXPLICIT;
+    chunk->holds_fibers = !is_kernel && header->holds & WISPI_HOLDS_FIBERS;
     chunk->in_slot = slot != NULL;
     chunk->is_open = !header->seal;
     return chunk;
@@ -251,9 +251,9 @@ WISPI_PRIVATE void wispi_inherit_fibers(wispi_trace *trace, size_t first)
     size_t i;
     for (i = first + 1; i < trace->chunks.count; i++) {
         wispi_chunk *chunk = wispi_chunk_at(trace, i);
-        if (chunk->nested && chunk[-1].holds_woven && chunk[-1].process == chunk->process &&
+        if (chunk->nested && chunk[-1].holds_fibers && chunk[-1].process == chunk->process &&
             chunk[-1].stream == chunk->stream)
-            chunk->holds_woven = true;
+            chunk->holds_fibers = true;
     }
 }
 

@@ -33,9 +33,9 @@ WISPI_INTERNAL void wispi_read_task(wispi_trace *trace, uint32_t process, wispi_
 WISPI_PRIVATE wispi_task *wispi_task_then(const wispi_trace *trace, const wispi_map *latest,
                                           uint32_t source, uint64_t tid, uint64_t ns)
 {
-    enum { most_reuses = 1024 };
+    enum { max_reuses = 1024 };
     uint32_t number = wispi_map_get(latest, wispi_key(source, (uint32_t)tid)), tries;
-    for (tries = 0; number && tries < most_reuses; tries++) {
+    for (tries = 0; number && tries < max_reuses; tries++) {
         if (wispi_task_at(trace, number)->since_ns <= ns)
             return wispi_task_at(trace, number);
         number = wispi_task_at(trace, number)->earlier;

@@ -1,4 +1,4 @@
-/* Maps ticks to time. As few straight pieces as fit the clock pairs are used, usually one, so that
+/* Maps ticks to time. As few straight pieces as fit the sync points are used, usually one, so that
  * equal ticks are equal times on every thread. */
 #include "reader/index/trace.h"
 
@@ -11,13 +11,13 @@ WISPI_PRIVATE double wispi_difference(uint64_t later, uint64_t earlier)
     return (double)(int64_t)(later - earlier);
 }
 
-WISPI_INTERNAL void wispi_note_pair(wispi_source *source, wispi_pair pair)
+WISPI_INTERNAL void wispi_note_pair(wispi_source *source, wispi_sync_point pair)
 {
     if (!source->header.ticks_per_second)
         wispi_heap_push(&source->pairs, pair.ns, pair.tick, 0);
 }
 
-WISPI_PRIVATE bool wispi_lies_on(const wispi_piece *piece, wispi_pair pair)
+WISPI_PRIVATE bool wispi_lies_on(const wispi_piece *piece, wispi_sync_point pair)
 {
     double off = wispi_difference(pair.tick, piece->start.tick) * piece->rate -
                  wispi_difference(pair.ns, piece->start.ns);
@@ -25,7 +25,7 @@ WISPI_PRIVATE bool wispi_lies_on(const wispi_piece *piece, wispi_pair pair)
 }
 
 /* Its rate is zero if the ticks did not advance. */
-WISPI_PRIVATE wispi_piece wispi_piece_between(wispi_pair first, wispi_pair last)
+WISPI_PRIVATE wispi_piece wispi_piece_between(wispi_sync_point first, wispi_sync_point last)
 {
     double ticks = wispi_difference(last.tick, first.tick),
            ns = wispi_difference(last.ns, first.ns);
@@ -36,7 +36,7 @@ WISPI_PRIVATE wispi_piece wispi_piece_between(wispi_pair first, wispi_pair last)
 }
 
 /* How many steps from the first pair stay straight. Doubling keeps the whole fit linear. */
-WISPI_PRIVATE size_t wispi_straight_steps(const wispi_pair *pairs, size_t count)
+WISPI_PRIVATE size_t wispi_straight_steps(const wispi_sync_point *pairs, size_t count)
 {
     size_t steps = 1, i;
     while (steps < count - 1) {
@@ -52,7 +52,8 @@ WISPI_PRIVATE size_t wispi_straight_steps(const wispi_pair *pairs, size_t count)
 
 /* Two pairs alone may have a jump of the clock between them, so a piece that a third confirms is
  * trusted first. */
-WISPI_PRIVATE void wispi_cut_pieces(wispi_source *source, const wispi_pair *pairs, size_t count)
+WISPI_PRIVATE void wispi_cut_pieces(wispi_source *source, const wispi_sync_point *pairs,
+                                    size_t count)
 {
     double best = 0;
     size_t at, steps;
@@ -83,13 +84,13 @@ WISPI_INTERNAL void wispi_fit_clock(wispi_source *source)
     }
     while (source->pairs.count) {
         wispi_ranked least = wispi_heap_pop(&source->pairs);
-        wispi_pair *pair = WISPI_PUSH(wispi_pair, pairs);
+        wispi_sync_point *pair = WISPI_PUSH(wispi_sync_point, pairs);
         pair->ns = least.rank;
         pair->tick = least.tie;
     }
     if (source->header_damaged && pairs.count)
-        source->header.start = *WISPI_AT(wispi_pair, pairs, 0);
-    wispi_cut_pieces(source, (const wispi_pair *)pairs.items, pairs.count);
+        source->header.start = *WISPI_AT(wispi_sync_point, pairs, 0);
+    wispi_cut_pieces(source, (const wispi_sync_point *)pairs.items, pairs.count);
     for (i = 0; i < source->pieces.count; i++) {
         wispi_piece *piece = WISPI_AT(wispi_piece, source->pieces, i);
         if (piece->rate < source->rate * 0.99 || piece->rate > source->rate * 1.01)
@@ -109,7 +110,7 @@ WISPI_INTERNAL uint64_t wispi_start_ns(const wispi_source *source)
     return (uint64_t)WISPI_MIN(ns, (double)WISPI_END_OF_TIME);
 }
 
-WISPI_PRIVATE wispi_piece wispi_piece_at(const wispi_source *source, wispi_pair pair)
+WISPI_PRIVATE wispi_piece wispi_piece_at(const wispi_source *source, wispi_sync_point pair)
 {
     const wispi_piece *pieces = (const wispi_piece *)source->pieces.items;
     size_t low = 0, high = source->pieces.count;
@@ -130,7 +131,7 @@ WISPI_PRIVATE wispi_piece wispi_piece_at(const wispi_source *source, wispi_pair 
     return wispi_lies_on(pieces + low, pair) ? pieces[low] : piece;
 }
 
-WISPI_INTERNAL wispi_line wispi_line_at(const wispi_source *source, wispi_pair pair)
+WISPI_INTERNAL wispi_line wispi_line_at(const wispi_source *source, wispi_sync_point pair)
 {
     wispi_piece piece = wispi_piece_at(source, pair);
     wispi_line line;
@@ -140,7 +141,7 @@ WISPI_INTERNAL wispi_line wispi_line_at(const wispi_source *source, wispi_pair p
     return line;
 }
 
-WISPI_INTERNAL int64_t wispi_time_of(const wispi_source *source, wispi_pair pair)
+WISPI_INTERNAL int64_t wispi_time_of(const wispi_source *source, wispi_sync_point pair)
 {
     wispi_line line = wispi_line_at(source, pair);
     return wispi_time_on(&line, pair.tick, 0, WISPI_END_OF_TIME);

@@ -17,7 +17,7 @@ WISPI_PRIVATE void wispi_sort_out_chunks(wispi_trace *trace, wispi_array *buffer
         wispi_process_info *process = wispi_process_at(trace, chunk->process);
         bool is_first = !i || chunk[-1].process != chunk->process;
         wispi_track_info *track;
-        if (chunk->is_observed)
+        if (chunk->is_kernel)
             continue;
         wispi_note_pair(wispi_source_of(trace, chunk->process), chunk->start);
         if (!chunk->stream) {
@@ -103,13 +103,13 @@ WISPI_PRIVATE void wispi_choose_zero(wispi_trace *trace, wispi_array *buffer)
     for (i = 0; i < trace->chunks.count; i++) {
         wispi_chunk *chunk = wispi_chunk_at(trace, i);
         uint64_t lag, last;
-        if (!chunk->holds_timed || !chunk->stream)
+        if (!chunk->holds_explicit || !chunk->stream)
             continue;
         lag = wispi_clock_lag(wispi_source_of(trace, chunk->process), sources);
-        last = wispi_survey_timed(trace, chunk, buffer) + lag;
-        if (chunk->holds_timed && (int64_t)(chunk->timed_from_ns + lag - zero) < 0)
-            zero = chunk->timed_from_ns + lag;
-        if (chunk->holds_timed && (int64_t)(last - end) > 0)
+        last = wispi_survey_explicit(trace, chunk, buffer) + lag;
+        if (chunk->holds_explicit && (int64_t)(chunk->explicit_from_ns + lag - zero) < 0)
+            zero = chunk->explicit_from_ns + lag;
+        if (chunk->holds_explicit && (int64_t)(last - end) > 0)
             end = last;
     }
     for (i = 0; i < trace->sources.count; i++)
@@ -155,7 +155,7 @@ WISPI_PRIVATE void wispi_time_track(wispi_trace *trace, uint32_t number, wispi_w
     }
     /* With no word of its end, only its last chunk tells how long it ran. */
     if (track->chunk_count && !track->has_ended && !process->state) {
-        wispi_walk_part(walk, trace, number, end - 1, end, wispi_all_time());
+        wispi_walk_shard(walk, trace, number, end - 1, end, wispi_all_time());
         while (wispi_walk_next(walk, &event))
             time = WISPI_MAX(time, event.time);
     }
@@ -165,7 +165,7 @@ WISPI_PRIVATE void wispi_time_track(wispi_trace *trace, uint32_t number, wispi_w
 WISPI_INTERNAL void wispi_finish_trace(wispi_trace *trace)
 {
     wispi_walk walk;
-    int64_t observed_end;
+    int64_t kernel_end;
     uint32_t i;
     memset(&walk, 0, sizeof walk);
     wispi_add_placeholders(trace);
@@ -174,7 +174,7 @@ WISPI_INTERNAL void wispi_finish_trace(wispi_trace *trace)
     wispi_settle_ends(trace);
     wispi_place_tasks(trace);
     wispi_name_threads(trace);
-    wispi_survey_woven(trace, &walk.buffer);
+    wispi_survey_fibers(trace, &walk.buffer);
     wispi_finish_places(trace);
     wispi_apply_symbols(trace);
     for (i = 0; i < trace->sources.count; i++) {
@@ -190,8 +190,8 @@ WISPI_INTERNAL void wispi_finish_trace(wispi_trace *trace)
         wispi_time_track(trace, i, &walk);
     for (i = 0; i < trace->processes.count; i++)
         trace->end = WISPI_MAX(trace->end, wispi_process_at(trace, i)->last_time);
-    observed_end = wispi_end_of_observed(trace);
-    trace->end = WISPI_MAX(trace->end, observed_end);
+    kernel_end = wispi_end_of_kernel(trace);
+    trace->end = WISPI_MAX(trace->end, kernel_end);
     wispi_walk_free(&walk);
 }
 
@@ -207,10 +207,10 @@ WISPI_INTERNAL uint64_t wispi_lost_on_track(const wispi_trace *trace, const wisp
 }
 
 /* Those of a damaged chunk, and of any that are missing before it. */
-WISPI_PRIVATE uint64_t wispi_lost_observations(const wispi_trace *trace, size_t number)
+WISPI_PRIVATE uint64_t wispi_lost_kernel_events(const wispi_trace *trace, size_t number)
 {
     const wispi_chunk *chunk = wispi_chunk_at(trace, number);
-    bool follows = number && chunk[-1].is_observed && chunk[-1].process == chunk->process;
+    bool follows = number && chunk[-1].is_kernel && chunk[-1].process == chunk->process;
     uint64_t known = follows ? chunk[-1].events_before + chunk[-1].events : 0;
     return chunk->events_before - WISPI_MIN(known, chunk->events_before) +
            (chunk->damaged ? chunk->events : 0);
@@ -235,7 +235,7 @@ WISPI_INTERNAL wispi_losses wispi_count_losses(const wispi_trace *trace)
         const wispi_chunk *chunk = wispi_chunk_at(trace, i);
         losses.damage = losses.damage || chunk->damaged;
         losses.unknown += chunk->unknown_events;
-        losses.events += chunk->is_observed ? wispi_lost_observations(trace, i) : 0;
+        losses.events += chunk->is_kernel ? wispi_lost_kernel_events(trace, i) : 0;
     }
     for (i = 0; i < trace->tracks.count; i++)
         losses.events += wispi_lost_on_track(trace, wispi_track_at(trace, i));
@@ -270,7 +270,7 @@ WISPI_INTERNAL void wispi_free_trace(wispi_trace *trace)
     wispi_strings_free(&trace->sites);
     wispi_map_free(&trace->site_numbers);
     wispi_map_free(&trace->track_numbers);
-    wispi_map_free(&trace->timed_numbers);
+    wispi_map_free(&trace->explicit_numbers);
     wispi_map_free(&trace->fiber_numbers);
     wispi_map_free(&trace->fact_numbers);
     wispi_array_free(&trace->places);

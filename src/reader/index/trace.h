@@ -35,7 +35,7 @@ typedef struct wispi_line {
 } wispi_line;
 
 typedef struct wispi_piece {
-    wispi_pair start;
+    wispi_sync_point start;
     double rate;
 } wispi_piece;
 
@@ -56,28 +56,28 @@ typedef struct wispi_source {
     /* From `wisp record`. */
     bool has_result;
     uint64_t result_pid, result_status, result_signal;
-    wispi_pair result_at;
+    wispi_sync_point result_at;
 } wispi_source;
 
 typedef struct wispi_chunk {
     uint64_t offset, sequence, events_before;
-    wispi_pair start;
+    wispi_sync_point start;
     int64_t time;
-    uint64_t timed_from_ns; /* The earliest start among its spans with their own times. */
+    uint64_t explicit_from_ns; /* The earliest start among its spans with their own times. */
     uint32_t process, stream;
     uint32_t size, events, folded_at;
     uint32_t packed_size; /* In the file, or zero if it is not packed. */
-    bool nested, holds_timed, holds_woven, in_slot;
-    bool is_observed; /* Its events are the kernel's, about any thread. */
-    bool is_open;     /* Not sealed. */
-    bool is_copy;     /* Its offset is among the source's copies. */
+    bool nested, holds_explicit, holds_fibers, in_slot;
+    bool is_kernel; /* Its events are the kernel's, about any thread. */
+    bool is_open;   /* Not sealed. */
+    bool is_copy;   /* Its offset is among the source's copies. */
     /* Found while reading. */
     bool damaged;
     uint32_t unknown_events;
 } wispi_chunk;
 
 typedef struct wispi_process_end {
-    wispi_pair at;
+    wispi_sync_point at;
     int64_t time;
     bool stopped;
 } wispi_process_end;
@@ -107,7 +107,7 @@ typedef struct wispi_track_info {
     uint32_t run_site; /* Of a fiber: stands for it on a thread that runs it. */
     bool is_thread, is_fiber, is_named, has_order, has_ended;
     bool hidden; /* Set by a filter, to leave it unread. */
-    wispi_pair ended_at;
+    wispi_sync_point ended_at;
     uint64_t events; /* As many as the program recorded. */
     uint64_t events_at_end;
     uint32_t stream;
@@ -161,19 +161,19 @@ typedef struct wispi_task {
 } wispi_task;
 
 typedef struct wispi_trace {
-    wispi_unpacker *unpack;   /* Without one, packed chunks are of an unknown kind. */
-    wispi_array sources;      /* wispi_source */
-    wispi_array processes;    /* wispi_process_info */
-    wispi_array process_ends; /* wispi_process_end */
-    wispi_array tracks;       /* wispi_track_info */
-    wispi_array chunks;       /* wispi_chunk, by process, stream and sequence */
-    wispi_array facts;        /* wispi_fact */
-    wispi_strings strings;    /* The first is empty. */
-    wispi_strings sites;      /* Each is a wispi_site_info. The first stands for a lost name. */
-    wispi_map site_numbers;   /* By process and id. */
-    wispi_map track_numbers;  /* By process and stream, plus one. */
-    wispi_map timed_numbers;  /* By process and the track's site id, plus one. */
-    wispi_map fiber_numbers;  /* By process and number, which is zero for async spans; plus one. */
+    wispi_unpacker *unpack;     /* Without one, packed chunks are of an unknown kind. */
+    wispi_array sources;        /* wispi_source */
+    wispi_array processes;      /* wispi_process_info */
+    wispi_array process_ends;   /* wispi_process_end */
+    wispi_array tracks;         /* wispi_track_info */
+    wispi_array chunks;         /* wispi_chunk, by process, stream and sequence */
+    wispi_array facts;          /* wispi_fact */
+    wispi_strings strings;      /* The first is empty. */
+    wispi_strings sites;        /* Each is a wispi_site_info. The first stands for a lost name. */
+    wispi_map site_numbers;     /* By process and id. */
+    wispi_map track_numbers;    /* By process and stream, plus one. */
+    wispi_map explicit_numbers; /* By process and the track's site id, plus one. */
+    wispi_map fiber_numbers; /* By process and number, which is zero for async spans; plus one. */
     uint32_t suspended_site;
     wispi_map fact_numbers; /* By process and key, plus one. */
     wispi_array symbols;    /* wispi_site_info, until they are applied to the sites. */
@@ -314,12 +314,12 @@ WISPI_INTERNAL void wispi_place_tasks(wispi_trace *trace);
 
 /* ---- timeline.c ---- */
 
-WISPI_INTERNAL void wispi_note_pair(wispi_source *source, wispi_pair pair);
+WISPI_INTERNAL void wispi_note_pair(wispi_source *source, wispi_sync_point pair);
 WISPI_INTERNAL void wispi_fit_clock(wispi_source *source);
 WISPI_INTERNAL uint64_t wispi_start_ns(const wispi_source *source);
 /* The line to follow from a moment at which both clocks were read. */
-WISPI_INTERNAL wispi_line wispi_line_at(const wispi_source *source, wispi_pair pair);
-WISPI_INTERNAL int64_t wispi_time_of(const wispi_source *source, wispi_pair pair);
+WISPI_INTERNAL wispi_line wispi_line_at(const wispi_source *source, wispi_sync_point pair);
+WISPI_INTERNAL int64_t wispi_time_of(const wispi_source *source, wispi_sync_point pair);
 WISPI_INTERNAL int64_t wispi_time_of_ns(const wispi_source *source, uint64_t ns);
 
 WISPI_INLINE int64_t wispi_time_on(const wispi_line *line, uint64_t tick, int64_t earliest,

@@ -1,6 +1,6 @@
 /* The recorder for a processor with no operating system. The caller's buffer is a trace file: a
  * header and equal slots. All but the inlined path runs with interrupts masked, under one lock.
- * What plain spans need calls no library, and is kept apart so that a linker drops the rest. */
+ * What fast-path spans need calls no library, and is kept apart so that a linker drops the rest. */
 #ifndef WISPI_BARE_BOARD_H
 #define WISPI_BARE_BOARD_H
 
@@ -97,10 +97,10 @@ WISPI_INLINE wispi_head *wispi_next_slot(wispi_head *head)
 }
 
 /* The frame that is around all others. It has only a key. */
-WISPI_INLINE wispi_frame *wispi_bottom(wispi_head *head)
+WISPI_INLINE wispi_active_span *wispi_bottom(wispi_head *head)
 {
-    return (wispi_frame *)wispi_offset(head, wispi_board.slot_size -
-                                                 (uint32_t)sizeof(wispi_slot_header) - 4);
+    return (wispi_active_span *)wispi_offset(head, wispi_board.slot_size -
+                                                       (uint32_t)sizeof(wispi_slot_header) - 4);
 }
 
 WISPI_INLINE uint32_t wispi_frame_bytes(wispi_head *head)
@@ -178,9 +178,9 @@ WISPI_INTERNAL void wispi_count_lost(void);
 /* Makes the chunk full. The track must go on to another. */
 WISPI_INTERNAL void wispi_close_chunk(wispi_track *track);
 /* Begins a new chunk. If there is no slot for it and it `must`, the last one's events give way. */
-WISPI_INTERNAL void wispi_turn(bool must);
+WISPI_INTERNAL void wispi_rotate(bool must);
 /* Up to the bottom. */
-WISPI_INTERNAL void wispi_list_spans(const wispi_frame *top);
+WISPI_INTERNAL void wispi_list_spans(const wispi_active_span *top);
 WISPI_INTERNAL bool wispi_make_room(int32_t room);
 /* Starts a counted event, if there is this much room for its values, and else counts it as lost. */
 WISPI_INTERNAL bool wispi_start_counted(uint32_t kind, uint32_t site, int32_t room);
@@ -209,7 +209,7 @@ WISPI_INTERNAL bool wispi_open_span(uint32_t key, uint32_t skipped_key, int32_t 
 WISPI_INTERNAL uint32_t wispi_start_begin(wisp_site *site, bool scoped, int32_t room);
 WISPI_INTERNAL uint32_t wispi_finish_begin(uint32_t token);
 /* As wispi_enter, for an end. Gives the innermost frame, or NULL also if the begin had none. */
-WISPI_INTERNAL wispi_frame *wispi_enter_to_end(void);
+WISPI_INTERNAL wispi_active_span *wispi_enter_to_end(void);
 /* On a visit: ends the span with this key, if it is open, after those inside it. */
 WISPI_INTERNAL void wispi_close_span(uint32_t key);
 

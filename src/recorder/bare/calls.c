@@ -2,7 +2,7 @@
 #include "recorder/bare/board.h"
 
 /* More spans than this, left open by one call, are taken to be forgotten. */
-enum { WISPI_MOST_OUTLIVING = 8 };
+enum { WISPI_MAX_OUTLIVING = 8 };
 
 WISPI_INLINE uint32_t wispi_call_key(uintptr_t function)
 {
@@ -13,7 +13,7 @@ WISPI_INLINE uint32_t wispi_call_key(uintptr_t function)
 WISPI_PRIVATE WISPI_SMALL void wispi_end_below(uint32_t between)
 {
     const wispi_track *track = wispi_board.track;
-    wispi_frame *frame = wispi_top_of(track->head);
+    wispi_active_span *frame = wispi_top_of(track->head);
     bool is_recorded = frame[between].key >= WISPI_FIRST_ID;
     uint32_t above = 0, i;
     for (i = 0; i < between; i++)
@@ -38,9 +38,9 @@ WISPI_PRIVATE WISPI_SMALL void wispi_end_below(uint32_t between)
 /* A WISP_END in a traced function may end a span from before the call. */
 WISPI_PRIVATE WISPI_SMALL bool wispi_end_below_calls(void)
 {
-    const wispi_frame *top = wispi_top_of(wispi_board.track->head);
+    const wispi_active_span *top = wispi_top_of(wispi_board.track->head);
     uint32_t calls = 0;
-    while (wispi_is_call(top[calls].key) && calls < WISPI_MOST_CARRIED)
+    while (wispi_is_call(top[calls].key) && calls < WISPI_MAX_CARRIED)
         calls++;
     if (top[calls].key & 1 && top[calls].key != WISPI_KEY_SKIPPED)
         return false;
@@ -108,7 +108,7 @@ WISP_API void wispi_enter_call(uintptr_t function, uintptr_t call_site, uintptr_
 
 WISPI_PRIVATE WISPI_SMALL void wispi_exit_call_slow(uint32_t key)
 {
-    const wispi_frame *top = wispi_enter_to_end(), *frame = top;
+    const wispi_active_span *top = wispi_enter_to_end(), *frame = top;
     bool has_jumped = false;
     if (!top)
         return;
@@ -116,7 +116,7 @@ WISPI_PRIVATE WISPI_SMALL void wispi_exit_call_slow(uint32_t key)
          frame->key != key && frame->key != WISPI_KEY_HIDDEN_CALL && frame->key != WISPI_KEY_BOTTOM;
          frame++)
         has_jumped = has_jumped || (frame->key & 1 && frame->key != WISPI_KEY_SKIPPED);
-    if (frame->key != WISPI_KEY_BOTTOM && (has_jumped || frame - top > WISPI_MOST_OUTLIVING))
+    if (frame->key != WISPI_KEY_BOTTOM && (has_jumped || frame - top > WISPI_MAX_OUTLIVING))
         wispi_close_span(frame->key);
     else if (frame->key != WISPI_KEY_BOTTOM)
         wispi_end_below((uint32_t)(frame - top));

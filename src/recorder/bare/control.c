@@ -1,14 +1,14 @@
 /* Starts, pauses and stops a board's recording. */
 #include "recorder/bare/board.h"
 
-enum { WISPI_MOST_KEPT = 256 * 1024 };
+enum { WISPI_MAX_KEPT = 256 * 1024 };
 
 /* Names may take up to half of them. */
 WISPI_INLINE void wispi_cut_slots(wispi_board_state *board, uint32_t left)
 {
     uint32_t size = board->slot_size;
     wispi_slot_header *slot = (wispi_slot_header *)(board->file + 1);
-    board->keepable = (int32_t)(WISPI_MIN(left / 2, (uint32_t)WISPI_MOST_KEPT) - size);
+    board->keepable = (int32_t)(WISPI_MIN(left / 2, (uint32_t)WISPI_MAX_KEPT) - size);
     board->first = (wispi_head *)(slot + 1);
     for (; left >= size; left -= size) {
         slot->magic = WISPI_SLOT_MAGIC;

@@ -1,4 +1,4 @@
-/* A board's events other than plain spans and fibers. */
+/* A board's events other than fast-path spans and fibers. */
 #include "recorder/bare/board.h"
 #include "recorder/shared/formats.h"
 
@@ -13,7 +13,7 @@ typedef struct wispi_frame_set {
 /* Is the innermost span recorded? */
 WISPI_PRIVATE bool wispi_has_span(const wispi_track *track)
 {
-    const wispi_frame *frame = track->head ? wispi_top_of(track->head) : NULL;
+    const wispi_active_span *frame = track->head ? wispi_top_of(track->head) : NULL;
     while (frame && frame->key == WISPI_KEY_HIDDEN_CALL)
         frame++;
     return frame && frame->key >= WISPI_FIRST_ID && !track->overflow;

@@ -51,7 +51,7 @@ WISPI_PRIVATE void wispi_unshelve(wispi_head *shelf, wispi_fiber *fiber)
 }
 
 /* With no room, the fiber is forgotten, and is a new one when it next runs. */
-WISPI_PRIVATE wispi_fiber *wispi_shelve(const wispi_fiber *fiber, const wispi_frame *frames)
+WISPI_PRIVATE wispi_fiber *wispi_shelve(const wispi_fiber *fiber, const wispi_active_span *frames)
 {
     uint32_t size = wispi_shelved_size(fiber);
     uint32_t most =
@@ -81,18 +81,18 @@ WISPI_PRIVATE void wispi_list_running(void)
     wispi_add_uint(wispi_board.now - wispi_running_since[WISP_CORE()]);
     wispi_finish_event();
     wispi_list_spans(wispi_top_of(head));
-    wispi_chunk_in(head)->holds = WISPI_HOLDS_WOVEN;
+    wispi_chunk_in(head)->holds = WISPI_HOLDS_FIBERS;
     fiber->listed_in = wispi_chunk_in(head)->serial;
 }
 
-static const wispi_frame wispi_no_frames = {WISPI_KEY_BOTTOM, 0, 0};
+static const wispi_active_span wispi_no_frames = {WISPI_KEY_BOTTOM, 0, 0};
 
 /* What a chunk that begins on a fiber starts with. */
 WISPI_PRIVATE WISPI_SMALL void wispi_list_fiber(void)
 {
     wispi_head *shelf;
     const wispi_fiber *own = wispi_find_shelved(0, &shelf);
-    wispi_list_spans(own ? (const wispi_frame *)(own + 1) : &wispi_no_frames);
+    wispi_list_spans(own ? (const wispi_active_span *)(own + 1) : &wispi_no_frames);
     wispi_list_running();
 }
 
@@ -123,7 +123,7 @@ WISPI_PRIVATE uint32_t wispi_bring_back(wispi_track *track, uint64_t id, int32_t
 {
     wispi_head *head = track->head, *shelf;
     wispi_fiber *fiber = wispi_running + WISP_CORE(), *shelved = wispi_find_shelved(id, &shelf);
-    const wispi_frame *frame;
+    const wispi_active_span *frame;
     uint32_t depth = 0;
     if (shelved)
         *fiber = *shelved;
@@ -165,7 +165,7 @@ WISPI_PRIVATE void wispi_switch_to(wispi_track *track, uint64_t id)
     ended = wispi_put_away(track);
     depth = wispi_bring_back(track, id, room);
     (void)wispi_start_counted(WISPI_FIBER, track->fiber, -WISPI_END_SLACK);
-    wispi_chunk_in(track->head)->holds = WISPI_HOLDS_WOVEN;
+    wispi_chunk_in(track->head)->holds = WISPI_HOLDS_FIBERS;
     wispi_add_uint(depth);
     if (id && !running->is_named)
         wispi_add_uint(id);

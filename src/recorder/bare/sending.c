@@ -120,7 +120,7 @@ WISP_API WISPI_SMALL int wisp_flush(void)
         if (!track)
             return WISP_ERROR_STOPPED;
         if (track->count)
-            wispi_turn(false);
+            wispi_rotate(false);
         wispi_leave();
         error = wispi_send_chunks();
     }

@@ -14,7 +14,7 @@ WISPI_INTERNAL void wispi_excuse_ends(void)
 WISPI_INTERNAL WISPI_SMALL bool wispi_open_span(uint32_t key, uint32_t skipped_key, int32_t room)
 {
     wispi_track *track = wispi_board.track;
-    wispi_frame *frame;
+    wispi_active_span *frame;
     if (track->overflow || !wispi_make_room(1) || wispi_is_too_deep(track->head)) {
         track->overflow++;
         if (key) {
@@ -64,7 +64,7 @@ WISP_API WISPI_SMALL uint32_t wispi_skip(int scoped)
     return wispi_finish_begin(wispi_start_begin(NULL, scoped, 0));
 }
 
-WISPI_INTERNAL WISPI_SMALL wispi_frame *wispi_enter_to_end(void)
+WISPI_INTERNAL WISPI_SMALL wispi_active_span *wispi_enter_to_end(void)
 {
     wispi_track *track = wispi_enter(WISPI_RUNNING);
     if (!track)
@@ -79,7 +79,7 @@ WISPI_INTERNAL WISPI_SMALL wispi_frame *wispi_enter_to_end(void)
 WISPI_INTERNAL WISPI_SMALL void wispi_close_span(uint32_t key)
 {
     const wispi_track *track = wispi_board.track;
-    const wispi_frame *frame = wispi_top_of(track->head);
+    const wispi_active_span *frame = wispi_top_of(track->head);
     uint32_t inner;
     for (; frame->key != key; frame++)
         if (frame->key == WISPI_KEY_BOTTOM)
@@ -98,7 +98,7 @@ WISPI_INTERNAL WISPI_SMALL void wispi_close_span(uint32_t key)
 
 WISP_API WISPI_SMALL void wispi_end_slow(wisp_site *where)
 {
-    const wispi_frame *frame = wispi_enter_to_end();
+    const wispi_active_span *frame = wispi_enter_to_end();
     if (!frame)
         return;
     if (!(frame->key & 1) || frame->key == WISPI_KEY_SKIPPED)

@@ -9,10 +9,10 @@ WISPI_INTERNAL WISPI_SMALL void wispi_count_lost(void)
     wispi_board.file->lost++;
 }
 
-WISPI_INTERNAL WISPI_SMALL void wispi_list_spans(const wispi_frame *top)
+WISPI_INTERNAL WISPI_SMALL void wispi_list_spans(const wispi_active_span *top)
 {
     wispi_head *head = wispi_board.track->head;
-    const wispi_frame *frame, *past_listed = top;
+    const wispi_active_span *frame, *past_listed = top;
     uint32_t depth = 0, listed = 0;
     int32_t room = wispi_room(head) - WISPI_AFTER_LISTING; /* It may take half of this. */
     for (frame = top; frame->key != WISPI_KEY_BOTTOM; frame++) {
@@ -49,7 +49,7 @@ WISPI_INTERNAL WISPI_SMALL void wispi_close_chunk(wispi_track *track)
     track->full++;
 }
 
-WISPI_INTERNAL WISPI_SMALL void wispi_turn(bool must)
+WISPI_INTERNAL WISPI_SMALL void wispi_rotate(bool must)
 {
     wispi_board_state *board = &wispi_board;
     wispi_track *track = board->track;
@@ -80,7 +80,7 @@ WISPI_INTERNAL WISPI_SMALL bool wispi_make_room(int32_t room)
 {
     const wispi_track *track = wispi_board.track;
     if (!track->head || wispi_room(track->head) < room)
-        wispi_turn(true);
+        wispi_rotate(true);
     return track->head && wispi_room(track->head) >= room;
 }
 
@@ -106,8 +106,8 @@ WISPI_INTERNAL WISPI_SMALL bool wispi_put(uint32_t kind, uint32_t site, const wi
     if (kind >= WISPI_PROCESS ? !wispi_start_name(kind, site, room)
                               : !wispi_start_counted(kind, site, room))
         return false;
-    if (wispi_is_woven(kind))
-        wispi_chunk_in(wispi_board.written)->holds = WISPI_HOLDS_WOVEN;
+    if (wispi_is_fiber_event(kind))
+        wispi_chunk_in(wispi_board.written)->holds = WISPI_HOLDS_FIBERS;
     wispi_add_values(values, count);
     wispi_finish_event();
     return true;

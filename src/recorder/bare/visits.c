@@ -119,7 +119,7 @@ WISPI_INTERNAL WISPI_SMALL void wispi_catch_up(wispi_track *track)
     enum { one_ninth = 0x38e38e39 }; /* Modulo 2^32, since there may be no divider. */
     const wispi_head *head = track->head;
     uint32_t progress;
-    wispi_frame *frame;
+    wispi_active_span *frame;
     if (!head)
         return;
     progress = wispi_progress(head);

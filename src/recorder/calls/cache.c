@@ -1,55 +1,55 @@
 #include "recorder/calls/stacks.h"
 
-enum { WISPI_FIRST_MEMO_BITS = 10, WISPI_MOST_MEMO_BITS = 22 };
+enum { WISPI_FIRST_CACHE_BITS = 10, WISPI_MAX_CACHE_BITS = 22 };
 
-WISPI_PRIVATE void wispi_put_in_memo(wispi_memo *memo, uint64_t key, uint64_t value)
+WISPI_PRIVATE void wispi_put_in_cache(wispi_cache *cache, uint64_t key, uint64_t value)
 {
-    wispi_memo_entry *entries = memo->entries;
-    size_t at = (size_t)(key >> memo->shift);
+    wispi_cache_entry *entries = cache->entries;
+    size_t at = (size_t)(key >> cache->shift);
     while (entries[at].key && entries[at].key != key)
-        at = (at + 1) & memo->mask;
-    memo->count++;
+        at = (at + 1) & cache->mask;
+    cache->count++;
     WISPI_RELEASE(&entries[at].value, value);
     WISPI_RELEASE(&entries[at].key, key);
 }
 
 /* The old one stays mapped, since others may be reading it. */
-WISPI_PRIVATE wispi_memo *wispi_larger_memo(const wispi_memo *old)
+WISPI_PRIVATE wispi_cache *wispi_larger_cache(const wispi_cache *old)
 {
-    uint32_t bits = old ? 64 - old->shift + 2 : (uint32_t)WISPI_FIRST_MEMO_BITS, i;
-    const wispi_memo_entry *entries = old ? old->entries : NULL;
-    wispi_memo *memo =
-        bits > WISPI_MOST_MEMO_BITS
+    uint32_t bits = old ? 64 - old->shift + 2 : (uint32_t)WISPI_FIRST_CACHE_BITS, i;
+    const wispi_cache_entry *entries = old ? old->entries : NULL;
+    wispi_cache *cache =
+        bits > WISPI_MAX_CACHE_BITS
             ? NULL
-            : (wispi_memo *)wispi_os_allocate(sizeof *memo + (sizeof *entries << bits));
-    if (!memo)
+            : (wispi_cache *)wispi_os_allocate(sizeof *cache + (sizeof *entries << bits));
+    if (!cache)
         return NULL;
-    memo->shift = 64 - bits;
-    memo->mask = (1u << bits) - 1;
+    cache->shift = 64 - bits;
+    cache->mask = (1u << bits) - 1;
     for (i = 0; old && i <= old->mask; i++)
         if (entries[i].key)
-            wispi_put_in_memo(memo, entries[i].key, entries[i].value);
-    return memo;
+            wispi_put_in_cache(cache, entries[i].key, entries[i].value);
+    return cache;
 }
 
-WISPI_PRIVATE void wispi_forget(wispi_memo *memo)
+WISPI_PRIVATE void wispi_forget(wispi_cache *cache)
 {
-    wispi_memo_entry *entries = memo->entries;
+    wispi_cache_entry *entries = cache->entries;
     uint32_t i;
-    for (i = 0; i <= memo->mask; i++)
+    for (i = 0; i <= cache->mask; i++)
         WISPI_STORE(&entries[i].key, (uint64_t)0);
-    memo->count = 0;
+    cache->count = 0;
 }
 
-WISPI_INTERNAL void wispi_memorise(wispi_memo **memo, uint64_t key, uint64_t value)
+WISPI_INTERNAL void wispi_cache_put(wispi_cache **cache, uint64_t key, uint64_t value)
 {
-    if (!*memo || (*memo)->count > (*memo)->mask / 2) {
-        wispi_memo *larger = wispi_larger_memo(*memo);
+    if (!*cache || (*cache)->count > (*cache)->mask / 2) {
+        wispi_cache *larger = wispi_larger_cache(*cache);
         if (larger)
-            WISPI_RELEASE(memo, larger);
-        else if (*memo)
-            wispi_forget(*memo);
+            WISPI_RELEASE(cache, larger);
+        else if (*cache)
+            wispi_forget(*cache);
     }
-    if (*memo && key)
-        wispi_put_in_memo(*memo, key, value);
+    if (*cache && key)
+        wispi_put_in_cache(*cache, key, value);
 }

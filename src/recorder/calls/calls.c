@@ -28,7 +28,7 @@ WISPI_INTERNAL bool wispi_grow_calls(wispi_stream *stream)
     return true;
 }
 
-WISPI_PRIVATE uint64_t wispi_calls_errand(void *stream, uintptr_t first, uintptr_t second)
+WISPI_PRIVATE uint64_t wispi_calls_side_task(void *stream, uintptr_t first, uintptr_t second)
 {
     (void)first, (void)second;
     return wispi_grow_calls((wispi_stream *)stream);
@@ -38,7 +38,7 @@ WISPI_PRIVATE bool wispi_has_room_for_call(wispi_stream *stream)
 {
     const wispi_calls *calls = &stream->calls;
     return calls->count < calls->capacity ||
-           (!calls->overflow && wispi_run_guarded(wispi_calls_errand, stream, 0, 0));
+           (!calls->overflow && wispi_run_guarded(wispi_calls_side_task, stream, 0, 0));
 }
 
 /* It is on the stack once the count has been raised. */
@@ -60,7 +60,7 @@ WISPI_PRIVATE void wispi_begin_call(wispi_stream *stream, wispi_call *call, wisp
     wispi_site_state state = wispi_check_hook(stream, hook);
     if (state == WISPI_SITE_OFF)
         return;
-    if (stream->recording->page->calls.least_ticks)
+    if (stream->recording->page->calls.min_ticks)
         wispi_remember_position(stream, &call->before);
     call->depth++;
     if (!wispi_begin_on(stream, state, hook->site->id, NULL, 0,
@@ -90,14 +90,14 @@ WISPI_PRIVATE WISPI_NOINLINE void wispi_enter_call_slow(uintptr_t function, uint
         wispi_fill_call(call, function, call_site, stack, slot,
                         wispi_call_rank(slot, WISPI_LOAD(&hook->nesting)), depth);
         calls->count++;
-        if ((uint64_t)depth + wispi_me.suppressed + wispi_outer_calls(stream) < stream->most_calls)
+        if ((uint64_t)depth + wispi_me.suppressed + wispi_outer_calls(stream) < stream->max_calls)
             wispi_begin_call(stream, call, hook);
     } else {
         calls->overflow += calls->count == calls->capacity;
         wispi_count_lost(stream, 2);
     }
     if (calls->capacity && !wispi_me.suppressed && !stream->switched_at)
-        calls->quick_count = WISPI_MIN(calls->capacity - 1, stream->most_quick_calls);
+        calls->quick_count = WISPI_MIN(calls->capacity - 1, stream->max_quick_calls);
     wispi_leave(stream);
 }
 
@@ -194,7 +194,7 @@ WISPI_PRIVATE WISPI_NOINLINE void wispi_skip_call(uintptr_t function, uintptr_t 
     bool is_skipped =
         calls->count < calls->capacity && WISPI_ACQUIRE(&hook->nesting) &&
         (wispi_is_off(WISPI_LOAD(&hook->stamp), wispi_control(&stream->writer)) ||
-         calls->stack[calls->count].depth + wispi_me.suppressed >= stream->most_calls) &&
+         calls->stack[calls->count].depth + wispi_me.suppressed >= stream->max_calls) &&
         wispi_try_push_call(calls, hook, function, call_site, stack, false);
     wispi_leave(stream);
     if (WISPI_UNLIKELY(!is_skipped))
@@ -236,7 +236,7 @@ WISPI_INLINE bool wispi_try_exit_call(uintptr_t function, uintptr_t call_site, u
     count = stream->calls.count;
     top = count ? stream->calls.stack + count : NULL;
     if (WISPI_LIKELY(count && wispi_is_returning(top, function, call_site, place, stack))) {
-        const wispi_frame *frame = writer->stack + writer->depth;
+        const wispi_active_span *frame = writer->stack + writer->depth;
         if (WISPI_LIKELY(frame->owner == WISPI_OWNED_BY_CALL + count)
                 ? WISPI_LIKELY(count <= stream->calls.quick_count && !writer->skipped &&
                                wispi_put_short_end(writer, wispi_time_event(), frame))

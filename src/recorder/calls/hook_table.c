@@ -114,7 +114,7 @@ WISPI_PRIVATE WISPI_NOINLINE uint64_t wispi_look_up_hook(void *subject, uintptr_
     return (uintptr_t)hook;
 }
 
-/* One that cannot be cached comes here on every call, which is too often for an errand. */
+/* One that cannot be cached comes here on every call, which is too often for a side task. */
 WISPI_INTERNAL wispi_hook *wispi_find_hook(wispi_stream *stream, uintptr_t place,
                                            uintptr_t function)
 {

@@ -1,7 +1,7 @@
 /* Asks `wisp record` what only debug information can tell, through the trace's shared page. */
 #include "recorder/calls/calls.h"
 
-enum { WISPI_QUESTION_MS = 100, WISPI_MOST_WAITS = 600 };
+enum { WISPI_REQUEST_MS = 100, WISPI_MAX_WAITS = 600 };
 
 /* `wisp record` holds the file's lock for as long as it lives. */
 WISPI_PRIVATE bool wispi_is_answered_by_nobody(wispi_recording *recording)
@@ -15,22 +15,22 @@ WISPI_PRIVATE bool wispi_is_answered_by_nobody(wispi_recording *recording)
     return true;
 }
 
-WISPI_PRIVATE void wispi_write_question(wispi_question *question, uint32_t kind,
-                                        const wispi_function_key *key)
+WISPI_PRIVATE void wispi_write_request(wispi_request *request, uint32_t kind,
+                                       const wispi_function_key *key)
 {
-    wispi_builder id = wispi_build(question->build_id, sizeof question->build_id);
-    wispi_builder path = wispi_build(question->path, sizeof question->path);
-    question->kind = kind;
-    question->address = key->address;
+    wispi_builder id = wispi_build(request->build_id, sizeof request->build_id);
+    wispi_builder path = wispi_build(request->path, sizeof request->path);
+    request->kind = kind;
+    request->address = key->address;
     wispi_add(&id, key->module ? key->module->name : "");
     wispi_add(&path, key->module ? key->module->file : "");
 }
 
-WISPI_PRIVATE bool wispi_move_question(wispi_question *question, uint32_t from, uint32_t to)
+WISPI_PRIVATE bool wispi_move_request(wispi_request *request, uint32_t from, uint32_t to)
 {
-    bool moved = WISPI_CAS(&question->state, &from, to);
-    if (moved && to % WISPI_QUESTION_STATES != WISPI_QUESTION_TAKEN)
-        wispi_os_wake_all(&question->state);
+    bool moved = WISPI_CAS(&request->state, &from, to);
+    if (moved && to % WISPI_REQUEST_STATES != WISPI_REQUEST_TAKEN)
+        wispi_os_wake_all(&request->state);
     return moved;
 }
 
@@ -39,28 +39,28 @@ WISPI_PRIVATE bool wispi_move_question(wispi_question *question, uint32_t from, 
 WISPI_PRIVATE uint64_t wispi_await_answer(wispi_recording *recording, uint32_t kind,
                                           const wispi_function_key *key)
 {
-    wispi_question *question = &recording->page->question;
+    wispi_request *request = &recording->page->request;
     uint32_t ours = 0, waits = 0;
-    while (WISPI_LOAD(&question->is_served)) {
-        uint32_t state = WISPI_ACQUIRE(&question->state);
-        uint64_t answer = WISPI_LOAD(&question->answer);
-        if (state % WISPI_QUESTION_STATES == WISPI_QUESTION_FREE) {
-            if (!wispi_move_question(question, state, state + 1))
+    while (WISPI_LOAD(&request->is_served)) {
+        uint32_t state = WISPI_ACQUIRE(&request->state);
+        uint64_t answer = WISPI_LOAD(&request->answer);
+        if (state % WISPI_REQUEST_STATES == WISPI_REQUEST_FREE) {
+            if (!wispi_move_request(request, state, state + 1))
                 continue;
-            wispi_write_question(question, kind, key);
-            ours = wispi_move_question(question, state + 1, state + 2) ? state + 3 : 0;
+            wispi_write_request(request, kind, key);
+            ours = wispi_move_request(request, state + 1, state + 2) ? state + 3 : 0;
         } else if (state == ours) {
-            if (wispi_move_question(question, state, state + 1))
+            if (wispi_move_request(request, state, state + 1))
                 return answer;
-        } else if (!wispi_os_await_change(&question->state, state, WISPI_QUESTION_MS) &&
-                   (++waits > WISPI_MOST_WAITS || wispi_is_answered_by_nobody(recording))) {
-            WISPI_STORE(&question->is_served, 0u);
+        } else if (!wispi_os_await_change(&request->state, state, WISPI_REQUEST_MS) &&
+                   (++waits > WISPI_MAX_WAITS || wispi_is_answered_by_nobody(recording))) {
+            WISPI_STORE(&request->is_served, 0u);
         }
     }
     return 0;
 }
 
-WISPI_PRIVATE uint64_t wispi_asking_errand(void *recording, uintptr_t kind, uintptr_t key)
+WISPI_PRIVATE uint64_t wispi_asking_side_task(void *recording, uintptr_t kind, uintptr_t key)
 {
     return wispi_await_answer((wispi_recording *)recording, (uint32_t)kind,
                               (const wispi_function_key *)key);
@@ -72,12 +72,12 @@ WISPI_INTERNAL uint64_t wispi_ask_at(wispi_stream *stream, uint32_t kind, wispi_
     wispi_recording *recording = stream->recording;
     wispi_shared_page *page = recording->page;
     uint64_t answer = 0;
-    if (WISPI_LOAD(&page->question.is_served)) {
+    if (WISPI_LOAD(&page->request.is_served)) {
         uint64_t start = wispi_ticks(recording);
-        answer = wispi_run_guarded(wispi_asking_errand, recording, kind, &key);
+        answer = wispi_run_guarded(wispi_asking_side_task, recording, kind, &key);
         stream->own_ticks += wispi_ticks(recording) - start;
     }
-    if (!answer && !WISPI_LOAD(&page->question.is_served) &&
+    if (!answer && !WISPI_LOAD(&page->request.is_served) &&
         (kind == WISPI_ASK_WANTED ||
          (kind == WISPI_ASK_RULE && (page->probes.wanted || page->probes.sample_ns))))
         wispi_note_gap(page, WISPI_GAP_UNANSWERED);

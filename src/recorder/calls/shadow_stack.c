@@ -104,10 +104,10 @@ WISPI_PRIVATE bool wispi_is_inlined(const wispi_call *top, uint32_t known_nestin
  * positions prove nothing, except that a new fiber has no use for those calls once it runs. */
 WISPI_PRIVATE bool wispi_is_on_other_stack(wispi_stream *stream, const wispi_hook_call *at)
 {
-    enum { nearby = 8192, most_wrappers = 8 };
+    enum { nearby = 8192, max_wrappers = 8 };
     const wispi_call *top = wispi_top_call(stream);
     uintptr_t caller = stream->calls.count ? top->slot - top->frame_size : stream->switched_at;
-    if (stream->calls.count >= most_wrappers)
+    if (stream->calls.count >= max_wrappers)
         stream->switched_at = 0;
     if (stream->switched_at && wispi_find_slot_of(at) + nearby - caller > 2 * (uintptr_t)nearby &&
         (!stream->calls.count || top->call_site != at->call_site)) {

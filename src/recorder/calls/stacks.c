@@ -20,11 +20,11 @@ WISPI_PRIVATE uint64_t wispi_write_stack(void *subject, uintptr_t parent, uintpt
     values[0] = wispi_uint(parent);
     values[1] = wispi_uint(place.module ? place.module->id : 0);
     values[2] = wispi_uint(place.address);
-    number = (uint32_t)wispi_recall(wispi_process.stack_numbers, key);
+    number = (uint32_t)wispi_cache_get(wispi_process.stack_numbers, key);
     if (!number && !WISPI_LOAD(&stream->recording->closed) &&
         wispi_write_name(stream->recording, WISPI_STACK, wispi_process.stacks + 1, values, 3)) {
         number = ++wispi_process.stacks;
-        wispi_memorise(&wispi_process.stack_numbers, key, number);
+        wispi_cache_put(&wispi_process.stack_numbers, key, number);
     }
     wispi_end_locked(&guard);
     return number;
@@ -36,7 +36,8 @@ WISPI_INTERNAL uint32_t wispi_number_stack(wispi_stream *stream, const uintptr_t
     uint32_t number = 0;
     while (count--) {
         uint64_t key = wispi_key_of_stack(stream, number, addresses[count]);
-        uint32_t known = (uint32_t)wispi_recall(WISPI_ACQUIRE(&wispi_process.stack_numbers), key);
+        uint32_t known =
+            (uint32_t)wispi_cache_get(WISPI_ACQUIRE(&wispi_process.stack_numbers), key);
         if (!known) {
             uint64_t start = wispi_ticks(stream->recording), own = stream->own_ticks;
             known = (uint32_t)wispi_run_aside(wispi_write_stack, stream, number, addresses[count]);

@@ -5,29 +5,29 @@
 
 #include "recorder/calls/calls.h"
 
-/* ---- memo.c: a table that is read without the lock, and forgets all when it is full ---- */
+/* ---- cache.c: a table that is read without the lock, and forgets all when it is full ---- */
 
-typedef struct wispi_memo_entry {
+typedef struct wispi_cache_entry {
     wispi_atomic_64 key, value;
-} wispi_memo_entry;
+} wispi_cache_entry;
 
-typedef struct wispi_memo {
+typedef struct wispi_cache {
     uint32_t shift, mask, count;
-    wispi_memo_entry entries[1];
-} wispi_memo;
+    wispi_cache_entry entries[1];
+} wispi_cache;
 
 /* With the lock. The key's high bits must be well mixed. */
-WISPI_INTERNAL void wispi_memorise(wispi_memo **memo, uint64_t key, uint64_t value);
+WISPI_INTERNAL void wispi_cache_put(wispi_cache **cache, uint64_t key, uint64_t value);
 
 /* Zero if the key is not there. */
-WISPI_INLINE uint64_t wispi_recall(const wispi_memo *memo, uint64_t key)
+WISPI_INLINE uint64_t wispi_cache_get(const wispi_cache *cache, uint64_t key)
 {
     uint64_t found, value;
     size_t at;
-    if (WISPI_UNLIKELY(!memo))
+    if (WISPI_UNLIKELY(!cache))
         return 0;
-    for (at = (size_t)(key >> memo->shift);; at = (at + 1) & memo->mask) {
-        const wispi_memo_entry *entry = (const wispi_memo_entry *)memo->entries + at;
+    for (at = (size_t)(key >> cache->shift);; at = (at + 1) & cache->mask) {
+        const wispi_cache_entry *entry = (const wispi_cache_entry *)cache->entries + at;
         found = WISPI_ACQUIRE(&entry->key);
         value = WISPI_ACQUIRE(&entry->value);
         if (WISPI_LIKELY(found == key) || !found)

@@ -24,7 +24,7 @@ WISPI_INTERNAL void wispi_close_chunk(wispi_stream *stream, wispi_closing how)
 
     if (wispi_is_ring(recording)) {
         wispi_slot_seal(slot);
-        wispi_give_up_cell(recording, slot);
+        wispi_give_up_segment(recording, slot);
         return;
     }
     if (in_file && how == WISPI_CLOSE_FULL && slot->size < WISPI_LARGE_SLOT &&
@@ -51,11 +51,11 @@ WISPI_PRIVATE uint32_t wispi_put_note(unsigned char *out, uint32_t kind, uint32_
     return wispi_encode(out, kind, 0, site, values, second ? 2 : 1, 0);
 }
 
-WISPI_INTERNAL uint32_t wispi_put_listing(unsigned char *out, const wispi_frame *stack,
-                                          uint32_t depth, uint64_t now, uint32_t most)
+WISPI_INTERNAL uint32_t wispi_put_checkpoint(unsigned char *out, const wispi_active_span *stack,
+                                             uint32_t depth, uint64_t now, uint32_t most)
 {
     uint64_t listed = WISPI_MIN(depth, most);
-    const wispi_frame *frame = stack + depth - listed + 1;
+    const wispi_active_span *frame = stack + depth - listed + 1;
     uint32_t size = wispi_put_note(out, WISPI_DEPTH, 0, depth, &listed);
     for (; listed; listed--, frame++)
         size += wispi_put_note(out + size, WISPI_OPEN_SPAN, frame->site, now - frame->start, NULL);
@@ -69,16 +69,16 @@ WISPI_INTERNAL void wispi_prepare_chunk(wispi_stream *stream, wispi_slot *slot, 
                            wispi_events_so_far(stream), stream->outer ? WISPI_CHUNK_NESTED : 0);
     unsigned char *bytes = (unsigned char *)chunk;
     uint64_t now = chunk->start.tick += stream->root->clock_offset;
-    uint32_t most = wispi_most_listed(slot);
-    chunk->holds = stream->root->fiber ? WISPI_HOLDS_WOVEN : 0;
+    uint32_t most = wispi_max_listed(slot);
+    chunk->holds = stream->root->fiber ? WISPI_HOLDS_FIBERS : 0;
     if (stream->fiber) {
         most = slot->size < WISPI_SMALL_SLOT ? most / 4 : most / 2;
-        chunk->cursor += wispi_put_listing(bytes + chunk->cursor, stream->own.stack,
-                                           stream->own.depth, now, most);
+        chunk->cursor += wispi_put_checkpoint(bytes + chunk->cursor, stream->own.stack,
+                                              stream->own.depth, now, most);
         chunk->cursor += wispi_put_fiber(stream, bytes + chunk->cursor, now, most);
     } else if (!stream->outer) {
-        chunk->cursor += wispi_put_listing(bytes + chunk->cursor, stream->writer.stack,
-                                           stream->writer.depth, now, most);
+        chunk->cursor += wispi_put_checkpoint(bytes + chunk->cursor, stream->writer.stack,
+                                              stream->writer.depth, now, most);
     }
 }
 
@@ -91,7 +91,7 @@ WISPI_INTERNAL void wispi_write_into(wispi_stream *stream)
 }
 
 /* A search that fails has gone round the whole ring, so the next one waits. */
-WISPI_PRIVATE bool wispi_find_cell(wispi_stream *stream)
+WISPI_PRIVATE bool wispi_find_segment(wispi_stream *stream)
 {
     enum { retry_ns = 1000 * 1000 };
     wispi_stream *root = stream->root;
@@ -113,7 +113,7 @@ WISPI_PRIVATE bool wispi_find_slot(wispi_stream *stream, uint32_t needed)
     wispi_recording *recording = stream->recording;
     wispi_slot *slot = &stream->slot;
     if (wispi_is_ring(recording))
-        return wispi_find_cell(stream);
+        return wispi_find_segment(stream);
     if (wispi_has_sink(recording))
         return slot->bytes || wispi_slot_replace(recording, slot, wispi_sink_slot_size(recording));
     if (needed > WISPI_SMALL_SLOT / 2 && slot->size < WISPI_LARGE_SLOT &&
@@ -127,7 +127,7 @@ WISPI_PRIVATE bool wispi_open_chunk(wispi_stream *stream, uint32_t needed)
 {
     if (!wispi_find_slot(stream, needed))
         return false;
-    wispi_prepare_chunk(stream, &stream->slot, stream->root->next_sequence++ & ~WISPI_TURNING);
+    wispi_prepare_chunk(stream, &stream->slot, stream->root->next_sequence++ & ~WISPI_ROTATING);
     wispi_slot_publish(&stream->slot);
     wispi_write_into(stream);
     return true;
@@ -173,7 +173,7 @@ WISPI_PRIVATE void wispi_adopt_frames(wispi_stream *stream, wispi_writer *nested
     wispi_writer *writer = &stream->writer;
     uint32_t i;
     for (i = 1; i <= nested->depth; i++) {
-        const wispi_frame *frame = nested->stack + i;
+        const wispi_active_span *frame = nested->stack + i;
         writer->skipped += frame->skipped;
         if (writer->depth < writer->max_depth || wispi_grow_stack(stream))
             wispi_push(writer, frame->site, frame->start,
@@ -199,7 +199,7 @@ WISPI_PRIVATE void wispi_adopt_calls(wispi_stream *stream, wispi_calls *nested)
 
 WISPI_PRIVATE void wispi_take_in(wispi_stream *stream, wispi_stream *nested)
 {
-    bool wrote_since = stream->writer.chunk && (stream->root->next_sequence & ~WISPI_TURNING) !=
+    bool wrote_since = stream->writer.chunk && (stream->root->next_sequence & ~WISPI_ROTATING) !=
                                                    wispi_chunk_in(&stream->slot)->sequence + 1;
     if (!wispi_is_idle(&nested->writer, nested->ticket))
         nested->abandoned = true;
@@ -236,7 +236,7 @@ WISPI_INTERNAL void wispi_settle(wispi_stream *stream)
 {
     wispi_stream *inner = stream;
     if (!stream->outer)
-        wispi_mend_turn(stream);
+        wispi_mend_rotation(stream);
     if (stream->abandoned && !stream->outer && stream->writer.chunk)
         wispi_mend_stack(&stream->writer);
     while (inner->nested)
@@ -277,7 +277,7 @@ WISPI_PRIVATE bool wispi_refill(wispi_stream *stream, uint32_t needed)
     return true;
 }
 
-WISPI_PRIVATE uint64_t wispi_refilling_errand(void *subject, uintptr_t needed, uintptr_t unused)
+WISPI_PRIVATE uint64_t wispi_refilling_side_task(void *subject, uintptr_t needed, uintptr_t unused)
 {
     wispi_stream *stream = (wispi_stream *)subject;
     wispi_recording *recording = stream->recording;
@@ -303,12 +303,12 @@ WISPI_INTERNAL bool wispi_make_room(wispi_stream *stream, uint32_t needed)
         return false;
     start = wispi_ticks(recording);
     if (wispi_is_ring(recording) && needed && WISPI_LOAD(&stream->writer.limit) &&
-        wispi_turn(stream)) {
+        wispi_rotate(stream)) {
         wispi_raise_limit(stream);
         stream->own_ticks += wispi_ticks(recording) - start;
         return true;
     }
-    has_room = wispi_run_guarded(wispi_refilling_errand, stream, needed, 0) != 0;
+    has_room = wispi_run_guarded(wispi_refilling_side_task, stream, needed, 0) != 0;
     stream->own_ticks += wispi_ticks(recording) - start;
     return has_room;
 }

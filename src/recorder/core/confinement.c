@@ -48,9 +48,9 @@ WISPI_INTERNAL wispi_stack_range wispi_signal_stack_range(void)
 /* The wait has an end, since a forked child inherits the count of its parent's other threads. */
 WISPI_INTERNAL void wispi_confine(bool binds_all_threads)
 {
-    enum { most_waits = 20000 };
+    enum { max_waits = 20000 };
     uint32_t attempts = 0;
     bool may_wait = WISPI_ADD(&wispi_process.confinements, 1u) == 1 && binds_all_threads;
-    while (may_wait && WISPI_ADD(&wispi_process.in_system, 0u) && attempts < most_waits)
+    while (may_wait && WISPI_ADD(&wispi_process.in_system, 0u) && attempts < max_waits)
         wispi_os_wait(attempts++);
 }

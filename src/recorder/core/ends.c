@@ -2,7 +2,7 @@
 #include "recorder/core/process.h"
 
 /* More spans than this, left open by one call, are taken to be forgotten. */
-enum { WISPI_MOST_OUTLIVING = 8 };
+enum { WISPI_MAX_OUTLIVING = 8 };
 
 WISPI_PRIVATE void wispi_end_innermost(wispi_stream *stream, uint32_t why)
 {
@@ -42,7 +42,7 @@ WISPI_PRIVATE void wispi_end_by_hand(wispi_stream *stream, wisp_site *where, boo
     wispi_writer *writer = &stream->writer;
     uint32_t depth = writer->depth, *skipped = &writer->skipped;
     while (!*skipped && wispi_is_call(writer->stack[depth].owner) &&
-           writer->depth - depth < WISPI_MOST_CARRIED)
+           writer->depth - depth < WISPI_MAX_CARRIED)
         skipped = &writer->stack[depth--].skipped;
     if (*skipped)
         --*skipped;
@@ -57,7 +57,7 @@ WISPI_PRIVATE void wispi_end_by_hand(wispi_stream *stream, wisp_site *where, boo
 WISPI_PRIVATE bool wispi_end_moved_scope(wispi_stream *stream, uint32_t token)
 {
     const wispi_writer *writer = &stream->writer;
-    const wispi_frame *stack = writer->stack;
+    const wispi_active_span *stack = writer->stack;
     uint32_t depth = writer->depth;
     while (depth &&
            stack[depth].owner !=
@@ -65,7 +65,7 @@ WISPI_PRIVATE bool wispi_end_moved_scope(wispi_stream *stream, uint32_t token)
         depth--;
     if (!depth || stack[depth].owner == 1)
         return !depth;
-    while (writer->depth - depth > WISPI_MOST_CARRIED)
+    while (writer->depth - depth > WISPI_MAX_CARRIED)
         wispi_end_innermost(stream, WISPI_ENDED_FORGOTTEN);
     wispi_end_below(stream, depth);
     for (depth = writer->depth; depth && writer->stack[depth].owner < WISPI_OWNED_BY_MOVED_SCOPE;)
@@ -104,19 +104,19 @@ WISPI_INTERNAL void wispi_host_end(uint32_t token, wisp_site *where, int may_be_
 WISPI_PRIVATE void wispi_end_call(wispi_stream *stream, uint32_t number, uint32_t why)
 {
     wispi_writer *writer = &stream->writer;
-    uint64_t least_ticks = stream->recording->page->calls.least_ticks;
+    uint64_t min_ticks = stream->recording->page->calls.min_ticks;
     uint32_t depth = writer->depth, outliving = 0;
     for (; depth && writer->stack[depth].owner != WISPI_OWNED_BY_CALL + number; depth--)
         outliving += (stream->fiber ? wispi_is_call(writer->stack[depth].owner)
                                     : writer->stack[depth].owner != 0)
-                         ? (uint32_t)WISPI_MOST_OUTLIVING + 1
+                         ? (uint32_t)WISPI_MAX_OUTLIVING + 1
                          : 1;
     if (!depth)
         return;
-    while (writer->depth > depth && (why || outliving > WISPI_MOST_OUTLIVING))
+    while (writer->depth > depth && (why || outliving > WISPI_MAX_OUTLIVING))
         wispi_end_innermost(stream, WISPI_ENDED_FORGOTTEN);
-    if (least_ticks && writer->depth == depth && !writer->skipped &&
-        wispi_retract_begin(stream, &stream->calls.stack[number].before, least_ticks))
+    if (min_ticks && writer->depth == depth && !writer->skipped &&
+        wispi_retract_begin(stream, &stream->calls.stack[number].before, min_ticks))
         wispi_pop(writer);
     else if (why)
         wispi_end_innermost(stream, why);

@@ -48,7 +48,7 @@ WISPI_PRIVATE bool wispi_was_abandoned(const wispi_stream *stream, uintptr_t pos
     return position - signals.start >= signals.size;
 }
 
-WISPI_PRIVATE uint64_t wispi_nesting_errand(void *outer, uintptr_t first, uintptr_t second)
+WISPI_PRIVATE uint64_t wispi_nesting_side_task(void *outer, uintptr_t first, uintptr_t second)
 {
     (void)first, (void)second;
     return ((wispi_stream *)outer)->nested || wispi_add_nested((wispi_stream *)outer);
@@ -57,7 +57,7 @@ WISPI_PRIVATE uint64_t wispi_nesting_errand(void *outer, uintptr_t first, uintpt
 WISPI_PRIVATE wispi_stream *wispi_nested_in(wispi_stream *outer, uint32_t nesting)
 {
     if (!outer->nested && nesting < WISPI_MAX_NESTING)
-        wispi_run_guarded(wispi_nesting_errand, outer, 0, 0);
+        wispi_run_guarded(wispi_nesting_side_task, outer, 0, 0);
     if (!outer->nested)
         wispi_count_lost(outer, 1);
     WISPI_STORE(&outer->interrupted, 1u);
@@ -96,9 +96,9 @@ WISPI_INTERNAL bool wispi_grow_stack(wispi_stream *stream)
     wispi_writer *writer = &stream->writer;
     uint32_t max_depth = WISPI_MIN(writer->max_depth * 4, (uint32_t)WISP_MAX_DEPTH);
     size_t old_size = (writer->max_depth + 1) * sizeof *writer->stack;
-    wispi_frame *stack = NULL;
+    wispi_active_span *stack = NULL;
     if (max_depth > writer->max_depth)
-        stack = (wispi_frame *)wispi_take_block_of((max_depth + 1) * sizeof *stack);
+        stack = (wispi_active_span *)wispi_take_block_of((max_depth + 1) * sizeof *stack);
     if (!stack) {
         wispi_warn_of_loss(max_depth > writer->max_depth
                                ? "no memory could be mapped"

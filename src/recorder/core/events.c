@@ -1,7 +1,7 @@
 /* Every event that the inlined path does not write. */
 #include "recorder/calls/stacks.h"
 
-/* An event this long after the last clock pair gets a new one. That bounds how far its time is
+/* An event this long after the last sync point gets a new one. That bounds how far its time is
  * extrapolated, and catches a sleep of the whole machine. */
 #define WISPI_ANCHOR_TICKS (UINT64_C(1) << 24)
 
@@ -11,9 +11,9 @@ WISPI_INTERNAL void wispi_count_lost(const wispi_stream *stream, uint64_t events
         WISPI_ADD(&stream->recording->page->header.lost, events);
 }
 
-/* The time of an event, and whether it needs a clock pair. */
+/* The time of an event, and whether it needs a sync point. */
 typedef struct wispi_moment {
-    wispi_pair pair;
+    wispi_sync_point pair;
     bool anchors;
 } wispi_moment;
 
@@ -88,7 +88,7 @@ WISPI_INLINE bool wispi_has_room(const wispi_writer *writer, uint32_t kind, uint
 /* A file's slots grow to fit an event. A small ring's or buffer's cannot. */
 WISPI_INLINE uint32_t wispi_text_limit(const wispi_stream *stream)
 {
-    bool is_fixed = stream->slot.is_cell || wispi_has_sink(stream->recording);
+    bool is_fixed = stream->slot.is_segment || wispi_has_sink(stream->recording);
     return is_fixed && stream->slot.size < 3 * WISP_MAX_TEXT ? stream->slot.size / 8
                                                              : WISP_MAX_TEXT;
 }
@@ -116,9 +116,9 @@ WISPI_INTERNAL bool wispi_write(wispi_stream *stream, uint32_t kind, uint32_t si
     if (WISPI_UNLIKELY(moment.anchors || stream->own_ticks))
         wispi_write_preamble(stream, moment);
     if (kind == WISPI_SPAN_AT)
-        wispi_note_holding(stream, WISPI_HOLDS_TIMED);
-    if (wispi_is_woven(kind))
-        wispi_note_holding(stream, WISPI_HOLDS_WOVEN);
+        wispi_note_holding(stream, WISPI_HOLDS_EXPLICIT);
+    if (wispi_is_fiber_event(kind))
+        wispi_note_holding(stream, WISPI_HOLDS_FIBERS);
     out = writer->chunk + wispi_used(writer->cursor);
     size = count ? 0 : wispi_encode_short(out, kind, moment.pair.tick - writer->last, site);
     if (!size)
@@ -131,7 +131,7 @@ WISPI_INTERNAL bool wispi_write(wispi_stream *stream, uint32_t kind, uint32_t si
     return true;
 }
 
-WISPI_PRIVATE uint64_t wispi_deepening_errand(void *stream, uintptr_t first, uintptr_t second)
+WISPI_PRIVATE uint64_t wispi_deepening_side_task(void *stream, uintptr_t first, uintptr_t second)
 {
     (void)first, (void)second;
     return wispi_grow_stack((wispi_stream *)stream);
@@ -139,7 +139,7 @@ WISPI_PRIVATE uint64_t wispi_deepening_errand(void *stream, uintptr_t first, uin
 
 WISPI_PRIVATE bool wispi_deepen(wispi_stream *stream)
 {
-    return wispi_run_guarded(wispi_deepening_errand, stream, 0, 0) != 0;
+    return wispi_run_guarded(wispi_deepening_side_task, stream, 0, 0) != 0;
 }
 
 WISPI_INTERNAL bool wispi_begin_on(wispi_stream *stream, wispi_site_state state, uint32_t site,
@@ -194,20 +194,20 @@ WISPI_INTERNAL void wispi_remember_position(wispi_stream *stream, wispi_position
 }
 
 WISPI_INTERNAL bool wispi_retract_begin(wispi_stream *stream, const wispi_position *before,
-                                        uint64_t least_ticks)
+                                        uint64_t min_ticks)
 {
     wispi_writer *writer = &stream->writer;
     uint64_t now = wispi_ticks(stream->recording) + stream->root->clock_offset;
     wispi_moment moment = {{0, 0}, false};
     WISPI_BARRIER();
-    if (now - writer->stack[writer->depth].start >= least_ticks || !WISPI_LOAD(&writer->limit) ||
+    if (now - writer->stack[writer->depth].start >= min_ticks || !WISPI_LOAD(&writer->limit) ||
         before->sequence != stream->root->next_sequence ||
         wispi_events(writer->cursor) != wispi_events(before->cursor) + 1)
         return false;
     wispi_publish(writer, writer->chunk, before->cursor);
     WISPI_BARRIER();
     writer->last = before->last;
-    /* A clock pair went with it. Without a new one, every later call would read its own. */
+    /* A sync point went with it. Without a new one, every later call would read its own. */
     if ((int64_t)(stream->anchor - before->last) > 0) {
         moment.pair.tick = now;
         wispi_anchor(stream, &moment);
@@ -260,7 +260,7 @@ WISPI_INTERNAL void wispi_host_event(uint32_t kind, wisp_site *site, const wispi
         wispi_leave(stream);
         return;
     }
-    if (wispi_is_woven(kind) || wispi_is_flow(kind))
+    if (wispi_is_fiber_event(kind) || wispi_is_flow(kind))
         wispi_order_ticks();
     if (kind == WISPI_ASYNC_END || kind == WISPI_ASYNC_ARG)
         state = !site || !WISPI_LOAD(&wispi_process.has_async) ? WISPI_SITE_OFF

@@ -12,7 +12,7 @@ WISPI_INTERNAL bool wispi_raise_guard(wispi_guard *guard)
     if (!wispi_me.is_aside) {
         if (!wispi_begin_system_calls())
             return false;
-        wispi_os_raise_shield(&guard->shield);
+        wispi_os_raise_signal_mask(&guard->signal_mask);
     }
     wispi_me.guarded = true;
     if (wispi_me.stream && !wispi_me.stream->ticket) {
@@ -38,7 +38,7 @@ WISPI_INTERNAL void wispi_lower_guard(wispi_guard *guard)
                           : wispi_me.stream->ticket);
     wispi_me.guarded = false;
     if (!wispi_me.is_aside) {
-        wispi_os_lower_shield(&guard->shield);
+        wispi_os_lower_signal_mask(&guard->signal_mask);
         wispi_end_system_calls();
     }
 }

@@ -61,7 +61,7 @@ WISPI_INTERNAL void wispi_describe_thread(wispi_stream *root)
 
 WISPI_INTERNAL void wispi_write_thread_end(wispi_stream *root)
 {
-    wispi_pair now = wispi_read_pair(root->recording);
+    wispi_sync_point now = wispi_read_pair(root->recording);
     wispi_value values[3];
     values[0] = wispi_uint(now.tick + root->clock_offset);
     values[1] = wispi_uint(now.ns);
@@ -87,7 +87,7 @@ typedef struct wispi_label_event {
     const wispi_value *values;
 } wispi_label_event;
 
-WISPI_PRIVATE uint64_t wispi_labelling_errand(void *subject, uintptr_t event, uintptr_t unused)
+WISPI_PRIVATE uint64_t wispi_labelling_side_task(void *subject, uintptr_t event, uintptr_t unused)
 {
     wispi_stream *stream = (wispi_stream *)subject;
     const wispi_label_event *label = (const wispi_label_event *)event;
@@ -118,7 +118,7 @@ WISPI_INTERNAL void wispi_write_label(uint32_t kind, wisp_site *key, const wispi
         return;
     if (!key || wispi_define_site(stream, key)) {
         label.key = key ? key->id : 0;
-        wispi_run_aside(wispi_labelling_errand, stream, &label, 0);
+        wispi_run_aside(wispi_labelling_side_task, stream, &label, 0);
     }
     wispi_leave(stream);
 }

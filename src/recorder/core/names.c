@@ -17,7 +17,7 @@ WISPI_PRIVATE bool wispi_next_names_chunk(wispi_recording *recording, uint32_t n
         if (!wispi_slot_from_ring(recording, &next, recording->owner))
             return false;
         wispi_slot_seal(slot);
-        wispi_give_up_cell(recording, slot);
+        wispi_give_up_segment(recording, slot);
         *slot = next;
     } else {
         while (size < WISPI_SLOT_HEAD + sizeof(wispi_chunk_header) + needed)
@@ -34,7 +34,7 @@ WISPI_INTERNAL bool wispi_write_name(wispi_recording *recording, uint32_t kind, 
                                      const wispi_value *values, uint32_t count)
 {
     enum { name_file_and_category = 3 * WISP_MAX_TEXT };
-    uint32_t room = wispi_is_ring(recording) ? recording->cell_size / 2 - 64 : UINT32_MAX;
+    uint32_t room = wispi_is_ring(recording) ? recording->segment_size / 2 - 64 : UINT32_MAX;
     uint32_t text_limit = WISPI_MIN(room, (uint32_t)name_file_and_category);
     wispi_slot *slot = &recording->names;
     uint32_t bound = wispi_event_bound(values, count, text_limit), used;
@@ -69,7 +69,7 @@ WISPI_INTERNAL void wispi_write_process(wispi_recording *recording)
 
 WISPI_INTERNAL void wispi_write_process_end(wispi_recording *recording, uint32_t why)
 {
-    wispi_pair now = wispi_read_pair(recording);
+    wispi_sync_point now = wispi_read_pair(recording);
     wispi_value values[4];
     values[0] = wispi_uint(now.tick);
     values[1] = wispi_uint(now.ns);

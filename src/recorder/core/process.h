@@ -42,7 +42,7 @@ typedef struct wispi_calls {
 
 /* The stacks of a fiber or a thread, while they are not in a writer. */
 typedef struct wispi_context {
-    wispi_frame *stack;
+    wispi_active_span *stack;
     uint32_t skipped, depth, max_depth;
     bool carries_scopes;
     wispi_calls calls;
@@ -53,15 +53,15 @@ typedef struct wispi_context {
 typedef struct wispi_stream {
     wispi_writer writer;
     wispi_calls calls;
-    uint32_t most_calls;       /* The depth at which calls are no longer recorded. */
-    uint32_t most_quick_calls; /* The same, or zero if each must take the slow path. */
+    uint32_t max_calls;       /* The depth at which calls are no longer recorded. */
+    uint32_t max_quick_calls; /* The same, or zero if each must take the slow path. */
     uintptr_t ticket;
     wispi_recording *recording;
     uint32_t stopped;     /* Set by the thread that stops the recording. */
     uint32_t interrupted; /* Set by a handler: the nested stream has events to take in. */
     bool abandoned;       /* An event was left half done, so the chunk cannot go on. */
 
-    uint64_t anchor;       /* The tick of the last clock pair. */
+    uint64_t anchor;       /* The tick of the last sync point. */
     uint64_t own_ticks;    /* Spent in Wisp since the last event. */
     uint64_t clock_offset; /* The steps back of a clock that has no pairs. */
     wispi_slot slot;
@@ -85,17 +85,17 @@ typedef struct wispi_stream {
     wispi_context own;
     wispi_atomic_64 next_sequence;
     uint64_t closed_events;
-    uint64_t turned_events, turned_events_next; /* Those in chunks that turn.c closed. */
+    uint64_t rotated_events, rotated_events_next; /* Those in chunks that rotate.c closed. */
     wispi_slot next_slot;
-    bool in_turn;       /* Still set if a handler left one by siglongjmp. */
-    uint64_t retry_at;  /* After a ring had no cell, none is sought before this time. */
+    bool in_rotation;   /* Still set if a handler left one by siglongjmp. */
+    uint64_t retry_at;  /* After a ring had no segment, none is sought before this time. */
     bool forgot_begins; /* Spans were open across a stop or a fork. */
     bool has_order;
     int64_t order;
     uint32_t name_size;
     unsigned char name[WISPI_KEPT_NAME];
 
-    wispi_frame first_frames[WISPI_FIRST_FRAMES];
+    wispi_active_span first_frames[WISPI_FIRST_FRAMES];
 } wispi_stream;
 
 WISPI_ASSERT_SIZE(stream, sizeof(wispi_stream) <= WISPI_PAGE);
@@ -147,7 +147,7 @@ typedef struct wispi_process_state {
     uint32_t in_system;  /* Threads that may be making system calls of ours. */
     uint32_t confinements;
     uint32_t stacks, unloads;
-    struct wispi_memo *stack_numbers;
+    struct wispi_cache *stack_numbers;
     const wispi_unwinder *unwinder; /* May be NULL. */
     uintptr_t tickets;
     size_t buffer_used;
@@ -158,7 +158,7 @@ typedef struct wispi_thread_state {
     wispi_stream *stream;
     uint64_t suppressed;
     bool guarded;       /* Events now come from code that Wisp itself called, and are ignored. */
-    bool is_aside;      /* It is running an errand, and so behind a shield. */
+    bool is_aside;      /* It is running a side task, and so with signals masked. */
     bool was_idle;      /* No event was under way when the guard went up. */
     bool has_exited;    /* Its stream has been taken back. */
     bool missed_begins; /* Before a fork, or for want of a stream. */
@@ -190,7 +190,7 @@ WISPI_INLINE wispi_thread_state *wispi_this_state(void)
 
 /* Surrounds all work that makes a system call or takes the lock. Guards do not nest. */
 typedef struct wispi_guard {
-    wispi_shield shield;
+    wispi_signal_mask signal_mask;
     wispi_stream *stream;
     uintptr_t state;
 } wispi_guard;
@@ -210,23 +210,23 @@ WISPI_INTERNAL void wispi_end_locked(wispi_guard *guard);
 /* A zeroed page that a forked child sees zeroed again. */
 WISPI_INTERNAL void *wispi_allocate_unshared(void);
 
-/* ---- aside.c ---- */
+/* ---- side_stack.c ---- */
 
-typedef uint64_t wispi_errand(void *subject, uintptr_t first, uintptr_t second);
+typedef uint64_t wispi_side_task(void *subject, uintptr_t first, uintptr_t second);
 
-/* Runs it behind a shield, on a stack with room. Gives zero if the recorder is confined. */
-WISPI_INTERNAL uint64_t wispi_run_errand(wispi_errand *errand, void *subject, uintptr_t first,
-                                         uintptr_t second, bool is_guarded);
+/* Runs it with signals masked, on a stack with room. Gives zero if the recorder is confined. */
+WISPI_INTERNAL uint64_t wispi_run_side_task(wispi_side_task *side_task, void *subject,
+                                            uintptr_t first, uintptr_t second, bool is_guarded);
 
-#define wispi_run_aside(errand, subject, first, second)                                            \
-    wispi_run_errand(errand, subject, (uintptr_t)(first), (uintptr_t)(second), false)
-#define wispi_run_guarded(errand, subject, first, second)                                          \
-    wispi_run_errand(errand, subject, (uintptr_t)(first), (uintptr_t)(second), true)
+#define wispi_run_aside(side_task, subject, first, second)                                         \
+    wispi_run_side_task(side_task, subject, (uintptr_t)(first), (uintptr_t)(second), false)
+#define wispi_run_guarded(side_task, subject, first, second)                                       \
+    wispi_run_side_task(side_task, subject, (uintptr_t)(first), (uintptr_t)(second), true)
 
 /* ---- confinement.c ---- */
 
-/* These surround every system call. Guards and errands use them. On false none may be made, there
- * is nothing to end, and the second notes a gap in the trace. */
+/* These surround every system call. Guards and side tasks use them. On false none may be made,
+ * there is nothing to end, and the second notes a gap in the trace. */
 WISPI_INTERNAL bool wispi_try_system_calls(void);
 WISPI_INTERNAL bool wispi_begin_system_calls(void);
 WISPI_INTERNAL void wispi_end_system_calls(void);
@@ -336,10 +336,10 @@ WISPI_INTERNAL bool wispi_make_room(wispi_stream *stream, uint32_t needed);
 WISPI_INTERNAL void wispi_prepare_chunk(wispi_stream *stream, wispi_slot *slot, uint64_t sequence);
 WISPI_INTERNAL void wispi_write_into(wispi_stream *stream);
 /* Writes a depth and the innermost open spans, and returns their size. */
-WISPI_INTERNAL uint32_t wispi_put_listing(unsigned char *out, const wispi_frame *stack,
-                                          uint32_t depth, uint64_t now, uint32_t most);
+WISPI_INTERNAL uint32_t wispi_put_checkpoint(unsigned char *out, const wispi_active_span *stack,
+                                             uint32_t depth, uint64_t now, uint32_t most);
 
-WISPI_INLINE uint32_t wispi_most_listed(const wispi_slot *slot)
+WISPI_INLINE uint32_t wispi_max_listed(const wispi_slot *slot)
 {
     return WISPI_MIN(slot->size / 64, (uint32_t)WISPI_LISTED_SPANS);
 }
@@ -350,15 +350,16 @@ WISPI_INLINE void wispi_note_holding(const wispi_stream *stream, uint32_t what)
     WISPI_STORE(holds, WISPI_LOAD(holds) | what);
 }
 
-/* ---- turn.c ---- */
+/* ---- rotate.c ---- */
 
 /* In next_sequence. */
-#define WISPI_TURNING (UINT64_C(1) << 63)
+#define WISPI_ROTATING (UINT64_C(1) << 63)
 
 /* On an entered stream. False if it needs a guard after all. */
-WISPI_INTERNAL bool wispi_turn(wispi_stream *root);
-/* Behind a guard: finishes a turn that was interrupted, and gives up any cell that it mislaid. */
-WISPI_INTERNAL void wispi_mend_turn(wispi_stream *root);
+WISPI_INTERNAL bool wispi_rotate(wispi_stream *root);
+/* Behind a guard: finishes a turn that was interrupted, and gives up any segment that it mislaid.
+ */
+WISPI_INTERNAL void wispi_mend_rotation(wispi_stream *root);
 /* The thread's counted events, up to and with those of this stream. */
 WISPI_INTERNAL uint64_t wispi_events_so_far(const wispi_stream *stream);
 
@@ -384,7 +385,7 @@ WISPI_INTERNAL bool wispi_begin_on(wispi_stream *stream, wispi_site_state state,
 WISPI_INTERNAL void wispi_remember_position(wispi_stream *stream, wispi_position *position);
 /* Takes back the innermost span's begin, if it is younger than this and the only event since. */
 WISPI_INTERNAL bool wispi_retract_begin(wispi_stream *stream, const wispi_position *before,
-                                        uint64_t least_ticks);
+                                        uint64_t min_ticks);
 
 /* ---- ends.c: on an entered stream ---- */
 
@@ -407,7 +408,7 @@ WISPI_INTERNAL void wispi_return_block(void *block, size_t size);
 WISPI_INTERNAL void wispi_leave_fiber(wispi_stream *stream);
 /* Writes which fiber the stream is on, and its open spans. Returns their size. */
 WISPI_INTERNAL uint32_t wispi_put_fiber(wispi_stream *stream, unsigned char *out, uint64_t now,
-                                        uint32_t most_listed);
+                                        uint32_t max_listed);
 
 WISPI_INLINE void wispi_set_carrying(wispi_stream *root, bool carries_scopes)
 {

@@ -4,7 +4,7 @@
 #include "recorder/core/process.h"
 
 typedef struct wispi_assignment {
-    wispi_errand *errand;
+    wispi_side_task *side_task;
     void *subject;
     uintptr_t first, second;
     bool is_guarded;
@@ -16,7 +16,7 @@ WISPI_PRIVATE WISPI_NOINLINE void wispi_do_job(wispi_assignment *job)
     wispi_guard guard;
     if (job->is_guarded && !wispi_raise_guard(&guard))
         return;
-    job->result = job->errand(job->subject, job->first, job->second);
+    job->result = job->side_task(job->subject, job->first, job->second);
     if (job->is_guarded)
         wispi_lower_guard(&guard);
 }
@@ -30,7 +30,7 @@ WISPI_PRIVATE WISPI_NOINLINE void wispi_do_job(wispi_assignment *job)
 #if defined(__linux__) && defined(__LP64__) && (defined(__x86_64__) || defined(__aarch64__)) &&    \
     !defined(WISPI_ONE_STACK)
 
-/* The program's own clock and its stand-ins for libc run here too. Unused pages cost nothing. */
+/* The program's own clock and its interposers for libc run here too. Unused pages cost nothing. */
 enum { WISPI_SIDE_STACK = 256 * 1024 };
 
 /* It lies at the top of its stack. There are as many as were ever needed at once. */
@@ -98,19 +98,19 @@ WISPI_PRIVATE WISPI_NOINLINE void wispi_do_job_aside(wispi_assignment *job)
 #define wispi_do_job_aside wispi_do_job
 #endif
 
-WISPI_INTERNAL uint64_t wispi_run_errand(wispi_errand *errand, void *subject, uintptr_t first,
-                                         uintptr_t second, bool is_guarded)
+WISPI_INTERNAL uint64_t wispi_run_side_task(wispi_side_task *side_task, void *subject,
+                                            uintptr_t first, uintptr_t second, bool is_guarded)
 {
-    wispi_assignment job = {errand, subject, first, second, is_guarded, 0};
-    wispi_shield shield;
+    wispi_assignment job = {side_task, subject, first, second, is_guarded, 0};
+    wispi_signal_mask signal_mask;
     if (wispi_me.is_aside || wispi_me.guarded) {
         wispi_do_job(&job);
     } else if (wispi_begin_system_calls()) {
-        wispi_os_raise_shield(&shield);
+        wispi_os_raise_signal_mask(&signal_mask);
         wispi_me.is_aside = true;
         wispi_do_job_aside(&job);
         wispi_me.is_aside = false;
-        wispi_os_lower_shield(&shield);
+        wispi_os_lower_signal_mask(&signal_mask);
         wispi_end_system_calls();
     }
     return job.result;

@@ -75,22 +75,22 @@ WISPI_PRIVATE wispi_thread_row *wispi_claim_row(uintptr_t pointer)
 }
 
 /* The row is new, or a dead thread's, or this thread's from before a fork. A signal handler may
- * do all this in the middle, so without a shield each step must bear repeating. */
+ * do all this in the middle, so without a signal mask each step must bear repeating. */
 WISPI_PRIVATE void wispi_take_over_row(wispi_thread_row *row, uint64_t serial)
 {
     const wispi_thread_state *state = &row->state;
-    wispi_shield shield;
+    wispi_signal_mask signal_mask;
     WISPI_USED_IN_TURNS(row);
     WISPI_STORE(&row->cache.ticket, (uintptr_t)1);
     WISPI_STORE(&row->cache.writer, &wispi_no_writer);
     if (state->stream || state->suppressed || state->guarded || state->has_exited ||
         state->missed_begins) {
-        wispi_os_raise_shield(&shield);
+        wispi_os_raise_signal_mask(&signal_mask);
         if (WISPI_LOAD(&row->serial) != serial &&
             (state->has_exited || !wispi_os_is_first_thread()))
             memset(&row->state, 0, sizeof row->state);
         WISPI_RELEASE(&row->serial, serial);
-        wispi_os_lower_shield(&shield);
+        wispi_os_lower_signal_mask(&signal_mask);
     }
     WISPI_RELEASE(&row->serial, serial);
 }
@@ -102,10 +102,10 @@ WISPI_PRIVATE wispi_thread_row *wispi_row_for_the_rest(void)
     WISPI_STORE(&row.cache.writer, &wispi_no_writer);
     WISPI_STORE(&row.cache.ticket, (uintptr_t)1);
     if (!WISPI_SWAP(&row.state.guarded, true)) {
-        wispi_shield shield;
-        wispi_os_raise_shield(&shield);
+        wispi_signal_mask signal_mask;
+        wispi_os_raise_signal_mask(&signal_mask);
         wispi_warn("cannot record a thread: no memory could be mapped", NULL, NULL, NULL);
-        wispi_os_lower_shield(&shield);
+        wispi_os_lower_signal_mask(&signal_mask);
     }
     return &row;
 }

@@ -39,7 +39,7 @@ WISPI_INTERNAL wispi_stream *wispi_add_nested(wispi_stream *outer)
     stream->root = outer->root;
     stream->outer = outer;
     stream->recording = outer->recording;
-    stream->most_calls = outer->most_calls;
+    stream->max_calls = outer->max_calls;
     stream->writer.state = stream->ticket = 1;
     wispi_lock(); /* Whoever stops a sink follows these links. */
     outer->nested = stream;
@@ -117,9 +117,9 @@ WISPI_PRIVATE void wispi_retire(wispi_stream *root)
 WISPI_PRIVATE void wispi_leave_ring(wispi_stream *root)
 {
     wispi_stream *stream;
-    wispi_give_up_cell(root->recording, &root->next_slot);
+    wispi_give_up_segment(root->recording, &root->next_slot);
     for (stream = root; stream; stream = stream->nested)
-        wispi_give_up_cell(root->recording, &stream->slot);
+        wispi_give_up_segment(root->recording, &stream->slot);
     wispi_end_owner(root->recording, root->owner);
 }
 
@@ -214,7 +214,7 @@ WISPI_PRIVATE void wispi_announce(wispi_stream *stream)
 {
     wispi_recording *recording = stream->recording;
     stream->number = ++recording->streams;
-    stream->next_sequence = stream->closed_events = stream->turned_events = stream->retry_at = 0;
+    stream->next_sequence = stream->closed_events = stream->rotated_events = stream->retry_at = 0;
     stream->owner = recording->owner ? wispi_add_owner(recording, recording->owner) : 0;
     WISPI_ADD(&recording->page->threads, 1u);
     wispi_describe_thread(stream);
@@ -234,17 +234,17 @@ WISPI_PRIVATE void wispi_prepare(wispi_stream *root, wispi_recording *recording)
         root->forgot_begins = true;
     for (stream = root; stream; stream = stream->nested) {
         wispi_reset_stack(stream);
-        stream->most_calls = limits->most_depth ? limits->most_depth : UINT32_MAX;
+        stream->max_calls = limits->max_depth ? limits->max_depth : UINT32_MAX;
     }
-    root->most_quick_calls =
-        wispi_uses_cpu_ticks(recording) && !limits->least_ticks ? root->most_calls : 0;
+    root->max_quick_calls =
+        wispi_uses_cpu_ticks(recording) && !limits->min_ticks ? root->max_calls : 0;
     if (!root->number)
         wispi_announce(root);
     WISPI_STORE(&root->writer.control, &recording->page->control);
     WISPI_STORE(&root->stopped, 0u);
 }
 
-WISPI_PRIVATE uint64_t wispi_attaching_errand(void *subject, uintptr_t first, uintptr_t second)
+WISPI_PRIVATE uint64_t wispi_attaching_side_task(void *subject, uintptr_t first, uintptr_t second)
 {
     wispi_recording *recording;
     wispi_stream *stream = NULL;
@@ -267,7 +267,7 @@ WISPI_PRIVATE uint64_t wispi_attaching_errand(void *subject, uintptr_t first, ui
 
 WISPI_INTERNAL wispi_stream *wispi_attach(void)
 {
-    return (wispi_stream *)(uintptr_t)wispi_run_aside(wispi_attaching_errand, NULL, 0, 0);
+    return (wispi_stream *)(uintptr_t)wispi_run_aside(wispi_attaching_side_task, NULL, 0, 0);
 }
 
 WISPI_PRIVATE bool wispi_count_as_missed(uint64_t events)

@@ -7,8 +7,8 @@
 WISPI_INTERNAL bool wispi_maps_for_all(const wispi_recording *recording, uintptr_t address)
 {
     return address - (uintptr_t)recording->file.page < WISPI_PAGE ||
-           address - (uintptr_t)recording->cells <
-               (uintptr_t)recording->cell_count * recording->cell_size;
+           address - (uintptr_t)recording->segments <
+               (uintptr_t)recording->segment_count * recording->segment_size;
 }
 
 WISPI_INTERNAL bool wispi_survive_truncation(wispi_recording *recording, uintptr_t address)

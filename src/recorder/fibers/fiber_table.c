@@ -26,7 +26,7 @@ WISPI_INTERNAL bool wispi_copy_context(wispi_context *to, const wispi_context *f
         *to = *from;
     else
         to->max_depth = WISPI_FIRST_FIBER_FRAMES - 1;
-    to->stack = (wispi_frame *)wispi_take_block_of((to->max_depth + 1) * sizeof *to->stack);
+    to->stack = (wispi_active_span *)wispi_take_block_of((to->max_depth + 1) * sizeof *to->stack);
     to->calls.stack = calls_size ? (wispi_call *)wispi_take_block_of(calls_size) : NULL;
     if (!to->stack || (calls_size && !to->calls.stack)) {
         wispi_free_context(to, NULL);

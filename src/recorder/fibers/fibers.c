@@ -81,7 +81,7 @@ WISPI_PRIVATE WISPI_NOINLINE bool wispi_ready_fiber(wispi_stream *stream, wispi_
 }
 
 WISPI_INTERNAL uint32_t wispi_put_fiber(wispi_stream *stream, unsigned char *out, uint64_t now,
-                                        uint32_t most_listed)
+                                        uint32_t max_listed)
 {
     wispi_fiber *fiber = stream->fiber;
     wispi_value values[2 + WISPI_KEPT_FIBER_NAME / WISPI_VALUE_HEAD];
@@ -96,15 +96,15 @@ WISPI_INTERNAL uint32_t wispi_put_fiber(wispi_stream *stream, unsigned char *out
     size = wispi_encode(out, WISPI_ON_FIBER, 0, stream->fiber_number, values, count,
                         WISPI_KEPT_FIBER_NAME);
     wispi_unlock_fiber(stream, fiber);
-    return size + wispi_put_listing(out + size, stream->writer.stack, stream->writer.depth, now,
-                                    most_listed);
+    return size + wispi_put_checkpoint(out + size, stream->writer.stack, stream->writer.depth, now,
+                                       max_listed);
 }
 
 /* A ring may have overwritten all that it said of the fiber before. */
 WISPI_PRIVATE WISPI_NOINLINE void wispi_repeat_fiber(wispi_stream *stream)
 {
     wispi_writer *writer = &stream->writer;
-    uint32_t most = wispi_most_listed(&stream->slot) / 2;
+    uint32_t most = wispi_max_listed(&stream->slot) / 2;
     uint32_t bound =
         WISPI_SWITCH_SIZE * (2 + WISPI_MIN(writer->depth, most) / 2) + WISPI_KEPT_FIBER_NAME + 32;
     if (wispi_used(writer->cursor) + bound > WISPI_LOAD(&writer->limit))
@@ -174,7 +174,7 @@ WISPI_PRIVATE void wispi_switch_to(wispi_stream *stream, uint64_t id)
     stream->switch_ticket =
         wispi_uses_cpu_ticks(stream->recording) && !is_new ? stream->quick_ticket : 0;
     stream->switched_at = is_new ? wispi_stack_position() : 0;
-    if (WISPI_UNLIKELY(next && stream->slot.is_cell && stream->writer.chunk) &&
+    if (WISPI_UNLIKELY(next && stream->slot.is_segment && stream->writer.chunk) &&
         next->listed_in != wispi_chunk_in(&stream->slot)->serial) {
         next->listed_in = wispi_chunk_in(&stream->slot)->serial;
         wispi_repeat_fiber(stream);
@@ -210,9 +210,10 @@ WISPI_INLINE wispi_fiber *wispi_try_take_fiber(wispi_stream *stream, uint64_t id
         return NULL;
     stream->held_lock = &fiber->lock;
     WISPI_BARRIER();
-    is_usual = WISPI_LOAD(&fiber->id) == id && !fiber->has_ended && !fiber->runner &&
-               fiber->epoch == stream->epoch &&
-               (!stream->slot.is_cell || fiber->listed_in == wispi_chunk_in(&stream->slot)->serial);
+    is_usual =
+        WISPI_LOAD(&fiber->id) == id && !fiber->has_ended && !fiber->runner &&
+        fiber->epoch == stream->epoch &&
+        (!stream->slot.is_segment || fiber->listed_in == wispi_chunk_in(&stream->slot)->serial);
     if (WISPI_LIKELY(is_usual))
         fiber->runner = stream;
     wispi_unlock_fiber(stream, fiber);
@@ -268,7 +269,7 @@ WISPI_INLINE bool wispi_try_switch(wispi_stream *stream, uint64_t id)
         earliest = next->left_at + 1;
     }
     wispi_swap_stacks(stream, next, context, number);
-    wispi_note_holding(stream, WISPI_HOLDS_WOVEN);
+    wispi_note_holding(stream, WISPI_HOLDS_FIBERS);
     out = writer->chunk + wispi_used(cursor);
     now = wispi_cpu_ticks();
     if (WISPI_LIKELY(now - writer->last < 1u << WISPI_BEGIN_DELTA_BITS && now >= earliest &&

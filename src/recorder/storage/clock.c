@@ -43,9 +43,9 @@ WISPI_INTERNAL uint64_t wispi_other_ticks(wispi_recording *recording)
 }
 
 /* Of three tries, the one that was least interrupted. */
-WISPI_INTERNAL wispi_pair wispi_read_pair(wispi_recording *recording)
+WISPI_INTERNAL wispi_sync_point wispi_read_pair(wispi_recording *recording)
 {
-    wispi_pair best = {0, 0};
+    wispi_sync_point best = {0, 0};
     uint64_t narrowest = UINT64_MAX, before = wispi_ticks(recording);
     int attempt;
     best.tick = before;
@@ -70,7 +70,7 @@ WISPI_INTERNAL uint64_t wispi_measure_events(wispi_recording *recording)
 {
     enum { spans = 16, rounds = 4 };
     uint64_t chunk[(sizeof(wispi_chunk_header) + 6 * (size_t)spans) / 8], least = UINT64_MAX;
-    wispi_frame frames[2];
+    wispi_active_span frames[2];
     wispi_writer writer;
     int round, i;
     for (round = 0; round < rounds && recording->clock != WISPI_CLOCK_CUSTOM; round++) {

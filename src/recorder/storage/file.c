@@ -95,7 +95,7 @@ WISPI_INTERNAL int wispi_file_handle(wispi_file *file, int *handle)
  * fits on the disk is the user's own choice. */
 WISPI_PRIVATE bool wispi_has_room_until(wispi_file *file, uint64_t start, uint64_t end)
 {
-    enum { most_unchecked = 16 << 20 };
+    enum { max_unchecked = 16 << 20 };
     wispi_shared_page *page = file->page;
     wispi_disk_space disk;
     uint64_t kept;
@@ -111,7 +111,7 @@ WISPI_PRIVATE bool wispi_has_room_until(wispi_file *file, uint64_t start, uint64
         return false;
     else
         WISPI_STORE(&page->room_until,
-                    start + WISPI_MIN((disk.available - kept) / 4, (uint64_t)most_unchecked));
+                    start + WISPI_MIN((disk.available - kept) / 4, (uint64_t)max_unchecked));
     return true;
 }
 

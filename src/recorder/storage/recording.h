@@ -1,5 +1,5 @@
 /* A recording: its clock, and where its chunks go. Unless it says otherwise, a function here is
- * called behind a shield. */
+ * called with signals masked. */
 #ifndef WISPI_RECORDING_H
 #define WISPI_RECORDING_H
 
@@ -19,8 +19,8 @@ enum {
 typedef struct wispi_slot {
     unsigned char *bytes; /* NULL if it is not mapped. */
     uint64_t offset;
-    uint32_t size; /* Zero if there is none. */
-    bool is_cell;  /* Part of a ring, which is mapped whole. */
+    uint32_t size;   /* Zero if there is none. */
+    bool is_segment; /* Part of a ring, which is mapped whole. */
 } wispi_slot;
 
 typedef struct wispi_file {
@@ -48,9 +48,9 @@ typedef struct wispi_recording {
     bool from_environment, holds_lock;
     wispi_atomic_64 retry_at; /* After a failure, no slot is sought before this time. */
 
-    unsigned char *cells;           /* Of a ring. */
-    uint32_t cell_count, cell_size; /* As in the page, which a truncation would zero. */
-    uint32_t owner;                 /* In a ring, of this process's names. */
+    unsigned char *segments;              /* Of a ring. */
+    uint32_t segment_count, segment_size; /* As in the page, which a truncation would zero. */
+    uint32_t owner;                       /* In a ring, of this process's names. */
     wispi_slot names;
     uint64_t names_sequence;
 
@@ -71,11 +71,11 @@ WISPI_INLINE wispi_chunk_header *wispi_chunk_in(const wispi_slot *slot)
     return (wispi_chunk_header *)(void *)(slot->bytes + WISPI_SLOT_HEAD);
 }
 
-/* ---- clock.c: these need no shield ---- */
+/* ---- clock.c: these need no signal mask ---- */
 
 WISPI_INTERNAL void wispi_choose_clock(wispi_recording *recording, wispi_file_header *header);
 WISPI_INTERNAL uint64_t wispi_other_ticks(wispi_recording *recording);
-WISPI_INTERNAL wispi_pair wispi_read_pair(wispi_recording *recording);
+WISPI_INTERNAL wispi_sync_point wispi_read_pair(wispi_recording *recording);
 /* The ticks that 256 events take, or zero if the clock is the program's own. */
 WISPI_INTERNAL uint64_t wispi_measure_events(wispi_recording *recording);
 
@@ -107,7 +107,7 @@ WISPI_INTERNAL const char *wispi_append_error_text(int error);
 /* Leaves the page mapped. */
 WISPI_INTERNAL void wispi_file_close(wispi_file *file);
 
-/* ---- page.c: what the processes of a recording share; these need no shield ---- */
+/* ---- page.c: what the processes of a recording share; these need no signal mask ---- */
 
 /* Fills in a zeroed page whose clock is chosen. */
 WISPI_INTERNAL void wispi_page_init(wispi_shared_page *page, wispi_recording *recording);
@@ -127,12 +127,13 @@ WISPI_INTERNAL bool wispi_slot_remap(wispi_recording *recording, wispi_slot *slo
 WISPI_INTERNAL void wispi_slot_unmap(wispi_slot *slot);
 /* Writes the slot's own header. */
 WISPI_INTERNAL void wispi_slot_mark(wispi_slot *slot);
-/* These two begin a chunk in an empty slot, and need no shield. Stream 0 is that of the names. */
+/* These two begin a chunk in an empty slot, and need no signal mask. Stream 0 is that of the names.
+ */
 WISPI_INTERNAL wispi_chunk_header *wispi_slot_prepare(wispi_recording *recording, wispi_slot *slot,
                                                       uint32_t stream, uint64_t sequence,
                                                       uint64_t events_before, uint16_t flags);
 WISPI_INTERNAL void wispi_slot_publish(wispi_slot *slot);
-/* Gives an owner a cell of the ring, or warns and returns false. */
+/* Gives an owner a segment of the ring, or warns and returns false. */
 WISPI_INTERNAL bool wispi_slot_from_ring(wispi_recording *recording, wispi_slot *slot,
                                          uint32_t owner);
 WISPI_INTERNAL bool wispi_slot_is_open(const wispi_slot *slot);

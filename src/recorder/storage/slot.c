@@ -57,7 +57,7 @@ WISPI_INTERNAL void wispi_slot_publish(wispi_slot *slot)
 WISPI_INTERNAL bool wispi_slot_from_ring(wispi_recording *recording, wispi_slot *slot,
                                          uint32_t owner)
 {
-    if (wispi_take_cell(recording, owner, slot))
+    if (wispi_take_segment(recording, owner, slot))
         return true;
     wispi_warn_of_loss("the ring is too small for so many threads and names");
     return false;
@@ -71,7 +71,7 @@ WISPI_INTERNAL void wispi_slot_seal(wispi_slot *slot)
 
 WISPI_INTERNAL void wispi_slot_unmap(wispi_slot *slot)
 {
-    if (slot->bytes && !slot->is_cell)
+    if (slot->bytes && !slot->is_segment)
         wispi_os_free(slot->bytes, slot->size);
     slot->bytes = NULL;
 }

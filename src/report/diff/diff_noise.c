@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-enum { MOST_FREEDOM = 200, MOST_RANKS = 200 };
+enum { MAX_FREEDOM = 200, MAX_RANKS = 200 };
 
 /* The chance that Student's t is above sqrt(freedom) * tan(angle). Abramowitz and Stegun, 26.7.3
  * and 26.7.4. */
@@ -22,7 +22,7 @@ static double tail_at(double angle, uint64_t freedom)
 static double critical_t(double chance, uint64_t freedom)
 {
     double low = 0, high = M_PI_2;
-    freedom = WISPI_MIN(freedom, MOST_FREEDOM);
+    freedom = WISPI_MIN(freedom, MAX_FREEDOM);
     for (int step = 0; step < 40; step++) {
         double middle = (low + high) / 2;
         *(tail_at(middle, freedom) > chance ? &low : &high) = middle;
@@ -45,7 +45,7 @@ static uint64_t kept_of(uint64_t parts)
 /* As in Yuen's test, the variance has the slowest calls cut down to the slowest that is kept. */
 trimmed_mean trim_calls(const total_row *calls)
 {
-    uint64_t parts = WISPI_MIN(calls->count, MOST_RANKS), kept = kept_of(parts);
+    uint64_t parts = WISPI_MIN(calls->count, MAX_RANKS), kept = kept_of(parts);
     double sum = 0, squares = 0, ns = 0;
     for (uint64_t part = 0; part < kept; part++) {
         ns = duration_in_part(calls, part, parts);
@@ -60,7 +60,7 @@ trimmed_mean trim_calls(const total_row *calls)
 /* The standard deviation of the logarithm of new over old, rank by rank. */
 static double spread_of_ratios(const total_row *before, const total_row *after, uint64_t calls)
 {
-    uint64_t parts = WISPI_MIN(calls, MOST_RANKS), kept = kept_of(parts);
+    uint64_t parts = WISPI_MIN(calls, MAX_RANKS), kept = kept_of(parts);
     double sum = 0, squares = 0;
     for (uint64_t part = 0; part < kept; part++) {
         double ratio = log((duration_in_part(after, part, parts) + 1) /
@@ -76,14 +76,14 @@ static double spread_of_ratios(const total_row *before, const total_row *after, 
  * their spread is no noise. */
 double noise_within_runs(const diff_row *row, double chance)
 {
-    const double most_drift = 0.3;
+    const double max_drift = 0.3;
     const total_row *before = &row->sides[OLD_SIDE].calls, *after = &row->sides[NEW_SIDE].calls;
     uint64_t calls = WISPI_MIN(before->count, after->count);
     double t = critical_t(chance, kept_of(calls) - 1);
     double old_spread = trim_calls(before).spread, new_spread = trim_calls(after).spread;
     double error = hypot(old_spread / sqrt((double)before->count - 1),
                          new_spread / sqrt((double)after->count - 1));
-    double drift = fmin(t * hypot(old_spread, new_spread), most_drift);
+    double drift = fmin(t * hypot(old_spread, new_spread), max_drift);
     double by_rank = 2 * t * spread_of_ratios(before, after, calls);
     return fmin(fmax(t * error, drift), by_rank) * mean_on(row, OLD_SIDE, MEASURE_TYPICAL);
 }
@@ -111,5 +111,5 @@ double noise_of_samples(const run_diff *both, const diff_row *row, double chance
         double interval = (double)runs->sampled_ns / (double)WISPI_MAX(runs->samples, 1);
         variance += mean_on(row, side, MEASURE_TOTAL) * interval / (double)runs->count;
     }
-    return critical_t(chance, MOST_FREEDOM) * sqrt(variance);
+    return critical_t(chance, MAX_FREEDOM) * sqrt(variance);
 }

@@ -29,9 +29,9 @@ static void visit_span(void *state, const wispi_event *end)
     totals_add(&part->sums, part->filter, end);
 }
 
-static void visit_plain(void *state, uint32_t track, const plain_span *spans, size_t count)
+static void visit_fast(void *state, uint32_t track, const fast_span *spans, size_t count)
 {
-    totals_add_plain(&((span_reading *)state)->sums, track, spans, count);
+    totals_add_fast(&((span_reading *)state)->sums, track, spans, count);
 }
 
 static void visit_point(void *state, const wispi_event *event)
@@ -81,7 +81,7 @@ static bool add_spans(run_diff *both, diff_side side, const trace_filter *filter
                       .whole_threads = whole.sums.nests_by_time,
                       .state_size = sizeof whole,
                       .span = visit_span,
-                      .plain_spans = whole.sums.nests_by_time ? NULL : visit_plain,
+                      .fast_spans = whole.sums.nests_by_time ? NULL : visit_fast,
                       .point = visit_point,
                       .gather = gather},
          &whole);
