@@ -1,4 +1,7 @@
-"""Measures Wisp's figures: run.py BUILD_FOLDER [GROUP...]. docs/figures.md has the method."""
+"""Measures Wisp's figures: run.py BUILD_FOLDER [GROUP...].
+
+docs/reference/figures.md has the method.
+"""
 
 import json
 import os

@@ -30,9 +30,10 @@
  *   WISP_DISABLE         Removes Wisp: no code and no symbol. Arguments are still type-checked.
  *   WISP_CATEGORY        A string literal, read wherever a macro below expands. Default: "default".
  *   WISP_BACKEND_HEADER  A header, in quotes, whose hooks get the macros' events in place of the
- *                        recorder. docs/backends.md lists the hooks.
+ *                        recorder. docs/recording/backends.md lists the hooks.
  *   WISP_KEEP_RECORDER   With a back end: the recorder gets the events too.
- *   WISP_BARE_METAL      There is no operating system; a Cortex-M implies it. See docs/boards.md.
+ *   WISP_BARE_METAL      There is no operating system; a Cortex-M implies it. See
+ *                        docs/platforms/boards.md.
  *
  * Names that begin with wispi_ or WISPI_ are private. */
 #ifndef WISP_H

@@ -1,4 +1,4 @@
-/** The server's routes, as docs/view-api.md describes them. */
+/** The server's routes, as docs/reference/view-api.md describes them. */
 
 /**
  * @typedef {{ready: boolean, progress: number, generation: number, live: boolean, changed: boolean,

@@ -1,4 +1,4 @@
-/* Draws a Julia set on a canvas, frame after frame. docs/wasm.md says how to build it. */
+/* Draws a Julia set on a canvas, frame after frame. docs/platforms/wasm.md says how to build it. */
 #define WISP_IMPLEMENTATION
 #include "wisp.h"
 

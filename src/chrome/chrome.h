@@ -1,5 +1,5 @@
-/* Writes Chrome's JSON so that both Perfetto and Trace Compass read it rightly. docs/export.md
- * lists the rules and their reasons. */
+/* Writes Chrome's JSON so that both Perfetto and Trace Compass read it rightly.
+ * docs/analysis/export.md lists the rules and their reasons. */
 #ifndef WISPI_CHROME_H
 #define WISPI_CHROME_H
 

@@ -1,4 +1,4 @@
-/* The fixed structures of a trace file. docs/format.md is the specification. */
+/* The fixed structures of a trace file. docs/reference/format.md is the specification. */
 #ifndef WISPI_LAYOUT_H
 #define WISPI_LAYOUT_H
 

@@ -1,4 +1,4 @@
-/* Turns Chrome JSON, plain or gzipped, into a Wisp trace. docs/import.md has the rules. */
+/* Turns Chrome JSON, plain or gzipped, into a Wisp trace. docs/analysis/import.md has the rules. */
 #ifndef IMPORT_IMPORT_H
 #define IMPORT_IMPORT_H
 

@@ -12,7 +12,7 @@ bool can_compress(void)
 #include <stdlib.h>
 #include <zstd.h>
 
-/* docs/format.md says what each holds. */
+/* docs/reference/format.md says what each holds. */
 enum { SYMBOLS, DELTAS, WIDE_DELTAS, HEADS, SIZES, VALUES, COLUMN_COUNT };
 enum { SHORT_END, RAW_BYTES, FIRST_HEAD };
 enum { WIDE = 255, SHORT_BEGIN = 64, LEVEL = 6, MAX_COLUMN_BYTES = 4 * WISPI_MAX_CHUNK };

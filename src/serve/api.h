@@ -1,5 +1,5 @@
-/* What the page asks, and the functions that answer in JSON. docs/view-api.md describes them.
- * An answer that fails becomes an error with that message. */
+/* What the page asks, and the functions that answer in JSON. docs/reference/view-api.md describes
+ * them. An answer that fails becomes an error with that message. */
 #ifndef SERVE_API_H
 #define SERVE_API_H
 

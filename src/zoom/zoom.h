@@ -1,5 +1,6 @@
 /* The zoom index: for any view of a timeline, the longest item of each pixel, in a time that does
- * not depend on the size of the trace. docs/design.md says how. Threads may ask at once. */
+ * not depend on the size of the trace. docs/internals/design.md says how. Threads may ask at once.
+ */
 #ifndef ZOOM_ZOOM_H
 #define ZOOM_ZOOM_H
 

@@ -167,7 +167,8 @@ def test_the_questions_in_the_manual():
     trace = Trace()
     trace.event(1, 1, spec.ALLOC, trace.site("pool"), 64, 32, trace.stack("main:1 load:2"))
     Path("heap.wisp").write_bytes(trace.to_bytes())
-    *queries, last = re.findall("```sql\n(.*?)```", (ROOT / "docs/sql.md").read_text(), re.DOTALL)
+    page = (ROOT / "docs/analysis/sql.md").read_text()
+    *queries, last = re.findall("```sql\n(.*?)```", page, re.DOTALL)
     assert [sql(query) for query in queries] == [
         [("load", 9, 9), ("read", 4, 4), ("use", 2, 2)],
         [("load", "read", 8192, 4)],

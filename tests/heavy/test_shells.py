@@ -116,4 +116,4 @@ def test_the_man_page_has_all_of_the_help_and_every_variable():
 
 
 def settings_table():
-    return (ROOT / "docs/api.md").read_text().split("| Variable |")[1].split("\n\n")[0]
+    return (ROOT / "docs/reference/api.md").read_text().split("| Variable |")[1].split("\n\n")[0]

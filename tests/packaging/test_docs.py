@@ -55,5 +55,5 @@ def test_a_broken_link_is_noticed(tmp_path):
 
 
 def test_every_command_is_listed():
-    listed = re.findall(r"^\| \[`(\w+)`\]", prose(ROOT / "docs/commands.md"), re.M)
+    listed = re.findall(r"^\| \[`(\w+)`\]", prose(ROOT / "docs/reference/commands.md"), re.M)
     assert listed and listed == re.findall(r"^  (\w+) ", wisp("--help").stdout, re.M)

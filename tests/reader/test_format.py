@@ -1,4 +1,4 @@
-"""docs/format.md is enough to read what Wisp writes, and to write what Wisp reads."""
+"""docs/reference/format.md is enough to read what Wisp writes, and to write what Wisp reads."""
 
 import json
 import signal

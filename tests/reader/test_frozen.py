@@ -22,7 +22,7 @@ def numbered(title, *numbers):
     return {f"{title} {number}" for number in numbers}
 
 
-# All that docs/format.md lists, apart from the kinds of event, which are read from its tables.
+# All that the format's page lists, apart from the kinds of event, which are read from its tables.
 PARTS = {
     *numbered("clock", *range(5)),
     *numbered("first block at", 192, 4096),
@@ -45,7 +45,7 @@ PARTS = {
 
 
 def documented_events():
-    page = (ROOT / "docs" / "format.md").read_text()
+    page = (ROOT / "docs/reference/format.md").read_text()
     for chunk, text in re.findall(r"^### In an? (\w+)(.*?)(?=^#)", page, re.M | re.S):
         for first, last in re.findall(r"^\| (\d+)(?: to (\d+))? \|", text, re.M):
             yield from numbered(f"{chunk} event", *range(int(first), int(last or first) + 1))

@@ -1,4 +1,4 @@
-"""Which parts of the format a trace holds, by the reader that was made from docs/format.md."""
+"""Which parts of the format a trace holds, by the reader that was made from the format's page."""
 
 import re
 

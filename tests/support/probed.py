@@ -1,4 +1,4 @@
-"""Writes traces with stacks, samples, context switches and lock waits, from docs/format.md.
+"""Writes traces with stacks, samples, context switches and lock waits, from the format's page.
 
 A stack is text such as "main:3 parse:10 libc.so.6/memcpy", from the outside in. In "a:1+b:2", b is
 inlined into a, and "?" is an address in no module. Times are nanoseconds, and the threads have the

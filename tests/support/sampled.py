@@ -1,4 +1,4 @@
-"""Builds the programs of programs/sampled, samples them, and reads the result by docs/format.md."""
+"""Builds the programs in programs/sampled, samples them, and reads the traces independently."""
 
 import subprocess
 import tempfile

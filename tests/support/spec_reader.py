@@ -1,4 +1,4 @@
-"""A reader and a writer of traces, made from docs/format.md alone, to keep that page true."""
+"""A reader and a writer of traces, made from the format's page alone, to keep that page true."""
 
 import bisect
 import io

@@ -1,4 +1,4 @@
-/* The longest chain of work through matched flows. docs/dependencies.md has the model. */
+/* The longest chain of work through matched flows. docs/analysis/dependencies.md has the model. */
 #ifndef SCHED_LONGEST_CHAIN_H
 #define SCHED_LONGEST_CHAIN_H
 

@@ -1,5 +1,6 @@
 /* Matches writes with reads, sends with receives and wakes with waits, as events come in time
- * order. docs/dependencies.md has the rules. Memory follows those events and the spans around them.
+ * order. docs/analysis/dependencies.md has the rules. Memory follows those events and the spans
+ * around them.
  *
  * Points, holders and edges are numbered from 1. */
 #ifndef WISPI_FLOWS_H

@@ -1,4 +1,4 @@
-/* How much might a figure grow by chance alone? docs/diff.md says it in words. */
+/* How much might a figure grow by chance alone? docs/analysis/diff.md says it in words. */
 #include "report/diff/diff.h"
 
 #include <math.h>
