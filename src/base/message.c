@@ -1,6 +1,7 @@
 #include "base/message.h"
 
 #include "base/progress.h"
+#include "base/status.h"
 #include "base/terminal.h"
 
 #include <setjmp.h>
@@ -48,7 +49,7 @@ void say(const char *format, ...)
     va_start(list, format);
     vsnprintf(text, sizeof text, format, list);
     va_end(list);
-    if (!current)
+    if (!current && !(current_work() && current_work()->is_quiet))
         say_text(text);
 }
 

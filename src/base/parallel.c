@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/stage.h"
+#include "base/status.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -10,6 +11,7 @@
 typedef struct pool {
     void (*run)(void *context, size_t worker, size_t job);
     void *context;
+    work_status *status;
     size_t jobs;
     atomic_size_t next_job, next_worker;
 } pool;
@@ -18,6 +20,7 @@ static void *work(void *context)
 {
     pool *shared = context;
     size_t worker = shared->next_worker++, job;
+    work_for(shared->status);
     while ((job = shared->next_job++) < shared->jobs) {
         begin_stage("job");
         shared->run(shared->context, worker, job);
@@ -29,7 +32,7 @@ static void *work(void *context)
 void run_jobs(size_t workers, size_t jobs, void (*run)(void *context, size_t worker, size_t job),
               void *context)
 {
-    pool shared = {.run = run, .context = context, .jobs = jobs};
+    pool shared = {.run = run, .context = context, .status = current_work(), .jobs = jobs};
     pthread_t *threads = allocate(workers, sizeof *threads);
     size_t started = 0;
     while (started + 1 < workers && !pthread_create(threads + started, NULL, work, &shared))

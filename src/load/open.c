@@ -5,6 +5,7 @@
 #include "base/message.h"
 #include "base/progress.h"
 #include "base/stage.h"
+#include "base/status.h"
 #include "base/system.h"
 #include "base/units.h"
 #include "format/settings.h"
@@ -29,11 +30,19 @@ typedef struct trace_opener {
 static size_t read_file(void *context, uint64_t offset, void *bytes, size_t size)
 {
     const trace_file *file = context;
+    work_status *status = current_work();
+    if (status && should_stop(status))
+        return 0;
     if (file->json_size)
         size = (size_t)WISPI_MIN(size, file->copy_size - WISPI_MIN(offset, file->copy_size));
     int64_t got = read_at(file->handle, file->copy_offset + offset, bytes, size);
-    if (got < 0)
-        fail("%s: cannot read byte %" PRIu64 ": %s", file->path, offset, strerror(errno));
+    if (got < 0) {
+        work_status fatal = {0};
+        set_error(status ? status : &fatal, "%s: cannot read byte %" PRIu64 ": %s", file->path,
+                  offset, strerror(errno));
+        fail_on_error(&fatal);
+        return 0;
+    }
     progress_add((uint64_t)got);
     return (size_t)got;
 }
