@@ -5,7 +5,10 @@
 #include "reader/index/render.h"
 #include "table/table.h"
 
-enum { MAX_CELL_TEXT = 2 * WISPI_MAX_RENDERED };
+enum {
+    MAX_CELL_TEXT = 2 * WISPI_MAX_RENDERED,
+    MAX_SHOWN = 4 * MAX_CELL_TEXT /* With its control characters escaped. */
+};
 
 /* A cell as a program reads it: exact, and with no unit. */
 void add_exact(wispi_builder *out, cell value);

@@ -2,12 +2,14 @@
 #include "base/terminal.h"
 #include "table/formats.h"
 
-/* A call of stdio for each piece would take longer than all else. */
-static _Thread_local char pending[4096];
-static _Thread_local size_t pending_size;
-static _Thread_local const output *target;
+/* Gathers a row's bytes, since a call of stdio for each piece would take longer than all else. */
+typedef struct json_writer {
+    const output *target;
+    size_t size;
+    char pending[4096];
+} json_writer;
 
-static void send(const char *bytes, size_t size)
+static void send(const output *target, const char *bytes, size_t size)
 {
     if (!target->memory)
         fwrite(bytes, 1, size, stdout);
@@ -15,29 +17,36 @@ static void send(const char *bytes, size_t size)
         append_items(target->memory, 1, bytes, size);
 }
 
-static void flush(void)
+/* Leaves the buffer as it is: zeroing it would cost more than most rows. */
+static void begin_writing(json_writer *writer, const output *target)
 {
-    send(pending, pending_size);
-    pending_size = 0;
+    writer->target = target;
+    writer->size = 0;
 }
 
-static inline void put_bytes(const char *bytes, size_t size)
+static void flush(json_writer *writer)
 {
-    if (WISPI_UNLIKELY(size > sizeof pending - pending_size)) {
-        flush();
-        send(bytes, size);
+    send(writer->target, writer->pending, writer->size);
+    writer->size = 0;
+}
+
+static inline void put_bytes(json_writer *writer, const char *bytes, size_t size)
+{
+    if (WISPI_UNLIKELY(size > sizeof writer->pending - writer->size)) {
+        flush(writer);
+        send(writer->target, bytes, size);
     } else {
-        memcpy(pending + pending_size, bytes, size);
-        pending_size += size;
+        memcpy(writer->pending + writer->size, bytes, size);
+        writer->size += size;
     }
 }
 
-static inline void put(const char *text)
+static inline void put(json_writer *writer, const char *text)
 {
-    put_bytes(text, strlen(text));
+    put_bytes(writer, text, strlen(text));
 }
 
-static void put_escape(uint32_t character)
+static void put_escape(json_writer *writer, uint32_t character)
 {
     char bytes[16];
     if (character == '"' || character == '\\')
@@ -45,13 +54,13 @@ static void put_escape(uint32_t character)
     else
         snprintf(bytes, sizeof bytes, "\\u%04x",
                  character == WISPI_INVALID_UTF8 ? 0xfffd : character);
-    put(bytes);
+    put(writer, bytes);
 }
 
-static void json_string(wispi_string text)
+static void json_string(json_writer *writer, wispi_string text)
 {
     const char *plain = text.bytes;
-    put("\"");
+    put(writer, "\"");
     while (text.size) {
         const char *start = text.bytes;
         if (*start >= '#' && *start < 0x7f && *start != '\\') {
@@ -62,33 +71,33 @@ static void json_string(wispi_string text)
         bool is_mark = character == '"' || character == '\\';
         if (!is_mark && character != WISPI_INVALID_UTF8 && !is_control(character))
             continue;
-        put_bytes(plain, (size_t)(start - plain));
+        put_bytes(writer, plain, (size_t)(start - plain));
         plain = text.bytes;
-        put_escape(character);
+        put_escape(writer, character);
     }
     if (plain != text.bytes)
-        put_bytes(plain, (size_t)(text.bytes - plain));
-    put("\"");
+        put_bytes(writer, plain, (size_t)(text.bytes - plain));
+    put(writer, "\"");
 }
 
-static void json_scalar(cell value)
+static void json_scalar(json_writer *writer, cell value)
 {
     char bytes[MAX_CELL_TEXT];
     wispi_builder text = wispi_build(bytes, sizeof bytes);
     if (value.type == CELL_EMPTY ||
         (value.type == CELL_VALUE && value.value.type == WISPI_NOTHING)) {
-        put("null");
+        put(writer, "null");
         return;
     }
     if (value.type == CELL_TEXT) {
-        json_string(value.text);
+        json_string(writer, value.text);
         return;
     }
     add_exact(&text, value);
     if (value.type == CELL_VALUE && !wispi_is_finite(value.value))
-        json_string(wispi_built(&text));
+        json_string(writer, wispi_built(&text));
     else
-        put_bytes(bytes, text.size);
+        put_bytes(writer, bytes, text.size);
 }
 
 /* Eight digits as a word's bytes, with the first lowest. Each step halves all groups at once. */
@@ -114,7 +123,7 @@ static inline bool is_short_whole(wispi_value value)
            value.as.bits < UINT64_C(10000000000000000);
 }
 
-/* It may touch 16 bytes, which is as many digits as the number may have. */
+/* Writes a number of up to 16 digits. It may touch 16 bytes, however short the number is. */
 static inline char *add_whole(char *at, uint64_t number)
 {
     enum { EIGHT_DIGITS = 100000000 };
@@ -131,58 +140,58 @@ static inline char *add_whole(char *at, uint64_t number)
     return is_long ? add_digits(at, digits_of(number % EIGHT_DIGITS), 0) : at;
 }
 
-/* A view of a timeline has a million numbers, nearly all whole, of lengths that no branch guesses.
- */
-static void put_list(const wispi_value *items, size_t count)
+/* Writes whole numbers in bulk. A view of a timeline has a million, of lengths that no branch
+ * guesses. */
+static void put_list(json_writer *writer, const wispi_value *items, size_t count)
 {
     enum { ROOM = 1 + 16 };
     for (size_t i = 0; i < count;) {
-        flush();
-        char *at = pending, *last = pending + sizeof pending - ROOM;
+        flush(writer);
+        char *at = writer->pending, *last = writer->pending + sizeof writer->pending - ROOM;
         for (; i < count && at <= last && is_short_whole(items[i]); i++) {
             *at = i ? ',' : '[';
             at = add_whole(at + 1, items[i].as.bits);
         }
-        pending_size = (size_t)(at - pending);
+        writer->size = (size_t)(at - writer->pending);
         for (; i < count && !is_short_whole(items[i]); i++) {
-            put(i ? "," : "[");
-            json_scalar(VALUE_CELL(items[i]));
+            put(writer, i ? "," : "[");
+            json_scalar(writer, VALUE_CELL(items[i]));
         }
     }
-    put(count ? "]" : "[]");
+    put(writer, count ? "]" : "[]");
 }
 
-static void put_cell(cell value)
+static void put_cell(json_writer *writer, cell value)
 {
     if (value.type == CELL_LIST) {
-        put_list(value.list.items, value.list.count);
+        put_list(writer, value.list.items, value.list.count);
         return;
     }
     if (value.type != CELL_PAIRS) {
-        json_scalar(value);
+        json_scalar(writer, value);
         return;
     }
-    put("{");
+    put(writer, "{");
     for (size_t i = 0; i < value.pairs.count; i++) {
-        put(i ? ", " : "");
-        json_string(value.pairs.items[i].name);
-        put(": ");
-        json_scalar(VALUE_CELL(value.pairs.items[i].value));
+        put(writer, i ? ", " : "");
+        json_string(writer, value.pairs.items[i].name);
+        put(writer, ": ");
+        json_scalar(writer, VALUE_CELL(value.pairs.items[i].value));
     }
-    put("}");
+    put(writer, "}");
 }
 
 void json_mark(const output *out, const char *mark)
 {
-    target = out;
-    send(mark, strlen(mark));
+    send(out, mark, strlen(mark));
 }
 
 void json_cell(const output *out, cell value)
 {
-    target = out;
-    put_cell(value);
-    flush();
+    json_writer writer;
+    begin_writing(&writer, out);
+    put_cell(&writer, value);
+    flush(&writer);
 }
 
 void json_key(output *out, const char *key)
@@ -195,22 +204,23 @@ void json_key(output *out, const char *key)
 void json_row(output *out, const cell *cells)
 {
     const char *separator = out->rows ? ",\n    {" : "\n    {";
-    target = out;
+    json_writer writer;
+    begin_writing(&writer, out);
     for (size_t i = 0; i < out->column_count; i++) {
         if (!out->columns[i].key)
             continue;
-        put(separator);
+        put(&writer, separator);
         if (out->has_users_columns) {
-            json_string(wispi_c_string(out->columns[i].key));
-            put(": ");
+            json_string(&writer, wispi_c_string(out->columns[i].key));
+            put(&writer, ": ");
         } else {
-            put("\"");
-            put(out->columns[i].key);
-            put("\": ");
+            put(&writer, "\"");
+            put(&writer, out->columns[i].key);
+            put(&writer, "\": ");
         }
-        put_cell(cells[i]);
+        put_cell(&writer, cells[i]);
         separator = ", ";
     }
-    put("}");
-    flush();
+    put(&writer, "}");
+    flush(&writer);
 }

@@ -2,10 +2,9 @@
 #include "base/terminal.h"
 #include "table/formats.h"
 
-static wispi_string printable(wispi_string text)
+static wispi_string printable(wispi_string text, char bytes[MAX_SHOWN])
 {
-    static char bytes[4 * MAX_CELL_TEXT];
-    wispi_builder shown = wispi_build(bytes, sizeof bytes);
+    wispi_builder shown = wispi_build(bytes, MAX_SHOWN);
     add_printable(&shown, text, SIZE_MAX);
     return wispi_built(&shown);
 }
@@ -13,7 +12,8 @@ static wispi_string printable(wispi_string text)
 /* For the tool's own words. Escapes do not stop a mention or a bare link. */
 static void put_prose(wispi_string text)
 {
-    text = printable(text);
+    char bytes[MAX_SHOWN];
+    text = printable(text, bytes);
     for (size_t i = 0; i < text.size; i++) {
         if (strchr("\\`*_[]<>|~&$#", text.bytes[i]))
             putchar('\\');
@@ -31,7 +31,8 @@ static void put_fence(size_t size)
 static void put_code(wispi_string text)
 {
     size_t fence = 1, run = 0;
-    text = printable(text);
+    char bytes[MAX_SHOWN];
+    text = printable(text, bytes);
     for (size_t i = 0; i < text.size; i++) {
         run = text.bytes[i] == '`' ? run + 1 : 0;
         fence = WISPI_MAX(fence, run + 1);

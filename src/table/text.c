@@ -10,8 +10,7 @@ enum {
     GAP = 2,
     NARROWEST_TEXT = 8,
     WIDEST_PADDING = 72,
-    FACT_TITLE = 12,
-    MAX_SHOWN = 4 * MAX_CELL_TEXT
+    FACT_TITLE = 12
 };
 
 void add_readable(wispi_builder *out, cell value)
@@ -43,7 +42,7 @@ static size_t width_of(wispi_string text)
 
 static void print_line(wispi_string text)
 {
-    static char bytes[MAX_SHOWN];
+    char bytes[MAX_SHOWN];
     wispi_builder line = wispi_build(bytes, sizeof bytes);
     add_printable(&line, text, SIZE_MAX);
     puts(bytes);
@@ -111,7 +110,7 @@ static void fit_widths(output *out)
 
 static void print_row(const output *out, const wispi_string *texts)
 {
-    static char bytes[MAX_SHOWN];
+    char bytes[MAX_SHOWN];
     size_t used = 0, owed = 0, last = out->column_count - 1;
     while (last && !out->widths[last])
         last--;
