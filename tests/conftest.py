@@ -1,8 +1,9 @@
 import os
+from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("harness", "heaps", "hosts", "instrumented", "sampled", "victims")
+pytest.register_assert_rewrite(*(path.stem for path in Path(__file__).parent.glob("support/*.py")))
 
 
 @pytest.fixture(autouse=True)

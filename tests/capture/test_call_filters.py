@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 from harness import WISP, counts, outline, run, spans, wisp, wisp_json
-from test_names import APP, CALLS, SHAPES, SOURCES, build, record
+from naming import APP, CALLS, SHAPES, SOURCES, build, record
 
 UTIL = {"util_sum", "util_step"}
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from harness import WISP, counts, events, run, spans, wisp, wisp_json
-from test_names import build, copy_tool, record
+from naming import build, copy_tool, record
 
 DAEMON = {"main": 2, "in_parent": 2, "become_daemon": 1, "in_child": 100000, "in_leaf": 1}
 

@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 import spec_reader as spec
 from harness import csv_rows, pick, wisp, wisp_json
+from scenarios import MUTUAL, TIMES
 from scripted import play
 from spec_reader import write_chunk, write_event, write_file
-from test_tree import MUTUAL, TIMES
 
 
 def record(*spans, wall=0):

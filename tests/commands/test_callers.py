@@ -2,8 +2,8 @@
 
 import pytest
 from harness import csv_rows, pick, report, wisp, wisp_json
+from scenarios import MUTUAL, PROGRAM, TIMES
 from scripted import in_turn, play, random_script, word
-from test_tree import MUTUAL, PROGRAM, TIMES
 
 
 def callers(name, *options):

@@ -1,42 +1,11 @@
 """Reads are tied to writes, receives to sends and waits to wakes, as exported arrows show."""
 
-import json
-from collections import defaultdict
-from pathlib import Path
-
 import pytest
+from exported import arrows_in
 from graphs import match, random_tasks
 from harness import lossy_json, wisp, wisp_json
+from scenarios import DIAMOND, TIED, threads
 from scripted import play
-from test_path import DIAMOND, threads
-
-TIED = threads(
-    "5 begin C;5 read y;9 end",
-    "0 await w;5 end;5 next x;5 begin B;5 write y;7 end",
-    "0 begin A;1 begin child;5 end;5 write x;5 wake w;5 end",
-)
-
-
-def arrows_in(path):
-    """As (span, time, span, time), once the file has been checked against the viewers' rules."""
-    stacks, tails, found, last = defaultdict(list), {}, [], 0
-    for event in json.loads(Path(path).read_text())["traceEvents"]:
-        stack, time = stacks[event["tid"]], round(event["ts"] * 1000)
-        assert time >= last
-        last = time
-        if event["ph"] == "B":
-            stack.append(event["name"])
-        elif event["ph"] == "E":
-            stack.pop()
-        elif event["ph"] == "s":
-            assert event["id"] not in tails
-            tails[event["id"]] = event["cat"], event["name"], stack[-1], time
-        elif event["ph"] == "f":
-            tail, tails[event["id"]] = tails[event["id"]], None
-            assert tail[:2] == (event["cat"], event["name"]) and event["bp"] == "e"
-            found.append((*tail[2:], stack[-1], time))
-    assert not any(tails.values())
-    return sorted(found)
 
 
 def arrows(script, *options):

@@ -7,12 +7,8 @@ from pathlib import Path
 import pytest
 import spec_reader as spec
 from harness import BUILD, csv_rows, lossy_json, on_terminal, pick, wisp, wisp_json
+from scenarios import UNEVEN
 from scripted import play, word
-
-UNEVEN = (
-    "0 frame;5 open load;10 frame;12 begin a;30 end;40 frame;60 frame;"
-    "65 thread;65 name loader;70 close load;70 leave"
-).split(";")
 
 
 def frames(*options, keys=("index", "start_ns", "duration_ns")):

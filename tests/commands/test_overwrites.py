@@ -1,6 +1,5 @@
 """Wisp replaces what it wrote, and nothing else unless it is forced to."""
 
-import gzip
 import os
 import shlex
 import shutil
@@ -10,22 +9,12 @@ import pytest
 from harness import ROOT, WISP, counts, outline, program, refusal, run, trace, wisp
 from running import obedient, tell
 from scripted import play
+from user_files import FOREIGN
 from viewing import Viewer
 
 PLAIN = program("tool_plain")
 BOARD = ROOT / "tests" / "frozen" / "board-stream.wisp"
 MINE = b"mine\n"
-# What other tools write under the same names.
-FOREIGN = {
-    "x.json": b'{"traceEvents":[\n{"ph":"M","ts":0,"pid":1}\n]}\n',
-    "x.json.gz": gzip.compress(b'{"traceEvents":[]}'),
-    "x.tracecompass.json": b'{"traceEvents":[]}',
-    "x.pftrace": b"\x0a\x02\x50\x01",
-    "x.pb.gz": gzip.compress(b"\x32\x00\x32\x03cpu"),
-    "x.callgrind": b"# callgrind format\nversion: 1\ncreator: callgrind-3.19.0\n",
-    "x.folded": b"a 7\n",
-    "x.svg": b'<?xml version="1.0" encoding="UTF-8"?>\n<svg width="100%"></svg>\n',
-}
 
 
 def place(*names, content=MINE):

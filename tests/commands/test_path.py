@@ -3,18 +3,10 @@
 import pytest
 from graphs import longest, match, random_tasks
 from harness import BUILD, csv_rows, pick, rounds, spans, wisp, wisp_json
+from scenarios import A, B, C, D, DIAMOND, threads
 from scripted import play
 
-A = "0 begin A;1 begin child;5 end;9 write a;10 end"
-B = "10 begin B;11 read a;39 write b;40 end"
-C = "{0} begin C;{0} read a;{1} write c;{1} end"
-D = "50 begin D;50 read b;51 read c;60 end"
-DIAMOND = f"{A};{B};{C.format(40, 45)};{D}"
 STEPS = [("A", 10), ("B", 30), ("D", 10)]
-
-
-def threads(*scripts):
-    return ";".join(f"0 thread;0 name t{i};{one};999 leave" for i, one in enumerate(scripts))
 
 
 def path(*options):

@@ -11,6 +11,7 @@ import pytest
 from harness import ROOT, WISP, counts, program, run, trace, wisp
 from running import obedient, tell
 from scripted import play
+from user_files import mode
 from viewing import Viewer
 
 PLAIN = program("tool_plain")
@@ -26,10 +27,6 @@ def usual_umask():
     before = os.umask(0o022)
     yield
     os.umask(before)
-
-
-def mode(path):
-    return os.stat(path).st_mode & 0o777
 
 
 def modes(name):

@@ -5,15 +5,8 @@ from collections import defaultdict
 
 import pytest
 from harness import csv_rows, on_terminal, pick, wisp, wisp_json
+from scenarios import MUTUAL, PROGRAM, TIMES
 from scripted import in_turn, play, random_script, word
-
-TIMES = ("count", "total_ns", "self_ns")
-PROGRAM = (
-    "0 begin main; 10 begin parse io; 20 begin read; 50 end; 60 end; 60 begin run; 70 int n 7;"
-    "70 note hello; 100 begin read; 104 end; 110 mark half; 200 begin read; 202 end; 900 end;"
-    "1000 end"
-)
-MUTUAL = "0 begin a; 10 begin b; 20 begin a; 30 begin b; 70 end; 80 end; 90 end; 100 end"
 
 
 def tree(*options, keys=("depth", "name", *TIMES)):

@@ -1,45 +1,17 @@
 """Chrome JSON that both Perfetto and Trace Compass read rightly: a test for each rule."""
 
-import json
 import os
 import re
-from collections import defaultdict
 from pathlib import Path
 
 import pytest
 import spec_reader as spec
+from exported import export, rows
+from handwritten import SPAN, names, save, thread
 from harness import pick, wisp
-from scripted import play, word
+from scenarios import AWKWARD
+from scripted import play
 from spec_reader import write_event
-from test_format import SPAN, names, save, thread
-
-ODD_NAME = 'q"b\\n\né中😀'
-AWKWARD = (
-    f"0 name {word(ODD_NAME.encode())}; 0 order 1; 1 begin outer io; 1 begin empty; 1 end;"
-    f"1 begin empty; 1 end; 1 text {word(ODD_NAME.encode())}; 1 int n -7; 1 float x 0.5;"
-    "1 str s a%22b; 1 float inf inf; 1 work bytes 64; 1001 end; 1001 mark m; 1001 note hi;"
-    "1001 count c 3; 1002 gauge c 0.25; 1003 gauge c nan; 1003 thread; 1003 name other;"
-    "1003 begin bad%ff%00; 2007 end; 2007 leave; 2007 end;"
-    "2007 at in gpu 20 30; 2007 at out gpu 20 50; 2007 at beside gpu 40 70;"
-    "2007 at empty gpu 50 50; 2007 at same gpu 20 30; 2007 at next gpu 50 60;"
-    "86400000000123 begin open; 86400000000999 wait"
-)
-
-
-def export(*options):
-    return wisp("export", "--to", "chrome", "-o", "-", *options).stdout
-
-
-def rows(text):
-    """The events, once it is known that each end names its begin."""
-    events, stacks = json.loads(text, parse_constant=pytest.fail)["traceEvents"], defaultdict(list)
-    for event in events:
-        if event["ph"] == "B":
-            stacks[event["tid"]].append(event["name"])
-        elif event["ph"] == "E":
-            assert event.get("name") == (stacks[event["tid"]].pop() or None)
-    assert not any(stacks.values())
-    return events
 
 
 @pytest.fixture(params=["tool", "recorder"])

@@ -4,19 +4,18 @@ import gzip
 import os
 import random
 import zlib
-from collections import Counter, defaultdict
+from collections import Counter
 from itertools import accumulate
 from pathlib import Path
 
 import fiber_model
 import pytest
+from exported import arrows_in, export, rows, slices_in
 from graphs import random_tasks
 from harness import on_terminal, pick, wisp
 from heaps import write_heap
 from probed import Trace
 from scripted import in_turn, play, random_script
-from test_export import export, rows
-from test_flows import arrows_in
 
 
 def refusal(*options):
@@ -24,23 +23,6 @@ def refusal(*options):
     said = wisp("export", *options, status=2).stderr
     assert sorted(os.listdir()) == before
     return said
-
-
-def slices_in(events):
-    """As (row, name, start, end), each with the slices around it."""
-    names, stacks, found = {}, defaultdict(list), {}
-    times = [round(event["ts"] * 1000) for event in events]
-    assert times == sorted(times)
-    for event, time in zip(events, times):
-        stack = stacks[event["tid"]]
-        if event.get("name") == "thread_name":
-            names[event["tid"]] = event["args"]["name"]
-        elif event["ph"] == "B":
-            stack.append((event["name"], time))
-        elif event["ph"] == "E":
-            found[(names[event["tid"]], *stack.pop(), time)] = tuple(stack)
-    assert not any(stacks.values())
-    return found
 
 
 def limited(most, *options):

@@ -7,18 +7,13 @@ from pathlib import Path
 
 import pytest
 import spec_reader as spec
+from exported import SVG, folded
 from harness import pick, refusal, wisp, wisp_json
 from heaps import example, heap, record, write_heap
 from probed import Trace, of_every_kind
 from scripted import in_turn, play, word
 
-SVG = "{http://www.w3.org/2000/svg}"
 NESTED = "0 begin a;10 begin b;20 begin a;50 end;70 end;100 end;100 begin b;105 end"
-
-
-def folded(*options):
-    lines = wisp("export", "--to", "folded", "-o", "-", *options).stdout.splitlines()
-    return {stack: int(amount) for stack, amount in (line.rsplit(" ", 1) for line in lines)}
 
 
 def labels():

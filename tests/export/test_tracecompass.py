@@ -8,11 +8,11 @@ from pathlib import Path
 
 import fiber_model
 import pytest
+from exported import arrows_in
 from harness import pick, wisp
 from heaps import write_heap
+from scenarios import AWKWARD, ODD_NAME, TIED
 from scripted import in_turn, play, word
-from test_export import AWKWARD, ODD_NAME
-from test_flows import TIED, arrows_in
 
 BATCH = 65535
 

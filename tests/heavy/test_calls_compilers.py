@@ -1,11 +1,19 @@
 """The tests of traced calls again: with Clang, with linked hooks, and with AddressSanitizer."""
 
 import pytest
+from call_cases import EXCEPTIONS, FRAMES, JUMPS, thrown
+from call_cases import (  # noqa: F401
+    TestCopies,
+    TestExceptions,
+    TestFewerCalls,
+    TestFrames,
+    TestJumps,
+    TestSignals,
+    TestSpans,
+    TestStartup,
+)
 from harness import STRESS
 from instrumented import check, ways
-from test_calls import FRAMES, TestFrames, TestSignals, TestStartup  # noqa: F401
-from test_calls_spans import TestCopies, TestFewerCalls, TestSpans  # noqa: F401
-from test_calls_unwinding import EXCEPTIONS, JUMPS, TestExceptions, TestJumps, thrown  # noqa: F401
 
 LINKED = ways("cc", "clang", hooks=["linked", "static"])
 EACH_PAIR = [LINKED[i] for i in (1, 2, 4, 7)]  # Of compiler, optimisation and linking.

@@ -1,8 +1,8 @@
 """The header under GCC and Clang, in each standard."""
 
 import pytest
+from compiling import check_disabled, check_program, compile_cleanly
 from harness import BUILD
-from test_header import check_disabled, check_program, compile_cleanly
 
 STANDARDS = ["c99", "c11", "c17", "c++11", "c++14", "c++17", "c++20"]
 MATRIX = [

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 import spec_reader as spec
+from damaging import any_chunk, any_events, mutate, survive
 from fiber_model import Model, play
 from harness import BUILD, ROOT, run
-from test_damage import any_chunk, any_events, mutate, survive
 
 KINDS = [1, 2, 3, 10, 11, 16, 16, *range(16, 28), 47]
 

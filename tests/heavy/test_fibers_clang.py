@@ -1,7 +1,7 @@
 """Real fibers and coroutines again, with Clang."""
 
 import pytest
-import test_fibers
+from fiber_checks import check_coroutines, check_real_fibers
 from harness import counts
 from instrumented import ways
 
@@ -9,12 +9,12 @@ pytestmark = pytest.mark.parametrize("way", ways("clang"), ids=str)
 
 
 def test_real_fibers(way):
-    test_fibers.test_real_fibers(way)
+    check_real_fibers(way)
 
 
 @pytest.mark.parametrize("calls", [False, True])
 def test_coroutines(way, calls):
-    test_fibers.test_coroutines(way, calls)
+    check_coroutines(way, calls)
 
 
 def test_a_coroutine_that_is_resumed_on_the_main_thread(way):

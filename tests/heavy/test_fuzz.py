@@ -12,10 +12,8 @@ from graphs import random_tasks
 from harness import rounds, trace, wisp
 from instrumented import Way
 from probed import of_every_kind
+from scenarios import AWKWARD, TIED, UNEVEN
 from scripted import play, random_script
-from test_export import AWKWARD
-from test_flows import TIED
-from test_frames import UNEVEN
 
 LIMITS = "-malloc_limit_mb=128 -rss_limit_mb=2048 -max_len=70000".split()
 PREFER_QUICK_INPUTS = "-entropic_scale_per_exec_time=1"

@@ -4,9 +4,9 @@ import json
 import random
 
 import pytest
+from damaging import NUMBERS, SANITIZERS
 from harness import BUILD, rounds, run
 from heaps import FUNCTIONS, write_heap
-from test_damage import NUMBERS, SANITIZERS
 
 
 @pytest.mark.parametrize("seed", range(rounds(6, 300)))

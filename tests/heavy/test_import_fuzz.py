@@ -6,9 +6,9 @@ import os
 import sys
 
 import pytest
+from chrome_json import FORMS, event, save, span, write
 from fuzzing import fuzz
 from harness import rounds
-from test_import import FORMS, event, save, span, write
 
 LIMITS = "-malloc_limit_mb=200 -rss_limit_mb=3072 -max_len=5000".split()
 

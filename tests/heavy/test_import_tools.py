@@ -7,8 +7,8 @@ from collections import Counter, defaultdict
 from decimal import Decimal
 from pathlib import Path
 
+from chrome_json import answer, facts, write
 from harness import BUILD, ROOT, pick, run, wisp
-from test_import import answer, facts, write
 
 
 def events_in(path):

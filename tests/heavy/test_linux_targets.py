@@ -5,9 +5,7 @@ import resource
 import struct
 
 import pytest
-import test_calls
-import test_calls_spans
-import test_calls_unwinding
+import call_cases
 from cross import run_tests
 from harness import ROOT, STRESS, counts, events, run, trace
 from linux_targets import ARM64, I686, I686_ALIGNED, I686_CLANG, MUSL, TargetWay
@@ -146,21 +144,21 @@ if STRESS:
 @pytest.mark.parametrize("way", WAYS, ids=str)
 class TestCalls:
     def test_frames(self, way):
-        for case in test_calls.FRAMES:
-            test_calls.TestFrames().test_shapes(way, case)
+        for case in call_cases.FRAMES:
+            call_cases.TestFrames().test_shapes(way, case)
 
     def test_spans(self, way):
-        test_calls_spans.TestSpans().test_nesting(way)
+        call_cases.TestSpans().test_nesting(way)
 
     def test_jumps(self, way):
         linked_hooks_miss = {"from_inlined", "then_array", "by_pointer"}
-        for case in test_calls_unwinding.JUMPS:
+        for case in call_cases.JUMPS:
             if way.hooks == "preloaded" or case not in linked_hooks_miss:
-                test_calls_unwinding.TestJumps().test_longjmp(way, case)
+                call_cases.TestJumps().test_longjmp(way, case)
 
     def test_signals(self, way):
         for stack in ["same", "below", "above"] if STRESS else ["above"]:
-            test_calls.TestSignals().test_handlers_return(way, stack)
+            call_cases.TestSignals().test_handlers_return(way, stack)
 
 
 def test_linked_hooks_on_arm64():

@@ -3,10 +3,10 @@
 import re
 
 import pytest
+from compiling import STRICT
+from compiling import SOURCE as EVERY_NAME
 from foreign import ZIG, cross_build
 from harness import ROOT, run
-from test_header import SOURCE as EVERY_NAME
-from test_header import STRICT
 
 # A universal binary's names for the processors, and Zig's.
 PROCESSORS = {"arm64": "aarch64", "x86_64": "x86_64"}

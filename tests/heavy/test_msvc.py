@@ -4,8 +4,8 @@ import re
 
 import pytest
 import wine
+from compiling import SOURCE as EVERY_NAME
 from harness import BUILD, ROOT, counts, outline, run
-from test_header import SOURCE as EVERY_NAME
 
 PROGRAMS = ROOT / "tests" / "programs"
 RECORDER = ROOT / "src" / "library" / "wisp.c"

@@ -1,7 +1,7 @@
 """The names of functions that Clang compiled."""
 
 import pytest
-from test_names import BUILDS, check_build, check_library, check_shapes
+from naming import BUILDS, check_build, check_library, check_shapes
 
 
 @pytest.mark.parametrize("flags", BUILDS + ["-O2 -fuse-ld=lld", "-O2 -flto=thin"])

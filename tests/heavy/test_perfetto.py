@@ -1,32 +1,16 @@
 """Perfetto's own trace processor reads the Chrome JSON as `wisp events` reads the trace."""
 
-import json
 from collections import defaultdict
 
 import pytest
+from exported import arrows_in
 from graphs import random_tasks
-from harness import BUILD, ROOT, events, pick, run, wisp
+from harness import BUILD, ROOT, pick, run, wisp
+from perfetto_queries import QUERIES, ask_perfetto, in_wisp
+from scenarios import AWKWARD, TIED, UNEVEN
 from scripted import play, random_script
-from test_export import AWKWARD
-from test_flows import TIED, arrows_in
-from test_frames import UNEVEN
 
 DEMO = BUILD / "examples/compress"
-QUERIES = [
-    "select s.id, t.name as thread, s.name, ts, dur, depth from slice s"
-    " join thread_track k on s.track_id = k.id join thread t using (utid) order by s.id",
-    "select s.id, key, coalesce(int_value, real_value, string_value) as value"
-    " from slice s join args using (arg_set_id)",
-    "select name, ts, value from counter c join counter_track k on c.track_id = k.id",
-    "select name, value from stats where severity != 'info' and value > 0",
-]
-
-
-def ask_perfetto(path, *queries):
-    result = run(
-        "node", ROOT / "tests/tools/perfetto-query.js", BUILD / "tools/perfetto", path, *queries
-    )
-    return map(json.loads, result.stdout.split("\n")[:-1])
 
 
 def in_perfetto(path):
@@ -39,26 +23,6 @@ def in_perfetto(path):
     for number, thread, *row in slices:
         threads[thread].append([*row, details[number]])
     return threads, sorted(map(tuple, samples))
-
-
-def in_wisp(*options):
-    threads, stacks, samples = defaultdict(list), defaultdict(list), []
-    for event in events(*options):
-        kind, name, time, value = pick([event], "kind", "name", "time_ns", "value")[0]
-        stack = stacks[event["thread"]]
-        if kind in ("begin", "mark", "note"):
-            threads[event["thread"]].append([name, time, 0, len(stack), {}])
-            stack += threads[event["thread"]][-1:] * (kind == "begin")
-        elif kind == "arg":
-            stack[-1][4][name] = value
-        elif kind == "work":
-            stack[-1][4][name] = stack[-1][4].get(name, 0) + value
-        elif kind == "end":
-            stack[-1][2] = event["duration_ns"]
-            stack.pop()[4].update({"wisp": event["remark"]} if event["remark"] else {})
-        elif kind == "counter" and value != "nan":
-            samples.append((name + " value", time, value))
-    return threads, sorted(samples)
 
 
 def test_the_demo():

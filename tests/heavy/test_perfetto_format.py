@@ -6,15 +6,13 @@ from pathlib import Path
 
 import fiber_model
 import spec_reader as spec
+from exported import arrows_in, slices_in
 from graphs import random_tasks
 from harness import pick, wisp
+from perfetto_queries import QUERIES, ask_perfetto, in_wisp
 from probed import Trace
+from scenarios import AWKWARD, TIED, UNEVEN
 from scripted import play, random_script
-from test_export import AWKWARD
-from test_export_timeline import slices_in
-from test_flows import TIED, arrows_in
-from test_frames import UNEVEN
-from test_perfetto import QUERIES, ask_perfetto, in_wisp
 
 SLICES = (
     "select s.id, coalesce(t.name, k.name) as row, s.name, ts, dur, depth, category from slice s"

@@ -12,7 +12,7 @@ import wine
 from debug_server import debug_server
 from foreign import ZIG, addresses, build_without, configure, save_calls, save_samples
 from harness import ROOT, WISP, counts, run, spans, wisp
-from test_names import APP, CALLS, HOMES, SOURCES, build, check_app, place_of
+from naming import APP, CALLS, HOMES, SOURCES, build, check_app, place_of
 
 FUNCTIONS = ["main", "hidden", "util_step"]
 

@@ -1,13 +1,13 @@
 """The oldest C library, and the newest compilers and linker, that Wisp is kept working with."""
 
 import pytest
+from backends import build as build_with_backend
+from compiling import STRICT, check_disabled, check_program, compile_cleanly
+from compiling import SOURCE as EVERY_NAME
 from foreign import configure
 from harness import BUILD, ROOT, counts, outline, run, wisp, wisp_json
 from linux_targets import QEMU
-from test_backends import build as build_with_backend
-from test_header import SOURCE as EVERY_NAME
-from test_header import STRICT, check_disabled, check_program, compile_cleanly
-from test_plugins import RECORDING, SOURCES, build_host, build_plugin, threads_that_work
+from plugins import RECORDING, SOURCES, build_host, build_plugin, threads_that_work
 
 NEWEST = ROOT / "build/tools/newest/bin"
 OLD_ROOT = ROOT / "build/tools/oldest/x86_64-conda-linux-gnu/sysroot"

@@ -8,9 +8,9 @@ import sys
 from pathlib import Path
 
 import pytest
+from backends import BESIDE, EVERY_COMPILER, RECORD, build
+from compiling import SOURCE
 from harness import ROOT, counts, run
-from test_backends import BESIDE, EVERY_COMPILER, RECORD, build
-from test_header import SOURCE
 
 TRACY = ROOT / "build" / "tools" / "tracy"
 HEADERS = TRACY / "include" / "tracy"

@@ -5,9 +5,9 @@ import struct
 from pathlib import Path
 
 import pytest
+from backends import BESIDE, EVERY_COMPILER, PRINTED, RECORD, build
+from compiling import SOURCE
 from harness import counts, run
-from test_backends import BESIDE, EVERY_COMPILER, PRINTED, RECORD, build
-from test_header import SOURCE
 
 # Each probe's arguments: s for a string and d for a number.
 PROBES = {

@@ -6,14 +6,15 @@ from pathlib import Path
 
 import pytest
 import spec_reader as spec
-import test_damage
 import viewing
+from damaging import SANITIZERS, made_up_traces, with_changed_events, with_changed_stacks
 from graphs import random_tasks
 from harness import BUILD, rounds
 from probed import of_every_kind
+from scenarios import UNEVEN
 from scripted import play, random_script
-from test_frames import UNEVEN
 
+ROUNDS = rounds(9, 120)
 COMMANDS = [{"command": name} for name in ("report", "tree", "frames", "path", "heap")] + [
     {"command": "callers", "function": "*"},
     {"command": "tree", "profile": "samples", "from": "3ns"},
@@ -36,9 +37,9 @@ def ask_about(viewer, row, item):
         viewer.ask("run", None, command="report", explain=name, at=f"{item.start}ns")
 
 
-def survive(data, dice, _=None):
+def survive(data, dice):
     Path("trace.wisp").write_bytes(data)
-    environment = {**os.environ, **test_damage.SANITIZERS}
+    environment = {**os.environ, **SANITIZERS}
     with viewing.Viewer(env=environment) as viewer:
         for row in viewer.ask("trace")["rows"]:
             items = viewer.items(row, 0, row["to_ns"], max(row["to_ns"].bit_length() - 8, 0))
@@ -49,15 +50,15 @@ def survive(data, dice, _=None):
 
 
 @pytest.fixture(autouse=True)
-def viewer_in_place_of_commands(monkeypatch):
+def sanitized_viewer(monkeypatch):
     monkeypatch.setattr(viewing, "WISP", BUILD / "sanitize/wisp")
-    monkeypatch.setattr(test_damage, "survive", survive)
-    monkeypatch.setattr(test_damage, "ROUNDS", rounds(9, 120))
 
 
 def test_changed_events():
     play(random_tasks(1)[0] + random_script(7, 300)[0] + UNEVEN)
-    test_damage.test_changed_events_with_valid_checksums(Path("trace.wisp").read_bytes(), 0)
+    dice = random.Random(0)
+    for data in with_changed_events(Path("trace.wisp").read_bytes(), dice, ROUNDS):
+        survive(data, dice)
 
 
 def test_a_command_that_needs_more_stack_than_civetweb_gives():
@@ -75,8 +76,12 @@ def test_a_cut_file():
 
 
 def test_changed_stacks_samples_and_switches():
-    test_damage.test_changed_stacks_samples_and_switches()
+    dice = random.Random(0)
+    for data in with_changed_stacks(dice, ROUNDS // 3):
+        survive(data, dice)
 
 
 def test_made_up_events():
-    test_damage.test_made_up_events_and_hostile_formats(0)
+    dice = random.Random(0)
+    for data in made_up_traces(dice, ROUNDS):
+        survive(data, dice)

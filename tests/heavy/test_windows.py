@@ -7,55 +7,33 @@ import re
 import shutil
 from functools import cache
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import cross
 import pytest
 import wine
-from harness import BUILD, ROOT, WISP, counts, events, outline, ring_json, rounds, run, wisp_json
+from call_cases import FRAMES
+from compiling import STRICT
+from compiling import SOURCE as EVERY_NAME
+from exported import phases
+from harness import BUILD, WISP, counts, events, outline, ring_json, rounds, run, wisp_json
 from instrumented import MARKS
-from test_calls import FRAMES
-from test_copies import nested
-from test_header import SOURCE as EVERY_NAME
-from test_header import STRICT
-from test_json_at_exit import phases
+from plugins import nested
 from victims import NOTHING, check_survivors, progress
-
-PROGRAMS = ROOT / "tests" / "programs"
-RECORDER = ROOT / "src" / "library" / "wisp.c"
-KEPT = TemporaryDirectory(prefix="wisp-windows-")
-FOLDER = Path(KEPT.name)
-TRACE = {"WISP_OUT": "trace.wisp"}
-GCC, GXX, CLANG = map(tuple, (wine.GCC, wine.GXX, wine.CLANG))
-
-
-@cache
-def stand_ins():
-    for header in ("sys/wait.h", "sys/mman.h", "dlfcn.h", "alloca.h"):
-        stand_in = FOLDER / "include" / header
-        stand_in.parent.mkdir(parents=True, exist_ok=True)
-        stand_in.write_text(f'#include "{PROGRAMS}/windows/posix.h"\n')
-    return FOLDER / "include"
-
-
-@cache
-def build(name, *arguments, compiler=GCC):
-    run(*compiler, "-I", BUILD, "-I", stand_ins(), *arguments, "-o", FOLDER / name)
-    return FOLDER / name
-
-
-def recorder():
-    return build("wisp.o", "-O2", "-std=c99", *STRICT, "-c", RECORDER)
-
-
-def posix():
-    return build("posix.o", "-c", PROGRAMS / "windows" / "posix.c")
-
-
-def portable(source, *flags, name=None, compiler=GCC):
-    """A program of the Linux tests, with a stand-in for what it needs of POSIX."""
-    flags = ("-include", PROGRAMS / "windows" / "posix.h", PROGRAMS / source, *flags, posix())
-    return build(name or f"{Path(source).stem}.exe", *flags, "-static", compiler=compiler)
+from windows_programs import (
+    CLANG,
+    FOLDER,
+    GCC,
+    GXX,
+    PROGRAMS,
+    RECORDER,
+    TRACE,
+    build,
+    portable,
+    posix,
+    recorder,
+    script,
+    stand_ins,
+)
 
 
 @cache
@@ -68,10 +46,6 @@ def without_recorder(source):
 def native(*arguments, env=None, **options):
     program = build("native.exe", "-O1", PROGRAMS / "windows" / "native.c", recorder())
     return wine.run(program, *arguments, env={**TRACE, **(env or {})}, **options)
-
-
-def script(*words, **options):
-    return wine.run(portable("script.c", recorder()), *words, **options)
 
 
 SHARED = [

@@ -8,10 +8,10 @@ import pytest
 import wine
 from harness import counts, outline
 from scripted import play
-from test_overwrites import FOREIGN
-from test_privacy import mode
-from test_windows import PROGRAMS, TRACE, build, recorder, script
-from test_windows_tool import programs, tool  # noqa: F401
+from user_files import FOREIGN, mode
+from windows_programs import PROGRAMS, TRACE, build, recorder, script
+from windows_tool import tool
+from windows_tool import programs  # noqa: F401
 
 
 @pytest.mark.parametrize("sharing, old", [(7, "trace.wisp.old"), (1, "trace.wisp.1.old")])

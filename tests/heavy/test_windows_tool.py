@@ -11,27 +11,14 @@ from pathlib import Path
 
 import pytest
 import wine
-from foreign import addresses, cross_build
+from foreign import addresses
 from graphs import random_tasks
-from harness import BUILD, ROOT, WISP, counts, drain, open_terminal, run, wisp, wisp_json
+from harness import WISP, counts, drain, open_terminal, run, wisp, wisp_json
+from naming import APP, CALLS, HOMES, SOURCES, check_app
+from scenarios import AWKWARD, UNEVEN
 from scripted import play
-from test_export import AWKWARD
-from test_frames import UNEVEN
-from test_names import APP, CALLS, HOMES, SOURCES, check_app
-
-FOLDER = BUILD / "windows"
-TOOL, GUEST, HOOKS = (FOLDER / name for name in ("wisp.exe", "guest.exe", "libwisp-hooks.a"))
-
-
-@pytest.fixture(scope="module", autouse=True)
-def programs():
-    cross_build(FOLDER, "mingw", "-DCMAKE_UNITY_BUILD=ON", targets=["wisp", "wisp_hooks"])
-    guest = ROOT / "tests/programs/windows/guest.c"
-    run(*wine.GCC, "-municode", "-I", FOLDER, guest, HOOKS, "-o", GUEST)
-
-
-def tool(*arguments, **options):
-    return wine.run(TOOL, *arguments, **options)
+from windows_tool import FOLDER, GUEST, HOOKS, TOOL, tool
+from windows_tool import programs  # noqa: F401
 
 
 @contextmanager

@@ -6,9 +6,10 @@ from pathlib import Path
 
 import pytest
 import spec_reader as spec
+from handwritten import SPAN, names, save, thread
 from harness import BUILD, events, lossy_json, outline, pick, wisp
 from scripted import in_turn, play, random_script
-from spec_reader import write_chunk, write_event, write_file
+from spec_reader import write_chunk, write_event
 
 
 def read():
@@ -69,33 +70,6 @@ def test_it_agrees_on_the_real_clock():
 def test_it_agrees_on_losses():
     play(in_turn("a", [1] * 200_000), "trace.wisp", 600_000)
     assert read()[2] == lossy_json("report")["lost"] > 0
-
-
-def names(*more):
-    return write_chunk(
-        spec.NAMES,
-        b"".join(
-            [
-                write_event(spec.PROCESS, 0, 0, 77, 1, "app\0"),
-                write_event(spec.THREAD_ID, 0, 1, 78, "main"),
-                write_event(spec.SITE, 0, 1, 0, 12, "a", "a.c", ""),
-                *more,
-            ]
-        ),
-    )
-
-
-def thread(*more, **fields):
-    return write_chunk(
-        spec.THREAD, write_event(spec.DEPTH, 0, 0, 0, 0) + b"".join(more), stream=1, **fields
-    )
-
-
-def save(*blocks, **fields):
-    Path("trace.wisp").write_bytes(write_file(blocks, **fields))
-
-
-SPAN = write_event(spec.BEGIN, 10, 1) + write_event(spec.END, 20)
 
 
 def test_the_tool_reads_a_file_from_the_page():

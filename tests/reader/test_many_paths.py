@@ -5,9 +5,9 @@ import xml.etree.ElementTree as xml
 from collections import Counter
 
 import pytest
+from exported import SVG, folded
 from harness import pick, report, wisp, wisp_json
 from scripted import many_paths, play
-from test_profiles import SVG, folded
 
 SPANS = 300_000  # Nearly each has a path of its own. No command holds more than 2**18.
 

@@ -6,6 +6,7 @@ import shutil
 
 import pytest
 from harness import BUILD, ROOT, WISP, outline, program, run, trace, wisp_json
+from plugins import nested
 
 PROGRAMS = ROOT / "tests" / "programs"
 
@@ -28,12 +29,6 @@ def built(tmp_path_factory):
     run("cc", "-I", folder, *shared, PROGRAMS / "libcopy.c", "-o", folder / "other.so")
     run("cc", "-I", BUILD, "-DWISP_DISABLE", PROGRAMS / "copies.c", "-o", folder / "bare", "-ldl")
     return folder
-
-
-def nested(plugins, around):
-    """The outline of one round. `around` is the program's own span, if it has one."""
-    inside = f"plugin{{ call 1{{ {nested(plugins - 1, around)} arg:key }} }}" if plugins else ""
-    return " ".join((f"program{{ {inside} }}" if around else inside).split())
 
 
 @pytest.mark.parametrize("plugins", [["first"], ["first", "second"], ["other", "first"]])

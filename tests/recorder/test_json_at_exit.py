@@ -1,19 +1,13 @@
 """WISP_OUT=x.json needs no tool."""
 
-import json
 import os
 import signal
-from pathlib import Path
 
 import pytest
+from exported import phases
 from harness import counts, program, run, trace, wisp
 
 AS_JSON = {"WISP_OUT": "x.json"}
-
-
-def phases(path="x.json"):
-    events = json.loads(Path(path).read_text())["traceEvents"]
-    return " ".join(e["ph"] + e.get("name", "") for e in events if e["ph"] in "BE")
 
 
 @pytest.mark.parametrize(

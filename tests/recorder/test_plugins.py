@@ -2,30 +2,12 @@
 
 import shutil
 import sys
-from collections import Counter
 
 import pytest
-from harness import BUILD, ROOT, WISP, counts, events, run, wisp_json
-
-SOURCES = ROOT / "tests/programs/toolchains"
-RECORDING = {"WISP_OUT": "trace.wisp"}
+from harness import BUILD, WISP, counts, run, wisp_json
+from plugins import RECORDING, build_host, build_plugin, threads_that_work
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it is about glibc's loader")
-
-
-def build_plugin(output, *words, compiler=("cc",)):
-    run(*compiler, "-I", BUILD, "-shared", "-fPIC", SOURCES / "plugin.c", *words, "-o", output)
-
-
-def build_host(output, *words, compiler=("cc",)):
-    source = SOURCES / "plugin_host.c"
-    run(*compiler, "-std=gnu11", source, *words, "-pthread", "-ldl", "-o", output)
-
-
-def threads_that_work():
-    """How many threads had each number of spans."""
-    ends = [event for event in events("--name", "work") if event["kind"] == "end"]
-    return Counter(Counter((event["pid"], event["tid"]) for event in ends).values())
 
 
 @pytest.fixture(scope="module")
