@@ -1,5 +1,6 @@
 """Builds the programs in programs/sampled, samples them, and reads the traces independently."""
 
+import os
 import subprocess
 import tempfile
 from collections import Counter, defaultdict, namedtuple
@@ -37,7 +38,10 @@ def has_perf_events():
 
 
 def need_perf_events():
+    """A CI machine that forbids them would pass while it tested none of the sampler."""
     if not has_perf_events():
+        if "CI" in os.environ:
+            pytest.fail("this system forbids perf_event_open, which the tests need when CI is set")
         pytest.skip("this system forbids perf_event_open")
 
 
