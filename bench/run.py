@@ -267,11 +267,12 @@ def main() -> None:
     from growth import growth
     from importing import importing
     from peers import peers
+    from queries import queries
     from sample import sample
     from view import perfetto, view
 
     here = recording, fibers, ring, latency, idle, footprint, reading, path, functions, sqlite
-    apart = heap, sample, export, diff, view, perfetto, peers, growth
+    apart = heap, sample, export, diff, view, perfetto, peers, growth, queries
     groups = {group.__name__: group for group in (*here, *apart)} | {"import": importing}
     chosen = sys.argv[2:] or list(groups)
     if not set(chosen) <= set(groups):

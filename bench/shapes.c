@@ -1,5 +1,5 @@
-/* shapes SHAPE COUNT [PATH]: makes COUNT of one thing, for growth.py. With a path it records
- * itself, by a made-up clock, so that time grows exactly with the count. */
+/* shapes SHAPE COUNT [PATH]: makes COUNT of one thing, for growth.py and queries.py. With a path it
+ * records itself, by a made-up clock, so that time grows exactly with the count. */
 #include "wisp.h"
 
 #include <pthread.h>
@@ -167,6 +167,39 @@ static void mixture(long number)
     WISP_ALLOC("pool", 16 * (number + 1), number + 1);
 }
 
+/* The span around them is named by its text, which only the first chunk has. */
+static void scopes(long number)
+{
+    if (number == 0)
+        WISP_BEGINF("%s", "outer");
+    WISP_BEGIN("work");
+    WISP_END();
+    if (number == count - 1)
+        WISP_END();
+}
+
+/* Each is received at once, so a reader need remember none. */
+static void messages(long number)
+{
+    (void)number;
+    WISP_BEGIN("send");
+    WISP_SEND("queue", 0);
+    WISP_END();
+    WISP_BEGIN("receive");
+    WISP_RECEIVE("queue", 0);
+    WISP_END();
+}
+
+/* Each fiber ends before the next begins. */
+static void ended(long number)
+{
+    WISP_FIBER_SWITCH(number + 1);
+    WISP_BEGIN("task");
+    WISP_END();
+    WISP_FIBER_SWITCH(0);
+    WISP_FIBER_END(number + 1);
+}
+
 static void *volatile block;
 static volatile int turn; /* Written after each call, which keeps the calls apart. */
 
@@ -203,11 +236,12 @@ int main(int argument_count, char **arguments)
     static const struct {
         const char *name;
         void (*add)(long number);
-    } shapes[] = {{"spans", work},      {"names", names},     {"texts", texts},
-                  {"threads", threads}, {"fibers", fibers},   {"recursion", recursion},
-                  {"depth", depth},     {"frames", frames},   {"counters", counters},
-                  {"flows", flows},     {"async", async},     {"overlaps", overlaps},
-                  {"mixture", mixture}, {"samples", samples}, {"allocations", allocations}};
+    } shapes[] = {{"spans", work},      {"names", names},       {"texts", texts},
+                  {"threads", threads}, {"fibers", fibers},     {"recursion", recursion},
+                  {"depth", depth},     {"frames", frames},     {"counters", counters},
+                  {"flows", flows},     {"async", async},       {"overlaps", overlaps},
+                  {"mixture", mixture}, {"samples", samples},   {"allocations", allocations},
+                  {"scopes", scopes},   {"messages", messages}, {"ended", ended}};
     wisp_options options = {
         .path = arguments[argument_count - 1], .clock = read_clock, .ticks_per_second = 1000000000};
     if (argument_count < 3 || (argument_count > 3 && wisp_start(&options)))
