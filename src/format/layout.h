@@ -55,7 +55,8 @@ enum {
     WISPI_GAP_TRUNCATED = 8,   /* The file was cut while it was being written. */
     WISPI_GAP_DISK = 16,       /* The disk was nearly full. */
     WISPI_GAP_UNANSWERED = 32, /* A process had a question after `wisp record` had ended. */
-    WISPI_GAP_UNSAMPLED = 64   /* Set until `wisp record` has sampled all to its end. */
+    WISPI_GAP_UNSAMPLED = 64,  /* Set until `wisp record` has sampled all to its end. */
+    WISPI_GAP_PAUSED = 128     /* Something was allocated while recording was paused or stopped. */
 };
 
 typedef struct wispi_file_header {

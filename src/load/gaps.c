@@ -25,7 +25,7 @@ static const struct {
      "`wisp record` ended before the program, so stacks are cut short or calls were not filtered"},
     {WISPI_GAP_UNSAMPLED, CPU_SAMPLES,
      "`wisp record` did not sample the program to its end, so samples are missing"},
-    {~(2u * WISPI_GAP_UNSAMPLED - 1), ALL_EVIDENCE,
+    {~(2u * WISPI_GAP_PAUSED - 1), ALL_EVIDENCE,
      "the trace lacks something that only a newer wisp can name"}};
 
 static uint32_t gaps_of(const wispi_trace *trace)
@@ -73,6 +73,11 @@ static wispi_strings list_gaps(const wispi_trace *trace, unsigned evidence, size
         if (gaps & kinds[i].gaps)
             wispi_intern(&sentences, wispi_c_string(kinds[i].words));
     return sentences;
+}
+
+bool has_unwatched_blocks(const wispi_trace *trace)
+{
+    return gaps_of(trace) & WISPI_GAP_PAUSED;
 }
 
 void warn_of_gaps(const wispi_trace *trace)

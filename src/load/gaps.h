@@ -13,6 +13,9 @@ void warn_of_gaps(const wispi_trace *trace);
 /* Once the events have been read: why no gate may rest on this evidence, to be freed, or NULL. */
 char *why_incomplete(const wispi_trace *trace, unsigned evidence);
 
+/* Did a pause or a stop leave out allocations? That was asked for, and so stops no gate. */
+bool has_unwatched_blocks(const wispi_trace *trace);
+
 /* Is it the fact by which a process says that it has blocks which the probes cannot see? */
 bool tells_of_no_heap(const wispi_trace *trace, const wispi_fact *fact);
 

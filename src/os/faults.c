@@ -27,13 +27,8 @@ enum { WISPI_SA_SIGINFO = 4, WISPI_SA_ONSTACK = 0x8000000, WISPI_SA_RESETHAND = 
 #define WISPI_IS_FAULT(details) ((details)->code > 0)
 #define WISPI_FAULT_ADDRESS address
 
-/* The preloaded library has a sigaction of its own, which is for the program. */
-#ifndef WISPI_SIGACTION
-#define WISPI_SIGACTION "sigaction"
-#endif
-
 extern int wispi_libc_sigaction(int, const wispi_signal_action *,
-                                wispi_signal_action *) __asm__(WISPI_SIGACTION);
+                                wispi_signal_action *) __asm__(WISPI_UNHIDDEN("sigaction"));
 
 #else
 
@@ -106,10 +101,10 @@ WISPI_INTERNAL bool wispi_os_release_faults(void)
            !wispi_libc_sigaction(SIGBUS, &wispi_programs_action, NULL);
 }
 
-WISPI_INTERNAL bool wispi_os_blank_page(uintptr_t address)
+WISPI_INTERNAL bool wispi_os_blank(void *bytes, size_t size)
 {
-    size_t size = (size_t)sysconf(_SC_PAGESIZE);
-    return wispi_libc_mmap((void *)(address & ~(uintptr_t)(size - 1)), size, PROT_READ | PROT_WRITE,
+    size_t before = (uintptr_t)bytes & ((uintptr_t)sysconf(_SC_PAGESIZE) - 1);
+    return wispi_libc_mmap((char *)bytes - before, before + size, PROT_READ | PROT_WRITE,
                            MAP_PRIVATE | MAP_FIXED | WISPI_MAP_ANONYMOUS, -1, 0) != MAP_FAILED;
 }
 

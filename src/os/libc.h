@@ -62,6 +62,12 @@ typedef struct wispi_rlimit {
 #define WISPI_LARGE_FILE(name) __asm__(name)
 #endif
 
+/* The preloaded library interposes some functions for the program, and has other names for libc's.
+ */
+#ifndef WISPI_UNHIDDEN
+#define WISPI_UNHIDDEN(name) name
+#endif
+
 extern int wispi_libc_open(const char *, int, ...) WISPI_LARGE_FILE("open");
 extern ssize_t wispi_libc_pread(int, void *, size_t, int64_t) WISPI_LARGE_FILE("pread");
 extern ssize_t wispi_libc_pwrite(int, const void *, size_t, int64_t) WISPI_LARGE_FILE("pwrite");
@@ -69,9 +75,7 @@ extern void *wispi_libc_mmap(void *, size_t, int, int, int, int64_t) WISPI_LARGE
 extern int wispi_libc_getrlimit(int, wispi_rlimit *) WISPI_LARGE_FILE("getrlimit");
 extern long wispi_libc_syscall(long, ...) __asm__("syscall");
 extern ssize_t wispi_libc_readlink(const char *, char *, size_t) __asm__("readlink");
-extern int wispi_libc_sigprocmask(int, const void *, void *) __asm__("sigprocmask");
-extern int wispi_libc_sigfillset(void *) __asm__("sigfillset");
-extern int wispi_libc_sigdelset(void *, int) __asm__("sigdelset");
+extern int wispi_libc_sigprocmask(int, const void *, void *) __asm__(WISPI_UNHIDDEN("sigprocmask"));
 extern int wispi_libc_sigaltstack(const void *, wispi_signal_stack *) __asm__("sigaltstack");
 extern int wispi_libc_kill(int, int) __asm__("kill");
 extern int wispi_libc_nanosleep(const wispi_timespec *, wispi_timespec *) __asm__("nanosleep");
@@ -121,8 +125,6 @@ typedef struct rlimit wispi_rlimit;
 #define wispi_libc_getrlimit getrlimit
 #define wispi_libc_readlink readlink
 #define wispi_libc_sigprocmask pthread_sigmask
-#define wispi_libc_sigfillset sigfillset
-#define wispi_libc_sigdelset sigdelset
 #define wispi_libc_sigaltstack sigaltstack
 #define wispi_libc_kill kill
 #define wispi_libc_nanosleep nanosleep

@@ -54,8 +54,10 @@ typedef bool wispi_fault_judge(uintptr_t address);
 WISPI_INTERNAL void wispi_os_catch_faults(wispi_fault_judge *is_ours);
 /* Undoes that. False if there was nothing to undo. */
 WISPI_INTERNAL bool wispi_os_release_faults(void);
-/* Puts private zeros in the place of a page. */
-WISPI_INTERNAL bool wispi_os_blank_page(uintptr_t address);
+/* Puts private zeros in the place of the pages that have these bytes. */
+WISPI_INTERNAL bool wispi_os_blank(void *bytes, size_t size);
+#else
+#define wispi_os_blank(bytes, size) false
 #endif
 
 /* ---- Threads ---- */

@@ -1,5 +1,6 @@
 #include "preload/executable.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <link.h>
@@ -167,6 +168,8 @@ executable examine_executable(const char *path)
             if (begins_with(start.line, ELFMAG))
                 found = examine_elf(handle, &start.header, path);
             close(handle);
+        } else if (errno == EACCES && !gains_privileges(path)) {
+            found.kind = IS_UNREADABLE;
         }
         if (!begins_with(start.line, "#!")) {
             found.kind =
@@ -185,6 +188,7 @@ const char *obstacle_of(loading_kind kind)
     static const char *const obstacles[] = {
         [IS_STATIC] = "is linked statically",
         [IS_PRIVILEGED] = "runs with other privileges than its caller",
+        [IS_UNREADABLE] = "may be run but not read",
         [IS_FOREIGN] = "is built for another processor or C library",
         [HAS_OLDER_LIBC] = "uses an older C library than Wisp was built with"};
     return obstacles[kind];

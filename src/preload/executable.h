@@ -9,7 +9,8 @@ typedef enum {
     TAKES_LIBRARY, /* Also if there is no telling. */
     IS_STATIC,
     IS_PRIVILEGED,
-    /* These two would die of it, or complain. */
+    /* These would, or might, die of it or complain. */
+    IS_UNREADABLE,
     IS_FOREIGN,
     HAS_OLDER_LIBC
 } loading_kind;
@@ -27,7 +28,7 @@ const char *obstacle_of(loading_kind kind);
 
 static inline bool must_be_spared(loading_kind kind)
 {
-    return kind == IS_FOREIGN || kind == HAS_OLDER_LIBC;
+    return kind >= IS_UNREADABLE;
 }
 
 #define ASAN_SETTING "verify_asan_link_order=0"

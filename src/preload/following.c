@@ -173,10 +173,14 @@ static bool lead_to_trace(plan *self)
 static void make_plan(void *context)
 {
     plan *self = context;
-    char found[PATH_MAX];
+    char found[PATH_MAX], in_folder[PATH_MAX];
     remember_variables();
     const launch *request = self->request;
     const char *path = request->searches ? search_path(request->file, found) : request->file;
+    if (request->folder && *path != '/' && strlen(request->folder) + strlen(path) + 2 <= PATH_MAX) {
+        stpcpy(stpcpy(stpcpy(in_folder, request->folder), "/"), path);
+        path = in_folder;
+    }
     executable target = examine_executable(path);
     bool is_ours = is_recording() && *given[JOIN];
     bool follows = is_ours && !is_redirected(self) && target.kind != IS_PRIVILEGED;

@@ -13,6 +13,7 @@ typedef struct launch {
     /* Makes the real call. */
     int (*start)(const struct launch *request, char *const *environment);
     void *arguments;
+    const char *folder; /* Where a relative path will lead from, or NULL for here. */
 } launch;
 
 /* It calls no malloc, and takes stack only for an environment that has to change. */

@@ -1,6 +1,6 @@
 /* A program that has changed its user or its root could not open our files again, so the
- * interposers here keep them open. To the program, their numbers are as unused as they would have
- * been. */
+ * interposers here keep them open. The program may still take their numbers for files of its own.
+ */
 #include "preload/handles.h"
 
 #include "preload/bridge.h"
@@ -80,13 +80,35 @@ static handle_range find_ours(unsigned first, unsigned last)
     return range;
 }
 
+static bool is_ours(int handle)
+{
+    return find_ours((unsigned)handle, (unsigned)handle).kept[0] != UINT_MAX;
+}
+
+/* It succeeds, since the program may have found the number in /proc. */
 EXPORTED int close(int handle)
 {
-    if (WISPI_LIKELY(find_ours((unsigned)handle, (unsigned)handle).kept[0] == UINT_MAX))
-        return NEXT(close)(handle);
-    errno = EBADF;
-    return -1;
+    return is_ours(handle) ? 0 : NEXT(close)(handle);
 }
+
+/* Bash would take a number that is open for one of its own, and undo a redirection to it. */
+#define CONTROLLING(name)                                                                          \
+    EXPORTED int interposed_##name(int handle, int command, void *argument) __asm__(#name);        \
+    int interposed_##name(int handle, int command, void *argument)                                 \
+    {                                                                                              \
+        static any_function *known;                                                                \
+        if (WISPI_UNLIKELY(command == F_GETFD) && is_ours(handle)) {                               \
+            errno = EBADF;                                                                         \
+            return -1;                                                                             \
+        }                                                                                          \
+        any_function *next = WISPI_LOAD(&known) ? known : find_next(&known, #name);                \
+        return ((int (*)(int, int, ...))next)(handle, command, argument);                          \
+    }
+
+CONTROLLING(fcntl)
+#if defined(__GLIBC__) && __GLIBC_MINOR__ >= 28
+CONTROLLING(fcntl64)
+#endif
 
 #if defined(__GLIBC__) && __GLIBC_MINOR__ >= 34
 

@@ -21,7 +21,8 @@ static int start_exec(const launch *request, char *const *environment)
 
 int follow_exec(const char *file, bool searches, char *const *words, char *const *environment)
 {
-    return follow_launch(&(launch){file, environment, searches, true, start_exec, (void *)words});
+    return follow_launch(
+        &(launch){file, environment, searches, true, start_exec, (void *)words, NULL});
 }
 
 EXPORTED int execve(const char *path, char *const words[], char *const environment[])
@@ -95,7 +96,7 @@ static int follow_by_handle(exec_by_handle call, char *const *environment)
     char file[sizeof BY_HANDLE "-2147483648/" + strlen(path)];
     snprintf(file, sizeof file, BY_HANDLE "%d%s%s", call.handle, *path ? "/" : "", path);
     return follow_launch(&(launch){*path == '/' || call.handle == AT_FDCWD ? path : file,
-                                   environment, false, true, start_by_handle, &call});
+                                   environment, false, true, start_by_handle, &call, NULL});
 }
 
 EXPORTED int fexecve(int handle, char *const words[], char *const environment[])
@@ -125,13 +126,52 @@ static int start_spawn(const launch *request, char *const *environment)
         call->child, request->file, call->actions, call->attributes, call->words, environment);
 }
 
+/* The last change of folder that this thread has added to a list of actions. */
+static WISPI_THREAD_LOCAL struct {
+    const posix_spawn_file_actions_t *actions;
+    char folder[512];
+} last_change;
+
+static const char *folder_of(const posix_spawn_file_actions_t *actions)
+{
+    return actions && actions == last_change.actions ? last_change.folder : NULL;
+}
+
+EXPORTED int posix_spawn_file_actions_init(posix_spawn_file_actions_t *actions)
+{
+    if (folder_of(actions))
+        last_change.actions = NULL;
+    return NEXT(posix_spawn_file_actions_init)(actions);
+}
+
+#if !defined(__GLIBC__) || __GLIBC_MINOR__ >= 29
+
+EXPORTED int posix_spawn_file_actions_addchdir_np(posix_spawn_file_actions_t *actions,
+                                                  const char *folder)
+{
+    last_change.actions = strlen(folder) < sizeof last_change.folder ? actions : NULL;
+    if (last_change.actions)
+        stpcpy(last_change.folder, folder);
+    return NEXT(posix_spawn_file_actions_addchdir_np)(actions, folder);
+}
+
+EXPORTED int posix_spawn_file_actions_addfchdir_np(posix_spawn_file_actions_t *actions, int folder)
+{
+    last_change.actions = actions;
+    snprintf(last_change.folder, sizeof last_change.folder, BY_HANDLE "%d", folder);
+    return NEXT(posix_spawn_file_actions_addfchdir_np)(actions, folder);
+}
+
+#endif
+
 #define SPAWNING(name, searches)                                                                   \
     EXPORTED int name(pid_t *child, const char *file, const posix_spawn_file_actions_t *actions,   \
                       const posix_spawnattr_t *attributes, char *const words[],                    \
                       char *const environment[])                                                   \
     {                                                                                              \
         spawning call = {child, actions, attributes, words};                                       \
-        return follow_launch(&(launch){file, environment, searches, false, start_spawn, &call});   \
+        return follow_launch(&(launch){file, environment, searches, false, start_spawn, &call,     \
+                                       folder_of(actions)});                                       \
     }
 
 SPAWNING(posix_spawn, false)
@@ -203,8 +243,8 @@ static int start_shell(const launch *request, char *const *environment)
 
 static int follow_shell(shell_call *call)
 {
-    return follow_launch(
-        &(launch){call->command ? "/bin/sh" : NULL, environ, false, false, start_shell, call});
+    return follow_launch(&(launch){call->command ? "/bin/sh" : NULL, environ, false, false,
+                                   start_shell, call, NULL});
 }
 
 EXPORTED int system(const char *command)

@@ -1,6 +1,6 @@
 /* The recorder and the hooks as `wisp record` preloads them. */
 #define WISPI_PRELOADED 1
-#define WISPI_SIGACTION "next_sigaction"
+#define WISPI_UNHIDDEN(name) "next_" name
 #define WISP_FUNCTION_HOOKS
 #define WISP_IMPLEMENTATION
 #include "wisp.h"

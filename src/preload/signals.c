@@ -60,6 +60,49 @@ EXPORTED int sigaction(int number, const struct sigaction *action, struct sigact
     return result;
 }
 
+/* A fault would kill a thread that has SIGBUS blocked, so it only seems to be. */
+static WISPI_THREAD_LOCAL bool seems_blocked;
+
+typedef int masking(int how, const sigset_t *set, sigset_t *old);
+
+static WISPI_NOINLINE int mask_all_but_faults(masking *next, int how, const sigset_t *set,
+                                              sigset_t *old)
+{
+    sigset_t others = *set;
+    sigdelset(&others, SIGBUS);
+    return next(how, &others, old);
+}
+
+static int mask_signals(masking *next, int how, const sigset_t *set, sigset_t *old)
+{
+    if (!is_recording())
+        return next(how, set, old);
+    bool was_blocked = seems_blocked, is_named = set && sigismember(set, SIGBUS) == 1;
+    int result = is_named && how != SIG_UNBLOCK ? mask_all_but_faults(next, how, set, old)
+                                                : next(how, set, old);
+    if (!result && (is_named || (set && how == SIG_SETMASK)))
+        seems_blocked = is_named && how != SIG_UNBLOCK;
+    if (!result && old && was_blocked)
+        sigaddset(old, SIGBUS);
+    return result;
+}
+
+/* For the recorder. */
+int next_sigprocmask(int how, const sigset_t *set, sigset_t *old)
+{
+    return NEXT(sigprocmask)(how, set, old);
+}
+
+EXPORTED int sigprocmask(int how, const sigset_t *set, sigset_t *old)
+{
+    return mask_signals(NEXT(sigprocmask), how, set, old);
+}
+
+EXPORTED int pthread_sigmask(int how, const sigset_t *set, sigset_t *old)
+{
+    return mask_signals(NEXT(pthread_sigmask), how, set, old);
+}
+
 #define SETTING(name)                                                                              \
     EXPORTED sighandler_t name(int number, sighandler_t handler)                                   \
     {                                                                                              \

@@ -107,6 +107,15 @@ static const char *doubt_of(const wispi_trace *trace, uint32_t number)
     return "was killed or left by _exit";
 }
 
+static bool has_leaks_in(const heap_tallies *found, uint32_t process)
+{
+    for (uint32_t i = 0; i < found->heaps.count; i++)
+        if (heap_at(&found->blocks, i)->process == process &&
+            WISPI_AT(heap_state, found->heaps, i)->sums.leaked.blocks)
+            return true;
+    return false;
+}
+
 /* Where the program itself ended the recording, or the user named a time, that is the end. */
 static void insist_on_evidence(const heap_tallies *found)
 {
@@ -115,17 +124,16 @@ static void insist_on_evidence(const heap_tallies *found)
     char *why = why_incomplete(trace, OWN_EVENTS | (wants_malloc(request) ? MALLOC_EVENTS : 0));
     if (why)
         fail("--fail-on-leak cannot judge, because %s", why);
-    for (uint32_t i = 0; i < found->heaps.count && request->live_at == WISPI_END_OF_TIME; i++) {
-        uint32_t process = heap_at(&found->blocks, i)->process;
-        const char *doubt = doubt_of(trace, process);
+    for (uint32_t i = 0; i < trace->processes.count && request->live_at == WISPI_END_OF_TIME; i++) {
+        const wispi_process_info *process = wispi_process_at(trace, i);
+        if (!process->pid || process->was_replaced || process->is_unjoined || !doubt_of(trace, i) ||
+            (was_killed(trace, i) ? !has_leaks_in(found, i)
+                                  : process->state || !wispi_source_of(trace, i)->header.taken_ns))
+            continue;
         char bytes[LONGEST_SENTENCE];
         wispi_builder name = wispi_build(bytes, sizeof bytes);
-        add_process(&name, trace, process);
-        if (doubt && !wispi_process_at(trace, process)->was_replaced &&
-            (was_killed(trace, process) ? WISPI_AT(heap_state, found->heaps, i)->sums.leaked.blocks
-                                        : wispi_source_of(trace, process)->header.taken_ns &&
-                                              !wispi_process_at(trace, process)->state))
-            fail("--fail-on-leak cannot judge, because %s %s", bytes, doubt);
+        add_process(&name, trace, i);
+        fail("--fail-on-leak cannot judge, because %s %s", bytes, doubt_of(trace, i));
     }
 }
 
@@ -140,6 +148,10 @@ static void put_doubts(output *out, const heap_tallies *found)
         put_sentence(out, true,
                      wispi_c_string("Leaks and the peak are unsure, since allocations or frees may "
                                     "be among the lost events."));
+    if (has_unwatched_blocks(trace))
+        put_sentence(out, true,
+                     wispi_c_string("What was allocated while recording was paused or stopped is "
+                                    "not counted."));
     for (uint32_t i = 0; i < found->heaps.count && told.count < MAX_TOLD; i++) {
         uint32_t process = heap_at(&found->blocks, i)->process;
         const char *doubt = doubt_of(trace, process);

@@ -94,6 +94,44 @@ def test_a_static_program_is_told_of_by_every_command(launcher):
     wisp("diff", "trace.wisp", "packed.wisp", "--fail-above=0", "--gate=allocations", status=2)
 
 
+def test_a_program_is_looked_at_in_the_folder_where_it_will_start():
+    wisp("record", "--heap", build("launcher.c"), "chdir", build("leaker.c", "-static"))
+    assert "statically" in excuse()
+
+
+@as_root
+def test_a_program_that_cannot_be_read_is_spared_and_noted():
+    os.chmod(shutil.copy(build("leaker.c"), hidden := f"{build('leaker.c')}-hidden"), 0o711)
+    record_unnoticed(["--heap"], build("launcher.c"), "nobody", "clear", "execv", hidden)
+    assert "may be run but not read" in excuse()
+
+
+@pytest.mark.parametrize("flags", [(), ("-static",)], ids=str)
+def test_the_kernel_tells_of_a_start_that_no_interposer_saw(flags):
+    if "timers" in wisp("record", "--sample", "true").stderr:
+        pytest.skip("perf events are forbidden")
+    leaker = build("leaker.c", *flags)
+    wisp("record", "--heap", build("launcher.c"), "unseen", leaker)
+    assert f"{leaker} was not recorded" in excuse()
+
+
+def test_a_program_that_is_killed_as_it_starts_has_not_escaped():
+    script = "for i in $(seq 200); do sleep 9 & for j in $(seq $i); do :; done; kill -9 $!; done"
+    assert "not recorded" not in wisp("record", "--heap", "sh", "-c", script).stderr
+
+
+def test_a_pause_is_told_of():
+    script = f"{WISP} ctl pause; {build('leaker.c')}; {WISP} ctl resume"
+    wisp("record", "--heap", "sh", "-c", script)
+    assert "was paused or stopped" in wisp("heap", "--json").stderr
+
+
+def test_a_trace_that_was_cut_before_its_first_block_is_no_evidence():
+    wisp("record", "--heap", build("leaker.c"))
+    wisp("pack", "--until=1us", "-o", "cut.wisp")
+    assert "still running" in refusal("heap", "--fail-on-leak", "cut.wisp")
+
+
 def test_a_static_program_is_no_gap_where_no_probe_was_wanted():
     script = f"{build('leaker.c', '-static')}; {build('leaker.c', '-finstrument-functions')}"
     assert wisp("record", "-q", "sh", "-c", script).stderr == ""

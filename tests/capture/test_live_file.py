@@ -73,6 +73,20 @@ def test_truncation_does_not_kill_a_program_that_records_by_itself(settings):
     assert "truncated" in disturb(lambda: os.truncate("trace.wisp", 0), app, env=env)
 
 
+@pytest.mark.parametrize("mode", [[], ["--heap", "--locks"], ["--ring=1M"]], ids=str)
+def test_truncation_spares_threads_that_block_every_signal(mode):
+    command = WISP, "record", *mode, endless()
+    disturb(lambda: os.truncate("trace.wisp", 0), *command, env={"BLOCKS": "1"})
+
+
+@pytest.mark.parametrize("mode", [[], ["--heap"], ["--heap", "--ring=1M"], ["--sample"]], ids=str)
+def test_a_file_that_is_copied_over_the_trace_stays_as_it_is(mode):
+    run("sh", "-c", "seq 300000 > big")
+    script = f"{traced()}; cp big trace.wisp; {traced()}; {traced()}"
+    wisp("record", *mode, "bash", "-c", script)
+    assert Path("trace.wisp").read_bytes() == Path("big").read_bytes()
+
+
 def on_small_disk(script):
     """Runs it on a disk of 20 MiB, and gives the lines that it prints."""
     os.mkdir("disk")
@@ -91,6 +105,13 @@ def test_a_trace_leaves_the_last_of_its_disk_to_others():
     assert result.stdout.count("ok") == 12 and "nearly full" in result.stderr
     info = wisp("info", "--json")
     assert "nearly full" in info.stderr and json.loads(info.stdout)["lost"] > 0
+
+
+def test_a_deleted_trace_comes_back_without_room_for_two():
+    app = build("sandboxed.c", "-finstrument-functions")
+    script = f"for i in 1 2 3 4 5; do {app} work; done; rm trace.wisp"
+    on_small_disk(f"{WISP} record -q --heap sh -c '{script}'")
+    assert os.path.getsize("trace.wisp") > 10 << 20 and counts()["step"] == 500_005
 
 
 def test_a_limit_that_fits_may_use_the_last_of_a_disk():

@@ -177,7 +177,9 @@ def test_ignored_and_blocked_signals_stay_so(options):
         signal.pthread_sigmask(signal.SIG_SETMASK, [SIGTERM, signal.SIGCHLD, SIGRTMIN + 1])
 
     def masks(*tool):
-        return run(*tool, "grep", "^Sig[BI]", "/proc/self/status", preexec_fn=prepare).stdout
+        """Without the two signals that glibc keeps for itself, and sets as it needs them."""
+        found = run(*tool, "grep", "^Sig[BI]", "/proc/self/status", preexec_fn=prepare).stdout
+        return [int(word, 16) & ~(3 << 31) for word in found.split()[1::2]]
 
     assert masks(*RECORD, *options) == masks()
 

@@ -10,7 +10,7 @@ SCENES = ("pending_dlerror", "odd_deadlines", "robust_mutex", "bus_errors", "sen
 
 
 @every_mode
-@pytest.mark.parametrize("scene", [*SCENES, "closing"])
+@pytest.mark.parametrize("scene", [*SCENES, "blocking", "closing"])
 def test_a_program_sees_what_it_would_see_alone(mode, scene):
     record_unnoticed(mode, build("observer.c"), scene)
 
@@ -20,6 +20,24 @@ def test_a_program_sees_what_it_would_see_alone(mode, scene):
 def test_a_plugins_constructor_may_wait_for_a_thread_that_throws(mode, flags, monkeypatch):
     monkeypatch.setenv("PLUGIN", str(build("thrower.cpp", "-shared", "-fPIC", *flags)))
     assert record_unnoticed(mode, build("observer.c"), "loading").stdout.startswith("caught 1\n")
+
+
+@every_mode
+def test_a_script_may_take_the_numbers_of_wisps_descriptors(mode):
+    script = "for n in $(seq 248 254); do eval \"exec $n>f; /bin/echo $n >&$n\"; cat f; done"
+    assert record_unnoticed(mode, "bash", "-c", script).stdout.count("\n") == 7
+    wisp_json("info")
+
+
+@pytest.mark.parametrize("is_deep", [False, True])
+def test_a_library_is_found_by_its_callers_path_and_a_deep_binding_is_noted(is_deep, monkeypatch):
+    folder = build("thrower.cpp", "-shared", "-fPIC").parent
+    host = build("observer.c", f"-Wl,--enable-new-dtags,-rpath,{folder}")
+    if is_deep:
+        monkeypatch.setenv("DEEP", "1")
+    record_unnoticed(["--heap"], host, "loading_by_name")
+    gate = wisp("heap", "--fail-on-leak", status=None)
+    assert (gate.returncode == 2, "RTLD_DEEPBIND" in gate.stderr) == (is_deep, is_deep)
 
 
 def test_a_cancelled_wait_has_ended():

@@ -37,7 +37,7 @@ def test_thread_sanitizer_finds_the_races_that_it_finds_alone(mode, compiler):
     fixed_layout = ["setarch", "-R"]  # Older sanitizers fail where addresses are very random.
     assert record_unnoticed(mode, *fixed_layout, program).stdout == "40000 40000\n"
     racy = wisp("record", *mode, *fixed_layout, program, "races", status=66)
-    assert "racing" in racy.stderr and "libwisp" not in racy.stderr
+    assert "racing" in racy.stderr and "reported 1 warnings" in racy.stderr
 
 
 @every_mode

@@ -27,7 +27,7 @@ PARTS = {
     *numbered("clock", *range(5)),
     *numbered("first block at", 192, 4096),
     *numbered("file flag", 1, 2, 4),
-    *numbered("gap", 1, 2, 4, 8, 16, 32, 64),
+    *numbered("gap", 1, 2, 4, 8, 16, 32, 64, 128),
     *numbered("chunk flag", 1, 2),
     *numbered("contents", 1, 2),
     *numbered("value", *range(10)),

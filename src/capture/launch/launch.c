@@ -8,6 +8,7 @@
 #include "capture/launch/program.h"
 #include "capture/launch/replies.h"
 #include "capture/launch/wasm_traces.h"
+#include "capture/perf/exec_audit.h"
 #include "load/gaps.h"
 #include "load/naming.h"
 #include "load/open.h"
@@ -47,6 +48,7 @@ static void note_heap_faults(const wispi_trace *trace, launch_result *result)
         wispi_string program =
             wispi_trace_string(trace, wispi_process_at(trace, fact->process)->program);
         wispi_string why = wispi_trace_string(trace, fact->text);
+        program = program.size ? program : wispi_c_string("the program");
         char *fault = format_text("the heap of %.*s was not recorded: %.*s", (int)program.size,
                                   program.bytes, (int)why.size, why.bytes);
         wispi_intern(&result->heap_faults, wispi_c_string(fault));
@@ -117,18 +119,32 @@ static void note_sampled_to_end(wispi_shared_page *page)
         continue;
 }
 
+static void note_escape(metadata_writer *writer, wispi_string program, const char *why)
+{
+    char *key = format_text(WISPI_ESCAPE_FACT "%.*s", (int)program.size, program.bytes);
+    wispi_note_gap(writer->recording->page, WISPI_GAP_ESCAPED);
+    store_fact(writer, key, why);
+    free(key);
+}
+
 /* The probes tell of the programs that they start, and we of the first. */
 static void note_first_escape(metadata_writer *writer, const char *program,
                               const launch_result *result)
 {
-    wispi_shared_page *page = writer->recording->page;
-    if (!result->obstacle[0] ||
-        !(page->probes.wanted || page->probes.sample_ns || result->was_unsampled))
-        return;
-    char *key = format_text(WISPI_ESCAPE_FACT "%s", program);
-    wispi_note_gap(page, WISPI_GAP_ESCAPED);
-    store_fact(writer, key, result->obstacle);
-    free(key);
+    const wispi_probes *probes = &writer->recording->page->probes;
+    if (result->obstacle[0] && (probes->wanted || probes->sample_ns || result->was_unsampled))
+        note_escape(writer, wispi_c_string(program), result->obstacle);
+}
+
+/* If the probes have told of an escape, the audit would mostly repeat them. */
+static void note_unseen_escapes(metadata_writer *writer, exec_audit *audit)
+{
+    wispi_strings programs = stop_exec_audit(audit);
+    bool is_known = WISPI_LOAD(&writer->recording->page->header.gaps) &
+                    (WISPI_GAP_ESCAPED | WISPI_GAP_CONFINED);
+    for (uint32_t i = 0; i < programs.ends.count && !is_known; i++)
+        note_escape(writer, wispi_string_at(&programs, i), "was started without Wisp's library");
+    wispi_strings_free(&programs);
 }
 
 static void finish_trace(const launch_request *request, const char *program,
@@ -160,17 +176,23 @@ void launch(const launch_request *request, launch_result *result)
     wispi_shared_page *page = recording->file.page;
     limit_calls(recording, request);
     /* These two come first, so that what they run is not sampled. */
-    start_replying(&server, &page->request, request->patterns);
+    start_replying(&server, recording, request->patterns);
     start_watching(request->watch, recording->file.path, recording->file.handle);
     sampler *sampling = set_up_probes(request, program, &writer, result);
     if (request->preloads)
         preload_hooks(program, !request->waits_for_all,
                       page->probes.wanted || page->probes.sample_ns);
 
+    exec_audit *audit =
+        request->probes & WISPI_PROBE_HEAP && !result->obstacle[0] ? start_exec_audit() : NULL;
+
     uint64_t pid = start_program(program, request->command, request->waits_for_all);
     result->end = wait_for_program(program);
+    notice_overwriting(recording);
     store_result(&writer, pid, result->end.status, result->end.signal);
     wait_for_orphans(recording->file.handle, request->is_quiet);
+    notice_overwriting(recording);
+    note_unseen_escapes(&writer, audit);
     if (sampling && !has_orphans(recording->file.handle) &&
         !wispi_os_is_in_use(recording->file.handle))
         note_sampled_to_end(page);

@@ -7,6 +7,7 @@
 #include "recorder/storage/claim.h"
 #include "recorder/storage/ring.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -18,7 +19,7 @@ static wispi_recording *live;
 
 static bool judge_fault(uintptr_t address)
 {
-    return live && wispi_maps_for_all(live, address) && wispi_survive_truncation(live, address);
+    return live && wispi_maps_for_all(live, address) && wispi_survive_fault(live, address);
 }
 
 static void expect_truncation(wispi_recording *recording)
@@ -87,6 +88,14 @@ void create_live_file(wispi_recording *recording, const wisp_options *options, b
     set_environment(recording);
 }
 
+bool notice_overwriting(wispi_recording *recording)
+{
+    bool is_overwritten = wispi_is_overwritten(recording);
+    if (is_overwritten)
+        wispi_let_go_of_file(recording);
+    return is_overwritten;
+}
+
 bool is_still_a_trace(wispi_recording *recording)
 {
     return wispi_is_this_file(&recording->file, recording->file.handle);
@@ -104,7 +113,7 @@ static void make_folders_of(char *path)
 
 static void copy_back(const wispi_file *file)
 {
-    enum { STEP = 1 << 20 };
+    enum { STEP = 1 << 18 };
     char *bytes = allocate(1, STEP);
     whole_file copy = {.path = file->path};
     wispi_add_privacy(&copy.privacy, file->handle);
@@ -114,6 +123,12 @@ static void copy_back(const wispi_file *file)
          offset += (size_t)size) {
         if (size < 0)
             fail("cannot read the deleted trace: %s", strerror(errno));
+#ifdef __linux__
+        /* The disk may have no room for both. */
+        if (!wispi_os_is_in_use(file->handle) && wispi_os_is_deleted(file->handle))
+            fallocate(file->handle, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)offset,
+                      size);
+#endif
         fwrite(bytes, 1, (size_t)size, copy.stream);
     }
     whole_file_close(&copy);

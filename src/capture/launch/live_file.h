@@ -7,6 +7,9 @@
 /* Also tells the programs that we start how to find it. */
 void create_live_file(wispi_recording *recording, const wisp_options *options, bool forces);
 
+/* If its mapped bytes are another file's now, lets go of them and returns true. */
+bool notice_overwriting(wispi_recording *recording);
+
 /* False if it was truncated so far that it is no trace any more. */
 bool is_still_a_trace(wispi_recording *recording);
 

@@ -1,5 +1,7 @@
 #include "capture/launch/preload.h"
 
+#include <stddef.h>
+
 #ifdef __linux__
 
 #include "base/memory.h"

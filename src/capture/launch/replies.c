@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/message.h"
 #include "base/system.h"
+#include "capture/launch/live_file.h"
 #include "capture/launch/patterns.h"
 #include "os/os.h"
 #include "symbols/binary.h"
@@ -50,7 +51,7 @@ static void *serve(void *context)
 {
     reply_server *server = context;
     wispi_request *request = server->request;
-    while (WISPI_LOAD(&request->is_served)) {
+    while (!notice_overwriting(server->recording) && WISPI_LOAD(&request->is_served)) {
         uint32_t state = WISPI_ACQUIRE(&request->state), phase = state % WISPI_REQUEST_STATES;
         uint32_t next = state;
         if (phase == WISPI_REQUEST_ASKED) {
@@ -60,15 +61,17 @@ static void *serve(void *context)
                    phase != WISPI_REQUEST_FREE) {
             next = state - phase + 2 * WISPI_REQUEST_STATES;
         }
-        if (next != state && WISPI_CAS(&request->state, &state, next))
+        if (next != state && !notice_overwriting(server->recording) &&
+            WISPI_CAS(&request->state, &state, next))
             wispi_os_wake_all(&request->state);
     }
     return NULL;
 }
 
-void start_replying(reply_server *server, wispi_request *request, wispi_array *patterns)
+void start_replying(reply_server *server, wispi_recording *recording, wispi_array *patterns)
 {
-    *server = (reply_server){.request = request, .patterns = patterns};
+    *server = (reply_server){
+        .recording = recording, .request = &recording->page->request, .patterns = patterns};
     int error = start_background_thread(&server->thread, serve, server);
     if (error)
         fail("cannot start a thread: %s", strerror(error));

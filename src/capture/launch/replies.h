@@ -2,12 +2,13 @@
 #ifndef LAUNCH_REPLIES_H
 #define LAUNCH_REPLIES_H
 
-#include "format/layout.h"
+#include "recorder/storage/recording.h"
 #include "util/containers.h"
 
 #include <pthread.h>
 
 typedef struct reply_server {
+    wispi_recording *recording;
     wispi_request *request;
     wispi_array *patterns;
     wispi_strings modules; /* A build id and a path each. */
@@ -16,7 +17,7 @@ typedef struct reply_server {
 } reply_server;
 
 /* Questions wait from when the page says that it is served until this is called. */
-void start_replying(reply_server *server, wispi_request *request, wispi_array *patterns);
+void start_replying(reply_server *server, wispi_recording *recording, wispi_array *patterns);
 void stop_replying(reply_server *server);
 
 #endif

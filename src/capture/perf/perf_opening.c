@@ -30,7 +30,8 @@ static struct perf_event_attr describe_event(uint32_t period_ns)
 {
     return (struct perf_event_attr){.size = sizeof(struct perf_event_attr),
                                     .type = PERF_TYPE_SOFTWARE,
-                                    .config = PERF_COUNT_SW_CPU_CLOCK,
+                                    .config =
+                                        period_ns ? PERF_COUNT_SW_CPU_CLOCK : PERF_COUNT_SW_DUMMY,
                                     .sample_period = period_ns,
                                     .sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
                                                    PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
@@ -47,7 +48,7 @@ static struct perf_event_attr describe_event(uint32_t period_ns)
                                     .comm = 1,
                                     .comm_exec = 1,
                                     .task = 1,
-                                    .context_switch = 1,
+                                    .context_switch = period_ns != 0,
                                     .sample_id_all = 1,
                                     .watermark = 1,
                                     .use_clockid = 1,
@@ -95,7 +96,7 @@ static int open_on_each_core(perf_rings *all, struct perf_event_attr *event)
 int open_perf_rings(perf_rings *all, uint32_t period_ns)
 {
     struct perf_event_attr event = describe_event(period_ns);
-    for (uint32_t size = LARGEST_RING;; size /= 2) {
+    for (uint32_t size = period_ns ? LARGEST_RING : SMALLEST_RING;; size /= 2) {
         *all = (perf_rings){.page_size = (size_t)sysconf(_SC_PAGESIZE),
                             .ring_size = size,
                             .stack_size = WISPI_MAX(size / SAMPLES_IN_RING, SMALLEST_STACK)};

@@ -6,6 +6,7 @@
 #include "util/containers.h"
 
 #include <linux/perf_event.h>
+#include <pthread.h>
 
 typedef struct perf_ring {
     int handle;
@@ -36,12 +37,35 @@ enum { SAMPLED_FP, SAMPLED_LINK, SAMPLED_SP, SAMPLED_PC, SAMPLED_REGISTERS };
 enum { SAMPLED_FP, SAMPLED_SP, SAMPLED_PC, SAMPLED_REGISTERS };
 #endif
 
+typedef struct mapping_record {
+    struct perf_event_header header;
+    uint32_t pid, tid;
+    uint64_t start, size, file_offset;
+    uint8_t id_size, spare[3], id[20];
+    uint32_t protection, flags;
+    char path[];
+} mapping_record;
+
 typedef void perf_visitor(void *context, const struct perf_event_header *record, perf_origin origin,
                           uint32_t core);
 
-/* Returns 0 or an errno value. A process is watched from its first exec on. */
+/* Returns 0 or an errno value. A process is watched from its first exec on. With no period,
+ * there are only the records of its threads and its code. */
 int open_perf_rings(perf_rings *all, uint32_t period_ns);
 void close_perf_rings(perf_rings *all);
+
+/* A thread that drains the rings. */
+typedef struct perf_poller {
+    struct pollfd *waits; /* The first tells it to stop. */
+    size_t count;
+    pthread_t thread;
+} perf_poller;
+
+void start_perf_poller(perf_poller *poller, const perf_rings *all, void *(*run)(void *context),
+                       void *context);
+/* On that thread. False once it is to stop, after one more drain. */
+bool await_perf_records(perf_poller *poller, int ms);
+void stop_perf_poller(perf_poller *poller);
 
 /* Visits what is there, in time order. */
 void drain_perf_rings(perf_rings *all, perf_visitor *visit, void *context);

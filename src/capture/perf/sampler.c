@@ -14,10 +14,7 @@
 #include "recorder/storage/ring.h"
 
 #include <errno.h>
-#include <poll.h>
 #include <stdlib.h>
-#include <sys/eventfd.h>
-#include <unistd.h>
 
 #define NO_PERF_IN_A_RING "a ring cannot hold the kernel's samples"
 
@@ -31,8 +28,7 @@ struct sampler {
     const wispi_probes *probes;
     uint32_t period_ns;
     int rest_ms; /* Between writes. */
-    int stop_handle;
-    pthread_t thread;
+    perf_poller poller;
 };
 
 /* The records, as linux/perf_event.h describes them. */
@@ -43,15 +39,6 @@ typedef struct sample_record {
     uint64_t abi, registers[SAMPLED_REGISTERS]; /* With no ABI there is nothing more to read. */
     uint64_t room, stack[];                     /* After its room comes the size that was used. */
 } sample_record;
-
-typedef struct mapping_record {
-    struct perf_event_header header;
-    uint32_t pid, tid;
-    uint64_t start, size, file_offset;
-    uint8_t id_size, spare[3], id[20];
-    uint32_t protection, flags;
-    char path[];
-} mapping_record;
 
 typedef struct name_record {
     struct perf_event_header header;
@@ -173,21 +160,17 @@ static void take_record(void *context, const struct perf_event_header *header, p
 static void *keep_sampling(void *context)
 {
     sampler *self = context;
-    size_t count = 0;
-    struct pollfd *waits = allocate(self->rings.rings.count + 1, sizeof *waits);
-    waits[count++] = (struct pollfd){.fd = self->stop_handle, .events = POLLIN};
-    EACH (perf_ring, ring, self->rings.rings)
-        waits[count++] = (struct pollfd){.fd = ring->handle, .events = POLLIN};
-    for (uint64_t written_ns = 0; !waits->revents;) {
-        poll(waits, count, WISPI_LOAD(&self->probes->paused_ns) ? PAUSING_REST_MS : self->rest_ms);
+    bool goes_on = true;
+    for (uint64_t written_ns = 0; goes_on;) {
+        goes_on = await_perf_records(
+            &self->poller, WISPI_LOAD(&self->probes->paused_ns) ? PAUSING_REST_MS : self->rest_ms);
         drain_perf_rings(&self->rings, take_record, self);
         uint64_t now = wispi_os_monotonic_ns();
-        if (waits->revents || now - written_ns >= (uint64_t)self->rest_ms * MILLISECOND) {
+        if (!goes_on || now - written_ns >= (uint64_t)self->rest_ms * MILLISECOND) {
             flush_kernel_events(&self->log);
             written_ns = now;
         }
     }
-    free(waits);
     return NULL;
 }
 
@@ -253,22 +236,16 @@ sampler *start_sampling(metadata_writer *writer, uint32_t period_ns, bool is_awa
                       .tasks.log = &self->log,
                       .probes = &writer->recording->page->probes,
                       .period_ns = period_ns,
-                      .rest_ms = is_awaited ? AWAITED_REST_MS : DEFAULT_REST_MS,
-                      .stop_handle = eventfd(0, EFD_CLOEXEC)};
+                      .rest_ms = is_awaited ? AWAITED_REST_MS : DEFAULT_REST_MS};
     open_code_map(&self->code);
-    error =
-        self->stop_handle < 0 ? errno : start_background_thread(&self->thread, keep_sampling, self);
-    if (error)
-        fail("cannot start a thread: %s", strerror(error));
+    start_perf_poller(&self->poller, &self->rings, keep_sampling, self);
     return self;
 }
 
 bool stop_sampling(sampler *self)
 {
-    eventfd_write(self->stop_handle, 1);
-    pthread_join(self->thread, NULL);
+    stop_perf_poller(&self->poller);
     bool saw_any = self->code.modules.count > 1;
-    close(self->stop_handle);
     close_perf_rings(&self->rings);
     free_tasks(&self->tasks);
     free_kernel_events(&self->log);

@@ -2,6 +2,7 @@
  * it happens and an allocation after, so an address is never seen to be given out twice. */
 #include "preload/probe.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <malloc.h>
 #include <stdio.h>
@@ -83,6 +84,27 @@ EXPORTED void *pvalloc(size_t size)
 {
     size_t in_page = (size_t)getpagesize() - 1;
     return recorded(NEXT(pvalloc)(size), (size + in_page) & ~in_page, CALLER);
+}
+
+static WISPI_NOINLINE void note_own_scope(const char *how)
+{
+    if (is_probing(WISPI_PROBE_HEAP))
+        announce_heap(how);
+}
+
+/* These end in a tail call, since the loader searches by its caller's paths. */
+EXPORTED void *dlopen(const char *path, int flags)
+{
+    if (flags & RTLD_DEEPBIND)
+        note_own_scope("it loads a library with RTLD_DEEPBIND, which bypasses Wisp's malloc");
+    return NEXT(dlopen)(path, flags);
+}
+
+EXPORTED void *dlmopen(Lmid_t scope, const char *path, int flags)
+{
+    if (scope != LM_ID_BASE || flags & RTLD_DEEPBIND)
+        note_own_scope("it loads a library with dlmopen, which bypasses Wisp's malloc");
+    return NEXT(dlmopen)(scope, path, flags);
 }
 
 #endif

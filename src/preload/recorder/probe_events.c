@@ -65,7 +65,9 @@ WISPI_INLINE wispi_stream *enter_at(wisp_site *site, bool even_if_paused)
     wispi_stream *stream = enter_thread();
     if (!stream)
         return NULL;
-    if (even_if_paused || WISPI_LIKELY(!is_paused(stream))) {
+    if (!wispi_still_has_file(stream->recording)) {
+        /* Nothing more is recorded. */
+    } else if (even_if_paused || WISPI_LIKELY(!is_paused(stream))) {
         if (WISPI_LIKELY(!site || wispi_define_site(stream, site)))
             return stream;
         wispi_count_lost(stream, 1);
@@ -131,11 +133,22 @@ void announce_heap(const char *trouble)
         wisp_info(&key, trouble, strlen(trouble));
 }
 
+static WISPI_NOINLINE void note_if_paused(void)
+{
+    const wispi_recording *recording = wispi_process.current;
+    if (recording && recording->from_environment && !wispi_me.guarded &&
+        (!WISPI_LOAD(&wispi_process.awake) ||
+         WISPI_LOAD(&recording->page->control) & WISPI_CONTROL_PAUSED))
+        wispi_note_gap(recording->page, WISPI_GAP_PAUSED);
+}
+
 void record_alloc(const void *block, size_t size, const frame_registers *caller)
 {
     wispi_stream *stream = enter_at(&heap_site, false);
-    if (!stream)
+    if (WISPI_UNLIKELY(!stream)) {
+        note_if_paused();
         return;
+    }
     wispi_note_blocks();
     write_block(stream, WISPI_ALLOC, 3, (uintptr_t)block, size, stack_of_caller(stream, caller));
 }

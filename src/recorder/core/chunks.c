@@ -299,7 +299,7 @@ WISPI_INTERNAL bool wispi_make_room(wispi_stream *stream, uint32_t needed)
     wispi_recording *recording = stream->recording;
     bool has_room;
     uint64_t start;
-    if (WISPI_LOAD(&stream->root->stopped))
+    if (WISPI_LOAD(&stream->root->stopped) || !wispi_still_has_file(recording))
         return false;
     start = wispi_ticks(recording);
     if (wispi_is_ring(recording) && needed && WISPI_LOAD(&stream->writer.limit) &&

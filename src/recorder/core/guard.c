@@ -90,8 +90,10 @@ WISPI_INTERNAL bool wispi_begin_locked(wispi_guard *guard)
     static uint32_t warned;
     if (wispi_me.guarded || !wispi_raise_guard(guard))
         return false;
-    if (wispi_lock())
+    if (wispi_lock()) {
+        wispi_still_has_file(wispi_process.current);
         return true;
+    }
     if (!WISPI_SWAP(&warned, 1u))
         wispi_warn("cannot record: no memory could be mapped", NULL, NULL, NULL);
     wispi_lower_guard(guard);

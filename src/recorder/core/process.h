@@ -239,6 +239,17 @@ WISPI_INTERNAL wispi_stack_range wispi_signal_stack_range(void);
 
 /* ---- truncation.c ---- */
 
+WISPI_INTERNAL void wispi_notice_overwriting(wispi_recording *recording);
+
+/* Comes before any slow use of the mapped file. False if that has just ended the recording. */
+WISPI_INLINE bool wispi_still_has_file(wispi_recording *recording)
+{
+    if (!recording || !wispi_is_overwritten(recording))
+        return true;
+    wispi_notice_overwriting(recording);
+    return false;
+}
+
 #ifdef WISPI_POSIX
 WISPI_INTERNAL void wispi_expect_truncation(void);
 #else

@@ -136,6 +136,8 @@ WISPI_INTERNAL wispi_recording *wispi_session(void)
     wisp_options own_file;
     if (!recording || wispi_process.unshared->joined)
         return recording;
+    if (WISPI_LOAD(&recording->was_truncated))
+        return NULL;
     recording->holds_lock = false;
     if (!wispi_has_sink(recording) && !WISPI_LOAD(&recording->page->retired)) {
         wispi_join(recording);

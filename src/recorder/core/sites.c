@@ -82,7 +82,9 @@ WISPI_INTERNAL wispi_site_state wispi_check_site(wispi_stream *stream, wisp_site
     uint32_t stamp = site ? WISPI_ACQUIRE(&site->stamp) : control | WISPI_STAMP_OFF;
     if (WISPI_LIKELY(stamp == control) || stamp == wispi_long_stamp(control))
         return WISPI_SITE_ON;
-    return wispi_is_off(stamp, control) ? WISPI_SITE_OFF : wispi_stamp_site(stream, site, control);
+    return wispi_is_off(stamp, control) || !wispi_still_has_file(stream->recording)
+               ? WISPI_SITE_OFF
+               : wispi_stamp_site(stream, site, control);
 }
 
 WISPI_INTERNAL int wispi_host_enabled(wisp_site *site, const char *category)

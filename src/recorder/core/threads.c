@@ -126,7 +126,7 @@ WISPI_PRIVATE void wispi_leave_ring(wispi_stream *root)
 /* Its state stays as it is, and matches no later ticket. */
 WISPI_PRIVATE void wispi_take_back(wispi_stream *root, bool ends_now)
 {
-    if (root->recording == wispi_process.current) {
+    if (root->recording == wispi_process.current && !WISPI_LOAD(&root->recording->was_truncated)) {
         wispi_close_thread(root, WISPI_CLOSE_APPEND);
         if (ends_now)
             wispi_write_thread_end(root);

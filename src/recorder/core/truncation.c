@@ -1,28 +1,34 @@
-/* Truncating the trace takes the file from under its mapped parts. The recording ends there, and
- * the program goes on. */
+/* Ends the process's recording when its file is truncated or overwritten, and lets the program go
+ * on. It takes no lock, since it may run in a signal handler: a stream's memory is never freed. */
 #include "recorder/core/process.h"
 
+WISPI_PRIVATE void wispi_stop_for_good(wispi_recording *recording)
+{
+    const wispi_stream *stream = wispi_me.stream;
+    for (; stream && !recording->file.page->header.id; stream = stream->nested)
+        if (stream->slot.bytes && stream->recording == recording)
+            (void)wispi_os_blank(stream->slot.bytes, stream->slot.size);
+    if (!WISPI_SWAP(&wispi_process.awake, 0u))
+        return;
+    wispi_halt_session(recording);
+    wispi_warn("recording has stopped, because the trace was truncated: ", recording->file.path,
+               NULL, NULL);
+}
+
+WISPI_PRIVATE uint64_t wispi_give_up_file(void *recording, uintptr_t first, uintptr_t second)
+{
+    (void)first, (void)second;
+    wispi_let_go_of_file((wispi_recording *)recording);
+    wispi_stop_for_good((wispi_recording *)recording);
+    return 0;
+}
+
+WISPI_INTERNAL WISPI_NOINLINE void wispi_notice_overwriting(wispi_recording *recording)
+{
+    wispi_run_aside(wispi_give_up_file, recording, 0, 0);
+}
+
 #ifdef WISPI_POSIX
-
-WISPI_INTERNAL bool wispi_maps_for_all(const wispi_recording *recording, uintptr_t address)
-{
-    return address - (uintptr_t)recording->file.page < WISPI_PAGE ||
-           address - (uintptr_t)recording->segments <
-               (uintptr_t)recording->segment_count * recording->segment_size;
-}
-
-WISPI_INTERNAL bool wispi_survive_truncation(wispi_recording *recording, uintptr_t address)
-{
-    int handle;
-    if (!wispi_os_blank_page(address))
-        return false;
-    if (WISPI_SWAP(&recording->was_truncated, 1u))
-        return true;
-    (void)WISPI_SWAP(&recording->closed, 1u);
-    if (!wispi_file_handle(&recording->file, &handle)) /* Then its first page is still there. */
-        wispi_note_gap(recording->file.page, WISPI_GAP_TRUNCATED);
-    return true;
-}
 
 /* Behind a guard, a slot may be another thread's or nobody's yet. */
 WISPI_PRIVATE bool wispi_judge_fault(uintptr_t address)
@@ -31,12 +37,11 @@ WISPI_PRIVATE bool wispi_judge_fault(uintptr_t address)
     const wispi_stream *stream = wispi_me.stream;
     while (stream && address - (uintptr_t)stream->slot.bytes >= stream->slot.size)
         stream = stream->nested;
-    if (!recording || !(stream || wispi_me.guarded || wispi_maps_for_all(recording, address)) ||
-        !wispi_survive_truncation(recording, address))
+    if (!recording || !recording->file.page ||
+        !(stream || wispi_me.guarded || wispi_maps_for_all(recording, address)) ||
+        !wispi_survive_fault(recording, address))
         return false;
-    if (WISPI_SWAP(&wispi_process.awake, 0u))
-        wispi_warn("recording has stopped, because the trace was truncated: ", recording->file.path,
-                   NULL, NULL);
+    wispi_stop_for_good(recording);
     return true;
 }
 

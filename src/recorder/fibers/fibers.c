@@ -84,7 +84,7 @@ WISPI_INTERNAL uint32_t wispi_put_fiber(wispi_stream *stream, unsigned char *out
                                         uint32_t max_listed)
 {
     wispi_fiber *fiber = stream->fiber;
-    wispi_value values[2 + WISPI_KEPT_FIBER_NAME / WISPI_VALUE_HEAD];
+    wispi_value values[2 + (int)WISPI_KEPT_FIBER_NAME / (int)WISPI_VALUE_HEAD];
     wispi_bytes name = {fiber->name, fiber->name};
     uint32_t count = 2, size;
     wispi_lock_fiber(stream, fiber);

@@ -151,6 +151,8 @@ WISPI_INTERNAL int wispi_file_append(wispi_file *file, const void *bytes, uint32
     wispi_shared_page *page = file->page;
     uint64_t before = WISPI_LOAD(&page->reserved), end, written;
     int error;
+    if (WISPI_LOAD(&page->header.id) != file->id)
+        return ESTALE;
     do {
         *offset = (before + alignment - 1) & ~(uint64_t)(alignment - 1);
         end = *offset + size;
@@ -184,3 +186,40 @@ WISPI_INTERNAL void wispi_file_close(wispi_file *file)
         wispi_os_close(file->handle);
     file->handle = WISPI_NO_FILE;
 }
+
+WISPI_INTERNAL void wispi_let_go_of_file(wispi_recording *recording)
+{
+    int handle;
+    if (WISPI_SWAP(&recording->was_truncated, 1u))
+        return;
+    (void)WISPI_SWAP(&recording->closed, 1u);
+    if (!wispi_file_handle(&recording->file, &handle)) { /* Then its first page is still there. */
+        wispi_note_gap(recording->file.page, WISPI_GAP_TRUNCATED);
+        return;
+    }
+    (void)wispi_os_blank(recording->file.page, WISPI_PAGE);
+    if (recording->segments)
+        (void)wispi_os_blank(recording->segments,
+                             (size_t)recording->segment_count * recording->segment_size);
+    if (recording->names.bytes)
+        (void)wispi_os_blank(recording->names.bytes, recording->names.size);
+}
+
+#ifdef WISPI_POSIX
+
+WISPI_INTERNAL bool wispi_maps_for_all(const wispi_recording *recording, uintptr_t address)
+{
+    return address - (uintptr_t)recording->file.page < WISPI_PAGE ||
+           address - (uintptr_t)recording->segments <
+               (uintptr_t)recording->segment_count * recording->segment_size;
+}
+
+WISPI_INTERNAL bool wispi_survive_fault(wispi_recording *recording, uintptr_t address)
+{
+    if (!wispi_os_blank((void *)address, 1))
+        return false;
+    wispi_let_go_of_file(recording);
+    return true;
+}
+
+#endif

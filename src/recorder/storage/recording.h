@@ -169,13 +169,23 @@ WISPI_INTERNAL int wispi_convert(wispi_file *file, const char *path, uint32_t ho
 WISPI_INTERNAL int wispi_convert_to(int input, uint64_t size, uint32_t how,
                                     bool (*write)(void *, const char *, size_t), uint64_t *zero_ns);
 
-/* ---- truncation.c: in a handler of SIGBUS ---- */
+/* ---- file.c again: the file was truncated, and perhaps filled with something else ---- */
+
+/* Closes the recording, and puts private zeros in the place of the page, the ring and the names. */
+WISPI_INTERNAL void wispi_let_go_of_file(wispi_recording *recording);
+
+/* Are the mapped bytes another file's now? */
+WISPI_INLINE bool wispi_is_overwritten(const wispi_recording *recording)
+{
+    return WISPI_UNLIKELY(recording->file.page &&
+                          WISPI_LOAD(&recording->file.page->header.id) != recording->file.id);
+}
 
 #ifdef WISPI_POSIX
 /* Is the address in the file's first page or its ring? */
 WISPI_INTERNAL bool wispi_maps_for_all(const wispi_recording *recording, uintptr_t address);
-/* Closes the recording, and lets the thread go on. False if it cannot. */
-WISPI_INTERNAL bool wispi_survive_truncation(wispi_recording *recording, uintptr_t address);
+/* In a handler of SIGBUS: lets go of the file, so that the thread can go on. False if it cannot. */
+WISPI_INTERNAL bool wispi_survive_fault(wispi_recording *recording, uintptr_t address);
 #endif
 
 /* ---- warn.c ---- */

@@ -1,5 +1,6 @@
 /* Three threads make calls and allocations until a line comes, and then for a while longer. */
 #include <pthread.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -21,6 +22,10 @@ static __attribute__((noinline)) void last_steps(void)
 
 static void *work(void *unused)
 {
+    sigset_t all;
+    sigfillset(&all);
+    if (getenv("BLOCKS"))
+        pthread_sigmask(SIG_BLOCK, &all, NULL);
     while (!is_ending)
         step();
     last_steps();

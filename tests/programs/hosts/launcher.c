@@ -1,6 +1,7 @@
 /* launcher STEP... PROGRAM: takes some steps, of which the last starts the program. */
 #include "../scenario.h"
 
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <spawn.h>
 #include <sys/syscall.h>
@@ -29,6 +30,27 @@ static void by_vfork(char **words)
         _exit(execv(*words, words));
 }
 
+static void spawn_in_its_folder(char *program)
+{
+    posix_spawn_file_actions_t actions;
+    char *name = strrchr(program, '/');
+    pid_t child;
+    *name++ = 0;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_addchdir_np(&actions, program);
+    CHECK(!posix_spawn(&child, name, &actions, NULL, (char *[]){name, NULL}, environ));
+}
+
+/* The C library's own function stands for the instruction that Go's runtime would use. */
+static void unseen(char **words)
+{
+    int (*exec)(const char *, char **, char **);
+    void *address = dlsym(dlopen("libc.so.6", RTLD_NOW), "execve");
+    memcpy((void *)&exec, (void *)&address, sizeof exec);
+    if (!fork())
+        exec(*words, words, (char *[]){NULL});
+}
+
 static void take_step(char *step, char **words)
 {
     char *program = *words;
@@ -49,6 +71,8 @@ static void take_step(char *step, char **words)
     STEP("vfork", by_vfork(words));
     STEP("spawn", CHECK(!posix_spawn(&child, program, NULL, NULL, words, environ)));
     STEP("spawnp", CHECK(!posix_spawnp(&child, program, NULL, NULL, words, environ)));
+    STEP("chdir", spawn_in_its_folder(program));
+    STEP("unseen", unseen(words));
     STEP("system", CHECK(!system(program)));
     STEP("popen", copy_output(popen(program, "r")));
 }

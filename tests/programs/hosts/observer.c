@@ -143,12 +143,30 @@ static void sent_bus_error(void)
     raise(SIGBUS);
 }
 
+static void blocking(void)
+{
+    sigset_t all, before, now;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &before);
+    free(strdup("slow work has a mask of its own"));
+    sigprocmask(SIG_SETMASK, &before, &now);
+    printf("%d %d\n", sigismember(&before, SIGBUS), sigismember(&now, SIGBUS));
+    sigprocmask(SIG_BLOCK, NULL, &now);
+    printf("%d\n", sigismember(&now, SIGBUS));
+}
+
+/* The loader must search by this program's paths, not by the probes'. */
+static void loading_by_name(void)
+{
+    CHECK(dlopen("thrower", RTLD_NOW | (getenv("DEEP") ? RTLD_DEEPBIND : 0)));
+}
+
 static void closing(void)
 {
-    int closed = 0;
+    int open = 0;
     for (int handle = 3; handle < 300; handle++)
-        closed += !close(handle);
-    printf("%d\n", closed);
+        open += fcntl(handle, F_GETFD) >= 0;
+    printf("%d\n", open);
     for (int handle = 240; handle < 260; handle++)
         CHECK(dup2(1, handle) == handle && !close(handle) && fcntl(handle, F_GETFD) < 0);
 }
@@ -167,6 +185,6 @@ int main(int argc, char **argv)
 {
     SCENARIO(pending_dlerror), SCENARIO(odd_deadlines), SCENARIO(robust_mutex);
     SCENARIO(cancelled_wait), SCENARIO(bus_errors), SCENARIO(sent_bus_error);
-    SCENARIO(closing), SCENARIO(loading);
+    SCENARIO(blocking), SCENARIO(loading_by_name), SCENARIO(closing), SCENARIO(loading);
     return 99;
 }
