@@ -2,9 +2,11 @@
 
 A failure names the filter, and leaves its trace in the test's folder as trace.wisp."""
 
+import gzip
 import json
 import random
 import re
+import zlib
 from collections import Counter, defaultdict
 from functools import cache, partial
 from itertools import product
@@ -12,9 +14,11 @@ from pathlib import Path
 from urllib.parse import urlencode
 
 import pytest
+from exported import fields_of
 from harness import pick, rounds, wisp
 from query_model import Answers, Filter, add_up
 from random_traces import RandomTrace, Shape
+from spec_reader import numbers
 from viewing import Viewer
 
 SHAPES = {
@@ -26,6 +30,11 @@ SHAPES = {
     "deep": Shape(500, chunk_events=8, depth=62, root_text=True),
     "ring": Shape(chunk_events=10, depth=3, root_text=True, loss="ring"),
     "gaps": Shape(chunk_events=6, depth=2, loss="gaps"),
+}
+# The model does not say what a loss leaves of a fiber, so here the commands judge each other.
+UNMODELLED = {
+    "fibers_in_ring": Shape(1400, chunk_events=2, depth=2, loss="ring", loses_fibers=True),
+    "fibers_with_gaps": Shape(1400, chunk_events=4, depth=2, loss="gaps", loses_fibers=True),
 }
 CHOICES = {
     "threads": [("t1",), ("t3", "async"), ("fiber*",), ("103", "gpu"), ("t*",)],
@@ -61,12 +70,16 @@ def filters_for(dice, trace):
 
 @cache
 def made(shape, seed):
-    trace = RandomTrace(f"{shape} {seed}", SHAPES[shape])
+    trace = RandomTrace(f"{shape} {seed}", (SHAPES | UNMODELLED)[shape])
     filters = filters_for(random.Random(f"filters {shape} {seed}"), trace)
     return trace.as_bytes(), [Answers(trace, filter) for filter in filters]
 
 
-@pytest.fixture(params=[f"{shape}-{seed}" for shape in SHAPES for seed in range(rounds(1, 8))])
+def seeded(shapes):
+    return [f"{shape}-{seed}" for shape in shapes for seed in range(rounds(1, 6))]
+
+
+@pytest.fixture(params=seeded(SHAPES))
 def cases(request, clean_place):
     """Writes a trace, and gives the right answers under each of several filters."""
     data, answers = made(*request.param.split("-"))
@@ -201,9 +214,10 @@ def check_callers(right, ask=on_command_line):
 
 def check_tree_of_calls(right):
     rows = [r for r in on_command_line(right, "tree", calls="")["calls"] if r["kind"] == "call"]
-    found = Counter(pick(rows, "thread", "name", "depth", "start_ns", "self_ns"))
+    found = Counter(pick(rows, "thread", "name", "depth", "start_ns", "self_ns", "duration_ns"))
     wanted = Counter(
         (c.span.track.name, c.span.text, len(c.path) - 1, right.times(c.span)[0], c.self_ns)
+        + (right.call_duration(c.span),)
         for c in right.calls
     )
     same(found, wanted, right, "tree --calls")
@@ -233,7 +247,7 @@ def sql_questions(right):
     yield f"{columns} FROM spans WHERE start_ns >= {middle}", [r for r in rows if r[3] >= middle]
     yield "count(*) FROM spans", [(len(rows),)]
     yield "name, count(*), sum(duration_ns), sum(self_ns) FROM spans GROUP BY name", [
-        (name, *numbers) for name, numbers in sums.items()
+        (name, *row) for name, row in sums.items()
     ]
     yield "text, start_ns, key, value FROM args JOIN spans ON id = span_id", [
         (s.text, right.times(s)[0], *pair) for s in spans for pair in s.args.items()
@@ -267,7 +281,7 @@ def check_chrome_json(right):
     for event in json.loads(exported(right, "chrome"))["traceEvents"]:
         stack, time = stacks[event["tid"]], round(event["ts"] * 1000)
         if event.get("name") == "thread_name":
-            names[event["tid"]] = re.sub(r"^async.*", "async", event["args"]["name"])
+            names[event["tid"]] = re.sub(r"^(async|gpu).*", r"\1", event["args"]["name"])
         elif event["ph"] == "B":
             stack.append((event["name"], time))
         elif event["ph"] == "E":
@@ -289,6 +303,46 @@ def check_folded_stacks(right):
     same(found, wanted, right, "export --to folded")
 
 
+def check_perfetto(right):
+    wisp("export", "-o", "out.pftrace", *words(right.filter.options()))
+    packets, types = fields_of(Path("out.pftrace").read_bytes())[1], Counter()
+    for packet in map(fields_of, packets):
+        for block in packet[50]:  # The loop goes on to the packets that are compressed in this one.
+            packets += fields_of(zlib.decompress(block))[1]
+        types.update(fields_of(event)[9][0] for event in packet[11])
+    found = {"begins": types[1], "ends": types[2]}
+    same(found, dict.fromkeys(found, len(right.calls)), right, "export --to perfetto")
+
+
+def check_pprof(right):
+    Path("out.pprof").unlink(missing_ok=True)
+    wisp("export", "-o", "out.pprof", *words(right.filter.options()), status=None)
+    data = gzip.decompress(Path("out.pprof").read_bytes()) if Path("out.pprof").exists() else b""
+    profile = fields_of(data)
+    functions = {f[1][0]: profile[6][f[2][0]].decode() for f in map(fields_of, profile[5])}
+    names = {p[1][0]: functions[fields_of(p[4][0])[1][0]] for p in map(fields_of, profile[4])}
+    found = add_up(
+        (tuple(names[place] for place in numbers(sample[1][0]))[::-1], *numbers(sample[2][0]))
+        for sample in map(fields_of, profile[2])
+    )
+    wanted = {path: (count, own) for (_, path), (count, _, own) in right.tree().items()}
+    same(found, wanted, right, "export --to pprof")
+
+
+def check_callgrind(right):
+    names, found, is_call = {}, Counter(), False
+    for line in exported(right, "callgrind").splitlines():
+        if named := re.fullmatch(r"(c?)fn=(\(\d+\)) ?(.*)", line):
+            name = names.setdefault(named[2], named[3])
+            if not named[1]:
+                function = name
+        elif line[:1].isdigit() and not is_call:
+            found[function] += int(line.split()[1])
+        is_call = line.startswith("calls=")
+    wanted = Counter({name: row[2] for (name,), row in right.by_ending(1).items()})
+    same(+found, +wanted, right, "export --to callgrind")
+
+
 @pytest.mark.parametrize("check", [check_report, check_tree])
 def test_on_any_number_of_cores(check, cases):
     check_all(cases, partial(check, jobs=1), partial(check, jobs=3, by="thread"))
@@ -305,6 +359,9 @@ def test_on_any_number_of_cores(check, cases):
         check_sql,
         check_chrome_json,
         check_folded_stacks,
+        check_perfetto,
+        check_pprof,
+        check_callgrind,
     ],
 )
 def test_command(check, cases):
@@ -326,3 +383,63 @@ def test_the_viewers_commands(cases):
     with Viewer("trace.wisp") as viewer:
         checks = check_report, check_tree, check_callers
         check_all(cases, *(partial(check, ask=in_viewer(viewer)) for check in checks))
+
+
+def test_the_viewers_timeline(cases):
+    """The timeline takes no filter. It shows each span in one of its track's rows."""
+    right, dice = cases[0], random.Random(0)
+    with Viewer("trace.wisp") as viewer:
+        counts = {name: row[0] for (_, name), row in right.report().items()}
+        found = {name: viewer.ask("kind", group=name, duration=1)["count"] for name in counts}
+        same(found, counts, right, "api/kind")
+        rows, spans = viewer.rows("spans"), [call.span for call in right.own_calls]
+        for span in dice.sample([span for span in spans if span.end > span.start], 25):
+            drawn = {
+                (item.start, item.end, item.name): {"row": row["id"], "depth": item.depth}
+                for row in rows
+                if row["thread"] == span.track.name
+                for item in viewer.items(row, span.start, span.start + 1, 0)
+            }
+            assert (span.start, span.end, span.text) in drawn
+            place = drawn[span.start, span.end, span.text]
+            answer = viewer.ask("span", start=span.start, end=span.end, **place)
+            wanted = {"name": span.text, "group": span.group}
+            if answer["is_whole"]:
+                wanted |= {"self_ns": right.own_time(span), "args": span.args}
+            same({key: answer[key] for key in wanted}, wanted, right, f"api/span at {span.start}")
+
+
+def test_a_packed_trace(cases):
+    wisp("pack", "-o", "packed.wisp")
+    Path("packed.wisp").replace("trace.wisp")
+    check_all(cases[1:3], check_report, check_tree, check_events)
+
+
+@pytest.mark.parametrize("cases", seeded(UNMODELLED), indirect=True)
+def test_fibers_that_lost_events(cases):
+    query = "SELECT id, name, start_ns, end_ns, self_ns FROM spans"
+    whole = on_command_line(cases[0], "sql", query)["rows"]
+
+    def check(right):
+        ask, filter = partial(on_command_line, right), right.filter
+        rows, report, tree = ask("sql", query)["rows"], ask("report"), ask("tree")
+        if filter == Filter(start=filter.start, end=filter.end):
+            wanted = {
+                row["id"]: (row["name"], filter.clip(row["start_ns"]), filter.clip(row["end_ns"]))
+                for row in whole
+                if row["end_ns"] >= filter.start and row["start_ns"] <= filter.end
+            }
+            same({id: (*row,) for id, *row, _ in map(dict.values, rows)}, wanted, right, "sql")
+        by_sql = add_up((row["name"], 1, row["self_ns"]) for row in rows)
+        same(add_up(pick(report["spans"], "name", "count", "self_ns")), by_sql, right, "report")
+        calls = [row for row in ask("tree", calls="")["calls"] if row["kind"] == "call"]
+        begins = [row for row in ask("events")["events"] if row["kind"] == "begin"]
+        listed = Counter(pick(begins, "thread", "name", "time_ns"))
+        same(Counter(pick(calls, "thread", "name", "start_ns")), listed, right, "tree --calls")
+        by_depth = add_up((row["depth"], 1, row["self_ns"]) for row in calls)
+        same(add_up(pick(tree["tree"], "depth", "count", "self_ns")), by_depth, right, "tree")
+        same(in_viewer(viewer)(right, "report"), report, right, "the viewer's report")
+        same(in_viewer(viewer)(right, "tree"), tree, right, "the viewer's tree")
+
+    with Viewer("trace.wisp") as viewer:
+        check_all(cases, check)

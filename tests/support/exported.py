@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from harness import wisp
+from spec_reader import take_varint
 
 SVG = "{http://www.w3.org/2000/svg}"
 
@@ -73,3 +74,15 @@ def folded(*options):
 def phases(path="x.json"):
     events = json.loads(Path(path).read_text())["traceEvents"]
     return " ".join(e["ph"] + e.get("name", "") for e in events if e["ph"] in "BE")
+
+
+def fields_of(message):
+    """The fields of a protocol buffer, as lists of numbers or bytes by the field's number."""
+    fields, at = defaultdict(list), 0
+    while at < len(message):
+        tag, at = take_varint(message, at)
+        value, at = (8, at) if tag & 7 == 1 else take_varint(message, at)
+        if tag & 7:
+            value, at = message[at : at + value], at + value
+        fields[tag >> 3].append(value)
+    return fields

@@ -140,6 +140,13 @@ class Answers:
             return self.duration(span)
         return sum(self.time_in(child, is_wanted) for child in span.children)
 
+    def call_duration(self, span):
+        """In a list of calls, a duration keeps what was lost, but not the hidden waits."""
+        return self.duration(span) - self.filter.no_waits * self.idle_time(span)
+
+    def idle_time(self, span):
+        return span.is_wait * self.own_time(span) + sum(map(self.idle_time, span.children))
+
     def times(self, span):
         return self.filter.clip(span.start), self.filter.clip(span.end)
 

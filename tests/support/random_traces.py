@@ -86,6 +86,7 @@ class Shape:
     padding: int = 0  # Bytes to add to each chunk, so that a thread is read in several shards.
     fibers: bool = True  # Fibers, async spans and spans with their own times.
     loss: str = None  # The first two threads lose their oldest chunks ("ring") or any ("gaps").
+    loses_fibers: bool = False  # All threads do. The spans that are kept here are then no guide.
 
 
 class RandomTrace:
@@ -130,10 +131,12 @@ class RandomTrace:
         for key in list(self.open_async):
             self.end_async(key)
         for self.thread in self.threads:
-            while self.thread.stack:
+            while self.thread.stack and self.thread.number != 2:
                 self.now += 3
                 self.end()
             self.seal()
+        for span in self.threads[1].stack:  # These are still open when the process exits.
+            span.end = self.now
 
     # ---- Chunks ----
 
@@ -146,7 +149,8 @@ class RandomTrace:
         return events
 
     def should_lose(self):
-        if not self.shape.loss or self.thread.number > 2 or self.step is None:
+        is_spared = self.thread.number > 2 and not self.shape.loses_fibers
+        if not self.shape.loss or is_spared or self.step is None:
             return False
         if self.shape.loss == "ring":
             return self.step < self.shape.steps // 3
@@ -163,11 +167,15 @@ class RandomTrace:
         thread.tick = self.now
         if not thread.is_losing:
             thread.last_seen = self.now
-        if fiber := thread.fiber:
-            since = self.now - thread.run.start
-            thread.events += spec.write_event(spec.ON_FIBER, 0, fiber.number, fiber.number, since)
-            thread.events += self.checkpoint(fiber.stack)
-            thread.chunk["contents"] = HAS_FIBERS
+        if thread.fiber:
+            self.list_fiber()
+
+    def list_fiber(self):
+        thread, fiber = self.thread, self.thread.fiber
+        since = self.now - thread.run.start
+        thread.events += spec.write_event(spec.ON_FIBER, 0, fiber.number, fiber.number, since)
+        thread.events += self.checkpoint(fiber.stack)
+        thread.chunk["contents"] |= HAS_FIBERS
 
     def seal(self):
         thread = self.thread
@@ -312,6 +320,8 @@ class RandomTrace:
             fiber.runner = thread
             if fiber.suspension:
                 fiber.suspension.end, fiber.suspension = self.now, None
+            if self.shape.loss == "ring":
+                self.list_fiber()
 
     def retire(self):
         """Ends a fiber that is not running, and with it the spans that it has open."""
@@ -338,13 +348,15 @@ class RandomTrace:
         self.open_async.pop(key).end = self.now
 
     def own_times(self):
-        """Records a span and its child, long before or after their time, and the child first."""
-        start = self.gpu_time + self.dice.randrange(200_000)
-        self.gpu_time = end = start + self.dice.randrange(10, 200_000)
+        """Records a span, its child and one that overlaps its end, far from their own time."""
+        start = self.gpu_time + self.dice.randrange(1, 200_000)
+        end = start + self.dice.randrange(10, 200_000)
+        self.gpu_time = end + self.dice.choice([1, 9000])
+        beside = self.open(self.dice.choice(PLAIN), self.gpu, start=end - 7, end=self.gpu_time)
         outer = self.open(self.dice.choice(PLAIN), self.gpu, start=start, end=end)
         inner = self.open(
             self.dice.choice(PLAIN), self.gpu, start=start + 2, end=end - 5, parent=outer
         )
-        for span in inner, outer:
+        for span in inner, beside, outer:
             times = span.start, span.end - span.start
             self.write(spec.SPAN_AT, span.site, NUMBERS[GPU], *times, contents=HAS_OWN_TIMES)
