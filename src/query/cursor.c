@@ -2,7 +2,9 @@
 
 #include "base/memory.h"
 #include "base/progress.h"
-#include "load/open.h"
+#include "query/seek.h"
+
+#include <stdlib.h>
 
 /* Whether a span has an argument, or lasts into the range, is known only at its end. A first pass
  * notes such spans by their place in the order, a bit each, in pages that exist only where one
@@ -29,66 +31,47 @@ static bool is_decided_late(const trace_filter *filter, const wispi_span *span)
     return filter->tests.count || span->start < filter->range.from;
 }
 
-static void decide_late_spans(const trace_filter *filter, const wispi_trace *view,
-                              span_set *accepted)
+static void decide_late_spans(event_cursor *cursor)
 {
+    const trace_filter *filter = cursor->filter;
     const wispi_event *event;
     wispi_merge merge;
     uint64_t place = 0;
-    wispi_merge_begin(&merge, view);
+    wispi_merge_begin(&merge, cursor->read.trace);
+    merge.uses = cursor->uses;
     while ((event = wispi_merge_next(&merge))) {
         if (event->kind == WISPI_BEGIN)
             event->span->tag = place++;
         else if (event->kind == WISPI_END && is_decided_late(filter, event->span) &&
                  accepts_end(filter, event))
-            add_to_set(accepted, event->span->tag);
+            add_to_set(&cursor->late, event->span->tag);
     }
     wispi_merge_free(&merge);
 }
 
-static bool is_accepted(const trace_filter *filter, const wispi_event *event)
+/* The caller has set the filter, and chosen the tracks and chunks to read. */
+static void begin_reading(event_cursor *cursor, const char *activity, wispi_range summed)
 {
-    bool in_range = event->time >= filter->range.from && event->time <= filter->range.to;
-    switch (event->kind) {
-    case WISPI_BEGIN:
-    case WISPI_END:
-        return event->span->marks;
-    case WISPI_MARK:
-    case WISPI_COUNTER:
-    case WISPI_FRAME_BEGIN:
-    case WISPI_FRAME_END:
-        return accepts_point(filter, event);
-    default:
-        return in_range && !(filter->hides_waits && event->kind == WISPI_WAKE) &&
-               (event->span ? event->span->marks : accepts_point(filter, event));
-    }
-}
-
-static void open_within(event_cursor *cursor, const trace_filter *filter, const char *activity,
-                        bool sees_hidden, wispi_range summed)
-{
+    const trace_filter *filter = cursor->filter;
     bool two_passes = filter->tests.count || filter->range.from;
-    *cursor = (event_cursor){.filter = filter,
-                             .view = *filter->trace,
-                             .is_filtering = is_filtering(filter),
-                             .has_progress = activity};
-    cursor->view.tracks = (wispi_array){0};
-    EACH (wispi_track_info, track, filter->trace->tracks) {
-        wispi_track_info *copy = WISPI_PUSH(wispi_track_info, cursor->view.tracks);
-        *copy = *track;
-        copy->hidden = track->hidden && !sees_hidden;
-    }
+    cursor->is_filtering = is_filtering(filter);
+    cursor->has_progress = activity;
     if (activity)
-        progress_begin(activity, visible_bytes(&cursor->view) << two_passes);
+        progress_begin(activity, chosen_bytes(cursor->read.trace, cursor->uses) << two_passes);
     if (two_passes)
-        decide_late_spans(filter, &cursor->view, &cursor->late);
-    wispi_merge_within(&cursor->merge, &cursor->view, summed);
+        decide_late_spans(cursor);
+    wispi_merge_within(&cursor->merge, cursor->read.trace, summed);
+    cursor->merge.uses = cursor->uses;
 }
 
 void open_cursor(event_cursor *cursor, const trace_filter *filter, const char *activity,
                  bool sees_hidden)
 {
-    open_within(cursor, filter, activity, sees_hidden, wispi_all_time());
+    *cursor = (event_cursor){.filter = filter, .read.trace = filter->trace};
+    for (size_t i = 0; i < filter->trace->tracks.count && sees_hidden; i++)
+        if (is_hidden(filter, i))
+            own_track(&cursor->read, i)->hidden = false;
+    begin_reading(cursor, activity, wispi_all_time());
 }
 
 /* The event as it is shown, or NULL. */
@@ -101,7 +84,7 @@ static const wispi_event *sift(event_cursor *cursor, const wispi_event *event)
             (!is_decided_late(filter, event->span) || is_in_set(&cursor->late, cursor->place));
         cursor->place++;
     }
-    if (!is_accepted(filter, event) || wispi_track_at(filter->trace, event->track)->hidden)
+    if (!accepts_event(filter, event, event->span && event->span->marks))
         return NULL;
     cursor->clipped = *event;
     cursor->clipped.time = WISPI_MIN(WISPI_MAX(event->time, filter->range.from), filter->range.to);
@@ -136,17 +119,20 @@ void close_cursor(event_cursor *cursor)
     if (cursor->has_progress)
         progress_end();
     wispi_merge_free(&cursor->merge);
-    wispi_array_free(&cursor->view.tracks);
+    release_filter(&cursor->read);
+    free(cursor->uses);
     wispi_map_free(&cursor->late.page_numbers);
     wispi_array_free(&cursor->late.pages);
 }
 
 static void visit_within(const trace_filter *filter, const char *activity, wispi_range summed,
-                         bool (*visit)(void *context, const wispi_event *event), void *context)
+                         unsigned ignores, bool (*visit)(void *context, const wispi_event *event),
+                         void *context)
 {
     const wispi_event *event;
-    event_cursor cursor;
-    open_within(&cursor, filter, activity, false, summed);
+    event_cursor cursor = {
+        .filter = filter, .read.trace = filter->trace, .uses = choose_chunks(filter, ignores)};
+    begin_reading(&cursor, activity, summed);
     while ((event = wispi_merge_next(&cursor.merge))) {
         event = cursor.is_filtering ? sift(&cursor, event) : event;
         if (event && !visit(context, event))
@@ -158,13 +144,13 @@ static void visit_within(const trace_filter *filter, const char *activity, wispi
 void visit_in_order(const trace_filter *filter, const char *activity,
                     bool (*visit)(void *context, const wispi_event *event), void *context)
 {
-    visit_within(filter, activity, wispi_all_time(), visit, context);
+    visit_within(filter, activity, wispi_all_time(), 0, visit, context);
 }
 
-void visit_with_clipped_sums(const trace_filter *filter, const char *activity,
-                             bool (*visit)(void *context, const wispi_event *event), void *context)
+void visit_for_times(const trace_filter *filter, const char *activity,
+                     bool (*visit)(void *context, const wispi_event *event), void *context)
 {
-    visit_within(filter, activity, filter->range, visit, context);
+    visit_within(filter, activity, filter->range, IGNORES_ARGS | IGNORES_WORK, visit, context);
 }
 
 void visit_everything(const trace_filter *filter, const char *activity,

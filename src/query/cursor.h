@@ -6,15 +6,16 @@
 #include "query/filter.h"
 #include "reader/events/merge.h"
 
-/* Stops early if `visit` returns false. `activity` names the work on a progress line, or is NULL
- * for none. */
+/* Reads only the chunks that the range needs, and stops early if `visit` returns false. `activity`
+ * names the work on a progress line, or is NULL for none. */
 void visit_in_order(const trace_filter *filter, const char *activity,
                     bool (*visit)(void *context, const wispi_event *event), void *context);
 
-/* The same, but a span's sums, such as its idle time, are of what lies within the filter's range.
+/* The same, for a reader of names and times alone. A span's sums, such as its idle time, are of
+ * what lies within the filter's range, and its end may lack arguments and work from outside that.
  */
-void visit_with_clipped_sums(const trace_filter *filter, const char *activity,
-                             bool (*visit)(void *context, const wispi_event *event), void *context);
+void visit_for_times(const trace_filter *filter, const char *activity,
+                     bool (*visit)(void *context, const wispi_event *event), void *context);
 
 typedef struct filter_result {
     const wispi_event *shown; /* As visit_in_order gives it, or NULL if the filter rejects it. */
@@ -36,7 +37,8 @@ typedef struct span_set {
 /* The same events, one at a time. It must not move while it is open. */
 typedef struct event_cursor {
     const trace_filter *filter;
-    wispi_trace view; /* The filter's trace, with tracks of its own. */
+    trace_filter read;   /* Has only a trace, in which the tracks to read are not hidden. */
+    unsigned char *uses; /* By chunk. */
     bool is_filtering, has_progress;
     span_set late;
     wispi_merge merge;
@@ -44,6 +46,7 @@ typedef struct event_cursor {
     wispi_event clipped;
 } event_cursor;
 
+/* It reads every chunk, since its caller also gets the events that the filter rejects. */
 void open_cursor(event_cursor *cursor, const trace_filter *filter, const char *activity,
                  bool sees_hidden);
 /* NULL at the end. */

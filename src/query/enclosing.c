@@ -71,17 +71,16 @@ const wispi_event *next_with_enclosing(enclosing_reader *reader, enclosing_span 
     around->track = thread->runs_fiber && thread->fiber ? thread->fiber - 1 : event->track;
     around->span = reader->tracks[around->track].span;
     around->is_chosen = !reader->cursor.is_filtering ||
-                        (event->time >= filter->range.from && event->time <= filter->range.to &&
+                        (is_in_range(filter, event->time) &&
                          (around->span || (!filter->within.count && !filter->tests.count)) &&
-                         (!wispi_track_at(filter->trace, around->track)->hidden ||
-                          !wispi_track_at(filter->trace, seen.thread)->hidden));
+                         (!is_hidden(filter, around->track) || !is_hidden(filter, seen.thread)));
     return event;
 }
 
 void close_enclosing(enclosing_reader *reader)
 {
     close_cursor(&reader->cursor);
-    free(reader->spans.verdicts);
+    release_filter(&reader->spans);
     free(reader->tracks);
     wispi_strings_free(&reader->names);
     wispi_array_free(&reader->site_names);

@@ -1,6 +1,7 @@
 /* The fast loop of a scan. It does what the walk and the general loop would do for a run of short
  * events, with their state in registers, and stops at the first one that needs more. */
 #include "base/memory.h"
+#include "query/span_times.h"
 #include "query/ticks.h"
 #include "query/worker.h"
 
@@ -69,7 +70,7 @@ WISPI_INLINE void take_run(scan_worker *worker, int64_t clear, const wispi_span 
             *out = (fast_span){by_path && top->marks ? NO_GROUP : (uint32_t)top->tag,
                                top->site,
                                duration,
-                               WISPI_MAX(duration - top->children, 0),
+                               self_time(duration, top->children),
                                top->marks ? 0 : duration,
                                top->overhead,
                                0};

@@ -77,28 +77,71 @@ static void judge_sites(trace_filter *filter)
         filter->verdicts[site] = (unsigned char)judge_site(filter, wispi_site_at(trace, site));
 }
 
+trace_filter copy_filter(const trace_filter *filter)
+{
+    trace_filter copy = *filter;
+    copy.view = NULL;
+    judge_sites(&copy);
+    return copy;
+}
+
 trace_filter filter_of_enclosing(const trace_filter *filter)
 {
     trace_filter spans = *filter;
     spans.names = filter->within;
     spans.categories = NULL;
-    judge_sites(&spans);
-    return spans;
+    return copy_filter(&spans);
 }
 
-void apply_filter(trace_filter *filter, wispi_trace *trace)
+wispi_track_info *own_track(trace_filter *filter, size_t track)
+{
+    if (!filter->view) {
+        const wispi_array *shared = &filter->trace->tracks;
+        filter->view = allocate(1, sizeof *filter->view);
+        *filter->view = *filter->trace;
+        filter->view->tracks = (wispi_array){0};
+        append_items(&filter->view->tracks, sizeof(wispi_track_info), shared->items, shared->count);
+        filter->trace = filter->view;
+    }
+    return wispi_track_at(filter->view, track);
+}
+
+void hide_other_processes(trace_filter *filter, uint32_t process)
+{
+    for (size_t i = 0; i < filter->trace->tracks.count; i++)
+        if (wispi_track_at(filter->trace, i)->process != process)
+            own_track(filter, i)->hidden = true;
+}
+
+static bool is_wanted_track(const trace_filter *filter, const wispi_track_info *track)
+{
+    char digits[24];
+    wispi_builder tid = wispi_build(digits, sizeof digits);
+    wispi_add_number(&tid, track->tid);
+    return matches_any(&filter->threads, wispi_trace_string(filter->trace, track->name)) ||
+           (track->tid && matches_any(&filter->threads, wispi_built(&tid)));
+}
+
+void apply_filter(trace_filter *filter, const wispi_trace *trace)
 {
     filter->trace = trace;
-    EACH (wispi_track_info, track, trace->tracks) {
-        char digits[24];
-        wispi_builder tid = wispi_build(digits, sizeof digits);
-        wispi_add_number(&tid, track->tid);
-        track->hidden = !matches_any(&filter->threads, wispi_trace_string(trace, track->name)) &&
-                        !(track->tid && matches_any(&filter->threads, wispi_built(&tid)));
-    }
+    filter->view = NULL;
+    for (size_t i = 0; i < trace->tracks.count && filter->threads.count; i++)
+        if (!is_wanted_track(filter, wispi_track_at(trace, i)))
+            own_track(filter, i)->hidden = true;
     judge_sites(filter);
     EACH (arg_test, test, filter->tests)
         test->key_number = wispi_find_string(&trace->strings, test->key);
+}
+
+void release_filter(trace_filter *filter)
+{
+    if (filter->view)
+        wispi_array_free(&filter->view->tracks);
+    free(filter->view);
+    free(filter->verdicts);
+    filter->trace = filter->view = NULL;
+    filter->verdicts = NULL;
 }
 
 void free_filter(trace_filter *filter)
@@ -107,7 +150,7 @@ void free_filter(trace_filter *filter)
     wispi_array_free(&filter->names);
     wispi_array_free(&filter->within);
     wispi_array_free(&filter->tests);
-    free(filter->verdicts);
+    release_filter(filter);
 }
 
 bool is_filtering(const trace_filter *filter)
@@ -174,9 +217,23 @@ bool passes_tests(const trace_filter *filter, wispi_bytes details)
     return true;
 }
 
+static bool accepts_moment(const trace_filter *filter, const wispi_event *event)
+{
+    return is_in_range(filter, event->time) && !(filter->hides_waits && event->kind == WISPI_WAKE);
+}
+
 bool accepts_point(const trace_filter *filter, const wispi_event *event)
 {
-    return event->time >= filter->range.from && event->time <= filter->range.to &&
-           !(filter->hides_waits && event->kind == WISPI_WAKE) && !filter->tests.count &&
+    return accepts_moment(filter, event) && !filter->tests.count &&
            accepts_name(filter, event->site, event->values);
+}
+
+bool accepts_event(const trace_filter *filter, const wispi_event *event, bool span_passes)
+{
+    if (is_hidden(filter, event->track))
+        return false;
+    if (!event->span || event->kind == WISPI_MARK || wispi_stays_with_thread(event->kind))
+        return accepts_point(filter, event);
+    return span_passes && (event->kind == WISPI_BEGIN || event->kind == WISPI_END ||
+                           accepts_moment(filter, event));
 }

@@ -1,4 +1,4 @@
-/* Which events a command looks at. */
+/* Which events a query looks at. It never changes its trace, so queries can run side by side. */
 #ifndef QUERY_FILTER_H
 #define QUERY_FILTER_H
 
@@ -23,8 +23,9 @@ typedef struct trace_filter {
     bool hides_waits;
     wispi_range range;
 
-    const wispi_trace *trace;
-    unsigned char *verdicts; /* By site. */
+    const wispi_trace *trace; /* Once a track is hidden, this is the view. */
+    wispi_trace *view;        /* Shares all with the trace but its tracks. May be NULL. */
+    unsigned char *verdicts;  /* By site. */
 } trace_filter;
 
 static inline trace_filter no_filter(void)
@@ -35,10 +36,21 @@ static inline trace_filter no_filter(void)
 /* Returns NULL, or why the text is no test. */
 const char *add_arg_test(trace_filter *filter, const char *text);
 
-/* Hides the tracks that are not wanted, and judges the sites. */
-void apply_filter(trace_filter *filter, wispi_trace *trace);
+/* Judges the trace's tracks and sites. If the trace grows, release the filter and apply it again.
+ */
+void apply_filter(trace_filter *filter, const wispi_trace *trace);
+/* Frees what apply_filter made. */
+void release_filter(trace_filter *filter);
+/* Frees its patterns and tests too. */
 void free_filter(trace_filter *filter);
-/* Takes the spans that `within` names. It shares all but its verdicts, which are to be freed. */
+
+/* Returns an applied copy to narrow further. It shares the patterns and tests, so release it. */
+trace_filter copy_filter(const trace_filter *filter);
+/* Returns the filter's own copy of a track, to hide it or cut it short. */
+wispi_track_info *own_track(trace_filter *filter, size_t track);
+void hide_other_processes(trace_filter *filter, uint32_t process);
+
+/* Takes the spans that `within` names. It is a copy, so release it. */
 trace_filter filter_of_enclosing(const trace_filter *filter);
 bool is_filtering(const trace_filter *filter);
 
@@ -51,7 +63,18 @@ bool find_arg(wispi_bytes details, uint32_t key, wispi_value *value);
 /* Orders numbers of any type exactly. */
 int compare_numbers(wispi_value a, wispi_value b);
 
-/* What is known of a span at its begin, or of a mark or counter. */
+static inline bool is_hidden(const trace_filter *filter, size_t track)
+{
+    return wispi_track_at(filter->trace, track)->hidden;
+}
+
+static inline bool is_in_range(const trace_filter *filter, int64_t time)
+{
+    return time >= filter->range.from && time <= filter->range.to;
+}
+
+/* A span passes if its track is not hidden, and accepts_name and accepts_end both agree. This one
+ * judges what is known at its begin, and also the name of a mark or counter. */
 static inline bool accepts_name(const trace_filter *filter, uint32_t site, wispi_bytes values)
 {
     return filter->verdicts[site] == SITE_ACCEPTED ||
@@ -66,5 +89,9 @@ static inline bool accepts_end(const trace_filter *filter, const wispi_event *en
 
 /* For an event that is not part of a span. */
 bool accepts_point(const trace_filter *filter, const wispi_event *event);
+
+/* The rule for any event that comes in order. `span_passes` is the verdict on `event->span`: its
+ * arguments, notes and flows share that, while marks, counters and frames stand alone. */
+bool accepts_event(const trace_filter *filter, const wispi_event *event, bool span_passes);
 
 #endif

@@ -2,7 +2,8 @@
 
 #include "base/memory.h"
 #include "base/progress.h"
-#include "load/open.h"
+#include "query/seek.h"
+#include "query/span_times.h"
 #include "query/track_order.h"
 
 #include <stdlib.h>
@@ -27,12 +28,15 @@ static void open_track(track_reader *reader, const trace_filter *filter,
         wispi_walk_track(&reader->walk, filter->trace, reader->track, filter->range);
     else
         wispi_explicit_begin(&reader->timed, filter->trace, filter->range);
+    reader->walk.uses = reader->uses;
 }
 
 static void free_reader(track_reader *reader)
 {
     wispi_walk_free(&reader->walk);
     wispi_explicit_free(&reader->timed);
+    wispi_array_free(&reader->open);
+    wispi_array_free(&reader->unused);
 }
 
 static bool read_event(track_reader *reader, wispi_event *event)
@@ -49,6 +53,16 @@ static bool read_event(track_reader *reader, wispi_event *event)
     return true;
 }
 
+typedef struct pending_span {
+    uint64_t place;
+    int64_t shown_inside; /* The self times of the accepted spans in it, at any depth. */
+} pending_span;
+
+static pending_span *pending_of(track_reader *reader, const wispi_span *span)
+{
+    return item_at(&reader->open, sizeof(pending_span), span->tag);
+}
+
 /* Reads up to the next end. */
 static bool read_outcome(track_reader *reader, const trace_filter *filter, span_outcome *outcome)
 {
@@ -57,16 +71,24 @@ static bool read_outcome(track_reader *reader, const trace_filter *filter, span_
         if (!read_event(reader, &event))
             return false;
         if (event.kind == WISPI_BEGIN) {
-            event.span->tag = reader->begins;
+            event.span->tag = reader->unused.count
+                                  ? *WISPI_AT(uint64_t, reader->unused, --reader->unused.count)
+                                  : reader->open.count;
+            *pending_of(reader, event.span) = (pending_span){reader->begins, 0};
             event.span->marks = accepts_name(filter, event.site, event.values);
         }
     } while (event.kind != WISPI_END);
     wispi_span *span = event.span;
-    int64_t ns = wispi_within(filter->range, span->start, event.time);
-    *outcome = (span_outcome){span->tag, ns, WISPI_MAX(ns - span->children, 0), span->flags,
-                              span->marks && accepts_end(filter, &event)};
-    if (!outcome->is_accepted && span->level > 1)
-        span[-1].children -= outcome->self;
+    pending_span ended = *pending_of(reader, span);
+    *WISPI_PUSH(uint64_t, reader->unused) = span->tag;
+    /* The duration keeps what was lost, so that it still tells when the call ended. */
+    *outcome = (span_outcome){
+        ended.place, duration_in(filter->range, &event) - (filter->hides_waits ? span->idle : 0),
+        self_time(time_in_tree(filter, &event), ended.shown_inside), span->flags,
+        span->marks && accepts_end(filter, &event)};
+    if (wispi_parent_of(span))
+        pending_of(reader, span - 1)->shown_inside +=
+            ended.shown_inside + (outcome->is_accepted ? outcome->self : 0);
     return true;
 }
 
@@ -82,15 +104,17 @@ static int by_place(const void *first, const void *second)
 
 void begin_lookahead(lookahead *reader, const trace_filter *filter)
 {
-    track_reader scout = {0};
     span_outcome outcome;
     *reader = (lookahead){.filter = filter, .near = allocate(LEAD, sizeof outcome)};
+    reader->leader.uses = reader->follower.uses = reader->uses =
+        choose_chunks(filter, IGNORES_WORK);
+    track_reader scout = {.uses = reader->uses};
     size_t others = 0;
     EACH (wispi_track_info, track, filter->trace->tracks)
         if (!track->hidden && (track->is_thread || !others++ || !has_many_others(filter->trace)))
             *WISPI_PUSH(wispi_track_info *, reader->tracks) = track;
     sort_tracks(&reader->tracks);
-    progress_begin("Reading", visible_bytes(filter->trace));
+    progress_begin("Reading", chosen_bytes(filter->trace, reader->uses));
     EACH (wispi_track_info *, track, reader->tracks) {
         open_track(&scout, filter, *track);
         while (read_outcome(&scout, filter, &outcome)) {
@@ -111,6 +135,7 @@ void free_lookahead(lookahead *reader)
     wispi_array_free(&reader->tracks);
     wispi_array_free(&reader->distant);
     free(reader->near);
+    free(reader->uses);
 }
 
 bool look_ahead_track(lookahead *reader)

@@ -10,7 +10,7 @@
 
 typedef struct span_outcome {
     uint64_t place;         /* Among all begins, from 1. */
-    int64_t duration, self; /* In the range. The time of rejected spans in it is its own. */
+    int64_t duration, self; /* In the range, and as in a tree. */
     uint32_t flags;
     bool is_accepted;
 } span_outcome;
@@ -22,11 +22,15 @@ typedef struct track_reader {
     bool takes_all, is_thread;
     uint32_t track;
     uint64_t begins;
+    const unsigned char *uses; /* By chunk. */
+    wispi_array open;          /* What is kept for each open span, whose tag says where. */
+    wispi_array unused;        /* uint64_t: the places in `open` that are free. */
 } track_reader;
 
 typedef struct lookahead {
     const trace_filter *filter;
     wispi_array tracks;  /* Pointers to those that are not hidden, in the order to show them. */
+    unsigned char *uses; /* By chunk. */
     uint64_t total;      /* Of the outermost spans that are accepted. */
     wispi_array distant; /* span_outcome, by place. */
     span_outcome *near;  /* A ring, by place. */
@@ -34,7 +38,7 @@ typedef struct lookahead {
     track_reader leader, follower;
 } lookahead;
 
-/* Makes the first pass, and so finds all damage. */
+/* Makes the first pass, and so finds the damage in the chunks that the range needs. */
 void begin_lookahead(lookahead *reader, const trace_filter *filter);
 void free_lookahead(lookahead *reader);
 

@@ -4,7 +4,6 @@
 #include "base/parallel.h"
 #include "base/progress.h"
 #include "base/stage.h"
-#include "load/open.h"
 #include "query/shards.h"
 #include "query/worker.h"
 #include "reader/events/explicit_times.h"
@@ -122,7 +121,8 @@ static inline void finish_span(scan_worker *worker, const wispi_event *end)
 static void visit_point(scan_worker *worker, const wispi_event *event)
 {
     const scan_plan *plan = worker->plan;
-    if (plan->point && (event->kind == WISPI_STRAY_END || accepts_point(plan->filter, event)))
+    if (plan->point && (event->kind == WISPI_STRAY_END ? is_in_range(plan->filter, event->time)
+                                                       : accepts_point(plan->filter, event)))
         plan->point(worker->state, event);
 }
 
@@ -144,6 +144,7 @@ static void scan_shard(scan_worker *worker, trace_shard *part)
     wispi_event event = {.track = part->track};
     wispi_walk_shard(walk, filter->trace, part->track, part->first_chunk, part->stop_chunk,
                      filter->range);
+    walk->uses = worker->plan->uses;
     wispi_top(walk)->tag = path_of_track(worker->plan, part->track);
     for (;;) {
         if (worker->plan->fast_spans && !filter->tests.count)
@@ -264,7 +265,7 @@ static void free_worker(scan_worker *worker)
     free(worker);
 }
 
-void scan(const scan_plan *plan, void *result)
+static void scan_chosen(const scan_plan *plan, void *result)
 {
     size_t count = plan->workers ? plan->workers : core_count();
     uint32_t *site_groups = group_sites(plan);
@@ -274,7 +275,7 @@ void scan(const scan_plan *plan, void *result)
     for (size_t i = 0; i < count; i++)
         all.workers[i] = new_worker(plan, site_groups, result);
 
-    progress_begin("Reading", visible_bytes(plan->filter->trace));
+    progress_begin("Reading", chosen_bytes(plan->filter->trace, plan->uses));
     run_jobs(count, all.parts.count + 1, run_job, &all);
     progress_end();
     begin_stage("join");
@@ -287,4 +288,13 @@ void scan(const scan_plan *plan, void *result)
     end_stage();
     free(all.workers);
     free(site_groups);
+}
+
+void scan(const scan_plan *plan, void *result)
+{
+    scan_plan own = *plan;
+    unsigned char *uses = plan->reads_all ? NULL : choose_chunks(plan->filter, plan->ignores);
+    own.uses = uses;
+    scan_chosen(&own, result);
+    free(uses);
 }

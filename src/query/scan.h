@@ -5,6 +5,7 @@
 
 #include "query/filter.h"
 #include "query/schedule.h"
+#include "query/seek.h"
 
 /* In wispi_span.marks. */
 enum {
@@ -32,8 +33,10 @@ typedef struct fast_span {
 
 typedef struct scan_plan {
     const trace_filter *filter;
-    size_t workers; /* Zero for all cores. */
-    bool by_site;   /* Group by place in the source, not by name. */
+    size_t workers;   /* Zero for all cores. */
+    unsigned ignores; /* What a span that reaches out of the range may lack. See seek.h. */
+    bool reads_all;   /* Read the chunks outside the range too, and so find all damage. */
+    bool by_site;     /* Group by place in the source, not by name. */
     /* Spans come with their path in place of their group. Names and categories that the filter
      * rejects are left out of paths, but its tests of arguments come too late for that. */
     bool by_path, paths_by_thread;
@@ -49,10 +52,13 @@ typedef struct scan_plan {
     void (*fast_spans)(void *state, uint32_t track, const fast_span *spans, size_t count);
     /* If set, a span whose thread left its core does not count as plain. */
     const schedule *switches;
-    /* Gets the other events that the filter accepts, and every stray end. May be NULL. */
+    /* Gets the other events that the filter accepts, and the stray ends in its range. May be NULL.
+     */
     void (*point)(void *state, const wispi_event *event);
     /* Called for one worker after another, at the end. */
     void (*gather)(void *result, void *state, const scan_worker *worker);
+
+    const unsigned char *uses; /* By chunk. The scan sets this in its own copy. */
 } scan_plan;
 
 void scan(const scan_plan *plan, void *result);

@@ -1,7 +1,6 @@
 #include "query/shards.h"
 
 #include "base/memory.h"
-#include "load/open.h"
 
 enum { SHARDS_PER_WORKER = 8, SMALLEST_SHARD = 1 << 20 };
 
@@ -25,8 +24,9 @@ static bool can_begin_shard(const trace_filter *filter, wispi_chunk *chunk, wisp
 
 wispi_array cut_shards(const scan_plan *plan, size_t workers)
 {
+    const unsigned char *uses = plan->uses;
     const wispi_trace *trace = plan->filter->trace;
-    uint64_t share = visible_bytes(trace) / workers / SHARDS_PER_WORKER;
+    uint64_t share = chosen_bytes(trace, uses) / workers / SHARDS_PER_WORKER;
     uint64_t goal =
         workers == 1 || plan->whole_threads ? UINT64_MAX : WISPI_MAX(share, SMALLEST_SHARD);
     wispi_array parts = {0}, buffer = {0};
@@ -34,9 +34,9 @@ wispi_array cut_shards(const scan_plan *plan, size_t workers)
         const wispi_track_info *track = wispi_track_at(trace, number);
         size_t first = track->first_chunk, end = first + track->chunk_count;
         uint64_t bytes = 0;
-        for (size_t i = first + 1; i <= end && !track->hidden; i++) {
-            bytes += wispi_stored_size(wispi_chunk_at(trace, i - 1));
-            if (i < end && bytes < goal)
+        for (size_t i = first + 1; i <= end && !is_hidden(plan->filter, number); i++) {
+            bytes += is_read(uses, i - 1) ? wispi_stored_size(wispi_chunk_at(trace, i - 1)) : 0;
+            if (i < end && (bytes < goal || !is_read(uses, i - 1) || !is_read(uses, i)))
                 continue;
             if (i < end && !can_begin_shard(plan->filter, wispi_chunk_at(trace, i), &buffer)) {
                 bytes = goal - goal / 4; /* Trying every chunk would read the thread twice. */

@@ -42,6 +42,7 @@ static totals add_up_sites(const annotate_request *request)
     site_totals whole = {request->filter, {.by = BY_SITE, .nests_by_time = has_tests}};
     scan(&(scan_plan){.filter = request->filter,
                       .workers = request->workers,
+                      .ignores = IGNORES_ARGS | IGNORES_WORK,
                       .by_site = true,
                       .whole_threads = has_tests,
                       .state_size = sizeof whole,

@@ -157,7 +157,7 @@ static void visit_point(const listing *list, const wispi_event *event)
 {
     const trace_filter *filter = list->request->filter;
     const wispi_span *span = event->span ? event->span : &list->outside;
-    bool in_range = event->time >= filter->range.from && event->time <= filter->range.to;
+    bool in_range = is_in_range(filter, event->time);
     /* An argument describes the whole call, whenever it was given. */
     bool is_wanted = span->marks & IS_SHOWN && (in_range || event->kind == WISPI_ARG);
     if (event->kind == WISPI_MARK || !event->span)

@@ -77,8 +77,8 @@ cell share_cell(uint64_t part, uint64_t whole)
 void add_indent(wispi_builder *out, size_t depth)
 {
     enum { FEWEST_LEVELS = 8, MAX_LEVELS = 32, OTHER_WIDTH = 64 };
-    static size_t deepest;
-    if (!deepest) {
+    size_t deepest = FEWEST_LEVELS;
+    if (depth > FEWEST_LEVELS) {
         size_t width = WISPI_MAX(terminal_width(), OTHER_WIDTH + 2 * FEWEST_LEVELS);
         deepest = WISPI_MIN((width - OTHER_WIDTH) / 2, MAX_LEVELS);
     }

@@ -238,15 +238,16 @@ void show_one_frame(output *out, const frames_request *request)
     const wispi_trace *trace = request->filter->trace;
     frame_list list = read_set(request);
     const frame *chosen = choose_frame(&list, request);
-    trace_filter inside = *request->filter;
+    trace_filter of_process = copy_filter(request->filter);
+    hide_other_processes(&of_process, chosen->process);
+    trace_filter inside = of_process;
     inside.range = (wispi_range){chosen->start, chosen->end};
     put_losses(out, trace);
-    EACH (wispi_track_info, track, trace->tracks)
-        track->hidden = track->hidden || track->process != chosen->process;
-    explain_frame(out, request->filter, &list, chosen);
+    explain_frame(out, &of_process, &list, chosen);
     if (out->format != AS_TEXT)
         put_frames(out, trace, chosen, 1);
     list_calls(out, &(calls_request){
                         .filter = &inside, .limits = request->limits, .without_neighbours = true});
+    release_filter(&of_process);
     free_frames(&list);
 }

@@ -174,6 +174,7 @@ void describe_trace(output *out, const trace_filter *filter, size_t workers, siz
     uint64_t spans = 0, events = 0, samples = 0;
     scan(&(scan_plan){.filter = filter,
                       .workers = workers,
+                      .reads_all = true,
                       .by_site = true,
                       .state_size = sizeof counts,
                       .span = count_span,

@@ -28,7 +28,7 @@ typedef struct thread_end {
 } thread_end;
 
 typedef struct last_moments {
-    wispi_trace view; /* The trace, with tracks of its own that are cut short or hidden. */
+    const wispi_trace *trace;
     thread_end *threads;
     size_t events_wanted;
 } last_moments;
@@ -85,12 +85,12 @@ static bool note_event(void *context, const wispi_event *event)
     bool is_span = event->kind == WISPI_BEGIN || event->kind == WISPI_END;
     uint32_t flags = is_span ? event->span->flags : 0;
     if (flags & WISPI_SPAN_RECOVERED && event->kind == WISPI_BEGIN) {
-        uint32_t kind = wispi_site_at(&last->view, event->site)->flags;
+        uint32_t kind = wispi_site_at(last->trace, event->site)->flags;
         uint32_t level = event->span->level;
         thread->needs_more = thread->needs_more ||
                              kind & (WISPI_SITE_FORMAT | WISPI_SITE_BY_TEXT) ||
                              (level > 1 && event->span[-1].level != level - 1);
-    } else if (flags & WISPI_SPAN_OPEN && is_open_at_the_end(&last->view, event)) {
+    } else if (flags & WISPI_SPAN_OPEN && is_open_at_the_end(last->trace, event)) {
         keep(WISPI_PUSH(kept_event, thread->open), event);
     } else if (event->kind == WISPI_SAMPLE || wispi_is_switch(event->kind)) {
         if (last->events_wanted)
@@ -126,23 +126,20 @@ static void clear_thread(thread_end *thread)
 static void gather(last_moments *last, const trace_filter *filter)
 {
     const wispi_trace *trace = filter->trace;
-    trace_filter on_view = *filter;
+    trace_filter narrowed = copy_filter(filter);
     bool has_any = false;
-    on_view.trace = &last->view;
-    last->view.tracks = (wispi_array){0};
-    EACH (wispi_track_info, whole, trace->tracks) {
-        wispi_track_info *track = WISPI_PUSH(wispi_track_info, last->view.tracks);
-        *track = *whole;
-        track->hidden = whole->hidden || !was_interrupted(trace, whole);
+    for (size_t i = 0; i < trace->tracks.count; i++) {
+        wispi_track_info *track = own_track(&narrowed, i);
+        track->hidden = track->hidden || !was_interrupted(trace, wispi_track_at(trace, i));
         has_any = has_any || !track->hidden;
         if (!is_filtering(filter) && !trace->fiber_numbers.count) /* A fiber may be in any. */
             keep_last_chunks(trace, track, last->events_wanted);
     }
     if (has_any)
-        visit_in_order(&on_view, NULL, note_event, last);
+        visit_in_order(&narrowed, NULL, note_event, last);
     has_any = false;
     for (size_t i = 0; i < trace->tracks.count; i++) {
-        wispi_track_info *track = wispi_track_at(&last->view, i);
+        wispi_track_info *track = own_track(&narrowed, i);
         bool again = last->threads[i].needs_more &&
                      track->chunk_count < wispi_track_at(trace, i)->chunk_count;
         *track = *wispi_track_at(trace, i);
@@ -152,7 +149,8 @@ static void gather(last_moments *last, const trace_filter *filter)
             clear_thread(last->threads + i);
     }
     if (has_any)
-        visit_in_order(&on_view, NULL, note_event, last);
+        visit_in_order(&narrowed, NULL, note_event, last);
+    release_filter(&narrowed);
 }
 
 static void put_open_span(output *out, const trace_filter *filter, const kept_event *kept)
@@ -225,7 +223,7 @@ static void put_last_events(output *out, const trace_filter *filter, const wispi
 void put_last_moments(output *out, const trace_filter *filter, size_t events)
 {
     size_t tracks = filter->trace->tracks.count;
-    last_moments last = {*filter->trace, allocate(tracks + 1, sizeof(thread_end)), events};
+    last_moments last = {filter->trace, allocate(tracks + 1, sizeof(thread_end)), events};
     wispi_array shown = {0};
     size_t left_out = 0;
     gather(&last, filter);
@@ -250,5 +248,4 @@ void put_last_moments(output *out, const trace_filter *filter, size_t events)
         clear_thread(last.threads + i);
     free(last.threads);
     wispi_array_free(&shown);
-    wispi_array_free(&last.view.tracks);
 }

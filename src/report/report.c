@@ -233,6 +233,7 @@ void report_totals(output *out, const report_request *request)
         whole.sums.arg_key = wispi_find_string(&trace->strings, wispi_c_string(request->arg_key));
     scan(&(scan_plan){.filter = request->filter,
                       .workers = request->workers,
+                      .ignores = request->by == BY_ARG ? 0 : IGNORES_ARGS,
                       .by_site = request->by == BY_SITE,
                       .whole_threads = whole.sums.nests_by_time,
                       .state_size = sizeof whole,

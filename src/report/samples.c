@@ -111,6 +111,7 @@ stack_tally tally_samples(const trace_filter *filter, size_t workers)
     trace_filter any_name = filter_of_enclosing(filter);
     scan(&(scan_plan){.filter = &any_name,
                       .workers = workers,
+                      .ignores = IGNORES_ARGS | IGNORES_WORK,
                       .by_site = true,
                       .state_size = sizeof samples,
                       .span = skip_span,
@@ -118,7 +119,7 @@ stack_tally tally_samples(const trace_filter *filter, size_t workers)
                       .point = visit_point,
                       .gather = gather},
          &samples);
-    free(any_name.verdicts);
+    release_filter(&any_name);
     return samples;
 }
 

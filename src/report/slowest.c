@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "load/open.h"
+#include "query/span_times.h"
 #include "reader/index/render.h"
 #include "report/common.h"
 #include "report/report.h"
@@ -99,7 +100,7 @@ static void put_span(output *out, const wispi_trace *trace, const slow_span *ent
     cell cells[] = {
         TEXT_CELL(wispi_label(trace, entry->span.site, wispi_begin_values(details), &scratch)),
         DURATION_CELL(entry->duration),
-        DURATION_CELL(WISPI_MAX(entry->duration - entry->span.earlier - entry->span.children, 0)),
+        DURATION_CELL(self_time(entry->duration - entry->span.earlier, entry->span.children)),
         [CORE_COLUMN + CORE_COLUMN_COUNT] = TIME_CELL(entry->span.start),
         THREAD_CELLS(trace, track),
         PAIRS_CELL(args),

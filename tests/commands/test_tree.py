@@ -217,3 +217,15 @@ def test_no_spans():
     play("0 count c 1")
     assert tree() == tree("--bottom-up") == calls() == []
     assert wisp("tree").stdout == "The trace has no spans.\n"
+
+
+@pytest.mark.parametrize("hidden, own", [((), 10), (("--name", "outer"), 45)])
+def test_a_hidden_wait_is_no_self_time_of_a_call(hidden, own):
+    play(
+        "0 begin outer; 10 begin child; 40 end;"
+        "40 await lock 1; 60 begin helper; 65 end; 90 end; 90 end"
+    )
+    merged = wisp_json("tree", "--no-waits", *hidden)["tree"][0]
+    call = wisp_json("tree", "--calls", "--no-waits", *hidden)["calls"][0]
+    assert (call["duration_ns"], call["self_ns"]) == (45, own)
+    assert (merged["total_ns"], merged["self_ns"]) == (45, own)

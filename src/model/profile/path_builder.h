@@ -4,6 +4,7 @@
 
 #include "model/profile/paths.h"
 #include "query/scan.h"
+#include "query/span_times.h"
 
 typedef struct path_builder {
     const paths_request *request;
@@ -17,15 +18,6 @@ typedef struct path_builder {
 static inline uint64_t path_key(uint32_t parent, uint32_t track, uint32_t name)
 {
     return wispi_key(parent ? parent : NO_PARENT + track, name);
-}
-
-/* Hidden waits and lost stretches take their time with them, or it would look like the span's own
- * work. The spans inside a hidden wait stay. */
-static inline int64_t time_of_span(const trace_filter *filter, const wispi_event *end)
-{
-    int64_t ns = wispi_within(filter->range, end->span->start, end->time) - end->span->unseen -
-                 (filter->hides_waits ? end->span->idle : 0);
-    return WISPI_MAX(ns, 0);
 }
 
 static inline int64_t overhead_of_span(const wispi_span *span, int64_t ns)

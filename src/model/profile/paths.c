@@ -36,7 +36,7 @@ static inline void count_call(tally *sum, int64_t ns)
 static void add_span(tally *sum, const trace_filter *filter, const wispi_event *end)
 {
     const wispi_span *span = end->span;
-    int64_t ns = time_of_span(filter, end);
+    int64_t ns = time_in_tree(filter, end);
     add_piece(sum, end->site, ns, overhead_of_span(span, ns));
     if (!(span->flags & WISPI_SPAN_CARRIED))
         count_call(sum, ns + span->earlier);
@@ -280,6 +280,7 @@ static bool scan_paths(path_builder *whole)
     size_t most = request->max_scanned ? request->max_scanned : MAX_SCANNED;
     scan(&(scan_plan){.filter = request->filter,
                       .workers = request->workers,
+                      .ignores = IGNORES_ARGS | IGNORES_WORK,
                       .by_path = true,
                       .paths_by_thread = request->by_thread,
                       .max_paths = has_budget(request) ? most : 0,

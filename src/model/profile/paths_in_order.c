@@ -194,7 +194,7 @@ static void begin_span(reader *in, lane_state *lane, const wispi_event *begin)
 static void end_span(reader *in, lane_state *lane, const wispi_event *end)
 {
     call_path *path = path_at(&in->whole->tree, lane->innermost);
-    int64_t ns = time_of_span(in->whole->request->filter, end);
+    int64_t ns = time_in_tree(in->whole->request->filter, end);
     uint64_t self = (uint64_t)ns - WISPI_MIN(lane->self_sum - end->span->tag, (uint64_t)ns);
     lane->self_sum += self;
     path->times.total += self;
@@ -231,12 +231,12 @@ void read_paths_in_order(path_builder *whole)
 {
     const paths_request *request = whole->request;
     reader in = {.whole = whole, .limit = has_budget(request) ? MAX_HELD : SIZE_MAX};
-    visit_with_clipped_sums(request->filter, "Reading", visit_event, &in);
+    visit_for_times(request->filter, "Reading", visit_event, &in);
     if (in.has_forgotten) {
         /* The paths are chosen, but some lack what they had before they were last forgotten. */
         clear_amounts(&whole->tree);
         in.is_recounting = true;
-        visit_with_clipped_sums(request->filter, "Reading again", visit_event, &in);
+        visit_for_times(request->filter, "Reading again", visit_event, &in);
     }
     add_totals(&whole->tree);
     wispi_array_free(&in.lanes);

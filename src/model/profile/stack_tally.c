@@ -119,8 +119,8 @@ static bool has_surrounding_span(const trace_filter *filter)
 {
     trace_filter spans = filter_of_enclosing(filter);
     bool is_found = false;
-    visit_in_order(&spans, NULL, note_span, &is_found);
-    free(spans.verdicts);
+    visit_for_times(&spans, NULL, note_span, &is_found);
+    release_filter(&spans);
     return is_found;
 }
 

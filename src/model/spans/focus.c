@@ -11,8 +11,7 @@ static void focus(trace_filter *filter, wispi_range range, uint32_t process)
 {
     filter->range.from = WISPI_MAX(filter->range.from, range.from);
     filter->range.to = WISPI_MIN(filter->range.to, range.to);
-    EACH (wispi_track_info, track, filter->trace->tracks)
-        track->hidden |= track->process != process;
+    hide_other_processes(filter, process);
 }
 
 void focus_on_frame(trace_filter *filter, const char *set, const uint64_t *index)

@@ -1,6 +1,7 @@
 #include "model/spans/totals.h"
 
 #include "base/memory.h"
+#include "query/span_times.h"
 #include "reader/index/render.h"
 
 /* Finished spans of one row, which a span of that row may yet turn out to enclose. */
@@ -163,11 +164,11 @@ void totals_add_fast(totals *sums, uint32_t track, const fast_span *spans, size_
 void totals_add(totals *sums, const trace_filter *filter, const wispi_event *end)
 {
     const wispi_span *span = end->span;
-    int64_t ns = wispi_within(filter->range, span->start, end->time);
+    int64_t ns = duration_in(filter->range, end);
     fast_span plain = {(uint32_t)span->tag,
                        end->site,
                        ns,
-                       WISPI_MAX(ns - span->children, 0),
+                       self_time(ns, span->children),
                        span->marks & SPAN_RECURSIVE ? 0 : ns,
                        span->overhead,
                        0};

@@ -122,12 +122,15 @@ WISPI_INTERNAL void wispi_enter_next_chunk(wispi_walk *walk)
     const wispi_track_info *track = wispi_track_at(trace, walk->track);
     size_t track_end = track->first_chunk + track->chunk_count;
     wispi_chunk *chunk = NULL, *before = walk->chunk;
+    int use = WISPI_READ_CHUNK;
     if (walk->unknown_events)
         WISPI_STORE(&before->unknown_events, walk->unknown_events);
     walk->unknown_events = 0;
     while (!chunk && walk->next_chunk < track_end && walk->next_chunk <= walk->stop_chunk) {
+        use = walk->uses ? walk->uses[walk->next_chunk] : use;
         chunk = wispi_chunk_at(trace, walk->next_chunk++);
-        if (!wispi_load_chunk(trace, chunk, &walk->buffer, &walk->waiting))
+        if (use == WISPI_SKIP_CHUNK ||
+            !wispi_load_chunk(trace, chunk, &walk->buffer, &walk->waiting))
             chunk = NULL;
     }
     if (!chunk) {
@@ -150,6 +153,8 @@ WISPI_INTERNAL void wispi_enter_next_chunk(wispi_walk *walk)
         walk->checkpoint.level = walk->level;
         walk->next_listed = walk->checkpoint.count = 0;
     }
+    if (use == WISPI_READ_CHECKPOINT)
+        walk->waiting.at = walk->waiting.end;
 }
 
 WISPI_INTERNAL bool wispi_step_between(wispi_walk *walk, wispi_event *event)

@@ -78,6 +78,7 @@ WISPI_INTERNAL const wispi_event *wispi_merge_next(wispi_merge *merge)
         cursor = wispi_cursor_at(merge, merge->current);
         cursor->event.track = (uint32_t)next.tie;
         wispi_walk_track(&cursor->walk, merge->trace, cursor->event.track, merge->range);
+        cursor->walk.uses = merge->uses;
     }
     return &wispi_cursor_at(merge, merge->current)->event;
 }

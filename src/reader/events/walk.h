@@ -87,6 +87,9 @@ typedef struct wispi_checkpoint {
     bool on_fiber;                                   /* The last stands for a fiber. */
 } wispi_checkpoint;
 
+/* What a walk does with a chunk. To the walk, events that it passes over look like a loss. */
+enum { WISPI_READ_CHUNK, WISPI_READ_CHECKPOINT, WISPI_SKIP_CHUNK };
+
 typedef struct wispi_walk {
     wispi_bytes rest;
     uint64_t tick, site_key;
@@ -101,7 +104,8 @@ typedef struct wispi_walk {
     const wispi_trace *trace;
 
     size_t first_chunk, next_chunk, stop_chunk;
-    wispi_chunk *chunk; /* The last that loaded. */
+    const unsigned char *uses; /* By chunk, or NULL to read all. Set it once the walk is begun. */
+    wispi_chunk *chunk;        /* The last that loaded. */
     wispi_array buffer;
     uint64_t events_seen;
     uint32_t unknown_events;
