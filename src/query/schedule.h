@@ -2,7 +2,7 @@
 #ifndef QUERY_SCHEDULE_H
 #define QUERY_SCHEDULE_H
 
-#include "reader/events/walk.h"
+#include "query/thread_states.h"
 
 typedef struct off_core_time {
     uint64_t preempted, blocked;
@@ -41,13 +41,5 @@ static inline off_core_time off_core_difference(off_core_time a, off_core_time b
 {
     return (off_core_time){a.preempted - b.preempted, a.blocked - b.blocked};
 }
-
-/* What an on-core or off-core event says. */
-typedef struct core_switch {
-    uint32_t core;
-    uint64_t why; /* It left: WISPI_BLOCKED, WISPI_PREEMPTED or WISPI_TASK_ENDED. */
-} core_switch;
-
-core_switch read_switch(const wispi_event *event);
 
 #endif

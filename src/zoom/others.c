@@ -1,7 +1,8 @@
 /* Items that cannot be read again from one chunk, and so are all stored. */
 #include "base/memory.h"
-#include "model/heap/blocks.h"
-#include "query/schedule.h"
+#include "model/heap/heap_sizes.h"
+#include "model/spans/frame_list.h"
+#include "query/thread_states.h"
 #include "reader/events/flows.h"
 #include "zoom/nodes.h"
 
@@ -49,11 +50,13 @@ uint32_t row_buffer_point(item_bags *bags, const wispi_event *event)
         item.value = event->stack;
         add_item(row_buffer_for(bags, row_key(ROW_SAMPLES, event->track, 0)), item, no_text);
         return 0;
-    case WISPI_FRAME_END:
-        item.start -= event->duration;
-        item.value = wispi_take_integer(&values);
-        add_item(row_buffer_for(bags, row_key(ROW_FRAMES, process, name)), item, no_text);
+    case WISPI_FRAME_END: {
+        frame ended = read_frame(trace, event);
+        item.start = ended.start;
+        item.value = ended.index;
+        add_item(row_buffer_for(bags, row_key(ROW_FRAMES, ended.process, ended.set)), item, no_text);
         return 0;
+    }
     case WISPI_COUNTER: {
         wispi_value value = wispi_take_value(&values);
         if (wispi_is_finite(value))
@@ -68,45 +71,26 @@ uint32_t row_buffer_point(item_bags *bags, const wispi_event *event)
     }
 }
 
-typedef struct last_switch {
-    int64_t time;
-    uint32_t core;
-    thread_state state;
-    bool is_known, has_ended;
-} last_switch;
-
-static void row_buffer_state(item_bags *bags, uint32_t track, const last_switch *last, int64_t end)
+static void row_buffer_state(void *context, const state_stretch *stretch)
 {
+    item_bags *bags = context;
     const wispi_trace *trace = bags->writer->index->trace;
-    uint32_t source = wispi_process_at(trace, wispi_track_at(trace, track)->process)->source;
-    zoom_item item = {
-        .start = last->time, .end = end, .value = last->core, .flags = (uint16_t)last->state};
-    if (!last->is_known || last->has_ended)
+    if (stretch->state == THREAD_ENDED)
         return;
-    add_item(row_buffer_for(bags, row_key(ROW_STATES, track, 0)), item, no_text);
-    item.value = track;
-    if (last->state == STATE_RUNNING)
-        add_item(row_buffer_for(bags, row_key(ROW_CORE, source, last->core)), item, no_text);
-}
-
-static void follow_switch(item_bags *bags, last_switch *last, const wispi_event *event)
-{
-    core_switch change = read_switch(event);
-    bool runs = event->kind == WISPI_ON_CORE;
-    if (!last->is_known && !runs) /* It was on the core from the start. */
-        *last = (last_switch){.core = change.core, .state = STATE_RUNNING, .is_known = true};
-    row_buffer_state(bags, event->track, last, event->time);
-    *last = (last_switch){event->time, change.core,
-                          runs                            ? STATE_RUNNING
-                          : change.why == WISPI_PREEMPTED ? STATE_PREEMPTED
-                                                          : STATE_BLOCKED,
-                          true, !runs && change.why == WISPI_TASK_ENDED};
+    uint32_t source = wispi_process_at(trace, wispi_track_at(trace, stretch->track)->process)->source;
+    zoom_item item = {.start = stretch->start,
+                      .end = WISPI_MIN(stretch->end, WISPI_MAX(trace->end, stretch->start)),
+                      .value = stretch->core,
+                      .flags = (uint16_t)stretch->state};
+    add_item(row_buffer_for(bags, row_key(ROW_STATES, stretch->track, 0)), item, no_text);
+    item.value = stretch->track;
+    if (stretch->state == THREAD_RUNNING)
+        add_item(row_buffer_for(bags, row_key(ROW_CORE, source, stretch->core)), item, no_text);
 }
 
 uint32_t index_timed(zoom_writer *writer)
 {
     const wispi_trace *trace = writer->index->trace;
-    last_switch *switches = allocate(trace->tracks.count, sizeof *switches);
     item_bags bags = {.writer = writer};
     wispi_explicit_walk walk;
     wispi_event event;
@@ -115,17 +99,12 @@ uint32_t index_timed(zoom_writer *writer)
     while (wispi_explicit_next(&walk, &event)) {
         if (event.kind == WISPI_END)
             row_buffer_span(&bags, &event);
-        else if (wispi_is_switch(event.kind))
-            follow_switch(&bags, switches + event.track, &event);
         else if (event.kind != WISPI_BEGIN)
             seen |= row_buffer_point(&bags, &event);
     }
-    for (uint32_t track = 0; track < trace->tracks.count; track++)
-        row_buffer_state(&bags, track, switches + track,
-                         WISPI_MAX(trace->end, switches[track].time));
     wispi_explicit_free(&walk);
+    visit_thread_states(trace, row_buffer_state, &bags);
     flush_bags(&bags);
-    free(switches);
     return seen;
 }
 
@@ -133,24 +112,14 @@ void index_heaps(zoom_writer *writer, wispi_trace *trace)
 {
     item_bags bags = {.writer = writer};
     trace_filter everything = no_filter();
-    wispi_array sizes = {0};
-    block_reader reader;
+    size_reader reader;
     apply_filter(&everything, trace);
-    open_blocks(&reader, &everything, NULL);
-    for (const block_change *change;
-         (change = next_block_change(&reader)) && change->fate != BLOCK_LEFT;) {
-        const block_heap *heap = heap_at(&reader, change->heap);
-        uint64_t *size = item_at(&sizes, sizeof *size, change->heap);
-        bool grows = change->fate == BLOCK_ALLOCATED || change->fate == BLOCK_REVIVED;
-        if (change->fate == BLOCK_UNKNOWN)
-            continue;
-        *size = grows ? *size + change->size : *size - change->size;
-        row_buffer_value(&bags, row_key(ROW_HEAP, heap->process, heap->pool), change->time,
-                         (double)*size);
-    }
-    close_blocks(&reader);
+    open_sizes(&reader, &everything);
+    for (size_change change; next_size_change(&reader, &change);)
+        row_buffer_value(&bags, row_key(ROW_HEAP, change.owner.process, change.owner.pool),
+                         change.time, (double)change.bytes);
+    close_sizes(&reader);
     flush_bags(&bags);
-    wispi_array_free(&sizes);
     free_filter(&everything);
 }
 

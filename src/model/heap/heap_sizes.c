@@ -2,10 +2,36 @@
 
 #include "base/memory.h"
 #include "format/settings.h"
-#include "model/heap/blocks.h"
 #include "reader/index/render.h"
 
 #include <stdlib.h>
+
+void open_sizes(size_reader *reader, const trace_filter *filter)
+{
+    reader->live = (wispi_array){0};
+    open_blocks(&reader->blocks, filter, NULL);
+}
+
+bool next_size_change(size_reader *reader, size_change *change)
+{
+    const block_change *block;
+    do
+        block = next_block_change(&reader->blocks);
+    while (block && block->fate == BLOCK_UNKNOWN);
+    if (!block || block->fate == BLOCK_LEFT)
+        return false;
+    uint64_t *live = item_at(&reader->live, sizeof *live, block->heap);
+    bool grows = block->fate == BLOCK_ALLOCATED || block->fate == BLOCK_REVIVED;
+    *live = grows ? *live + block->size : *live - block->size;
+    *change = (size_change){block->heap, *heap_at(&reader->blocks, block->heap), block->time, *live};
+    return true;
+}
+
+void close_sizes(size_reader *reader)
+{
+    close_blocks(&reader->blocks);
+    wispi_array_free(&reader->live);
+}
 
 /* Past the first changes, each heap keeps its least, its most and its last in each of so many
  * stretches of time. */
@@ -69,10 +95,9 @@ static void end_stretch(heap_sizes *sizes, heap_course *heap)
     heap->has_points = false;
 }
 
-static void follow_change(heap_course *heap, const block_change *change, int64_t time)
+static void follow_change(heap_course *heap, uint64_t bytes, int64_t time)
 {
-    bool grows = change->fate == BLOCK_ALLOCATED || change->fate == BLOCK_REVIVED;
-    heap->last.bytes += grows ? change->size : -change->size;
+    heap->last.bytes = bytes;
     heap->last.time = time;
     heap->last.order++;
     if (!heap->has_points || heap->last.bytes < heap->least.bytes)
@@ -95,29 +120,28 @@ void read_heap_sizes(heap_sizes *sizes, const trace_filter *filter, int64_t sinc
     int64_t width = WISPI_MAX(WISPI_MIN(end, trace->end) - start, 0) / STRETCHES + 1;
     uint32_t *tracks = find_shown_tracks(trace);
     wispi_array heaps = {0};
-    const block_change *change;
-    block_reader blocks;
+    size_change change;
+    size_reader reader;
     size_t changes = 0;
     sizes->is_read = true;
-    open_blocks(&blocks, filter, NULL);
-    while (start <= end && (change = next_block_change(&blocks)) && change->fate != BLOCK_LEFT &&
-           change->time <= end) {
-        heap_course *heap = item_at(&heaps, sizeof *heap, change->heap);
+    open_sizes(&reader, filter);
+    while (start <= end && next_size_change(&reader, &change) && change.time <= end) {
+        heap_course *heap = item_at(&heaps, sizeof *heap, change.heap);
         if (!heap->is_known) {
-            const block_heap *owner = heap_at(&blocks, change->heap);
+            block_heap owner = change.owner;
             heap->is_known = true;
-            heap->is_wanted = tracks[owner->process] && is_wanted(filter, owner->pool);
-            heap->last = (heap_point){.track = tracks[owner->process] - 1, .pool = owner->pool};
+            heap->is_wanted = tracks[owner.process] && is_wanted(filter, owner.pool);
+            heap->last = (heap_point){.track = tracks[owner.process] - 1, .pool = owner.pool};
         }
-        if (!heap->is_wanted || change->fate == BLOCK_UNKNOWN)
+        if (!heap->is_wanted)
             continue;
-        int64_t stretch = change->time < start ? -1 : (change->time - start) / width;
+        int64_t stretch = change.time < start ? -1 : (change.time - start) / width;
         if ((stretch >= 0 && changes++ < EXACT_CHANGES) || stretch != heap->stretch)
             end_stretch(sizes, heap);
         heap->stretch = stretch;
-        follow_change(heap, change, WISPI_MAX(change->time, start));
+        follow_change(heap, change.bytes, WISPI_MAX(change.time, start));
     }
-    close_blocks(&blocks);
+    close_sizes(&reader);
     EACH (heap_course, heap, heaps)
         end_stretch(sizes, heap);
     sort_items(&sizes->points, sizeof(heap_point), compare_points);

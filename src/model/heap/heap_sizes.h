@@ -1,8 +1,31 @@
-/* The live bytes of each heap over time, thinned so that every peak and trough stays. */
+/* The live bytes of each heap over time: at every change, or thinned for an export. */
 #ifndef HEAP_HEAP_SIZES_H
 #define HEAP_HEAP_SIZES_H
 
-#include "query/filter.h"
+#include "model/heap/blocks.h"
+
+/* ---- Every change ---- */
+
+typedef struct size_change {
+    uint32_t heap; /* Numbered from zero. */
+    block_heap owner;
+    int64_t time; /* Never runs back. */
+    uint64_t bytes; /* Those that are live afterwards. */
+} size_change;
+
+/* It must not move while it is open. */
+typedef struct size_reader {
+    block_reader blocks;
+    wispi_array live; /* uint64_t, by heap */
+} size_reader;
+
+/* Every heap is followed, whatever the filter. */
+void open_sizes(size_reader *reader, const trace_filter *filter);
+/* Returns false at the end. */
+bool next_size_change(size_reader *reader, size_change *change);
+void close_sizes(size_reader *reader);
+
+/* ---- Thinned, so that every peak and trough stays ---- */
 
 /* A kind of event that no trace has. Its duration is the bytes, its stack is the string that names
  * the pool, and its track is any of its process that is shown. */

@@ -29,21 +29,25 @@ static void extend_stretch(kept_stretch *kept, const wispi_chunk *last)
     }
 }
 
-static void note_frame(finder *search, uint32_t track, wispi_event *event, int64_t kept_since)
+frame read_frame(const wispi_trace *trace, const wispi_event *event)
 {
-    const wispi_trace *trace = search->filter->trace;
-    frame found = {.index = wispi_take_integer(&event->values),
-                   .start = event->time,
+    wispi_bytes values = event->values;
+    return (frame){.index = wispi_take_integer(&values),
+                   .start = event->time - (event->kind == WISPI_FRAME_END ? event->duration : 0),
                    .end = event->time,
                    .set = wispi_site_at(trace, event->site)->name,
-                   .process = wispi_track_at(trace, track)->process,
-                   .track = track};
+                   .process = wispi_track_at(trace, event->track)->process,
+                   .track = event->track};
+}
+
+static void note_frame(finder *search, const wispi_event *event, int64_t kept_since)
+{
+    frame found = read_frame(search->filter->trace, event);
     uint32_t *is_known = wispi_map_at(&search->known_sets, found.set);
     if (!*is_known)
         *WISPI_PUSH(uint32_t, search->list.sets) = found.set;
     *is_known = true;
     if (event->kind == WISPI_FRAME_END) {
-        found.start -= event->duration;
         found.is_partial = found.start < kept_since;
         *WISPI_PUSH(frame, search->list.frames) = found;
         return;
@@ -60,12 +64,12 @@ static void read_track(finder *search, wispi_walk *walk, uint32_t track)
     const wispi_trace *trace = search->filter->trace;
     const wispi_chunk *first = wispi_chunk_at(trace, wispi_track_at(trace, track)->first_chunk);
     kept_stretch kept = {first, first, 0};
-    wispi_event event;
+    wispi_event event = {.track = track};
     wispi_walk_track(walk, trace, track, wispi_all_time());
     while (wispi_walk_next(walk, &event)) {
         if (event.kind == WISPI_FRAME_BEGIN || event.kind == WISPI_FRAME_END) {
             extend_stretch(&kept, walk->chunk);
-            note_frame(search, track, &event, kept.since);
+            note_frame(search, &event, kept.since);
         }
     }
 }
@@ -121,8 +125,7 @@ static void keep_wanted(wispi_array *frames, uint32_t set, wispi_range range)
 {
     size_t kept = 0;
     EACH (frame, one, *frames)
-        if (set != WISPI_NONE && one->set == set && one->start >= range.from &&
-            one->end <= range.to)
+        if (set != WISPI_NONE && one->set == set && is_frame_within(one, range))
             *WISPI_AT(frame, *frames, kept++) = *one;
     frames->count = kept;
     sort_items(frames, sizeof(frame), in_frame_order);

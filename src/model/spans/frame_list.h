@@ -13,6 +13,15 @@ typedef struct frame {
     bool is_partial; /* Some of that thread's events in it are missing. */
 } frame;
 
+/* Gives the frame that an event ends. For a begin, it gives a frame of no length. */
+frame read_frame(const wispi_trace *trace, const wispi_event *event);
+
+/* A range takes only the frames that lie wholly in it. */
+static inline bool is_frame_within(const frame *one, wispi_range range)
+{
+    return one->start >= range.from && one->end <= range.to;
+}
+
 typedef struct frame_list {
     uint32_t set;       /* A string, or WISPI_NONE if there is no such set. */
     wispi_array frames; /* frame: the set's finished ones, by process and then by time. */

@@ -94,7 +94,7 @@ WISPI_PRIVATE bool wispi_read_kernel(const wispi_trace *trace, const wispi_kerne
     event->values = raw->values;
     if (raw->kind == WISPI_SAMPLE)
         wispi_read_sample(trace, stream->process, event);
-    return !wispi_track_at(trace, event->track)->hidden;
+    return true;
 }
 
 WISPI_PRIVATE wispi_kernel_stream *wispi_current_stream(const wispi_kernel_reader *kernel_reader)
@@ -120,7 +120,8 @@ WISPI_INTERNAL bool wispi_kernel_reader_next(wispi_kernel_reader *kernel_reader,
         if (wispi_next_kernel_time(kernel_reader) > until || !kernel_reader->heap.count)
             return false;
         kernel_reader->current = (uint32_t)wispi_heap_pop(&kernel_reader->heap).item + 1;
-    } while (!wispi_read_kernel(kernel_reader->trace, wispi_current_stream(kernel_reader), event));
+    } while (!wispi_read_kernel(kernel_reader->trace, wispi_current_stream(kernel_reader), event) ||
+ (!kernel_reader->sees_hidden && wispi_track_at(kernel_reader->trace, event->track)->hidden));
     return true;
 }
 

@@ -9,17 +9,17 @@ typedef struct wispi_kernel_reader {
     wispi_array streams;
     wispi_array heap; /* By time: a stream. */
     uint32_t current; /* The stream that gave the last event, plus one. */
+    bool sees_hidden; /* The caller may set it after the begin. */
 } wispi_kernel_reader;
 
-/* While a trace is being finished: the time of its last such event. */
+/* Returns the time of the last such event. It serves a trace that is being finished. */
 WISPI_INTERNAL int64_t wispi_end_of_kernel(const wispi_trace *trace);
 
 WISPI_INTERNAL void wispi_kernel_reader_begin(wispi_kernel_reader *kernel_reader,
                                               const wispi_trace *trace);
 /* INT64_MAX if no event is left. */
 WISPI_INTERNAL int64_t wispi_next_kernel_time(wispi_kernel_reader *kernel_reader);
-/* False if there is no event up to that time on a track that is not hidden. An event has no span.
- */
+/* Returns false if no track that it sees has an event up to that time. An event has no span. */
 WISPI_INTERNAL bool wispi_kernel_reader_next(wispi_kernel_reader *kernel_reader, int64_t until,
                                              wispi_event *event);
 WISPI_INTERNAL void wispi_kernel_reader_free(wispi_kernel_reader *kernel_reader);
