@@ -16,8 +16,8 @@ typedef struct core_use {
 typedef struct core_survey {
     const wispi_trace *trace;
     wispi_range range;
-    wispi_array uses;      /* core_use */
-    wispi_map numbers;     /* By core and track, plus one. */
+    wispi_array uses;  /* core_use */
+    wispi_map numbers; /* By core and track, plus one. */
     bool has_switches;
 } core_survey;
 
@@ -35,7 +35,8 @@ static core_use *use_of(core_survey *survey, uint32_t core, uint32_t track)
 static void count_stretch(void *context, const state_stretch *stretch)
 {
     core_survey *survey = context;
-    bool starts_in_range = stretch->start >= survey->range.from && stretch->start <= survey->range.to;
+    bool starts_in_range =
+        stretch->start >= survey->range.from && stretch->start <= survey->range.to;
     survey->has_switches = true;
     if (stretch->state == THREAD_RUNNING) {
         int64_t end = stretch->end == WISPI_END_OF_TIME ? survey->trace->end : stretch->end;

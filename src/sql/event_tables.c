@@ -1,6 +1,6 @@
 /* The tables whose rows each come from one event. */
+#include "model/spans/frame_list.h"
 #include "query/cursor.h"
-#include "query/schedule.h"
 #include "reader/index/render.h"
 #include "sql/tables.h"
 
@@ -8,18 +8,23 @@ typedef struct event_reader {
     event_cursor cursor;
     const trace_filter *filter;
     const wispi_trace *trace;
-    uint32_t kind;
+    uint32_t kind, columns;
+    int64_t until;
     uint64_t last_id, span_id;
     wispi_bytes details; /* What is left of that span's. */
     char text[WISPI_MAX_RENDERED];
 } event_reader;
 
-static void open_events(void *state, const sql_table *table, const trace_filter *filter)
+static void open_events(void *state, const sql_table *table, const row_request *request)
 {
+    const trace_filter *filter = request->filter;
     event_reader *reader = state;
     reader->filter = filter;
     reader->trace = filter->trace;
     reader->kind = table->kind;
+    reader->columns = request->columns;
+    /* A span that ends after the filter's range is shown as ending with it. */
+    reader->until = request->until < filter->range.to ? request->until : INT64_MAX;
     open_cursor(&reader->cursor, filter, NULL, true);
 }
 
@@ -37,12 +42,12 @@ static void clip_child(wispi_range range, const wispi_event *end)
         parent->children -= end->time - start - wispi_within(range, start, end->time);
 }
 
-/* As the filter shows it, or NULL at the end. */
-static const wispi_event *next_of_kind(event_reader *reader, uint32_t kind)
+/* Returns the event as the filter shows it, or NULL at the end. */
+static inline const wispi_event *next_of_kind(event_reader *reader, uint32_t kind)
 {
     const wispi_event *event;
     filter_result seen;
-    while ((event = next_event(&reader->cursor, &seen))) {
+    while ((event = next_event(&reader->cursor, &seen)) && event->time <= reader->until) {
         number_span(event, &reader->last_id);
         if (event->kind == WISPI_END && reader->cursor.is_filtering)
             clip_child(reader->filter->range, event);
@@ -53,70 +58,114 @@ static const wispi_event *next_of_kind(event_reader *reader, uint32_t kind)
     return NULL;
 }
 
-/* For what no span's or mark's filter is about: only the time and the thread choose it. */
-static const wispi_event *next_in_range(event_reader *reader, uint32_t kind, uint32_t other_kind)
-{
-    wispi_range range = reader->filter->range;
-    const wispi_event *event;
-    filter_result seen;
-    while ((event = next_event(&reader->cursor, &seen)) && event->time <= range.to)
-        if ((event->kind == kind || event->kind == other_kind) && event->time >= range.from &&
-            !wispi_track_at(reader->trace, event->track)->hidden)
-            return event;
-    return NULL;
-}
-
-static wispi_value label_of(event_reader *reader, uint32_t site, wispi_bytes values)
+static cell label_of(event_reader *reader, uint32_t site, wispi_bytes values)
 {
     wispi_builder scratch = wispi_build(reader->text, sizeof reader->text);
-    return text_value(wispi_label(reader->trace, site, values, &scratch));
+    return TEXT_CELL(wispi_label(reader->trace, site, values, &scratch));
 }
 
-/* As `wisp report` groups them. */
-static wispi_value name_of(const wispi_trace *trace, const wispi_site_info *site, wispi_value label)
+/* Names it as `wisp report` groups it. */
+static cell name_of(event_reader *reader, uint32_t site, wispi_bytes values)
 {
-    return site->flags & WISPI_SITE_BY_TEXT ? label
-                                            : text_value(wispi_trace_string(trace, site->name));
+    const wispi_site_info *info = wispi_site_at(reader->trace, site);
+    return info->flags & WISPI_SITE_BY_TEXT
+               ? label_of(reader, site, values)
+               : TEXT_CELL(wispi_trace_string(reader->trace, info->name));
 }
 
-static wispi_value id_of(const wispi_span *span)
+static cell id_of(const wispi_span *span)
 {
-    return known_value(span ? span->tag : 0);
+    return known_cell(span ? span->tag : 0);
 }
 
-static wispi_value take_value(event_reader *reader, wispi_bytes *values)
+static cell take_value(event_reader *reader, wispi_bytes *values)
 {
     wispi_value value = wispi_take_value(values);
     if (value.type <= WISPI_TEXT)
-        return value;
+        return VALUE_CELL(value);
     wispi_builder text = wispi_build(reader->text, sizeof reader->text);
     wispi_render_value(&text, value);
-    return text_value(wispi_built(&text));
+    return TEXT_CELL(wispi_built(&text));
 }
 
-static bool next_span(void *state, wispi_value *row)
+enum {
+    SPAN_ID,
+    SPAN_PARENT_ID,
+    SPAN_DEPTH,
+    SPAN_NAME,
+    SPAN_TEXT,
+    SPAN_CATEGORY,
+    SPAN_THREAD_ID,
+    SPAN_THREAD,
+    SPAN_START,
+    SPAN_END,
+    SPAN_DURATION,
+    SPAN_SELF,
+    SPAN_IS_WAIT,
+    SPAN_REMARK,
+    SPAN_FILE,
+    SPAN_LINE
+};
+
+static inline wispi_bytes values_at_begin(const wispi_event *end)
+{
+    return end->values.at == end->values.end ? end->values : wispi_begin_values(end->values);
+}
+
+static inline cell span_cell(event_reader *reader, const wispi_event *end, int index)
+{
+    const wispi_trace *trace = reader->trace;
+    const wispi_site_info *site = wispi_site_at(trace, end->site);
+    const wispi_span *span = end->span;
+    int64_t start = WISPI_MAX(span->start, reader->filter->range.from);
+    switch (index) {
+    case SPAN_ID:
+        return id_of(span);
+    case SPAN_PARENT_ID:
+        return id_of(wispi_parent_of(end->span));
+    case SPAN_DEPTH:
+        return NUMBER_CELL(span->level - 1);
+    case SPAN_NAME:
+        return name_of(reader, end->site, values_at_begin(end));
+    case SPAN_TEXT:
+        return label_of(reader, end->site, values_at_begin(end));
+    case SPAN_CATEGORY:
+        return trace_string_cell(trace, site->category);
+    case SPAN_THREAD_ID:
+        return NUMBER_CELL((uint64_t)end->track + 1);
+    case SPAN_THREAD:
+        return trace_string_cell(trace, wispi_track_at(trace, end->track)->name);
+    case SPAN_START:
+        return TIME_CELL(start);
+    case SPAN_END:
+        return TIME_CELL(end->time);
+    case SPAN_DURATION:
+        return DURATION_CELL(end->time - start);
+    case SPAN_SELF:
+        return DURATION_CELL(WISPI_MAX(end->time - start - span->children, 0));
+    case SPAN_IS_WAIT:
+        return NUMBER_CELL((span->flags & WISPI_SPAN_WAIT) != 0);
+    case SPAN_REMARK:
+        return *wispi_span_remark(span->flags) ? WORDS_CELL(wispi_span_remark(span->flags))
+                                               : NO_CELL;
+    case SPAN_FILE:
+        return trace_string_cell(trace, site->file);
+    default:
+        return known_cell(site->line);
+    }
+}
+
+/* Fills only the columns that are used, since spans come by the million. */
+static bool next_span(void *state, cell *row)
 {
     event_reader *reader = state;
-    const wispi_trace *trace = reader->trace;
     const wispi_event *end = next_of_kind(reader, WISPI_END);
-    if (!end)
-        return false;
-    const wispi_site_info *site = wispi_site_at(trace, end->site);
-    const char *remark = wispi_span_remark(end->span->flags);
-    wispi_value label = label_of(reader, end->site, wispi_begin_values(end->values));
-    int64_t start = WISPI_MAX(end->span->start, reader->filter->range.from);
-    int64_t duration = end->time - start;
-    FILL_ROW(row, id_of(end->span), id_of(wispi_parent_of(end->span)),
-             wispi_uint(end->span->level - 1), name_of(trace, site, label), label,
-             string_value(trace, site->category), TRACK_VALUES(trace, end->track), wispi_int(start),
-             wispi_int(end->time), wispi_int(duration),
-             wispi_int(WISPI_MAX(duration - end->span->children, 0)),
-             wispi_uint((end->span->flags & WISPI_SPAN_WAIT) != 0),
-             *remark ? text_value(wispi_c_string(remark)) : NO_VALUE, PLACE_VALUES(trace, site));
-    return true;
+    for (uint32_t left = end ? reader->columns : 0; left; left &= left - 1)
+        row[__builtin_ctz(left)] = span_cell(reader, end, __builtin_ctz(left));
+    return end;
 }
 
-static bool next_detail(void *state, wispi_value *row)
+static bool next_detail(void *state, cell *row)
 {
     event_reader *reader = state;
     wispi_detail detail;
@@ -125,8 +174,8 @@ static bool next_detail(void *state, wispi_value *row)
                wispi_take_detail(&reader->details, &detail)) {
             if (detail.kind != reader->kind)
                 continue;
-            row[0] = wispi_uint(reader->span_id);
-            row[1] = string_value(reader->trace, detail.key);
+            row[0] = NUMBER_CELL(reader->span_id);
+            row[1] = trace_string_cell(reader->trace, detail.key);
             row[2] = take_value(reader, &detail.values);
             return true;
         }
@@ -139,7 +188,7 @@ static bool next_detail(void *state, wispi_value *row)
 }
 
 /* A note has the first five of a mark's columns. */
-static bool next_note_or_mark(void *state, wispi_value *row)
+static bool next_note_or_mark(void *state, cell *row)
 {
     event_reader *reader = state;
     const wispi_trace *trace = reader->trace;
@@ -147,14 +196,14 @@ static bool next_note_or_mark(void *state, wispi_value *row)
     if (!event)
         return false;
     const wispi_site_info *site = wispi_site_at(trace, event->site);
-    wispi_value label = label_of(reader, event->site, event->values);
-    FILL_ROW(row, wispi_int(event->time), id_of(event->span), TRACK_VALUES(trace, event->track),
-             label, name_of(trace, site, label), string_value(trace, site->category),
-             PLACE_VALUES(trace, site));
+    cell label = label_of(reader, event->site, event->values);
+    FILL_ROW(row, TIME_CELL(event->time), id_of(event->span), TRACK_CELLS(trace, event->track),
+             label, name_of(reader, event->site, event->values),
+             trace_string_cell(trace, site->category), PLACE_CELLS(trace, site));
     return true;
 }
 
-static bool next_counter(void *state, wispi_value *row)
+static bool next_counter(void *state, cell *row)
 {
     event_reader *reader = state;
     const wispi_trace *trace = reader->trace;
@@ -162,74 +211,75 @@ static bool next_counter(void *state, wispi_value *row)
     if (!event)
         return false;
     wispi_bytes values = event->values;
-    wispi_value value = take_value(reader, &values);
-    FILL_ROW(row, wispi_int(event->time),
-             string_value(trace, wispi_site_at(trace, event->site)->name), value,
-             TRACK_VALUES(trace, event->track));
+    cell value = take_value(reader, &values);
+    FILL_ROW(row, TIME_CELL(event->time),
+             trace_string_cell(trace, wispi_site_at(trace, event->site)->name), value,
+             TRACK_CELLS(trace, event->track));
     return true;
 }
 
-static bool next_frame(void *state, wispi_value *row)
+/* Only the time and the thread choose frames. */
+static bool next_frame(void *state, cell *row)
 {
     event_reader *reader = state;
     const wispi_trace *trace = reader->trace;
-    const wispi_event *end;
-    do
-        end = next_in_range(reader, WISPI_FRAME_END, WISPI_FRAME_END);
-    while (end && end->time - end->duration < reader->filter->range.from);
-    if (!end)
-        return false;
-    wispi_bytes values = end->values;
-    uint64_t number = wispi_take_integer(&values);
-    FILL_ROW(row, string_value(trace, wispi_site_at(trace, end->site)->name), wispi_uint(number),
-             wispi_int(end->time - end->duration), wispi_int(end->time), wispi_int(end->duration),
-             TRACK_VALUES(trace, end->track));
-    return true;
-}
-
-static bool next_switch(void *state, wispi_value *row)
-{
-    event_reader *reader = state;
-    const wispi_event *event = next_in_range(reader, WISPI_ON_CORE, WISPI_OFF_CORE);
-    if (!event)
-        return false;
-    core_switch change = read_switch(event);
-    const char *next_state = event->kind == WISPI_ON_CORE     ? "running"
-                             : change.why == WISPI_PREEMPTED  ? "preempted"
-                             : change.why == WISPI_TASK_ENDED ? "ended"
-                                                              : "blocked";
-    FILL_ROW(row, wispi_int(event->time), TRACK_VALUES(reader->trace, event->track),
-             wispi_uint(change.core), text_value(wispi_c_string(next_state)));
-    return true;
+    wispi_range range = reader->filter->range;
+    const wispi_event *event;
+    filter_result seen;
+    while ((event = next_event(&reader->cursor, &seen)) &&
+           event->time <= WISPI_MIN(range.to, reader->until)) {
+        if (event->kind != WISPI_FRAME_END || wispi_track_at(trace, event->track)->hidden)
+            continue;
+        frame ended = read_frame(trace, event);
+        if (!is_frame_within(&ended, range))
+            continue;
+        FILL_ROW(row, trace_string_cell(trace, ended.set), NUMBER_CELL(ended.index),
+                 TIME_CELL(ended.start), TIME_CELL(ended.end),
+                 DURATION_CELL(frame_duration(&ended)), TRACK_CELLS(trace, ended.track));
+        return true;
+    }
+    return false;
 }
 
 #define READ_BY(function)                                                                          \
     .reader_size = sizeof(event_reader), .open = open_events, .next = (function),                  \
     .close = close_events
 
-const sql_table spans_table = {
-    .name = "spans",
-    .meaning = "a span",
-    .columns = {INTEGER_COLUMN("id"), INTEGER_COLUMN("parent_id"), INTEGER_COLUMN("depth"),
-                TEXT_COLUMN("name"), TEXT_COLUMN("text"), TEXT_COLUMN("category"), TRACK_COLUMNS,
-                INTEGER_COLUMN("start_ns"), INTEGER_COLUMN("end_ns"), INTEGER_COLUMN("duration_ns"),
-                INTEGER_COLUMN("self_ns"), INTEGER_COLUMN("is_wait"), TEXT_COLUMN("remark"),
-                PLACE_COLUMNS},
-    .rising = "end_ns",
-    READ_BY(next_span)};
+const sql_table spans_table = {.name = "spans",
+                               .meaning = "a span",
+                               .columns = {[SPAN_ID] = INTEGER_COLUMN("id"),
+                                           [SPAN_PARENT_ID] = INTEGER_COLUMN("parent_id"),
+                                           [SPAN_DEPTH] = INTEGER_COLUMN("depth"),
+                                           [SPAN_NAME] = TEXT_COLUMN("name"),
+                                           [SPAN_TEXT] = TEXT_COLUMN("text"),
+                                           [SPAN_CATEGORY] = TEXT_COLUMN("category"),
+                                           [SPAN_THREAD_ID] = INTEGER_COLUMN("thread_id"),
+                                           [SPAN_THREAD] = TEXT_COLUMN("thread"),
+                                           [SPAN_START] = INTEGER_COLUMN("start_ns"),
+                                           [SPAN_END] = INTEGER_COLUMN("end_ns"),
+                                           [SPAN_DURATION] = INTEGER_COLUMN("duration_ns"),
+                                           [SPAN_SELF] = INTEGER_COLUMN("self_ns"),
+                                           [SPAN_IS_WAIT] = INTEGER_COLUMN("is_wait"),
+                                           [SPAN_REMARK] = TEXT_COLUMN("remark"),
+                                           [SPAN_FILE] = TEXT_COLUMN("file"),
+                                           [SPAN_LINE] = INTEGER_COLUMN("line")},
+                               .rising = "end_ns",
+                               READ_BY(next_span)};
 
 const sql_table args_table = {
     .name = "args",
     .meaning = "a span's argument",
-    .columns = {INTEGER_COLUMN("span_id"), TEXT_COLUMN("key"), {"value", ""}},
+    .columns = {INTEGER_COLUMN("span_id"), TEXT_COLUMN("key"), ANY_COLUMN("value")},
     .kind = WISPI_ARG,
+    .needed_kinds = KIND_BIT(WISPI_ARG) | KIND_BIT(WISPI_ASYNC_ARG),
     READ_BY(next_detail)};
 
 const sql_table work_table = {
     .name = "work",
     .meaning = "a span's work in one unit",
-    .columns = {INTEGER_COLUMN("span_id"), TEXT_COLUMN("unit"), {"amount", ""}},
+    .columns = {INTEGER_COLUMN("span_id"), TEXT_COLUMN("unit"), ANY_COLUMN("amount")},
     .kind = WISPI_WORK,
+    .needed_kinds = KIND_BIT(WISPI_WORK),
     READ_BY(next_detail)};
 
 const sql_table notes_table = {.name = "notes",
@@ -238,6 +288,7 @@ const sql_table notes_table = {.name = "notes",
                                            TRACK_COLUMNS, TEXT_COLUMN("text")},
                                .rising = "time_ns",
                                .kind = WISPI_NOTE,
+                               .needed_kinds = KIND_BIT(WISPI_NOTE),
                                READ_BY(next_note_or_mark)};
 
 const sql_table marks_table = {.name = "marks",
@@ -247,13 +298,15 @@ const sql_table marks_table = {.name = "marks",
                                            TEXT_COLUMN("category"), PLACE_COLUMNS},
                                .rising = "time_ns",
                                .kind = WISPI_MARK,
+                               .needed_kinds = KIND_BIT(WISPI_MARK),
                                READ_BY(next_note_or_mark)};
 
 const sql_table counters_table = {
     .name = "counters",
     .meaning = "a counter's new value",
-    .columns = {INTEGER_COLUMN("time_ns"), TEXT_COLUMN("name"), {"value", ""}, TRACK_COLUMNS},
+    .columns = {INTEGER_COLUMN("time_ns"), TEXT_COLUMN("name"), ANY_COLUMN("value"), TRACK_COLUMNS},
     .rising = "time_ns",
+    .needed_kinds = KIND_BIT(WISPI_COUNTER),
     READ_BY(next_counter)};
 
 const sql_table frames_table = {.name = "frames",
@@ -262,11 +315,5 @@ const sql_table frames_table = {.name = "frames",
                                             INTEGER_COLUMN("start_ns"), INTEGER_COLUMN("end_ns"),
                                             INTEGER_COLUMN("duration_ns"), TRACK_COLUMNS},
                                 .rising = "end_ns",
+                                .needed_kinds = KIND_BIT(WISPI_FRAME_END),
                                 READ_BY(next_frame)};
-
-const sql_table switches_table = {.name = "switches",
-                                  .meaning = "a thread taking or leaving a core",
-                                  .columns = {INTEGER_COLUMN("time_ns"), TRACK_COLUMNS,
-                                              INTEGER_COLUMN("core"), TEXT_COLUMN("state")},
-                                  .rising = "time_ns",
-                                  READ_BY(next_switch)};

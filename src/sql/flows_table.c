@@ -20,8 +20,9 @@ static bool follow(void *state, const wispi_event *event, const filter_result *s
     return true;
 }
 
-static void open_flows(void *state, const sql_table *table, const trace_filter *filter)
+static void open_flows(void *state, const sql_table *table, const row_request *request)
 {
+    const trace_filter *filter = request->filter;
     flow_reader *reader = state;
     (void)table;
     reader->filter = filter;
@@ -35,19 +36,19 @@ static void close_flows(void *state)
     wispi_flows_free(&((flow_reader *)state)->flows);
 }
 
-/* Fills three values, and tells whether the filter shows this end. */
-static bool fill_end(const flow_reader *reader, wispi_value *row, uint32_t point, uint32_t holder)
+/* Fills three cells, and tells whether the filter shows this end. */
+static bool fill_end(const flow_reader *reader, cell *row, uint32_t point, uint32_t holder)
 {
     const trace_filter *filter = reader->filter;
     const wispi_point *at = wispi_point_at(&reader->flows, point);
     const wispi_holder *span = wispi_holder_at(&reader->flows, holder ? holder : at->holder);
     if (!point) {
-        FILL_ROW(row, NO_VALUE, NO_VALUE, NO_VALUE);
+        FILL_ROW(row, NO_CELL, NO_CELL, NO_CELL);
         return !is_filtering(filter);
     }
-    FILL_ROW(row, wispi_int(at->time),
-             known_value(wispi_point_at(&reader->flows, span->begin)->stamp),
-             wispi_uint((uint64_t)span->track + 1));
+    FILL_ROW(row, TIME_CELL(at->time),
+             known_cell(wispi_point_at(&reader->flows, span->begin)->stamp),
+             NUMBER_CELL((uint64_t)span->track + 1));
     if (at->time < filter->range.from || at->time > filter->range.to)
         return false;
     return span->begin ? span->name
@@ -55,7 +56,7 @@ static bool fill_end(const flow_reader *reader, wispi_value *row, uint32_t point
                              !filter->names.count && !filter->categories && !filter->tests.count;
 }
 
-static bool next_flow(void *state, wispi_value *row)
+static bool next_flow(void *state, cell *row)
 {
     flow_reader *reader = state;
     while (reader->last_edge + 1 < reader->flows.edges.count) {
@@ -63,10 +64,10 @@ static bool next_flow(void *state, wispi_value *row)
         bool is_wake = edge->kind == WISPI_WAKE;
         bool shows_start = fill_end(reader, row + 2, edge->from, 0);
         bool shows_end = fill_end(reader, row + 5, edge->to, edge->reader);
-        FILL_ROW(row, string_value(reader->filter->trace, edge->name),
-                 text_value(wispi_c_string(is_wake                    ? "wake"
-                                           : edge->kind == WISPI_SEND ? "send"
-                                                                      : "write")));
+        FILL_ROW(row, trace_string_cell(reader->filter->trace, edge->name),
+                 WORDS_CELL(is_wake                    ? "wake"
+                            : edge->kind == WISPI_SEND ? "send"
+                                                       : "write"));
         if ((shows_start || shows_end) && !(is_wake && reader->filter->hides_waits))
             return true;
     }
@@ -80,6 +81,8 @@ const sql_table flows_table = {
                 INTEGER_COLUMN("from_span_id"), INTEGER_COLUMN("from_thread_id"),
                 INTEGER_COLUMN("to_ns"), INTEGER_COLUMN("to_span_id"),
                 INTEGER_COLUMN("to_thread_id")},
+    .needed_kinds =
+        KIND_BIT(WISPI_WAKE + 1) - KIND_BIT(WISPI_WRITE), /* All from a write to a wake. */
     .reader_size = sizeof(flow_reader),
     .open = open_flows,
     .next = next_flow,

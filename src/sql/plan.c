@@ -10,7 +10,7 @@ typedef struct column_tests {
     int equal, lower, upper;
 } column_tests;
 
-/* NULL if a search cannot use it. */
+/* Returns NULL if a search cannot use it. */
 static const char *spell(unsigned char relation)
 {
     switch (relation) {
@@ -45,14 +45,14 @@ static void sort_constraints(sqlite3_index_info *info, column_tests *columns)
     }
 }
 
-/* A guess at the part of the rows that have one value in this column. */
-static double share_of_value(const char *column)
+/* Guesses the part of the rows that have one value in this column. */
+static double share_of_value(const char *name)
 {
-    if (wispi_matches(wispi_c_string("*thread*"), wispi_c_string(column), false))
+    if (wispi_matches(wispi_c_string("*thread*"), wispi_c_string(name), false))
         return 0.5;
-    if (wispi_is_among(wispi_c_string(column),
+    if (wispi_is_among(wispi_c_string(name),
                        "id,parent_id,span_id,from_span_id,to_span_id,stack_id,address,number") ||
-        wispi_matches(wispi_c_string("*_ns"), wispi_c_string(column), false))
+        wispi_matches(wispi_c_string("*_ns"), wispi_c_string(name), false))
         return 1e-6;
     return 0.2;
 }
@@ -64,61 +64,81 @@ static double share_of_range(column_tests tests)
     return tests.lower && tests.upper ? 1e-3 : 0.5;
 }
 
-/* The plan's text has two letters for each test: its column and its relation. */
-static void use_constraint(sqlite3_index_info *info, int number, wispi_builder *text)
+static void use_constraint(sqlite3_index_info *info, int number, search_plan *plan)
 {
     if (!number)
         return;
     const struct sqlite3_index_constraint *given = info->aConstraint + number - 1;
-    add_formatted(text, "%c%c", 'a' + given->iColumn, ' ' + given->op);
-    info->aConstraintUsage[number - 1].argvIndex = (int)text->size / 2;
+    plan->tests[plan->count++] = (struct planned_test){given->iColumn, given->op};
+    plan->columns |= 1u << given->iColumn;
+    info->aConstraintUsage[number - 1].argvIndex = (int)plan->count;
 }
 
-int plan_search(const sql_table *table, sqlite3_index_info *info)
+static bool is_for_group_by(sqlite3_index_info *info)
+{
+#if SQLITE_VERSION_NUMBER >= 3038000
+    return sqlite3_vtab_distinct(info) == 1;
+#else
+    return (void)info, false;
+#endif
+}
+
+/* Takes on a GROUP BY of columns whose values repeat. ORDER BY and DISTINCT are left to SQLite,
+ * which does less work for them if there is a LIMIT. */
+static column_list plan_grouping(const sql_table *table, sqlite3_index_info *info)
+{
+    column_list order = {0};
+    if (info->nOrderBy > MAX_GROUP_COLUMNS || !is_for_group_by(info))
+        return order;
+    for (int i = 0; i < info->nOrderBy; i++) {
+        int index = info->aOrderBy[i].iColumn;
+        if (index < 0 || info->aOrderBy[i].desc || table->columns[index].type == COLUMN_ANY ||
+            share_of_value(table->columns[index].key) < 1e-3)
+            return (column_list){0};
+        order.columns[order.count++] = (unsigned char)index;
+    }
+    info->orderByConsumed = order.count != 0;
+    return order;
+}
+
+search_plan plan_search(const sql_table *table, sqlite3_index_info *info)
 {
     column_tests columns[MAX_TABLE_COLUMNS] = {{0}}, range = {0};
-    char bytes[2 * MAX_TESTS + 1];
-    wispi_builder text = wispi_build(bytes, sizeof bytes);
+    search_plan plan = {.columns = (uint32_t)info->colUsed & ((1u << count_columns(table)) - 1),
+                        .order = plan_grouping(table, info)};
     double rows = 1e6;
     sort_constraints(info, columns);
-    for (size_t i = 0; table->columns[i].name; i++) {
-        use_constraint(info, columns[i].equal, &text);
-        rows *= columns[i].equal ? share_of_value(table->columns[i].name) : 1;
+    for (size_t i = 0; table->columns[i].key; i++) {
+        use_constraint(info, columns[i].equal, &plan);
+        rows *= columns[i].equal ? share_of_value(table->columns[i].key) : 1;
         if (share_of_range(columns[i]) < share_of_range(range))
             range = columns[i];
     }
-    use_constraint(info, range.lower, &text);
-    use_constraint(info, range.upper, &text);
+    use_constraint(info, range.lower, &plan);
+    use_constraint(info, range.upper, &plan);
     rows = 1 + rows * share_of_range(range);
     info->estimatedRows = (sqlite3_int64)rows;
     info->estimatedCost = 10 + rows;
-    info->idxStr = sqlite3_mprintf("%s", bytes);
-    info->needToFreeIdxStr = true;
-    return info->idxStr ? SQLITE_OK : SQLITE_NOMEM;
-}
-
-search_plan read_plan(const char *text)
-{
-    search_plan plan = {0};
-    for (; *text; text += 2)
-        plan.tests[plan.count++] =
-            (struct planned_test){text[0] - 'a', (unsigned char)(text[1] - ' ')};
     return plan;
 }
 
 sqlite3_stmt *prepare_search(trace_table *source, const search_plan *plan)
 {
-    char key_bytes[32 * MAX_TESTS], condition_bytes[32 * MAX_TESTS];
+    const column *columns = source->table->columns;
+    char key_bytes[32 * MAX_TESTS], clause_bytes[32 * (MAX_TESTS + MAX_GROUP_COLUMNS)];
     wispi_builder key = wispi_build(key_bytes, sizeof key_bytes);
-    wispi_builder condition = wispi_build(condition_bytes, sizeof condition_bytes);
+    wispi_builder clauses = wispi_build(clause_bytes, sizeof clause_bytes);
     for (size_t i = 0; i < plan->count; i++) {
-        const char *column = source->table->columns[plan->tests[i].column].name;
+        const char *name = columns[plan->tests[i].column].key;
         if (!i || plan->tests[i].column != plan->tests[i - 1].column)
-            add_formatted(&key, "%s%s", i ? ", " : "", column);
-        add_formatted(&condition, "%s%s %s ?", i ? " AND " : "", column,
+            add_formatted(&key, "%s%s", i ? ", " : "", name);
+        add_formatted(&clauses, " %s %s %s ?", i ? "AND" : "WHERE", name,
                       spell(plan->tests[i].relation));
     }
-    return search_copy(source, key_bytes, condition_bytes);
+    for (size_t i = 0; i < plan->order.count; i++)
+        add_formatted(&clauses, "%s %s", i ? "," : " ORDER BY",
+                      columns[plan->order.columns[i]].key);
+    return search_copy(source, key_bytes, clause_bytes);
 }
 
 #endif

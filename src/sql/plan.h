@@ -1,14 +1,17 @@
-/* Which of a query's constraints will a search of one table use? */
+/* Chooses what a search of one table takes on: constraints, columns and grouping. */
 #ifndef SQL_PLAN_H
 #define SQL_PLAN_H
 
 #include "sql/database.h"
+#include "sql/grouper.h"
 
 /* A column has an equality, or at most two bounds. */
 enum { MAX_TESTS = MAX_TABLE_COLUMNS + 2 };
 
-/* In the order of an index: equalities, and then the bounds of one column. */
 typedef struct search_plan {
+    uint32_t columns;  /* A bit for each one that is used. */
+    column_list order; /* The rows must come in the order of these. */
+    /* The tests are in the order of an index: equalities, and then the bounds of one column. */
     size_t count;
     struct planned_test {
         int column;
@@ -16,11 +19,11 @@ typedef struct search_plan {
     } tests[MAX_TESTS];
 } search_plan;
 
-/* Answers xBestIndex. SQLite still checks each row, so a search may give too many. */
-int plan_search(const sql_table *table, sqlite3_index_info *info);
-/* From the idxStr that plan_search left. */
-search_plan read_plan(const char *text);
+/* Answers xBestIndex, except for idxNum and idxStr. SQLite still checks each row, so a search may
+ * give too many. */
+search_plan plan_search(const sql_table *table, sqlite3_index_info *info);
 
+/* Searches the table's copy. Returns NULL on an error. */
 sqlite3_stmt *prepare_search(trace_table *source, const search_plan *plan);
 
 static inline bool is_equality(unsigned char relation)

@@ -1,7 +1,7 @@
 #include "sql/sql.h"
 
 #include "base/memory.h"
-#include "base/message.h"
+#include "base/status.h"
 #include "base/units.h"
 #include "sql/tables.h"
 
@@ -19,8 +19,8 @@ void list_sql_tables(output *out)
         char name_bytes[512], line_bytes[640];
         wispi_builder names = wispi_build(name_bytes, sizeof name_bytes);
         wispi_builder line = wispi_build(line_bytes, sizeof line_bytes);
-        for (const sql_column *at = tables[i]->columns; at->name; at++)
-            add_formatted(&names, "%s%s", names.size ? ", " : "", at->name);
+        for (const column *at = tables[i]->columns; at->key; at++)
+            add_formatted(&names, "%s%s", names.size ? ", " : "", at->key);
         add_formatted(&line, "%s(%s)", tables[i]->name, name_bytes);
         if (out->format == AS_TEXT)
             put_sentence(out, false, wispi_built(&line));
@@ -43,10 +43,12 @@ typedef struct session {
     sqlite3 *database;
     const char *statements;
     size_t results;
+    work_status *status;
 } session;
 
-/* `statement` is the text of one that could not be prepared, or NULL. */
-static _Noreturn void fail_in_sql(const session *state, const char *statement)
+/* Keeps SQLite's error, and returns false. `statement` is the text of one that could not be
+ * prepared, or NULL. */
+static bool note_error(const session *state, const char *statement)
 {
     const char *why = sqlite3_errmsg(state->database);
     int offset = -1;
@@ -65,7 +67,7 @@ static _Noreturn void fail_in_sql(const session *state, const char *statement)
         wispi_add(&more, "; `wisp sql --tables` lists them");
     if (strstr(why, "too many attached"))
         why = "ATTACH and VACUUM are off, so that a query cannot touch files";
-    fail("SQL: %s%s", why, bytes);
+    return set_error(state->status, "SQL: %s%s", why, bytes);
 }
 
 /* A name that is taken gets a number, so that JSON loses no column. */
@@ -107,10 +109,8 @@ static cell cell_at(sqlite3_stmt *statement, int index, wispi_array *scratch)
 
 static bool step(const session *state, sqlite3_stmt *statement)
 {
-    int status = sqlite3_step(statement);
-    if (status != SQLITE_ROW && status != SQLITE_DONE)
-        fail_in_sql(state, NULL);
-    return status == SQLITE_ROW;
+    int code = sqlite3_step(statement);
+    return code == SQLITE_ROW || (code != SQLITE_DONE && note_error(state, NULL));
 }
 
 static void show_rows(session *state, sqlite3_stmt *statement, int count)
@@ -122,13 +122,15 @@ static void show_rows(session *state, sqlite3_stmt *statement, int count)
     wispi_strings taken = {0};
     char key[32] = "rows";
     bool has_row = step(state, statement);
+    if (should_stop(state->status))
+        return;
     for (int i = 0; i < count; i++) {
         int type = has_row ? sqlite3_column_type(statement, i) : SQLITE_NULL;
         const char *declared = sqlite3_column_decltype(statement, i);
         const char *name = name_column(&taken, sqlite3_column_name(statement, i));
         bool is_number = type == SQLITE_INTEGER || type == SQLITE_FLOAT ||
                          (declared && !strcmp(declared, "INTEGER"));
-        columns[i] = (column){name, name, !is_number, 0};
+        columns[i] = (column){name, name, is_number ? COLUMN_ANY : COLUMN_TEXT, 0};
     }
     if (state->results++)
         snprintf(key, sizeof key, "rows_%zu", state->results);
@@ -138,7 +140,10 @@ static void show_rows(session *state, sqlite3_stmt *statement, int count)
             cells[i] = cell_at(statement, i, scratch + i);
         put_row(out, cells);
     }
-    end_table(out);
+    if (should_stop(state->status))
+        abandon_table(out);
+    else
+        end_table(out);
     if (!out->rows)
         put_sentence(out, false, wispi_c_string("No row was found."));
     for (int i = 0; i < count; i++) {
@@ -152,61 +157,74 @@ static void run_statement(session *state, sqlite3_stmt *statement)
 {
     int count = sqlite3_column_count(statement);
     if (count > MAX_COLUMNS)
-        fail("SQL: the result has %d columns, and the limit is %d", count, MAX_COLUMNS);
-    if (count && state->results && state->out->format == AS_CSV)
-        fail("CSV holds one table, but a second statement gives rows; --json holds several");
-    if (count)
+        set_error(state->status, "SQL: the result has %d columns, and the limit is %d", count,
+                  MAX_COLUMNS);
+    else if (count && state->results && state->out->format == AS_CSV)
+        set_error(state->status,
+                  "CSV holds one table, but a second statement gives rows; --json holds several");
+    else if (count)
         show_rows(state, statement, count);
     else
         while (step(state, statement))
             continue;
 }
 
-static void open_database(session *state, trace_table *sources, const trace_filter *filter)
+static bool open_database(session *state, trace_table *sources, const trace_filter *filter)
 {
     if (sqlite3_open_v2(":memory:", &state->database, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX,
                         NULL) ||
         offer_percentiles(state->database))
-        fail_in_sql(state, NULL);
+        return note_error(state, NULL);
     sqlite3_limit(state->database, SQLITE_LIMIT_ATTACHED, 0);
     sqlite3_db_config(state->database, SQLITE_DBCONFIG_ENABLE_LOAD_EXTENSION, 0, NULL);
     sqlite3_db_config(state->database, SQLITE_DBCONFIG_ENABLE_FTS3_TOKENIZER, 0, NULL);
     sqlite3_db_config(state->database, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
     for (size_t i = 0; i < WISPI_COUNT(tables); i++) {
-        sources[i] = (trace_table){.table = tables[i], .filter = filter};
+        sources[i] = (trace_table){.table = tables[i], .filter = filter, .status = state->status};
         if (offer_table(state->database, sources + i))
-            fail_in_sql(state, NULL);
+            return note_error(state, NULL);
     }
+    return true;
 }
 
-void run_sql(output *out, const trace_filter *filter, const char *statements)
+bool run_statements(output *out, const trace_filter *filter, const char *statements,
+                    work_status *status)
 {
-    session state = {.out = out, .statements = statements};
-    trace_table sources[WISPI_COUNT(tables)];
+    session state = {.out = out, .statements = statements, .status = status};
+    trace_table sources[WISPI_COUNT(tables)] = {{0}};
     out->csv_table = "rows";
     out->has_users_columns = true;
     open_database(&state, sources, filter);
-    for (const char *at = statements, *rest; *at; at = rest) {
+    for (const char *at = statements, *rest; *at && !should_stop(status); at = rest) {
         sqlite3_stmt *statement;
         if (sqlite3_prepare_v2(state.database, at, -1, &statement, &rest))
-            fail_in_sql(&state, at);
-        if (statement)
+            note_error(&state, at);
+        else if (statement)
             run_statement(&state, statement);
         sqlite3_finalize(statement);
     }
     sqlite3_close(state.database);
     for (size_t i = 0; i < WISPI_COUNT(tables); i++) {
         sqlite3_close(sources[i].copy);
-        wispi_map_free(&sources[i].used_plans);
+        wispi_array_free(&sources[i].plans);
     }
+    return !should_stop(status);
 }
 
 #else
 
-void run_sql(output *out, const trace_filter *filter, const char *statements)
+bool run_statements(output *out, const trace_filter *filter, const char *statements,
+                    work_status *status)
 {
     (void)out, (void)filter, (void)statements;
-    fail("this wisp was built without SQLite, which `wisp sql` needs");
+    return set_error(status, "this wisp was built without SQLite, which `wisp sql` needs");
 }
 
 #endif
+
+void run_sql(output *out, const trace_filter *filter, const char *statements)
+{
+    work_status status = {0};
+    run_statements(out, filter, statements, &status);
+    fail_on_error(&status);
+}

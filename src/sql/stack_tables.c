@@ -6,25 +6,25 @@
 
 #define FRAME_COLUMNS TEXT_COLUMN("function"), PLACE_COLUMNS, TEXT_COLUMN("module")
 
-/* Four values. A frame of zero gives none. */
-static void fill_frame(wispi_value *row, const wispi_trace *trace, uint32_t frame)
+/* Fills four cells, which are empty for a frame of zero. */
+static void fill_frame(cell *row, const wispi_trace *trace, uint32_t frame)
 {
     wispi_site_info site = frame ? *wispi_site_at(trace, frame) : (wispi_site_info){0};
-    FILL_ROW(row, string_value(trace, site.name), PLACE_VALUES(trace, &site),
-             string_value(trace, site.category));
+    FILL_ROW(row, trace_string_cell(trace, site.name), PLACE_CELLS(trace, &site),
+             trace_string_cell(trace, site.category));
 }
 
-static wispi_value span_value(const enclosing_reader *reader, enclosing_span around)
+static cell span_cell(const enclosing_reader *reader, enclosing_span around)
 {
-    return around.span ? text_value(wispi_string_at(&reader->names, around.span - 1)) : NO_VALUE;
+    return around.span ? TEXT_CELL(wispi_string_at(&reader->names, around.span - 1)) : NO_CELL;
 }
 
 /* ---- Samples ---- */
 
-static void open_samples(void *reader, const sql_table *table, const trace_filter *filter)
+static void open_samples(void *reader, const sql_table *table, const row_request *request)
 {
     (void)table;
-    open_enclosing(reader, filter, NULL);
+    open_enclosing(reader, request->filter, NULL);
 }
 
 static void close_samples(void *reader)
@@ -32,7 +32,7 @@ static void close_samples(void *reader)
     close_enclosing(reader);
 }
 
-static bool next_sample(void *state, wispi_value *row)
+static bool next_sample(void *state, cell *row)
 {
     enclosing_reader *reader = state;
     const wispi_trace *trace = reader->filter->trace;
@@ -47,9 +47,8 @@ static bool next_sample(void *state, wispi_value *row)
     const wispi_place *place =
         event->stack ? wispi_place_at(trace, wispi_stack_at(trace, event->stack)->place) : NULL;
     fill_frame(row, trace, place && place->frame_count ? frame_at(trace, place, 0) : 0);
-    FILL_ROW(row + 4, wispi_int(event->time), wispi_int(event->duration),
-             TRACK_VALUES(trace, around.track), span_value(reader, around),
-             known_value(event->stack));
+    FILL_ROW(row + 4, TIME_CELL(event->time), DURATION_CELL(event->duration),
+             TRACK_CELLS(trace, around.track), span_cell(reader, around), known_cell(event->stack));
     return true;
 }
 
@@ -59,6 +58,7 @@ const sql_table samples_table = {.name = "samples",
                                              INTEGER_COLUMN("duration_ns"), TRACK_COLUMNS,
                                              TEXT_COLUMN("span"), INTEGER_COLUMN("stack_id")},
                                  .rising = "time_ns",
+                                 .needed_kinds = KIND_BIT(WISPI_SAMPLE),
                                  .reader_size = sizeof(enclosing_reader),
                                  .open = open_samples,
                                  .next = next_sample,
@@ -79,10 +79,10 @@ typedef struct allocation_reader {
     bool is_drained;
 } allocation_reader;
 
-static void open_allocations(void *state, const sql_table *table, const trace_filter *filter)
+static void open_allocations(void *state, const sql_table *table, const row_request *request)
 {
     (void)table;
-    open_blocks(&((allocation_reader *)state)->blocks, filter, NULL);
+    open_blocks(&((allocation_reader *)state)->blocks, request->filter, NULL);
 }
 
 static void close_allocations(void *state)
@@ -131,7 +131,7 @@ static judged_origin judge_origin(allocation_reader *reader, uint32_t number)
     return *judged;
 }
 
-static bool next_allocation(void *state, wispi_value *row)
+static bool next_allocation(void *state, cell *row)
 {
     allocation_reader *reader = state;
     const wispi_trace *trace = reader->blocks.events.filter->trace;
@@ -142,12 +142,12 @@ static bool next_allocation(void *state, wispi_value *row)
     } while (!judge_origin(reader, block.origin).is_wanted);
     const block_origin *origin = origin_at(&reader->blocks, block.origin);
     fill_frame(row, trace, judge_origin(reader, block.origin).frame);
-    FILL_ROW(row + 4, wispi_int(block.born),
-             block.fate == BLOCK_LEFT ? NO_VALUE : wispi_int(block.ended), wispi_uint(block.size),
-             wispi_int((int64_t)block.address),
-             string_value(trace, heap_at(&reader->blocks, block.heap)->pool),
-             TRACK_VALUES(trace, origin->around.track),
-             span_value(&reader->blocks.events, origin->around), known_value(origin->stack));
+    FILL_ROW(row + 4, TIME_CELL(block.born),
+             block.fate == BLOCK_LEFT ? NO_CELL : TIME_CELL(block.ended), NUMBER_CELL(block.size),
+             VALUE_CELL(wispi_int((int64_t)block.address)),
+             trace_string_cell(trace, heap_at(&reader->blocks, block.heap)->pool),
+             TRACK_CELLS(trace, origin->around.track),
+             span_cell(&reader->blocks.events, origin->around), known_cell(origin->stack));
     return true;
 }
 
@@ -157,6 +157,7 @@ const sql_table allocations_table = {
     .columns = {FRAME_COLUMNS, INTEGER_COLUMN("time_ns"), INTEGER_COLUMN("freed_ns"),
                 INTEGER_COLUMN("size"), INTEGER_COLUMN("address"), TEXT_COLUMN("pool"),
                 TRACK_COLUMNS, TEXT_COLUMN("span"), INTEGER_COLUMN("stack_id")},
+    .needed_kinds = KIND_BIT(WISPI_ALLOC),
     .reader_size = sizeof(allocation_reader),
     .open = open_allocations,
     .next = next_allocation,
@@ -171,10 +172,10 @@ typedef struct stack_reader {
     size_t depth;
 } stack_reader;
 
-static void open_stacks(void *state, const sql_table *table, const trace_filter *filter)
+static void open_stacks(void *state, const sql_table *table, const row_request *request)
 {
     (void)table;
-    ((stack_reader *)state)->trace = filter->trace;
+    ((stack_reader *)state)->trace = request->filter->trace;
 }
 
 static void close_stacks(void *state)
@@ -182,7 +183,7 @@ static void close_stacks(void *state)
     wispi_array_free(&((stack_reader *)state)->frames);
 }
 
-static bool next_stack_frame(void *state, wispi_value *row)
+static bool next_stack_frame(void *state, cell *row)
 {
     stack_reader *reader = state;
     for (; reader->depth == reader->frames.count; reader->depth = 0) {
@@ -190,7 +191,7 @@ static bool next_stack_frame(void *state, wispi_value *row)
             return false;
         list_frames(reader->trace, ++reader->stack, &reader->frames);
     }
-    FILL_ROW(row, wispi_uint(reader->stack), wispi_uint(reader->depth));
+    FILL_ROW(row, NUMBER_CELL(reader->stack), NUMBER_CELL(reader->depth));
     fill_frame(row + 2, reader->trace, *WISPI_AT(uint32_t, reader->frames, reader->depth++));
     return true;
 }

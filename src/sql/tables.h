@@ -1,35 +1,34 @@
-/* The tables of `wisp sql`, as readers that give one row at a time. They know nothing of SQLite. */
+/* The tables of `wisp sql`, as readers that give one row at a time. They know nothing of SQLite:
+ * their columns and cells are those that table/ prints. */
 #ifndef SQL_TABLES_H
 #define SQL_TABLES_H
 
 #include "query/filter.h"
+#include "query/skim.h"
+#include "table/table.h"
 
 enum { MAX_TABLE_COLUMNS = 20 };
 
-typedef struct sql_column {
-    const char *name, *type; /* The type is "" if it varies. */
-} sql_column;
-
-#define INTEGER_COLUMN(name)                                                                       \
-    {                                                                                              \
-        name, "INTEGER"                                                                            \
-    }
-#define TEXT_COLUMN(name)                                                                          \
-    {                                                                                              \
-        name, "TEXT"                                                                               \
-    }
+/* What a query needs of a table. A reader may give more. */
+typedef struct row_request {
+    const trace_filter *filter;
+    uint32_t columns; /* A bit for each one that is used. */
+    int64_t until;    /* No row is needed whose rising column is greater. */
+} row_request;
 
 typedef struct sql_table {
     const char *name, *meaning;
-    sql_column columns[MAX_TABLE_COLUMNS]; /* Up to the first without a name. */
-    const char *rising;                    /* A column that never falls, or NULL. */
-    uint32_t kind;                         /* For a reader that serves several tables. */
+    column columns[MAX_TABLE_COLUMNS]; /* Up to the first without a key. */
+    const char *rising;                /* A column that never falls, or NULL. */
+    uint32_t kind;                     /* For a reader that serves several tables. */
+    /* If set, a trace that has no event of these kinds has no row. */
+    uint64_t needed_kinds;
 
     /* A reader begins as zeros, and does not move. */
     size_t reader_size;
-    void (*open)(void *reader, const struct sql_table *table, const trace_filter *filter);
-    /* False at the end. The row's texts last until the next call. */
-    bool (*next)(void *reader, wispi_value *row);
+    void (*open)(void *reader, const struct sql_table *table, const row_request *request);
+    /* Returns false at the end. The row's texts last until the next call. */
+    bool (*next)(void *reader, cell *row);
     void (*close)(void *reader);
 } sql_table;
 
@@ -40,44 +39,72 @@ extern const sql_table spans_table, args_table, work_table, notes_table, marks_t
 static inline size_t count_columns(const sql_table *table)
 {
     size_t count = 0;
-    while (table->columns[count].name)
+    while (table->columns[count].key)
         count++;
     return count;
 }
 
-/* ---- Values ---- */
+/* Returns a reader for the table's `next`, or NULL if the table is known to be empty. */
+void *open_rows(const sql_table *table, const row_request *request);
+void close_rows(const sql_table *table, void *reader);
 
-#define NO_VALUE ((wispi_value){.type = WISPI_NOTHING})
+/* ---- Columns and cells ---- */
+
+#define TYPED_COLUMN(name, its_type)                                                               \
+    {                                                                                              \
+        .key = (name), .title = (name), .type = (its_type)                                         \
+    }
+#define INTEGER_COLUMN(name) TYPED_COLUMN(name, COLUMN_INTEGER)
+#define TEXT_COLUMN(name) TYPED_COLUMN(name, COLUMN_TEXT)
+#define ANY_COLUMN(name) TYPED_COLUMN(name, COLUMN_ANY)
 
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): the arguments are a list. */
-#define FILL_ROW(row, ...)                                                                         \
-    memcpy(row, (wispi_value[]){__VA_ARGS__}, sizeof((wispi_value[]){__VA_ARGS__}))
+#define FILL_ROW(row, ...) memcpy(row, (cell[]){__VA_ARGS__}, sizeof((cell[]){__VA_ARGS__}))
 
-static inline wispi_value text_value(wispi_string text)
+#define NUMBER_CELL(number) VALUE_CELL(wispi_uint(number))
+
+/* These two give an empty cell for zero. */
+static inline cell trace_string_cell(const wispi_trace *trace, uint32_t string)
 {
-    return (wispi_value){WISPI_TEXT, (uint32_t)text.size, .as.text = text.size ? text.bytes : ""};
+    return string ? TEXT_CELL(wispi_trace_string(trace, string)) : NO_CELL;
 }
 
-/* These two give NULL for zero. */
-static inline wispi_value string_value(const wispi_trace *trace, uint32_t string)
+static inline cell known_cell(uint64_t number)
 {
-    return string ? text_value(wispi_trace_string(trace, string)) : NO_VALUE;
-}
-
-static inline wispi_value known_value(uint64_t number)
-{
-    return number ? wispi_uint(number) : NO_VALUE;
+    return number ? NUMBER_CELL(number) : NO_CELL;
 }
 
 #define TRACK_COLUMNS INTEGER_COLUMN("thread_id"), TEXT_COLUMN("thread")
-#define TRACK_VALUES(trace, track)                                                                 \
-    wispi_uint((uint64_t)(track) + 1), string_value(trace, wispi_track_at(trace, track)->name)
+#define TRACK_CELLS(trace, track)                                                                  \
+    NUMBER_CELL((uint64_t)(track) + 1), trace_string_cell(trace, wispi_track_at(trace, track)->name)
 
 #define PLACE_COLUMNS TEXT_COLUMN("file"), INTEGER_COLUMN("line")
-#define PLACE_VALUES(trace, site) string_value(trace, (site)->file), known_value((site)->line)
+#define PLACE_CELLS(trace, site) trace_string_cell(trace, (site)->file), known_cell((site)->line)
 
-/* Call it for every event, hidden or not, so that ids do not depend on the filter. A span's tag
- * becomes its id. One that the reader made up takes its parent's. */
+/* Gives a cell as SQL has it: WISPI_NOTHING, WISPI_INT, WISPI_FLOAT or WISPI_TEXT. SQL has no
+ * unsigned integers, so the largest become approximate. */
+static inline wispi_value sql_value(const cell *given)
+{
+    if (given->type == CELL_EMPTY)
+        return wispi_number(WISPI_NOTHING, 0);
+    if (given->type == CELL_TEXT)
+        return (wispi_value){WISPI_TEXT, (uint32_t)given->text.size,
+                             .as.text = given->text.size ? given->text.bytes : ""};
+    wispi_value value = given->type == CELL_VALUE ? given->value : wispi_uint(given->number);
+    if (value.type != WISPI_UINT)
+        return value;
+    return value.as.bits <= INT64_MAX ? wispi_int((int64_t)value.as.bits)
+                                      : wispi_float((double)value.as.bits);
+}
+
+/* Tells whether a text is one of the trace's own strings, which last and need no copy. */
+static inline bool is_in_trace(const wispi_trace *trace, const char *text)
+{
+    return (uintptr_t)text - (uintptr_t)trace->strings.bytes.items < trace->strings.bytes.count;
+}
+
+/* Makes a span's tag its id, or its parent's if the reader made it up. Call it for every event,
+ * hidden or not, so that ids do not depend on the filter. */
 static inline void number_span(const wispi_event *event, uint64_t *last_id)
 {
     if (event->kind != WISPI_BEGIN)

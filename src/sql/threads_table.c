@@ -5,13 +5,13 @@ typedef struct thread_reader {
     size_t next;
 } thread_reader;
 
-static void open_threads(void *state, const sql_table *table, const trace_filter *filter)
+static void open_threads(void *state, const sql_table *table, const row_request *request)
 {
     (void)table;
-    ((thread_reader *)state)->trace = filter->trace;
+    ((thread_reader *)state)->trace = request->filter->trace;
 }
 
-static bool next_thread(void *state, wispi_value *row)
+static bool next_thread(void *state, cell *row)
 {
     thread_reader *reader = state;
     const wispi_trace *trace = reader->trace;
@@ -22,9 +22,9 @@ static bool next_thread(void *state, wispi_value *row)
     const wispi_track_info *track = wispi_track_at(trace, reader->next++);
     const wispi_process_info *process = wispi_process_at(trace, track->process);
     const char *kind = track->is_thread ? "thread" : track->is_fiber ? "fiber" : "track";
-    FILL_ROW(row, wispi_uint(reader->next), string_value(trace, track->name),
-             text_value(wispi_c_string(kind)), known_value(track->tid), known_value(process->pid),
-             string_value(trace, process->program));
+    FILL_ROW(row, NUMBER_CELL(reader->next), trace_string_cell(trace, track->name),
+             WORDS_CELL(kind), known_cell(track->tid), known_cell(process->pid),
+             trace_string_cell(trace, process->program));
     return true;
 }
 

@@ -10,9 +10,14 @@ enum {
     MAX_SHOWN = 4 * MAX_CELL_TEXT /* With its control characters escaped. */
 };
 
-/* A cell as a program reads it: exact, and with no unit. */
+static inline bool holds_text(const output *out, size_t index)
+{
+    return out->columns[index].type == COLUMN_TEXT;
+}
+
+/* Adds a cell as a program reads it: exact, and with no unit. */
 void add_exact(wispi_builder *out, cell value);
-/* As a person reads it. */
+/* Adds a cell as a person reads it. */
 void add_readable(wispi_builder *out, cell value);
 
 void json_key(output *out, const char *key);
@@ -20,7 +25,7 @@ void json_mark(const output *out, const char *mark);
 void json_cell(const output *out, cell value);
 void json_row(output *out, const cell *cells);
 
-/* With NULL cells, the header. */
+/* Writes the header if `cells` is NULL. */
 void csv_row(const output *out, const cell *cells);
 
 void text_fact(output *out, const char *title, cell value);

@@ -71,7 +71,7 @@ static void put_heading(output *out)
     puts("|");
     for (size_t i = 0; i < out->column_count; i++)
         if (out->columns[i].title)
-            fputs(out->columns[i].is_text ? "|---" : "|--:", stdout);
+            fputs(holds_text(out, i) ? "|---" : "|--:", stdout);
     puts("|");
 }
 
@@ -86,7 +86,7 @@ void markdown_row(output *out, const cell *cells)
             continue;
         add_readable(&text, cells[i]);
         fputs("| ", stdout);
-        if (out->columns[i].is_text && text.size)
+        if (holds_text(out, i) && text.size)
             put_code(wispi_built(&text));
         else
             put_prose(wispi_built(&text));

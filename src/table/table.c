@@ -119,6 +119,13 @@ void end_table(output *out)
         json_mark(out, out->rows ? "\n  ]" : "]");
 }
 
+void abandon_table(output *out)
+{
+    out->has_widths = false;
+    wispi_array_free(&out->held);
+    wispi_array_free(&out->held_text);
+}
+
 void end_output(output *out)
 {
     if (out->format == AS_JSON)

@@ -60,12 +60,19 @@ typedef struct cell {
 #define PAIRS_CELL(array) ((cell){.type = CELL_PAIRS, .pairs = {(array).items, (array).count}})
 #define LIST_CELL(array) ((cell){.type = CELL_LIST, .list = {(array).items, (array).count}})
 
+/* What a column holds. A report, which tells only text from the rest, may write true or false. */
+typedef enum {
+    COLUMN_ANY = false,
+    COLUMN_TEXT = true, /* It is set to the left, and may be shortened. */
+    COLUMN_INTEGER
+} column_type;
+
 /* In text, a column is left out if it is empty, and a narrow terminal first shortens those that
  * hold names and then drops others, the most expendable first. */
 typedef struct column {
-    const char *key;   /* For JSON and CSV. NULL leaves it out of them. */
+    const char *key;   /* For JSON, CSV and SQL. NULL leaves it out of them. */
     const char *title; /* For text and Markdown. NULL leaves it out. */
-    bool is_text;      /* Set to the left, and may be shortened. */
+    column_type type;
     unsigned char expendable;
 } column;
 
@@ -103,6 +110,8 @@ void put_row(output *out, const cell *cells);
 /* Shows the rows so far. In text, the first rows settle the widths. */
 void flush_table(output *out);
 void end_table(output *out);
+/* Drops the rows that are held back and leaves the table unfinished, as after an error. */
+void abandon_table(output *out);
 
 /* Fails if stdout could not be written. */
 void end_output(output *out);

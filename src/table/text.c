@@ -75,9 +75,8 @@ static size_t total_width(const output *out, size_t widest_text)
     size_t total = 0;
     for (size_t i = 0; i < out->column_count; i++)
         if (out->widths[i])
-            total +=
-                (total ? GAP : 0) +
-                (out->columns[i].is_text ? WISPI_MIN(out->widths[i], widest_text) : out->widths[i]);
+            total += (total ? GAP : 0) +
+                     (holds_text(out, i) ? WISPI_MIN(out->widths[i], widest_text) : out->widths[i]);
     return total;
 }
 
@@ -103,7 +102,7 @@ static void fit_widths(output *out)
     while (widest > NARROWEST_TEXT && total_width(out, widest) > room)
         widest--;
     for (size_t i = 0; i < out->column_count; i++)
-        if (out->columns[i].is_text)
+        if (holds_text(out, i))
             out->widths[i] = WISPI_MIN(out->widths[i], widest);
     out->room = room;
 }
@@ -119,15 +118,15 @@ static void print_row(const output *out, const wispi_string *texts)
         size_t width = out->widths[i], most = SIZE_MAX;
         if (!width)
             continue;
-        if (out->room != SIZE_MAX && out->columns[i].is_text)
+        if (out->room != SIZE_MAX && holds_text(out, i))
             most = i == last && out->room > used + width ? out->room - used : width;
         size_t taken = add_printable(&shown, texts[i], most),
                padding = width - WISPI_MIN(taken, width);
-        owed += out->columns[i].is_text ? 0 : padding;
+        owed += holds_text(out, i) ? 0 : padding;
         for (; shown.size && owed; owed--)
             putchar_unlocked(' ');
         fputs(bytes, stdout);
-        owed += GAP + (out->columns[i].is_text ? padding : 0);
+        owed += GAP + (holds_text(out, i) ? padding : 0);
         used += taken + padding + GAP;
     }
     putchar('\n');
@@ -199,7 +198,5 @@ void text_flush(output *out)
 void text_end_table(output *out)
 {
     print_held(out, true);
-    out->has_widths = false;
-    wispi_array_free(&out->held);
-    wispi_array_free(&out->held_text);
+    abandon_table(out);
 }

@@ -54,7 +54,8 @@ uint32_t row_buffer_point(item_bags *bags, const wispi_event *event)
         frame ended = read_frame(trace, event);
         item.start = ended.start;
         item.value = ended.index;
-        add_item(row_buffer_for(bags, row_key(ROW_FRAMES, ended.process, ended.set)), item, no_text);
+        add_item(row_buffer_for(bags, row_key(ROW_FRAMES, ended.process, ended.set)), item,
+                 no_text);
         return 0;
     }
     case WISPI_COUNTER: {
@@ -77,7 +78,8 @@ static void row_buffer_state(void *context, const state_stretch *stretch)
     const wispi_trace *trace = bags->writer->index->trace;
     if (stretch->state == THREAD_ENDED)
         return;
-    uint32_t source = wispi_process_at(trace, wispi_track_at(trace, stretch->track)->process)->source;
+    uint32_t source =
+        wispi_process_at(trace, wispi_track_at(trace, stretch->track)->process)->source;
     zoom_item item = {.start = stretch->start,
                       .end = WISPI_MIN(stretch->end, WISPI_MAX(trace->end, stretch->start)),
                       .value = stretch->core,

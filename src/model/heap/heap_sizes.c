@@ -23,7 +23,8 @@ bool next_size_change(size_reader *reader, size_change *change)
     uint64_t *live = item_at(&reader->live, sizeof *live, block->heap);
     bool grows = block->fate == BLOCK_ALLOCATED || block->fate == BLOCK_REVIVED;
     *live = grows ? *live + block->size : *live - block->size;
-    *change = (size_change){block->heap, *heap_at(&reader->blocks, block->heap), block->time, *live};
+    *change =
+        (size_change){block->heap, *heap_at(&reader->blocks, block->heap), block->time, *live};
     return true;
 }
 

@@ -9,7 +9,7 @@
 typedef struct size_change {
     uint32_t heap; /* Numbered from zero. */
     block_heap owner;
-    int64_t time; /* Never runs back. */
+    int64_t time;   /* Never runs back. */
     uint64_t bytes; /* Those that are live afterwards. */
 } size_change;
 

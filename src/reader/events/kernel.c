@@ -121,7 +121,8 @@ WISPI_INTERNAL bool wispi_kernel_reader_next(wispi_kernel_reader *kernel_reader,
             return false;
         kernel_reader->current = (uint32_t)wispi_heap_pop(&kernel_reader->heap).item + 1;
     } while (!wispi_read_kernel(kernel_reader->trace, wispi_current_stream(kernel_reader), event) ||
- (!kernel_reader->sees_hidden && wispi_track_at(kernel_reader->trace, event->track)->hidden));
+             (!kernel_reader->sees_hidden &&
+              wispi_track_at(kernel_reader->trace, event->track)->hidden));
     return true;
 }
 
