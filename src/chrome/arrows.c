@@ -4,10 +4,19 @@
  * comes too early is held back, and tried again this often before the arrow is left out. */
 enum { WISPI_ARROW_TRIES = 64 };
 
+/* Tips are put in order a block of places at a time, so that the plan needs no sorting. */
+enum { WISPI_BLOCK_PLACES = 32 };
+
+/* Its tail's number in a list is twice its own plus one, and its head's is the next. */
 typedef struct wispi_arrow {
-    uint32_t name, kind;
-    bool has_tail, is_left_out;
+    uint32_t name;
+    uint32_t next_tips[2];
+    uint8_t places[2]; /* Within their blocks. */
+    uint8_t kind;
+    uint8_t state;
 } wispi_arrow;
+
+enum { WISPI_ARROW_PLANNED, WISPI_ARROW_BEGUN, WISPI_ARROW_LEFT_OUT };
 
 typedef struct wispi_held_event {
     wispi_event event;
@@ -33,9 +42,23 @@ WISPI_INTERNAL void wispi_arrows_survey(wispi_arrows *arrows, const wispi_event 
     if (!event)
         return;
     if (!arrows->flows.trace)
-        wispi_flows_begin(&arrows->flows, arrows->trace);
+        wispi_flows_begin_paged(&arrows->flows, arrows->trace, arrows->pager);
     tags.stamp = is_shown && event->span ? arrows->place : 0;
     wispi_flows_event(&arrows->flows, event, tags);
+}
+
+/* Puts an end of the last arrow on its block's list. */
+WISPI_PRIVATE void wispi_plan_tip(wispi_arrows *arrows, wispi_arrow *arrow, unsigned is_head,
+                                  uint64_t place)
+{
+    size_t block = (size_t)(place / WISPI_BLOCK_PLACES);
+    uint32_t *first;
+    if (block >= arrows->blocks.count)
+        wispi_paged_extend(&arrows->blocks, sizeof *first, block + 1 - arrows->blocks.count);
+    first = WISPI_EDIT(uint32_t, arrows->blocks, block);
+    arrow->places[is_head] = (uint8_t)(place % WISPI_BLOCK_PLACES);
+    arrow->next_tips[is_head] = *first;
+    *first = 2 * (uint32_t)arrows->all.count - 1 + is_head;
 }
 
 WISPI_INTERNAL uint64_t wispi_arrows_plan(wispi_arrows *arrows, wispi_range range, uint64_t most)
@@ -43,17 +66,21 @@ WISPI_INTERNAL uint64_t wispi_arrows_plan(wispi_arrows *arrows, wispi_range rang
     uint64_t found = 0;
     size_t i;
     wispi_flows_finish(&arrows->flows);
-    for (i = 1; i < arrows->flows.edges.count; i++) {
+    wispi_use_pager(&arrows->all, arrows->pager);
+    wispi_use_pager(&arrows->blocks, arrows->pager);
+    for (i = 1; i < arrows->flows.edges.count && wispi_trim_pager(arrows->pager); i++) {
         const wispi_edge *edge = wispi_edge_at(&arrows->flows, i);
         const wispi_point *from = wispi_point_at(&arrows->flows, edge->from);
         const wispi_point *to = wispi_point_at(&arrows->flows, edge->to);
-        wispi_arrow arrow = {edge->name, edge->kind, false, false};
+        wispi_arrow *arrow;
         if (!from->stamp || !to->stamp || from->time < range.from || to->time > range.to ||
             ++found > most)
             continue;
-        wispi_heap_push(&arrows->plan, from->stamp, false, arrows->all.count);
-        wispi_heap_push(&arrows->plan, to->stamp, true, arrows->all.count);
-        *WISPI_PUSH(wispi_arrow, arrows->all) = arrow;
+        arrow = WISPI_APPEND(wispi_arrow, arrows->all);
+        arrow->name = edge->name;
+        arrow->kind = (uint8_t)edge->kind;
+        wispi_plan_tip(arrows, arrow, 0, from->stamp);
+        wispi_plan_tip(arrows, arrow, 1, to->stamp);
     }
     wispi_flows_free(&arrows->flows);
     arrows->place = 0;
@@ -62,13 +89,13 @@ WISPI_INTERNAL uint64_t wispi_arrows_plan(wispi_arrows *arrows, wispi_range rang
 
 WISPI_PRIVATE void wispi_ready_tip(wispi_arrows *arrows, const wispi_ranked *planned)
 {
-    wispi_arrow *arrow = WISPI_AT(wispi_arrow, arrows->all, planned->item);
+    wispi_arrow *arrow = WISPI_EDIT(wispi_arrow, arrows->all, (size_t)planned->item);
     const char *category = arrow->kind == WISPI_SEND ? "queue" : "data";
     wispi_tip *tip;
-    arrow->is_left_out |= planned->tie && !arrow->has_tail;
-    if (arrow->is_left_out)
+    if (arrow->state == WISPI_ARROW_PLANNED)
+        arrow->state = planned->tie ? WISPI_ARROW_LEFT_OUT : WISPI_ARROW_BEGUN;
+    if (arrow->state == WISPI_ARROW_LEFT_OUT)
         return;
-    arrow->has_tail = true;
     tip = WISPI_PUSH(wispi_tip, arrows->ready);
     tip->id = planned->item + 1;
     tip->name = arrow->name;
@@ -76,7 +103,7 @@ WISPI_PRIVATE void wispi_ready_tip(wispi_arrows *arrows, const wispi_ranked *pla
     tip->is_head = planned->tie != 0;
 }
 
-/* False if the event must wait. */
+/* Writes an event with its tips, or returns false if it must wait. */
 WISPI_PRIVATE bool wispi_try_event(wispi_arrows *arrows, const wispi_event *event, size_t first,
                                    size_t end, bool is_forced)
 {
@@ -84,7 +111,8 @@ WISPI_PRIVATE bool wispi_try_event(wispi_arrows *arrows, const wispi_event *even
     bool is_held = wispi_map_get(&arrows->held_tracks, event->track) != 0;
     size_t i;
     for (i = first; i < end && !is_held; i++)
-        is_held = tips[i].tie && !WISPI_AT(wispi_arrow, arrows->all, tips[i].item)->has_tail;
+        is_held = tips[i].tie && WISPI_GET(wispi_arrow, arrows->all, (size_t)tips[i].item)->state !=
+                                     WISPI_ARROW_BEGUN;
     if (is_held && !is_forced) {
         *wispi_map_at(&arrows->held_tracks, event->track) = 1;
         return false;
@@ -134,6 +162,17 @@ WISPI_PRIVATE void wispi_hold_event(wispi_arrows *arrows, const wispi_event *eve
         memcpy(copy, event->values.at, held->size);
 }
 
+WISPI_PRIVATE void wispi_enter_block(wispi_arrows *arrows, size_t block)
+{
+    uint32_t tip = block < arrows->blocks.count ? *WISPI_GET(uint32_t, arrows->blocks, block) : 0;
+    while (wispi_trim_pager(arrows->pager) && tip) {
+        uint32_t number = (tip - 1) / 2, is_head = (tip - 1) % 2;
+        const wispi_arrow *arrow = WISPI_GET(wispi_arrow, arrows->all, number);
+        wispi_heap_push(&arrows->plan, arrow->places[is_head], is_head, number);
+        tip = arrow->next_tips[is_head];
+    }
+}
+
 WISPI_INTERNAL void wispi_arrows_event(wispi_arrows *arrows, const wispi_event *event)
 {
     size_t first;
@@ -144,9 +183,11 @@ WISPI_INTERNAL void wispi_arrows_event(wispi_arrows *arrows, const wispi_event *
     if (event->time != arrows->instant)
         wispi_release_events(arrows);
     arrows->instant = event->time;
-    arrows->place++;
+    if (++arrows->place % WISPI_BLOCK_PLACES == 0 || arrows->place == 1)
+        wispi_enter_block(arrows, (size_t)(arrows->place / WISPI_BLOCK_PLACES));
     first = arrows->tips.count;
-    while (arrows->plan.count && wispi_heap_top(&arrows->plan)->rank == arrows->place)
+    while (arrows->plan.count &&
+           wispi_heap_top(&arrows->plan)->rank == arrows->place % WISPI_BLOCK_PLACES)
         *WISPI_PUSH(wispi_ranked, arrows->tips) = wispi_heap_pop(&arrows->plan);
     if (!wispi_try_event(arrows, event, first, arrows->tips.count, false))
         wispi_hold_event(arrows, event, first);
@@ -155,7 +196,8 @@ WISPI_INTERNAL void wispi_arrows_event(wispi_arrows *arrows, const wispi_event *
 WISPI_INTERNAL void wispi_arrows_end(wispi_arrows *arrows)
 {
     wispi_release_events(arrows);
-    wispi_array_free(&arrows->all);
+    wispi_paged_free(&arrows->all);
+    wispi_paged_free(&arrows->blocks);
     wispi_array_free(&arrows->plan);
     wispi_array_free(&arrows->tips);
     wispi_array_free(&arrows->ready);

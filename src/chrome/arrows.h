@@ -22,14 +22,17 @@ typedef struct wispi_arrows {
     void *context;
     wispi_flows flows;
     uint64_t place; /* Of the last event, from 1. */
-    wispi_array all;
-    wispi_array plan; /* A heap of tips, by place. The tie says if it is a head. */
+    wispi_pager *pager;
+    wispi_paged all;
+    wispi_paged blocks; /* uint32_t: for each block of places, a list of its tips. */
+    wispi_array plan;   /* A heap of this block's tips, by place. The tie says if it is a head. */
     /* Of the instant that is being written. */
     int64_t instant;
     wispi_array tips, ready, held, held_bytes;
     wispi_map held_tracks;
 } wispi_arrows;
 
+/* Afterwards the caller may set a pager. */
 WISPI_INTERNAL void wispi_arrows_begin(wispi_arrows *arrows, const wispi_trace *trace,
                                        wispi_tipped_output *write, void *context);
 /* For arrows, survey all events first, and then plan. Those that are shown must come again in the

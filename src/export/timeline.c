@@ -1,9 +1,13 @@
 #include "export/timeline.h"
 
+#include "base/pager.h"
 #include "export/longest.h"
 #include "export/sample_slices.h"
 #include "model/heap/heap_sizes.h"
 #include "query/cursor.h"
+
+/* What matching and planning arrows need beyond this goes to disk. */
+enum { ARROW_MEMORY = 48 << 20 };
 
 typedef struct timeline timeline;
 
@@ -13,6 +17,7 @@ typedef void event_taker(timeline *line, const wispi_event *event, const wispi_e
 struct timeline {
     const trace_filter *filter;
     const timeline_reader *reader;
+    work_status *status;
     bool has_flows;
     bool is_direct; /* Every begin and end goes to the reader as it is. */
     event_taker *take;
@@ -85,6 +90,8 @@ static void run_pass(timeline *line, const char *activity, event_taker *take)
             take_sample(line, event, &seen);
         else
             take(line, event, seen.shown);
+        if (should_stop(line->status))
+            break;
     }
     catch_up(line, INT64_MAX);
     close_cursor(&cursor);
@@ -129,13 +136,16 @@ static void hand_on(timeline *line, const wispi_event *event, const wispi_event 
 void read_timeline(const export_request *request, const timeline_reader *reader)
 {
     const wispi_trace *trace = request->filter->trace;
+    work_status own = {0};
     timeline line = {
+        .status = current_work() ? current_work() : &own,
         .filter = request->filter,
         .reader = reader,
         .has_flows = wispi_has_flows(trace),
         .budget = {.trace = trace, .from = request->filter->range.from, .max_arrows = UINT64_MAX}};
     uint64_t dropped_arrows = 0;
     wispi_arrows_begin(&line.arrows, trace, reader->write, reader->context);
+    line.arrows.pager = open_pager(ARROW_MEMORY, line.status);
     if (request->max_events) {
         run_pass(&line, "Counting", count);
         share_budget(&line.budget, request->max_events);
@@ -148,10 +158,13 @@ void read_timeline(const export_request *request, const timeline_reader *reader)
             wispi_arrows_plan(&line.arrows, line.filter->range, line.budget.max_arrows);
     }
     line.is_direct = !line.has_flows && !line.budget.is_exceeded && !is_filtering(line.filter);
-    run_pass(&line, "Exporting", hand_on);
+    if (!should_stop(line.status))
+        run_pass(&line, "Exporting", hand_on);
     wispi_arrows_end(&line.arrows);
-    if (!*reader->failed)
+    close_pager(line.arrows.pager);
+    if (!*reader->failed && !should_stop(line.status))
         tell_of_dropped(&line.budget, dropped_arrows);
     free_budget(&line.budget);
     wispi_array_free(&line.heaps.points);
+    fail_on_error(&own);
 }

@@ -1,6 +1,7 @@
 #include "report/critical_path.h"
 
 #include "base/memory.h"
+#include "base/pager.h"
 #include "base/units.h"
 #include "model/sched/work_clocks.h"
 #include "report/common.h"
@@ -8,9 +9,13 @@
 
 #include <stdlib.h>
 
+/* The graph takes about 300 bytes a task, and what is more than this goes to disk. */
+enum { GRAPH_MEMORY = 256 << 20 };
+
 typedef struct survey {
     work_clocks clocks;
     wispi_flows flows;
+    work_status *status;
     bool has_flows;
     stretch longest; /* The span with the most work. */
     uint64_t edges, wakes, unmatched;
@@ -41,7 +46,7 @@ static bool visit(void *context, const wispi_event *event, const filter_result *
     if (state->has_flows)
         wispi_flows_event(&state->flows, event,
                           (wispi_tags){clock->work, seen->thread, span ? span->name : WISPI_NONE});
-    return true;
+    return !should_stop(state->status);
 }
 
 /* A thread may go on working after its last wait or wake. */
@@ -56,7 +61,7 @@ static void end_tracks(survey *state)
 
 static void count_edges(survey *state, const trace_filter *filter)
 {
-    for (size_t i = 1; i < state->flows.edges.count; i++) {
+    for (size_t i = 1; i < state->flows.edges.count && wispi_trim_pager(state->flows.pager); i++) {
         const wispi_edge *edge = wispi_edge_at(&state->flows, i);
         const wispi_point *to = wispi_point_at(&state->flows, edge->to);
         uint32_t track = wispi_holder_at(&state->flows, to->holder)->track;
@@ -150,30 +155,42 @@ static void put_doubts(output *out, const wispi_flows *flows)
             wispi_c_string("With events missing, a receive may be tied to the wrong send."));
 }
 
+static void put_path(output *out, const survey *state, const chain *path, size_t top)
+{
+    const trace_filter *filter = state->clocks.filter;
+    bool is_named = state->by_task || !state->has_edges;
+    put_doubts(out, &state->flows);
+    put_summary(out, state, path);
+    put_steps(out,
+              &(steps_request){filter, path, is_named ? &state->clocks.lanes.names : NULL, top});
+    put_threads(out, &state->clocks, path);
+    if (!state->has_edges && !path->length)
+        put_no_spans(out, filter);
+    else if (!state->has_edges)
+        put_sentence(out, false,
+                     wispi_c_string("No edges, so this is the longest span. Record them with "
+                                    "WISP_WRITE and WISP_READ, WISP_SEND and WISP_RECEIVE, or "
+                                    "WISP_WAIT_BEGIN and WISP_WAKE."));
+}
+
 void show_critical_path(output *out, const trace_filter *filter, size_t top)
 {
-    survey state = {.clocks = new_clocks(filter), .has_flows = wispi_has_flows(filter->trace)};
-    wispi_flows_begin(&state.flows, filter->trace);
+    work_status own = {0};
+    survey state = {.clocks = new_clocks(filter),
+                    .status = current_work() ? current_work() : &own,
+                    .has_flows = wispi_has_flows(filter->trace)};
+    wispi_pager *pager = open_pager(GRAPH_MEMORY, state.status);
+    wispi_flows_begin_paged(&state.flows, filter->trace, pager);
     visit_everything(filter, "Matching", visit, &state);
     end_tracks(&state);
     wispi_flows_finish(&state.flows);
     count_edges(&state, filter);
     chain path = choose_path(&state);
-    bool is_named = state.by_task || !state.has_edges;
-
-    put_doubts(out, &state.flows);
-    put_summary(out, &state, &path);
     wispi_flows_free(&state.flows);
-    put_steps(out,
-              &(steps_request){filter, &path, is_named ? &state.clocks.lanes.names : NULL, top});
-    put_threads(out, &state.clocks, &path);
-    if (!state.has_edges && !path.length)
-        put_no_spans(out, filter);
-    else if (!state.has_edges)
-        put_sentence(out, false,
-                     wispi_c_string("No edges, so this is the longest span. Record them with "
-                                    "WISP_WRITE and WISP_READ, WISP_SEND and WISP_RECEIVE, or "
-                                    "WISP_WAIT_BEGIN and WISP_WAKE."));
+    if (!should_stop(state.status))
+        put_path(out, &state, &path, top);
     free_chain(&path);
     free_clocks(&state.clocks);
+    close_pager(pager);
+    fail_on_error(&own);
 }

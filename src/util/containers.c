@@ -59,6 +59,14 @@ WISPI_INTERNAL uint32_t *wispi_map_at(wispi_map *map, uint64_t key)
     return &entry->value;
 }
 
+WISPI_INTERNAL uint32_t wispi_map_index(wispi_map *map, uint64_t key)
+{
+    uint32_t *number = wispi_map_at(map, key);
+    if (!*number)
+        *number = (uint32_t)map->count;
+    return *number - 1;
+}
+
 /* Entries that were pushed past the gap move back into it. */
 WISPI_INTERNAL void wispi_map_remove(wispi_map *map, uint64_t key)
 {

@@ -59,6 +59,9 @@ WISPI_INLINE uint32_t wispi_map_get(const wispi_map *map, uint64_t key)
 
 /* The key's value, which begins as zero. The pointer lasts until the next call. */
 WISPI_INTERNAL uint32_t *wispi_map_at(wispi_map *map, uint64_t key);
+/* Numbers keys from zero as they come, and returns this one's number. It is for a map that is
+ * changed in no other way. */
+WISPI_INTERNAL uint32_t wispi_map_index(wispi_map *map, uint64_t key);
 WISPI_INTERNAL void wispi_map_remove(wispi_map *map, uint64_t key);
 WISPI_INTERNAL void wispi_map_free(wispi_map *map);
 

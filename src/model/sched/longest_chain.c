@@ -14,80 +14,129 @@ typedef struct arrival {
 } arrival;
 
 typedef struct role {
-    uint32_t task; /* The holder whose work this one's time is, or zero if it is no work. */
+    uint32_t task;  /* The holder whose work this one's time is, or zero if it is no work. */
+    bool is_hidden; /* The filter rejects that task, so chains pass through it but gain nothing. */
+    uint8_t tasks_inside; /* Up to two, not counting those that have others inside. */
     uint32_t depth;
-    uint32_t tasks_inside; /* Not counting those that have others inside. */
 } role;
 
 typedef struct graph {
-    const wispi_flows *flows;
-    role *roles;       /* By holder. */
-    arrival *arrivals; /* By point. */
-    wispi_array stack; /* uint32_t: points */
+    wispi_flows *flows;
+    wispi_paged roles;    /* By holder. */
+    wispi_paged arrivals; /* By point. */
+    wispi_array stack;    /* uint32_t: points */
+    uint64_t *work;
     bool by_task;
 } graph;
 
-/* A span around two or more tasks is a loop that runs them, whatever else it does. */
-static void find_tasks(const wispi_flows *flows, role *roles)
+static inline const role *role_of(const graph *all, size_t holder)
 {
-    for (size_t i = flows->holders.count; --i;) {
+    return WISPI_GET(role, all->roles, holder);
+}
+
+static inline role *edit_role(graph *all, size_t holder)
+{
+    return WISPI_EDIT(role, all->roles, holder);
+}
+
+static inline const arrival *arrival_at(const graph *all, size_t point)
+{
+    return WISPI_GET(arrival, all->arrivals, point);
+}
+
+static inline arrival *edit_arrival(graph *all, size_t point)
+{
+    return WISPI_EDIT(arrival, all->arrivals, point);
+}
+
+/* Gives each holder its task. A span around two or more tasks is a loop that runs them, whatever
+ * else it does. */
+static void find_tasks(graph *all)
+{
+    const wispi_flows *flows = all->flows;
+    for (size_t i = flows->holders.count; --i && wispi_trim_pager(flows->pager);) {
         const wispi_holder *holder = wispi_holder_at(flows, i);
-        roles[holder->parent].tasks_inside += WISPI_MAX(roles[i].tasks_inside, holder->has_data);
+        uint32_t inside = role_of(all, i)->tasks_inside;
+        role *parent = edit_role(all, holder->parent);
+        inside = parent->tasks_inside + WISPI_MAX(inside, holder->has_data);
+        parent->tasks_inside = (uint8_t)WISPI_MIN(inside, 2);
     }
-    for (uint32_t i = 1; i < flows->holders.count; i++) {
+    for (uint32_t i = 1; i < flows->holders.count && wispi_trim_pager(flows->pager); i++) {
         const wispi_holder *holder = wispi_holder_at(flows, i);
-        bool is_task = holder->has_data && roles[i].tasks_inside < 2;
-        roles[i].task = is_task ? i : roles[holder->parent].task;
+        role *own = edit_role(all, i);
+        bool is_task = holder->has_data && own->tasks_inside < 2;
+        const role *parent = role_of(all, holder->parent);
+        own->task = is_task ? i : parent->task;
+        own->is_hidden = is_task ? holder->name == WISPI_NONE : parent->is_hidden;
     }
 }
 
-static void find_joined_tracks(const wispi_flows *flows, role *roles)
+/* Makes a task of each holder on a track that has an edge. */
+static void find_joined_tracks(graph *all)
 {
+    const wispi_flows *flows = all->flows;
     bool *is_joined = allocate(flows->trace->tracks.count, sizeof *is_joined);
-    EACH (const wispi_edge, edge, flows->edges) {
+    for (size_t i = 1; i < flows->edges.count && wispi_trim_pager(flows->pager); i++) {
+        const wispi_edge *edge = wispi_edge_at(flows, i);
         if (!edge->from)
             continue;
         is_joined[wispi_holder_at(flows, wispi_point_at(flows, edge->from)->holder)->track] = true;
         is_joined[wispi_holder_at(flows, wispi_point_at(flows, edge->to)->holder)->track] = true;
     }
-    for (uint32_t i = 1; i < flows->holders.count; i++) {
+    for (uint32_t i = 1; i < flows->holders.count && wispi_trim_pager(flows->pager); i++) {
         const wispi_holder *holder = wispi_holder_at(flows, i);
-        roles[i].task = is_joined[holder->track] ? i : 0;
-        roles[i].depth = holder->parent ? roles[holder->parent].depth + 1 : 0;
+        role *own = edit_role(all, i);
+        own->task = is_joined[holder->track] ? i : 0;
+        own->depth = holder->parent ? role_of(all, holder->parent)->depth + 1 : 0;
     }
     free(is_joined);
 }
 
-/* The point that this one follows in its task, or zero. */
-static uint32_t point_before(const graph *all, const wispi_point *point)
+/* Lists at each point the edges that lead to it. */
+static void link_edges(graph *all)
 {
-    return all->roles[point->holder].task ? point->before : 0;
+    for (uint32_t i = 1; i < all->flows->edges.count && wispi_trim_pager(all->flows->pager); i++) {
+        const wispi_edge *edge = wispi_edge_at(all->flows, i);
+        arrival *to = edit_arrival(all, edge->to);
+        if (edge->next != to->edges) /* A page that is not changed need not be written again. */
+            wispi_edit_edge(all->flows, i)->next = to->edges;
+        to->edges = i;
+    }
 }
 
-static uint64_t work_before(const graph *all, const wispi_point *point)
+/* Returns the point that this one follows in its task, or zero. */
+static inline uint32_t point_before(const graph *all, const wispi_point *point)
 {
-    uint32_t task = all->roles[point->holder].task;
-    if (!task || (all->by_task && wispi_holder_at(all->flows, task)->name == WISPI_NONE))
+    return role_of(all, point->holder)->task ? point->before : 0;
+}
+
+static inline uint64_t work_before(const graph *all, const wispi_point *point)
+{
+    const role *own = role_of(all, point->holder);
+    if (!own->task || own->is_hidden)
         return 0;
     return point->stamp - wispi_point_at(all->flows, point->before)->stamp;
 }
 
-static void enter(graph *all, uint32_t point)
+static inline void enter(graph *all, uint32_t point)
 {
-    if (all->arrivals[point].progress == UNSEEN)
+    if (arrival_at(all, point)->progress == UNSEEN)
         *WISPI_PUSH(uint32_t, all->stack) = point;
 }
 
-/* Only spans of no length can make a cycle, and the edge that closes it is passed over. */
-static void measure(graph *all, uint32_t number)
+/* Chooses the longest way to a point. Only spans of no length can make a cycle, and the edge that
+ * closes it is passed over. */
+static void measure(graph *all, const wispi_point *point, arrival *here)
 {
-    const wispi_point *point = wispi_point_at(all->flows, number);
-    arrival *here = all->arrivals + number;
     uint32_t edge = here->edges;
-    here->length = all->arrivals[point_before(all, point)].length + work_before(all, point);
+    uint64_t work = work_before(all, point);
+    if (work)
+        all->work[(point->before ? wispi_point_at(all->flows, point->before) : point)->thread] +=
+            work;
+    here->length = arrival_at(all, point_before(all, point))->length + work;
     here->edges = 0;
     for (; edge; edge = wispi_edge_at(all->flows, edge)->next) {
-        const arrival *source = all->arrivals + wispi_edge_at(all->flows, edge)->from;
+        const arrival *source = arrival_at(all, wispi_edge_at(all->flows, edge)->from);
         if (source->length > here->length) {
             here->length = source->length;
             here->edges = edge;
@@ -96,29 +145,36 @@ static void measure(graph *all, uint32_t number)
     here->progress = MEASURED;
 }
 
-static void measure_with_sources(graph *all, uint32_t last)
+/* Measures a point, or else stacks those that lead to it and are yet to be measured. */
+static void visit_point(graph *all, uint32_t number)
 {
-    enter(all, last);
-    while (all->stack.count) {
-        uint32_t number = *WISPI_AT(uint32_t, all->stack, all->stack.count - 1);
-        arrival *here = all->arrivals + number;
-        if (here->progress == ENTERED)
-            measure(all, number);
-        if (here->progress == MEASURED) {
-            all->stack.count--;
-            continue;
-        }
+    const wispi_point *point = wispi_point_at(all->flows, number);
+    arrival *here = edit_arrival(all, number);
+    size_t waiting = all->stack.count;
+    if (here->progress == UNSEEN) {
         here->progress = ENTERED;
-        enter(all, point_before(all, wispi_point_at(all->flows, number)));
+        enter(all, point_before(all, point));
         for (uint32_t edge = here->edges; edge; edge = wispi_edge_at(all->flows, edge)->next)
             enter(all, wispi_edge_at(all->flows, edge)->from);
     }
+    if (here->progress == ENTERED && all->stack.count == waiting)
+        measure(all, point, here);
 }
 
-/* Stretches are found last first. */
-static void add_stretch(const graph *all, const wispi_point *point, chain *found)
+static void measure_with_sources(graph *all, uint32_t last)
 {
-    uint32_t task = all->roles[point->holder].task;
+    size_t waiting;
+    do {
+        waiting = all->stack.count;
+        visit_point(all, waiting ? *WISPI_AT(uint32_t, all->stack, waiting - 1) : last);
+        all->stack.count -= waiting && all->stack.count == waiting;
+    } while ((waiting || all->stack.count) && wispi_trim_pager(all->flows->pager));
+}
+
+/* Adds the work before a point to the chain, which is found from its end. */
+static void add_stretch(const graph *all, const wispi_point *point, uint64_t work, chain *found)
+{
+    uint32_t task = role_of(all, point->holder)->task;
     const wispi_holder *holder = wispi_holder_at(all->flows, task);
     wispi_array *list = &found->stretches;
     stretch *later = list->count ? WISPI_AT(stretch, *list, list->count - 1) : NULL;
@@ -128,20 +184,22 @@ static void add_stretch(const graph *all, const wispi_point *point, chain *found
                            .name = holder->name,
                            .track = holder->track,
                            .holder = task,
-                           .depth = all->roles[task].depth};
+                           .depth = role_of(all, task)->depth};
     }
     later->start = wispi_point_at(all->flows, point->before)->time;
-    later->work += work_before(all, point);
-    found->length += work_before(all, point);
+    later->work += work;
+    found->length += work;
 }
 
 static void trace_back(const graph *all, uint32_t number, chain *found)
 {
-    for (size_t left = all->flows->points.count; left && all->arrivals[number].length; left--) {
+    for (size_t left = all->flows->points.count;
+         left && wispi_trim_pager(all->flows->pager) && arrival_at(all, number)->length; left--) {
         const wispi_point *point = wispi_point_at(all->flows, number);
-        uint32_t edge = all->arrivals[number].edges;
-        if (!edge && work_before(all, point))
-            add_stretch(all, point, found);
+        uint32_t edge = arrival_at(all, number)->edges;
+        uint64_t work = edge ? 0 : work_before(all, point);
+        if (work)
+            add_stretch(all, point, work, found);
         number = edge ? wispi_edge_at(all->flows, edge)->from : point_before(all, point);
     }
     stretch *list = found->stretches.items;
@@ -155,28 +213,28 @@ static void trace_back(const graph *all, uint32_t number, chain *found)
 chain find_longest_chain(wispi_flows *flows, bool by_task)
 {
     graph all = {.flows = flows,
-                 .roles = allocate(flows->holders.count, sizeof(role)),
-                 .arrivals = allocate(flows->points.count, sizeof(arrival)),
+                 .roles.pager = flows->pager,
+                 .arrivals.pager = flows->pager,
                  .by_task = by_task};
     chain found = {.work = allocate(flows->trace->tracks.count, sizeof(uint64_t))};
+    all.work = found.work;
     uint32_t last = 0;
-    (by_task ? find_tasks : find_joined_tracks)(flows, all.roles);
-    for (uint32_t i = 1; i < flows->edges.count; i++) {
-        wispi_edge *edge = wispi_edge_at(flows, i);
-        edge->next = all.arrivals[edge->to].edges;
-        all.arrivals[edge->to].edges = i;
-    }
-    all.arrivals[0].progress = MEASURED;
-    for (uint32_t i = 1; i < flows->points.count; i++) {
-        const wispi_point *point = wispi_point_at(flows, i);
+    uint64_t longest = 0;
+    wispi_paged_extend(&all.roles, sizeof(role), flows->holders.count);
+    wispi_paged_extend(&all.arrivals, sizeof(arrival), flows->points.count);
+    (by_task ? find_tasks : find_joined_tracks)(&all);
+    link_edges(&all);
+    edit_arrival(&all, 0)->progress = MEASURED;
+    for (uint32_t i = 1; i < flows->points.count && wispi_trim_pager(flows->pager); i++) {
         measure_with_sources(&all, i);
-        last = all.arrivals[i].length > all.arrivals[last].length ? i : last;
-        found.work[wispi_point_at(flows, point->before ? point->before : i)->thread] +=
-            work_before(&all, point);
+        if (arrival_at(&all, i)->length > longest) {
+            longest = arrival_at(&all, i)->length;
+            last = i;
+        }
     }
     trace_back(&all, last, &found);
-    free(all.roles);
-    free(all.arrivals);
+    wispi_paged_free(&all.roles);
+    wispi_paged_free(&all.arrivals);
     wispi_array_free(&all.stack);
     return found;
 }

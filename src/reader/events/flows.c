@@ -1,9 +1,11 @@
 #include "reader/events/flows.h"
 
-/* Most spans never hold a point, and leave nothing behind. */
+/* An open span that holds no point yet. Most never do, and leave nothing behind. They are numbered
+ * from 1, and `outer` also links the free ones. */
 typedef struct wispi_flow_span {
     int64_t start;
     wispi_tags tags;
+    uint32_t outer, inner;
 } wispi_flow_span;
 
 /* Passes over begins and ends without decoding them, and may give the last as it gives any other.
@@ -34,17 +36,28 @@ WISPI_INTERNAL bool wispi_has_flows(const wispi_trace *trace)
     return found;
 }
 
-WISPI_INTERNAL void wispi_flows_begin(wispi_flows *flows, const wispi_trace *trace)
+WISPI_INTERNAL void wispi_flows_begin_paged(wispi_flows *flows, const wispi_trace *trace,
+                                            wispi_pager *pager)
 {
     uint32_t i;
     memset(flows, 0, sizeof *flows);
     flows->trace = trace;
-    WISPI_PUSH(wispi_point, flows->points);
-    WISPI_PUSH(wispi_holder, flows->holders);
-    WISPI_PUSH(wispi_edge, flows->edges);
-    for (i = 0; i < trace->tracks.count; i++) {
-        WISPI_PUSH(wispi_holder, flows->holders)->track = i;
-        WISPI_PUSH(wispi_flow_track, flows->tracks)->holder = i + 1;
+    flows->pager = pager;
+    wispi_use_pager(&flows->points, pager);
+    wispi_use_pager(&flows->holders, pager);
+    wispi_use_pager(&flows->edges, pager);
+    wispi_use_pager(&flows->tracks, pager);
+    wispi_use_pager(&flows->data, pager);
+    wispi_use_pager(&flows->sends, pager);
+    wispi_use_pager(&flows->key_nodes, pager);
+    wispi_paged_extend(&flows->points, sizeof(wispi_point), 1);
+    wispi_paged_extend(&flows->holders, sizeof(wispi_holder), trace->tracks.count + 1);
+    wispi_paged_extend(&flows->edges, sizeof(wispi_edge), 1);
+    wispi_paged_extend(&flows->tracks, sizeof(wispi_flow_track), trace->tracks.count);
+    WISPI_PUSH(wispi_flow_span, flows->spans);
+    for (i = 0; i < trace->tracks.count && wispi_trim_pager(pager); i++) {
+        WISPI_EDIT(wispi_holder, flows->holders, i + 1)->track = i;
+        WISPI_EDIT(wispi_flow_track, flows->tracks, i)->holder = i + 1;
     }
 }
 
@@ -52,21 +65,35 @@ WISPI_PRIVATE uint32_t wispi_add_point(wispi_flows *flows, wispi_flow_track *tra
                                        wispi_tags tags)
 {
     wispi_point point = {time, tags.stamp, tags.thread, track->point, track->holder};
-    *WISPI_PUSH(wispi_point, flows->points) = point;
+    *WISPI_APPEND(wispi_point, flows->points) = point;
     return track->point = (uint32_t)flows->points.count - 1;
+}
+
+WISPI_INLINE wispi_flow_span *wispi_flow_span_at(const wispi_flows *flows, uint32_t number)
+{
+    return WISPI_AT(wispi_flow_span, flows->spans, number);
+}
+
+WISPI_INLINE void wispi_free_flow_span(wispi_flows *flows, uint32_t number)
+{
+    wispi_flow_span_at(flows, number)->outer = flows->free_span;
+    flows->free_span = number;
 }
 
 WISPI_PRIVATE void wispi_hold_open_spans(wispi_flows *flows, wispi_flow_track *track)
 {
-    for (; track->held < track->stack.count; track->held++) {
-        const wispi_flow_span *span = WISPI_AT(wispi_flow_span, track->stack, track->held);
-        wispi_holder *holder = WISPI_PUSH(wispi_holder, flows->holders);
+    while (track->outermost) {
+        const wispi_flow_span *span = wispi_flow_span_at(flows, track->outermost);
+        wispi_holder *holder = WISPI_APPEND(wispi_holder, flows->holders);
         holder->begin = wispi_add_point(flows, track, span->start, span->tags);
         holder->parent = track->holder;
         holder->track = wispi_holder_at(flows, track->holder)->track;
         holder->name = span->tags.name;
         track->holder = (uint32_t)flows->holders.count - 1;
+        wispi_free_flow_span(flows, track->outermost);
+        track->outermost = span->inner;
     }
+    track->innermost = 0;
 }
 
 WISPI_PRIVATE uint32_t wispi_pin(wispi_flows *flows, wispi_flow_track *track, int64_t time,
@@ -76,15 +103,29 @@ WISPI_PRIVATE uint32_t wispi_pin(wispi_flows *flows, wispi_flow_track *track, in
     return wispi_add_point(flows, track, time, tags);
 }
 
+/* The first holders are the tracks themselves. */
+WISPI_INLINE bool wispi_is_in_span(const wispi_flows *flows, const wispi_flow_track *track)
+{
+    return track->innermost || track->holder > flows->tracks.count;
+}
+
 WISPI_PRIVATE void wispi_enter_span(wispi_flows *flows, wispi_flow_track *track, int64_t time,
                                     wispi_tags tags)
 {
-    wispi_flow_span span = {time, tags};
-    *WISPI_PUSH(wispi_flow_span, track->stack) = span;
+    wispi_flow_span span = {time, tags, track->innermost, 0};
+    uint32_t number = flows->free_span;
+    if (!number) {
+        number = (uint32_t)flows->spans.count;
+        WISPI_PUSH(wispi_flow_span, flows->spans);
+    }
+    flows->free_span = wispi_flow_span_at(flows, number)->outer;
+    *wispi_flow_span_at(flows, number) = span;
+    *(span.outer ? &wispi_flow_span_at(flows, span.outer)->inner : &track->outermost) = number;
+    track->innermost = number;
     while (track->early_reads) {
-        wispi_edge *edge = wispi_edge_at(flows, track->early_reads);
+        wispi_edge *edge = wispi_edit_edge(flows, track->early_reads);
         wispi_hold_open_spans(flows, track);
-        wispi_holder_at(flows, track->holder)->has_data = true;
+        WISPI_EDIT(wispi_holder, flows->holders, track->holder)->has_data = true;
         edge->to = track->point;
         edge->reader = track->holder;
         track->early_reads = edge->next;
@@ -94,17 +135,21 @@ WISPI_PRIVATE void wispi_enter_span(wispi_flows *flows, wispi_flow_track *track,
 WISPI_PRIVATE void wispi_leave_span(wispi_flows *flows, wispi_flow_track *track, int64_t time,
                                     wispi_tags tags)
 {
-    wispi_holder *holder = wispi_holder_at(flows, track->holder);
-    if (!track->stack.count || track->held < track->stack.count--)
-        return;
-    holder->end = wispi_add_point(flows, track, time, tags);
-    track->holder = holder->parent;
-    track->held--;
+    if (track->innermost) {
+        uint32_t outer = wispi_flow_span_at(flows, track->innermost)->outer;
+        wispi_free_flow_span(flows, track->innermost);
+        *(outer ? &wispi_flow_span_at(flows, outer)->inner : &track->outermost) = 0;
+        track->innermost = outer;
+    } else if (wispi_is_in_span(flows, track)) {
+        wispi_holder *holder = WISPI_EDIT(wispi_holder, flows->holders, track->holder);
+        holder->end = wispi_add_point(flows, track, time, tags);
+        track->holder = holder->parent;
+    }
 }
 
 WISPI_PRIVATE uint32_t wispi_add_edge(wispi_flows *flows, const wispi_event *event, wispi_use use)
 {
-    wispi_edge *edge = WISPI_PUSH(wispi_edge, flows->edges);
+    wispi_edge *edge = WISPI_APPEND(wispi_edge, flows->edges);
     edge->to = use.point;
     edge->name = wispi_site_at(flows->trace, event->site)->name;
     edge->kind = use.kind;
@@ -131,7 +176,7 @@ WISPI_PRIVATE void wispi_follow_flow(wispi_flows *flows, wispi_flow_track *track
 {
     uint32_t kind = event->kind;
     bool takes = kind == WISPI_READ || kind == WISPI_READ_NEXT || kind == WISPI_RECEIVE;
-    bool is_early = kind == WISPI_READ_NEXT || (takes && !track->stack.count);
+    bool is_early = kind == WISPI_READ_NEXT || (takes && !wispi_is_in_span(flows, track));
     wispi_bytes key = event->values;
     wispi_use use = {kind, 0, 0, 0, 0, 0, 0, 0};
     if (takes)
@@ -139,24 +184,26 @@ WISPI_PRIVATE void wispi_follow_flow(wispi_flows *flows, wispi_flow_track *track
     flows->has_queues |= use.kind == WISPI_SEND;
     if (!is_early)
         use.point = wispi_pin(flows, track, event->time, tags);
-    if (!is_early && kind != WISPI_WAKE && track->stack.count)
-        wispi_holder_at(flows, track->holder)->has_data = true;
+    if (!is_early && kind != WISPI_WAKE && wispi_is_in_span(flows, track))
+        WISPI_EDIT(wispi_holder, flows->holders, track->holder)->has_data = true;
     if (takes)
         use.edge = wispi_add_edge(flows, event, use);
     if (is_early) {
-        wispi_edge_at(flows, use.edge)->next = track->early_reads;
+        wispi_edit_edge(flows, use.edge)->next = track->early_reads;
         track->early_reads = use.edge;
     } else if (takes) {
-        wispi_edge_at(flows, use.edge)->reader = track->holder;
+        wispi_edit_edge(flows, use.edge)->reader = track->holder;
     }
     wispi_add_use(flows, event, wispi_take_integer(&key), use);
 }
 
 WISPI_INTERNAL void wispi_flows_event(wispi_flows *flows, const wispi_event *event, wispi_tags tags)
 {
-    wispi_flow_track *track = WISPI_AT(wispi_flow_track, flows->tracks, event->track);
-    if (!wispi_does_work(wispi_track_at(flows->trace, event->track)))
+    wispi_flow_track *track;
+    if (!wispi_does_work(wispi_track_at(flows->trace, event->track)) ||
+        !wispi_trim_pager(flows->pager))
         return;
+    track = WISPI_EDIT(wispi_flow_track, flows->tracks, event->track);
     if (track->thread != tags.thread)
         wispi_pin(flows, track, event->time, tags);
     track->thread = tags.thread;
@@ -176,10 +223,11 @@ WISPI_INTERNAL void wispi_flows_event(wispi_flows *flows, const wispi_event *eve
 WISPI_INTERNAL void wispi_flows_point(wispi_flows *flows, uint32_t track, int64_t time,
                                       wispi_tags tags)
 {
-    wispi_pin(flows, WISPI_AT(wispi_flow_track, flows->tracks, track), time, tags);
+    if (wispi_trim_pager(flows->pager))
+        wispi_pin(flows, WISPI_EDIT(wispi_flow_track, flows->tracks, track), time, tags);
 }
 
-/* Returns false if the edge says nothing. */
+/* Gives an edge its final ends, or returns false if it says nothing. */
 WISPI_PRIVATE bool wispi_settle_edge(const wispi_flows *flows, wispi_edge *edge)
 {
     const wispi_point *from = wispi_point_at(flows, edge->from);
@@ -203,37 +251,23 @@ WISPI_PRIVATE bool wispi_settle_edge(const wispi_flows *flows, wispi_edge *edge)
     return true;
 }
 
-WISPI_PRIVATE void wispi_free_matching(wispi_flows *flows)
-{
-    size_t i;
-    for (i = 0; i < flows->tracks.count; i++)
-        wispi_array_free(&WISPI_AT(wispi_flow_track, flows->tracks, i)->stack);
-    wispi_array_free(&flows->tracks);
-    for (i = 0; i < flows->keys.count; i++)
-        wispi_map_free(WISPI_AT(wispi_map, flows->keys, i));
-    wispi_array_free(&flows->keys);
-    wispi_map_free(&flows->scopes);
-    wispi_array_free(&flows->data);
-    wispi_array_free(&flows->sends);
-    wispi_array_free(&flows->uses);
-    wispi_array_free(&flows->due);
-}
-
 WISPI_INTERNAL void wispi_flows_finish(wispi_flows *flows)
 {
     size_t kept = 1, i;
     wispi_match_instant(flows);
     wispi_free_matching(flows);
-    for (i = 1; i < flows->edges.count; i++)
-        if (wispi_settle_edge(flows, wispi_edge_at(flows, i)))
-            *wispi_edge_at(flows, kept++) = *wispi_edge_at(flows, i);
+    for (i = 1; i < flows->edges.count && wispi_trim_pager(flows->pager); i++) {
+        wispi_edge edge = *wispi_edge_at(flows, i);
+        if (wispi_settle_edge(flows, &edge))
+            *wispi_edit_edge(flows, kept++) = edge;
+    }
     flows->edges.count = kept;
 }
 
 WISPI_INTERNAL void wispi_flows_free(wispi_flows *flows)
 {
     wispi_free_matching(flows);
-    wispi_array_free(&flows->points);
-    wispi_array_free(&flows->holders);
-    wispi_array_free(&flows->edges);
+    wispi_paged_free(&flows->points);
+    wispi_paged_free(&flows->holders);
+    wispi_paged_free(&flows->edges);
 }

@@ -1,12 +1,13 @@
 /* Matches writes with reads, sends with receives and wakes with waits, as events come in time
- * order. docs/analysis/dependencies.md has the rules. Memory follows those events and the spans
- * around them.
+ * order. docs/analysis/dependencies.md has the rules. Those events and the spans around them are
+ * kept in paged arrays.
  *
  * Points, holders and edges are numbered from 1. */
 #ifndef WISPI_FLOWS_H
 #define WISPI_FLOWS_H
 
 #include "reader/events/walk.h"
+#include "util/paged.h"
 
 /* What the caller wants to know of an event later. A change of thread makes a point. */
 typedef struct wispi_tags {
@@ -39,41 +40,49 @@ typedef struct wispi_edge {
 } wispi_edge;
 
 typedef struct wispi_flow_track {
-    wispi_array stack;           /* The open spans. */
-    size_t held;                 /* How many of those are holders. */
-    uint32_t holder, point;      /* The innermost, and the last. */
-    uint32_t thread;             /* That ran it last. */
-    uint32_t early_reads;        /* Edges that wait for the next span. */
-    uint32_t next_use, last_use; /* Among the uses of this instant. */
-    bool is_due;                 /* Its uses are being matched. */
+    uint32_t outermost, innermost; /* Of its open spans that are not yet holders. */
+    uint32_t holder, point;        /* The innermost, and the last. */
+    uint32_t thread;               /* That ran it last. */
+    uint32_t early_reads;          /* Edges that wait for the next span. */
+    uint32_t next_use, last_use;   /* Among the uses of this instant. */
+    bool is_due;                   /* Its uses are being matched. */
 } wispi_flow_track;
 
+/* It must not move. */
 typedef struct wispi_flows {
     const wispi_trace *trace;
-    wispi_array points, holders, edges;
+    wispi_pager *pager;
+    wispi_paged points, holders, edges;
     bool has_queues;
 
-    wispi_array tracks; /* wispi_flow_track */
-    wispi_map scopes;   /* By process, kind and name: one of the keys, plus one. */
-    wispi_array keys;   /* wispi_map: a datum plus one. */
-    wispi_array data, sends;
+    wispi_paged tracks; /* wispi_flow_track */
+    wispi_array spans;  /* The open spans that are not yet holders, of all tracks. */
+    uint32_t free_span;
+    wispi_map scope_numbers; /* By process, kind and name. */
+    wispi_array scopes;
+    wispi_paged data, sends, key_nodes;
     wispi_array uses, due; /* Of the instant that is not yet matched. */
     int64_t instant;
 } wispi_flows;
 
-WISPI_INLINE wispi_point *wispi_point_at(const wispi_flows *flows, size_t number)
+WISPI_INLINE const wispi_point *wispi_point_at(const wispi_flows *flows, size_t number)
 {
-    return WISPI_AT(wispi_point, flows->points, number);
+    return WISPI_GET(wispi_point, flows->points, number);
 }
 
-WISPI_INLINE wispi_holder *wispi_holder_at(const wispi_flows *flows, size_t number)
+WISPI_INLINE const wispi_holder *wispi_holder_at(const wispi_flows *flows, size_t number)
 {
-    return WISPI_AT(wispi_holder, flows->holders, number);
+    return WISPI_GET(wispi_holder, flows->holders, number);
 }
 
-WISPI_INLINE wispi_edge *wispi_edge_at(const wispi_flows *flows, size_t number)
+WISPI_INLINE const wispi_edge *wispi_edge_at(const wispi_flows *flows, size_t number)
 {
-    return WISPI_AT(wispi_edge, flows->edges, number);
+    return WISPI_GET(wispi_edge, flows->edges, number);
+}
+
+WISPI_INLINE wispi_edge *wispi_edit_edge(wispi_flows *flows, size_t number)
+{
+    return WISPI_EDIT(wispi_edge, flows->edges, number);
 }
 
 /* Async spans and those with their own times are no thread's work. */
@@ -84,9 +93,12 @@ WISPI_INLINE bool wispi_does_work(const wispi_track_info *track)
 
 /* ---- flows.c ---- */
 
-/* Far cheaper than matching. */
+/* Tells whether there is anything to match, at far less cost than matching. */
 WISPI_INTERNAL bool wispi_has_flows(const wispi_trace *trace);
-WISPI_INTERNAL void wispi_flows_begin(wispi_flows *flows, const wispi_trace *trace);
+/* Without a pager, all is kept in memory. With one, each call of these functions may trim it. */
+WISPI_INTERNAL void wispi_flows_begin_paged(wispi_flows *flows, const wispi_trace *trace,
+                                            wispi_pager *pager);
+#define wispi_flows_begin(flows, trace) wispi_flows_begin_paged(flows, trace, NULL)
 WISPI_INTERNAL void wispi_flows_event(wispi_flows *flows, const wispi_event *event,
                                       wispi_tags tags);
 /* Adds a point that no event made. */
@@ -110,5 +122,6 @@ typedef struct wispi_use {
 WISPI_INTERNAL void wispi_add_use(wispi_flows *flows, const wispi_event *event, uint64_t key,
                                   wispi_use use);
 WISPI_INTERNAL void wispi_match_instant(wispi_flows *flows);
+WISPI_INTERNAL void wispi_free_matching(wispi_flows *flows);
 
 #endif

@@ -12,6 +12,13 @@ typedef struct wispi_queued {
     uint32_t point, next;
 } wispi_queued;
 
+/* The keys of one process, kind and name. Each has a datum's number, from 1. */
+typedef struct wispi_key_scope {
+    wispi_map keys;
+    uint64_t max_key;    /* Of those. */
+    uint32_t later_keys; /* The root of a paged map. */
+} wispi_key_scope;
+
 WISPI_PRIVATE wispi_use *wispi_use_at(const wispi_flows *flows, uint32_t number)
 {
     return WISPI_AT(wispi_use, flows->uses, number - 1);
@@ -19,7 +26,30 @@ WISPI_PRIVATE wispi_use *wispi_use_at(const wispi_flows *flows, uint32_t number)
 
 WISPI_PRIVATE wispi_flow_track *wispi_track_of_use(const wispi_flows *flows, uint32_t number)
 {
-    return WISPI_AT(wispi_flow_track, flows->tracks, wispi_use_at(flows, number)->track);
+    return WISPI_EDIT(wispi_flow_track, flows->tracks, wispi_use_at(flows, number)->track);
+}
+
+WISPI_INLINE wispi_datum *wispi_edit_datum(wispi_flows *flows, uint32_t number)
+{
+    return WISPI_EDIT(wispi_datum, flows->data, number - 1);
+}
+
+/* The first keys go in hash tables, which are faster, and the rest where they can leave memory. */
+WISPI_INLINE uint32_t *wispi_find_key(wispi_flows *flows, wispi_key_scope *scope, uint64_t key)
+{
+#ifndef WISPI_SINGLE_HEADER
+    enum { hashed_keys = 1 << 17 };
+    if (flows->pager && flows->data.count >= hashed_keys) {
+        wispi_map_entry *entry =
+            scope->keys.count && key <= scope->max_key ? wispi_map_probe(&scope->keys, key) : NULL;
+        return entry && entry->taken
+                   ? &entry->value
+                   : wispi_paged_map_at(&flows->key_nodes, &scope->later_keys, key);
+    }
+    scope->max_key = WISPI_MAX(scope->max_key, key);
+#endif
+    (void)flows;
+    return wispi_map_at(&scope->keys, key);
 }
 
 WISPI_PRIVATE uint32_t wispi_datum_number(wispi_flows *flows, const wispi_event *event,
@@ -28,23 +58,22 @@ WISPI_PRIVATE uint32_t wispi_datum_number(wispi_flows *flows, const wispi_event 
     uint32_t process = wispi_track_at(flows->trace, event->track)->process;
     uint32_t name = wispi_site_at(flows->trace, event->site)->name;
     uint32_t family = kind == WISPI_WRITE ? 0 : kind == WISPI_SEND ? 1 : 2;
-    uint32_t *scope = wispi_map_at(&flows->scopes, wispi_key(3 * process + family, name)), *number;
-    if (!*scope) {
-        WISPI_PUSH(wispi_map, flows->keys);
-        *scope = (uint32_t)flows->keys.count;
-    }
-    number = wispi_map_at(WISPI_AT(wispi_map, flows->keys, *scope - 1), key);
+    uint32_t scope = wispi_map_index(&flows->scope_numbers, wispi_key(3 * process + family, name));
+    uint32_t *number;
+    if (scope == flows->scopes.count)
+        WISPI_PUSH(wispi_key_scope, flows->scopes);
+    number = wispi_find_key(flows, WISPI_AT(wispi_key_scope, flows->scopes, scope), key);
     if (!*number) {
-        WISPI_PUSH(wispi_datum, flows->data);
+        WISPI_APPEND(wispi_datum, flows->data);
         *number = (uint32_t)flows->data.count;
     }
-    return *number - 1;
+    return *number;
 }
 
 WISPI_INTERNAL void wispi_add_use(wispi_flows *flows, const wispi_event *event, uint64_t key,
                                   wispi_use use)
 {
-    wispi_flow_track *track = WISPI_AT(wispi_flow_track, flows->tracks, event->track);
+    wispi_flow_track *track = WISPI_EDIT(wispi_flow_track, flows->tracks, event->track);
     wispi_datum *datum;
     uint32_t number;
     if (event->time != flows->instant)
@@ -59,7 +88,7 @@ WISPI_INTERNAL void wispi_add_use(wispi_flows *flows, const wispi_event *event, 
     track->last_use = number;
     if (use.edge)
         return;
-    datum = WISPI_AT(wispi_datum, flows->data, use.datum);
+    datum = wispi_edit_datum(flows, use.datum);
     *(datum->first_giver ? &wispi_use_at(flows, datum->last_giver)->next_giver
                          : &datum->first_giver) = number;
     datum->last_giver = number;
@@ -70,8 +99,8 @@ WISPI_PRIVATE void wispi_give(wispi_flows *flows, const wispi_use *use, wispi_da
     datum->latest = use->point;
     if (use->kind != WISPI_SEND)
         return;
-    WISPI_PUSH(wispi_queued, flows->sends)->point = use->point;
-    *(datum->first_send ? &WISPI_AT(wispi_queued, flows->sends, datum->last_send - 1)->next
+    WISPI_APPEND(wispi_queued, flows->sends)->point = use->point;
+    *(datum->first_send ? &WISPI_EDIT(wispi_queued, flows->sends, datum->last_send - 1)->next
                         : &datum->first_send) = (uint32_t)flows->sends.count;
     datum->last_send = (uint32_t)flows->sends.count;
 }
@@ -85,7 +114,7 @@ WISPI_PRIVATE uint32_t wispi_take(wispi_flows *flows, const wispi_use *use, wisp
         return wispi_point_at(flows, datum->latest)->time >= use->since ? datum->latest : 0;
     if (!datum->first_send)
         return 0;
-    oldest = WISPI_AT(wispi_queued, flows->sends, datum->first_send - 1);
+    oldest = WISPI_GET(wispi_queued, flows->sends, datum->first_send - 1);
     datum->first_send = oldest->next;
     return oldest->point;
 }
@@ -102,7 +131,7 @@ WISPI_PRIVATE void wispi_make_due(wispi_flows *flows, uint32_t number)
 WISPI_PRIVATE void wispi_match_next(wispi_flows *flows, wispi_flow_track *track)
 {
     const wispi_use *use = wispi_use_at(flows, track->next_use);
-    wispi_datum *datum = WISPI_AT(wispi_datum, flows->data, use->datum);
+    wispi_datum *datum = wispi_edit_datum(flows, use->datum);
     uint32_t giver = datum->first_giver;
     if (use->edge && giver && !datum->first_send) {
         datum->first_giver = wispi_use_at(flows, giver)->next_giver;
@@ -110,7 +139,7 @@ WISPI_PRIVATE void wispi_match_next(wispi_flows *flows, wispi_flow_track *track)
         return;
     }
     if (use->edge)
-        wispi_edge_at(flows, use->edge)->from = wispi_take(flows, use, datum);
+        wispi_edit_edge(flows, use->edge)->from = wispi_take(flows, use, datum);
     else
         wispi_give(flows, use, datum);
     track->next_use = use->next_on_track;
@@ -119,9 +148,10 @@ WISPI_PRIVATE void wispi_match_next(wispi_flows *flows, wispi_flow_track *track)
 WISPI_INTERNAL void wispi_match_instant(wispi_flows *flows)
 {
     uint32_t number;
-    if (flows->uses.count == 1) { /* By far the most usual. */
+    /* A single use is by far the most usual. */
+    if (flows->uses.count == 1 && wispi_track_of_use(flows, 1)->next_use) {
         wispi_match_next(flows, wispi_track_of_use(flows, 1));
-        WISPI_AT(wispi_datum, flows->data, wispi_use_at(flows, 1)->datum)->first_giver = 0;
+        wispi_edit_datum(flows, wispi_use_at(flows, 1)->datum)->first_giver = 0;
         flows->uses.count = 0;
     }
     for (number = 1; number <= flows->uses.count; number++) {
@@ -138,6 +168,22 @@ WISPI_INTERNAL void wispi_match_instant(wispi_flows *flows)
         }
     }
     for (number = 1; number <= flows->uses.count; number++)
-        WISPI_AT(wispi_datum, flows->data, wispi_use_at(flows, number)->datum)->first_giver = 0;
+        wispi_edit_datum(flows, wispi_use_at(flows, number)->datum)->first_giver = 0;
     flows->uses.count = 0;
+}
+
+WISPI_INTERNAL void wispi_free_matching(wispi_flows *flows)
+{
+    size_t i;
+    for (i = 0; i < flows->scopes.count; i++)
+        wispi_map_free(&WISPI_AT(wispi_key_scope, flows->scopes, i)->keys);
+    wispi_array_free(&flows->scopes);
+    wispi_map_free(&flows->scope_numbers);
+    wispi_array_free(&flows->spans);
+    wispi_paged_free(&flows->tracks);
+    wispi_paged_free(&flows->data);
+    wispi_paged_free(&flows->sends);
+    wispi_paged_free(&flows->key_nodes);
+    wispi_array_free(&flows->uses);
+    wispi_array_free(&flows->due);
 }
