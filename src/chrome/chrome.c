@@ -36,11 +36,12 @@ WISPI_INTERNAL void wispi_chrome_begin(wispi_chrome *chrome, const wispi_trace *
     chrome->at = (char *)chrome->buffer.items;
     wispi_stamp_time(chrome, 0);
     wispi_extend(&chrome->pids, sizeof(uint32_t), trace->processes.count);
-    wispi_extend(&chrome->titles, sizeof(wispi_phrase), 2 * trace->sites.ends.count);
+    wispi_extend(&chrome->tids, sizeof(uint32_t), trace->tracks.count);
+    wispi_extend(&chrome->titles, sizeof(wispi_phrase), 2 * wispi_sites_to_cache(trace));
     WISPI_PUT(chrome, "{\"traceEvents\":"); /* The first event has a bracket for its comma. */
     for (i = 0; i < trace->tracks.count; i++)
         if (!wispi_track_at(trace, i)->hidden)
-            wispi_add_row(chrome, i, 0, 0);
+            wispi_make_row(chrome, i, 0, 0);
 }
 
 /* Returns where it begins. speedscope ignores an end that does not repeat its span's name, and
@@ -72,12 +73,13 @@ WISPI_PRIVATE char *wispi_put_title(wispi_chrome *chrome, uint32_t kind, uint32_
 WISPI_INLINE void wispi_put_span_title(wispi_chrome *chrome, uint32_t kind, uint32_t site,
                                        wispi_bytes values)
 {
-    wispi_phrase *title =
-        WISPI_AT(wispi_phrase, chrome->titles, 2 * (size_t)site + (kind == WISPI_END));
-    if (values.at != values.end) {
+    size_t number = 2 * (size_t)site + (kind == WISPI_END);
+    wispi_phrase *title;
+    if (values.at != values.end || number >= chrome->titles.count) {
         wispi_put_title(chrome, kind, site, values);
         return;
     }
+    title = WISPI_AT(wispi_phrase, chrome->titles, number);
     if (WISPI_UNLIKELY(!title->size))
         *title = wispi_keep_phrase(chrome, wispi_put_title(chrome, kind, site, values));
     wispi_put_phrase(chrome, *title);
@@ -177,7 +179,7 @@ WISPI_INLINE bool wispi_put_plain_event(wispi_chrome *chrome, const wispi_event 
     wispi_phrase row = chrome->last_row, title;
     const char *phrases = (const char *)chrome->phrases.items;
     char *at;
-    if (!is_end && event->kind != WISPI_BEGIN)
+    if ((!is_end && event->kind != WISPI_BEGIN) || event->site >= chrome->titles.count / 2)
         return false;
     title = *WISPI_AT(wispi_phrase, chrome->titles, 2 * (size_t)event->site + is_end);
     /* A size of zero wraps round: that phrase is not made yet. */
@@ -269,6 +271,7 @@ WISPI_INTERNAL bool wispi_chrome_end(wispi_chrome *chrome)
     wispi_array_free(&chrome->titles);
     wispi_array_free(&chrome->pids);
     wispi_array_free(&chrome->rows);
+    wispi_array_free(&chrome->tids);
     wispi_map_free(&chrome->row_numbers);
     wispi_map_free(&chrome->frame_rows);
     wispi_map_free(&chrome->ids.taken);

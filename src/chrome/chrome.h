@@ -38,6 +38,7 @@ typedef struct wispi_chrome {
     wispi_array titles;    /* wispi_phrase, by site: for a begin, then for an end. */
     wispi_array pids;      /* uint32_t, by process */
     wispi_array rows;      /* wispi_phrase: how each row's events name it. */
+    wispi_array tids;      /* uint32_t, by track: of the fibers that are not among the rows. */
     wispi_map row_numbers; /* By lane and track, plus one. */
     wispi_map frame_rows;  /* By process and set, plus one. */
     uint64_t last_row_key;

@@ -90,6 +90,7 @@ WISPI_INTERNAL wispi_phrase wispi_keep_phrase(wispi_chrome *chrome, char *start)
     memcpy(wispi_extend(&chrome->phrases, 1, phrase.size + WISPI_SHORT_PHRASE), start, phrase.size);
     chrome->phrases.count -= WISPI_SHORT_PHRASE;
     chrome->at = start;
+    chrome->last_row.size = 0; /* This may have written over it. */
     return phrase;
 }
 

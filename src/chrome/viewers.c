@@ -10,6 +10,14 @@ WISPI_INTERNAL uint32_t wispi_distinct_id(wispi_viewer_ids *ids, bool is_thread,
     return WISPI_SPARE_IDS + ids->next_spare++;
 }
 
+WISPI_INTERNAL size_t wispi_sites_to_cache(const wispi_trace *trace)
+{
+    size_t count = trace->sites.ends.count;
+    while (count && wispi_site_at(trace, (uint32_t)count - 1)->flags & WISPI_SITE_RUN)
+        count--;
+    return WISPI_MIN(count + WISPI_CACHED_FIBERS, trace->sites.ends.count);
+}
+
 /* Work and remarks share a list with the arguments, whose names come first. */
 WISPI_PRIVATE wispi_string wispi_free_key(const wispi_trace *trace, wispi_bytes details,
                                           wispi_string key, const char *suffix,

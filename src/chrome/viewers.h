@@ -14,6 +14,12 @@ typedef struct wispi_viewer_ids {
 /* Zero gets a spare one. */
 WISPI_INTERNAL uint32_t wispi_distinct_id(wispi_viewer_ids *ids, bool is_thread, uint64_t wanted);
 
+/* A trace may have millions of fibers, so a writer caches what it says of only this many. */
+enum { WISPI_CACHED_FIBERS = 4096 };
+
+/* Returns how many sites are worth caching. Each of the rest stands for one fiber's runs. */
+WISPI_INTERNAL size_t wispi_sites_to_cache(const wispi_trace *trace);
+
 typedef void wispi_argument_output(void *context, wispi_string key, wispi_value value);
 
 /* A span's arguments, work and remark, under distinct keys. */

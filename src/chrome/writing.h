@@ -23,8 +23,10 @@ WISPI_INTERNAL void wispi_stamp_time(wispi_chrome *chrome, int64_t time);
 
 /* ---- rows.c ---- */
 
-WISPI_INTERNAL uint32_t wispi_add_row(wispi_chrome *chrome, uint32_t track, uint32_t lane,
-                                      int64_t time);
+/* Returns a row that is not cached, and first announces it if it is new. The phrase may last only
+ * until the next is kept. */
+WISPI_INTERNAL wispi_phrase wispi_make_row(wispi_chrome *chrome, uint32_t track, uint32_t lane,
+                                           int64_t time);
 WISPI_INTERNAL wispi_phrase wispi_row_of_frames(wispi_chrome *chrome, const wispi_frame_step *step);
 
 WISPI_INLINE wispi_phrase wispi_row_of(wispi_chrome *chrome, const wispi_event *event)
@@ -32,10 +34,10 @@ WISPI_INLINE wispi_phrase wispi_row_of(wispi_chrome *chrome, const wispi_event *
     uint64_t key = wispi_key(event->lane, event->track);
     if (key != chrome->last_row_key || !chrome->last_row.size) {
         uint32_t number = wispi_map_get(&chrome->row_numbers, key);
-        if (WISPI_UNLIKELY(!number))
-            number = wispi_add_row(chrome, event->track, event->lane, event->time);
+        wispi_phrase row = number ? *WISPI_AT(wispi_phrase, chrome->rows, number - 1)
+                                  : wispi_make_row(chrome, event->track, event->lane, event->time);
         chrome->last_row_key = key;
-        chrome->last_row = *WISPI_AT(wispi_phrase, chrome->rows, number - 1);
+        chrome->last_row = row;
     }
     return chrome->last_row;
 }

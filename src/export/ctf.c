@@ -51,7 +51,8 @@ static void map_modules(ctf_writer *writer)
     EACH (wispi_place, place, trace->places)
         cover(writer, place->module, place->address);
     for (uint32_t site = 0; site < trace->sites.ends.count; site++) {
-        writer->mappings[site].base = base;
+        if (writer->mappings[site].size) /* Memory that is never written costs nothing. */
+            writer->mappings[site].base = base;
         base += writer->mappings[site].size;
     }
 }

@@ -113,6 +113,14 @@ static void put_category(perfetto *writer, const char *category)
 
 static void put_title(perfetto *writer, const wispi_event *event)
 {
+    if (WISPI_UNLIKELY(event->site >= writer->cached_sites)) {
+        const wispi_site_info *run = wispi_site_at(writer->trace, event->site);
+        wispi_string category = wispi_trace_string(writer->trace, run->category);
+        put_name(writer, wispi_trace_string(writer->trace, run->name));
+        pb_varint(&writer->out, EVENT_CATEGORY_IDS,
+                  intern(writer, &writer->categories, CATEGORIES, category));
+        return;
+    }
     site_ids *ids = ids_of(writer, event->site);
     bool has_text = event->values.at != event->values.end;
     if (has_text || !ids->name) {
@@ -261,6 +269,7 @@ void export_perfetto(const export_request *request)
     const wispi_trace *trace = request->filter->trace;
     perfetto writer = {.trace = trace,
                        .file = request->file,
+                       .cached_sites = wispi_sites_to_cache(trace),
                        .frames = {.write = write_frame_step, .context = &writer}};
     begin_packets(&writer);
     for (uint32_t i = 0; i < trace->tracks.count; i++)

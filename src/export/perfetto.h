@@ -34,11 +34,13 @@ enum { BLOCKS_AT_ONCE = 16 };
 /* A row of slices. Perfetto's tracks are numbered from 1, and zero is the global one. */
 typedef struct perfetto_row {
     uint32_t uuid;
-    uint32_t tid;     /* If it is a thread. */
-    uint32_t core;    /* That last ran it. */
-    uint32_t depth;   /* Of the slices that are open. */
-    wispi_array deep; /* uint32_t: the tracks that continue it for deeper slices. */
+    uint32_t depth; /* Of the slices that are open. */
 } perfetto_row;
+
+typedef struct perfetto_thread {
+    uint32_t tid;  /* Zero if the track is no thread. */
+    uint32_t core; /* That last ran it. */
+} perfetto_thread;
 
 typedef struct perfetto_process {
     uint32_t uuid, pid;
@@ -58,14 +60,18 @@ typedef struct perfetto {
 
     wispi_viewer_ids ids;
     uint32_t last_uuid;
-    wispi_array processes, rows;
-    wispi_map row_numbers;            /* By lane and track, plus one. */
+    wispi_array processes;
+    wispi_array rows, threads; /* By track. A row is its first lane. */
+    wispi_array lane_rows;
+    wispi_map lane_numbers;           /* By lane and track. */
+    wispi_map deep_tracks;            /* By a row's uuid and a depth: the uuid that continues it. */
     wispi_map frame_tracks, counters; /* By process and name: a uuid. */
     wispi_strings counter_names;
     wispi_frame_slices frames;
 
     wispi_strings names, categories, keys;
     wispi_array sites;
+    size_t cached_sites;
 
     wispi_map defined; /* By field of InternedData and id, for samples. */
     wispi_array stack, cores;
@@ -88,7 +94,9 @@ void end_packets(perfetto *writer);
 const perfetto_process *describe_process(perfetto *writer, uint32_t process);
 /* It lasts until the next row is described. */
 perfetto_row *describe_row(perfetto *writer, uint32_t track, uint32_t lane);
-/* The track for a slice at the row's depth. */
+/* Describes the track's row too. The pointer lasts until another thread is described. */
+perfetto_thread *describe_thread(perfetto *writer, uint32_t track);
+/* Returns the track for a slice at the row's depth. */
 uint32_t track_at_depth(perfetto *writer, perfetto_row *row, const wispi_event *event);
 uint32_t describe_frames(perfetto *writer, const wispi_frame_step *step);
 uint32_t describe_counter(perfetto *writer, const wispi_event *event);

@@ -115,7 +115,7 @@ static core_state *core_at(perfetto *writer, uint32_t core)
 
 void write_perf_sample(perfetto *writer, const wispi_event *sample)
 {
-    const perfetto_row *thread = describe_row(writer, sample->track, 0);
+    const perfetto_thread *thread = describe_thread(writer, sample->track);
     uint32_t process = wispi_track_at(writer->trace, sample->track)->process;
     uint32_t pid = describe_process(writer, process)->pid;
     core_state *core = core_at(writer, thread->core);
@@ -136,7 +136,7 @@ void write_perf_sample(perfetto *writer, const wispi_event *sample)
 /* Takes a track plus one. Zero is the kernel's idle task. */
 static uint32_t tid_of(perfetto *writer, uint32_t running)
 {
-    return running ? describe_row(writer, running - 1, 0)->tid : 0;
+    return running ? describe_thread(writer, running - 1)->tid : 0;
 }
 
 static void put_side(perfetto *writer, unsigned first_field, uint32_t running)
@@ -177,7 +177,7 @@ static void switch_core(perfetto *writer, uint32_t number, int64_t time, uint32_
 void write_sched_switch(perfetto *writer, const wispi_event *event)
 {
     core_switch told = read_switch(event);
-    perfetto_row *thread = describe_row(writer, event->track, 0);
+    perfetto_thread *thread = describe_thread(writer, event->track);
     uint32_t self = event->track + 1;
     if (told.core >= MAX_CORES || !thread->tid)
         return;

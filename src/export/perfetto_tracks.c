@@ -65,8 +65,14 @@ static size_t open_track_in(perfetto *writer, uint32_t process, wispi_string nam
     return track;
 }
 
-static perfetto_row describe_thread(perfetto *writer, const wispi_track_info *info)
+static perfetto_thread *thread_at(perfetto *writer, uint32_t track)
 {
+    return item_at(&writer->threads, sizeof(perfetto_thread), track);
+}
+
+static uint32_t write_thread(perfetto *writer, uint32_t number)
+{
+    const wispi_track_info *info = wispi_track_at(writer->trace, number);
     uint32_t pid = describe_process(writer, info->process)->pid;
     uint32_t tid = wispi_distinct_id(&writer->ids, true, info->tid);
     size_t track = open_track(writer), descriptor = pb_open(&writer->out, TRACK_THREAD);
@@ -77,36 +83,46 @@ static perfetto_row describe_thread(perfetto *writer, const wispi_track_info *in
         pb_varint(&writer->out, THREAD_SORT_INDEX,
                   (uint64_t)WISPI_MAX(WISPI_MIN(info->order, INT32_MAX), INT32_MIN));
     pb_close(&writer->out, descriptor);
-    return (perfetto_row){.uuid = close_track(writer, track), .tid = tid};
+    thread_at(writer, number)->tid = tid;
+    return close_track(writer, track);
 }
 
 /* A track's lanes share its name, so that the viewer shows them as one. Two fibers are not one. */
-static perfetto_row describe_lane(perfetto *writer, const wispi_track_info *info)
+static uint32_t write_lane(perfetto *writer, const wispi_track_info *info)
 {
     size_t track =
         open_track_in(writer, info->process, wispi_trace_string(writer->trace, info->name));
     if (info->is_fiber)
         pb_varint(&writer->out, TRACK_SIBLING_MERGE_BEHAVIOR, NEVER_MERGE);
-    return (perfetto_row){.uuid = close_track(writer, track)};
+    return close_track(writer, track);
 }
 
 perfetto_row *describe_row(perfetto *writer, uint32_t track, uint32_t lane)
 {
-    uint32_t number = wispi_map_get(&writer->row_numbers, wispi_key(lane, track));
-    if (WISPI_LIKELY(number))
-        return WISPI_AT(perfetto_row, writer->rows, number - 1);
-    const wispi_track_info *info = wispi_track_at(writer->trace, track);
-    perfetto_row *row = WISPI_PUSH(perfetto_row, writer->rows);
-    *row = info->is_thread && !lane ? describe_thread(writer, info) : describe_lane(writer, info);
-    *wispi_map_at(&writer->row_numbers, wispi_key(lane, track)) = (uint32_t)writer->rows.count;
+    perfetto_row *row =
+        lane ? item_at(&writer->lane_rows, sizeof *row,
+                       wispi_map_index(&writer->lane_numbers, wispi_key(lane, track)))
+             : item_at(&writer->rows, sizeof *row, track);
+    if (WISPI_UNLIKELY(!row->uuid)) {
+        const wispi_track_info *info = wispi_track_at(writer->trace, track);
+        row->uuid =
+            info->is_thread && !lane ? write_thread(writer, track) : write_lane(writer, info);
+    }
     return row;
+}
+
+perfetto_thread *describe_thread(perfetto *writer, uint32_t track)
+{
+    describe_row(writer, track, 0);
+    return thread_at(writer, track);
 }
 
 uint32_t track_at_depth(perfetto *writer, perfetto_row *row, const wispi_event *event)
 {
     if (WISPI_LIKELY(row->depth < TRACK_DEPTH))
         return row->uuid;
-    uint32_t *uuid = item_at(&row->deep, sizeof *uuid, row->depth / TRACK_DEPTH - 1);
+    uint32_t *uuid =
+        wispi_map_at(&writer->deep_tracks, wispi_key(row->uuid, row->depth / TRACK_DEPTH));
     if (!*uuid) {
         const wispi_track_info *info = wispi_track_at(writer->trace, event->track);
         wispi_builder name = wispi_build(writer->scratch, sizeof writer->scratch);
@@ -152,11 +168,12 @@ uint32_t describe_counter(perfetto *writer, const wispi_event *event)
 
 void free_tracks(perfetto *writer)
 {
-    EACH (perfetto_row, row, writer->rows)
-        wispi_array_free(&row->deep);
+    wispi_array_free(&writer->threads);
+    wispi_array_free(&writer->lane_rows);
     wispi_array_free(&writer->rows);
     wispi_array_free(&writer->processes);
-    wispi_map_free(&writer->row_numbers);
+    wispi_map_free(&writer->lane_numbers);
+    wispi_map_free(&writer->deep_tracks);
     wispi_map_free(&writer->frame_tracks);
     wispi_map_free(&writer->counters);
     wispi_strings_free(&writer->counter_names);
