@@ -28,6 +28,15 @@ static uint32_t add_node(wispi_paged *nodes, bool is_inner)
     return (uint32_t)nodes->count;
 }
 
+/* Asks for all of a node's cache lines at once, so that a search waits for memory only once. */
+static inline const node *fetch_node(const wispi_paged *nodes, uint32_t number)
+{
+    const node *found = node_at(nodes, number);
+    for (size_t at = 0; at < sizeof *found; at += 64)
+        __builtin_prefetch((const char *)found + at);
+    return found;
+}
+
 /* Counts the keys that are no greater than this one. */
 static inline uint32_t keys_up_to(const node *in, uint64_t key)
 {
@@ -74,7 +83,7 @@ uint32_t *wispi_paged_map_at(wispi_paged *nodes, uint32_t *root, uint64_t key)
     const node *here = node_at(nodes, number);
     while (here->is_inner) {
         uint32_t at = keys_up_to(here, key) - 1, child = here->values[at];
-        if (node_at(nodes, child)->count == NODE_KEYS)
+        if (fetch_node(nodes, child)->count == NODE_KEYS)
             split_child(nodes, number, at, key);
         else
             number = child;
