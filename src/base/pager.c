@@ -19,7 +19,8 @@ struct wispi_pager {
     size_t budget;         /* In pages. */
     wispi_array residents; /* resident */
     size_t next_victim;
-    wispi_array spare; /* char *: memory that pages have left. */
+    wispi_array spare; /* char *: room for a page each. */
+    wispi_array slabs; /* char *: the allocations that all such room is in. */
     int file;          /* Negative until a page is written. */
     uint32_t slots;
     work_status *status;
@@ -37,10 +38,11 @@ wispi_pager *open_pager(size_t budget, work_status *status)
 
 void close_pager(wispi_pager *pager)
 {
-    EACH (char *, bytes, pager->spare)
+    EACH (char *, bytes, pager->slabs)
         free(*bytes);
     if (pager->file >= 0)
         close_handle(pager->file);
+    wispi_array_free(&pager->slabs);
     wispi_array_free(&pager->spare);
     wispi_array_free(&pager->residents);
     free(pager);
@@ -89,12 +91,27 @@ static bool read_page(wispi_pager *pager, const wispi_array_page *page)
            give_up(pager, "read");
 }
 
+/* Slabs double up to a size that can have huge pages, which speed up scattered reads. */
+static void add_slab(wispi_pager *pager)
+{
+    enum { min_pages = 16, max_pages = 2048 };
+    size_t have = pager->residents.count;
+    size_t pages = WISPI_MIN(have, pager->budget > have ? pager->budget - have : 0);
+    pages = WISPI_MAX(WISPI_MIN(pages, max_pages), min_pages);
+    char *slab = wispi_resize(NULL, 0, pages * WISPI_PAGE_BYTES);
+    favour_huge_pages(slab, pages * WISPI_PAGE_BYTES);
+    *WISPI_PUSH(char *, pager->slabs) = slab;
+    while (pages--)
+        *WISPI_PUSH(char *, pager->spare) = slab + pages * WISPI_PAGE_BYTES;
+}
+
 void wispi_load_page(const wispi_paged *array, size_t number)
 {
     wispi_pager *pager = array->pager;
     wispi_array_page *page = page_at(array, number);
-    page->bytes = pager->spare.count ? *WISPI_AT(char *, pager->spare, --pager->spare.count)
-                                     : wispi_resize(NULL, 0, WISPI_PAGE_BYTES);
+    if (!pager->spare.count)
+        add_slab(pager);
+    page->bytes = *WISPI_AT(char *, pager->spare, --pager->spare.count);
     if (!page->slot || !read_page(pager, page))
         memset(page->bytes, 0, WISPI_PAGE_BYTES);
     *WISPI_PUSH(resident, pager->residents) = (resident){array, number};
