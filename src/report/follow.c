@@ -84,28 +84,26 @@ static void put_missed(output *out, const trace_tail *tail)
 void follow_events(output *out, const events_request *request, const char *path)
 {
     following follow = {out, *request, *request->filter, 0};
-    trace_tail tail = {.path = path, .handle = open_to_read(path)};
+    work_status status = {0};
+    trace_tail tail = {.path = path, .handle = open_to_read(path), .status = &status};
     follow.request.filter = &follow.filter;
-    bool has_warned = false;
     /* So that JSON gets its end. A second signal ends us at once, in case stdout is stuck. */
     on_first_interrupt(note_signal);
     poll_tail(&tail, !is_tail_recorded(&tail));
     begin_events(out, "events");
     for (;;) {
-        if (tail.has_fibers && !has_warned)
-            say("warning: --follow does not show spans on fibers or async spans; "
-                "`wisp events` without it does");
-        has_warned = tail.has_fibers;
         apply_filter(&follow.filter, &tail.trace);
         bool goes_on =
             read_tail(&tail, put_if_accepted, &follow) && put_kernel(&follow, &tail.trace);
         free(follow.filter.verdicts);
-        if (!goes_on || tail.is_last || told_to_stop || tail.time > follow.filter.range.to)
+        if (!goes_on || tail.is_last || told_to_stop || tail.time_given > follow.filter.range.to)
             break;
         flush_table(out);
         sleep_ms(tail_rest_ms(&tail));
-        poll_tail(&tail, !is_tail_recorded(&tail));
+        if (!poll_tail(&tail, !is_tail_recorded(&tail)))
+            break;
     }
+    fail_on_error(&status);
     end_table(out);
     if (tail.is_last)
         warn_of_damage(&tail.trace);

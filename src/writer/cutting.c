@@ -1,6 +1,7 @@
 #include "writer/cutting.h"
 
 #include "base/memory.h"
+#include "reader/index/chunk_cursor.h"
 
 /* A chunk lasts until its thread's next, or for good. A nested one cannot be read alone. */
 bool is_chunk_in_range(const wispi_trace *trace, const wispi_chunk *chunk, wispi_range range)
@@ -15,10 +16,8 @@ bool is_chunk_in_range(const wispi_trace *trace, const wispi_chunk *chunk, wispi
 
 /* A place between two events, and what a chunk that began there would say. */
 typedef struct cut_point {
-    const wispi_source *source;
+    wispi_chunk_cursor cursor;
     bool is_kernel;
-    wispi_bytes rest;
-    wispi_line line;
     wispi_sync_point pair;
     uint32_t events;
     uint64_t depth;
@@ -49,27 +48,18 @@ static void follow_spans(cut_point *point, wispi_raw_event event)
                                              : point->depth + (event.kind == WISPI_BEGIN);
 }
 
-/* Moves past the events that are earlier than a time. A chunk's listing is always passed. */
+/* Moves past the events that are earlier than a time. A chunk's checkpoint is always passed. */
 static void move_to(cut_point *point, int64_t time)
 {
-    wispi_raw_event event;
-    for (wispi_bytes rest = point->rest; wispi_take_event(&rest, &event); point->rest = rest) {
-        wispi_sync_point pair = point->pair;
-        wispi_line line = point->line;
-        *(point->is_kernel ? &pair.ns : &pair.tick) += event.delta;
-        if (event.kind == WISPI_CLOCK) {
-            pair.tick = wispi_take_integer(&event.values);
-            pair.ns = wispi_take_integer(&event.values);
-            line = wispi_line_at(point->source, pair);
-        }
-        int64_t now = point->is_kernel ? wispi_time_of_ns(point->source, pair.ns)
-                                       : wispi_time_on(&line, pair.tick, 0, WISPI_END_OF_TIME);
-        if (now >= time && event.kind != WISPI_DEPTH && event.kind != WISPI_OPEN_SPAN)
+    for (wispi_chunk_cursor next = point->cursor; wispi_step_chunk(&next); point->cursor = next) {
+        int64_t now = wispi_chunk_time(&next, 0, WISPI_END_OF_TIME);
+        uint32_t kind = next.event.kind;
+        if (now >= time && kind != WISPI_DEPTH && kind != WISPI_OPEN_SPAN)
             return;
-        point->pair = (wispi_sync_point){pair.tick, point->source->zero_ns + (uint64_t)now};
-        point->line = line;
-        point->events += wispi_is_counted(event.kind);
-        follow_spans(point, event);
+        point->pair.tick = point->is_kernel ? point->pair.tick : next.tick;
+        point->pair.ns = next.source->zero_ns + (uint64_t)now;
+        point->events += wispi_is_counted(kind);
+        follow_spans(point, next.event);
     }
 }
 
@@ -82,7 +72,7 @@ static void add_event(wispi_array *bytes, uint32_t kind, uint32_t site, uint64_t
                                  values, kind == WISPI_DEPTH ? 2 : 1, 0);
 }
 
-static void add_listing(wispi_array *bytes, const cut_point *point)
+static void add_checkpoint(wispi_array *bytes, const cut_point *point)
 {
     add_event(bytes, WISPI_DEPTH, 0, point->depth, point->open.count);
     EACH (wispi_listed_span, span, point->open)
@@ -94,15 +84,12 @@ void cut_chunk(const wispi_trace *trace, const wispi_chunk *chunk, wispi_range r
 {
     wispi_chunk_header header = *(wispi_chunk_header *)buffer->items;
     const unsigned char *bytes = buffer->items, *first = bytes + sizeof header;
-    cut_point point = {.source = wispi_source_of(trace, chunk->process),
-                       .is_kernel = chunk->is_kernel,
-                       .rest = {first, bytes + chunk->size},
-                       .line = wispi_line_at(wispi_source_of(trace, chunk->process), chunk->start),
-                       .pair = chunk->start};
+    cut_point point = {.is_kernel = chunk->is_kernel, .pair = chunk->start};
     wispi_array cut = {0};
     uint32_t dropped = 0;
     if (!chunk->stream)
         return;
+    wispi_enter_chunk(&point.cursor, trace, chunk, (wispi_bytes){first, bytes + chunk->size});
     wispi_extend(&cut, 1, sizeof header);
     bool cuts_head = chunk->time < range.from && !chunk->holds_fibers && !chunk->holds_explicit &&
                      !chunk->nested;
@@ -110,13 +97,13 @@ void cut_chunk(const wispi_trace *trace, const wispi_chunk *chunk, wispi_range r
         move_to(&point, range.from);
     if (cuts_head && point.open.count <= WISPI_LISTED_SPANS) {
         if (!chunk->is_kernel)
-            add_listing(&cut, &point);
+            add_checkpoint(&cut, &point);
         header.start = point.pair;
         header.events_before += dropped = point.events;
-        first = point.rest.at;
+        first = point.cursor.rest.at;
     }
     move_to(&point, chunk->holds_explicit ? INT64_MAX : range.to + 1);
-    size_t size = (size_t)(point.rest.at - first);
+    size_t size = (size_t)(point.cursor.rest.at - first);
     append_items(&cut, 1, first, size);
     header.cursor = (uint64_t)(point.events - dropped) << 32 | cut.count;
     /* A reader takes chunk 0 to have nothing before it. */

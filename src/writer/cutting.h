@@ -8,7 +8,7 @@
 bool is_chunk_in_range(const wispi_trace *trace, const wispi_chunk *chunk, wispi_range range);
 
 /* Cuts the copy of a chunk that is in the buffer, as wispi_copy_of_chunk left it. The beginning
- * stays if a listing could not replace it: with fibers, async spans or over 64 open spans. */
+ * stays if a checkpoint could not replace it: with fibers, async spans or over 64 open spans. */
 void cut_chunk(const wispi_trace *trace, const wispi_chunk *chunk, wispi_range range,
                wispi_array *buffer);
 

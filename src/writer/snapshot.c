@@ -35,12 +35,12 @@ static void put_chunk(void *context, wispi_chunk_header *header)
     copy->size += fwrite(header, 1, wispi_used(header->cursor), copy->file);
 }
 
-/* The chunks of `wisp record` come first, and its process has no id. */
+/* Returns the sequence number that follows those of the names that `wisp record` added. */
 static uint64_t next_own_sequence(const wispi_trace *trace)
 {
     uint64_t sequence = 0;
     EACH (wispi_chunk, chunk, trace->chunks)
-        if (!chunk->process && !chunk->stream && wispi_process_at(trace, 0)->is_tool)
+        if (!chunk->stream && wispi_process_at(trace, chunk->process)->is_tool)
             sequence = chunk->sequence + 1;
     return sequence;
 }

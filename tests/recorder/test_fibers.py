@@ -57,14 +57,6 @@ def test_frames_stay_with_the_thread():
     wisp("report", "--explain", "a")
 
 
-def test_live_readers_say_what_they_miss():
-    play(OPEN)
-    assert wisp("events", "--follow").stderr.count("fibers or async spans") == 1
-    script = OPEN.replace(";", "\n") + "\n"
-    result = wisp("record", "--trigger", "a>1s", program("fiber_script"), "unused", input=script)
-    assert "fibers or async spans" in result.stderr
-
-
 def test_many_fibers_at_once():
     lines = []
     for lap, verb in enumerate(["begin a", "end"]):

@@ -36,14 +36,14 @@ void open_incidents(incident_log *log, const char *trace_path)
     }
 }
 
-static incident *min_slow(const wispi_array *incidents)
+static incident *least_slow(const wispi_array *incidents)
 {
     return WISPI_AT(incident, *incidents, incidents->count - 1);
 }
 
 static bool has_place(const incident_log *log, const wispi_array *incidents, int64_t duration)
 {
-    return incidents->count < log->most || duration > min_slow(incidents)->duration;
+    return incidents->count < log->most || duration > least_slow(incidents)->duration;
 }
 
 static void free_incident(const incident *slow)
@@ -58,16 +58,24 @@ static void insert(const incident_log *log, wispi_array *incidents, incident slo
     if (incidents->count < log->most)
         WISPI_PUSH(incident, *incidents);
     else
-        free_incident(min_slow(incidents));
-    incident *place = min_slow(incidents);
+        free_incident(least_slow(incidents));
+    incident *place = least_slow(incidents);
     for (; place != incidents->items && place[-1].duration < slow.duration; place--)
         *place = place[-1];
     *place = slow;
 }
 
-void note_incident(incident_log *log, const wispi_trace *trace, const wispi_event *end,
+static uint32_t stream_of(const wispi_trace *trace, uint32_t thread)
+{
+    return thread == WISPI_NONE ? 0 : wispi_track_at(trace, thread)->stream;
+}
+
+/* Later chunks tell of the open spans of a thread or a fiber, but an async span needs its begin. */
+void note_incident(incident_log *log, const trace_tail *tail, const wispi_event *end,
                    wispi_string name, int64_t duration)
 {
+    const wispi_trace *trace = &tail->trace;
+    bool is_async = wispi_is_async_track(trace, end->track);
     const wispi_track_info *track = wispi_track_at(trace, end->track);
     log->count++;
     if (has_place(log, &log->kept, duration) && has_place(log, &log->waiting, duration))
@@ -76,14 +84,15 @@ void note_incident(incident_log *log, const wispi_trace *trace, const wispi_even
                           .end = end->time,
                           .duration = duration,
                           .process = wispi_process_at(trace, track->process)->number,
-                          .stream = track->is_thread ? track->stream : 0});
+                          .begin_stream = is_async ? stream_of(trace, (uint32_t)end->span->tag) : 0,
+                          .end_stream = stream_of(trace, recording_thread(tail, end))});
 }
 
 /* Once there are enough snapshots, a new one takes the place of the least slow. */
 static char *choose_path(incident_log *log)
 {
-    if (log->kept.count == log->most && wispi_may_replace(found_at(min_slow(&log->kept)->path)))
-        return copy_text(min_slow(&log->kept)->path);
+    if (log->kept.count == log->most && wispi_may_replace(found_at(least_slow(&log->kept)->path)))
+        return copy_text(least_slow(&log->kept)->path);
     for (;;) {
         char *path = snapshot_path(log, ++log->last_number);
         if (!exists(path))
@@ -92,13 +101,19 @@ static char *choose_path(incident_log *log)
     }
 }
 
-static bool still_holds(const wispi_trace *trace, const incident *slow)
+static bool reaches_back(const wispi_trace *trace, uint32_t process, uint32_t stream, int64_t time)
 {
     EACH (wispi_track_info, track, trace->tracks)
-        if (track->chunk_count && track->stream == slow->stream &&
-            wispi_process_at(trace, track->process)->number == slow->process)
-            return wispi_chunk_at(trace, track->first_chunk)->time <= slow->end;
-    return !slow->stream;
+        if (track->chunk_count && track->stream == stream &&
+            wispi_process_at(trace, track->process)->number == process)
+            return wispi_chunk_at(trace, track->first_chunk)->time <= time;
+    return !stream;
+}
+
+static bool still_holds(const wispi_trace *trace, const incident *slow)
+{
+    return reaches_back(trace, slow->process, slow->end_stream, slow->end) &&
+           reaches_back(trace, slow->process, slow->begin_stream, slow->end - slow->duration);
 }
 
 static bool save(incident_log *log, const wispi_trace *trace, const wispi_array *named,

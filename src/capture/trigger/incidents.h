@@ -7,8 +7,9 @@
 typedef struct incident {
     wispi_string name;
     int64_t end, duration;
-    uint32_t process, stream; /* As the file numbers them. The stream is zero if it is no thread. */
-    double turned;            /* The part of the ring that may have been written since. */
+    /* As the file numbers them. A stream is zero if a snapshot can do without its chunk. */
+    uint32_t process, begin_stream, end_stream;
+    double turned; /* The part of the ring that may have been written since. */
     char *path;
 } incident;
 
@@ -27,7 +28,8 @@ typedef struct incident_log {
 
 /* Moves an earlier run's snapshots out of the way. */
 void open_incidents(incident_log *log, const char *trace_path);
-void note_incident(incident_log *log, const wispi_trace *trace, const wispi_event *end,
+/* Takes an end while the tail visits it. A span's tag is the recording_thread of its begin. */
+void note_incident(incident_log *log, const trace_tail *tail, const wispi_event *end,
                    wispi_string name, int64_t duration);
 /* After each reading of the tail: writes the snapshots that are due, or that cannot wait. */
 void save_incidents(incident_log *log, trace_tail *tail);

@@ -62,6 +62,8 @@ static bool check_event(void *context, const wispi_event *event)
     watcher *watch = context;
     bool ends_span = event->kind == WISPI_END && !(event->span->flags & WISPI_SPAN_CARRIED);
     bool is_over = false;
+    if (event->kind == WISPI_BEGIN)
+        event->span->tag = recording_thread(&watch->tail, event);
     if (!ends_span && event->kind != WISPI_FRAME_END)
         return true;
     int64_t duration =
@@ -77,7 +79,8 @@ static bool check_event(void *context, const wispi_event *event)
         char bytes[WISPI_MAX_RENDERED];
         wispi_builder scratch = wispi_build(bytes, sizeof bytes);
         const wispi_trace *trace = &watch->tail.trace;
-        note_incident(&watch->incidents, trace, event, name_of(trace, event, &scratch), duration);
+        note_incident(&watch->incidents, &watch->tail, event, name_of(trace, event, &scratch),
+                      duration);
     }
     return true;
 }
@@ -86,7 +89,8 @@ static void check_new_events(void *context)
 {
     watcher *watch = context;
     trace_tail *tail = &watch->tail;
-    poll_tail(tail, WISPI_ACQUIRE(&watch->is_ending));
+    if (!poll_tail(tail, WISPI_ACQUIRE(&watch->is_ending)))
+        return;
     watch->verdicts = allocate(tail->trace.sites.ends.count, watch->triggers.count);
     read_tail(tail, check_event, watch);
     free(watch->verdicts);
@@ -100,14 +104,14 @@ static void *keep_watch(void *context)
     char failure[LONGEST_MESSAGE];
     while (!tail->is_last) {
         wispi_os_await_change(&watch->is_ending, 0, (uint32_t)tail_rest_ms(tail));
-        if (!try_quietly(check_new_events, watch, failure)) {
-            say("warning: no more triggers will fire: %s", failure);
+        bool has_returned = try_quietly(check_new_events, watch, failure);
+        if (!has_returned || error_of(&watch->status)) {
+            say("warning: no more triggers will fire: %s",
+                has_returned ? error_of(&watch->status) : failure);
             return NULL;
         }
         save_incidents(&watch->incidents, tail);
     }
-    if (tail->has_fibers)
-        say("warning: --trigger does not see spans on fibers or async spans");
     watch->missed = tail->missed;
     close_tail(tail);
     return NULL;
@@ -119,7 +123,8 @@ void start_watching(watcher *watch, const char *path, int handle)
     if (!watch->triggers.count)
         return;
     open_incidents(&watch->incidents, path);
-    watch->tail = (trace_tail){.path = path, .handle = handle, .namer.is_quiet = true};
+    watch->tail = (trace_tail){
+        .path = path, .handle = handle, .namer.is_quiet = true, .status = &watch->status};
     int error = start_background_thread(&watch->thread, keep_watch, watch);
     watch->is_running = !error;
     if (error)

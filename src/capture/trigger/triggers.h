@@ -18,6 +18,7 @@ typedef struct watcher {
     uint64_t missed; /* Events that it could not look at. */
 
     trace_tail tail;
+    work_status status;
     unsigned char *verdicts; /* By site and trigger, for one poll. */
     uint32_t is_ending;
     pthread_t thread;

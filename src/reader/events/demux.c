@@ -3,123 +3,115 @@
 /* In the heap, an item is a thread cursor, or this plus a process. */
 #define WISPI_PROCESS_ITEM (UINT64_C(1) << 32)
 
-WISPI_PRIVATE bool wispi_next_fibers_chunk(const wispi_trace *trace,
-                                           wispi_thread_cursor *thread_cursor)
+WISPI_PRIVATE bool wispi_next_fibers_chunk(const wispi_trace *trace, wispi_thread_cursor *thread)
 {
-    while (thread_cursor->next_chunk < thread_cursor->end_chunk) {
-        wispi_chunk *chunk = wispi_chunk_at(trace, thread_cursor->next_chunk++);
-        bool is_loaded =
-            chunk->holds_fibers &&
-            wispi_load_chunk(trace, chunk, &thread_cursor->buffer, &thread_cursor->rest);
+    while (thread->next_chunk < thread->end_chunk) {
+        wispi_chunk *chunk = wispi_chunk_at(trace, thread->next_chunk++);
+        bool is_loaded = chunk->holds_fibers &&
+                         wispi_load_into_cursor(&thread->chunk, trace, chunk, &thread->buffer);
         /* Only a chunk before this one can have put the thread on a fiber. */
-        if (thread_cursor->fiber_state &&
-            (!is_loaded || chunk[-1].sequence + 1 != chunk->sequence)) {
-            thread_cursor->follows_loss = true;
-            thread_cursor->lost_since = thread_cursor->time;
+        if (thread->fiber_state && (!is_loaded || thread->sequence + 1 != chunk->sequence)) {
+            thread->follows_loss = true;
+            thread->lost_since = thread->time;
         }
         if (!is_loaded)
             continue;
-        thread_cursor->line = wispi_line_at(wispi_source_of(trace, chunk->process), chunk->start);
-        thread_cursor->tick = chunk->start.tick;
-        thread_cursor->time = chunk->time;
-        thread_cursor->ceiling = thread_cursor->next_chunk < thread_cursor->end_chunk
-                                     ? chunk[1].time
-                                     : WISPI_END_OF_TIME;
+        thread->sequence = chunk->sequence;
+        thread->time = chunk->time;
+        thread->ceiling =
+            thread->next_chunk < thread->end_chunk ? chunk[1].time : WISPI_END_OF_TIME;
         return true;
     }
-    wispi_array_free(&thread_cursor->buffer);
+    wispi_array_free(&thread->buffer);
     return false;
 }
 
 /* A chunk that is not on a fiber begins as if with a switch to the thread's own stack. */
-WISPI_PRIVATE bool wispi_is_for_demux(const wispi_trace *trace, wispi_thread_cursor *thread_cursor,
-                                      bool is_first)
+WISPI_PRIVATE bool wispi_is_for_demux(wispi_thread_cursor *thread, bool is_first)
 {
-    wispi_raw_event *event = &thread_cursor->next;
-    wispi_bytes rest = thread_cursor->rest;
+    wispi_raw_event *event = &thread->chunk.event;
+    wispi_bytes rest = thread->chunk.rest;
     wispi_raw_event after;
     if (event->kind == WISPI_DEPTH && is_first) {
         while (wispi_take_event(&rest, &after) && after.kind == WISPI_OPEN_SPAN)
-            thread_cursor->rest = rest;
+            thread->chunk.rest = rest;
         event->kind = WISPI_FIBER;
         event->site = 0;
-        return rest.at == thread_cursor->rest.at || after.kind != WISPI_ON_FIBER;
-    }
-    if (event->kind == WISPI_CLOCK) {
-        wispi_sync_point pair;
-        pair.tick = thread_cursor->tick = wispi_take_integer(&event->values);
-        pair.ns = wispi_take_integer(&event->values);
-        thread_cursor->line = wispi_line_at(wispi_source_of(trace, thread_cursor->process), pair);
-        return false;
+        return rest.at == thread->chunk.rest.at || after.kind != WISPI_ON_FIBER;
     }
     return wispi_is_fiber_event(event->kind) ||
-           (thread_cursor->fiber_state && !wispi_stays_with_thread(event->kind));
+           (thread->fiber_state && event->kind != WISPI_CLOCK &&
+            !wispi_stays_with_thread(event->kind));
 }
 
-WISPI_PRIVATE bool wispi_move_thread_cursor(const wispi_trace *trace,
-                                            wispi_thread_cursor *thread_cursor)
+WISPI_PRIVATE bool wispi_move_thread_cursor(const wispi_trace *trace, wispi_thread_cursor *thread)
 {
     bool is_first = false;
     for (;;) {
-        if (!wispi_take_event(&thread_cursor->rest, &thread_cursor->next)) {
-            if (!wispi_next_fibers_chunk(trace, thread_cursor))
+        if (!wispi_step_chunk(&thread->chunk)) {
+            if (!wispi_next_fibers_chunk(trace, thread))
                 return false;
             is_first = true;
             continue;
         }
-        thread_cursor->tick += thread_cursor->next.delta;
-        if (wispi_is_for_demux(trace, thread_cursor, is_first))
+        if (wispi_is_for_demux(thread, is_first))
             break;
         is_first = false;
     }
-    thread_cursor->time = wispi_time_on(&thread_cursor->line, thread_cursor->tick,
-                                        thread_cursor->time, thread_cursor->ceiling);
+    thread->time = wispi_chunk_time(&thread->chunk, thread->time, thread->ceiling);
     return true;
 }
 
-WISPI_PRIVATE void wispi_add_thread_cursor(wispi_demux *demux, const wispi_track_info *track)
+WISPI_INTERNAL void wispi_queue_thread_cursor(wispi_demux *demux, size_t index, int64_t time)
+{
+    /* The demux passes over a name, so this event only holds the cursor's place. */
+    WISPI_AT(wispi_thread_cursor, demux->thread_cursors, index)->chunk.event.kind =
+        WISPI_FIBER_NAME;
+    wispi_heap_push(&demux->heap, (uint64_t)time, 0, index);
+}
+
+WISPI_INTERNAL void wispi_queue_sweep(wispi_demux *demux, uint32_t process, int64_t time)
+{
+    wispi_heap_push(&demux->heap, (uint64_t)time, UINT64_MAX, WISPI_PROCESS_ITEM + process);
+}
+
+WISPI_PRIVATE void wispi_add_thread_cursor(wispi_demux *demux, uint32_t number)
 {
     const wispi_trace *trace = demux->walk.trace;
+    const wispi_track_info *track = wispi_track_at(trace, number);
     size_t first = track->first_chunk, end = first + track->chunk_count;
-    wispi_thread_cursor *thread_cursor;
+    wispi_thread_cursor *thread;
     while (first < end && !wispi_chunk_at(trace, first)->holds_fibers)
         first++;
     if (first == end)
         return;
-    thread_cursor = WISPI_PUSH(wispi_thread_cursor, demux->thread_cursors);
-    thread_cursor->process = track->process;
-    thread_cursor->next_chunk = first;
-    thread_cursor->end_chunk = end;
-    /* Its chunk is not read until this event, which does nothing, has had its turn. */
-    thread_cursor->next.kind = WISPI_FIBER;
-    wispi_heap_push(&demux->heap, (uint64_t)wispi_chunk_at(trace, first)->time, 0,
-                    demux->thread_cursors.count - 1);
+    thread = WISPI_PUSH(wispi_thread_cursor, demux->thread_cursors);
+    thread->process = track->process;
+    thread->track = number;
+    thread->next_chunk = first;
+    thread->end_chunk = end;
+    wispi_queue_thread_cursor(demux, demux->thread_cursors.count - 1,
+                              wispi_chunk_at(trace, first)->time);
 }
 
 WISPI_INTERNAL void wispi_demux_begin(wispi_demux *demux, const wispi_trace *trace,
                                       wispi_range range)
 {
-    size_t i, j;
+    const wispi_process_end *ends = (const wispi_process_end *)trace->process_ends.items;
+    uint32_t i, j;
     memset(demux, 0, sizeof *demux);
     demux->walk.trace = trace;
     demux->walk.range = range;
-    demux->walk.ceiling = WISPI_END_OF_TIME;
     if (!trace->fiber_numbers.count)
         return;
     for (i = 0; i < trace->tracks.count; i++)
-        wispi_add_thread_cursor(demux, wispi_track_at(trace, i));
-    wispi_extend(&demux->free_lanes, sizeof(wispi_array), trace->processes.count);
+        wispi_add_thread_cursor(demux, i);
     for (i = 0; i < trace->processes.count; i++) {
         const wispi_process_info *process = wispi_process_at(trace, i);
         for (j = 0; j < process->end_count; j++)
-            wispi_heap_push(
-                &demux->heap,
-                (uint64_t)WISPI_AT(wispi_process_end, trace->process_ends, process->first_end + j)
-                    ->time,
-                UINT64_MAX, WISPI_PROCESS_ITEM + i);
-        wispi_heap_push(&demux->heap, (uint64_t)process->last_time, UINT64_MAX,
-                        WISPI_PROCESS_ITEM + i);
-        wispi_heap_push(&demux->heap, INT64_MAX, UINT64_MAX, WISPI_PROCESS_ITEM + i);
+            wispi_queue_sweep(demux, i, ends[process->first_end + j].time);
+        wispi_queue_sweep(demux, i, process->last_time);
+        wispi_queue_sweep(demux, i, INT64_MAX);
     }
 }
 
@@ -143,56 +135,67 @@ WISPI_PRIVATE uint32_t wispi_agreed_level(wispi_demux *demux, uint32_t fiber_sta
 }
 
 /* What the thread's fiber did in a lost chunk is not known to be its open span's own. */
-WISPI_PRIVATE void wispi_follow_loss(wispi_demux *demux, wispi_thread_cursor *thread_cursor)
+WISPI_PRIVATE void wispi_follow_loss(wispi_demux *demux, wispi_thread_cursor *thread)
 {
     wispi_walk *walk = &demux->walk;
-    thread_cursor->follows_loss = false;
-    if (wispi_fiber_state_at(demux, thread_cursor->fiber_state)->runner != demux->current)
+    thread->follows_loss = false;
+    if (wispi_fiber_state_at(demux, thread->fiber_state)->runner != demux->current)
         return;
-    wispi_load_fiber_state(demux, thread_cursor->fiber_state);
-    wispi_add_unseen(wispi_top(walk),
-                     wispi_within(walk->range, thread_cursor->lost_since, walk->now));
+    wispi_load_fiber_state(demux, thread->fiber_state);
+    wispi_add_unseen(wispi_top(walk), wispi_within(walk->range, thread->lost_since, walk->now));
 }
 
-WISPI_PRIVATE void wispi_follow_switch(wispi_demux *demux, wispi_thread_cursor *thread_cursor)
+WISPI_PRIVATE void wispi_leave_fiber_state(wispi_demux *demux, uint32_t number)
 {
-    wispi_raw_event *event = &thread_cursor->next;
-    uint32_t number = wispi_fiber_fiber_state(demux, thread_cursor->process, event->site);
-    uint64_t level = wispi_take_integer(&event->values);
-    wispi_fiber_state *left = thread_cursor->fiber_state && thread_cursor->fiber_state != number
-                                  ? wispi_fiber_state_at(demux, thread_cursor->fiber_state)
-                                  : NULL;
-    if (left && left->runner == demux->current) {
+    wispi_fiber_state *left = wispi_fiber_state_at(demux, number);
+    if (left->runner == demux->current) {
         left->runner = 0;
-        wispi_add_pending_op(demux, thread_cursor->fiber_state,
-                             left->has_ended ? WISPI_CLOSE : WISPI_SUSPEND, 0, WISPI_SPAN_UNWOUND);
+        wispi_add_pending_op(demux, number, left->has_ended ? WISPI_CLOSE : WISPI_SUSPEND, 0,
+                             WISPI_SPAN_UNWOUND);
     }
+    if (!--left->threads && left->has_ended)
+        wispi_add_pending_op(demux, number, WISPI_RETIRE, 0, 0);
+}
+
+WISPI_PRIVATE void wispi_follow_switch(wispi_demux *demux, wispi_thread_cursor *thread)
+{
+    wispi_raw_event *event = &thread->chunk.event;
+    uint32_t number = wispi_state_of_fiber(demux, thread->process, event->site);
+    uint64_t level = wispi_take_integer(&event->values);
+    bool is_other = number != thread->fiber_state;
+    if (is_other && thread->fiber_state)
+        wispi_leave_fiber_state(demux, thread->fiber_state);
     /* At a new chunk, a thread may still name a fiber that another has taken over. */
-    if (number && (event->kind == WISPI_FIBER || number != thread_cursor->fiber_state))
+    if (number && (event->kind == WISPI_FIBER || is_other)) {
         wispi_fiber_state_at(demux, number)->runner = demux->current;
-    thread_cursor->fiber_state = number;
+        wispi_fiber_state_at(demux, number)->threads += is_other;
+    }
+    thread->fiber_state = number;
     if (!number || wispi_fiber_state_at(demux, number)->runner != demux->current)
         return;
     if (event->kind == WISPI_FIBER) {
         wispi_add_pending_op(demux, number, WISPI_CLOSE,
                              (uint32_t)WISPI_MIN(level, (uint64_t)WISP_MAX_DEPTH), WISPI_SPAN_CUT);
-    } else if (wispi_take_spans(demux->walk.trace, thread_cursor->process, thread_cursor->tick,
-                                &thread_cursor->rest, &demux->checkpoint)) {
+    } else if (wispi_take_spans(demux->walk.trace, thread->process, thread->chunk.tick,
+                                &thread->chunk.rest, &demux->checkpoint)) {
         wispi_add_pending_op(demux, number, WISPI_CLOSE, wispi_agreed_level(demux, number),
                              WISPI_SPAN_CUT);
         wispi_add_pending_op(demux, number, WISPI_RECOVER, 0, 0);
     }
 }
 
-WISPI_PRIVATE void wispi_follow_fiber_end(wispi_demux *demux,
-                                          const wispi_thread_cursor *thread_cursor)
+WISPI_PRIVATE void wispi_follow_fiber_end(wispi_demux *demux, const wispi_thread_cursor *thread)
 {
-    uint32_t number =
-        wispi_fiber_fiber_state(demux, thread_cursor->process, thread_cursor->next.site);
-    if (number)
-        wispi_fiber_state_at(demux, number)->has_ended = true;
-    if (number && !wispi_fiber_state_at(demux, number)->runner)
+    uint32_t number = wispi_state_of_fiber(demux, thread->process, thread->chunk.event.site);
+    wispi_fiber_state *ended;
+    if (!number)
+        return;
+    ended = wispi_fiber_state_at(demux, number);
+    ended->has_ended = true;
+    if (!ended->runner)
         wispi_add_pending_op(demux, number, WISPI_CLOSE, 0, WISPI_SPAN_UNWOUND);
+    if (!ended->threads)
+        wispi_add_pending_op(demux, number, WISPI_RETIRE, 0, 0);
 }
 
 /* An end or argument that matches nothing belongs to a span that was skipped. */
@@ -221,39 +224,37 @@ WISPI_PRIVATE bool wispi_follow_async(wispi_demux *demux, uint32_t process, wisp
 
 WISPI_PRIVATE bool wispi_follow_event(wispi_demux *demux, wispi_event *event)
 {
-    wispi_thread_cursor *thread_cursor =
+    wispi_thread_cursor *thread =
         WISPI_AT(wispi_thread_cursor, demux->thread_cursors, demux->current - 1);
-    wispi_raw_event raw = thread_cursor->next;
+    wispi_raw_event raw = thread->chunk.event;
     raw.delta = 0;
-    demux->walk.tick = thread_cursor->tick;
-    demux->walk.line = thread_cursor->line;
+    demux->walk.tick = thread->chunk.tick;
+    demux->walk.line = thread->chunk.line;
     demux->walk.ceiling = demux->walk.now;
-    if (thread_cursor->follows_loss)
-        wispi_follow_loss(demux, thread_cursor);
+    if (thread->follows_loss)
+        wispi_follow_loss(demux, thread);
     if (raw.kind == WISPI_FIBER || raw.kind == WISPI_ON_FIBER)
-        wispi_follow_switch(demux, thread_cursor);
+        wispi_follow_switch(demux, thread);
     else if (raw.kind == WISPI_FIBER_END)
-        wispi_follow_fiber_end(demux, thread_cursor);
+        wispi_follow_fiber_end(demux, thread);
     else if (raw.kind >= WISPI_ASYNC_BEGIN && raw.kind <= WISPI_ASYNC_ARG)
-        return wispi_follow_async(demux, thread_cursor->process, raw, event);
-    if (wispi_is_fiber_event(raw.kind) || !thread_cursor->fiber_state ||
-        wispi_fiber_state_at(demux, thread_cursor->fiber_state)->runner != demux->current)
+        return wispi_follow_async(demux, thread->process, raw, event);
+    if (wispi_is_fiber_event(raw.kind) || !thread->fiber_state ||
+        wispi_fiber_state_at(demux, thread->fiber_state)->runner != demux->current)
         return false;
-    wispi_load_fiber_state(demux, thread_cursor->fiber_state);
+    wispi_load_fiber_state(demux, thread->fiber_state);
     return wispi_read_event(&demux->walk, raw, event);
 }
 
 WISPI_PRIVATE void wispi_sweep_fiber_state(wispi_demux *demux)
 {
-    uint32_t *first = wispi_map_at(&demux->first_listed, demux->sweeping - 1), number = *first;
-    wispi_fiber_state *fiber_state = number ? wispi_fiber_state_at(demux, number) : NULL;
-    if (!fiber_state) {
+    uint32_t number = wispi_map_get(&demux->first_listed, demux->sweeping - 1);
+    if (!number) {
         demux->sweeping = 0;
         return;
     }
-    *first = fiber_state->next;
-    fiber_state->is_listed = false;
-    if (!wispi_track_at(demux->walk.trace, fiber_state->track)->is_fiber)
+    wispi_unlist_fiber_state(demux, number);
+    if (!wispi_track_at(demux->walk.trace, wispi_fiber_state_at(demux, number)->track)->is_fiber)
         wispi_free_lane(demux, number);
     wispi_add_pending_op(demux, number, WISPI_CLOSE, 0, WISPI_SPAN_OPEN | WISPI_SPAN_STOPPED);
 }
@@ -271,7 +272,7 @@ WISPI_PRIVATE bool wispi_choose_next(wispi_demux *demux, int64_t until)
             demux->walk.now = WISPI_MAX(demux->walk.now, last->time);
             return true;
         }
-        wispi_heap_push(&demux->heap, (uint64_t)last->time, last->tick, demux->current - 1);
+        wispi_heap_push(&demux->heap, (uint64_t)last->time, last->chunk.tick, demux->current - 1);
         top = wispi_heap_top(&demux->heap);
     }
     demux->current = 0;
@@ -288,7 +289,7 @@ WISPI_PRIVATE bool wispi_choose_next(wispi_demux *demux, int64_t until)
 WISPI_INTERNAL bool wispi_demux_next(wispi_demux *demux, int64_t until, wispi_event *event)
 {
     for (;;) {
-        const wispi_fiber_state *fiber_state;
+        wispi_fiber_state *fiber_state;
         if (!(demux->walk.carrying && wispi_step_carrying(&demux->walk, event)) &&
             !wispi_do_pending_ops(demux, event)) {
             if (demux->sweeping) {
@@ -303,8 +304,8 @@ WISPI_INTERNAL bool wispi_demux_next(wispi_demux *demux, int64_t until, wispi_ev
         fiber_state = wispi_fiber_state_at(demux, demux->loaded);
         event->track = fiber_state->track;
         event->lane = fiber_state->lane;
-        if (!wispi_track_at(demux->walk.trace, fiber_state->track)->hidden)
-            return true;
+        fiber_state->time = event->time;
+        return true;
     }
 }
 
@@ -331,7 +332,7 @@ WISPI_INTERNAL void wispi_demux_free(wispi_demux *demux)
     wispi_array_free(&demux->thread_cursors);
     wispi_array_free(&demux->heap);
     wispi_array_free(&demux->free_lanes);
-    wispi_map_free(&demux->fiber_fiber_states);
+    wispi_map_free(&demux->fibers);
     wispi_map_free(&demux->open_async);
     wispi_map_free(&demux->lane_counts);
     wispi_map_free(&demux->first_listed);

@@ -8,12 +8,7 @@ typedef struct wispi_lane {
     wispi_array stack; /* wispi_span, whose start_tick holds its end. */
 } wispi_lane;
 
-typedef struct wispi_explicit_span {
-    uint32_t track_site, site;
-    uint64_t start_ns, duration;
-} wispi_explicit_span;
-
-WISPI_PRIVATE bool wispi_take_explicit(wispi_bytes *events, wispi_explicit_span *span)
+WISPI_INTERNAL bool wispi_take_explicit(wispi_bytes *events, wispi_explicit_span *span)
 {
     wispi_raw_event event;
     while (wispi_take_event(events, &event)) {
@@ -160,8 +155,9 @@ WISPI_PRIVATE bool wispi_next_fibers_or_kernel(wispi_explicit_walk *walk, int64_
 {
     for (;;) {
         int64_t kernel = wispi_next_kernel_time(&walk->kernel_reader);
-        if (wispi_demux_next(&walk->demux, WISPI_MIN(until, kernel), event))
-            return true;
+        while (wispi_demux_next(&walk->demux, WISPI_MIN(until, kernel), event))
+            if (!wispi_track_at(walk->trace, event->track)->hidden)
+                return true;
         if (kernel > until || kernel == INT64_MAX)
             return false;
         if (wispi_kernel_reader_next(&walk->kernel_reader, kernel, event))

@@ -19,6 +19,15 @@ typedef struct wispi_explicit_walk {
     wispi_kernel_reader kernel_reader;
 } wispi_explicit_walk;
 
+/* As the file has it. */
+typedef struct wispi_explicit_span {
+    uint32_t track_site, site;
+    uint64_t start_ns, duration;
+} wispi_explicit_span;
+
+/* Takes the next such span from a chunk's events, and passes over the others. */
+WISPI_INTERNAL bool wispi_take_explicit(wispi_bytes *events, wispi_explicit_span *span);
+
 /* While a trace is being finished: adds the tracks that a chunk uses, and notes its first start.
  * Returns its last end, in nanoseconds. */
 WISPI_INTERNAL uint64_t wispi_survey_explicit(wispi_trace *trace, wispi_chunk *chunk,
@@ -28,5 +37,16 @@ WISPI_INTERNAL void wispi_explicit_begin(wispi_explicit_walk *walk, const wispi_
                                          wispi_range range);
 WISPI_INTERNAL bool wispi_explicit_next(wispi_explicit_walk *walk, wispi_event *event);
 WISPI_INTERNAL void wispi_explicit_free(wispi_explicit_walk *walk);
+
+/* Returns the track of the thread that ran the fiber, for an event on a fiber that was given last.
+ * For any other event, and for an end that came with the end of the process, returns its own. */
+WISPI_INLINE uint32_t wispi_thread_of_event(const wispi_explicit_walk *walk,
+                                            const wispi_event *event)
+{
+    uint32_t thread = wispi_track_at(walk->trace, event->track)->is_fiber
+                          ? wispi_demux_thread(&walk->demux)
+                          : WISPI_NONE;
+    return thread == WISPI_NONE ? event->track : thread;
+}
 
 #endif

@@ -21,6 +21,7 @@ WISPI_INTERNAL void wispi_load_fiber_state(wispi_demux *demux, uint32_t number)
     wispi_walk *walk = &demux->walk;
     wispi_fiber_state *fiber_state = wispi_fiber_state_at(demux, number), *keeper = fiber_state;
     uint32_t process;
+    walk->now = WISPI_MAX(walk->now, fiber_state->time);
     if (demux->loaded == number && fiber_state->is_listed)
         return;
     if (demux->loaded)
@@ -42,10 +43,36 @@ WISPI_INTERNAL void wispi_load_fiber_state(wispi_demux *demux, uint32_t number)
     demux->loaded = number;
     if (!fiber_state->is_listed && demux->sweeping != process + 1) {
         uint32_t *first = wispi_map_at(&demux->first_listed, process);
+        if (*first)
+            wispi_fiber_state_at(demux, *first)->previous = number;
         fiber_state->next = *first;
+        fiber_state->previous = 0;
         fiber_state->is_listed = true;
         *first = number;
     }
+}
+
+WISPI_INTERNAL void wispi_unlist_fiber_state(wispi_demux *demux, uint32_t number)
+{
+    wispi_fiber_state *state = wispi_fiber_state_at(demux, number);
+    uint32_t process = wispi_track_at(demux->walk.trace, state->track)->process;
+    state->is_listed = false;
+    if (state->next)
+        wispi_fiber_state_at(demux, state->next)->previous = state->previous;
+    *(state->previous ? &wispi_fiber_state_at(demux, state->previous)->next
+                      : wispi_map_at(&demux->first_listed, process)) = state->next;
+}
+
+/* Frees the state of a fiber that has ended, and that is loaded with nothing open, for another. */
+WISPI_PRIVATE void wispi_retire_fiber_state(wispi_demux *demux, uint32_t number)
+{
+    wispi_fiber_state *state = wispi_fiber_state_at(demux, number);
+    wispi_unload_fiber_state(demux);
+    wispi_unlist_fiber_state(demux, number);
+    wispi_map_remove(&demux->fibers, state->track);
+    memset(state, 0, sizeof *state);
+    state->next = demux->first_unused;
+    demux->first_unused = number;
 }
 
 WISPI_INTERNAL void wispi_add_pending_op(wispi_demux *demux, uint32_t fiber_state, uint32_t kind,
@@ -89,6 +116,11 @@ WISPI_PRIVATE bool wispi_step_pending_op(wispi_demux *demux, const wispi_pending
     wispi_fiber_state *fiber_state = wispi_fiber_state_at(demux, pending_op->fiber_state);
     wispi_walk *walk = &demux->walk;
     bool has_open = walk->stack.count > 1;
+    if (pending_op->kind == WISPI_RETIRE) {
+        if (!has_open)
+            wispi_retire_fiber_state(demux, pending_op->fiber_state);
+        return false;
+    }
     if (pending_op->kind == WISPI_SUSPEND) {
         if (fiber_state->is_suspended || !has_open)
             return false;
@@ -124,27 +156,34 @@ WISPI_INTERNAL bool wispi_do_pending_ops(wispi_demux *demux, wispi_event *event)
     return false;
 }
 
-WISPI_INTERNAL uint32_t wispi_fiber_fiber_state(wispi_demux *demux, uint32_t process,
-                                                uint32_t number)
+WISPI_INTERNAL uint32_t wispi_state_of_fiber(wispi_demux *demux, uint32_t process, uint32_t number)
 {
     uint32_t track =
         number ? wispi_map_get(&demux->walk.trace->fiber_numbers, wispi_key(process, number)) : 0;
-    uint32_t *fiber_state = track ? wispi_map_at(&demux->fiber_fiber_states, track) : NULL;
-    if (fiber_state && !*fiber_state) {
-        WISPI_PUSH(wispi_fiber_state, demux->fiber_states)->track = track - 1;
-        *fiber_state = (uint32_t)demux->fiber_states.count;
+    uint32_t *state = track ? wispi_map_at(&demux->fibers, track - 1) : NULL;
+    if (!state || *state)
+        return state ? *state : 0;
+    if (!demux->first_unused) {
+        (void)WISPI_PUSH(wispi_fiber_state, demux->fiber_states);
+        demux->first_unused = (uint32_t)demux->fiber_states.count;
     }
-    return fiber_state ? *fiber_state : 0;
+    *state = demux->first_unused;
+    demux->first_unused = wispi_fiber_state_at(demux, *state)->next;
+    wispi_fiber_state_at(demux, *state)->track = track - 1;
+    return *state;
 }
 
 WISPI_INTERNAL uint32_t wispi_take_lane(wispi_demux *demux, uint32_t process, uint64_t key)
 {
-    wispi_array *free_lanes = WISPI_AT(wispi_array, demux->free_lanes, process);
+    wispi_array *free_lanes;
     uint32_t track = wispi_map_get(&demux->walk.trace->fiber_numbers, wispi_key(process, 0));
     uint32_t number, *latest;
     wispi_fiber_state *lane;
     if (!track)
         return 0;
+    if (process >= demux->free_lanes.count)
+        wispi_extend(&demux->free_lanes, sizeof *free_lanes, process + 1 - demux->free_lanes.count);
+    free_lanes = WISPI_AT(wispi_array, demux->free_lanes, process);
     if (free_lanes->count) {
         number = (uint32_t)wispi_heap_pop(free_lanes).rank;
     } else {

@@ -61,6 +61,8 @@ WISPI_PRIVATE void wispi_read_process(wispi_trace *trace, wispi_process_info *pr
 WISPI_PRIVATE void wispi_read_site(wispi_trace *trace, uint32_t process, wispi_raw_event event)
 {
     wispi_site_info site = {0, 0, 0, 0, 0, 0, 0};
+    const wispi_site_info *known =
+        wispi_site_at(trace, wispi_map_get(&trace->site_numbers, wispi_key(process, event.site)));
     wispi_string name;
     uint32_t number;
     site.flags = (uint32_t)wispi_take_integer(&event.values) & 0xffff;
@@ -70,6 +72,9 @@ WISPI_PRIVATE void wispi_read_site(wispi_trace *trace, uint32_t process, wispi_r
     site.category = wispi_intern_value(trace, wispi_take_value(&event.values));
     if (site.flags & WISPI_SITE_FUNCTION)
         wispi_read_function(trace, process, event.values, &site);
+    /* A function that is read again may have been named since, and would then seem another. */
+    if (site.module && site.module == known->module && site.address == known->address)
+        return;
     name = wispi_trace_string(trace, site.name);
     if (site.flags & WISPI_SITE_FORMAT &&
         (wispi_same(name, wispi_c_string("%s")) || wispi_same(name, wispi_c_string("%.*s"))))

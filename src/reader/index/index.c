@@ -260,25 +260,31 @@ WISPI_PRIVATE void wispi_inherit_fibers(wispi_trace *trace, size_t first)
 WISPI_PRIVATE void wispi_order_chunks(wispi_indexer *indexer)
 {
     wispi_trace *trace = indexer->trace;
+    uint32_t source = (uint32_t)trace->sources.count - 1;
     wispi_array heap = {NULL, 0, 0};
-    uint64_t process = UINT64_MAX;
+    wispi_map processes; /* By the file's number, plus one. A growing trace has some already. */
     size_t i;
+    memset(&processes, 0, sizeof processes);
+    for (i = trace->processes.count; i && wispi_process_at(trace, i - 1)->source == source; i--)
+        *wispi_map_at(&processes, wispi_process_at(trace, i - 1)->number) = (uint32_t)i;
     for (i = 0; i < indexer->found.count; i++) {
         const wispi_chunk *chunk = WISPI_AT(wispi_chunk, indexer->found, i);
         wispi_heap_push(&heap, wispi_key(chunk->process, chunk->stream), chunk->sequence, i);
     }
     while (heap.count) {
         wispi_chunk *chunk = WISPI_AT(wispi_chunk, indexer->found, wispi_heap_pop(&heap).item);
-        if (chunk->process != process) {
+        uint32_t *process = wispi_map_at(&processes, chunk->process);
+        if (!*process) {
             wispi_process_info *info = WISPI_PUSH(wispi_process_info, trace->processes);
-            info->source = (uint32_t)trace->sources.count - 1;
+            info->source = source;
             info->number = chunk->process;
             info->is_tool = !chunk->process;
+            *process = (uint32_t)trace->processes.count;
         }
-        process = chunk->process;
-        chunk->process = (uint32_t)trace->processes.count - 1;
+        chunk->process = *process - 1;
         wispi_keep_once(trace, chunk);
     }
+    wispi_map_free(&processes);
     wispi_array_free(&heap);
 }
 

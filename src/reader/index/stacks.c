@@ -85,7 +85,7 @@ WISPI_INTERNAL void wispi_finish_places(wispi_trace *trace)
     for (i = 0; i < trace->places.count; i++) {
         wispi_place *place = wispi_place_at(trace, i);
         wispi_site_info site = {0, 0, 0, 0, 0, 0, 0};
-        if (place->is_named)
+        if (place->frame_count)
             continue;
         if (place->module || place->address)
             wispi_place_function(trace, place->module, place->address, &site);

@@ -52,7 +52,7 @@ WISPI_PRIVATE void wispi_match_tasks(wispi_trace *trace, const wispi_map *latest
         uint32_t track =
             wispi_map_get(&trace->track_numbers, wispi_key(chunk->process, chunk->stream));
         bool is_first = !i || chunk[-1].process != chunk->process;
-        wispi_task *task;
+        wispi_task *task, *leader;
         if (process->is_tool || (!is_first && chunk[-1].stream == chunk->stream))
             continue;
         task = wispi_task_then(trace, latest, process->source,
@@ -60,9 +60,12 @@ WISPI_PRIVATE void wispi_match_tasks(wispi_trace *trace, const wispi_map *latest
                                chunk->start.ns);
         if (!task || task->pid != process->pid)
             continue;
-        if (!wispi_task_at(trace, task->leader)->process)
-            wispi_task_at(trace, task->leader)->process = chunk->process + 1;
-        task->track = task->track ? task->track : track;
+        /* In a growing trace, the kernel may have told of a thread before its first event. */
+        leader = wispi_task_at(trace, task->leader);
+        if (!leader->process || wispi_process_at(trace, leader->process - 1)->is_unjoined)
+            leader->process = chunk->process + 1;
+        if (track && (!task->track || !wispi_track_at(trace, task->track - 1)->events))
+            task->track = track;
     }
 }
 

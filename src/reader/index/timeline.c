@@ -141,6 +141,16 @@ WISPI_INTERNAL wispi_line wispi_line_at(const wispi_source *source, wispi_sync_p
     return line;
 }
 
+WISPI_INTERNAL uint64_t wispi_follow_clock(const wispi_source *source, wispi_bytes values,
+                                           wispi_line *line)
+{
+    wispi_sync_point pair;
+    pair.tick = wispi_take_integer(&values);
+    pair.ns = wispi_take_integer(&values);
+    *line = wispi_line_at(source, pair);
+    return pair.tick;
+}
+
 WISPI_INTERNAL int64_t wispi_time_of(const wispi_source *source, wispi_sync_point pair)
 {
     wispi_line line = wispi_line_at(source, pair);

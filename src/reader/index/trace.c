@@ -62,6 +62,8 @@ WISPI_PRIVATE void wispi_settle_ends(wispi_trace *trace)
     }
     for (i = (uint32_t)trace->processes.count; i--;) {
         wispi_process_info *process = wispi_process_at(trace, i);
+        if (process->is_unjoined)
+            continue;
         process->was_replaced =
             (*wispi_map_at(&latest, wispi_key(process->source, (uint32_t)process->pid)))++ != 0;
     }
@@ -272,6 +274,8 @@ WISPI_INTERNAL void wispi_free_trace(wispi_trace *trace)
     wispi_map_free(&trace->track_numbers);
     wispi_map_free(&trace->explicit_numbers);
     wispi_map_free(&trace->fiber_numbers);
+    wispi_array_free(&trace->naming_ticks);
+    wispi_array_free(&trace->spare_tracks);
     wispi_map_free(&trace->fact_numbers);
     wispi_array_free(&trace->places);
     wispi_array_free(&trace->frames);

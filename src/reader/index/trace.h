@@ -2,6 +2,8 @@
  * the names, and how ticks become time. The bytes are untrusted.
  *
  * Zero a wispi_trace, add its sources, then finish it. After that, threads may share it.
+ * To follow a growing file, query/growth.c does both again, so both must keep the numbers of the
+ * processes, tracks and sites that they find there.
  * Times are nanoseconds from the start of the trace, from 0 to WISPI_END_OF_TIME. */
 #ifndef WISPI_TRACE_H
 #define WISPI_TRACE_H
@@ -105,12 +107,13 @@ typedef struct wispi_track_info {
     uint64_t tid;
     int64_t order;
     uint32_t run_site; /* Of a fiber: stands for it on a thread that runs it. */
+    uint32_t stream;
     bool is_thread, is_fiber, is_named, has_order, has_ended;
-    bool hidden; /* Set by a filter, to leave it unread. */
+    bool has_run, is_mentioned; /* Of a fiber: some chunk switches to it, or speaks of it at all. */
+    bool hidden;                /* Set by a filter, to leave it unread. */
     wispi_sync_point ended_at;
     uint64_t events; /* As many as the program recorded. */
     uint64_t events_at_end;
-    uint32_t stream;
     size_t first_chunk, chunk_count;
 } wispi_track_info;
 
@@ -174,6 +177,10 @@ typedef struct wispi_trace {
     wispi_map track_numbers;    /* By process and stream, plus one. */
     wispi_map explicit_numbers; /* By process and the track's site id, plus one. */
     wispi_map fiber_numbers; /* By process and number, which is zero for async spans; plus one. */
+    wispi_array
+        naming_ticks; /* uint64_t by track, plus one: when a live file's fiber got its name. */
+    wispi_array
+        spare_tracks; /* uint32_t: those that a growing trace has taken from ended fibers. */
     uint32_t suspended_site;
     wispi_map fact_numbers; /* By process and key, plus one. */
     wispi_array symbols;    /* wispi_site_info, until they are applied to the sites. */
@@ -319,6 +326,9 @@ WISPI_INTERNAL void wispi_fit_clock(wispi_source *source);
 WISPI_INTERNAL uint64_t wispi_start_ns(const wispi_source *source);
 /* The line to follow from a moment at which both clocks were read. */
 WISPI_INTERNAL wispi_line wispi_line_at(const wispi_source *source, wispi_sync_point pair);
+/* Moves a line to the sync point in a clock event's values, and returns that point's tick. */
+WISPI_INTERNAL uint64_t wispi_follow_clock(const wispi_source *source, wispi_bytes values,
+                                           wispi_line *line);
 WISPI_INTERNAL int64_t wispi_time_of(const wispi_source *source, wispi_sync_point pair);
 WISPI_INTERNAL int64_t wispi_time_of_ns(const wispi_source *source, uint64_t ns);
 
