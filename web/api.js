@@ -36,19 +36,33 @@ export const connection = new EventTarget();
 /**
  * @param {string} route
  * @param {Parameters} [parameters] Those that are undefined are left out.
+ * @param {AbortSignal} [signal] Closes the connection, which makes the server stop work on it.
  * @returns {Promise<any>}
  */
-export async function ask(route, parameters = {}) {
+export async function ask(route, parameters = {}, signal) {
   const query = new URLSearchParams();
   for (const [name, value] of Object.entries(parameters))
     if (value !== undefined) query.append(name, String(value));
-  const response = await fetch(`api/${route}?${query}`).catch(() => null);
+  const response = await fetch(`api/${route}?${query}`, { signal }).catch(() => null);
+  signal?.throwIfAborted();
   if (route !== "status" && (!response || response.status === 503 || response.status === 403))
     connection.dispatchEvent(new Event("trouble"));
   if (!response) throw new Error("wisp view is no longer running");
   const answer = await response.json();
   if (!response.ok) throw new Error(answer.error);
   return answer;
+}
+
+/** Returns a function that gives a subject's signal, and aborts that of the subject before. */
+export function latestOnly() {
+  let latest = { subject: "", controller: new AbortController() };
+  return (/** @type {string} */ subject) => {
+    if (subject !== latest.subject) {
+      latest.controller.abort();
+      latest = { subject, controller: new AbortController() };
+    }
+    return latest.controller.signal;
+  };
 }
 
 /**

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static void *checked(void *bytes)
+void *checked_memory(void *bytes)
 {
     if (!bytes)
         fail("out of memory");
@@ -17,14 +17,14 @@ void *wispi_resize(void *bytes, size_t old_size, size_t new_size)
 {
     (void)old_size;
     if (new_size)
-        return checked(realloc(bytes, new_size));
+        return checked_memory(realloc(bytes, new_size));
     free(bytes);
     return NULL;
 }
 
 void *allocate(size_t count, size_t size)
 {
-    return checked(calloc(count ? count : 1, size));
+    return checked_memory(calloc(count ? count : 1, size));
 }
 
 char *format_text(const char *format, ...)
@@ -34,12 +34,12 @@ char *format_text(const char *format, ...)
     va_start(list, format);
     int size = vasprintf(&text, format, list);
     va_end(list);
-    return checked(size < 0 ? NULL : text);
+    return checked_memory(size < 0 ? NULL : text);
 }
 
 char *copy_text(const char *text)
 {
-    return checked(strdup(text));
+    return checked_memory(strdup(text));
 }
 
 wispi_string copy_string(wispi_string text)

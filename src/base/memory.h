@@ -4,7 +4,9 @@
 
 #include "util/containers.h"
 
-/* Zeroed. */
+/* Passes on what a library has allocated, unless that is NULL. */
+void *checked_memory(void *bytes);
+/* Returns zeroed memory. */
 void *allocate(size_t count, size_t size);
 char *format_text(const char *format, ...) WISPI_PRINTF(1);
 char *copy_text(const char *text);

@@ -49,7 +49,7 @@ void say(const char *format, ...)
     va_start(list, format);
     vsnprintf(text, sizeof text, format, list);
     va_end(list);
-    if (!current && !(current_work() && current_work()->is_quiet))
+    if (!current && !is_current_quiet())
         say_text(text);
 }
 

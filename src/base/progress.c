@@ -1,5 +1,7 @@
 #include "base/progress.h"
 
+#include "base/status.h"
+
 #include <pthread.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -24,14 +26,20 @@ static uint64_t now_ms(void)
 
 void progress_begin(const char *activity, uint64_t total)
 {
+    if (is_current_quiet())
+        return;
+    pthread_mutex_lock(&lock);
     progress.activity = isatty(STDERR_FILENO) && total ? activity : NULL;
     progress.done = 0;
     progress.total = total;
     progress.due_ms = now_ms() + QUIET_MS;
+    pthread_mutex_unlock(&lock);
 }
 
 void progress_add(uint64_t amount)
 {
+    if (is_current_quiet())
+        return;
     pthread_mutex_lock(&lock);
     progress.done += amount;
     if (progress.activity && now_ms() >= progress.due_ms) {
@@ -45,6 +53,8 @@ void progress_add(uint64_t amount)
 
 void progress_end(void)
 {
+    if (is_current_quiet())
+        return;
     pthread_mutex_lock(&lock);
     if (progress.shown)
         fputs("\r\033[K", stderr);

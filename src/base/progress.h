@@ -1,4 +1,5 @@
-/* A progress line on stderr, if that is a terminal and the work turns out to be long. */
+/* A progress line on stderr, if that is a terminal and the work turns out to be long.
+ * Threads that work for a quiet status leave it alone. */
 #ifndef BASE_PROGRESS_H
 #define BASE_PROGRESS_H
 

@@ -48,9 +48,15 @@ static inline bool should_stop(const work_status *status)
 }
 
 /* Makes this thread work for a status, or for none, and returns the one before. The workers of
- * `run_jobs` work for their caller's. A read error on a thread with none ends the command. */
+ * `run_jobs` work for their caller's. On a thread with none, `set_current_error` ends the
+ * command, which spares a command that prints as it reads from printing what is not so. */
 work_status *work_for(work_status *status);
 work_status *current_work(void);
+/* These are for code that no status can be passed to, such as a callback that reads. They use the
+ * status that the thread works for. */
+void set_current_error(const char *format, ...) WISPI_PRINTF(1);
+bool should_current_stop(void);
+bool is_current_quiet(void);
 
 /* Ends the command with the error, if there is one. */
 void fail_on_error(const work_status *status);

@@ -22,7 +22,12 @@ static int run(invocation *call)
         fail("choose --all or --context, not both");
     call->out.csv_table = "lines";
     stack_tally samples = {0};
-    if (open_samples_or_spans(call, SAMPLES, SPANS, NULL)) {
+    subject_choice subject = read_subject(&call->named, NULL);
+    fail_on_error(&call->status);
+    open_operands(call);
+    bool has_samples_shown = shows_samples(subject, &call->filter, &call->status);
+    fail_on_error(&call->status);
+    if (has_samples_shown) {
         samples = tally_samples(&call->filter, call->workers);
         request.samples = &samples;
     }

@@ -2,8 +2,7 @@
 #ifndef CLI_COMMAND_H
 #define CLI_COMMAND_H
 
-#include "query/filter.h"
-#include "table/table.h"
+#include "report/requests/request.h"
 
 typedef struct cli_option {
     const char *name;
@@ -24,6 +23,7 @@ typedef struct invocation {
     const struct command *command;
     const char *values[MAX_OPTIONS]; /* Of the command's own options: NULL if not given. */
     wispi_array given;               /* given_option: the same, with those that were repeated. */
+    option_list named;               /* Its own and the filters, by name. */
     char **operands;
     size_t operand_count;
     trace_filter filter;
@@ -31,7 +31,7 @@ typedef struct invocation {
     size_t workers;
     const char *elf; /* A board's program, to name its functions. May be NULL. */
     wispi_trace trace;
-    bool is_open; /* The viewer has given it the trace, and the operands are ignored. */
+    work_status status;
 } invocation;
 
 typedef struct command {
@@ -50,12 +50,10 @@ extern const command record_command, info_command, report_command, tree_command,
 
 /* Exits after --help, and fails on bad usage. */
 void read_options(invocation *call, int count, char **arguments);
-/* Before reading options for a second time. */
-void restart_options(void);
+void free_invocation(invocation *call);
 
 /* These fail, naming the option, if its value cannot be read. */
 _Noreturn void reject_value(const char *name, const char *value, const char *why);
-size_t read_count(const char *name, const char *value, size_t least);
 size_t count_option(const invocation *call, size_t option, size_t least, size_t otherwise);
 /* Zero if it was not given. */
 int64_t duration_option(const invocation *call, size_t option);
@@ -68,7 +66,14 @@ wispi_array folder_options(const invocation *call, size_t option);
 
 /* Opens the operands, or trace.wisp, and applies the filter. */
 void open_operands(invocation *call);
-void open_unfiltered(const invocation *call, wispi_trace *trace);
+bool open_unfiltered(const invocation *call, wispi_trace *trace, work_status *status);
+
+/* Reads the options into a request for an analysis, or fails. */
+void read_request(invocation *call, const analysis *asked, analysis_request *request);
+/* Opens the operands and prints the answer, or fails. */
+void answer_request(invocation *call, const analysis *asked, analysis_request *request);
+/* Does both, and returns the exit status. */
+int run_analysis(invocation *call, const analysis *asked);
 
 /* Writes the trace in the format that the path's ending tells. */
 void export_trace(invocation *call, const char *path);

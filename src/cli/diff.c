@@ -123,15 +123,17 @@ static void read_gate_options(const invocation *call, run_diff *both)
     both->min_count = count_option(call, MIN_COUNT, 0, 0);
 }
 
-static void read_runs(const invocation *call, run_diff *both, diff_side side, wispi_array *paths)
+static void read_runs(invocation *call, run_diff *both, diff_side side, wispi_array *paths)
 {
     sort_items(paths, sizeof(char *), by_text);
     EACH (char *, path, *paths) {
         trace_filter filter = call->filter;
         wispi_trace trace;
-        open_trace(&trace, (const char *const *)path, 1, call->elf);
+        open_trace(&trace, (const char *const *)path, 1, call->elf, &call->status);
+        fail_on_error(&call->status);
         apply_filter(&filter, &trace);
-        add_run(both, side, &filter, *path);
+        add_run(both, side, &filter, *path, &call->status);
+        fail_on_error(&call->status);
         free(filter.verdicts);
         insist_on_sizes(&trace);
         close_trace(&trace);
@@ -165,7 +167,8 @@ static int run(invocation *call)
     if (call->filter.within.count && both.subject == COMPARE_SPANS && !compares_heaps(&both))
         fail("--within chooses samples and allocations, but only spans are being compared; --name "
              "chooses those");
-    apply_gates(&both);
+    apply_gates(&both, &call->status);
+    fail_on_error(&call->status);
     show_diff(&call->out, &both);
     int status = both.regressions.count ? EXIT_REGRESSED : 0;
     free_diff(&both);

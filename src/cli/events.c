@@ -22,7 +22,7 @@ static void follow(invocation *call, const events_request *request)
     uint64_t size = 0;
     kind_of(handle, &size);
     follow_events(&call->out, request, path);
-    insist_on_size(path, handle, size);
+    check_size(path, handle, size, &call->status);
     close_handle(handle);
 }
 

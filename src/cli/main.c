@@ -69,11 +69,10 @@ int main(int count, char **arguments)
     begin_stage(call.command->name);
     int status = call.command->run(&call);
     end_stage();
+    fail_on_error(&call.status);
     if (call.command->prints_table)
         end_output(&call.out);
     insist_on_sizes(&call.trace);
-    wispi_array_free(&call.given);
-    free_filter(&call.filter);
-    close_trace(&call.trace);
+    free_invocation(&call);
     return status;
 }

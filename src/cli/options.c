@@ -85,38 +85,23 @@ static _Noreturn void print_help(const command *given)
     exit(0);
 }
 
+static void add_named(invocation *call, const char *name, const char *value)
+{
+    *WISPI_PUSH(named_option, call->named.given) = (named_option){name, value};
+}
+
 static void set_common(invocation *call, size_t option, const char *value)
 {
-    trace_filter *filter = &call->filter;
-    const char *why = NULL;
+    add_named(call, common[option].name, common[option].value ? value : "");
     switch (option) {
-    case THREAD:
-    case NAME:
-        *WISPI_PUSH(const char *, *(option == NAME ? &filter->names : &filter->threads)) = value;
-        break;
-    case WITHIN:
-        *WISPI_PUSH(const char *, filter->within) = value;
-        break;
-    case CATEGORY:
-        why = filter->categories ? "give all categories in one list, with commas" : NULL;
-        filter->categories = value;
-        break;
-    case ARG:
-        why = add_arg_test(filter, value);
-        break;
-    case NO_WAITS:
-        filter->hides_waits = true;
-        break;
-    case FROM:
-    case TO:
-        why = parse_duration(value, option == FROM ? &filter->range.from : &filter->range.to);
-        break;
     case ELF:
         call->elf = value;
         break;
     case JOBS:
-        call->workers = read_count(common[option].name, value, 1);
-        why = call->workers > MAX_JOBS ? "it must be 1024 or less" : NULL;
+        call->workers = read_count(&call->named, common[option].name, 1, 0);
+        fail_on_error(&call->status);
+        if (call->workers > MAX_JOBS)
+            reject_value(common[option].name, value, "it must be 1024 or less");
         break;
     case JSON:
     case CSV:
@@ -130,11 +115,11 @@ static void set_common(invocation *call, size_t option, const char *value)
     case DEBUGINFOD:
         allow_debug_servers();
         break;
-    default:
+    case HELP:
         print_help(call->command);
+    default: /* The filters are read together. */
+        break;
     }
-    if (why)
-        reject_value(common[option].name, value, why);
 }
 
 typedef struct option_table {
@@ -164,6 +149,7 @@ void read_options(invocation *call, int count, char **arguments)
     if (given->orders_operands)
         table.letters[0] = '-';
     int code;
+    call->named.status = &call->status;
     for (size_t i = 0; given->options[i].name; i++)
         offer(&table, given->options + i, FIRST_OWN + i);
     for (size_t i = 0; i < COMMON_COUNT; i++)
@@ -200,36 +186,34 @@ void read_options(invocation *call, int count, char **arguments)
             size_t own = (size_t)(code - FIRST_OWN);
             call->values[own] = given->options[own].value ? optarg : "";
             *WISPI_PUSH(given_option, call->given) = (given_option){own, call->values[own]};
+            add_named(call, given->options[own].name, call->values[own]);
         }
     }
-    call->filter.range.to = WISPI_MIN(call->filter.range.to, WISPI_END_OF_TIME);
-    if (call->filter.range.from > call->filter.range.to)
-        fail("--from is later than --until");
+    if (given->reads_trace)
+        read_filter(&call->named, &call->filter);
+    fail_on_error(&call->status);
     call->operands = arguments + optind;
     call->operand_count = (size_t)(count - optind);
 }
 
-void restart_options(void)
+void free_invocation(invocation *call)
 {
-#ifdef __APPLE__
-    optreset = optind = 1;
-#else
-    optind = 0;
-#endif
+    wispi_array_free(&call->given);
+    wispi_array_free(&call->named.given);
+    free_filter(&call->filter);
+    close_trace(&call->trace);
 }
 
-void open_unfiltered(const invocation *call, wispi_trace *trace)
+bool open_unfiltered(const invocation *call, wispi_trace *trace, work_status *status)
 {
     static const char *const usual[] = {"trace.wisp"};
-    if (call->operand_count)
-        open_trace(trace, (const char *const *)call->operands, call->operand_count, call->elf);
-    else
-        open_trace(trace, usual, 1, call->elf);
+    return open_trace(trace, call->operand_count ? (const char *const *)call->operands : usual,
+                      WISPI_MAX(call->operand_count, 1), call->elf, status);
 }
 
 void open_operands(invocation *call)
 {
-    if (!call->is_open)
-        open_unfiltered(call, &call->trace);
+    open_unfiltered(call, &call->trace, &call->status);
+    fail_on_error(&call->status);
     apply_filter(&call->filter, &call->trace);
 }

@@ -87,7 +87,8 @@ static int run(invocation *call)
     if (request.range.from > request.range.to)
         fail("--from is later than --until");
     request.range.to = WISPI_MIN(request.range.to, WISPI_END_OF_TIME);
-    open_unnamed_trace(&call->trace, input, -1, NULL);
+    open_one_file(&call->trace, input, -1, NULL, &call->status);
+    fail_on_error(&call->status);
     if (request.range.from > call->trace.end)
         fail("--from is later than the end of the trace");
     char *path = choose_path(call, input);

@@ -6,29 +6,15 @@
 
 enum { PORT, NO_OPEN, SOURCE_DIR, ELF };
 
-static void open_files(void *call, wispi_trace *trace)
+static bool open_files(void *call, wispi_trace *trace, work_status *status)
 {
-    open_unfiltered(call, trace);
-}
-
-static void run_command(char **words, size_t count, const wispi_trace *trace, output *out)
-{
-    static invocation call; /* A command that fails leaves this for the next to free. */
-    wispi_array_free(&call.given);
-    free_filter(&call.filter);
-    call = (invocation){
-        .command = find_command(*words), .filter = no_filter(), .trace = *trace, .is_open = true};
-    call.out = *out;
-    restart_options();
-    read_options(&call, (int)count, words);
-    call.command->run(&call);
-    *out = call.out;
+    return open_unfiltered(call, trace, status);
 }
 
 static int run(invocation *call)
 {
     static view_session session = {.open = open_files, .lock = PTHREAD_MUTEX_INITIALIZER};
-    static view_settings settings = {.session = &session, .run_command = run_command};
+    static view_settings settings = {.session = &session};
     size_t port = count_option(call, PORT, 0, 0);
     wispi_trace trace;
     if (port > UINT16_MAX)
@@ -36,15 +22,19 @@ static int run(invocation *call)
     settings.source_folders = folder_options(call, SOURCE_DIR);
     session.context = call;
     call->elf = call->values[ELF];
-    open_files(call, &trace);
-    view_addresses addresses = start_server(&settings, (uint16_t)port);
+    view_addresses addresses;
+    if (open_files(call, &trace, &call->status))
+        start_server(&settings, (uint16_t)port, &addresses, &call->status);
+    fail_on_error(&call->status);
     puts(addresses.page);
     fflush(stdout);
     if (!call->values[NO_OPEN])
         say(open_in_browser(addresses.once)
                 ? "Ctrl-C ends the viewer"
                 : "open that address in a browser; Ctrl-C ends the viewer");
-    keep_session(&session, &trace);
+    begin_session(&session, &trace, &call->status);
+    fail_on_error(&call->status);
+    keep_session(&session);
 }
 
 const command view_command = {

@@ -52,7 +52,9 @@ void stamp_export(const char *path)
 static bool holds_export(const char *path, int handle)
 {
     unsigned char *head = allocate(1, WISPI_LONG_HEAD);
-    import_request request = {.path = path, .handle = handle, .may_be_other = true};
+    work_status ignored = {0}; /* What cannot be read is not known for an export. */
+    import_request request = {
+        .path = path, .handle = handle, .may_be_other = true, .status = &ignored};
     input_file input;
     open_input(&input, &request);
     size_t size = read_input(&input, head, WISPI_LONG_HEAD);

@@ -1,7 +1,6 @@
 #include "import/chunks.h"
 
 #include "base/memory.h"
-#include "base/message.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -168,8 +167,10 @@ void open_stream(chunk_writer *writer, chunk_stream *stream, uint32_t thread, si
     wispi_value tid = shown_id(own->tid), order = wispi_int(own->order);
     wispi_value label[] = {wispi_text(NULL, 0), name_of_lane(writer, own, lane, &name)};
     if (writer->streams == MAX_THREADS)
-        fail("%s: its threads and their overlapping spans need more lanes than the limit of %d",
-             writer->import->request->path, MAX_THREADS);
+        set_error(
+            writer->import->request->status,
+            "%s: its threads and their overlapping spans need more lanes than the limit of %d",
+            writer->import->request->path, MAX_THREADS);
     *stream = (chunk_stream){.process = *WISPI_AT(uint32_t, writer->process_numbers, own->process),
                              .number = ++writer->streams};
     write_name(writer, stream->process, WISPI_THREAD, stream->number, &tid, 1);

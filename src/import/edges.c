@@ -1,6 +1,5 @@
 /* Pairs each B with its E, into one record. */
 #include "base/memory.h"
-#include "base/message.h"
 #include "import/importer.h"
 
 typedef struct open_span {
@@ -12,9 +11,12 @@ typedef struct open_span {
 static void begin_span(importer *import, const sorted_record *begin, wispi_bytes args)
 {
     imported_thread *thread = imported_thread_at(import, begin->group);
-    if (thread->open.count == WISP_MAX_DEPTH)
-        fail("%s: a thread has more spans open at once than the limit of %d", import->request->path,
-             WISP_MAX_DEPTH);
+    if (thread->open.count == WISP_MAX_DEPTH) {
+        set_error(import->request->status,
+                  "%s: a thread has more spans open at once than the limit of %d",
+                  import->request->path, WISP_MAX_DEPTH);
+        return;
+    }
     if ((thread->open.count + 1) * sizeof(open_span) > thread->open.capacity)
         wispi_reserve(&thread->open, (thread->open.count + 1) * sizeof(open_span));
     open_span *span = WISPI_AT(open_span, thread->open, thread->open.count++);

@@ -311,7 +311,8 @@ static int go_out(void *context)
         reader->field = OTHER_FIELD;
     }
     reader->is_complete = !--reader->depth;
-    return !reader->is_other && !reader->import->has_unsorted_edges;
+    return !reader->is_other && !reader->import->has_unsorted_edges &&
+           !should_stop(reader->import->request->status);
 }
 
 const yajl_callbacks field_callbacks = {.yajl_null = on_null,

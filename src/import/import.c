@@ -66,15 +66,16 @@ static void free_import(importer *import)
 bool import_trace(const import_request *request, scratch_file *out)
 {
     importer import;
+    work_status *outer = work_for(request->status);
     begin_import(&import, request, false);
     bool is_trace = read_json(&import);
     /* Nearly every writer keeps a thread's Bs and Es in order, so only the others pay for it. */
-    if (import.has_unsorted_edges) {
+    if (import.has_unsorted_edges && !should_stop(request->status)) {
         free_import(&import);
         begin_import(&import, request, true);
         is_trace = read_json(&import);
     }
-    if (is_trace) {
+    if (is_trace && !should_stop(request->status)) {
         if (import.cut_at)
             say("warning: %s: the file was cut short at byte %" PRIu64
                 "; the whole events before that were read",
@@ -87,5 +88,6 @@ bool import_trace(const import_request *request, scratch_file *out)
             request->skipped[i] += import.skipped[i];
     }
     free_import(&import);
-    return is_trace;
+    work_for(outer);
+    return is_trace && !should_stop(request->status);
 }

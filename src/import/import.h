@@ -2,6 +2,7 @@
 #ifndef IMPORT_IMPORT_H
 #define IMPORT_IMPORT_H
 
+#include "base/status.h"
 #include "import/scratch.h"
 
 typedef enum {
@@ -33,9 +34,10 @@ typedef struct import_request {
     bool may_be_other;  /* A file that is no trace is passed over without a word. */
     size_t run_records; /* How many events are sorted in memory at once. Zero is the usual. */
     uint64_t *skipped;  /* By kind. It is added to. */
+    work_status *status;
 } import_request;
 
-/* Appends the trace to `out`. False if the file is not JSON; fails if it is, but cannot be read. */
+/* Appends the trace to `out`. Returns false if the file is not JSON, or after an error. */
 bool import_trace(const import_request *request, scratch_file *out);
 
 /* In the plural. */

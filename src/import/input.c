@@ -1,7 +1,6 @@
 #include "import/input.h"
 
 #include "base/memory.h"
-#include "base/message.h"
 #include "base/progress.h"
 #include "base/system.h"
 
@@ -12,9 +11,11 @@
 static size_t read_plain(input_file *input, unsigned char *bytes, size_t size)
 {
     int64_t got = read_at(input->request->handle, input->offset, bytes, size);
-    if (got < 0)
-        fail("%s: cannot read byte %" PRIu64 ": %s", input->request->path, input->offset,
-             strerror(errno));
+    if (got < 0) {
+        set_error(input->request->status, "%s: cannot read byte %" PRIu64 ": %s",
+                  input->request->path, input->offset, strerror(errno));
+        return 0;
+    }
     input->offset += (uint64_t)got;
     progress_add((uint64_t)got);
     return (size_t)got;
@@ -43,7 +44,7 @@ static size_t read_gzipped(input_file *input, unsigned char *bytes, size_t size)
     if (!input->inflater) {
         input->inflater = allocate(1, sizeof *input->inflater);
         if (inflateInit2(&input->inflater->stream, MAX_WBITS + gzip_header) != Z_OK)
-            fail("out of memory");
+            set_error(input->request->status, "out of memory");
     }
     struct inflater *inflater = input->inflater;
     z_stream *stream = &inflater->stream;
@@ -80,8 +81,9 @@ void close_input(input_file *input)
 static size_t read_gzipped(input_file *input, unsigned char *bytes, size_t size)
 {
     if (!input->request->may_be_other)
-        fail("%s: this wisp was built without zlib, so it cannot read a gzipped file",
-             input->request->path);
+        set_error(input->request->status,
+                  "%s: this wisp was built without zlib, so it cannot read a gzipped file",
+                  input->request->path);
     memset(bytes, 0, size);
     return 0;
 }

@@ -1,6 +1,5 @@
 /* Tells JSON from other files, feeds it to yajl, and says what is wrong with it. */
 #include "base/memory.h"
-#include "base/message.h"
 #include "import/fields.h"
 #include "import/input.h"
 
@@ -50,12 +49,16 @@ static bool find_start(const json_text *text, size_t *start)
     int wide = bytes[mark] | bytes[mark + 1];
     if (text->block.count > 2 && (!bytes[mark] || !bytes[mark + 1]) &&
         (opens_json(wide) || (mark && isspace(wide))) && !request->may_be_other)
-        fail("%s: this JSON is in UTF-16, as PowerShell's > writes it; save it as UTF-8",
-             request->path);
+        return set_error(
+            request->status,
+            "%s: this JSON is in UTF-16, as PowerShell's > writes it; save it as UTF-8",
+            request->path);
     if (text->input.is_gzipped && !request->may_be_other &&
         !memcmp(bytes, WISPI_FILE_MAGIC, sizeof WISPI_FILE_MAGIC - 1))
-        fail("%s: this is a gzipped trace; gunzip it, and use `wisp pack` to make it small",
-             request->path);
+        return set_error(
+            request->status,
+            "%s: this is a gzipped trace; gunzip it, and use `wisp pack` to make it small",
+            request->path);
     *start = memcmp(bytes, "\xef\xbb\xbf", 3) ? 0 : 3;
     while (isspace(bytes[*start]))
         ++*start;
@@ -66,9 +69,7 @@ static bool find_start(const json_text *text, size_t *start)
 
 static yajl_handle new_parser(json_reader *reader, const char *opening)
 {
-    yajl_handle parser = yajl_alloc(&field_callbacks, NULL, reader);
-    if (!parser)
-        fail("out of memory");
+    yajl_handle parser = checked_memory(yajl_alloc(&field_callbacks, NULL, reader));
     yajl_config(parser, yajl_dont_validate_strings, 1); /* What shows text copes with any bytes. */
     reader->is_muted = true;
     yajl_parse(parser, (const unsigned char *)opening, strlen(opening));
@@ -81,16 +82,20 @@ static const char *once_inflated(const json_text *text)
     return text->input.is_gzipped ? " of the inflated text" : "";
 }
 
-static void refuse(const json_text *text, const json_reader *reader, yajl_handle parser, size_t at)
+/* Sets the error, and returns false. */
+static bool refuse(const json_text *text, const json_reader *reader, yajl_handle parser, size_t at)
 {
-    const char *path = text->input.request->path;
+    const import_request *request = text->input.request;
     uint64_t offset = text->offset + at;
     if (reader->depth > DEEPEST_JSON)
-        fail("%s: the JSON is nested more than %d deep at byte %" PRIu64 "%s", path, DEEPEST_JSON,
-             offset, once_inflated(text));
-    char *cause = (char *)yajl_get_error(parser, false, NULL, 0);
-    cause[strcspn(cause, "\n")] = 0;
-    fail("%s: broken JSON at byte %" PRIu64 "%s: %s", path, offset, once_inflated(text), cause);
+        return set_error(request->status,
+                         "%s: the JSON is nested more than %d deep at byte %" PRIu64 "%s",
+                         request->path, DEEPEST_JSON, offset, once_inflated(text));
+    char *cause = checked_memory(yajl_get_error(parser, false, NULL, 0));
+    set_error(request->status, "%s: broken JSON at byte %" PRIu64 "%s: %.*s", request->path, offset,
+              once_inflated(text), (int)strcspn(cause, "\n"), cause);
+    yajl_free_error(parser, (unsigned char *)cause);
+    return false;
 }
 
 static bool must_be_read(const json_reader *reader)
@@ -111,7 +116,7 @@ static bool parse_block(const json_text *text, json_reader *reader, yajl_handle 
             return false;
         if (reader->depth + 1 != reader->event_depth || bytes[at] != ']' ||
             last_solid_byte(text, at) != ',')
-            refuse(text, reader, *parser, at);
+            return refuse(text, reader, *parser, at);
         yajl_free(*parser);
         *parser = new_parser(reader, reader->is_array ? "[" : "{\"\":[");
     }
@@ -129,9 +134,10 @@ static bool parse_all(json_text *text, json_reader *reader, size_t start)
         reader->has_token = false;
         start = 0;
         if (token_size >= LONGEST_TOKEN && must_be_read(reader))
-            fail("%s: the value near byte %" PRIu64 "%s is longer than the limit of 64 MiB",
-                 text->input.request->path, text->offset + text->block.count - token_size,
-                 once_inflated(text));
+            set_error(text->input.request->status,
+                      "%s: the value near byte %" PRIu64 "%s is longer than the limit of 64 MiB",
+                      text->input.request->path, text->offset + text->block.count - token_size,
+                      once_inflated(text));
         if (token_size >= LONGEST_TOKEN ||
             !read_block(text, WISPI_MAX(token_size, (size_t)DEFAULT_BLOCK)))
             break;
@@ -149,11 +155,13 @@ static bool read_events(importer *import, json_text *text, size_t start)
     bool is_empty = reader->is_array && !import->skipped[SKIPPED_NO_EVENT];
     if (is_whole && must_be_read(reader)) {
         if (text->input.fault)
-            fail("%s: the gzip data is damaged: %s", import->request->path, text->input.fault);
+            set_error(import->request->status, "%s: the gzip data is damaged: %s",
+                      import->request->path, text->input.fault);
         if (!is_trace && !is_empty)
-            fail("%s: this JSON is not a trace: it has no \"traceEvents\", and is no list of "
-                 "events with a \"ph\"%s",
-                 import->request->path, reader->is_complete ? "" : "; it is also cut short");
+            set_error(import->request->status,
+                      "%s: this JSON is not a trace: it has no \"traceEvents\", and is no list of "
+                      "events with a \"ph\"%s",
+                      import->request->path, reader->is_complete ? "" : "; it is also cut short");
         is_trace = true;
         /* A list needs no last bracket. */
         if (!reader->is_complete && (!reader->is_array || reader->in_event))
@@ -169,7 +177,9 @@ static bool read_events(importer *import, json_text *text, size_t start)
 {
     (void)text, (void)start;
     if (!import->request->may_be_other)
-        fail("%s: this wisp was built without yajl, so it cannot read JSON", import->request->path);
+        set_error(import->request->status,
+                  "%s: this wisp was built without yajl, so it cannot read JSON",
+                  import->request->path);
     return false;
 }
 
@@ -178,12 +188,13 @@ static bool read_events(importer *import, json_text *text, size_t start)
 bool read_json(importer *import)
 {
     json_text text = {0};
-    size_t start;
+    size_t start = 0;
     open_input(&text.input, import->request);
     bool is_trace = read_block(&text, FIRST_BLOCK) && find_start(&text, &start) &&
                     read_events(import, &text, start);
     if (!is_trace && text.input.fault && !import->request->may_be_other)
-        fail("%s: the gzip data is damaged: %s", import->request->path, text.input.fault);
+        set_error(import->request->status, "%s: the gzip data is damaged: %s",
+                  import->request->path, text.input.fault);
     close_input(&text.input);
     wispi_array_free(&text.block);
     return is_trace;

@@ -1,6 +1,5 @@
 /* Numbers for a file's strings, sites, processes and threads. */
 #include "base/memory.h"
-#include "base/message.h"
 #include "import/importer.h"
 
 static inline uint64_t word_at(const char *bytes, size_t size)
@@ -73,7 +72,8 @@ static uint32_t find_thread(importer *import, const given_id *pid, const given_i
     uint32_t number =
         wispi_intern(&import->thread_ids, wispi_string_of((const char *)ids, sizeof ids));
     if (number == MAX_THREADS)
-        fail("%s: it has more threads than the limit of %d", import->request->path, MAX_THREADS);
+        set_error(import->request->status, "%s: it has more threads than the limit of %d",
+                  import->request->path, MAX_THREADS);
     if (number == import->threads.count)
         *WISPI_PUSH(imported_thread, import->threads) =
             (imported_thread){.pid = *pid,

@@ -136,8 +136,9 @@ static void spill(record_sorter *sorter)
     wispi_array_free(&out);
 }
 
-/* Afterwards the buffer has that many bytes left, or all that the run has. */
-static inline void refill(const record_sorter *sorter, sorted_run *run, size_t wanted)
+/* Afterwards the buffer has that many bytes left, or all that the run has. A failed read
+ * empties the run. */
+static inline void refill(record_sorter *sorter, sorted_run *run, size_t wanted)
 {
     size_t left = run->buffer.count - run->taken;
     if (left >= wanted || run->offset == run->end)
@@ -145,13 +146,17 @@ static inline void refill(const record_sorter *sorter, sorted_run *run, size_t w
     size_t more = (size_t)WISPI_MIN(run->end - run->offset, (uint64_t)(wanted + READ_SIZE - left));
     wispi_reserve(&run->buffer, left + more);
     memmove(run->buffer.items, (char *)run->buffer.items + run->taken, left);
-    read_scratch(&sorter->file, run->offset, (char *)run->buffer.items + left, more);
+    if (!read_scratch(&sorter->file, run->offset, (char *)run->buffer.items + left, more)) {
+        wispi_array_free(&run->buffer);
+        *run = (sorted_run){0};
+        return;
+    }
     run->offset += more;
     run->buffer.count = left + more;
     run->taken = 0;
 }
 
-static bool advance(const record_sorter *sorter, sorted_run *run)
+static bool advance(record_sorter *sorter, sorted_run *run)
 {
     sorted_record *head = &run->head;
     refill(sorter, run, LONGEST_HEAD);
@@ -202,6 +207,8 @@ static void merge_runs(record_sorter *sorter, record_taker *take, void *context)
         sift_down(heap, count, at);
     while (count) {
         refill(sorter, heap, heap->head.args_size);
+        if (sorter->file.is_broken)
+            break;
         take(context, &heap->head, bytes_in(&heap->buffer, heap->taken, heap->head.args_size));
         heap->taken += heap->head.args_size;
         if (!advance(sorter, heap)) {
@@ -210,6 +217,8 @@ static void merge_runs(record_sorter *sorter, record_taker *take, void *context)
         }
         sift_down(heap, count, 0);
     }
+    while (count)
+        wispi_array_free(&heap[--count].buffer);
 }
 
 /* ---- The interface ---- */

@@ -1,6 +1,6 @@
 #include "load/columns.h"
 
-#include "base/message.h"
+#include "base/status.h"
 
 bool can_compress(void)
 {
@@ -103,8 +103,9 @@ void pack_events(wispi_bytes events, wispi_array *packed)
         size_t size = ZSTD_compress((char *)packed->items + packed->count, room, column->items,
                                     column->count, LEVEL);
         if (ZSTD_isError(size))
-            fail("cannot compress: %s", ZSTD_getErrorName(size));
-        packed->count += size;
+            set_current_error("cannot compress: %s", ZSTD_getErrorName(size));
+        else
+            packed->count += size;
     }
     for (size_t i = 0; i < COLUMN_COUNT; i++)
         wispi_array_free(columns + i);
@@ -228,14 +229,15 @@ bool unpack_events(wispi_bytes packed, unsigned char *events, size_t size)
 void pack_events(wispi_bytes events, wispi_array *packed)
 {
     (void)events, (void)packed;
-    fail("this wisp was built without zstd, so it cannot compress");
+    set_current_error("this wisp was built without zstd, so it cannot compress");
 }
 
 bool unpack_events(wispi_bytes packed, unsigned char *events, size_t size)
 {
     (void)packed, (void)events, (void)size;
-    fail("this trace is compressed, and this wisp was built without zstd; "
-         "use one that has it, or pack the trace again there with --plain");
+    set_current_error("this trace is compressed, and this wisp was built without zstd; "
+                      "use one that has it, or pack the trace again there with --plain");
+    return false;
 }
 
 #endif

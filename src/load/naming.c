@@ -1,7 +1,7 @@
 #include "load/naming.h"
 
 #include "base/memory.h"
-#include "base/message.h"
+#include "base/status.h"
 #include "load/places.h"
 
 #include <stdlib.h>
@@ -60,7 +60,7 @@ static void open_firmware(known_module *module, const char *elf, const wispi_tra
     module->path = copy_text(elf ? elf : "--elf");
     module->why = "was not given, to name the board's program";
     if (elf && !(module->file = open_binary(elf, NULL, 0, &module->why)))
-        fail("--elf: %s %s", elf, module->why);
+        set_current_error("--elf: %s %s", elf, module->why);
     for (uint32_t i = 0; module->file && i < trace->sites.ends.count; i++) {
         const wispi_site_info *function = wispi_site_at(trace, i);
         functions += function->module == site;
@@ -126,8 +126,8 @@ static void name_module(function_namer *namer, wispi_trace *trace, wispi_array *
         wispi_name_function(trace, (uint32_t)next.item, &site);
         *WISPI_PUSH(uint32_t, *named) = (uint32_t)next.item;
     }
-    bool explains = (missing || lacks_places) && !namer->is_quiet && !module->was_explained &&
-                    namer->hints++ < MAX_HINTS;
+    bool explains = (missing || lacks_places) && !namer->is_quiet && !should_current_stop() &&
+                    !module->was_explained && namer->hints++ < MAX_HINTS;
     if (explains && !missing)
         say("warning: functions in stacks are shown as module+offset, because %s %s", module->path,
             module->why);

@@ -12,6 +12,7 @@
 #include "import/import.h"
 #include "load/columns.h"
 #include "load/naming.h"
+#include "load/shrinking.h"
 #include "os/os.h"
 
 #include <errno.h>
@@ -23,6 +24,7 @@ enum { SPARE_HANDLES = 16 };
 typedef struct trace_opener {
     wispi_trace *trace;
     const wispi_live *live;
+    work_status *status;
     scratch_file copies;
     uint64_t skipped[SKIPPED_KINDS];
 } trace_opener;
@@ -30,19 +32,18 @@ typedef struct trace_opener {
 static size_t read_file(void *context, uint64_t offset, void *bytes, size_t size)
 {
     const trace_file *file = context;
-    work_status *status = current_work();
-    if (status && should_stop(status))
+    if (should_current_stop())
         return 0;
     if (file->json_size)
         size = (size_t)WISPI_MIN(size, file->copy_size - WISPI_MIN(offset, file->copy_size));
     int64_t got = read_at(file->handle, file->copy_offset + offset, bytes, size);
     if (got < 0) {
-        work_status fatal = {0};
-        set_error(status ? status : &fatal, "%s: cannot read byte %" PRIu64 ": %s", file->path,
-                  offset, strerror(errno));
-        fail_on_error(&fatal);
+        set_current_error("%s: cannot read byte %" PRIu64 ": %s", file->path, offset,
+                          strerror(errno));
         return 0;
     }
+    if ((size_t)got < size && current_work())
+        check_size(file->path, file->handle, file->size, current_work());
     progress_add((uint64_t)got);
     return (size_t)got;
 }
@@ -60,14 +61,18 @@ static bool add_json(trace_opener *opener, trace_file *file, uint64_t size, bool
     import_request request = {.path = file->path,
                               .handle = file->handle,
                               .may_be_other = is_in_folder,
-                              .skipped = opener->skipped};
+                              .skipped = opener->skipped,
+                              .status = opener->status};
     uint64_t offset = opener->copies.size;
     uint32_t version;
     progress_begin("Importing", size);
     bool is_trace = import_trace(&request, &opener->copies);
     progress_end();
-    if (!is_trace)
+    if (!is_trace) {
+        if (!offset) /* No file owns the copies yet. */
+            close_scratch(&opener->copies);
         return false;
+    }
     close_handle(file->handle);
     *file = (trace_file){.path = file->path,
                          .handle = opener->copies.handle,
@@ -79,59 +84,68 @@ static bool add_json(trace_opener *opener, trace_file *file, uint64_t size, bool
     return true;
 }
 
-static void refuse_file(const char *path, wispi_opening why, uint32_t version)
+static void refuse_file(const char *path, wispi_opening why, uint32_t version, work_status *status)
 {
-    switch (why) {
-    case WISPI_EMPTY_FILE:
-        fail("%s: the file is empty", path);
-    case WISPI_FOREIGN_FILE:
-        fail("%s: this is not a Wisp trace, nor Chrome JSON", path);
-    case WISPI_MANGLED_FILE:
-        fail("%s: this trace was copied as text, which changed its bytes; copy it as binary", path);
-    case WISPI_CUT_HEADER:
-        fail("%s: the file was cut short inside its header", path);
-    case WISPI_NEWER_FILE:
-        fail("%s: this trace has format version %" PRIu32 ", and this wisp reads up to %d; "
-             "get a newer wisp",
-             path, version, WISPI_FORMAT_VERSION);
-    case WISPI_OPENED:
-        break;
-    }
+    static const char *const causes[] = {
+        [WISPI_EMPTY_FILE] = "the file is empty",
+        [WISPI_FOREIGN_FILE] = "this is not a Wisp trace, nor Chrome JSON",
+        [WISPI_MANGLED_FILE] =
+            "this trace was copied as text, which changed its bytes; copy it as binary",
+        [WISPI_CUT_HEADER] = "the file was cut short inside its header"};
+    if (why == WISPI_NEWER_FILE)
+        set_error(status,
+                  "%s: this trace has format version %" PRIu32 ", and this wisp reads up to %d; "
+                  "get a newer wisp",
+                  path, version, WISPI_FORMAT_VERSION);
+    else
+        set_error(status, "%s: %s", path, causes[why]);
 }
 
-/* In a folder, what is no trace is passed over. */
+/* Returns NULL if it is no ordinary file that can be read. */
+static trace_file *open_file(const char *path, int given_handle, work_status *status)
+{
+    int handle = given_handle < 0 ? open_to_read(path) : copy_handle(given_handle);
+    uint64_t size = 0;
+    file_kind kind = handle < 0 ? KIND_MISSING : kind_of(handle, &size);
+    if (kind == KIND_FILE) {
+        trace_file *file = allocate(1, sizeof *file);
+        *file = (trace_file){
+            .path = copy_text(path), .handle = handle, .size = size, .owns_handle = true};
+        return file;
+    }
+    set_error(status, "%s: %s", path,
+              handle < 0 && errno == ENOENT ? "no such file; `wisp record PROGRAM` makes a trace"
+              : kind == KIND_MISSING        ? strerror(errno)
+              : kind == KIND_FOLDER         ? "this is a folder, and this command takes one trace"
+                                    : "this is a pipe or a device; save the trace as a file first");
+    if (handle >= 0)
+        close_handle(handle);
+    return NULL;
+}
+
+/* Adds a file to the trace. In a folder, what is no trace is passed over. */
 static void add_file(trace_opener *opener, const char *path, int handle, bool is_in_folder)
 {
     static const wispi_live whole = {.now_ns = wispi_os_monotonic_ns};
     const wispi_live *live = opener->live;
-    trace_file *file = allocate(1, sizeof *file);
-    uint64_t size = 0;
+    trace_file *file = should_stop(opener->status) ? NULL : open_file(path, handle, opener->status);
     uint32_t version = 0;
-    file->path = copy_text(path);
-    file->handle = handle < 0 ? open_to_read(path) : copy_handle(handle);
-    file->owns_handle = true;
-    if (file->handle < 0 && errno == ENOENT)
-        fail("%s: no such file; `wisp record PROGRAM` makes a trace", path);
-    file_kind kind = file->handle < 0 ? KIND_MISSING : kind_of(file->handle, &size);
-    if (kind == KIND_MISSING)
-        fail("%s: %s", path, strerror(errno));
-    if (kind != KIND_FILE)
-        fail("%s: %s", path,
-             kind == KIND_FOLDER ? "this is a folder, and this command takes one trace"
-                                 : "this is a pipe or a device; save the trace as a file first");
+    if (!file)
+        return;
     opener->trace->unpack = unpack_events;
     if (!live && wispi_os_is_in_use(file->handle))
         live = &whole;
     else if (!live) /* It may have been finished just now. */
-        kind_of(file->handle, &size);
+        kind_of(file->handle, &file->size);
+    uint64_t size = file->size;
     wispi_opening result = wispi_add_source(opener->trace, read_file, file, size, live, &version);
     bool may_be_json = result == WISPI_FOREIGN_FILE && !opener->live && size;
     if (result == WISPI_OPENED || (may_be_json && add_json(opener, file, size, is_in_folder)))
         return;
     if (result == WISPI_FOREIGN_FILE && opener->live)
-        fail("%s: this is not a Wisp trace", path);
+        set_error(opener->status, "%s: this is not a Wisp trace", path);
     if (!is_in_folder || result == WISPI_NEWER_FILE || result == WISPI_CUT_HEADER)
-        refuse_file(path, result, version);
+        refuse_file(path, result, version, opener->status);
     free_file(file);
 }
 
@@ -157,7 +171,8 @@ static void add_folder(trace_opener *opener, const char *folder, size_t other_fi
     }
     wispi_array_free(&paths);
     if (opener->trace->sources.count == before)
-        fail("%s: this is a folder with no Wisp trace or Chrome JSON under it", folder);
+        set_error(opener->status, "%s: this is a folder with no Wisp trace or Chrome JSON under it",
+                  folder);
 }
 
 static void warn_of_copies(const wispi_trace *trace)
@@ -189,32 +204,60 @@ static void finish_opening(const trace_opener *opener)
     wispi_finish_trace(opener->trace);
 }
 
-void open_trace(wispi_trace *trace, const char *const *paths, size_t count, const char *elf)
+/* Closes the trace if opening it failed. */
+static bool keep_if_whole(wispi_trace *trace, const work_status *status)
 {
-    trace_opener opener = {.trace = trace};
+    if (!should_stop(status))
+        return true;
+    close_trace(trace);
+    *trace = (wispi_trace){0};
+    return false;
+}
+
+bool open_trace(wispi_trace *trace, const char *const *paths, size_t count, const char *elf,
+                work_status *status)
+{
+    trace_opener opener = {.trace = trace, .status = status};
+    work_status *outer = work_for(status);
     allow_open_files(count + SPARE_HANDLES);
     *trace = (wispi_trace){0};
     begin_stage("open");
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count && !should_stop(status); i++)
         if (kind_at(paths[i]) != KIND_FILE && is_folder(paths[i]))
             add_folder(&opener, paths[i], count + SPARE_HANDLES);
         else
             add_file(&opener, paths[i], -1, false);
-    warn_of_copies(trace);
-    finish_opening(&opener);
+    if (!should_stop(status)) {
+        warn_of_copies(trace);
+        finish_opening(&opener);
+    }
     end_stage();
     begin_stage("name functions");
-    wispi_array named = name_functions(trace, elf);
+    wispi_array named = should_stop(status) ? (wispi_array){0} : name_functions(trace, elf);
     wispi_array_free(&named);
     end_stage();
+    work_for(outer);
+    return keep_if_whole(trace, status);
+}
+
+bool open_one_file(wispi_trace *trace, const char *path, int handle, const wispi_live *live,
+                   work_status *status)
+{
+    trace_opener opener = {.trace = trace, .live = live, .status = status};
+    work_status *outer = work_for(status);
+    *trace = (wispi_trace){0};
+    add_file(&opener, path, handle, false);
+    if (!should_stop(status))
+        finish_opening(&opener);
+    work_for(outer);
+    return keep_if_whole(trace, status);
 }
 
 void open_unnamed_trace(wispi_trace *trace, const char *path, int handle, const wispi_live *live)
 {
-    trace_opener opener = {.trace = trace, .live = live};
-    *trace = (wispi_trace){0};
-    add_file(&opener, path, handle, false);
-    finish_opening(&opener);
+    work_status status = {0};
+    open_one_file(trace, path, handle, live, &status);
+    fail_on_error(&status);
 }
 
 static bool wants_nothing(void *context, const wispi_chunk_header *header)
@@ -227,7 +270,9 @@ wispi_file_header read_trace_header(const char *path)
 {
     wispi_trace trace = {0};
     wispi_live live = {.now_ns = wispi_os_monotonic_ns, .wants = wants_nothing};
-    add_file(&(trace_opener){.trace = &trace, .live = &live}, path, -1, false);
+    work_status status = {0};
+    add_file(&(trace_opener){.trace = &trace, .live = &live, .status = &status}, path, -1, false);
+    fail_on_error(&status);
     wispi_file_header header = WISPI_AT(wispi_source, trace.sources, 0)->header;
     close_trace(&trace);
     return header;

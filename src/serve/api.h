@@ -1,44 +1,40 @@
 /* What the page asks, and the functions that answer in JSON. docs/reference/view-api.md describes
- * them. An answer that fails becomes an error with that message. */
+ * them. An answer that sets the error is replaced by that message. */
 #ifndef SERVE_API_H
 #define SERVE_API_H
 
+#include "report/requests/options.h"
 #include "serve/session.h"
 #include "table/table.h"
-
-/* Runs one of the tool's commands on a trace, as if these words followed `wisp`. */
-typedef void command_runner(char **words, size_t count, const wispi_trace *trace, output *out);
 
 typedef struct view_settings {
     view_session *session;
     wispi_array source_folders; /* const char * */
-    command_runner *run_command;
 } view_settings;
-
-typedef struct parameter {
-    const char *name, *value;
-} parameter;
 
 typedef struct api_call {
     const view_settings *settings;
     const viewed_trace *viewed;
-    const wispi_trace *trace;
-    const parameter *parameters;
-    size_t parameter_count;
+    wispi_trace *trace;      /* The call's own view of it. */
+    const zoom_index *index; /* Over that view. */
+    option_list parameters;
+    work_status *status;
     output *out;
     bool found_damage; /* In the index. */
 } api_call;
 
-/* ---- parameters.c: these fail, naming the parameter, if it is wrong ---- */
+/* ---- parameters.c ---- */
 
-/* NULL if it was not given. */
+/* Returns NULL if the parameter was not given. */
 const char *find_parameter(const api_call *call, const char *name);
+/* If the parameter is missing or wrong, these set the error and return "", zero or NULL. */
 const char *text_parameter(const api_call *call, const char *name);
 uint64_t number_parameter(const api_call *call, const char *name, uint64_t most);
 int64_t time_parameter(const api_call *call, const char *name);
-const zoom_row *row_with_id(const api_call *call, uint64_t id);
 const zoom_row *row_parameter(const api_call *call);
 
+const zoom_row *row_with_id(const api_call *call, uint64_t id);
+cell process_id_cell(const api_call *call, uint32_t process);
 cell row_id_cell(const api_call *call, const zoom_row *row);
 cell track_id_cell(const api_call *call, uint32_t track);
 

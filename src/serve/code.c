@@ -42,7 +42,9 @@ void answer_source(api_call *call)
     uint32_t path = wispi_find_string(&call->trace->strings, wispi_c_string(name));
     source_file file;
     if (!is_source_of_a_site(call->trace, path))
-        fail("the trace names no such source file");
+        set_error(call->status, "the trace names no such source file");
+    if (should_stop(call->status))
+        return;
     const char *why =
         read_allowed_source(&file, call->trace, path, &call->settings->source_folders);
     put_fact(call->out, "line_count", NULL, COUNT_CELL(file.lines.count));
@@ -53,5 +55,7 @@ void answer_source(api_call *call)
     end_table(call->out);
     free_source(&file);
     if (why)
-        fail("%s is not shown: %s; `wisp view --source-dir DIR` allows another folder", name, why);
+        set_error(call->status,
+                  "%s is not shown: %s; `wisp view --source-dir DIR` allows another folder", name,
+                  why);
 }

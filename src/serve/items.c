@@ -104,11 +104,11 @@ static void put_items(item_writer *writer, zoom_view view, const char *wanted)
     unsigned long long first = *rest == ':' ? strtoull(rest + 1, &rest, 10) : 0;
     unsigned long long end = *rest == ':' ? strtoull(rest + 1, &rest, 10) : DEEPEST_SHOWN;
     item_set set = {0};
-    if (!row || writer->count > MAX_ITEMS)
+    if (!row || writer->count > MAX_ITEMS || should_stop(call->status))
         return;
     view.first_depth = (uint32_t)WISPI_MIN(first, DEEPEST_SHOWN);
     view.end_depth = (uint32_t)WISPI_MIN(end, DEEPEST_SHOWN);
-    call->found_damage |= !query_zoom(&call->viewed->index, row, view, &set);
+    call->found_damage |= !query_zoom(call->index, row, view, &set);
     writer->numbers.count = 0;
     wispi_reserve(&writer->numbers,
                   WISPI_MIN(set.items.count, MAX_ITEMS) * FIELDS * sizeof(wispi_value));
@@ -148,7 +148,9 @@ void answer_items(api_call *call)
                       .level = (unsigned)number_parameter(call, "level", 60)};
     const char *wanted = text_parameter(call, "rows");
     if (view.range.from > view.range.to || level_for(view.range, MAX_CELLS) > view.level)
-        fail("the range must have from 0 to %d cells", MAX_CELLS);
+        set_error(call->status, "the range must have from 0 to %d cells", MAX_CELLS);
+    if (should_stop(call->status))
+        return;
     item_writer writer = {
         .call = call, .plain_labels = allocate(call->trace->sites.ends.count, sizeof(uint32_t))};
     put_fact(call->out, "generation", NULL, COUNT_CELL(call->viewed->generation));

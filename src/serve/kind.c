@@ -36,6 +36,8 @@ static void tally_leaf(void *context, size_t worker, size_t number)
     const kind_survey *survey = context;
     const zoom_leaf *leaf = WISPI_AT(zoom_leaf, survey->leaves, number);
     kind_tally *tally = survey->tallies + worker;
+    if (should_current_stop())
+        return;
     empty_items(&tally->set);
     if (leaf->row->kind == ROW_SPANS && !read_leaf(survey->index, leaf, &tally->set))
         tally->found_damage = true;
@@ -104,8 +106,10 @@ void answer_kind(api_call *call)
 {
     const char *group = text_parameter(call, "group");
     int64_t duration = time_parameter(call, "duration");
+    if (should_stop(call->status))
+        return;
     size_t workers = core_count();
-    kind_survey survey = {&call->viewed->index, list_leaves(&call->viewed->index), duration,
+    kind_survey survey = {call->index, list_leaves(call->index), duration,
                           allocate(workers, sizeof(kind_tally))};
     kind_tally all = {0};
     for (size_t i = 0; i < workers; i++)

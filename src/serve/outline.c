@@ -16,16 +16,18 @@ static void put_files(output *out, const wispi_trace *trace)
     end_table(out);
 }
 
-static void put_processes(output *out, const wispi_trace *trace)
+static void put_processes(const api_call *call)
 {
     static const column columns[] = {
         {.key = "id"}, {.key = "pid"}, {.key = "name"}, {.key = "command"}, {.key = "file"}};
+    const wispi_trace *trace = call->trace;
+    output *out = call->out;
     begin_table(out, "processes", columns, WISPI_COUNT(columns));
     for (uint32_t i = 0; i < trace->processes.count; i++) {
         const wispi_process_info *process = wispi_process_at(trace, i);
         if (!process->is_tool)
             put_row(out,
-                    (cell[]){COUNT_CELL(id_of_process(trace, i)), COUNT_CELL(process->pid),
+                    (cell[]){process_id_cell(call, i), COUNT_CELL(process->pid),
                              string_cell(trace, process->program),
                              string_cell(trace, process->command), COUNT_CELL(process->source)});
     }
@@ -54,7 +56,7 @@ static void put_tracks(const api_call *call)
         const wispi_track_info *track = *each;
         put_row(call->out,
                 (cell[]){track_id_cell(call, (uint32_t)(track - wispi_track_at(trace, 0))),
-                         COUNT_CELL(id_of_process(trace, track->process)),
+                         process_id_cell(call, track->process),
                          WORDS_CELL(kind_of_track(trace, track)),
                          TEXT_CELL(wispi_trace_string(trace, track->name)),
                          track->tid ? COUNT_CELL(track->tid) : NO_CELL});
@@ -79,7 +81,7 @@ static void put_rows(const api_call *call)
             call->out,
             (cell[]){row_id_cell(call, row), WORDS_CELL(kinds[row->kind]),
                      row->kind <= ROW_LOST ? track_id_cell(call, row->owner) : NO_CELL,
-                     has_name ? COUNT_CELL(id_of_process(call->trace, row->owner)) : NO_CELL,
+                     has_name ? process_id_cell(call, row->owner) : NO_CELL,
                      has_name ? TEXT_CELL(wispi_trace_string(call->trace, row->detail)) : NO_CELL,
                      has_name ? NO_CELL : COUNT_CELL(row->detail), COUNT_CELL(row->depths),
                      COUNT_CELL(row->count), TIME_CELL(row->range.from), TIME_CELL(row->range.to)});
@@ -96,7 +98,7 @@ void answer_outline(api_call *call)
     put_fact(call->out, "index_was_cached", NULL, FLAG_CELL(call->viewed->index.was_cached));
     put_losses(call->out, call->trace);
     put_files(call->out, call->trace);
-    put_processes(call->out, call->trace);
+    put_processes(call);
     put_tracks(call);
     put_rows(call);
 }

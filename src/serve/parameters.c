@@ -7,27 +7,25 @@
 
 const char *find_parameter(const api_call *call, const char *name)
 {
-    for (size_t i = 0; i < call->parameter_count; i++)
-        if (!strcmp(call->parameters[i].name, name))
-            return call->parameters[i].value;
-    return NULL;
+    return find_option(&call->parameters, name);
 }
 
 const char *text_parameter(const api_call *call, const char *name)
 {
     const char *value = find_parameter(call, name);
     if (!value)
-        fail("the parameter %s is missing", name);
-    return value;
+        set_error(call->status, "the parameter %s is missing", name);
+    return value ? value : "";
 }
 
 uint64_t number_parameter(const api_call *call, const char *name, uint64_t most)
 {
     const char *value = text_parameter(call, name);
     uint64_t number = strtoull(value, NULL, 10);
-    if (!*value || value[strspn(value, "0123456789")] || number > most)
-        fail("%s must be a whole number from 0 to %" PRIu64, name, most);
-    return number;
+    if (*value && !value[strspn(value, "0123456789")] && number <= most)
+        return number;
+    set_error(call->status, "%s must be a whole number from 0 to %" PRIu64, name, most);
+    return 0;
 }
 
 int64_t time_parameter(const api_call *call, const char *name)
@@ -45,8 +43,13 @@ const zoom_row *row_parameter(const api_call *call)
 {
     const zoom_row *row = row_with_id(call, number_parameter(call, "row", INT64_MAX));
     if (!row)
-        fail("the trace has no such row");
+        set_error(call->status, "the trace has no such row");
     return row;
+}
+
+cell process_id_cell(const api_call *call, uint32_t process)
+{
+    return COUNT_CELL(id_of_process(call->viewed, process));
 }
 
 cell row_id_cell(const api_call *call, const zoom_row *row)

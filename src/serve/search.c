@@ -58,13 +58,16 @@ void answer_search(api_call *call)
         search.from.row = row_parameter(call);
         search.from.item.depth = (uint16_t)number_parameter(call, "depth", DEEPEST_SHOWN);
     }
+    if (should_stop(call->status))
+        return;
     search.matcher = new_matcher(call->trace, group, text);
-    wispi_array leaves = list_leaves(&call->viewed->index), heap = leaves_ahead(&search, &leaves);
+    wispi_array leaves = list_leaves(call->index), heap = leaves_ahead(&search, &leaves);
     uint64_t due = wispi_os_monotonic_ns() + PATIENCE_NS;
     int64_t time = search.from.item.start;
     cell resume = NO_CELL;
     item_set set = {0};
-    while (heap.count && !call->found_damage && resume.type == CELL_EMPTY) {
+    while (heap.count && !call->found_damage && !should_stop(call->status) &&
+           resume.type == CELL_EMPTY) {
         wispi_ranked next = wispi_heap_pop(&heap);
         const zoom_leaf *leaf = WISPI_AT(zoom_leaf, leaves, next.item);
         if (search.best.row &&
@@ -72,7 +75,7 @@ void answer_search(api_call *call)
             break;
         if (!search.best.row && next.rank && wispi_os_monotonic_ns() > due)
             resume = TIME_CELL(time + (int64_t)next.rank * search.direction);
-        else if (read_leaf(&call->viewed->index, leaf, &set))
+        else if (read_leaf(call->index, leaf, &set))
             search_items(&search, leaf->row, &set);
         else
             call->found_damage = true;

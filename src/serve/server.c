@@ -5,12 +5,14 @@
 #include "base/memory.h"
 #include "base/system.h"
 #include "base/units.h"
+#include "serve/client.h"
+#include "serve/job.h"
 
 #include <civetweb.h>
 #include <stdlib.h>
 
 enum { TOKEN_BYTES = 16, TOKEN_SIZE = sizeof "//" + (size_t)2 * TOKEN_BYTES };
-enum { MAX_PARAMETERS = 32, LARGEST_ANSWER = 64 << 20, ANSWER_STACK = 8 << 20 };
+enum { MAX_PARAMETERS = 32, WATCH_MS = 20 };
 enum {
     OK = 200,
     SEE_OTHER = 303,
@@ -87,53 +89,42 @@ static const route routes[] = {{"trace", answer_outline}, {"items", answer_items
                                {"source", answer_source}, {"search", answer_search},
                                {"kind", answer_kind},     {"run", answer_command}};
 
-typedef struct routed_call {
-    const route *to;
-    api_call call;
-    bool is_answered;
-    char failure[LONGEST_MESSAGE];
-} routed_call;
-
-static void answer(void *context)
-{
-    routed_call *routed = context;
-    routed->to->answer(&routed->call);
-    if (routed->call.out->memory->count > LARGEST_ANSWER)
-        fail("the answer is larger than the limit of 64 MiB; ask for less");
-}
-
-static void *try_to_answer(void *context)
-{
-    routed_call *routed = context;
-    routed->is_answered = try_quietly(answer, routed, routed->failure);
-    return NULL;
-}
-
-/* civetweb's own threads have stacks of 100 KiB, and a command takes nearly all of that. */
-static void answer_on_large_stack(routed_call *routed)
-{
-    pthread_attr_t attributes;
-    pthread_t thread;
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, ANSWER_STACK);
-    int error = pthread_create(&thread, &attributes, try_to_answer, routed);
-    if (error)
-        snprintf(routed->failure, sizeof routed->failure, "cannot start a thread: %s",
-                 strerror(error));
-    else
-        pthread_join(thread, NULL);
-    pthread_attr_destroy(&attributes);
-}
-
-/* Changes the query, which the parameters point into. */
-static size_t split_query(char *query, parameter *parameters)
+/* Returns named_option items that point into the query, which it changes. */
+static wispi_array split_query(char *query)
 {
     struct mg_header fields[MAX_PARAMETERS];
+    wispi_array parameters = {0};
     int count = *query ? mg_split_form_urlencoded(query, fields, MAX_PARAMETERS) : 0;
     for (int i = 0; i < count; i++)
-        parameters[i] = (parameter){fields[i].name ? fields[i].name : "",
-                                    fields[i].value ? fields[i].value : ""};
-    return (size_t)WISPI_MAX(count, 0);
+        *WISPI_PUSH(named_option, parameters) = (named_option){
+            fields[i].name ? fields[i].name : "", fields[i].value ? fields[i].value : ""};
+    return parameters;
+}
+
+/* Waits for the answer. If the client goes first, cancels the job and returns false. */
+static bool await_answer(const struct mg_request_info *request, api_job *job)
+{
+    if (await_job(job, WATCH_MS))
+        return true;
+    int client = find_client(request->server_port, request->remote_port);
+    while (!has_hung_up(client))
+        if (await_job(job, WATCH_MS))
+            return true;
+    cancel_work(&job->status);
+    return false;
+}
+
+static int send_outcome(struct mg_connection *connection, api_job *job)
+{
+    if (!await_answer(mg_get_request_info(connection), job))
+        return send_error(connection, BAD_REQUEST, "the connection was closed before the answer");
+    if (job->call.found_damage) {
+        WISPI_STORE(&settings->session->needs_rebuild, true);
+        return send_error(connection, BUSY, "the index was damaged, and is being built again");
+    }
+    const char *error = error_of(&job->status);
+    return error ? send_error(connection, BAD_REQUEST, error)
+                 : send_json(connection, OK, &job->out);
 }
 
 static int send_answer(struct mg_connection *connection, const route *to)
@@ -143,22 +134,14 @@ static int send_answer(struct mg_connection *connection, const route *to)
     if (!viewed)
         return send_error(connection, BUSY, "the trace is being indexed");
     char *query = copy_text(given ? given : "");
-    parameter parameters[MAX_PARAMETERS];
-    output out = {.format = AS_JSON, .memory = &(wispi_array){0}, .memory_limit = LARGEST_ANSWER};
-    routed_call routed = {.to = to,
-                          .call = {settings, viewed, &viewed->trace, parameters,
-                                   split_query(query, parameters), &out, false}};
-    answer_on_large_stack(&routed);
-    if (routed.call.found_damage)
-        WISPI_STORE(&settings->session->needs_rebuild, true);
+    wispi_array parameters = split_query(query);
+    api_job *job = start_job(to->answer, settings, viewed, parameters);
+    int status = send_outcome(connection, job);
+    free_job(job);
     give_back_trace(settings->session, viewed);
+    wispi_array_free(&parameters);
     free(query);
-    if (routed.is_answered && !routed.call.found_damage)
-        return send_json(connection, OK, &out);
-    wispi_array_free(out.memory);
-    return routed.call.found_damage
-               ? send_error(connection, BUSY, "the index was damaged, and is being built again")
-               : send_error(connection, BAD_REQUEST, routed.failure);
+    return status;
 }
 
 /* Another name would be some site's own, pointed at us. A tunnel may change the port. */
@@ -223,21 +206,22 @@ static int note_complaint(const struct mg_connection *connection, const char *me
     return 1;
 }
 
-static void choose_token(char token[TOKEN_SIZE])
+static bool choose_token(char token[TOKEN_SIZE])
 {
     unsigned char secret[TOKEN_BYTES];
     wispi_builder text = wispi_build(token, TOKEN_SIZE);
     if (!fill_with_secret(secret, sizeof secret))
-        fail("the system gives no random numbers for the address");
+        return false;
     wispi_add(&text, "/");
     for (size_t i = 0; i < sizeof secret; i++)
         add_formatted(&text, "%02x", secret[i]);
     wispi_add(&text, "/");
+    return true;
 }
 
-view_addresses start_server(const view_settings *given, uint16_t port)
+bool start_server(const view_settings *given, uint16_t port, view_addresses *addresses,
+                  work_status *status)
 {
-    view_addresses addresses;
     char ports[32];
     const char *options[] = {"listening_ports",
                              ports,
@@ -255,26 +239,30 @@ view_addresses start_server(const view_settings *given, uint16_t port)
     struct mg_callbacks callbacks = {.begin_request = handle, .log_message = note_complaint};
     struct mg_server_port bound;
     settings = given;
-    choose_token(prefix);
-    choose_token(ticket);
+    if (!choose_token(prefix) || !choose_token(ticket))
+        return set_error(status, "the system gives no random numbers for the address");
     snprintf(ports, sizeof ports, "127.0.0.1:%u", port);
     mg_init_library(0);
     struct mg_context *server = mg_start(&callbacks, NULL, options);
     if (!server || mg_get_server_ports(server, 1, &bound) != 1)
-        fail("%s; choose another --port", *complaint ? complaint : "cannot listen");
+        return set_error(status, "%s; choose another --port",
+                         *complaint ? complaint : "cannot listen");
     WISPI_STORE(&has_started, true);
-    snprintf(addresses.page, sizeof addresses.page, "http://127.0.0.1:%d%s", bound.port, prefix);
-    snprintf(addresses.once, sizeof addresses.once, "http://127.0.0.1:%d%s", bound.port, ticket);
-    return addresses;
+    snprintf(addresses->page, sizeof addresses->page, "http://127.0.0.1:%d%s", bound.port, prefix);
+    snprintf(addresses->once, sizeof addresses->once, "http://127.0.0.1:%d%s", bound.port, ticket);
+    return true;
 }
 
 #else
 
-view_addresses start_server(const view_settings *settings, uint16_t port)
+bool start_server(const view_settings *settings, uint16_t port, view_addresses *addresses,
+                  work_status *status)
 {
-    (void)settings, (void)port;
-    fail("this wisp was built without civetweb, which `wisp view` needs; `wisp export` writes for "
-         "other viewers");
+    (void)settings, (void)port, (void)addresses;
+    return set_error(
+        status,
+        "this wisp was built without civetweb, which `wisp view` needs; `wisp export` writes for "
+        "other viewers");
 }
 
 #endif

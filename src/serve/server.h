@@ -18,7 +18,8 @@ typedef struct view_addresses {
     char once[80]; /* Leads to the page one time: other users can read a browser's command line. */
 } view_addresses;
 
-/* Port 0 is any free one. It may fail. The settings must last for good. */
-view_addresses start_server(const view_settings *settings, uint16_t port);
+/* Starts to listen, on any free port if it is 0. The settings must last for good. */
+bool start_server(const view_settings *settings, uint16_t port, view_addresses *addresses,
+                  work_status *status);
 
 #endif

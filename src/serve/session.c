@@ -29,18 +29,22 @@ static uint64_t id_of_name(const wispi_trace *trace, uint32_t string)
     return wispi_checksum(name.bytes, name.size);
 }
 
-uint64_t id_of_process(const wispi_trace *trace, uint32_t process)
+uint64_t id_of_process(const viewed_trace *viewed, uint32_t process)
 {
-    const wispi_process_info *info = wispi_process_at(trace, process);
-    return id_from(info->source, info->is_unjoined ? ~info->pid : info->number);
+    const wispi_process_info *info = wispi_process_at(&viewed->trace, process);
+    return id_from(*WISPI_AT(uint64_t, viewed->file_ids, info->source),
+                   info->is_unjoined ? ~info->pid : info->number);
 }
 
-static uint64_t id_of_track(const wispi_trace *trace, const wispi_track_info *track)
+static uint64_t id_of_track(const viewed_trace *viewed, const wispi_track_info *track)
 {
-    uint64_t own = !track->is_thread && !track->is_fiber     ? id_of_name(trace, track->name)
-                   : track->is_thread && !track->chunk_count ? ~track->tid
-                                                             : track->stream;
-    return id_from(id_of_process(trace, track->process) + track->is_thread +
+    /* The reader numbers the threads that only the kernel saw anew at each opening. */
+    bool has_stream =
+        wispi_map_get(&viewed->trace.track_numbers, wispi_key(track->process, track->stream));
+    uint64_t own = !track->is_thread && !track->is_fiber ? id_of_name(&viewed->trace, track->name)
+                   : track->is_thread && !has_stream     ? ~track->tid
+                                                         : track->stream;
+    return id_from(id_of_process(viewed, track->process) + track->is_thread +
                        UINT64_C(2) * track->is_fiber,
                    own);
 }
@@ -50,8 +54,8 @@ static uint64_t id_of_row(const viewed_trace *viewed, const zoom_row *row)
     if (row->kind <= ROW_LOST)
         return id_from(*WISPI_AT(uint64_t, viewed->track_ids, row->owner) + row->kind, row->detail);
     if (row->kind == ROW_CORE)
-        return id_from(wispi_key(row->kind, row->owner), row->detail);
-    return id_from(id_of_process(&viewed->trace, row->owner) + row->kind,
+        return id_from(*WISPI_AT(uint64_t, viewed->file_ids, row->owner) + row->kind, row->detail);
+    return id_from(id_of_process(viewed, row->owner) + row->kind,
                    id_of_name(&viewed->trace, row->detail));
 }
 
@@ -66,11 +70,17 @@ static void add_id(wispi_array *ids, wispi_map *numbers, uint64_t id)
 
 static void give_ids(viewed_trace *viewed)
 {
-    wispi_map tracks = {0};
+    wispi_map files = {0}, tracks = {0};
+    /* A file goes by its path, because its place changes when a folder gains another. */
+    EACH (wispi_source, source, viewed->trace.sources) {
+        const char *path = file_of(source)->path;
+        add_id(&viewed->file_ids, &files, id_from(wispi_checksum(path, strlen(path)), 0));
+    }
     EACH (wispi_track_info, track, viewed->trace.tracks)
-        add_id(&viewed->track_ids, &tracks, id_of_track(&viewed->trace, track));
+        add_id(&viewed->track_ids, &tracks, id_of_track(viewed, track));
     EACH (zoom_row, row, viewed->index.rows)
         add_id(&viewed->row_ids, &viewed->row_numbers, id_of_row(viewed, row));
+    wispi_map_free(&files);
     wispi_map_free(&tracks);
 }
 
@@ -134,6 +144,7 @@ void give_back_trace(view_session *session, viewed_trace *viewed)
         return;
     close_zoom(&viewed->index);
     free_schedule(&viewed->switches);
+    wispi_array_free(&viewed->file_ids);
     wispi_array_free(&viewed->track_ids);
     wispi_array_free(&viewed->row_ids);
     wispi_map_free(&viewed->row_numbers);
@@ -141,7 +152,8 @@ void give_back_trace(view_session *session, viewed_trace *viewed)
     free(viewed);
 }
 
-static void publish(view_session *session, wispi_trace *trace, bool rebuilds)
+/* Indexes the trace, which it takes, and shows it in place of the last opening. */
+static bool publish(view_session *session, wispi_trace *trace, bool rebuilds, work_status *status)
 {
     viewed_trace *viewed = allocate(1, sizeof *viewed), *old = session->current;
     *viewed =
@@ -150,29 +162,38 @@ static void publish(view_session *session, wispi_trace *trace, bool rebuilds)
         viewed->is_live |= source->is_live;
     viewed->stamp = stamp_of_files(trace);
     char *cache = cache_path(viewed);
-    progress_begin(old ? NULL : "Indexing", visible_bytes(trace));
+    work_status *outer = work_for(status);
+    progress_begin("Indexing", visible_bytes(trace));
     int error = open_zoom(&viewed->index,
                           &(zoom_request){&viewed->trace, cache, rebuilds, 0, &session->progress});
     progress_end();
     free(cache);
-    if (error) {
+    if (error)
+        set_error(status, "cannot write the zoom index to a temporary file: %s",
+                  wispi_os_error_text(error));
+    else
+        viewed->switches = build_schedule(&viewed->trace);
+    work_for(outer);
+    if (should_stop(status)) {
         give_back_trace(session, viewed);
-        fail("cannot write the zoom index to a temporary file: %s", wispi_os_error_text(error));
+        return false;
     }
-    viewed->switches = build_schedule(&viewed->trace);
     give_ids(viewed);
     pthread_mutex_lock(&session->lock);
     session->current = viewed;
     pthread_mutex_unlock(&session->lock);
     give_back_trace(session, old);
+    return true;
 }
 
-static void reopen(void *context)
+bool begin_session(view_session *session, wispi_trace *first, work_status *status)
 {
-    view_session *session = context;
-    wispi_trace trace;
-    session->open(session->context, &trace);
-    publish(session, &trace, WISPI_LOAD(&session->needs_rebuild));
+    uint64_t began = wispi_os_monotonic_ns();
+    if (!publish(session, first, false, status))
+        return false;
+    warn_of_damage(&session->current->trace);
+    session->opening_ns = wispi_os_monotonic_ns() - began;
+    return true;
 }
 
 static bool is_to_be_opened(view_session *session, uint64_t due)
@@ -184,25 +205,31 @@ static bool is_to_be_opened(view_session *session, uint64_t due)
                            (session->current->is_live && wispi_os_monotonic_ns() >= due));
 }
 
-void keep_session(view_session *session, wispi_trace *first)
+static void reopen(view_session *session)
 {
+    work_status status = {.is_quiet = true};
+    wispi_trace trace;
+    bool rebuilds = WISPI_LOAD(&session->needs_rebuild);
     uint64_t began = wispi_os_monotonic_ns();
-    publish(session, first, false);
-    warn_of_damage(&session->current->trace);
+    bool is_shown = session->open(session->context, &trace, &status) &&
+                    publish(session, &trace, rebuilds, &status);
+    session->opening_ns = wispi_os_monotonic_ns() - began;
+    if (!is_shown)
+        say("the trace is shown as it last was: %s", status.message);
+    pthread_mutex_lock(&session->lock);
+    memcpy(session->failure, status.message, sizeof session->failure);
+    if (rebuilds)
+        WISPI_STORE(&session->needs_rebuild, false);
+    pthread_mutex_unlock(&session->lock);
+}
+
+void keep_session(view_session *session)
+{
     for (;;) {
-        uint64_t ended = wispi_os_monotonic_ns();
-        uint64_t due = ended + WISPI_MAX((ended - began) * REST_PER_COST, MIN_REST_NS);
-        char failure[LONGEST_MESSAGE] = "";
+        uint64_t due =
+            wispi_os_monotonic_ns() + WISPI_MAX(session->opening_ns * REST_PER_COST, MIN_REST_NS);
         while (!is_to_be_opened(session, due))
             sleep_ms(POLL_MS);
-        bool rebuilds = WISPI_LOAD(&session->needs_rebuild);
-        began = wispi_os_monotonic_ns();
-        if (!try_quietly(reopen, session, failure))
-            say("the trace is shown as it last was: %s", failure);
-        pthread_mutex_lock(&session->lock);
-        memcpy(session->failure, failure, sizeof failure);
-        if (rebuilds)
-            WISPI_STORE(&session->needs_rebuild, false);
-        pthread_mutex_unlock(&session->lock);
+        reopen(session);
     }
 }

@@ -153,13 +153,16 @@ void answer_span(api_call *call)
 {
     const zoom_row *row = row_parameter(call);
     uint32_t depth = (uint32_t)number_parameter(call, "depth", DEEPEST_SHOWN);
+    wispi_range range = {time_parameter(call, "start"), time_parameter(call, "end")};
+    if (row && (row->kind != ROW_SPANS || range.from > range.to))
+        set_error(call->status, "that is no span");
+    if (!row || should_stop(call->status))
+        return;
     span_search search = {.trace = call->trace,
                           .track = row->owner,
                           .lane = row->detail,
                           .level = depth + 1,
-                          .range = {time_parameter(call, "start"), time_parameter(call, "end")}};
-    if (row->kind != ROW_SPANS || search.range.from > search.range.to)
-        fail("that is no span");
+                          .range = range};
     if (wispi_is_async_track(call->trace, row->owner)) {
         search.lane = depth;
         search.level = 1;
@@ -177,5 +180,5 @@ void answer_span(api_call *call)
     wispi_array_free(&search.details);
     wispi_array_free(&search.notes);
     if (!search.is_open && !search.has_ended)
-        fail("the trace has no such span");
+        set_error(call->status, "the trace has no such span");
 }

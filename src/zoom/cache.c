@@ -1,6 +1,7 @@
 /* The index's file: a header, the blocks, and then the nodes. It is as untrusted as a trace. */
 #include "base/memory.h"
 #include "base/parallel.h"
+#include "base/status.h"
 #include "base/system.h"
 #include "files/destination.h"
 #include "load/open.h"
@@ -127,7 +128,8 @@ static int build(zoom_index *index, const zoom_request *request)
     header.node_count = index->nodes.count;
     header.nodes_checksum = wispi_checksum(index->nodes.items, size);
     index->size += size;
-    int error = writer.error;
+    /* An index of what a failed read left out must never be taken for whole. */
+    int error = should_current_stop() ? ECANCELED : writer.error;
     error =
         error ? error : wispi_os_write(index->handle, header.nodes_at, index->nodes.items, size);
     return error ? error : wispi_os_write(index->handle, 0, &header, sizeof header);

@@ -6,13 +6,11 @@
 #include "import/import.h"
 #include "reader/events/walk.h"
 
-#include <setjmp.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-static jmp_buf refusal;
 static scratch_file input, output;
 
 void say(const char *format, ...)
@@ -23,7 +21,7 @@ void say(const char *format, ...)
 void fail(const char *format, ...)
 {
     (void)format;
-    longjmp(refusal, 1);
+    abort();
 }
 
 static size_t read_output(void *context, uint64_t offset, void *bytes, size_t size)
@@ -65,7 +63,7 @@ static void refill(scratch_file *file, const uint8_t *data, size_t size)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    enum { max_sorters = 3 };
+    work_status status = {0};
     uint64_t skipped[SKIPPED_KINDS] = {0};
     refill(&input, data, size);
     refill(&output, NULL, 0);
@@ -73,11 +71,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                               .handle = input.handle,
                               .may_be_other = size % 8 == 7,
                               .run_records = size % 4, /* So that small inputs go to disk. */
-                              .skipped = skipped};
-    if (setjmp(refusal)) /* A refusal leaves the sorters' files open. */
-        for (int i = 1; i <= max_sorters; i++)
-            close(output.handle + i);
-    else if (import_trace(&request, &output))
+                              .skipped = skipped,
+                              .status = &status};
+    if (import_trace(&request, &output))
         check_output();
     return 0;
 }

@@ -115,9 +115,7 @@ static void ask(const struct request *request)
         if (call.command->prints_table)
             end_output(&call.out);
     }
-    wispi_array_free(&call.given);
-    free_filter(&call.filter);
-    close_trace(&call.trace);
+    free_invocation(&call);
 }
 
 static bool count_bytes(void *total, const char *bytes, size_t size)

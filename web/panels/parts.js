@@ -1,5 +1,5 @@
 /** What the panels are made of. */
-import { ask, asOption, messageOf } from "../api.js";
+import { ask, asOption, latestOnly, messageOf } from "../api.js";
 import { button, make } from "../dom.js";
 import { percent } from "../format.js";
 import { state } from "../state.js";
@@ -103,10 +103,11 @@ const MOST_ANSWERS = 8;
  * As `ask`, but an answer that was given a moment ago is not worked out again.
  * @param {string} route
  * @param {Parameters} parameters
+ * @param {AbortSignal} [signal]
  */
-export function askOnce(route, parameters) {
+export function askOnce(route, parameters, signal) {
   const key = JSON.stringify([route, parameters, trace.outline.generation]);
-  const answer = answers.get(key) ?? ask(route, parameters);
+  const answer = answers.get(key) ?? ask(route, parameters, signal);
   answers.delete(key);
   answers.set(key, answer);
   answer.catch(() => answers.delete(key));
@@ -114,12 +115,15 @@ export function askOnce(route, parameters) {
   return answer;
 }
 
+const signalOfRange = latestOnly();
+
 /**
- * Runs one of the tool's commands on the selected range, or on the whole trace.
+ * Runs one of the tool's commands on the selected range, or on the whole trace. What is still being
+ * worked out for another range is cancelled.
  * @param {string} command
  * @param {Parameters} options
  */
 export function runOnRange(command, options) {
   const [from, until] = [state.range?.from, state.range?.to].map(asOption);
-  return askOnce("run", { command, from, until, ...options });
+  return askOnce("run", { command, from, until, ...options }, signalOfRange(`${from} ${until}`));
 }

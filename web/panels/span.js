@@ -1,5 +1,5 @@
 /** A selected span: its details, its source, and how it compares with its kind. */
-import { SUSPENDED, WAIT, ask, asOption } from "../api.js";
+import { SUSPENDED, WAIT, ask, asOption, latestOnly } from "../api.js";
 import { button, make } from "../dom.js";
 import { count, counted, duration, moment, number, percent } from "../format.js";
 import { findNext } from "../search.js";
@@ -107,10 +107,13 @@ async function explain(span) {
   return causesOf(await askOnce("run", options), ({ name }) => findNext({ group: name }, false));
 }
 
+const signalOfKind = latestOnly();
+
 /** @param {Span} span */
 async function amongItsKind(span) {
+  const parameters = { group: span.group, duration: span.duration_ns };
   /** @type {Kind} */
-  const kind = await ask("kind", { group: span.group, duration: span.duration_ns });
+  const kind = await ask("kind", parameters, signalOfKind(JSON.stringify(parameters)));
   if (kind.count < 2) return hint("It is the only one.");
   const [slowest] = kind.slowest;
   const isSlowest = span.duration_ns >= kind.max_ns;

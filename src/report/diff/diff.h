@@ -2,6 +2,7 @@
 #ifndef DIFF_DIFF_H
 #define DIFF_DIFF_H
 
+#include "base/status.h"
 #include "model/spans/totals.h"
 #include "table/table.h"
 
@@ -96,7 +97,8 @@ static inline bool compares_heaps(const run_diff *both)
 /* ---- diff_runs.c ---- */
 
 /* Reads the filter's trace, which may then be closed. `path` is for messages. */
-void add_run(run_diff *both, diff_side side, const trace_filter *filter, const char *path);
+void add_run(run_diff *both, diff_side side, const trace_filter *filter, const char *path,
+             work_status *status);
 void free_diff(run_diff *both);
 
 /* ---- diff_noise.c ---- */
@@ -118,8 +120,8 @@ double noise_within_runs(const diff_row *row, double chance);
 
 /* ---- diff_gate.c ---- */
 
-/* Finds the regressions. Fails if a gate has nothing to judge by. */
-void apply_gates(run_diff *both);
+/* Finds the regressions. Sets the error if a gate has nothing to judge by. */
+void apply_gates(run_diff *both, work_status *status);
 
 /* ---- diff_rows.c ---- */
 

@@ -1,6 +1,5 @@
 /* A row fails if it grew by more than both the threshold and the noise. */
 #include "base/memory.h"
-#include "base/message.h"
 #include "report/diff/diff.h"
 
 /* For each gate. It is shared out among that gate's tests, by Bonferroni's rule. */
@@ -115,7 +114,7 @@ static void gate_exact(run_diff *both, diff_table *table, diff_measure count, di
     }
 }
 
-static void insist_on_shared_names(const run_diff *both)
+static void check_shared_names(const run_diff *both, work_status *status)
 {
     bool has_old = false, has_shared = false;
     EACH (diff_row, row, both->times.rows) {
@@ -123,34 +122,42 @@ static void insist_on_shared_names(const run_diff *both)
         has_shared |= is_on_both_sides(row);
     }
     if (!both->times.rows.count)
-        fail("neither side has a span or a sample that passes the filters, so the gate has nothing "
-             "to judge%s",
-             compares_heaps(both) ? "; --gate allocations judges the heap" : "");
+        set_error(
+            status,
+            "neither side has a span or a sample that passes the filters, so the gate has nothing "
+            "to judge%s",
+            compares_heaps(both) ? "; --gate allocations judges the heap" : "");
     if (has_old && !has_shared)
-        fail("the two sides have no name in common, so the gate has nothing to compare");
+        set_error(status,
+                  "the two sides have no name in common, so the gate has nothing to compare");
 }
 
 /* A gate that passes must have judged something, and a run that stops early does less. */
-static void insist_on_evidence(const run_diff *both)
+static void check_evidence(const run_diff *both, work_status *status)
 {
     const diff_runs *before = both->runs + OLD_SIDE, *after = both->runs + NEW_SIDE;
     if (after->failed && !before->failed)
-        fail("a new run crashed or failed, and no old one did, so the gate cannot compare them; "
-             "`wisp info` tells how it ended");
+        set_error(
+            status,
+            "a new run crashed or failed, and no old one did, so the gate cannot compare them; "
+            "`wisp info` tells how it ended");
     if (both->gates & GATE_COUNTS && both->subject == COMPARE_SAMPLES)
-        fail("--gate counts needs spans, but samples are being compared");
+        set_error(status, "--gate counts needs spans, but samples are being compared");
     if (both->gates & GATE_ALLOCATIONS && !compares_heaps(both))
-        fail("--gate allocations needs a heap in every run; `wisp record --heap` records one");
+        set_error(status,
+                  "--gate allocations needs a heap in every run; `wisp record --heap` records one");
     if (before->empty_option && after->empty_option)
-        fail("%s, so the gate has nothing to judge", after->empty_option);
+        set_error(status, "%s, so the gate has nothing to judge", after->empty_option);
     if (both->gates & (GATE_TIME | GATE_COUNTS))
-        insist_on_shared_names(both);
+        check_shared_names(both, status);
 }
 
-void apply_gates(run_diff *both)
+void apply_gates(run_diff *both, work_status *status)
 {
     if (both->gates)
-        insist_on_evidence(both);
+        check_evidence(both, status);
+    if (should_stop(status))
+        return;
     if (both->gates & GATE_TIME)
         gate_time(both);
     if (both->gates & GATE_COUNTS)

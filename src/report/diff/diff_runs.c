@@ -10,6 +10,8 @@
 #include "report/heap.h"
 #include "report/samples.h"
 
+#include <stdlib.h>
+
 static diff_row *row_named(diff_table *table, diff_side side, wispi_string name)
 {
     diff_row *row = item_at(&table->rows, sizeof *row, wispi_intern(&table->names, name));
@@ -144,11 +146,12 @@ static void end_run(diff_table *table, diff_side side, size_t runs)
     }
 }
 
-static void settle_subject(run_diff *both, const wispi_trace *trace, const char *path)
+static void settle_subject(run_diff *both, const wispi_trace *trace, const char *path,
+                           work_status *status)
 {
     if (both->is_subject_chosen) {
         if (both->subject == COMPARE_SAMPLES && !has_samples(trace))
-            fail("%s: it has no samples; `wisp record --sample` takes them", path);
+            set_error(status, "%s: it has no samples; `wisp record --sample` takes them", path);
         return;
     }
     bool has_spans = has_own_sites(trace);
@@ -156,12 +159,14 @@ static void settle_subject(run_diff *both, const wispi_trace *trace, const char 
     if (both->subject == COMPARE_EITHER)
         both->subject = own;
     if (own != both->subject && (has_spans || own == COMPARE_SAMPLES))
-        fail("%s: it has %s, unlike the first run; record both alike, or choose --spans or "
-             "--samples",
-             path, has_spans ? "spans" : "only samples");
+        set_error(status,
+                  "%s: it has %s, unlike the first run; record both alike, or choose --spans or "
+                  "--samples",
+                  path, has_spans ? "spans" : "only samples");
 }
 
-static void insist_on_whole_run(const run_diff *both, const wispi_trace *trace, const char *path)
+static void check_whole_run(const run_diff *both, const wispi_trace *trace, const char *path,
+                            work_status *status)
 {
     unsigned evidence = OWN_EVENTS;
     if (both->gates & GATE_TIME && both->subject == COMPARE_SAMPLES)
@@ -170,15 +175,19 @@ static void insist_on_whole_run(const run_diff *both, const wispi_trace *trace, 
         evidence |= MALLOC_EVENTS;
     char *why = why_incomplete(trace, evidence);
     if (why)
-        fail("%s: the gate cannot judge, because %s", path, why);
+        set_error(status, "%s: the gate cannot judge, because %s", path, why);
+    free(why);
 }
 
-void add_run(run_diff *both, diff_side side, const trace_filter *filter, const char *path)
+void add_run(run_diff *both, diff_side side, const trace_filter *filter, const char *path,
+             work_status *status)
 {
     const wispi_trace *trace = filter->trace;
     diff_runs *runs = both->runs + side;
     bool may_have_heap = is_filtering(filter) || has_heap_probe(trace);
-    settle_subject(both, trace, path);
+    settle_subject(both, trace, path, status);
+    if (should_stop(status))
+        return;
     if (both->subject == COMPARE_SAMPLES)
         add_samples(both, side, filter);
     else
@@ -186,7 +195,7 @@ void add_run(run_diff *both, diff_side side, const trace_filter *filter, const c
     if (may_have_heap)
         add_heap(both, side, filter);
     if (both->gates)
-        insist_on_whole_run(both, trace, path);
+        check_whole_run(both, trace, path, status);
     warn_of_damage(trace);
     wispi_losses losses = wispi_count_losses(trace);
     runs->lost += losses.events;

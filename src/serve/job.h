@@ -1,0 +1,30 @@
+/* One question, answered on a thread of its own, beside any others. */
+#ifndef SERVE_JOB_H
+#define SERVE_JOB_H
+
+#include "serve/api.h"
+
+typedef struct api_job {
+    void (*answer)(api_call *call);
+    api_call call;
+    work_status status;
+    output out;
+    wispi_array json;
+
+    wispi_trace view;
+    zoom_index index;
+    pthread_t thread;
+    pthread_mutex_t lock;
+    pthread_cond_t ended;
+    bool has_thread, is_done;
+} api_job;
+
+/* Starts to answer. The trace and the parameters must last until the job is freed. */
+api_job *start_job(void (*answer)(api_call *call), const view_settings *settings,
+                   const viewed_trace *viewed, wispi_array parameters);
+/* Waits for at most this long. If it returns true, the status or the output holds the answer. */
+bool await_job(api_job *job, int ms);
+/* Waits for the job's thread, which ends soon if its status is cancelled. */
+void free_job(api_job *job);
+
+#endif
