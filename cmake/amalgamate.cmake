@@ -1,5 +1,6 @@
 # Writes the single header: cmake -DROOT=<checkout> -DOUTPUT=<file> -P amalgamate.cmake
 # Each quoted include is replaced by its file, the first time, and dropped after that.
+# With -DBARE=ON it writes the header for boards, which has nothing that needs an operating system.
 cmake_minimum_required(VERSION 3.21)
 
 # Appends the file at the include path NAME to the output.
@@ -31,6 +32,12 @@ endfunction()
 file(WRITE "${OUTPUT}.part" "/* Generated from Wisp's sources. Edit those, not this file. */\n")
 # One file must come last, wherever it is included.
 set_property(GLOBAL PROPERTY seen wisp/unique.h)
+if(BARE)
+  file(APPEND "${OUTPUT}.part" "/* This is wisp.h for a processor with no operating system. */\n"
+       "#ifndef WISP_BARE_METAL\n#define WISP_BARE_METAL\n#endif\n\n")
+  set(hosted_only library/hosted.h os/libc.h os/win32.h wisp/fast_path.h wisp/msvc.h wisp/web.h)
+  set_property(GLOBAL APPEND PROPERTY seen ${hosted_only})
+endif()
 inline_file(library/single_header.h)
 set_property(GLOBAL PROPERTY seen "")
 inline_file(wisp/unique.h)

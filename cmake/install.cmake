@@ -1,6 +1,7 @@
 # What `cmake --install` gives. Nothing in it names the prefix, so the folder can move.
 
-install(FILES ${single_header} TYPE INCLUDE)
+install(FILES ${single_headers} TYPE INCLUDE)
+install(FILES src/library/wisp.c DESTINATION ${CMAKE_INSTALL_DATADIR}/wisp)
 install(DIRECTORY backends DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/wisp)
 install(FILES README.md CHANGELOG.md CONTRIBUTING.md LICENSE TYPE DOC)
 install(DIRECTORY docs TYPE DOC)

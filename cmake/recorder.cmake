@@ -5,15 +5,23 @@ file(GLOB_RECURSE header_sources CONFIGURE_DEPENDS src/format/*.c src/util/*.c s
 list(FILTER header_sources EXCLUDE REGEX "/recorder/bare/[^/]*$")
 file(GLOB_RECURSE all_sources CONFIGURE_DEPENDS include/*.h src/format/* src/util/* src/reader/*
      src/chrome/* src/os/* src/recorder/* src/library/*)
-set(single_header ${PROJECT_BINARY_DIR}/wisp.h)
-add_custom_command(
-  OUTPUT ${single_header}
-  COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DOUTPUT=${single_header} -P
-          ${PROJECT_SOURCE_DIR}/cmake/amalgamate.cmake
-  DEPENDS ${all_sources} cmake/amalgamate.cmake LICENSE
-  COMMENT "Generating wisp.h"
-  VERBATIM)
-add_custom_target(wisp_header_file ALL DEPENDS ${single_header})
+
+# Generates the header NAME, with the remaining arguments as options for the script.
+function(wisp_amalgamate name)
+  add_custom_command(
+    OUTPUT ${PROJECT_BINARY_DIR}/${name}
+    COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DOUTPUT=${PROJECT_BINARY_DIR}/${name}
+            ${ARGN} -P ${PROJECT_SOURCE_DIR}/cmake/amalgamate.cmake
+    DEPENDS ${all_sources} cmake/amalgamate.cmake LICENSE
+    COMMENT "Generating ${name}"
+    VERBATIM)
+endfunction()
+
+wisp_amalgamate(wisp.h)
+wisp_amalgamate(wisp_bare.h -DBARE=ON)
+set(single_headers ${PROJECT_BINARY_DIR}/wisp.h ${PROJECT_BINARY_DIR}/wisp_bare.h)
+add_custom_target(wisp_header_file ALL DEPENDS ${single_headers})
+configure_file(src/library/wisp.c wisp.c COPYONLY)
 
 # Makes the target wisp_NAME, which users know as wisp::PUBLIC_NAME.
 function(wisp_add_library name public_name)

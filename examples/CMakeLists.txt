@@ -1,7 +1,7 @@
 find_package(ZLIB REQUIRED)
 
 add_executable(hello hello.c)
-target_link_libraries(hello PRIVATE wisp_header)
+target_link_libraries(hello PRIVATE wisp::wisp)
 
 add_executable(frames frames.c)
 target_link_libraries(frames PRIVATE wisp_header)

@@ -1,4 +1,3 @@
-#define WISP_IMPLEMENTATION
 #include "wisp.h"
 
 int main(void)

@@ -1,6 +1,13 @@
 /* Wisp: a tracer for C and C++ in one header. MIT licence.
  *
- *     #define WISP_IMPLEMENTATION   // in one file; or link wisp::wisp instead
+ * The recorder goes in a file of its own, so that it is compiled once. That file, wisp.c, comes
+ * with this header, and CMake's wisp::wisp is the same as a library:
+ *
+ *     #define WISP_IMPLEMENTATION
+ *     #include "wisp.h"
+ *
+ * Any other file, such as hello.c, only includes the header:
+ *
  *     #include "wisp.h"
  *
  *     int main(void)
@@ -9,7 +16,7 @@
  *         return 0;
  *     }
  *
- *     cc hello.c -o hello && wisp record ./hello && wisp report
+ *     cc hello.c wisp.c -o hello && wisp record ./hello && wisp report
  *     WISP_OUT=hello.json ./hello   # no tool needed: opens in Perfetto
  *
  * Recording is off until WISP_OUT is set, as `wisp record` does, or wisp_start is called.
@@ -25,6 +32,8 @@
  *
  * Macros that you may define:
  *   WISP_IMPLEMENTATION  Puts the recorder in this file.
+ *   WISP_NO_JSON         Beside WISP_IMPLEMENTATION: leaves out the writer of Chrome JSON, which is
+ *                        a third of the code. `wisp export` still writes it from a .wisp file.
  *   WISP_FUNCTION_HOOKS  Puts the hooks of -finstrument-functions in this file. `wisp record`
  *                        preloads its own, so only a static program or WISP_OUT needs these.
  *   WISP_DISABLE         Removes Wisp: no code and no symbol. Arguments are still type-checked.
@@ -32,8 +41,8 @@
  *   WISP_BACKEND_HEADER  A header, in quotes, whose hooks get the macros' events in place of the
  *                        recorder. docs/recording/backends.md lists the hooks.
  *   WISP_KEEP_RECORDER   With a back end: the recorder gets the events too.
- *   WISP_BARE_METAL      There is no operating system; a Cortex-M implies it. See
- *                        docs/platforms/boards.md.
+ *   WISP_BARE_METAL      There is no operating system; a Cortex-M implies it. wisp_bare.h is
+ *                        this header for that case alone. See docs/platforms/boards.md.
  *
  * Names that begin with wispi_ or WISPI_ are private. */
 #ifndef WISP_H
@@ -45,6 +54,12 @@
 
 #if defined(WISP_DISABLE) || (defined(WISP_BACKEND_HEADER) && !defined(WISP_KEEP_RECORDER))
 #define WISPI_NO_RECORDER
+#endif
+
+#ifdef WISP_NO_JSON
+#define WISPI_HAS_JSON 0
+#else
+#define WISPI_HAS_JSON 1
 #endif
 
 #if !defined(WISP_BARE_METAL) && defined(__ARM_ARCH_PROFILE) && __ARM_ARCH_PROFILE == 'M'

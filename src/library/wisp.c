@@ -1,3 +1,3 @@
-/* The recorder as a library, built from the very header that users copy. */
+/* Wisp's recorder. Compile this file once, as C or C++, and include wisp.h wherever you record. */
 #define WISP_IMPLEMENTATION
 #include "wisp.h"

@@ -88,7 +88,6 @@ def build_hello(folder):
     os.mkdir(folder)
     shutil.copy(ROOT / "examples" / "hello.c", folder)
     source = Path(folder, "hello.c").resolve()
-    source.write_text(source.read_text().replace("#define WISP_IMPLEMENTATION", ""))
     run("cc", f"-I{BUILD}", source, BUILD / "libwisp.a", "-o", "hello")
     wisp("record", "-q", "./hello")
 

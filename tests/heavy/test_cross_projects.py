@@ -68,7 +68,8 @@ def test_the_tool_and_the_recorder_with_ucrt():
     options = "-DCMAKE_UNITY_BUILD=ON", f"-DCMAKE_C_FLAGS=-Werror -g0 {' '.join(flags)}"
     configure("out", "--toolchain", MINGW, *options, f"-DCMAKE_EXE_LINKER_FLAGS={old_name}")
     run("cmake", "--build", "out", "--target", "wisp", timeout=500)
-    run(*wine.GCC, *flags, "-I", BUILD, ROOT / "examples/hello.c", "-o", "hello.exe")
+    sources = ROOT / "examples/hello.c", BUILD / "wisp.c"
+    run(*wine.GCC, *flags, "-I", BUILD, *sources, "-o", "hello.exe")
     for program in "out/wisp.exe", "hello.exe":
         needs = run("x86_64-w64-mingw32-objdump", "-p", program).stdout
         assert "api-ms-win-crt" in needs and "msvcrt.dll" not in needs

@@ -79,10 +79,14 @@ WISPI_PRIVATE void wispi_write_as_json(void)
     wispi_merge_free(&wispi_job.merge);
 }
 
+/* With WISP_NO_JSON nothing calls the JSON writer, so the compiler drops it and all that it uses.
+ */
 WISPI_PRIVATE int wispi_read_and_write(uint64_t size, bool as_json, bool is_live)
 {
     static const wispi_live whole = {wispi_os_monotonic_ns, NULL, NULL};
     uint32_t version;
+    if (as_json && !WISPI_HAS_JSON)
+        return ENOSYS;
     memset(&wispi_job.trace, 0, sizeof wispi_job.trace);
     wispi_job.written = 0;
     wispi_job.error = 0;
@@ -91,7 +95,7 @@ WISPI_PRIVATE int wispi_read_and_write(uint64_t size, bool as_json, bool is_live
     else if (wispi_add_source(&wispi_job.trace, wispi_read_own_trace, NULL, size,
                               is_live ? &whole : NULL, &version))
         wispi_job.error = EIO;
-    else if (as_json)
+    else if (WISPI_HAS_JSON && as_json)
         wispi_write_as_json();
     else
         wispi_pack(&wispi_job.trace, wispi_job.write, NULL);
