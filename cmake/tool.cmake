@@ -18,6 +18,8 @@ function(wisp_add_probes name kind)
   target_link_libraries(wisp_${name} PRIVATE wisp_header Threads::Threads ${CMAKE_DL_LIBS})
   # Lazy binding would enter the loader from inside a hook.
   target_link_options(wisp_${name} PRIVATE -Wl,-z,now)
+  # The loader knows who calls dlopen by the return address, so its interposer must be a tail call.
+  target_compile_options(wisp_${name} PRIVATE -O2 -foptimize-sibling-calls)
   # It goes into programs that have no sanitizer, and hides from one by its table of calls.
   target_compile_options(wisp_${name} PRIVATE -fno-sanitize=all -fplt)
   target_link_options(wisp_${name} PRIVATE -fno-sanitize=all)

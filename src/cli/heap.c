@@ -3,14 +3,15 @@
 
 enum { EXIT_LEAKED = 1 };
 
-static void gather_suppressions(const invocation *call, suppressions *list)
+static void gather_suppressions(invocation *call, suppressions *list)
 {
     EACH (named_option, given, call->named.given) {
         if (!strcmp(given->name, "suppressions"))
-            read_suppressions(list, given->value);
+            read_suppressions(list, given->value, &call->status);
         else if (!strcmp(given->name, "suppress") &&
                  !add_suppression(list, wispi_c_string(given->value)))
             reject_value("suppress", given->value, "name a function, a file or a library");
+        fail_on_error(&call->status);
     }
 }
 

@@ -1,7 +1,6 @@
 #include "report/callers.h"
 
 #include "base/memory.h"
-#include "base/message.h"
 #include "base/names.h"
 #include "load/open.h"
 #include "report/samples.h"
@@ -170,7 +169,8 @@ static void put_edges(output *out, const paths_request *request, const call_grap
         wispi_c_string("Times are those of the function that is called. Recursion counts once."));
 }
 
-void show_callers(output *out, const paths_request *request, const char *pattern)
+void show_callers(output *out, const paths_request *request, const char *pattern,
+                  work_status *status)
 {
     const trace_filter *filter = request->filter;
     call_graph graph = {.pattern = pattern};
@@ -180,16 +180,16 @@ void show_callers(output *out, const paths_request *request, const char *pattern
         char bytes[512];
         wispi_builder near = wispi_build(bytes, sizeof bytes);
         add_near_names(&near, &graph.tree.names, pattern);
-        free_call_tree(&graph.tree);
         bool has_others = !request->stacks && has_samples(filter->trace);
-        fail("no %s %sis called '%s'%s%s%s",
-             request->stacks ? "sampled function" : "function or span",
-             is_filtering(filter) ? "that passes the filters " : "", pattern,
-             near.size ? "; the nearest: " : "", bytes,
-             has_others ? "; --samples looks among the samples" : "");
+        set_error(status, "no %s %sis called '%s'%s%s%s",
+                  request->stacks ? "sampled function" : "function or span",
+                  is_filtering(filter) ? "that passes the filters " : "", pattern,
+                  near.size ? "; the nearest: " : "", bytes,
+                  has_others ? "; --samples looks among the samples" : "");
+    } else {
+        put_losses(out, filter->trace);
+        put_edges(out, request, &graph);
     }
-    put_losses(out, filter->trace);
-    put_edges(out, request, &graph);
     wispi_array_free(&graph.edges);
     free_call_tree(&graph.tree);
 }

@@ -1,7 +1,6 @@
 #include "report/cores.h"
 
 #include "base/memory.h"
-#include "base/message.h"
 #include "load/open.h"
 #include "query/thread_states.h"
 #include "report/common.h"
@@ -114,7 +113,7 @@ static void put_threads(output *out, const core_survey *survey, uint64_t whole, 
     put_rows_left_out(out, left_out, "--top 0");
 }
 
-void report_cores(output *out, const trace_filter *filter, size_t top)
+void report_cores(output *out, const trace_filter *filter, size_t top, work_status *status)
 {
     const wispi_trace *trace = filter->trace;
     core_survey survey = {.trace = trace, .range = filter->range};
@@ -122,9 +121,14 @@ void report_cores(output *out, const trace_filter *filter, size_t top)
     visit_thread_states(trace, count_stretch, &survey);
     wispi_map_free(&survey.numbers);
     warn_of_damage(trace);
-    if (!survey.has_switches)
-        fail("the trace has no context switches; `wisp record --sample` records them on Linux, "
-             "unless it has to use timers");
+    if (!survey.has_switches) {
+        set_error(
+            status,
+            "the trace has no context switches; `wisp record --sample` records them on Linux, "
+            "unless it has to use timers");
+        wispi_array_free(&survey.uses);
+        return;
+    }
     sort_items(&survey.uses, sizeof(core_use), by_core_then_busy);
     put_losses(out, trace);
     put_fact(out, "duration_ns", NULL, DURATION_CELL(whole));

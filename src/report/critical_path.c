@@ -173,11 +173,10 @@ static void put_path(output *out, const survey *state, const chain *path, size_t
                                     "WISP_WAIT_BEGIN and WISP_WAKE."));
 }
 
-void show_critical_path(output *out, const trace_filter *filter, size_t top)
+void show_critical_path(output *out, const trace_filter *filter, size_t top, work_status *status)
 {
-    work_status own = {0};
     survey state = {.clocks = new_clocks(filter),
-                    .status = current_work() ? current_work() : &own,
+                    .status = status,
                     .has_flows = wispi_has_flows(filter->trace)};
     wispi_pager *pager = open_pager(GRAPH_MEMORY, state.status);
     wispi_flows_begin_paged(&state.flows, filter->trace, pager);
@@ -192,5 +191,4 @@ void show_critical_path(output *out, const trace_filter *filter, size_t top)
     free_chain(&path);
     free_clocks(&state.clocks);
     close_pager(pager);
-    fail_on_error(&own);
 }

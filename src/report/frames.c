@@ -1,7 +1,6 @@
 #include "report/frames.h"
 
 #include "base/memory.h"
-#include "base/message.h"
 #include "base/units.h"
 #include "load/open.h"
 #include "report/call_list.h"
@@ -29,18 +28,18 @@ static void add_other_sets(wispi_builder *text, const wispi_trace *trace, const 
         wispi_mark_cut(text);
 }
 
-static frame_list read_set(const frames_request *request)
+static bool read_set(const frames_request *request, frame_list *list, work_status *status)
 {
-    frame_list list = find_frames(request->filter, request->set);
+    *list = find_frames(request->filter, request->set);
     warn_of_damage(request->filter->trace);
-    if (list.set == WISPI_NONE && list.sets.count) {
-        char bytes[512];
-        wispi_builder others = wispi_build(bytes, sizeof bytes);
-        add_other_sets(&others, request->filter->trace, &list);
-        free_frames(&list);
-        fail("no set of frames is called '%s'; the trace has %s", request->set, bytes);
-    }
-    return list;
+    if (list->set != WISPI_NONE || !list->sets.count)
+        return true;
+    char bytes[512];
+    wispi_builder others = wispi_build(bytes, sizeof bytes);
+    add_other_sets(&others, request->filter->trace, list);
+    free_frames(list);
+    return set_error(status, "no set of frames is called '%s'; the trace has %s", request->set,
+                     bytes);
 }
 
 /* Of equals, the earliest. NULL if there is no frame. */
@@ -192,10 +191,12 @@ static void put_set_names(output *out, const wispi_trace *trace, const frame_lis
     end_table(out);
 }
 
-void show_frames(output *out, const frames_request *request)
+void show_frames(output *out, const frames_request *request, work_status *status)
 {
     const wispi_trace *trace = request->filter->trace;
-    frame_list list = read_set(request);
+    frame_list list;
+    if (!read_set(request, &list, status))
+        return;
     const frame *slowest = slowest_frame(&list);
     size_t shown = request->top ? WISPI_MIN(request->top, list.frames.count) : list.frames.count;
     wispi_array durations = {0};
@@ -217,7 +218,8 @@ void show_frames(output *out, const frames_request *request)
     free_frames(&list);
 }
 
-static const frame *choose_frame(frame_list *list, const frames_request *request)
+static const frame *choose_frame(const frame_list *list, const frames_request *request,
+                                 work_status *status)
 {
     EACH (frame, one, list->frames)
         if (!request->wants_slowest && one->index == request->index)
@@ -226,28 +228,39 @@ static const frame *choose_frame(frame_list *list, const frames_request *request
     if (slowest && request->wants_slowest)
         return slowest;
     const char *filtered = is_filtering(request->filter) ? " that passes the filters" : "";
-    free_frames(list);
-    if (!slowest)
-        fail("there is no finished frame%s; WISP_FRAME() ends one and begins the next", filtered);
-    fail("there is no finished frame %" PRIu64 "%s; `wisp frames` lists them", request->index,
-         filtered);
+    if (slowest)
+        set_error(status, "there is no finished frame %" PRIu64 "%s; `wisp frames` lists them",
+                  request->index, filtered);
+    else
+        set_error(status, "there is no finished frame%s; WISP_FRAME() ends one and begins the next",
+                  filtered);
+    return NULL;
 }
 
-void show_one_frame(output *out, const frames_request *request)
+static void put_one_frame(output *out, const frames_request *request, const frame_list *list,
+                          const frame *chosen)
 {
     const wispi_trace *trace = request->filter->trace;
-    frame_list list = read_set(request);
-    const frame *chosen = choose_frame(&list, request);
     trace_filter of_process = copy_filter(request->filter);
     hide_other_processes(&of_process, chosen->process);
     trace_filter inside = of_process;
     inside.range = (wispi_range){chosen->start, chosen->end};
     put_losses(out, trace);
-    explain_frame(out, &of_process, &list, chosen);
+    explain_frame(out, &of_process, list, chosen);
     if (out->format != AS_TEXT)
         put_frames(out, trace, chosen, 1);
     list_calls(out, &(calls_request){
                         .filter = &inside, .limits = request->limits, .without_neighbours = true});
     release_filter(&of_process);
+}
+
+void show_one_frame(output *out, const frames_request *request, work_status *status)
+{
+    frame_list list;
+    if (!read_set(request, &list, status))
+        return;
+    const frame *chosen = choose_frame(&list, request, status);
+    if (chosen)
+        put_one_frame(out, request, &list, chosen);
     free_frames(&list);
 }

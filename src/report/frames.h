@@ -2,6 +2,7 @@
 #ifndef REPORT_FRAMES_H
 #define REPORT_FRAMES_H
 
+#include "base/status.h"
 #include "query/filter.h"
 #include "report/cutoffs.h"
 
@@ -20,9 +21,9 @@ typedef struct frames_request {
 } frames_request;
 
 /* Percentiles, a histogram and the frames. */
-void show_frames(output *out, const frames_request *request);
+void show_frames(output *out, const frames_request *request, work_status *status);
 
-/* Why it was slow, and its calls. It hides the threads of other processes. */
-void show_one_frame(output *out, const frames_request *request);
+/* Why it was slow, and its calls. */
+void show_one_frame(output *out, const frames_request *request, work_status *status);
 
 #endif

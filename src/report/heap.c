@@ -1,7 +1,6 @@
 #include "report/heap.h"
 
 #include "base/memory.h"
-#include "base/message.h"
 #include "base/progress.h"
 #include "base/units.h"
 #include "format/settings.h"
@@ -50,7 +49,7 @@ static bool wants_malloc(const heap_request *request)
 }
 
 /* An empty answer must not pass for a program without leaks. */
-static void insist_on_heap(const heap_tallies *found)
+static bool insist_on_heap(const heap_tallies *found, work_status *status)
 {
     const wispi_trace *trace = found->request->filter->trace;
     const char *pool = found->request->pool;
@@ -61,24 +60,26 @@ static void insist_on_heap(const heap_tallies *found)
         if (tells_of_no_heap(trace, fact) && !text.size)
             add_string(&text, trace, fact->text, LONGEST_SENTENCE);
     if (!found->blocks.origins.count && text.size && is_probed)
-        fail("no heap was recorded: %s", bytes);
+        return set_error(status, "no heap was recorded: %s", bytes);
     char *why = found->blocks.origins.count || is_probed || text.size
                     ? NULL
                     : why_incomplete(trace, MALLOC_EVENTS);
     wispi_add(&text, why ? why : "");
     free(why);
     if (!found->blocks.origins.count && !is_probed)
-        fail("no heap was recorded: %s; to record a program's own allocator, use WISP_ALLOC and "
-             "WISP_FREE",
-             text.size ? bytes
-                       : "run `wisp record --heap PROGRAM`, which needs a program that is not "
-                         "statically linked");
+        return set_error(
+            status,
+            "no heap was recorded: %s; to record a program's own allocator, use WISP_ALLOC and "
+            "WISP_FREE",
+            text.size ? bytes
+                      : "run `wisp record --heap PROGRAM`, which needs a program that is not "
+                        "statically linked");
     if (!pool || wants_malloc(found->request))
-        return;
+        return true;
     for (uint32_t i = 0; i < found->heaps.count; i++)
         if (WISPI_AT(heap_state, found->heaps, i)->is_wanted)
-            return;
-    fail("no pool is called '%s'; `wisp heap --by pool` lists them", pool);
+            return true;
+    return set_error(status, "no pool is called '%s'; `wisp heap --by pool` lists them", pool);
 }
 
 static bool was_killed(const wispi_trace *trace, uint32_t number)
@@ -117,13 +118,16 @@ static bool has_leaks_in(const heap_tallies *found, uint32_t process)
 }
 
 /* Where the program itself ended the recording, or the user named a time, that is the end. */
-static void insist_on_evidence(const heap_tallies *found)
+static bool insist_on_evidence(const heap_tallies *found, work_status *status)
 {
     const heap_request *request = found->request;
     const wispi_trace *trace = request->filter->trace;
     char *why = why_incomplete(trace, OWN_EVENTS | (wants_malloc(request) ? MALLOC_EVENTS : 0));
-    if (why)
-        fail("--fail-on-leak cannot judge, because %s", why);
+    if (why) {
+        set_error(status, "--fail-on-leak cannot judge, because %s", why);
+        free(why);
+        return false;
+    }
     for (uint32_t i = 0; i < trace->processes.count && request->live_at == WISPI_END_OF_TIME; i++) {
         const wispi_process_info *process = wispi_process_at(trace, i);
         if (!process->pid || process->was_replaced || process->is_unjoined || !doubt_of(trace, i) ||
@@ -133,8 +137,10 @@ static void insist_on_evidence(const heap_tallies *found)
         char bytes[LONGEST_SENTENCE];
         wispi_builder name = wispi_build(bytes, sizeof bytes);
         add_process(&name, trace, i);
-        fail("--fail-on-leak cannot judge, because %s %s", bytes, doubt_of(trace, i));
+        return set_error(status, "--fail-on-leak cannot judge, because %s %s", bytes,
+                         doubt_of(trace, i));
     }
+    return true;
 }
 
 static void put_doubts(output *out, const heap_tallies *found)
@@ -265,21 +271,29 @@ static bool has_chosen_blocks(const heap_tallies *found)
     return false;
 }
 
-uint64_t show_heap(output *out, const heap_request *request)
+static bool can_answer(const heap_tallies *found, work_status *status)
+{
+    const heap_request *request = found->request;
+    if (should_stop(status) || !insist_on_heap(found, status) ||
+        (request->is_gate && !insist_on_evidence(found, status)))
+        return false;
+    warn_of_damage(request->filter->trace);
+    const char *fault = request->is_gate && !has_chosen_blocks(found)
+                            ? option_without_subject(request->filter)
+                            : NULL;
+    return !fault || set_error(status, "%s, so --fail-on-leak has nothing to judge", fault);
+}
+
+uint64_t show_heap(output *out, const heap_request *request, work_status *status)
 {
     const wispi_trace *trace = request->filter->trace;
     heap_tallies found;
     tally_heap(&found, request);
     progress_end();
-    insist_on_heap(&found);
-    if (request->is_gate)
-        insist_on_evidence(&found);
-    warn_of_damage(trace);
-    const char *fault = request->is_gate && !has_chosen_blocks(&found)
-                            ? option_without_subject(request->filter)
-                            : NULL;
-    if (fault)
-        fail("%s, so --fail-on-leak has nothing to judge", fault);
+    if (!can_answer(&found, status)) {
+        free_heap_tallies(&found);
+        return 0;
+    }
     put_losses(out, trace);
     put_doubts(out, &found);
     heap_sums sums = put_totals(out, &found);

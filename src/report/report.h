@@ -2,6 +2,7 @@
 #ifndef REPORT_REPORT_H
 #define REPORT_REPORT_H
 
+#include "base/status.h"
 #include "model/spans/totals.h"
 #include "table/table.h"
 
@@ -49,6 +50,6 @@ void report_slowest(output *out, const trace_filter *filter, size_t workers, siz
 /* Why the `count` longest calls of a name were slower than the median one. Zero takes 1%.
  * If `at` is not negative, the call at that time stands in for them. */
 void explain_calls(output *out, const trace_filter *filter, const char *pattern, size_t count,
-                   int64_t at);
+                   int64_t at, work_status *status);
 
 #endif

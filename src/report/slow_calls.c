@@ -156,20 +156,18 @@ static void free_search(search *state)
     free_comparison(&state->all);
 }
 
-static _Noreturn void fail_to_find(search *state)
+static void explain_absence(const search *state, work_status *status)
 {
     char bytes[512];
     wispi_builder near = wispi_build(bytes, sizeof bytes);
-    if (state->begun && state->at >= 0) {
-        free_search(state);
-        fail("no whole span called '%s' was open at that time", state->pattern);
-    }
     if (!state->begun)
         add_near_names(&near, &state->lanes.names, state->pattern);
-    free_search(state);
-    fail("no %sspan %sis called '%s'%s%s", state->incomplete ? "whole " : "",
-         is_filtering(state->filter) ? "that passes the filters " : "", state->pattern,
-         near.size ? "; the nearest: " : "", bytes);
+    if (state->begun && state->at >= 0)
+        set_error(status, "no whole span called '%s' was open at that time", state->pattern);
+    else
+        set_error(status, "no %sspan %sis called '%s'%s%s", state->incomplete ? "whole " : "",
+                  is_filtering(state->filter) ? "that passes the filters " : "", state->pattern,
+                  near.size ? "; the nearest: " : "", bytes);
 }
 
 static void put_explanation(output *out, const search *state)
@@ -200,7 +198,7 @@ static void put_explanation(output *out, const search *state)
 }
 
 void explain_calls(output *out, const trace_filter *filter, const char *pattern, size_t count,
-                   int64_t at)
+                   int64_t at, work_status *status)
 {
     search state = {
         .filter = filter,
@@ -210,8 +208,11 @@ void explain_calls(output *out, const trace_filter *filter, const char *pattern,
         .kept = {.range = filter->range, .wanted = count ? count : MAX_SLOW_BY_DEFAULT}};
     read_calls(&state);
     warn_of_damage(filter->trace);
-    if (!state.kept.spans.count)
-        fail_to_find(&state);
+    if (!state.kept.spans.count) {
+        explain_absence(&state, status);
+        free_search(&state);
+        return;
+    }
     rank_slowest(&state.kept,
                  count ? count : (size_t)WISPI_MAX(state.all.durations.count / 100, 1));
     EACH (slow_span, entry, state.kept.spans)

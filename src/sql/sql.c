@@ -221,10 +221,3 @@ bool run_statements(output *out, const trace_filter *filter, const char *stateme
 }
 
 #endif
-
-void run_sql(output *out, const trace_filter *filter, const char *statements)
-{
-    work_status status = {0};
-    run_statements(out, filter, statements, &status);
-    fail_on_error(&status);
-}

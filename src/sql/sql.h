@@ -9,8 +9,6 @@
 /* Runs each statement, and shows the rows of those that give any. Returns false on an error. */
 bool run_statements(output *out, const trace_filter *filter, const char *statements,
                     work_status *status);
-/* Does the same, but ends the command on an error. */
-void run_sql(output *out, const trace_filter *filter, const char *statements);
 
 void list_sql_tables(output *out);
 

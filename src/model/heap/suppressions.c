@@ -1,7 +1,6 @@
 #include "model/heap/suppressions.h"
 
 #include "base/memory.h"
-#include "base/message.h"
 #include "format/settings.h"
 #include "query/stacks.h"
 
@@ -64,32 +63,35 @@ bool add_suppression(suppressions *list, wispi_string pattern)
     return add_pattern(list, pattern);
 }
 
-static void read_line(suppressions *list, wispi_string line, const char *path, size_t number)
+static void read_line(suppressions *list, wispi_string line, const char *path, size_t number,
+                      work_status *status)
 {
     for (size_t i = 0; i < line.size; i++)
         if (line.bytes[i] == '#' && (!i || line.bytes[i - 1] == ' ' || line.bytes[i - 1] == '\t'))
             line.size = i;
     wispi_string pattern = line = trimmed(line);
     if (line.size && !(take_prefix(&pattern) && add_pattern(list, pattern)))
-        fail("%s:%zu: '%.*s' is no suppression; write leak:PATTERN, as for LeakSanitizer", path,
-             number, (int)WISPI_MIN(line.size, LONGEST_QUOTE), line.bytes);
+        set_error(status,
+                  "%s:%zu: '%.*s' is no suppression; write leak:PATTERN, as for LeakSanitizer",
+                  path, number, (int)WISPI_MIN(line.size, LONGEST_QUOTE), line.bytes);
 }
 
-void read_suppressions(suppressions *list, const char *path)
+void read_suppressions(suppressions *list, const char *path, work_status *status)
 {
     FILE *file = fopen(path, "rb");
     char *bytes = allocate(LARGEST_FILE + 2, 1);
     size_t size = file ? fread(bytes, 1, LARGEST_FILE + 1, file) : 0, number = 0;
     if (!file || ferror(file))
-        fail("cannot read %s: %s", path, strerror(errno));
-    fclose(file);
-    if (size > LARGEST_FILE)
-        fail("%s: it is larger than the limit of 1 MiB for suppressions", path);
-    if (strlen(bytes) < size)
-        fail("%s: it is UTF-16 or not text; save it as UTF-8", path);
-    for (const char *at = bytes; *at;) {
+        set_error(status, "cannot read %s: %s", path, strerror(errno));
+    else if (size > LARGEST_FILE)
+        set_error(status, "%s: it is larger than the limit of 1 MiB for suppressions", path);
+    else if (strlen(bytes) < size)
+        set_error(status, "%s: it is UTF-16 or not text; save it as UTF-8", path);
+    if (file)
+        fclose(file);
+    for (const char *at = bytes; *at && !should_stop(status);) {
         wispi_string line = wispi_string_of(at, strcspn(at, "\r\n"));
-        read_line(list, trimmed(line), path, ++number);
+        read_line(list, trimmed(line), path, ++number, status);
         at += line.size;
         at += at[0] == '\r' && at[1] == '\n' ? 2 : at[0] != 0;
     }

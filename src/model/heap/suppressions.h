@@ -2,6 +2,7 @@
 #ifndef HEAP_SUPPRESSIONS_H
 #define HEAP_SUPPRESSIONS_H
 
+#include "base/status.h"
 #include "reader/index/trace.h"
 
 typedef struct suppressions {
@@ -13,7 +14,7 @@ typedef struct suppressions {
  * before it. False if it is empty. */
 bool add_suppression(suppressions *list, wispi_string pattern);
 /* Fails, naming the line, on any but `leak:PATTERN`, a comment or a blank one. */
-void read_suppressions(suppressions *list, const char *path);
+void read_suppressions(suppressions *list, const char *path, work_status *status);
 void free_suppressions(suppressions *list);
 
 /* By the function, file or module of any frame, or by the name or file of the pool's site. */

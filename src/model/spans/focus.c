@@ -1,7 +1,6 @@
 #include "model/spans/focus.h"
 
 #include "base/memory.h"
-#include "base/message.h"
 #include "base/names.h"
 #include "model/spans/frame_list.h"
 #include "query/cursor.h"
@@ -14,7 +13,8 @@ static void focus(trace_filter *filter, wispi_range range, uint32_t process)
     hide_other_processes(filter, process);
 }
 
-void focus_on_frame(trace_filter *filter, const char *set, const uint64_t *index)
+void focus_on_frame(trace_filter *filter, const char *set, const uint64_t *index,
+                    work_status *status)
 {
     frame_list list = find_frames(filter, set);
     const frame *chosen = NULL;
@@ -24,10 +24,9 @@ void focus_on_frame(trace_filter *filter, const char *set, const uint64_t *index
             chosen = one;
     if (chosen)
         focus(filter, (wispi_range){chosen->start, chosen->end}, chosen->process);
-    bool found = chosen;
+    else
+        set_error(status, "there is no such frame; `wisp frames` lists them");
     free_frames(&list);
-    if (!found)
-        fail("there is no such frame; `wisp frames` lists them");
 }
 
 typedef struct search {
@@ -58,7 +57,7 @@ static bool visit(void *context, const wispi_event *event)
     return true;
 }
 
-void focus_on_span(trace_filter *filter, const char *pattern)
+void focus_on_span(trace_filter *filter, const char *pattern, work_status *status)
 {
     search state = {.pattern = pattern, .lanes.trace = filter->trace, .slowest = {0, -1}};
     char bytes[1024];
@@ -69,7 +68,8 @@ void focus_on_span(trace_filter *filter, const char *pattern)
     free_lanes(&state.lanes);
     wispi_array_free(&state.matches);
     if (state.slowest.to < 0)
-        fail("no span is called '%s'%s%.*s", pattern, near.size ? "; the nearest are " : "",
-             (int)near.size, near.bytes);
-    focus(filter, state.slowest, wispi_track_at(filter->trace, state.track)->process);
+        set_error(status, "no span is called '%s'%s%.*s", pattern,
+                  near.size ? "; the nearest are " : "", (int)near.size, near.bytes);
+    else
+        focus(filter, state.slowest, wispi_track_at(filter->trace, state.track)->process);
 }

@@ -20,7 +20,7 @@ static void answer_callers(analysis_request *request, output *out, work_status *
         paths.stacks = &samples;
     }
     if (!should_stop(status))
-        show_callers(out, &paths, request->function);
+        show_callers(out, &paths, request->function, status);
     if (!paths.stacks && !should_stop(status))
         mention_samples(out, request->filter->trace);
     free_stack_tally(&samples);

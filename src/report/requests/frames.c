@@ -31,11 +31,10 @@ static void read_frames(analysis_request *request, const option_list *options)
 
 static void answer_frames(analysis_request *request, output *out, work_status *status)
 {
-    (void)status;
     if (request->frames.shows_one)
-        show_one_frame(out, &request->frames.list);
+        show_one_frame(out, &request->frames.list, status);
     else
-        show_frames(out, &request->frames.list);
+        show_frames(out, &request->frames.list, status);
 }
 
 const analysis frames_analysis = {"frames", "set sort top frame min-percent min-time depth",

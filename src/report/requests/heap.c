@@ -36,9 +36,8 @@ static void answer_heap(analysis_request *request, output *out, work_status *sta
 {
     heap_request groups = request->heap.groups;
     suppressions none = {0};
-    (void)status;
     groups.accepted = groups.accepted ? groups.accepted : &none;
-    request->heap.leaks = show_heap(out, &groups);
+    request->heap.leaks = show_heap(out, &groups, status);
     free_suppressions(&none);
 }
 

@@ -26,11 +26,12 @@ static void answer_path(analysis_request *request, output *out, work_status *sta
 {
     const path_choices *path = &request->path;
     if (path->has_frame)
-        focus_on_frame(request->filter, path->set, path->wants_slowest ? NULL : &path->frame);
+        focus_on_frame(request->filter, path->set, path->wants_slowest ? NULL : &path->frame,
+                       status);
     if (path->span && !should_stop(status))
-        focus_on_span(request->filter, path->span);
+        focus_on_span(request->filter, path->span, status);
     if (!should_stop(status))
-        show_critical_path(out, request->filter, path->top);
+        show_critical_path(out, request->filter, path->top, status);
 }
 
 const analysis path_analysis = {"path", "frame set span top", read_path, answer_path};

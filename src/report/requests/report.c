@@ -126,16 +126,16 @@ static void answer_report(analysis_request *request, output *out, work_status *s
         answer_totals(request, out, status);
         break;
     case SHOW_CORES:
-        report_cores(out, request->filter, chosen->rows.top);
+        report_cores(out, request->filter, chosen->totals.top, status);
         break;
     case SHOW_LOCKS:
-        report_locks(out, request->filter, chosen->rows.top);
+        report_locks(out, request->filter, chosen->totals.top);
         break;
     case SHOW_SLOWEST:
         report_slowest(out, request->filter, request->workers, chosen->slowest);
         break;
     case SHOW_CAUSES:
-        explain_calls(out, request->filter, chosen->explained, chosen->slowest, chosen->at);
+        explain_calls(out, request->filter, chosen->explained, chosen->slowest, chosen->at, status);
         break;
     }
 }
