@@ -71,7 +71,7 @@ void open_cursor(event_cursor *cursor, const trace_filter *filter, const char *a
     for (size_t i = 0; i < filter->trace->tracks.count && sees_hidden; i++)
         if (is_hidden(filter, i))
             own_track(&cursor->read, i)->hidden = false;
-    begin_reading(cursor, activity, wispi_all_time());
+    begin_reading(cursor, activity, filter->range);
 }
 
 /* The event as it is shown, or NULL. */

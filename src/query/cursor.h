@@ -46,7 +46,8 @@ typedef struct event_cursor {
     wispi_event clipped;
 } event_cursor;
 
-/* It reads every chunk, since its caller also gets the events that the filter rejects. */
+/* It reads every chunk, since its caller also gets the events that the filter rejects. A span's
+ * sums are of what lies within the filter's range. */
 void open_cursor(event_cursor *cursor, const trace_filter *filter, const char *activity,
                  bool sees_hidden);
 /* NULL at the end. */

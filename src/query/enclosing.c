@@ -1,7 +1,7 @@
 #include "query/enclosing.h"
 
 #include "base/memory.h"
-#include "reader/index/render.h"
+#include "query/span_names.h"
 
 #include <stdlib.h>
 
@@ -21,23 +21,6 @@ void open_enclosing(enclosing_reader *reader, const trace_filter *filter, const 
     open_cursor(&reader->cursor, &reader->spans, activity, true);
 }
 
-static uint32_t name_of(enclosing_reader *reader, const wispi_event *begin)
-{
-    const wispi_trace *trace = reader->filter->trace;
-    const wispi_site_info *site = wispi_site_at(trace, begin->site);
-    if (site->flags & WISPI_SITE_BY_TEXT) {
-        char bytes[WISPI_MAX_RENDERED];
-        wispi_builder scratch = wispi_build(bytes, sizeof bytes);
-        return wispi_intern(&reader->names,
-                            wispi_label(trace, begin->site, begin->values, &scratch)) +
-               1;
-    }
-    uint32_t *known = item_at(&reader->site_names, sizeof *known, begin->site);
-    if (!*known)
-        *known = wispi_intern(&reader->names, wispi_trace_string(trace, site->name)) + 1;
-    return *known;
-}
-
 static void follow_span(enclosing_reader *reader, const wispi_event *event,
                         const filter_result *seen)
 {
@@ -48,7 +31,8 @@ static void follow_span(enclosing_reader *reader, const wispi_event *event,
     /* A hidden thread may run a fiber that is not. */
     if (begins && !(event->span->flags & WISPI_SPAN_MADE_UP) &&
         (!reader->cursor.is_filtering || event->span->marks))
-        context->span = name_of(reader, event);
+        context->span =
+            number_span_name(reader->filter->trace, event, &reader->names, &reader->site_names) + 1;
     if (begins)
         event->span->tag = context->span;
     if (event->span->flags & WISPI_SPAN_RUN)

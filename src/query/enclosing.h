@@ -18,7 +18,7 @@ typedef struct enclosing_reader {
     event_cursor cursor;
     struct track_context *tracks;
     wispi_strings names;    /* As `wisp report` groups spans. */
-    wispi_array site_names; /* uint32_t, by site: a name plus one, once it is known. */
+    wispi_array site_names; /* For number_span_name. */
 } enclosing_reader;
 
 void open_enclosing(enclosing_reader *reader, const trace_filter *filter, const char *activity);

@@ -7,7 +7,8 @@
 
 void flush_fast_spans(scan_worker *worker, uint32_t track)
 {
-    if (worker->batched)
+    /* These have no arguments, so they fail every test of one. */
+    if (worker->batched && !worker->plan->filter->tests.count)
         worker->plan->fast_spans(worker->state, track, worker->batch, worker->batched);
     worker->batched = 0;
 }
@@ -17,7 +18,8 @@ static WISPI_NOINLINE void learn_site(scan_worker *worker, uint32_t id)
     uint32_t site = wispi_map_get(&worker->walk.trace->site_numbers, worker->known_for | id);
     if (worker->site_groups[site] == GROUP_BY_TEXT)
         return;
-    worker->known[id] = (known_site){site, worker->site_groups[site] + 1};
+    worker->known[id] =
+        (known_site){site, (places_late(worker->plan) ? NO_GROUP : worker->site_groups[site]) + 1};
     *WISPI_PUSH(uint32_t, worker->known_ids) = id;
 }
 

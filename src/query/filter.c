@@ -26,7 +26,6 @@ const char *add_arg_test(trace_filter *filter, const char *text)
     arg_test test = {.key = wispi_string_of(text, strcspn(text, "=<>!"))};
     const char *relation = text + test.key.size;
     size_t size = *relation ? 1u + (relation[1] == '=') : 0;
-    wispi_value number;
     memcpy(test.relation, relation, size);
     test.value = relation + size + strspn(relation + size, " ");
     while (test.key.size && text[test.key.size - 1] == ' ')
@@ -35,7 +34,8 @@ const char *add_arg_test(trace_filter *filter, const char *text)
         return "write KEY, KEY=VALUE, KEY!=VALUE, KEY<NUMBER or KEY>=NUMBER";
     if (!strncmp(relation, "=>", 2) || !strncmp(relation, "=<", 2))
         return "write >= or <= to compare, or == before a value that begins with > or <";
-    if ((*relation == '<' || *relation == '>') && !parse_number(test.value, &number))
+    test.is_number = parse_number(test.value, &test.number);
+    if ((*relation == '<' || *relation == '>') && !test.is_number)
         return "only plain numbers can be compared with < and >";
     *WISPI_PUSH(arg_test, filter->tests) = test;
     return NULL;
@@ -191,12 +191,11 @@ int compare_numbers(wispi_value a, wispi_value b)
 static bool passes(const arg_test *test, wispi_value value)
 {
     const char *relation = test->relation;
-    wispi_value wanted;
     if (!relation[0])
         return true;
-    if (wispi_is_number(value) && !isnan(wispi_to_double(value)) &&
-        parse_number(test->value, &wanted) && !isnan(wispi_to_double(wanted))) {
-        int order = compare_numbers(value, wanted);
+    if (wispi_is_number(value) && !isnan(wispi_to_double(value)) && test->is_number &&
+        !isnan(wispi_to_double(test->number))) {
+        int order = compare_numbers(value, test->number);
         if (relation[0] == '!')
             return order != 0;
         return strchr(relation, order < 0 ? '<' : order > 0 ? '>' : '=');

@@ -9,6 +9,8 @@ typedef struct arg_test {
     wispi_string key;
     char relation[3];
     const char *value;
+    wispi_value number; /* The value, if `is_number`. */
+    bool is_number;
     uint32_t key_number;
 } arg_test;
 

@@ -1,7 +1,7 @@
 #include "query/lanes.h"
 
 #include "base/memory.h"
-#include "reader/index/render.h"
+#include "query/span_names.h"
 
 span_lane *lane_of(span_lanes *all, const wispi_event *event)
 {
@@ -14,26 +14,12 @@ span_lane *lane_of(span_lanes *all, const wispi_event *event)
     return WISPI_AT(span_lane, all->lanes, *number - 1);
 }
 
-static uint32_t name_of(span_lanes *all, const wispi_event *begin)
-{
-    const wispi_site_info *site = wispi_site_at(all->trace, begin->site);
-    if (site->flags & WISPI_SITE_BY_TEXT) {
-        char bytes[WISPI_MAX_RENDERED];
-        wispi_builder scratch = wispi_build(bytes, sizeof bytes);
-        return wispi_intern(&all->names,
-                            wispi_label(all->trace, begin->site, begin->values, &scratch));
-    }
-    uint32_t *known = item_at(&all->site_names, sizeof *known, begin->site);
-    if (!*known)
-        *known = wispi_intern(&all->names, wispi_trace_string(all->trace, site->name)) + 1;
-    return *known - 1;
-}
-
 void follow_event(span_lanes *all, span_lane *lane, const wispi_event *event)
 {
     lane->since = event->time;
     if (event->kind == WISPI_BEGIN)
-        *WISPI_PUSH(open_span, lane->stack) = (open_span){name_of(all, event), event->site, 0};
+        *WISPI_PUSH(open_span, lane->stack) = (open_span){
+            number_span_name(all->trace, event, &all->names, &all->site_names), event->site, 0};
     else
         lane->stack.count -= lane->stack.count != 0;
 }

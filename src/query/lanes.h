@@ -23,7 +23,7 @@ typedef struct span_lanes {
     wispi_array lanes;      /* span_lane */
     wispi_map numbers;      /* By track and lane, plus one. */
     wispi_strings names;    /* As `wisp report` groups spans. */
-    wispi_array site_names; /* uint32_t, by site: a name plus one, once it is known. */
+    wispi_array site_names; /* For number_span_name. */
 } span_lanes;
 
 /* The pointer lasts until the next call. */

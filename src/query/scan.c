@@ -5,6 +5,7 @@
 #include "base/progress.h"
 #include "base/stage.h"
 #include "query/shards.h"
+#include "query/span_names.h"
 #include "query/worker.h"
 #include "reader/events/explicit_times.h"
 #include "reader/index/render.h"
@@ -31,9 +32,14 @@ path_step last_step(const scan_worker *worker, uint32_t path)
     return *WISPI_AT(path_step, worker->steps, path);
 }
 
-bool is_overfull(const scan_worker *worker)
+static bool is_overfull(const scan_worker *worker)
 {
     return worker->plan->max_paths && worker->paths.count > worker->plan->max_paths;
+}
+
+bool has_wrong_paths(const scan_worker *worker)
+{
+    return worker->has_misplaced || is_overfull(worker);
 }
 
 uint32_t add_path(scan_worker *worker, uint32_t parent, uint32_t group)
@@ -53,7 +59,7 @@ static uint32_t fixed_group(const scan_plan *plan, uint32_t site)
 
 static bool groups_by_text(const scan_plan *plan, uint32_t site)
 {
-    return !plan->by_site && wispi_site_at(plan->filter->trace, site)->flags & WISPI_SITE_BY_TEXT;
+    return !plan->by_site && is_named_by_text(plan->filter->trace, site);
 }
 
 static uint32_t *group_sites(const scan_plan *plan)
@@ -99,7 +105,8 @@ static uint32_t path_of_track(const scan_plan *plan, uint32_t track)
 
 static void enter_path_under(scan_worker *worker, const wispi_event *begin, uint64_t parent)
 {
-    uint32_t group = group_of(worker, begin->site, begin->values);
+    uint32_t group =
+        places_late(worker->plan) ? NO_GROUP : group_of(worker, begin->site, begin->values);
     begin->span->tag = path_into(worker, parent, group);
     begin->span->marks = group == NO_GROUP ? SPAN_TRANSPARENT : 0;
 }
@@ -111,10 +118,61 @@ static void enter_path(scan_worker *worker, const wispi_event *begin, const wisp
                      parent ? parent->tag : path_of_track(worker->plan, begin->track));
 }
 
+static uint32_t group_if_accepted(scan_worker *worker, uint32_t site, wispi_bytes details)
+{
+    return passes_tests(worker->plan->filter, details)
+               ? group_of(worker, site, wispi_begin_values(details))
+               : NO_GROUP;
+}
+
+/* Returns NULL for an outermost span. Entry 0 of a stack, at level 0, is no span. */
+static wispi_span *span_around(wispi_span *span)
+{
+    wispi_span *parent = wispi_parent_of(span);
+    return parent && parent->level ? parent : NULL;
+}
+
+/* Gives a path to each span around the one that ends, judged by the arguments that it has so far.
+ * Returns the innermost one's path. A span's details lie just before those of its child. */
+static uint32_t place_parents(scan_worker *worker, const wispi_event *end)
+{
+    const unsigned char *details = end->values.at - end->span->details;
+    wispi_span *span = end->span, *parent;
+    while ((parent = span_around(span)) && !(parent->marks & SPAN_PLACED))
+        span = parent;
+    uint32_t path = parent ? (uint32_t)parent->tag : path_of_track(worker->plan, end->track);
+    for (; span < end->span; span++) {
+        uint32_t group = group_if_accepted(
+            worker, span->site, (wispi_bytes){details + span->details, details + span[1].details});
+        span->tag = path = path_into(worker, path, group);
+        span->marks = SPAN_PLACED | (group == NO_GROUP ? SPAN_TRANSPARENT : 0);
+    }
+    return path;
+}
+
+/* Only its end tells whether a span passes the tests of arguments. So a span gets its path when it
+ * ends, or sooner if an accepted span inside it does, which is then a guess to check. */
+static void finish_tested_span(scan_worker *worker, const wispi_event *end)
+{
+    wispi_span *span = end->span;
+    const trace_filter *filter = worker->plan->filter;
+    uint32_t group = accepts_end(filter, end)
+                         ? group_of(worker, end->site, wispi_begin_values(end->values))
+                         : NO_GROUP;
+    if (span->marks & SPAN_PLACED)
+        worker->has_misplaced |= (group == NO_GROUP) != !!(span->marks & SPAN_TRANSPARENT);
+    else if (group != NO_GROUP)
+        span->tag = path_into(worker, place_parents(worker, end), group);
+    if (group != NO_GROUP && !worker->has_misplaced)
+        worker->plan->span(worker->state, end);
+}
+
 static inline void finish_span(scan_worker *worker, const wispi_event *end)
 {
-    if (end->span->tag != NO_GROUP && !(end->span->marks & SPAN_TRANSPARENT) &&
-        accepts_end(worker->plan->filter, end))
+    if (places_late(worker->plan))
+        finish_tested_span(worker, end);
+    else if (end->span->tag != NO_GROUP && !(end->span->marks & SPAN_TRANSPARENT) &&
+             accepts_end(worker->plan->filter, end))
         worker->plan->span(worker->state, end);
 }
 
@@ -147,7 +205,7 @@ static void scan_shard(scan_worker *worker, trace_shard *part)
     walk->uses = worker->plan->uses;
     wispi_top(walk)->tag = path_of_track(worker->plan, part->track);
     for (;;) {
-        if (worker->plan->fast_spans && !filter->tests.count)
+        if (worker->plan->fast_spans || filter->tests.count)
             (worker->plan->switches ? take_fast_on_core : take_fast_spans)(worker, part->track);
         if (!wispi_walk_next(walk, &event))
             break;
@@ -295,6 +353,7 @@ void scan(const scan_plan *plan, void *result)
     scan_plan own = *plan;
     unsigned char *uses = plan->reads_all ? NULL : choose_chunks(plan->filter, plan->ignores);
     own.uses = uses;
+    own.whole_threads |= places_late(plan);
     scan_chosen(&own, result);
     free(uses);
 }

@@ -9,8 +9,9 @@
 
 /* In wispi_span.marks. */
 enum {
-    SPAN_RECURSIVE = 1,  /* A span of the same group is open around it. Never by path. */
-    SPAN_TRANSPARENT = 2 /* By path: it is rejected, and its tag is that of its parent. */
+    SPAN_RECURSIVE = 1,   /* A span of the same group is open around it. Never by path. */
+    SPAN_TRANSPARENT = 2, /* By path: it is rejected, and its tag is that of its parent. */
+    SPAN_PLACED = 4       /* By path, with tests of arguments: it has been given its path. */
 };
 
 /* An outermost span's parent is this plus its track, or plus zero if threads are merged. */
@@ -37,10 +38,10 @@ typedef struct scan_plan {
     unsigned ignores; /* What a span that reaches out of the range may lack. See seek.h. */
     bool reads_all;   /* Read the chunks outside the range too, and so find all damage. */
     bool by_site;     /* Group by place in the source, not by name. */
-    /* Spans come with their path in place of their group. Names and categories that the filter
-     * rejects are left out of paths, but its tests of arguments come too late for that. */
+    /* Spans come with their path in place of their group. Those that the filter rejects are left
+     * out of paths. See has_wrong_paths. */
     bool by_path, paths_by_thread;
-    size_t max_paths; /* For each worker, or zero for any number. See is_overfull. */
+    size_t max_paths; /* For each worker, or zero for any number. */
     /* Each thread goes to one worker, in order, and a span's parent is just before it in memory. */
     bool whole_threads;
 
@@ -66,7 +67,8 @@ void scan(const scan_plan *plan, void *result);
 /* Groups are small numbers, and mean nothing to another worker. */
 wispi_string group_name(const scan_worker *worker, uint64_t group);
 path_step last_step(const scan_worker *worker, uint32_t path);
-/* It met more paths than the plan allows, so the paths that it gave are wrong. */
-bool is_overfull(const scan_worker *worker);
+/* Did it meet more paths than the plan allows, or a span whose arguments changed the filter's
+ * verdict after accepted spans inside it had ended? */
+bool has_wrong_paths(const scan_worker *worker);
 
 #endif

@@ -1,6 +1,7 @@
 #include "query/shards.h"
 
 #include "base/memory.h"
+#include "query/span_names.h"
 
 enum { SHARDS_PER_WORKER = 8, SMALLEST_SHARD = 1 << 20 };
 
@@ -15,8 +16,7 @@ static bool can_begin_shard(const trace_filter *filter, wispi_chunk *chunk, wisp
         return false;
     for (uint32_t i = 0; i < checkpoint.count; i++) {
         uint32_t site = checkpoint.spans[i].site;
-        if (wispi_site_at(filter->trace, site)->flags & WISPI_SITE_BY_TEXT ||
-            filter->verdicts[site] == SITE_DEPENDS_ON_TEXT)
+        if (is_named_by_text(filter->trace, site) || filter->verdicts[site] == SITE_DEPENDS_ON_TEXT)
             return false;
     }
     return true;

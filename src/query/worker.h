@@ -22,6 +22,7 @@ struct scan_worker {
     wispi_strings texts;     /* Groups that are not among the trace's own strings. */
     wispi_array steps;       /* path_step, by path */
     wispi_map paths;         /* By parent and group. */
+    bool has_misplaced;
     char scratch[WISPI_MAX_RENDERED];
 
     fast_span batch[BATCH_SIZE];
@@ -30,6 +31,11 @@ struct scan_worker {
     wispi_array known_ids; /* uint32_t */
     known_site known[1 << WISPI_SHORT_SITE_BITS];
 };
+
+static inline bool places_late(const scan_plan *plan)
+{
+    return plan->by_path && plan->filter->tests.count;
+}
 
 uint32_t add_path(scan_worker *worker, uint32_t parent, uint32_t group);
 

@@ -9,7 +9,6 @@
 #include "reader/events/kernel.h"
 
 #include <signal.h>
-#include <stdlib.h>
 
 typedef struct following {
     output *out;
@@ -28,15 +27,11 @@ static void note_signal(int number)
 
 static bool is_accepted(const trace_filter *filter, const wispi_event *event)
 {
-    bool stands_alone = !event->span || event->kind == WISPI_MARK || event->kind == WISPI_COUNTER ||
-                        event->kind == WISPI_FRAME_BEGIN || event->kind == WISPI_FRAME_END;
-    if (event->span && event->kind == WISPI_BEGIN)
+    if (event->kind == WISPI_BEGIN)
         event->span->marks = accepts_name(filter, event->site, event->values);
-    if (wispi_track_at(filter->trace, event->track)->hidden)
-        return false;
-    return stands_alone ? accepts_point(filter, event)
-                        : event->span->marks && event->time >= filter->range.from &&
-                              event->time <= filter->range.to;
+    /* What has been printed cannot be clipped later, so a begin or an end counts as a moment. */
+    return is_in_range(filter, event->time) &&
+           accepts_event(filter, event, event->span && event->span->marks);
 }
 
 static bool put_if_accepted(void *context, const wispi_event *event)
@@ -95,7 +90,7 @@ void follow_events(output *out, const events_request *request, const char *path)
         apply_filter(&follow.filter, &tail.trace);
         bool goes_on =
             read_tail(&tail, put_if_accepted, &follow) && put_kernel(&follow, &tail.trace);
-        free(follow.filter.verdicts);
+        release_filter(&follow.filter);
         if (!goes_on || tail.is_last || told_to_stop || tail.time_given > follow.filter.range.to)
             break;
         flush_table(out);

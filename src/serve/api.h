@@ -3,6 +3,7 @@
 #ifndef SERVE_API_H
 #define SERVE_API_H
 
+#include "query/span_names.h"
 #include "report/requests/options.h"
 #include "serve/session.h"
 #include "table/table.h"
@@ -37,10 +38,6 @@ const zoom_row *row_with_id(const api_call *call, uint64_t id);
 cell process_id_cell(const api_call *call, uint32_t process);
 cell row_id_cell(const api_call *call, const zoom_row *row);
 cell track_id_cell(const api_call *call, uint32_t track);
-
-/* The name under which `wisp report` counts it. The result may point into `scratch`. */
-wispi_string group_of_item(const wispi_trace *trace, uint32_t site, wispi_bytes values,
-                           wispi_builder *scratch);
 
 /* ---- One file each ---- */
 

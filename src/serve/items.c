@@ -133,7 +133,7 @@ static void put_labels(const item_writer *writer)
         const wispi_site_info *site = wispi_site_at(call->trace, key.site);
         wispi_string group = wispi_trace_string(call->trace, site->name);
         bool has_group =
-            key.site && !(site->flags & WISPI_SITE_BY_TEXT) && !wispi_same(group, name);
+            key.site && !is_named_by_text(call->trace, key.site) && !wispi_same(group, name);
         put_row(call->out, (cell[]){TEXT_CELL(name), has_group ? TEXT_CELL(group) : NO_CELL,
                                     string_cell(call->trace, site->category),
                                     key.track ? track_id_cell(call, key.track - 1) : NO_CELL});

@@ -29,9 +29,9 @@ bool matches_label(const item_matcher *matcher, const item_set *set, const zoom_
 {
     char bytes[WISPI_MAX_RENDERED];
     wispi_builder scratch = wispi_build(bytes, sizeof bytes);
-    return matches_text(matcher,
-                        (matcher->pattern ? wispi_label : group_of_item)(
-                            matcher->trace, item->site, text_of_item(set, item), &scratch));
+    return matches_text(
+        matcher, (matcher->pattern ? wispi_label : span_name)(matcher->trace, item->site,
+                                                              text_of_item(set, item), &scratch));
 }
 
 void put_hit(const api_call *call, const char *key, const hit *found)

@@ -62,11 +62,3 @@ cell track_id_cell(const api_call *call, uint32_t track)
 {
     return COUNT_CELL(*WISPI_AT(uint64_t, call->viewed->track_ids, track));
 }
-
-wispi_string group_of_item(const wispi_trace *trace, uint32_t site, wispi_bytes values,
-                           wispi_builder *scratch)
-{
-    const wispi_site_info *info = wispi_site_at(trace, site);
-    return info->flags & WISPI_SITE_BY_TEXT ? wispi_label(trace, site, values, scratch)
-                                            : wispi_trace_string(trace, info->name);
-}

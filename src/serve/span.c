@@ -130,8 +130,7 @@ static void put_details(const api_call *call, const span_search *search)
     wispi_array pairs = {0};
     output *out = call->out;
     put_fact(out, "name", NULL, TEXT_CELL(wispi_label(trace, search->span.site, values, &scratch)));
-    put_fact(out, "group", NULL,
-             TEXT_CELL(group_of_item(trace, search->span.site, values, &scratch)));
+    put_fact(out, "group", NULL, TEXT_CELL(span_name(trace, search->span.site, values, &scratch)));
     put_fact(out, "category", NULL, string_cell(trace, site->category));
     put_fact(out, "file", NULL, string_cell(trace, site->file));
     put_fact(out, "line", NULL, line_cell(site));

@@ -1,6 +1,8 @@
 /* The tables whose rows each come from one event. */
 #include "model/spans/frame_list.h"
 #include "query/cursor.h"
+#include "query/span_names.h"
+#include "query/span_times.h"
 #include "reader/index/render.h"
 #include "sql/tables.h"
 
@@ -12,7 +14,7 @@ typedef struct event_reader {
     int64_t until;
     uint64_t last_id, span_id;
     wispi_bytes details; /* What is left of that span's. */
-    char text[WISPI_MAX_RENDERED];
+    char text[WISPI_MAX_RENDERED], name[WISPI_MAX_RENDERED];
 } event_reader;
 
 static void open_events(void *state, const sql_table *table, const row_request *request)
@@ -33,15 +35,6 @@ static void close_events(void *state)
     close_cursor(&((event_reader *)state)->cursor);
 }
 
-/* The cursor's walks take in all time, so a parent was given the whole of each child. */
-static void clip_child(wispi_range range, const wispi_event *end)
-{
-    wispi_span *parent = wispi_parent_of(end->span);
-    int64_t start = end->span->start;
-    if (parent)
-        parent->children -= end->time - start - wispi_within(range, start, end->time);
-}
-
 /* Returns the event as the filter shows it, or NULL at the end. */
 static inline const wispi_event *next_of_kind(event_reader *reader, uint32_t kind)
 {
@@ -49,8 +42,6 @@ static inline const wispi_event *next_of_kind(event_reader *reader, uint32_t kin
     filter_result seen;
     while ((event = next_event(&reader->cursor, &seen)) && event->time <= reader->until) {
         number_span(event, &reader->last_id);
-        if (event->kind == WISPI_END && reader->cursor.is_filtering)
-            clip_child(reader->filter->range, event);
         if (event->kind == kind && seen.shown &&
             !(kind == WISPI_END && event->span->flags & WISPI_SPAN_MADE_UP))
             return seen.shown;
@@ -64,13 +55,10 @@ static cell label_of(event_reader *reader, uint32_t site, wispi_bytes values)
     return TEXT_CELL(wispi_label(reader->trace, site, values, &scratch));
 }
 
-/* Names it as `wisp report` groups it. */
 static cell name_of(event_reader *reader, uint32_t site, wispi_bytes values)
 {
-    const wispi_site_info *info = wispi_site_at(reader->trace, site);
-    return info->flags & WISPI_SITE_BY_TEXT
-               ? label_of(reader, site, values)
-               : TEXT_CELL(wispi_trace_string(reader->trace, info->name));
+    wispi_builder scratch = wispi_build(reader->name, sizeof reader->name);
+    return TEXT_CELL(span_name(reader->trace, site, values, &scratch));
 }
 
 static cell id_of(const wispi_span *span)
@@ -142,7 +130,7 @@ static inline cell span_cell(event_reader *reader, const wispi_event *end, int i
     case SPAN_DURATION:
         return DURATION_CELL(end->time - start);
     case SPAN_SELF:
-        return DURATION_CELL(WISPI_MAX(end->time - start - span->children, 0));
+        return DURATION_CELL(self_time(end->time - start, span->children));
     case SPAN_IS_WAIT:
         return NUMBER_CELL((span->flags & WISPI_SPAN_WAIT) != 0);
     case SPAN_REMARK:

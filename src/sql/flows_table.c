@@ -49,11 +49,11 @@ static bool fill_end(const flow_reader *reader, cell *row, uint32_t point, uint3
     FILL_ROW(row, TIME_CELL(at->time),
              known_cell(wispi_point_at(&reader->flows, span->begin)->stamp),
              NUMBER_CELL((uint64_t)span->track + 1));
-    if (at->time < filter->range.from || at->time > filter->range.to)
+    if (!is_in_range(filter, at->time))
         return false;
     return span->begin ? span->name
-                       : !wispi_track_at(filter->trace, span->track)->hidden &&
-                             !filter->names.count && !filter->categories && !filter->tests.count;
+                       : !is_hidden(filter, span->track) && !filter->names.count &&
+                             !filter->categories && !filter->tests.count;
 }
 
 static bool next_flow(void *state, cell *row)

@@ -4,6 +4,7 @@ import json
 import random
 import re
 import shlex
+import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -33,7 +34,7 @@ def followed(*options, ring=()):
     with started(program("fiber_script"), "trace.wisp", *ring) as player:
         say(player, ["0 0 mark ready"])
         with started(WISP, "events", "--follow", "--json", *options) as follower:
-            lines = [follower.stdout.readline()]
+            lines, player.follower = [follower.stdout.readline()], follower
             with ThreadPoolExecutor() as pool:
                 pool.submit(lambda: [lines.append(line) for line in follower.stdout])
                 try:
@@ -69,6 +70,7 @@ def test_spans_come_while_the_program_runs():
     with followed("--name", "job*") as (player, lines):
         say(player, ["1 1 label 7 seven", "1 1 switch 7", "2 1 begin job1", "3 1 async job2 5"])
         say(player, ["4 1 switch 0", "5 2 switch 7", "6 2 end", "8 2 done job2 5"])
+        say(player, ["9 2 mark job3"])  # A row of JSON gets its line break when the next comes.
         wait_until(lambda: "".join(lines).count('"end"') == 2)
     ends = [row for row in json.loads("".join(lines))["events"] if row["kind"] == "end"]
     assert pick(ends, "thread", "name", "duration_ns") == [
@@ -97,7 +99,12 @@ def test_later_fibers_take_the_tracks_of_ended_ones():
 
 def test_an_overwritten_ring_leaves_spans_paired():
     with followed(ring=(128 << 10,)) as (player, lines):
-        play_slowly(player, Model(1, 20_000, padding=3000).lines, 1)
+        script = Model(1, 20_000, padding=3000).lines
+        play_slowly(player, script[:3000], 1)
+        player.follower.send_signal(signal.SIGSTOP)
+        say(player, script[3000:-3000])
+        player.follower.send_signal(signal.SIGCONT)
+        play_slowly(player, script[-3000:], 1)
     answer = json.loads("".join(lines))
     kinds = [row["kind"] for row in answer["events"]]
     assert answer["lost"] and kinds.count("begin") == kinds.count("end") > 0

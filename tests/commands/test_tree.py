@@ -229,3 +229,18 @@ def test_a_hidden_wait_is_no_self_time_of_a_call(hidden, own):
     call = wisp_json("tree", "--calls", "--no-waits", *hidden)["calls"][0]
     assert (call["duration_ns"], call["self_ns"]) == (45, own)
     assert (merged["total_ns"], merged["self_ns"]) == (45, own)
+
+
+@pytest.mark.parametrize(
+    "before, after, paths",
+    [
+        ("0 int size 1;", "", [("outer", 0, 7), ("inner", 1, 3)]),
+        ("", "9 int size 1;", [("outer", 0, 7), ("inner", 1, 3)]),
+        ("0 int size 1;", "9 int size 0;", [("inner", 0, 3)]),
+        ("", "", [("inner", 0, 3)]),
+    ],
+)
+def test_an_argument_decides_whenever_it_is_given(before, after, paths):
+    inner = "1 begin hidden; 2 begin inner; 2 int size 1; 5 end; 6 end;"
+    play(f"0 begin outer; {before} {inner} {after} 10 end")
+    assert pick(wisp_json("tree", "--arg", "size=1")["tree"], "name", "depth", "self_ns") == paths

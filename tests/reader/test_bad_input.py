@@ -113,7 +113,7 @@ def long_trace():
 def check_damage(data, warning, fewest, most):
     Path("trace.wisp").write_bytes(data)
     for command in READERS:
-        assert warning in wisp(*command, "--until", "1us").stderr
+        assert warning in wisp(*command, "--name", "no such name").stderr
     report = lossy_json("report")
     assert report["damaged"] and wisp("report").stdout.startswith("Lost: ")
     assert fewest <= report["spans"][0]["count"] <= most

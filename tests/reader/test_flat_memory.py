@@ -80,7 +80,7 @@ def test_a_temporary_folder_that_is_full_or_missing_is_told(command):
     def limit_files():
         resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, 1 << 20))
 
-    record("tasks", 700_000 if command == "path" else 200_000)
+    record("tasks", 2_000_000 if command == "path" else 200_000)
     os.mkdir("scratch")
     said = refusal(*command.split(), env={"TMPDIR": "scratch"}, preexec_fn=limit_files)
     assert "cannot write a temporary file in scratch, " in said and "File too large" in said

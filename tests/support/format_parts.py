@@ -6,7 +6,7 @@ import spec_reader as spec
 from spec_reader import BOARD, NAMES, OBSERVED, THREAD, number
 
 FIRST_ADDRESS_SITE = 0x10000
-CHUNK_NAMES = {NAMES: "names", THREAD: "thread", OBSERVED: "observed"}
+CHUNK_NAMES = {NAMES: "names", THREAD: "thread", OBSERVED: "kernel"}
 
 
 def bits(title, word):

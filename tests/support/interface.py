@@ -235,9 +235,10 @@ def routes():
 
         offers = [name for name in command_names() if "must be one" not in refusal(command=name)]
         yield "api/run command", offers
-        for name in {name[2:] for command in offers for _, name, _ in options_of(command)}:
-            if "viewer does not take" not in refusal(command="path", **{name: "?"}):
-                yield "api/run option", [name]
+        for command in offers:
+            for _, name, _ in options_of(command):
+                if "viewer does not take" not in refusal(command=command, **{name[2:]: "?"}):
+                    yield "api/run option", [name[2:]]
         # Last, since a route may have the trace opened again.
         for word in set(re.findall(r'"(?:api/)?([a-z_-]+)"', sources)):
             if viewer.get(f"{viewer.parts.path}api/{word}").status != 404:

@@ -6,6 +6,7 @@
 #include "base/system.h"
 #include "base/units.h"
 #include "os/os.h"
+#include "query/span_names.h"
 #include "reader/index/render.h"
 
 #include <stdlib.h>
@@ -50,7 +51,7 @@ static bool matches(watcher *watch, size_t index, const wispi_event *end)
     unsigned char *verdict = watch->verdicts + end->site * watch->triggers.count + index;
     if (*verdict == UNJUDGED)
         *verdict = is_called(wispi_trace_string(trace, site->name), pattern) ? MATCHES : DIFFERS;
-    if (*verdict == MATCHES || !(site->flags & WISPI_SITE_BY_TEXT))
+    if (*verdict == MATCHES || !is_named_by_text(trace, end->site))
         return *verdict == MATCHES;
     char bytes[WISPI_MAX_RENDERED];
     wispi_builder scratch = wispi_build(bytes, sizeof bytes);

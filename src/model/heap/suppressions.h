@@ -13,7 +13,7 @@ typedef struct suppressions {
 /* A pattern matches any part of a text. * is any run, ^ the start and $ the end. "leak:" may stand
  * before it. False if it is empty. */
 bool add_suppression(suppressions *list, wispi_string pattern);
-/* Fails, naming the line, on any but `leak:PATTERN`, a comment or a blank one. */
+/* Sets an error that names the line on any but `leak:PATTERN`, a comment or a blank one. */
 void read_suppressions(suppressions *list, const char *path, work_status *status);
 void free_suppressions(suppressions *list);
 

@@ -11,7 +11,7 @@ typedef struct path_builder {
     wispi_array tallies; /* By a worker's paths. */
     call_tree tree;      /* Each path is after its parent, in no other order. */
     wispi_map numbers;   /* By path_key. */
-    bool is_overfull;
+    bool has_failed;
 } path_builder;
 
 /* `track` counts only for an outermost path. */

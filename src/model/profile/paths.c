@@ -92,8 +92,8 @@ static void add_tally(call_path *path, const tally *sum)
 static void gather(void *result, void *state, const scan_worker *worker)
 {
     path_builder *whole = result, *part = state;
-    whole->is_overfull |= is_overfull(worker);
-    if (whole->is_overfull)
+    whole->has_failed |= has_wrong_paths(worker);
+    if (whole->has_failed)
         wispi_array_free(&part->tallies);
     tally *tallies = part->tallies.items;
     uint32_t count = (uint32_t)part->tallies.count;
@@ -273,7 +273,7 @@ static void order_depth_first(call_tree *tree, const wispi_trace *trace)
     tree->paths = ordered;
 }
 
-/* Returns false, and leaves the tree empty, if there are too many paths. */
+/* Returns false, and leaves the tree empty, if a scan cannot place the spans. */
 static bool scan_paths(path_builder *whole)
 {
     const paths_request *request = whole->request;
@@ -289,7 +289,7 @@ static bool scan_paths(path_builder *whole)
                       .fast_spans = visit_fast,
                       .gather = gather},
          whole);
-    if (!whole->is_overfull)
+    if (!whole->has_failed)
         return true;
     free_call_tree(&whole->tree);
     wispi_map_free(&whole->numbers);
@@ -304,8 +304,7 @@ call_tree build_call_tree(const paths_request *request)
     wispi_extend(&whole.tree.paths, sizeof(call_path), 1);
     if (request->stacks)
         add_stacks(&whole);
-    /* Tests of arguments are decided at a span's end, too late for a scan to place its children. */
-    if (request->stacks || (!request->filter->tests.count && scan_paths(&whole)))
+    if (request->stacks || scan_paths(&whole))
         set_self_times(&whole.tree);
     else
         read_paths_in_order(&whole);

@@ -4,6 +4,7 @@
 #include "base/names.h"
 #include "model/profile/path_builder.h"
 #include "query/cursor.h"
+#include "query/span_names.h"
 #include "reader/index/render.h"
 
 #include <stdlib.h>
@@ -22,7 +23,7 @@ typedef struct reader {
     path_builder *whole;
     wispi_array lanes;
     wispi_map lane_numbers; /* By track and lane, plus one. */
-    wispi_array site_names; /* uint32_t, plus one. */
+    wispi_array site_names; /* For number_span_name. */
     size_t limit;           /* Of the number of paths. */
     size_t carried;         /* The paths before this one were in the last piece too. */
     wispi_array piece;      /* call_path */
@@ -119,33 +120,18 @@ static void forget_small_paths(reader *in)
     free(places);
 }
 
-static wispi_string label_of(const wispi_trace *trace, const wispi_event *begin,
-                             wispi_builder *scratch)
-{
-    const wispi_site_info *site = wispi_site_at(trace, begin->site);
-    return site->flags & WISPI_SITE_BY_TEXT
-               ? wispi_label(trace, begin->site, begin->values, scratch)
-               : wispi_trace_string(trace, site->name);
-}
-
 /* WISPI_NONE if it lies outside the root that was asked for. */
 static uint32_t name_of(reader *in, const wispi_event *begin, bool is_outermost)
 {
     const paths_request *request = in->whole->request;
     const wispi_trace *trace = request->filter->trace;
-    uint32_t *known = item_at(&in->site_names, sizeof *known, begin->site);
-    bool must_be_root = is_outermost && request->root;
-    if (*known && !must_be_root)
-        return *known - 1;
-    char bytes[WISPI_MAX_RENDERED];
-    wispi_builder scratch = wispi_build(bytes, sizeof bytes);
-    wispi_string label = label_of(trace, begin, &scratch);
-    if (must_be_root && !is_called(label, request->root))
-        return WISPI_NONE;
-    uint32_t name = wispi_intern(&in->whole->tree.names, label);
-    if (!(wispi_site_at(trace, begin->site)->flags & WISPI_SITE_BY_TEXT))
-        *known = name + 1;
-    return name;
+    if (is_outermost && request->root) {
+        char bytes[WISPI_MAX_RENDERED];
+        wispi_builder scratch = wispi_build(bytes, sizeof bytes);
+        if (!is_called(span_name(trace, begin->site, begin->values, &scratch), request->root))
+            return WISPI_NONE;
+    }
+    return number_span_name(trace, begin, &in->whole->tree.names, &in->site_names);
 }
 
 static uint32_t new_path(reader *in, const lane_state *lane, call_path path)

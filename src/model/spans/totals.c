@@ -7,9 +7,8 @@
 /* Finished spans of one row, which a span of that row may yet turn out to enclose. */
 typedef struct covered_time {
     int64_t start;
-    uint64_t ns;
+    uint64_t ns, waited, suspended;
     off_core_time off_core;
-    uint32_t track;
 } covered_time;
 
 /* Bytes that stand for a row. The texts follow. */
@@ -91,30 +90,43 @@ static WISPI_NOINLINE void add_span_work(total_row *row, const wispi_event *end,
 }
 
 /* Takes the entries from `since` on, and adds them to `sum`. */
-static covered_time take_covered_since(total_row *row, int64_t since, covered_time sum)
+static covered_time take_covered_since(wispi_array *covered, int64_t since, covered_time sum)
 {
-    for (; row->covered.count; row->covered.count--) {
-        const covered_time *last = WISPI_AT(covered_time, row->covered, row->covered.count - 1);
-        if (last->track == sum.track && last->start < since)
+    for (; covered->count; covered->count--) {
+        const covered_time *last = WISPI_AT(covered_time, *covered, covered->count - 1);
+        if (last->start < since)
             break;
-        if (last->track == sum.track)
-            sum = (covered_time){last->start, sum.ns + last->ns,
-                                 off_core_sum(sum.off_core, last->off_core), sum.track};
+        sum = (covered_time){last->start, sum.ns + last->ns, sum.waited + last->waited,
+                             sum.suspended + last->suspended,
+                             off_core_sum(sum.off_core, last->off_core)};
     }
     return sum;
 }
 
-/* How much of a span the row's total lacks. Siblings are kept as one entry, since whatever
- * encloses one later encloses all, so a row holds no more entries than the stack is deep. */
-static WISPI_NOINLINE uint64_t newly_covered(total_row *row, const wispi_event *end, uint64_t ns,
-                                             off_core_time *off_core)
+/* Fibers and async spans come mixed, so a row has a list for each lane. */
+static wispi_array *covered_in(totals *sums, const total_row *row, const wispi_event *end)
 {
-    covered_time own = {end->span->start, ns, *off_core, end->track};
-    covered_time inside = take_covered_since(row, own.start, (covered_time){.track = end->track});
-    covered_time with_siblings = take_covered_since(row, end->span[-1].start, own);
-    *WISPI_PUSH(covered_time, row->covered) = with_siblings;
-    *off_core = off_core_difference(own.off_core, inside.off_core);
-    return ns - inside.ns;
+    uint32_t *lane = wispi_map_at(&sums->lanes, wispi_key(end->track, end->lane));
+    *lane = *lane ? *lane : (uint32_t)sums->lanes.count;
+    uint32_t *list = wispi_map_at(
+        &sums->list_numbers, wispi_key(*lane, (uint32_t)(row - (total_row *)sums->rows.items)));
+    *list = *list ? *list : (uint32_t)sums->list_numbers.count;
+    return item_at(&sums->covered, sizeof(wispi_array), *list - 1);
+}
+
+/* How much of a span the row's total lacks. Siblings are kept as one entry, since whatever
+ * encloses one later encloses all, so a list holds no more entries than the stack is deep. */
+static WISPI_NOINLINE covered_time newly_covered(wispi_array *covered, const wispi_event *end,
+                                                 covered_time own)
+{
+    covered_time inside = take_covered_since(covered, own.start, (covered_time){0});
+    covered_time with_siblings = take_covered_since(covered, end->span[-1].start, own);
+    *WISPI_PUSH(covered_time, *covered) = with_siblings;
+    own.ns -= inside.ns;
+    own.waited -= WISPI_MIN(inside.waited, own.waited);
+    own.suspended -= WISPI_MIN(inside.suspended, own.suspended);
+    own.off_core = off_core_difference(own.off_core, inside.off_core);
+    return own;
 }
 
 static inline total_row *row_of(totals *sums, uint32_t track, const fast_span *span,
@@ -165,39 +177,36 @@ void totals_add(totals *sums, const trace_filter *filter, const wispi_event *end
 {
     const wispi_span *span = end->span;
     int64_t ns = duration_in(filter->range, end);
-    fast_span plain = {(uint32_t)span->tag,
-                       end->site,
-                       ns,
-                       self_time(ns, span->children),
-                       span->marks & SPAN_RECURSIVE ? 0 : ns,
-                       span->overhead,
-                       0};
+    fast_span plain = {(uint32_t)span->tag, end->site, ns, self_time(ns, span->children), 0,
+                       span->overhead,      0};
     if (span->flags & WISPI_SPAN_MADE_UP)
         return;
     total_row *row = row_of(sums, end->track, &plain, end->values);
     if (!row)
         return;
-    off_core_time off_core = {0};
+    covered_time own = {
+        span->start, (uint64_t)ns, (uint64_t)span->waited, (uint64_t)span->suspended, {0}};
     if (sums->switches) {
         const wispi_track_info *track = wispi_track_at(filter->trace, end->track);
         int64_t from = WISPI_MAX(span->start, filter->range.from);
-        off_core = time_off_core(sums->switches, end->track, (wispi_range){from, from + ns});
+        own.off_core = time_off_core(sums->switches, end->track, (wispi_range){from, from + ns});
         row->is_threadless = row->is_threadless || !(track->is_thread || track->is_fiber);
     }
     if (sums->nests_by_time)
-        plain.outermost = (int64_t)newly_covered(row, end, (uint64_t)ns, &off_core);
+        own = newly_covered(covered_in(sums, row, end), end, own);
+    else if (span->marks & SPAN_RECURSIVE)
+        own = (covered_time){0};
+    plain.outermost = (int64_t)own.ns;
+    row->waited += own.waited;
+    row->suspended += own.suspended;
     if (plain.outermost)
-        row->off_core = off_core_sum(row->off_core, off_core);
+        row->off_core = off_core_sum(row->off_core, own.off_core);
     plain.total_overhead = WISPI_MIN(span->overhead + span->overhead_below, plain.outermost);
     plain.duration += span->earlier;
     if (span->flags & WISPI_SPAN_CARRIED)
         add_times(row, &plain);
     else
         count_span(row, &plain);
-    if (!(span->marks & SPAN_RECURSIVE)) {
-        row->waited += (uint64_t)span->waited;
-        row->suspended += (uint64_t)span->suspended;
-    }
     row->is_async = row->is_async || wispi_is_async_track(filter->trace, end->track);
     row->open += (span->flags & (WISPI_SPAN_OPEN | WISPI_SPAN_CUT)) != 0;
     if (end->values.at != end->values.end)
@@ -247,11 +256,15 @@ void totals_free(totals *sums)
     EACH (total_row, row, sums->rows) {
         histogram_free(&row->durations);
         wispi_array_free(&row->work);
-        wispi_array_free(&row->covered);
         free_string(row->name);
         if (row->value.type >= WISPI_TEXT)
             free_string(wispi_string_of(row->value.as.text, 0));
     }
+    EACH (wispi_array, list, sums->covered)
+        wispi_array_free(list);
+    wispi_array_free(&sums->covered);
+    wispi_map_free(&sums->lanes);
+    wispi_map_free(&sums->list_numbers);
     wispi_array_free(&sums->rows);
     wispi_array_free(&sums->by_group);
     wispi_array_free(&sums->touched);

@@ -32,7 +32,6 @@ typedef struct total_row {
     uint64_t group;
     wispi_value value; /* Only by argument. */
     wispi_string name; /* Once gathered. */
-    wispi_array covered;
 } total_row;
 
 /* One worker's rows, or all workers' together. */
@@ -46,6 +45,9 @@ typedef struct totals {
     wispi_strings keys;
     uint32_t track;
     wispi_array touched; /* uint32_t: the groups seen on that track. */
+    /* With nests_by_time: lists of covered_time, and their numbers by lane and row. */
+    wispi_array covered;
+    wispi_map lanes, list_numbers;
 } totals;
 
 void totals_add(totals *sums, const trace_filter *filter, const wispi_event *end);
