@@ -187,6 +187,10 @@ enum {
 
 /* It holds spans with their own times; events of fibers or async spans. */
 enum { WISPI_HOLDS_EXPLICIT = 1, WISPI_HOLDS_FIBERS = 2 };
+/* For kinds 3 to 7, 14, 15, 21 and 28 to 30, the bit of that number says that there is no such
+ * event. Flows have none, since an older copy of the recorder may write them into a newer one's
+ * chunk. */
+enum { WISPI_LACKS_ALL = 0x7020c0f8 };
 
 typedef struct wispi_chunk_header {
     uint32_t magic;

@@ -26,14 +26,12 @@
 #include "recorder/calls/stacks.c"
 #include "recorder/core/allocations.c"
 #include "recorder/core/chunks.c"
-#include "recorder/core/confinement.c"
 #include "recorder/core/ends.c"
 #include "recorder/core/enter.c"
 #include "recorder/core/events.c"
 #include "recorder/core/frames.c"
 #include "recorder/core/guard.c"
 #include "recorder/core/intern.c"
-#include "recorder/core/names.c"
 #include "recorder/core/pool.c"
 #include "recorder/core/rotate.c"
 #include "recorder/core/side_stack.c"
@@ -41,9 +39,7 @@
 #include "recorder/fibers/fiber_table.c"
 #include "recorder/fibers/fibers.c"
 #include "recorder/storage/clock.c"
-#include "recorder/storage/file.c"
 #include "recorder/storage/ring.c"
-#include "recorder/storage/sink.c"
 #include "recorder/storage/slot.c"
 #include "recorder/wasm/web_calls.c"
 
@@ -57,7 +53,7 @@
 #undef WISPI_TUNING
 #define WISPI_TUNING WISPI_COLD
 
-/* ---- What runs once for a recording, a thread or an address ---- */
+/* ---- What runs once for a recording, a thread, a chunk or an address ---- */
 
 #include "os/elf.c"
 #include "os/faults.c"
@@ -78,6 +74,10 @@
 #include "recorder/core/session.c"
 #include "recorder/core/threads.c"
 #include "recorder/core/truncation.c"
+#include "recorder/core/confinement.c"
+#include "recorder/core/names.c"
+#include "recorder/storage/file.c"
+#include "recorder/storage/sink.c"
 #include "recorder/storage/claim.c"
 #include "recorder/storage/page.c"
 #include "recorder/storage/ring_file.c"

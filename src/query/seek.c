@@ -4,6 +4,7 @@
 #include "query/seek.h"
 
 #include "base/memory.h"
+#include "query/kinds.h"
 
 #include <stdlib.h>
 
@@ -117,8 +118,11 @@ static bool gives_details(planner *plan, size_t number, uint32_t shared)
     wispi_checkpoint checkpoint;
     wispi_raw_event event;
     wispi_bytes events;
-    if (!load(plan, number, &events) || !((plan->wants_args && may_hold(events, WISPI_ARG)) ||
-                                          (plan->wants_work && may_hold(events, WISPI_WORK))))
+    uint64_t wanted = (plan->wants_args ? KIND_BIT(WISPI_ARG) : 0) |
+                      (plan->wants_work ? KIND_BIT(WISPI_WORK) : 0);
+    if (!may_hold_kinds(chunk, wanted) || !load(plan, number, &events) ||
+        !((plan->wants_args && may_hold(events, WISPI_ARG)) ||
+          (plan->wants_work && may_hold(events, WISPI_WORK))))
         return false;
     bool knows_level = !chunk->holds_fibers && !chunk->nested &&
                        wispi_take_checkpoint(plan->trace, chunk, &events, &checkpoint);

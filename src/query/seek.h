@@ -8,8 +8,8 @@
 
 #include "query/filter.h"
 
-/* What a reader can do without. Nothing says which chunks give a long span its arguments or its
- * work, so to find those, every chunk that it is open in has to be searched. */
+/* What a reader can do without. To find a long span's arguments or work, every chunk has to be
+ * searched that it is open in and that may have any. */
 enum { IGNORES_ARGS = 1, IGNORES_WORK = 2 };
 
 /* Returns what a walk is to do with each of the trace's chunks, or NULL to read all. Free it. */

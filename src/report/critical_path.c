@@ -87,7 +87,7 @@ static chain choose_path(survey *state)
     path.work = allocate(tracks, sizeof *path.work);
     for (size_t i = 0; i < tracks; i++)
         path.work[i] = state->clocks.tracks[i].busy;
-    *WISPI_PUSH(stretch, path.stretches) = state->longest;
+    *WISPI_APPEND(stretch, path.stretches) = state->longest;
     return path;
 }
 
@@ -155,7 +155,7 @@ static void put_doubts(output *out, const wispi_flows *flows)
             wispi_c_string("With events missing, a receive may be tied to the wrong send."));
 }
 
-static void put_path(output *out, const survey *state, const chain *path, size_t top)
+static void put_path(output *out, const survey *state, chain *path, size_t top)
 {
     const trace_filter *filter = state->clocks.filter;
     bool is_named = state->by_task || !state->has_edges;

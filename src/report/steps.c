@@ -61,12 +61,12 @@ static void grow_step(listing *list, const stretch *whole, int64_t start, int64_
 static bool cut_stretches(void *context, const wispi_event *event, const filter_result *seen)
 {
     listing *list = context;
-    const wispi_array *stretches = &list->request->path->stretches;
+    const wispi_paged *stretches = &list->request->path->stretches;
     for (; list->next < stretches->count; list->next++) {
-        const stretch *whole = WISPI_AT(stretch, *stretches, list->next);
-        grow_step(list, whole, WISPI_MAX(whole->start, list->now),
-                  WISPI_MIN(whole->end, event->time));
-        if (whole->end > event->time)
+        stretch whole = stretch_at(list->request->path, list->next);
+        grow_step(list, &whole, WISPI_MAX(whole.start, list->now),
+                  WISPI_MIN(whole.end, event->time));
+        if (whole.end > event->time)
             break;
     }
     list->now = event->time;
@@ -107,8 +107,10 @@ void put_steps(output *out, const steps_request *request)
     list.names = request->names ? request->names : &list.clocks.lanes.names;
     begin_table(out, "steps", columns, WISPI_COUNT(columns));
     if (request->names) {
-        EACH (const stretch, step, request->path->stretches)
-            put_step(&list, step);
+        for (size_t i = 0; i < request->path->stretches.count; i++) {
+            stretch step = stretch_at(request->path, i);
+            put_step(&list, &step);
+        }
     } else {
         visit_everything(request->filter, NULL, cut_stretches, &list);
         put_step(&list, &list.growing);

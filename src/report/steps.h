@@ -8,7 +8,7 @@
 
 typedef struct steps_request {
     const trace_filter *filter;
-    const chain *path;
+    chain *path;
     /* Those of the stretches. If NULL, the trace is read again, to cut them into their spans. */
     const wispi_strings *names;
     size_t top; /* Zero for every step. */

@@ -27,7 +27,8 @@ static void open_flows(void *state, const sql_table *table, const row_request *r
     (void)table;
     reader->filter = filter;
     wispi_flows_begin(&reader->flows, filter->trace);
-    visit_everything(filter, NULL, follow, reader);
+    if (wispi_has_flows(filter->trace))
+        visit_everything(filter, NULL, follow, reader);
     wispi_flows_finish(&reader->flows);
 }
 
@@ -81,8 +82,6 @@ const sql_table flows_table = {
                 INTEGER_COLUMN("from_span_id"), INTEGER_COLUMN("from_thread_id"),
                 INTEGER_COLUMN("to_ns"), INTEGER_COLUMN("to_span_id"),
                 INTEGER_COLUMN("to_thread_id")},
-    .needed_kinds =
-        KIND_BIT(WISPI_WAKE + 1) - KIND_BIT(WISPI_WRITE), /* All from a write to a wake. */
     .reader_size = sizeof(flow_reader),
     .open = open_flows,
     .next = next_flow,

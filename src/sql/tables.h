@@ -4,7 +4,7 @@
 #define SQL_TABLES_H
 
 #include "query/filter.h"
-#include "query/skim.h"
+#include "query/kinds.h"
 #include "table/table.h"
 
 enum { MAX_TABLE_COLUMNS = 20 };

@@ -72,28 +72,13 @@ def test_each_column_alone_is_as_it_is_among_all():
         assert sql(f"SELECT {key} FROM spans") == [(row[key],) for row in whole]
 
 
-@pytest.mark.parametrize("seed", range(12))
-def test_one_event_is_found_among_sites_that_look_like_events(seed):
-    """The low bits of a begin's site may be those of a begin, or of a counter."""
-    dice, trace, time = random.Random(seed), Trace(), 0
-    sites = [trace.site(f"s{number}") for number in range(40)]
-    alike = [sites[number - 1] for number in (1, 5, 2, 3, spec.COUNTER << 2 | 3)]
-    for at in range(60):
-        time += dice.randrange(9)
-        trace.event(1, time, *dice.choice([(spec.END,), *((spec.BEGIN, s) for s in alike)]))
-        if at == seed * 59 // 11:
-            trace.event(1, time, spec.COUNTER, sites[0], 7)
-    trace.save()
-    assert sql("SELECT value FROM counters") == [(7,)]
-    assert sql("SELECT * FROM marks") == []
-
-
-def test_an_empty_table_still_tells_of_damage_and_a_bound_reads_no_further():
+def test_an_empty_table_reads_no_chunk_and_a_bound_reads_no_further():
     play(["0 mark first", *in_turn("a", [10] * 100_000)])
     data = bytearray(Path("trace.wisp").read_bytes())
     data[len(data) * 3 // 4] ^= 0x55
     Path("trace.wisp").write_bytes(data)
-    assert "damaged" in wisp("sql", "SELECT * FROM counters").stderr
+    assert "damaged" in wisp("sql", "SELECT * FROM marks").stderr
+    assert not wisp("sql", "SELECT * FROM counters").stderr
     assert sql("SELECT count(*) FROM counters WHERE time_ns < 50") == [(0,)]
     assert sql("SELECT name FROM marks WHERE time_ns < 50") == [("first",)]
     assert sql("SELECT * FROM switches") == []

@@ -14,8 +14,8 @@ from format_parts import parts_of
 from harness import ROOT, wisp
 
 FROZEN = ROOT / "tests" / "frozen"
-NAMES = """board-dump board-named board-stream calls everything full gaps imported killed marking
-    packed probed rare ring snapshot timer written""".split()
+NAMES = """board-dump board-named board-stream calls everything full gaps imported killed lacking
+    marking packed probed rare ring snapshot timer written""".split()
 
 
 def numbered(title, *numbers):
@@ -29,7 +29,7 @@ PARTS = {
     *numbered("file flag", 1, 2, 4),
     *numbered("gap", 1, 2, 4, 8, 16, 32, 64, 128),
     *numbered("chunk flag", 1, 2),
-    *numbered("contents", 1, 2),
+    *numbered("contents", 1, 2, *(1 << kind for kind in spec.LACKABLE)),
     *numbered("value", *range(10)),
     *numbered("site flag", 1, 2, 4, 8, 16, 32, 64, 128, 2048),
     *numbered("end reason", 1, 2, 3),

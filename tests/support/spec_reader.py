@@ -19,6 +19,7 @@ WAKE, ALLOC, FREE, SAMPLE, ON_CORE, OFF_CORE = range(27, 33)
 STACK, PLACE, TASK = range(59, 62)
 MODULE, FRAME, ANY_WAKE, PROBE = 8, 64, 128, 2048
 BLOCKED, PREEMPTED, ENDED = range(3)
+LACKABLE = (3, 4, 5, 6, 7, 14, 15, 21, 28, 29, 30)
 RING, SNAPSHOT, BOARD, LABELS, PACKED = 1, 2, 4, 2**62, 2
 KIND_NAMES = dict(enumerate("begin end arg note work mark counter span_at stray_end".split(), 1))
 FLOW_NAMES = dict(enumerate("write read read_next send receive wake".split(), 22))

@@ -176,10 +176,10 @@ static void add_stretch(const graph *all, const wispi_point *point, uint64_t wor
 {
     uint32_t task = role_of(all, point->holder)->task;
     const wispi_holder *holder = wispi_holder_at(all->flows, task);
-    wispi_array *list = &found->stretches;
-    stretch *later = list->count ? WISPI_AT(stretch, *list, list->count - 1) : NULL;
+    wispi_paged *list = &found->stretches;
+    stretch *later = list->count ? WISPI_EDIT(stretch, *list, list->count - 1) : NULL;
     if (!later || later->holder != task || !all->by_task) {
-        later = WISPI_PUSH(stretch, *list);
+        later = WISPI_APPEND(stretch, *list);
         *later = (stretch){.end = point->time,
                            .name = holder->name,
                            .track = holder->track,
@@ -202,12 +202,6 @@ static void trace_back(const graph *all, uint32_t number, chain *found)
             add_stretch(all, point, work, found);
         number = edge ? wispi_edge_at(all->flows, edge)->from : point_before(all, point);
     }
-    stretch *list = found->stretches.items;
-    for (size_t low = 0, high = found->stretches.count; low + 1 < high; low++, high--) {
-        stretch kept = list[low];
-        list[low] = list[high - 1];
-        list[high - 1] = kept;
-    }
 }
 
 chain find_longest_chain(wispi_flows *flows, bool by_task)
@@ -216,7 +210,8 @@ chain find_longest_chain(wispi_flows *flows, bool by_task)
                  .roles.pager = flows->pager,
                  .arrivals.pager = flows->pager,
                  .by_task = by_task};
-    chain found = {.work = allocate(flows->trace->tracks.count, sizeof(uint64_t))};
+    chain found = {.stretches.pager = flows->pager,
+                   .work = allocate(flows->trace->tracks.count, sizeof(uint64_t))};
     all.work = found.work;
     uint32_t last = 0;
     uint64_t longest = 0;
@@ -239,8 +234,15 @@ chain find_longest_chain(wispi_flows *flows, bool by_task)
     return found;
 }
 
+stretch stretch_at(chain *path, size_t index)
+{
+    if (!wispi_trim_pager(path->stretches.pager))
+        return (stretch){0};
+    return *WISPI_GET(stretch, path->stretches, path->stretches.count - 1 - index);
+}
+
 void free_chain(chain *found)
 {
-    wispi_array_free(&found->stretches);
+    wispi_paged_free(&found->stretches);
     free(found->work);
 }

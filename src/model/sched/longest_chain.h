@@ -14,10 +14,13 @@ typedef struct stretch {
 } stretch;
 
 typedef struct chain {
-    wispi_array stretches; /* In time order. */
+    wispi_paged stretches; /* The last comes first. */
     uint64_t length;
     uint64_t *work; /* By track: all that its thread did, on the chain or not. */
 } chain;
+
+/* Counts from the first in time. The result is empty if the pager has given up. */
+stretch stretch_at(chain *path, size_t index);
 
 /* A point's stamp is the work that its track had done. A holder named WISPI_NONE does none.
  * Without `by_task`, each track that has an edge is one long task. */

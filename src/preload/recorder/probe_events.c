@@ -114,6 +114,7 @@ WISPI_INLINE void write_block(wispi_stream *stream, uint32_t kind, uint32_t coun
             at = wispi_put_varint(at, stack);
         }
         writer->last = now;
+        wispi_note_kind(stream, kind);
         wispi_publish(writer, writer->chunk,
                       cursor + WISPI_ONE_EVENT + wispi_close_event(out, at, kind));
     } else {

@@ -64,6 +64,7 @@ WISPI_INTERNAL wispi_chunk *wispi_note_chunk(wispi_indexer *indexer,
     chunk->is_kernel = is_kernel;
     chunk->holds_explicit = !is_kernel && header->holds & WISPI_HOLDS_EXPLICIT;
     chunk->holds_fibers = !is_kernel && header->holds & WISPI_HOLDS_FIBERS;
+    chunk->lacks = header->holds & WISPI_LACKS_ALL;
     chunk->in_slot = slot != NULL;
     chunk->is_open = !header->seal;
     return chunk;

@@ -69,6 +69,7 @@ typedef struct wispi_chunk {
     uint32_t process, stream;
     uint32_t size, events, folded_at;
     uint32_t packed_size; /* In the file, or zero if it is not packed. */
+    uint32_t lacks;       /* A bit for each kind of event that it is known not to have. */
     bool nested, holds_explicit, holds_fibers, in_slot;
     bool is_kernel; /* Its events are the kernel's, about any thread. */
     bool is_open;   /* Not sealed. */

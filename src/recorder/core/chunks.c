@@ -70,7 +70,7 @@ WISPI_INTERNAL void wispi_prepare_chunk(wispi_stream *stream, wispi_slot *slot, 
     unsigned char *bytes = (unsigned char *)chunk;
     uint64_t now = chunk->start.tick += stream->root->clock_offset;
     uint32_t most = wispi_max_listed(slot);
-    chunk->holds = stream->root->fiber ? WISPI_HOLDS_FIBERS : 0;
+    chunk->holds = WISPI_LACKS_ALL | (stream->root->fiber ? (uint32_t)WISPI_HOLDS_FIBERS : 0);
     if (stream->fiber) {
         most = slot->size < WISPI_SMALL_SLOT ? most / 4 : most / 2;
         chunk->cursor += wispi_put_checkpoint(bytes + chunk->cursor, stream->own.stack,
@@ -154,7 +154,8 @@ WISPI_PRIVATE bool wispi_fold(wispi_stream *stream, wispi_stream *nested)
     writer->cursor += from->cursor - sizeof *from;
     writer->last = nested->writer.last;
     stream->anchor = nested->anchor;
-    into->holds |= from->holds;
+    into->holds =
+        ((into->holds | from->holds) & ~(uint32_t)WISPI_LACKS_ALL) | (into->holds & from->holds);
     from->folded_at = wispi_used(writer->cursor); /* A kill after the next line leaves both. */
     wispi_publish(writer, writer->chunk, writer->cursor);
     WISPI_BARRIER();

@@ -115,6 +115,7 @@ WISPI_INTERNAL bool wispi_write(wispi_stream *stream, uint32_t kind, uint32_t si
     }
     if (WISPI_UNLIKELY(moment.anchors || stream->own_ticks))
         wispi_write_preamble(stream, moment);
+    wispi_note_kind(stream, kind);
     if (kind == WISPI_SPAN_AT)
         wispi_note_holding(stream, WISPI_HOLDS_EXPLICIT);
     if (wispi_is_fiber_event(kind))

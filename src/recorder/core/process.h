@@ -361,6 +361,13 @@ WISPI_INLINE void wispi_note_holding(const wispi_stream *stream, uint32_t what)
     WISPI_STORE(holds, WISPI_LOAD(holds) | what);
 }
 
+/* Call it before an event of this kind is published. */
+WISPI_INLINE void wispi_note_kind(const wispi_stream *stream, uint32_t kind)
+{
+    uint32_t *holds = &wispi_chunk_in(&stream->slot)->holds;
+    WISPI_STORE(holds, WISPI_LOAD(holds) & ~((uint32_t)(UINT64_C(1) << kind) & WISPI_LACKS_ALL));
+}
+
 /* ---- rotate.c ---- */
 
 /* In next_sequence. */
