@@ -78,17 +78,17 @@ static void count_edges(survey *state, const trace_filter *filter)
     }
 }
 
-static chain choose_path(survey *state)
+static void choose_path(survey *state, chain *path)
 {
     size_t tracks = state->flows.trace->tracks.count;
-    chain path = {.length = state->longest.work};
-    if (state->has_edges)
-        return find_longest_chain(&state->flows, state->by_task);
-    path.work = allocate(tracks, sizeof *path.work);
+    if (state->has_edges) {
+        find_longest_chain(&state->flows, state->by_task, path);
+        return;
+    }
+    *path = (chain){.length = state->longest.work, .work = allocate(tracks, sizeof *path->work)};
     for (size_t i = 0; i < tracks; i++)
-        path.work[i] = state->clocks.tracks[i].busy;
-    *WISPI_APPEND(stretch, path.stretches) = state->longest;
-    return path;
+        path->work[i] = state->clocks.tracks[i].busy;
+    *WISPI_APPEND(stretch, path->stretches) = state->longest;
 }
 
 static void put_summary(output *out, const survey *state, const chain *path)
@@ -184,7 +184,8 @@ void show_critical_path(output *out, const trace_filter *filter, size_t top, wor
     end_tracks(&state);
     wispi_flows_finish(&state.flows);
     count_edges(&state, filter);
-    chain path = choose_path(&state);
+    chain path;
+    choose_path(&state, &path);
     wispi_flows_free(&state.flows);
     if (!should_stop(state.status))
         put_path(out, &state, &path, top);

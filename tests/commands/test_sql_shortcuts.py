@@ -1,12 +1,9 @@
 """The work that `wisp sql` takes over from SQLite, or skips, never changes an answer."""
 
-import random
 from pathlib import Path
 
-import pytest
-import spec_reader as spec
 from harness import wisp, wisp_json
-from probed import Trace, of_every_kind
+from probed import of_every_kind
 from scripted import in_turn, play, random_script
 
 

@@ -32,7 +32,8 @@ def test_nothing_is_lost(kind):
     wisp("pack", "packed.wisp", "--plain", "-o", "unpacked.wisp")
     assert Path("unpacked.wisp").read_bytes() == Path("plain.wisp").read_bytes()
     assert events_of("packed.wisp") == events_of("plain.wisp")
-    assert os.path.getsize("packed.wisp") < (0.9 if kind == "probes" else 0.7) * os.path.getsize("plain.wisp")
+    most = (0.9 if kind == "probes" else 0.7) * os.path.getsize("plain.wisp")
+    assert os.path.getsize("packed.wisp") < most
     for command in ["report", "tree", "events", "path"] + ["heap"] * (kind == "probes"):
         assert wisp(command, "--json", "packed.wisp").stdout == wisp(command, "--json").stdout
 

@@ -1,6 +1,6 @@
 /* Records more flows or fibers than a script could in good time, with exact times.
  *
- *     many_flows PATH messages|tasks|fibers COUNT
+ *     many_flows PATH messages|tasks|chain|fibers COUNT
  *
  * Number N, from 1, begins at 100 N ns. tests/reader/test_flat_memory.py has a model of each. */
 #include "wisp.h"
@@ -46,6 +46,15 @@ static void run_task(uint64_t number)
     WISP_WRITE("far", key_of(number));
 }
 
+static void run_link(uint64_t number)
+{
+    WISP_SCOPE("task");
+    (void)number;
+    WISP_READ("last", 0);
+    now++;
+    WISP_WRITE("last", 0);
+}
+
 static void run_fiber(uint64_t number)
 {
     wisp_fiber_switch(number);
@@ -65,6 +74,7 @@ int main(int count, char **arguments)
         .path = arguments[1], .clock = read_clock, .ticks_per_second = 1000000000};
     void (*step)(uint64_t) = !strcmp(arguments[2], "messages") ? pass_message
                              : !strcmp(arguments[2], "tasks")  ? run_task
+                             : !strcmp(arguments[2], "chain")  ? run_link
                                                                : run_fiber;
     if (wisp_start(&options))
         return 1;

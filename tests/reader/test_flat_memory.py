@@ -95,6 +95,12 @@ def test_what_fits_in_memory_needs_no_temporary_folder():
     assert answer == wisp_json("path") and answer["length_ns"] == longest_chain(1000)
 
 
+def test_the_steps_of_a_long_path_go_to_disk_too():
+    record("chain", 2_000_000)
+    most, text = peak("path", "--top", "1", "--json")
+    assert json.loads(text)["names"][0]["steps"] == 2_000_000 and most < 330
+
+
 @pytest.mark.parametrize("format", ["chrome", "tracecompass"])
 def test_fibers_beyond_those_that_are_cached_keep_their_rows(format):
     count = 5000

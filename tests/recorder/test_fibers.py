@@ -3,7 +3,7 @@
 import pytest
 from fiber_checks import check_coroutines, check_real_fibers
 from fiber_model import play
-from harness import WISP, counts, pick, program, report, ring_json, run, wisp, wisp_json
+from harness import WISP, counts, pick, report, ring_json, run, wisp, wisp_json
 from instrumented import ways
 
 OPEN = "1 0 switch 7;2 0 begin a;3 0 switch 8;4 0 item b;5 0 async x 1"

@@ -204,15 +204,15 @@ static void trace_back(const graph *all, uint32_t number, chain *found)
     }
 }
 
-chain find_longest_chain(wispi_flows *flows, bool by_task)
+void find_longest_chain(wispi_flows *flows, bool by_task, chain *found)
 {
     graph all = {.flows = flows,
                  .roles.pager = flows->pager,
                  .arrivals.pager = flows->pager,
                  .by_task = by_task};
-    chain found = {.stretches.pager = flows->pager,
-                   .work = allocate(flows->trace->tracks.count, sizeof(uint64_t))};
-    all.work = found.work;
+    *found = (chain){.stretches.pager = flows->pager,
+                     .work = allocate(flows->trace->tracks.count, sizeof(uint64_t))};
+    all.work = found->work;
     uint32_t last = 0;
     uint64_t longest = 0;
     wispi_paged_extend(&all.roles, sizeof(role), flows->holders.count);
@@ -227,11 +227,10 @@ chain find_longest_chain(wispi_flows *flows, bool by_task)
             last = i;
         }
     }
-    trace_back(&all, last, &found);
+    trace_back(&all, last, found);
     wispi_paged_free(&all.roles);
     wispi_paged_free(&all.arrivals);
     wispi_array_free(&all.stack);
-    return found;
 }
 
 stretch stretch_at(chain *path, size_t index)

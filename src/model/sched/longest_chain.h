@@ -13,6 +13,7 @@ typedef struct stretch {
     uint32_t depth; /* Of the holder: zero for the track itself. */
 } stretch;
 
+/* It must not move once it is filled. */
 typedef struct chain {
     wispi_paged stretches; /* The last comes first. */
     uint64_t length;
@@ -24,7 +25,7 @@ stretch stretch_at(chain *path, size_t index);
 
 /* A point's stamp is the work that its track had done. A holder named WISPI_NONE does none.
  * Without `by_task`, each track that has an edge is one long task. */
-chain find_longest_chain(wispi_flows *flows, bool by_task);
+void find_longest_chain(wispi_flows *flows, bool by_task, chain *found);
 void free_chain(chain *found);
 
 #endif
