@@ -1,11 +1,10 @@
 # Libraries that the tool can do without.
 
-# optional_library(<target> <NAME> FOR <what it gives> HEADER <file> LIBRARIES <name>...
-#                  [ALSO <name>...])
+# optional_library(<target> <NAME> FOR <what it gives> HEADER <file> LIBRARIES <name>...)
 # Adds the option WISP_WITH_<NAME>: AUTO takes the library if it is there, and ON insists on it.
-# The target's sources see HAVE_<NAME> as 1 or 0. ALSO names libraries that the compiler finds.
+# The target's sources see HAVE_<NAME> as 1 or 0.
 function(optional_library target name)
-  cmake_parse_arguments(PARSE_ARGV 2 arg "" "FOR;HEADER" "LIBRARIES;ALSO")
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "FOR;HEADER" "LIBRARIES")
   string(TOLOWER ${name} label)
   set(WISP_WITH_${name}
       AUTO
@@ -24,7 +23,7 @@ function(optional_library target name)
   if(WISP_${name}_INCLUDE AND NOT paths MATCHES "NOTFOUND")
     target_compile_definitions(${target} PRIVATE HAVE_${name}=1)
     target_include_directories(${target} SYSTEM PRIVATE ${WISP_${name}_INCLUDE})
-    target_link_libraries(${target} PUBLIC ${paths} ${arg_ALSO})
+    target_link_libraries(${target} PUBLIC ${paths})
   elseif(wish AND NOT wish STREQUAL "AUTO")
     message(FATAL_ERROR "WISP_WITH_${name} is on, but ${label} or its ${arg_HEADER} was not found")
   else()

@@ -62,8 +62,7 @@ optional_library(
   wisp_core LIBDW
   FOR "naming the functions of ELF programs without llvm-symbolizer"
   HEADER elfutils/libdwfl.h
-  LIBRARIES dw elf
-  ALSO stdc++)
+  LIBRARIES dw elf iberty)
 
 optional_library(
   wisp_core ZSTD

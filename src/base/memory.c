@@ -66,6 +66,11 @@ int by_number(const void *first, const void *second)
     return COMPARE(*(const uint64_t *)first, *(const uint64_t *)second);
 }
 
+int by_small_number(const void *first, const void *second)
+{
+    return COMPARE(*(const uint32_t *)first, *(const uint32_t *)second);
+}
+
 int by_text(const void *first, const void *second)
 {
     return strcmp(*(char *const *)first, *(char *const *)second);

@@ -39,8 +39,9 @@ static inline void clear_map(wispi_map *map)
 }
 
 void sort_items(wispi_array *array, size_t item_size, int (*compare)(const void *, const void *));
-/* Rising orders for it: of uint64_t, and of char *. */
+/* Rising orders for it: of uint64_t, of uint32_t, and of char *. */
 int by_number(const void *first, const void *second);
+int by_small_number(const void *first, const void *second);
 int by_text(const void *first, const void *second);
 
 int compare_strings(wispi_string a, wispi_string b);

@@ -43,7 +43,7 @@ typedef struct command {
     int (*run)(invocation *call);
 } command;
 
-extern const command diff_command, sql_command;
+extern const command diff_command, sql_command, stacks_command;
 extern const command record_command, info_command, report_command, tree_command, callers_command,
     annotate_command, frames_command, path_command, events_command, export_command, ctl_command,
     pack_command, view_command, heap_command;

@@ -227,7 +227,7 @@ const command export_command = {
                             "where to write; - is stdout (default: beside the trace)"},
                 [MAX_EVENTS] = {"max-events", 0, "N", "write at most N events: the longest spans"},
                 [PROFILE] = {"profile", 0, "KIND",
-                             "what to add up: time, samples, heap, leaks or peak"}},
+                             "what to add up: time, samples, blocked, wall, heap, leaks or peak"}},
     .reads_trace = true,
     .writes_files = true,
     .run = run,

@@ -1,32 +1,68 @@
 #include "cli/probing.h"
 
+#include "base/memory.h"
 #include "base/message.h"
+#include "capture/proc/proc_files.h"
+#include "cli/command.h"
+#include "format/settings.h"
 #include "symbols/binary.h"
+
+#include <stdlib.h>
+
+void check_sampling(const char *what)
+{
+    if (!CAN_UNWIND)
+        fail("%s works only on Linux, on x86-64 and arm64", what);
+    if (!can_find_rules())
+        fail("%s needs libdw to read stacks, and this wisp was built without it", what);
+}
 
 void check_probe(const char *option, bool preloads)
 {
-    if (!CAN_UNWIND)
-        fail("--%s works only on Linux, on x86-64 and arm64", option);
-    if (!can_find_rules())
-        fail("--%s needs libdw to read stacks, and this wisp was built without it", option);
+    check_sampling(option);
     if (!preloads)
-        fail("--%s loads a library into the program, which --no-preload forbids", option);
+        fail("%s loads a library into the program, which --no-preload forbids", option);
+}
+
+uint32_t read_process_id(const char *text)
+{
+    char *end;
+    long long id = strtoll(text, &end, 10);
+    if (end != text && wispi_trim(end).size && strtoll(end + 1, NULL, 10))
+        fail("'%.80s' is several process ids; name one, whose children are included", text);
+    if (end == text || wispi_trim(end).size || id <= 0 || id > INT32_MAX)
+        fail("'%.80s' is no process id; `pgrep -a NAME` finds one", text);
+#if CAN_UNWIND
+    thread_status status;
+    if (!read_status((uint32_t)id, &status) || status.pid == wispi_os_process_id())
+        fail("there is no process %lld", id);
+    wispi_array threads = {0};
+    list_threads(status.pid, &threads);
+    if (!status.has_memory && threads.count < 2)
+        fail("process %lld %s", id, status.state == 'Z' ? "has ended" : "is part of the kernel");
+    wispi_array_free(&threads);
+    id = status.pid; /* It may have been a thread's. */
+#endif
+    return (uint32_t)id;
 }
 
 void tell_of_probes(const launch_request *request, const launch_result *result)
 {
+    const sampling_outcome *sampling = &result->sampling;
     const struct {
         bool is_asked;
         const char *option;
     } probes[] = {{request->probes & WISPI_PROBE_HEAP, "--heap"},
-                  {request->probes & WISPI_PROBE_LOCKS, "--locks"},
-                  {result->sampling.uses_timers, "--sample with timers"}};
+                  {request->probes & WISPI_PROBE_LOCKS, "--locks"}};
     if (result->was_unsampled)
         say("warning: the kernel gave no samples of %s, as it never does of a program that is "
             "set-uid, set-gid or unreadable",
             request->command[0]);
-    else if (request->sample_ns && (!request->is_quiet || result->sampling.was_refused))
-        say("sampled %s", result->sampling.text);
+    else if (request->sampling.period_ns && !request->is_quiet)
+        say("sampled %s", sampling->method);
+    if (sampling->refusals && !result->was_unsampled)
+        say("warning: waits or samples are missing, because Wisp could not look into %s%s",
+            sampling->refusals > 1 ? "several processes, such as " : "", sampling->refusal);
     for (size_t i = 0; i < WISPI_COUNT(probes); i++)
         if (probes[i].is_asked && result->obstacle[0])
             say("warning: %s cannot watch %s: it %s, so no library can be preloaded",

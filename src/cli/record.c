@@ -33,6 +33,8 @@ enum {
     LOCKS,
     SAMPLE,
     RATE,
+    EVENT,
+    PID,
     NO_PRELOAD,
     NO_WAIT,
     SERIAL,
@@ -99,25 +101,51 @@ static wisp_options read_settings(const invocation *call)
     return options;
 }
 
+static int64_t read_time_limit(const invocation *call)
+{
+    int64_t duration = duration_option(call, FOR);
+    if (call->values[FOR] && !duration)
+        reject_value("for", call->values[FOR], "it must be more than 0");
+    return duration;
+}
+
 static void read_probes(const invocation *call, launch_request *request)
 {
     const char *const *values = call->values;
-    for (size_t option = HEAP; option <= SAMPLE; option++)
-        if (values[option])
-            check_probe(call->command->options[option].name, request->preloads || option == SAMPLE);
-    if (values[RATE] && !values[SAMPLE])
+    bool samples = values[SAMPLE] || values[PID] || values[EVENT];
+    if (values[HEAP])
+        check_probe("--heap", request->preloads);
+    if (values[LOCKS])
+        check_probe("--locks", request->preloads);
+    if (samples)
+        check_sampling(values[PID] ? "--pid" : "--sample");
+    if (values[RATE] && !samples)
         fail("--rate needs --sample");
     size_t rate = count_option(call, RATE, 1, DEFAULT_RATE);
     if (rate > MAX_RATE)
         reject_value("rate", values[RATE], "it must be at most 20000");
     request->probes =
         (values[HEAP] ? WISPI_PROBE_HEAP : 0u) | (values[LOCKS] ? WISPI_PROBE_LOCKS : 0u);
-    request->sample_ns = values[SAMPLE] ? (uint32_t)(1000000000 / rate) : 0;
+    request->sampling = (sampling_request){.period_ns = samples ? (uint32_t)(1000000000 / rate) : 0,
+                                           .event = values[EVENT],
+                                           .pid = values[PID] ? read_process_id(values[PID]) : 0,
+                                           .duration_ns = read_time_limit(call)};
+}
+
+static void check_attaching(const invocation *call)
+{
+    if (call->operand_count)
+        fail("--pid records a running process, so name no program; --for TIME says for how long");
+    for (size_t option = CATEGORIES; option <= NO_WAIT; option++)
+        if (call->values[option] &&
+            (option == CATEGORIES || (option >= TRIGGER && option <= LOCKS) || option == NO_WAIT))
+            fail("--%s does not apply to --pid: it needs a program that Wisp starts",
+                 call->command->options[option].name);
 }
 
 static void tell_result(const launch_request *request, const launch_result *result)
 {
-    const char *program = request->command[0];
+    const char *program = request->sampling.pid ? "the process" : request->command[0];
     bool quiet = request->is_quiet;
     tell_of_probes(request, result);
     if (result->end.cause[0] && !quiet)
@@ -127,7 +155,7 @@ static void tell_result(const launch_request *request, const launch_result *resu
     if (result->silence) {
         say("nothing was recorded: %s %s", program, result->silence);
     } else if (!quiet) {
-        if (!result->events && !request->probes && !request->sample_ns)
+        if (!result->events && !request->probes && !request->sampling.period_ns)
             say("the trace has no events: all were paused, switched off or filtered out");
         if (result->lacks_lines)
             say("build with -g to get each function's file and line" AFTER_BUILDING);
@@ -211,14 +239,11 @@ static int read_board(invocation *call)
     size_t baud = count_option(call, BAUD, 1, DEFAULT_BAUD);
     if (baud != (uint32_t)baud)
         reject_value("baud", call->values[BAUD], "it is too large");
-    int64_t duration = duration_option(call, FOR);
-    if (call->values[FOR] && !duration)
-        reject_value("for", call->values[FOR], "it must be more than 0");
     return record_serial(&(serial_request){.device = call->values[SERIAL],
                                            .elf = call->values[ELF],
                                            .path = output_path(call),
                                            .baud = (uint32_t)baud,
-                                           .duration_ns = duration,
+                                           .duration_ns = read_time_limit(call),
                                            .is_quiet = call->values[QUIET]});
 }
 
@@ -227,11 +252,13 @@ static int run(invocation *call)
     static launch_result result;
     if (call->values[SERIAL])
         return read_board(call);
-    for (size_t option = BAUD; option <= FOR; option++)
+    for (size_t option = BAUD; option <= ELF; option++)
         if (call->values[option])
             fail("--%s needs --serial", call->command->options[option].name);
-    if (!call->operand_count)
-        fail("say which program to record: wisp record ./app");
+    if (call->values[PID])
+        check_attaching(call);
+    else if (!call->operand_count)
+        fail("say which program to record: wisp record ./app, or wisp record -p PID");
     wispi_array patterns = read_patterns(call);
     watcher watch = {0};
     read_triggers(call, &watch);
@@ -248,7 +275,7 @@ static int run(invocation *call)
                               .forces = is_writing_forced()};
     read_probes(call, &request);
     check_output(request.options.path);
-    launch(&request, &result);
+    (request.sampling.pid ? attach : launch)(&request, &result);
     EACH (call_pattern, pattern, patterns)
         if (!pattern->was_matched && !result.silence)
             say("warning: --%s '%.*s' matched no function that ran",
@@ -269,35 +296,39 @@ static int run(invocation *call)
 
 const command record_command = {
     .name = "record",
-    .operands = "[--] PROGRAM [ARGUMENT...]",
-    .summary = "Run a program and record it, with the processes that it starts",
-    .options =
-        {[OUTPUT] = {"output", 'o', "FILE", "where to record (default: trace.wisp)"},
-         [CATEGORIES] = {"categories", 0, "LIST",
-                         "only these categories, such as net,db or '*,-io'"},
-         [PAUSED] = {"paused", 0, NULL, "wait until the program calls wisp_resume"},
-         [LIMIT] = {"limit", 0, "SIZE", "stop growing the file at this size, such as 500M"},
-         [RING] = {"ring", 0, "SIZE", "keep only the newest events, in a file of this size"},
-         [TRIGGER] = {"trigger", 0, "RULE", "snapshot a slow span or frame, such as 'query>5ms'"},
-         [BEFORE] = {"before", 0, "TIME", "what a snapshot keeps before it (default: 1s)"},
-         [AFTER] = {"after", 0, "TIME", "and after it (default: 100ms)"},
-         [KEEP] = {"keep", 0, "N", "snapshots of the slowest N only (default: 5)"},
-         [ONLY] = {"only", 0, "LIST", "only these functions: names, file:PATTERN or lib:PATTERN"},
-         [SKIP] = {"skip", 0, "LIST", "not these functions; those that they call stay"},
-         [DEPTH] = {"depth", 0, "N", "only the outermost N levels of calls"},
-         [MIN_TIME] = {"min-time", 0, "TIME", "drop calls shorter than this, such as 10us"},
-         [HEAP] = {"heap", 0, NULL, "record each allocation and free, with its stack"},
-         [LOCKS] = {"locks", 0, NULL, "record waits for pthread locks, and who ended them"},
-         [SAMPLE] = {"sample", 0, NULL, "record CPU samples with stacks, and context switches"},
-         [RATE] = {"rate", 0, "HZ", "samples in a second of CPU time (default: 1000)"},
-         [NO_PRELOAD] = {"no-preload", 0, NULL, "load nothing into the program"},
-         [NO_WAIT] = {"no-wait", 0, NULL, "end with the program, though daemons go on"},
-         [SERIAL] = {"serial", 0, "DEVICE",
-                     "read a board from this serial port, in place of a program"},
-         [BAUD] = {"baud", 0, "N", "the port's speed (default: 115200)"},
-         [ELF] = {"elf", 0, "FILE", "the board's program, to name its functions"},
-         [FOR] = {"for", 0, "TIME", "stop reading the board after this long"},
-         [QUIET] = {"quiet", 'q', NULL, "say nothing unless something is wrong"}},
+    .operands = "[--] PROGRAM [ARGUMENT...] | -p PID",
+    .summary = "Record a program, new or running, with the processes that it starts",
+    .options = {[OUTPUT] = {"output", 'o', "FILE", "where to record (default: trace.wisp)"},
+                [CATEGORIES] = {"categories", 0, "LIST",
+                                "only these categories, such as net,db or '*,-io'"},
+                [PAUSED] = {"paused", 0, NULL, "wait until the program calls wisp_resume"},
+                [LIMIT] = {"limit", 0, "SIZE", "stop growing the file at this size, such as 500M"},
+                [RING] = {"ring", 0, "SIZE", "keep only the newest events, in a file of this size"},
+                [TRIGGER] = {"trigger", 0, "RULE",
+                             "snapshot a slow span or frame, such as 'query>5ms'"},
+                [BEFORE] = {"before", 0, "TIME", "what a snapshot keeps before it (default: 1s)"},
+                [AFTER] = {"after", 0, "TIME", "and after it (default: 100ms)"},
+                [KEEP] = {"keep", 0, "N", "snapshots of the slowest N only (default: 5)"},
+                [ONLY] = {"only", 0, "LIST",
+                          "only these functions: names, file:PATTERN or lib:PATTERN"},
+                [SKIP] = {"skip", 0, "LIST", "not these functions; those that they call stay"},
+                [DEPTH] = {"depth", 0, "N", "only the outermost N levels of calls"},
+                [MIN_TIME] = {"min-time", 0, "TIME", "drop calls shorter than this, such as 10us"},
+                [HEAP] = {"heap", 0, NULL, "record each allocation and free, with its stack"},
+                [LOCKS] = {"locks", 0, NULL, "record waits for pthread locks, and who ended them"},
+                [SAMPLE] = {"sample", 0, NULL, "record CPU samples and waits, with their stacks"},
+                [RATE] = {"rate", 0, "HZ", "samples in a second of CPU time (default: 1000)"},
+                [EVENT] = {"event", 0, "NAME",
+                           "sample by a perf event, such as page-faults or cache-misses"},
+                [PID] = {"pid", 'p', "PID", "sample this running process and its children"},
+                [NO_PRELOAD] = {"no-preload", 0, NULL, "load nothing into the program"},
+                [NO_WAIT] = {"no-wait", 0, NULL, "end with the program, though daemons go on"},
+                [SERIAL] = {"serial", 0, "DEVICE",
+                            "read a board from this serial port, in place of a program"},
+                [BAUD] = {"baud", 0, "N", "the port's speed (default: 115200)"},
+                [ELF] = {"elf", 0, "FILE", "the board's program, to name its functions"},
+                [FOR] = {"for", 0, "TIME", "stop recording after this long, such as 10s"},
+                [QUIET] = {"quiet", 'q', NULL, "say nothing unless something is wrong"}},
     .runs_program = true,
     .writes_files = true,
     .run = run,

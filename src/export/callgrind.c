@@ -157,7 +157,9 @@ static void put_function(graph *all, uint32_t number, const function *caller)
 
 static void put_header(graph *all)
 {
-    const char *event = is_of_heap(all->built->kind) ? "bytes" : "ns";
+    const char *event = is_of_heap(all->built->kind) ? "bytes"
+                        : all->built->is_count       ? "events"
+                                                     : "ns";
     fputs("# callgrind format\nversion: 1\ncreator: wisp\n", all->file);
     if (program_of(all->trace).size) {
         fputs("cmd: ", all->file);

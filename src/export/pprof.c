@@ -253,9 +253,13 @@ void export_pprof(const export_request *request)
         put_type(&writer, "calls", "count", false);
         put_type(&writer, "time", "nanoseconds", true);
         put_spans(&writer, &built.tree);
-    } else if (built.kind == PROFILE_SAMPLES) {
+    } else if (!is_of_heap(built.kind)) {
+        const char *amount = built.kind == PROFILE_BLOCKED ? "delay"
+                             : built.kind == PROFILE_WALL  ? "wall"
+                                                           : "cpu";
         put_type(&writer, "samples", "count", false);
-        put_type(&writer, "cpu", "nanoseconds", true);
+        put_type(&writer, built.is_count ? "events" : amount,
+                 built.is_count ? "count" : "nanoseconds", true);
         put_stacks(&writer, &built.samples, 1, 2);
     } else {
         put_heap(&writer, &built);

@@ -97,6 +97,8 @@ static void put_amount(const picture *page, uint64_t amount)
     add_duration(&text, amount);
     if (is_of_heap(page->built->kind))
         put_count(page, amount, "byte", "bytes");
+    else if (page->built->is_count)
+        put_count(page, amount, "event", "events");
     else
         fputs(bytes, page->file);
 }

@@ -116,7 +116,7 @@ enum { WISPI_PROBE_HEAP = 1, WISPI_PROBE_LOCKS = 2 };
 /* What the library that `wisp record` preloads is to watch. */
 typedef struct wispi_probes {
     uint32_t wanted;
-    uint32_t sample_ns; /* The CPU time between a thread's timer samples, or zero for none. */
+    uint32_t spare;
     wispi_atomic_64 paused_ns, resumed_ns; /* When those last happened, for the kernel's samples. */
 } wispi_probes;
 
@@ -254,6 +254,8 @@ enum {
     WISPI_SAMPLE = 30,
     WISPI_ON_CORE = 31,
     WISPI_OFF_CORE = 32,
+    WISPI_CPU_TIME = 33,
+    WISPI_BLOCKED_TIME = 34,
     WISPI_ON_FIBER = 47,
 
     WISPI_PROCESS = 48,
@@ -276,6 +278,12 @@ enum {
 /* Why a thread left its core. */
 enum { WISPI_BLOCKED = 0, WISPI_PREEMPTED = 1, WISPI_TASK_ENDED = 2 };
 
+/* CPU time that is known to be the program's, but not whose or when. */
+enum { WISPI_OF_ANY_THREAD = 1 };
+
+#define WISPI_KERNEL_MODULE "kernel"
+#define WISPI_JIT_MODULE "jit"
+
 enum {
     WISPI_MAX_STACK = 256,  /* The innermost frames that are kept. */
     WISPI_MAX_INLINED = 30, /* Functions that are open at one address. */
@@ -284,6 +292,8 @@ enum {
 
 /* Keys of the facts that `wisp record` and its probes give. */
 #define WISPI_SAMPLING_FACT "sampling"
+#define WISPI_EVENT_FACT "sampled event"
+#define WISPI_REFUSAL_FACT "not looked into"
 #define WISPI_NO_HEAP_FACT "heap not recorded"
 #define WISPI_ESCAPE_FACT "not recorded: " /* And a program's path. */
 
@@ -339,6 +349,12 @@ WISPI_INLINE bool wispi_is_pooled(uint32_t kind)
 WISPI_INLINE bool wispi_is_switch(uint32_t kind)
 {
     return kind == WISPI_ON_CORE || kind == WISPI_OFF_CORE;
+}
+
+/* The sampler's sums of time, which are no moments on a timeline. */
+WISPI_INLINE bool wispi_is_account(uint32_t kind)
+{
+    return kind == WISPI_CPU_TIME || kind == WISPI_BLOCKED_TIME;
 }
 
 WISPI_INLINE uint32_t wispi_used(uint64_t cursor)

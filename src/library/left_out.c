@@ -55,6 +55,11 @@ WISPI_INTERNAL bool wispi_kernel_reader_next(wispi_kernel_reader *kernel_reader,
     (void)kernel_reader, (void)until, (void)event;
     return false;
 }
+WISPI_INTERNAL uint32_t wispi_kernel_process(const wispi_kernel_reader *kernel_reader)
+{
+    (void)kernel_reader;
+    return 0;
+}
 WISPI_INTERNAL void wispi_kernel_reader_free(wispi_kernel_reader *kernel_reader)
 {
     (void)kernel_reader;

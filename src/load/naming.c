@@ -98,6 +98,12 @@ static void forget_module(known_module *module)
     *module = (known_module){0};
 }
 
+/* The sampler names that code when its process ends. */
+static bool is_jit(const char *path)
+{
+    return *path != '/' && !strcmp(wispi_file_name(wispi_c_string(path)).bytes, WISPI_JIT_MODULE);
+}
+
 /* Takes one module's functions and places off the heap. */
 static void name_module(function_namer *namer, wispi_trace *trace, wispi_array *heap,
                         wispi_array *named)
@@ -112,7 +118,8 @@ static void name_module(function_namer *namer, wispi_trace *trace, wispi_array *
             wispi_place *place = wispi_place_at(trace, (uint32_t)next.item);
             if (module->file)
                 name_place(&module->places, module->file, trace, place);
-            lacks_places = lacks_places || (!place->is_named && !is_vdso(module->path));
+            lacks_places = lacks_places ||
+                           (!place->is_named && !is_vdso(module->path) && !is_jit(module->path));
             continue;
         }
         const symbol *found = find_symbol(module, next.tie);
@@ -139,7 +146,10 @@ static void name_module(function_namer *namer, wispi_trace *trace, wispi_array *
             module->path,
             module->file ? "is stripped; keep its symbols, or put its debug file beside it"
                          : module->why);
-    module->was_explained = module->was_explained || missing || lacks_places;
+    const char *fault = namer->is_quiet || module->was_explained ? NULL : debug_fault(module->file);
+    if (fault && !explains && namer->hints++ < MAX_HINTS)
+        say("warning: lines or inlined functions are missing, because %s %s", module->path, fault);
+    module->was_explained = module->was_explained || missing || lacks_places || fault;
     if (namer->is_used_once)
         forget_module(module);
 }

@@ -167,6 +167,18 @@ WISPI_INTERNAL void wispi_os_thread_name(wispi_builder *name)
     wispi_add(name, bytes);
 }
 
+WISPI_INTERNAL void wispi_os_name_of_thread(uint64_t id, wispi_builder *name)
+{
+    char bytes[64];
+    wispi_builder path = wispi_build(bytes, sizeof bytes);
+    wispi_add(&path, "/proc/self/task/");
+    wispi_add_number(&path, id);
+    wispi_add(&path, "/comm");
+    wispi_add_file(name, bytes);
+    if (name->size)
+        name->bytes[--name->size] = 0; /* It ends in a line break. */
+}
+
 WISPI_INTERNAL uint64_t wispi_os_process_identity(void)
 {
     const void *drawn_at_exec = (const void *)getauxval(AT_RANDOM);

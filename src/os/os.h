@@ -98,6 +98,9 @@ WISPI_INTERNAL void wispi_os_wake_all(const uint32_t *word);
 
 WISPI_INTERNAL uint64_t wispi_os_thread_id(void);
 WISPI_INTERNAL void wispi_os_thread_name(wispi_builder *name);
+#ifdef __linux__
+WISPI_INTERNAL void wispi_os_name_of_thread(uint64_t id, wispi_builder *name);
+#endif
 
 /* `on_exit` runs on each watched thread, after the program's own thread-exit handlers.
  * NULL ends all watching. */

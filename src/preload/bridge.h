@@ -5,6 +5,8 @@
 #include "format/layout.h"
 #include "preload/interpose.h"
 
+#include <pthread.h>
+
 /* Runs it behind a guard, on a stack with room. False if the recorder is confined. */
 bool run_guarded(void (*work)(void *context), void *context);
 /* Is this thread doing the recorder's own work? */
@@ -30,12 +32,16 @@ void note_gap(uint32_t gap);
 /* The number that the trace's handle last had. */
 int last_trace_handle(void);
 
+/* Takes the result of a call that names a thread, and returns it. */
+int note_thread_name(int error, pthread_t thread, const char *name);
+
 /* The rest are called behind a guard. */
 bool is_trace(int handle);
 /* Negative if it has been closed, and cannot be opened again. */
 int trace_handle(void);
 /* Could a program that we start open it by its path? */
 bool is_trace_at_path(void);
+void rename_recorded_thread(uint64_t tid, const char *name);
 bool is_readable(const void *bytes, size_t size);
 void note_escape(uint32_t gap, const char *program, const char *why);
 

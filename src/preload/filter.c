@@ -18,7 +18,7 @@
 
 #ifdef ARCHITECTURE
 
-/* What the recorder, its timers and the start of a program that it follows come down to. */
+/* What the recorder and the start of a program that it follows come down to. */
 static const uint32_t our_calls[] = {OLDER_CALLS SYS_openat,
                                      SYS_close,
                                      SYS_pread64,
@@ -63,10 +63,7 @@ static const uint32_t our_calls[] = {OLDER_CALLS SYS_openat,
                                      SYS_tgkill,
                                      SYS_prctl,
                                      SYS_prlimit64,
-                                     SYS_uname,
-                                     SYS_timer_create,
-                                     SYS_timer_settime,
-                                     SYS_timer_delete};
+                                     SYS_uname};
 
 enum { LOAD, LOAD_INDEX, STORE, STORE_INDEX, COMPUTE, JUMP, RETURN, TRANSFER };
 enum { IMMEDIATE = 0, ABSOLUTE = 0x20, MEMORY = 0x60, WITH_INDEX = 8, MEMORY_WORDS = 16 };

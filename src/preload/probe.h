@@ -1,4 +1,4 @@
-/* What the interposers for malloc and pthreads, and the timers, tell the preloaded recorder. */
+/* What the interposers for malloc and pthreads tell the preloaded recorder. */
 #ifndef PRELOAD_PROBE_H
 #define PRELOAD_PROBE_H
 
@@ -6,12 +6,11 @@
 #include "format/unwinding.h"
 #include "preload/interpose.h"
 
-enum { PROBE_TIMERS = 1 << 8, PROBES_KNOWN = 1 << 9 };
+enum { PROBES_KNOWN = 1 << 9 };
 
 /* Zero until the recorder has read its settings. */
 extern __attribute__((visibility("hidden"))) uint32_t known_probes;
 uint32_t learn_probes(void);
-uint32_t timer_period_ns(void);
 
 static inline bool is_probing(uint32_t what)
 {
@@ -41,13 +40,5 @@ void end_probed_span(uint32_t token);
 void record_wake(wait_kind kind, uint64_t key, const frame_registers *caller);
 
 /* Takes a signal handler's context. */
-void record_sample(const void *context, uint64_t ns);
-
-/* ---- timers.c ---- */
-
-void start_thread_timer(void);
-void stop_thread_timer(void);
-/* Behind a guard. Only the library that has timers has this. */
-__attribute__((weak, visibility("hidden"))) void silence_timers(bool is_silent);
 
 #endif

@@ -9,7 +9,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { PR_SET_SECCOMP = 22, PR_SET_TSC = 26, PR_TSC_SIGSEGV = 2 };
+enum { PR_SET_NAME = 15, PR_SET_SECCOMP = 22, PR_SET_TSC = 26, PR_TSC_SIGSEGV = 2 };
 enum { MODE_STRICT = 1, MODE_FILTER = 2, SET_MODE_STRICT = 0, SET_MODE_FILTER = 1 };
 enum { SYNC_THREADS = 1, NEW_LISTENER = 8 };
 
@@ -33,16 +33,12 @@ static void prepare(void *context)
     if (self->is_harmless)
         return;
     self->had_handler = release_faults();
-    if (silence_timers)
-        silence_timers(true);
 }
 
 static void undo(void *context)
 {
     if (((restriction *)context)->had_handler)
         catch_faults();
-    if (silence_timers)
-        silence_timers(false);
 }
 
 static void before(restriction *self)
@@ -81,6 +77,9 @@ int prctl(int option, ...);
 int stand_in_for_prctl(int option, long first, long second, long third, long fourth)
 {
     restriction self;
+    if (option == PR_SET_NAME)
+        return note_thread_name(NEXT(prctl)(option, first, second, third, fourth), pthread_self(),
+                                (const char *)first);
     if (!is_restriction(option, first, second, &self))
         return NEXT(prctl)(option, first, second, third, fourth);
     before(&self);

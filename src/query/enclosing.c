@@ -41,24 +41,44 @@ static void follow_span(enclosing_reader *reader, const wispi_event *event,
         reader->tracks[seen->thread].fiber = event->track + 1;
 }
 
-const wispi_event *next_with_enclosing(enclosing_reader *reader, enclosing_span *around)
+static enclosing_span span_around(const enclosing_reader *reader, uint32_t track, uint32_t thread,
+                                  int64_t time)
 {
     const trace_filter *filter = reader->filter;
+    const track_context *context = reader->tracks + track;
+    enclosing_span around = {.track = context->runs_fiber && context->fiber ? context->fiber - 1
+                                                                            : track};
+    around.span = reader->tracks[around.track].span;
+    around.is_chosen = !reader->cursor.is_filtering ||
+                       (is_in_range(filter, time) &&
+                        (around.span || (!filter->within.count && !filter->tests.count)) &&
+                        (!is_hidden(filter, around.track) || !is_hidden(filter, thread)));
+    return around;
+}
+
+const wispi_event *next_with_enclosing(enclosing_reader *reader, enclosing_span *around)
+{
     const wispi_event *event;
     filter_result seen;
     while ((event = next_event(&reader->cursor, &seen)) &&
            (event->kind == WISPI_BEGIN || event->kind == WISPI_END))
         follow_span(reader, event, &seen);
-    if (!event)
-        return NULL;
-    const track_context *thread = reader->tracks + event->track;
-    around->track = thread->runs_fiber && thread->fiber ? thread->fiber - 1 : event->track;
-    around->span = reader->tracks[around->track].span;
-    around->is_chosen = !reader->cursor.is_filtering ||
-                        (is_in_range(filter, event->time) &&
-                         (around->span || (!filter->within.count && !filter->tests.count)) &&
-                         (!is_hidden(filter, around->track) || !is_hidden(filter, seen.thread)));
+    if (event)
+        *around = span_around(reader, event->track, seen.thread, event->time);
     return event;
+}
+
+void find_enclosing(enclosing_reader *reader, uint32_t thread, int64_t time, enclosing_span *around)
+{
+    for (; !reader->is_at_end; reader->ahead = NULL) {
+        if (!reader->ahead)
+            reader->ahead = next_event(&reader->cursor, &reader->ahead_seen);
+        if ((reader->is_at_end = !reader->ahead) || reader->ahead->time > time)
+            break;
+        if (reader->ahead->kind == WISPI_BEGIN || reader->ahead->kind == WISPI_END)
+            follow_span(reader, reader->ahead, &reader->ahead_seen);
+    }
+    *around = span_around(reader, thread, thread, time);
 }
 
 void close_enclosing(enclosing_reader *reader)

@@ -17,6 +17,9 @@ typedef struct enclosing_reader {
     trace_filter spans;
     event_cursor cursor;
     struct track_context *tracks;
+    const wispi_event *ahead; /* find_enclosing has read it, and not yet come to it. */
+    filter_result ahead_seen;
+    bool is_at_end;
     wispi_strings names;    /* As `wisp report` groups spans. */
     wispi_array site_names; /* For number_span_name. */
 } enclosing_reader;
@@ -24,6 +27,9 @@ typedef struct enclosing_reader {
 void open_enclosing(enclosing_reader *reader, const trace_filter *filter, const char *activity);
 /* Gives every event but begins and ends, of hidden tracks too, in time order. NULL at the end. */
 const wispi_event *next_with_enclosing(enclosing_reader *reader, enclosing_span *around);
+/* In place of that: tells where a thread was at a time. Times must not run back. */
+void find_enclosing(enclosing_reader *reader, uint32_t thread, int64_t time,
+                    enclosing_span *around);
 void close_enclosing(enclosing_reader *reader);
 
 #endif

@@ -116,6 +116,7 @@ typedef struct layout {
     cell path;
     source_file source;
     uint64_t next_line;
+    bool is_count;
 } layout;
 
 static void add_with_tabs_expanded(wispi_builder *out, wispi_string text)
@@ -149,8 +150,8 @@ static void put_line(layout *page, uint64_t line, const total_row *row, bool sha
                                                                  WORDS_CELL(WISPI_ELLIPSIS)});
     put_row(page->out, (cell[]){page->path, row ? TEXT_CELL(row->name) : NO_CELL,
                                 row ? COUNT_CELL(row->count) : NO_CELL,
-                                row ? DURATION_CELL(row->total) : NO_CELL,
-                                row ? DURATION_CELL(row->self) : NO_CELL,
+                                row ? time_or_count(row->total, page->is_count) : NO_CELL,
+                                row ? time_or_count(row->self, page->is_count) : NO_CELL,
                                 row ? mean_cell(row->sum, row->count) : NO_CELL,
                                 line ? VALUE_CELL(wispi_uint(line)) : NO_CELL, text,
                                 TEXT_CELL(wispi_built(&shown))});
@@ -204,8 +205,10 @@ static void open_file(layout *page, const annotate_request *request, const annot
 static void put_file(output *out, const annotate_request *request, const column *columns,
                      const annotation *first, const annotation *end)
 {
-    layout page = {
-        .out = out, .path = string_cell(request->filter->trace, first->site->file), .next_line = 1};
+    layout page = {.out = out,
+                   .path = string_cell(request->filter->trace, first->site->file),
+                   .next_line = 1,
+                   .is_count = request->samples && counted_event(request->filter->trace)};
     open_file(&page, request, first);
     if (out->format == AS_TEXT) /* Only text has a table for each file. */
         begin_table(out, "lines", columns, WISPI_COUNT(line_columns));
@@ -232,9 +235,9 @@ void annotate_sources(output *out, const annotate_request *request)
     put_losses(out, request->filter->trace);
     memcpy(columns, line_columns, sizeof columns);
     if (request->samples) {
-        retitle_for_samples(columns + TIMES_COLUMN);
+        retitle_for_samples(columns + TIMES_COLUMN, counted_event(request->filter->trace));
         columns[MEAN_COLUMN] = (column){0};
-        put_sampling(out, request->filter->trace, request->samples);
+        put_sampling(out, request->filter, request->samples);
     }
     begin_table(out, "lines", columns, WISPI_COUNT(columns));
     for (size_t first = 0, end = 1; end <= annotations.count; end++) {

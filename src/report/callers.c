@@ -135,33 +135,36 @@ static const column
 };
 
 static void put_edge(output *out, const wispi_trace *trace, const call_graph *graph,
-                     const edge *one)
+                     const edge *one, bool is_count)
 {
     const wispi_site_info *site = wispi_site_at(trace, one->site);
-    put_row(out,
-            (cell[]){TEXT_CELL(one->function), WORDS_CELL(relations[one->kind].word),
-                     one->is_outermost ? NO_CELL : TEXT_CELL(one->name),
-                     TIMES_CELLS(one->sum.times), share_cell(one->sum.times.total, graph->total),
-                     WORDS_CELL(relations[one->kind].phrase), TEXT_CELL(one->name),
-                     string_cell(trace, site->file), line_cell(site)});
+    put_row(out, (cell[]){TEXT_CELL(one->function), WORDS_CELL(relations[one->kind].word),
+                          one->is_outermost ? NO_CELL : TEXT_CELL(one->name),
+                          COUNT_CELL(one->sum.times.count),
+                          time_or_count(one->sum.times.total, is_count),
+                          time_or_count(one->sum.times.self, is_count),
+                          share_cell(one->sum.times.total, graph->total),
+                          WORDS_CELL(relations[one->kind].phrase), TEXT_CELL(one->name),
+                          string_cell(trace, site->file), line_cell(site)});
 }
 
 /* JSON has a table for each relation. Text and CSV have one for all. */
 static void put_edges(output *out, const paths_request *request, const call_graph *graph)
 {
     const wispi_trace *trace = request->filter->trace;
+    bool is_count = request->stacks && counted_event(trace);
     column columns[WISPI_COUNT(edge_columns)];
     memcpy(columns, edge_columns, sizeof columns);
     if (request->stacks) {
-        retitle_for_samples(columns + TIMES_COLUMN);
-        put_sampling(out, trace, request->stacks);
+        retitle_for_samples(columns + TIMES_COLUMN, is_count);
+        put_sampling(out, request->filter, request->stacks);
     }
     bool apart = out->format == AS_JSON;
     for (size_t kind = 0; kind < (apart ? WISPI_COUNT(relations) : 1); kind++) {
         begin_table(out, relations[kind].table, columns, WISPI_COUNT(columns));
         EACH (edge, one, graph->edges)
             if (!apart || one->kind == kind)
-                put_edge(out, trace, graph, one);
+                put_edge(out, trace, graph, one, is_count);
         end_table(out);
     }
     put_sentence(

@@ -40,6 +40,7 @@ void clear_sample(sample *one)
     EACH (share, part, one->shares)
         wispi_map_remove(&one->places, slot_of(part));
     one->shares.count = 0;
+    one->off_core = (off_core_time){0};
 }
 
 void free_sample(sample *one)
@@ -75,6 +76,8 @@ static uint64_t median_of(const spread *of, uint64_t samples)
 void add_typical(comparison *all, const sample *one, int64_t duration)
 {
     add_to_spread(&all->durations, (uint64_t)duration);
+    add_to_spread(&all->preempted, one->off_core.preempted);
+    add_to_spread(&all->blocked, one->off_core.blocked);
     EACH (share, part, one->shares) {
         cause *row = item_at(&all->causes, sizeof *row, slot_of(part));
         add_to_spread(&row->selves, part->self);
@@ -86,6 +89,7 @@ void add_slow(comparison *all, const sample *one, int64_t duration)
 {
     all->slow_count++;
     all->slow_total += (uint64_t)duration;
+    all->slow_off_core = off_core_sum(all->slow_off_core, one->off_core);
     EACH (share, part, one->shares)
         merge_share(&((cause *)item_at(&all->causes, sizeof(cause), slot_of(part)))->slow, *part);
 }
@@ -97,6 +101,8 @@ void free_comparison(comparison *all)
         histogram_free(&row->counts.amounts);
     }
     histogram_free(&all->durations.amounts);
+    histogram_free(&all->preempted.amounts);
+    histogram_free(&all->blocked.amounts);
     wispi_array_free(&all->causes);
 }
 
@@ -161,6 +167,33 @@ static void add_cause(wispi_builder *text, const ranked_cause *first)
     wispi_add(text, ".");
 }
 
+static uint64_t excess_of(const comparison *all, uint64_t slow_sum, const spread *typical)
+{
+    uint64_t mean = mean_cell(slow_sum, all->slow_count).number,
+             median = median_of(typical, all->durations.count);
+    return mean - WISPI_MIN(median, mean);
+}
+
+/* Returns "preempted" or "blocked" if the thread's time off its core is most of the excess. */
+static const char *add_off_core_cause(wispi_builder *text, const comparison *all, uint64_t excess,
+                                      const ranked_cause *first)
+{
+    uint64_t preempted = excess_of(all, all->slow_off_core.preempted, &all->preempted);
+    uint64_t blocked = excess_of(all, all->slow_off_core.blocked, &all->blocked);
+    const char *state = preempted > blocked ? "preempted" : "blocked";
+    if (2 * (preempted + blocked) <= excess)
+        return NULL;
+    add_formatted(text, "its thread was %s for ", state);
+    add_duration(text, WISPI_MAX(preempted, blocked));
+    wispi_add(text, " more than usual");
+    if (first && first->slow->name != WISPI_NONE && !first->slow->is_elsewhere)
+        add_formatted(text, ", and %.*s grew most", (int)WISPI_MIN(first->name.size, WISP_MAX_TEXT),
+                      first->name.bytes);
+    wispi_add(text, preempted > blocked ? ". Other work had its core."
+                                        : ". `wisp report --blocked` tells on what.");
+    return state;
+}
+
 /* `first` is NULL if no name took longer than usual. */
 static void put_verdict(output *out, const comparison *all, wispi_string subject,
                         const ranked_cause *first)
@@ -169,6 +202,7 @@ static void put_verdict(output *out, const comparison *all, wispi_string subject
     wispi_builder text = wispi_build(bytes, sizeof bytes);
     cell slow = mean_cell(all->slow_total, all->slow_count);
     uint64_t median = median_of(&all->durations, all->durations.count);
+    const char *off_core = NULL;
     wispi_add_bytes(&text, subject.bytes, subject.size);
     wispi_add(&text, " took ");
     add_duration(&text, slow.number);
@@ -177,14 +211,17 @@ static void put_verdict(output *out, const comparison *all, wispi_string subject
         wispi_add(&text, " against a median of ");
         add_duration(&text, median);
         wispi_add(&text, ": ");
-        if (first && exceeds(slow.number, median))
+        if (exceeds(slow.number, median))
+            off_core = add_off_core_cause(&text, all, slow.number - median, first);
+        if (!off_core && first && exceeds(slow.number, median))
             add_cause(&text, first);
-        else
+        else if (!off_core)
             wispi_add(&text, "nothing stands out.");
     } else {
         wispi_add(&text, ", and there is no whole one to compare it with.");
     }
     put_sentence(out, false, wispi_built(&text));
+    put_fact(out, "off_core", NULL, off_core ? WORDS_CELL(off_core) : NO_CELL);
     put_fact(out, "slow_ns", NULL, slow);
     put_fact(out, "typical_ns", NULL, all->durations.count ? DURATION_CELL(median) : NO_CELL);
 }

@@ -4,7 +4,7 @@
 #define REPORT_CAUSES_H
 
 #include "model/spans/histogram.h"
-#include "reader/index/trace.h"
+#include "query/schedule.h"
 #include "table/table.h"
 
 /* Amounts whose median is wanted. A majority vote makes it exact when most are the same. */
@@ -23,14 +23,16 @@ typedef struct share {
 
 /* All zeros is an empty one. */
 typedef struct sample {
-    wispi_array shares; /* share */
-    wispi_map places;   /* By name and thread: a place among the shares, plus one. */
+    wispi_array shares;     /* share */
+    off_core_time off_core; /* Of its own thread. */
+    wispi_map places;       /* By name and thread: a place among the shares, plus one. */
 } sample;
 
 /* All zeros is an empty one. Memory follows the names. */
 typedef struct comparison {
     wispi_array causes; /* By name and thread. */
-    spread durations;
+    spread durations, preempted, blocked;
+    off_core_time slow_off_core;
     uint64_t slow_count, slow_total;
 } comparison;
 

@@ -40,11 +40,25 @@ cell frame_name_cell(const wispi_trace *trace, uint32_t frame)
     return string_cell(trace, frame ? wispi_site_at(trace, frame)->name : 0);
 }
 
-void retitle_for_samples(column *times)
+const wispi_fact *find_fact(const wispi_trace *trace, const char *name)
+{
+    uint32_t key = wispi_find_string(&trace->strings, wispi_c_string(name));
+    EACH (wispi_fact, fact, trace->facts)
+        if (fact->key == key)
+            return fact;
+    return NULL;
+}
+
+const wispi_fact *counted_event(const wispi_trace *trace)
+{
+    return trace->tasks.count ? find_fact(trace, WISPI_EVENT_FACT) : NULL;
+}
+
+void retitle_for_samples(column *times, bool is_count)
 {
     times[0] = (column){"count", "Samples(self)", false, 3};
-    times[1].title = "Total";
-    times[2].title = "Self";
+    times[1] = (column){is_count ? "total_events" : "total_ns", "Total", false, 0};
+    times[2] = (column){is_count ? "self_events" : "self_ns", "Self", false, 0};
 }
 
 void hide_core_columns(column *first)

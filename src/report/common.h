@@ -47,11 +47,19 @@ cell frame_name_cell(const wispi_trace *trace, uint32_t frame);
     {                                                                                              \
         "self_ns", "Self(all)", false, 0                                                           \
     }
-#define TIMES_CELLS(times)                                                                         \
-    COUNT_CELL((times).count), DURATION_CELL((times).total), DURATION_CELL((times).self)
 
-/* Makes TIMES_COLUMNS those of samples. */
-void retitle_for_samples(column *times);
+/* Returns the fact that names the perf event that the samples count, or NULL if they stand for
+ * time. */
+const wispi_fact *counted_event(const wispi_trace *trace);
+/* Returns NULL if the trace has no such fact. */
+const wispi_fact *find_fact(const wispi_trace *trace, const char *key);
+/* Makes TIMES_COLUMNS those of samples, whose amounts may be counts. */
+void retitle_for_samples(column *times, bool is_count);
+
+static inline cell time_or_count(uint64_t amount, bool is_count)
+{
+    return is_count ? COUNT_CELL(amount) : DURATION_CELL(amount);
+}
 
 /* Six cells, which divide time by what its thread did. Without switches, call hide_core_columns. */
 #define CORE_COLUMNS                                                                               \

@@ -125,7 +125,7 @@ void report_cores(output *out, const trace_filter *filter, size_t top, work_stat
         set_error(
             status,
             "the trace has no context switches; `wisp record --sample` records them on Linux, "
-            "unless it has to use timers");
+            "where perf events are allowed");
         wispi_array_free(&survey.uses);
         return;
     }

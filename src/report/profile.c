@@ -3,17 +3,20 @@
 #include "base/memory.h"
 #include "base/progress.h"
 #include "model/heap/heap_tallies.h"
+#include "model/profile/blocked_time.h"
+#include "report/blocked.h"
 #include "report/common.h"
 #include "report/heap.h"
 #include "report/samples.h"
 
-const char *const profile_names[] = {"time", "samples", "heap", "leaks", "peak", NULL};
+const char *const profile_names[] = {"time", "samples", "blocked", "wall",
+                                     "heap", "leaks",   "peak",    NULL};
 
-static const char *const titles[] = {[PROFILE_TIME] = "Time in spans",
-                                     [PROFILE_SAMPLES] = "Sampled CPU time",
-                                     [PROFILE_HEAP] = "Allocated memory",
-                                     [PROFILE_LEAKS] = "Leaked memory",
-                                     [PROFILE_PEAK] = "Memory at the peak"};
+static const char *const titles[] = {
+    [PROFILE_TIME] = "Time in spans",     [PROFILE_SAMPLES] = "Sampled CPU time",
+    [PROFILE_BLOCKED] = "Blocked time",   [PROFILE_WALL] = "Running and blocked time",
+    [PROFILE_HEAP] = "Allocated memory",  [PROFILE_LEAKS] = "Leaked memory",
+    [PROFILE_PEAK] = "Memory at the peak"};
 
 static void tally_blocks(stack_tally *tally, const block_origin *origin, block_amount amount)
 {
@@ -64,12 +67,16 @@ static profile build_kind(profile_kind kind, paths_request request)
     const trace_filter *filter = request.filter;
     profile built = {.kind = kind, .title = titles[kind]};
     bool has_heap = is_of_heap(kind) && read_heap(&built, filter, request.live_at);
-    if (kind == PROFILE_SAMPLES)
+    built.is_count = kind == PROFILE_SAMPLES && counted_event(filter->trace);
+    built.title = built.is_count ? "Sampled events" : built.title;
+    if (kind == PROFILE_SAMPLES || (kind == PROFILE_WALL && !counted_event(filter->trace)))
         built.samples = tally_samples(filter, request.workers);
-    request.stacks = kind == PROFILE_TIME      ? NULL
-                     : kind == PROFILE_SAMPLES ? &built.samples
-                     : kind == PROFILE_HEAP    ? &built.allocated
-                                               : &built.live;
+    if (kind == PROFILE_BLOCKED || (kind == PROFILE_WALL && !counted_event(filter->trace)))
+        tally_blocked_time(filter, &built.samples);
+    request.stacks = kind == PROFILE_TIME   ? NULL
+                     : !is_of_heap(kind)    ? &built.samples
+                     : kind == PROFILE_HEAP ? &built.allocated
+                                            : &built.live;
     built.tree = build_call_tree(&request);
 
     if (built.tree.paths.count > 1)
@@ -79,6 +86,10 @@ static profile build_kind(profile_kind kind, paths_request request)
     else if (request.root)
         built.why_empty =
             request.stacks ? "No function matches --root." : "No span matches --root.";
+    else if (kind == PROFILE_BLOCKED)
+        built.why_empty = why_no_waits(filter);
+    else if (kind == PROFILE_WALL && counted_event(filter->trace))
+        built.why_empty = "The samples count an event, and so tell nothing of running time.";
     else
         built.why_empty = request.stacks ? why_no_samples(filter) : why_no_spans(filter);
     return built;

@@ -8,6 +8,8 @@ typedef enum {
     PROFILE_USUAL, /* Spans, or else samples, or else the heap. */
     PROFILE_TIME,
     PROFILE_SAMPLES,
+    PROFILE_BLOCKED,
+    PROFILE_WALL, /* Samples and blocked time together. */
     PROFILE_HEAP, /* Every allocation. */
     PROFILE_LEAKS,
     PROFILE_PEAK
@@ -27,7 +29,8 @@ typedef struct profile {
     const char *why_empty; /* A sentence, or NULL if the tree has a path. */
     call_tree tree;        /* Of the heap, its times are bytes. At the peak, nothing is counted. */
 
-    stack_tally samples;
+    bool is_count;       /* Its amounts are counts of a perf event. */
+    stack_tally samples; /* Or blocked time, or both. */
     /* A profile of the heap has both. `live` is what leaked, or was held at the peak. */
     stack_tally allocated, live;
 } profile;

@@ -36,20 +36,50 @@ static int in_report_order(const void *first, const void *second)
     order = order ? order : COMPARE(b->tie, a->tie);
     order = order ? order : compare_strings(a->row->name, b->row->name);
     order = order ? order : compare_values(a->row->value, b->row->value);
-    return order ? order : COMPARE(a->row->site, b->row->site);
+    order = order ? order : COMPARE(a->row->site, b->row->site);
+    return order ? order : COMPARE(a->row->track, b->row->track);
 }
 
 wispi_array rank_rows(const report_request *request, const totals *sums)
 {
     wispi_array ranked = {0};
     EACH (total_row, row, sums->rows)
-        *WISPI_PUSH(ranked_row, ranked) = (ranked_row){
-            row,
-            request->by == BY_THREAD ? wispi_track_at(request->filter->trace, row->track) : NULL,
-            rank_of(row, request->order),
-            row->count || request->order == SORT_NAME ? 0 : row->total};
+        *WISPI_PUSH(ranked_row, ranked) =
+            (ranked_row){row,
+                         request->by == BY_THREAD && !request->by_process
+                             ? wispi_track_at(request->filter->trace, row->track)
+                             : NULL,
+                         rank_of(row, request->order),
+                         row->count || request->order == SORT_NAME ? 0 : row->total};
     sort_items(&ranked, sizeof(ranked_row), in_report_order);
     if (request->top)
         ranked.count = WISPI_MIN(ranked.count, request->top);
     return ranked;
+}
+
+uint32_t *find_stand_ins(const report_request *request)
+{
+    const wispi_trace *trace = request->filter->trace;
+    if (!request->by_process)
+        return NULL;
+    uint32_t *stand_ins = allocate(trace->tracks.count, sizeof *stand_ins);
+    wispi_map firsts = {0};
+    for (uint32_t track = 0; track < trace->tracks.count; track++) {
+        uint32_t *first = wispi_map_at(&firsts, wispi_track_at(trace, track)->process);
+        stand_ins[track] = (*first = *first ? *first : track + 1) - 1;
+    }
+    wispi_map_free(&firsts);
+    return stand_ins;
+}
+
+void choose_track_columns(column *first, const report_request *request)
+{
+    enum { THREAD = 1, PID, TID, COUNT };
+    if (request->by != BY_THREAD)
+        memset(first, 0, COUNT * sizeof *first);
+    if (!request->by_process)
+        return;
+    first->expendable = 0;
+    first[THREAD] = first[TID] = (column){0};
+    first[PID].title = "Pid";
 }

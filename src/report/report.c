@@ -10,6 +10,8 @@
 #include "report/locks.h"
 #include "report/problems.h"
 
+#include <stdlib.h>
+
 typedef struct report {
     const trace_filter *filter;
     totals sums;
@@ -193,8 +195,7 @@ static void put_totals(output *out, const report_request *request, totals *sums)
     layout page = {.trace = request->filter->trace, .by = request->by};
     column columns[WISPI_COUNT(total_columns)];
     memcpy(columns, total_columns, sizeof columns);
-    if (request->by != BY_THREAD)
-        memset(columns + THREAD_COLUMN, 0, NAME_COLUMN * sizeof *columns);
+    choose_track_columns(columns + THREAD_COLUMN, request);
     if (request->by == BY_ARG)
         columns[VALUE_COLUMN].title = request->arg_key;
     else
@@ -225,7 +226,8 @@ static void put_totals(output *out, const report_request *request, totals *sums)
 void report_totals(output *out, const report_request *request)
 {
     const wispi_trace *trace = request->filter->trace;
-    report whole = {.filter = request->filter, .sums.by = request->by};
+    uint32_t *stand_ins = find_stand_ins(request);
+    report whole = {.filter = request->filter, .sums = {.by = request->by, .stand_ins = stand_ins}};
     schedule switches = request->only_counters ? (schedule){0} : build_schedule(trace);
     whole.sums.switches = has_switches(&switches) ? &switches : NULL;
     whole.sums.nests_by_time = request->by == BY_ARG || request->filter->tests.count;
@@ -257,4 +259,5 @@ void report_totals(output *out, const report_request *request)
     put_problems(out, trace, &whole.found);
     totals_free(&whole.sums);
     free_schedule(&switches);
+    free(stand_ins);
 }

@@ -25,7 +25,13 @@ typedef struct report_request {
     sort_order order;
     size_t top; /* Zero for every row. */
     bool only_counters;
+    bool by_process; /* With BY_THREAD: all of a process's tracks count as its first. */
 } report_request;
+
+/* Returns the track that each counts as, to be freed, or NULL unless the report is by process. */
+uint32_t *find_stand_ins(const report_request *request);
+/* Keeps those of PROGRAM_COLUMN and THREAD_COLUMNS that the grouping has a use for. */
+void choose_track_columns(column *first, const report_request *request);
 
 typedef struct ranked_row {
     const total_row *row;

@@ -2,23 +2,16 @@
 
 #include "base/memory.h"
 #include "base/units.h"
+#include "format/settings.h"
+#include "model/profile/blocked_time.h"
 #include "query/enclosing.h"
 #include "report/common.h"
 
 #include <stdlib.h>
 
-static const wispi_fact *sampling_fact(const wispi_trace *trace)
-{
-    uint32_t key = wispi_find_string(&trace->strings, wispi_c_string(WISPI_SAMPLING_FACT));
-    EACH (wispi_fact, fact, trace->facts)
-        if (fact->key == key)
-            return fact;
-    return NULL;
-}
-
 static bool was_sampled(const wispi_trace *trace)
 {
-    return trace->tasks.count || sampling_fact(trace);
+    return trace->tasks.count || find_fact(trace, WISPI_SAMPLING_FACT);
 }
 
 /* A snapshot lacks the fact, and so does the trace of a `wisp record` that was killed. */
@@ -59,6 +52,16 @@ bool has_own_sites(const wispi_trace *trace)
     return false;
 }
 
+/* A sample of a perf event stands for no time, and has a count after that. */
+static uint64_t amount_of(const wispi_event *sample)
+{
+    wispi_bytes values = sample->values;
+    wispi_take_value(&values);
+    wispi_take_value(&values);
+    uint64_t count = wispi_take_integer(&values);
+    return sample->duration ? (uint64_t)sample->duration : WISPI_MIN(count, UINT64_C(1) << 40);
+}
+
 static stack_tally tally_in_order(const trace_filter *filter)
 {
     stack_tally samples = {0};
@@ -68,7 +71,7 @@ static stack_tally tally_in_order(const trace_filter *filter)
     open_enclosing(&reader, filter, "Reading");
     while ((event = next_with_enclosing(&reader, &around)))
         if (event->kind == WISPI_SAMPLE && around.is_chosen)
-            tally_stack(&samples, event->stack, around.track, (uint64_t)event->duration);
+            tally_stack(&samples, event->stack, around.track, amount_of(event));
     close_enclosing(&reader);
     return samples;
 }
@@ -90,7 +93,7 @@ static void skip_plain(void *state, uint32_t track, const fast_span *spans, size
 static void visit_point(void *state, const wispi_event *event)
 {
     if (event->kind == WISPI_SAMPLE)
-        tally_stack(state, event->stack, event->track, (uint64_t)event->duration);
+        tally_stack(state, event->stack, event->track, amount_of(event));
 }
 
 static void gather(void *result, void *state, const scan_worker *worker)
@@ -123,26 +126,79 @@ stack_tally tally_samples(const trace_filter *filter, size_t workers)
     return samples;
 }
 
-void put_sampling(output *out, const wispi_trace *trace, const stack_tally *samples)
+static void add_fact(wispi_builder *out, const wispi_trace *trace, const wispi_fact *fact)
 {
-    const wispi_fact *fact = sampling_fact(trace);
-    cell method = string_cell(trace, fact ? fact->text : 0);
+    wispi_string text = wispi_trace_string(trace, fact->text);
+    wispi_add_bytes(out, text.bytes, text.size);
+}
+
+void put_refusal(output *out, const wispi_trace *trace)
+{
+    const wispi_fact *refusal = find_fact(trace, WISPI_REFUSAL_FACT);
     char bytes[512];
     wispi_builder text = wispi_build(bytes, sizeof bytes);
+    if (!refusal)
+        return;
+    wispi_add(&text, "Waits or samples are missing, because Wisp could not look into ");
+    add_fact(&text, trace, refusal);
+    put_sentence(out, true, wispi_built(&text));
+}
+
+static void put_shortfall(output *out, const wispi_trace *trace, const wispi_fact *method,
+                          uint64_t missing_ns)
+{
+    char bytes[512];
+    wispi_builder text = wispi_build(bytes, sizeof bytes);
+    bool lacks_kernel = method && wispi_matches(wispi_c_string("*leaving out time in the kernel*"),
+                                                wispi_trace_string(trace, method->text), false);
+    wispi_add(&text, "The shares leave out the other ");
+    add_duration(&text, missing_ns);
+    wispi_add(&text, lacks_kernel ? ", which was spent in the kernel or in very short threads. "
+                                    "Root can sample the kernel."
+                                  : ", which was spent in starting and ending threads or "
+                                    "processes, or in bursts too short to catch.");
+    put_sentence(out, false, wispi_built(&text));
+}
+
+void put_sampling(output *out, const trace_filter *filter, const stack_tally *samples)
+{
+    const wispi_trace *trace = filter->trace;
+    const wispi_fact *method = find_fact(trace, WISPI_SAMPLING_FACT), *event = counted_event(trace);
+    uint64_t cpu_ns;
+    bool knows_cpu = sum_cpu_time(filter, &cpu_ns, NULL) && cpu_ns;
+    char bytes[768];
+    wispi_builder text = wispi_build(bytes, sizeof bytes);
     put_fact(out, "samples", NULL, COUNT_CELL(samples->count));
-    put_fact(out, "sampled_ns", NULL, DURATION_CELL(samples->amount));
-    put_fact(out, "sampling", NULL, method);
+    put_fact(out, event ? "sampled_events" : "sampled_ns", NULL,
+             time_or_count(samples->amount, event));
+    put_fact(out, "cpu_ns", NULL, knows_cpu ? DURATION_CELL(cpu_ns) : NO_CELL);
+    put_fact(out, "sampling", NULL, string_cell(trace, method ? method->text : 0));
     add_count(&text, samples->count);
     wispi_add(&text, samples->count == 1 ? " sample, for " : " samples, for ");
-    add_duration(&text, samples->amount);
-    wispi_add(&text, " of CPU time");
-    if (method.type == CELL_TEXT) {
+    if (event) {
+        put_fact(out, "event", NULL, string_cell(trace, event->text));
+        add_count(&text, samples->amount);
+        wispi_add(&text, " ");
+        add_fact(&text, trace, event);
+    } else {
+        add_duration(&text, samples->amount);
+        wispi_add(&text, " of CPU time");
+    }
+    if (knows_cpu && !event) {
+        add_formatted(&text, ": %.0f%% of the ", 100 * (double)samples->amount / (double)cpu_ns);
+        add_duration(&text, cpu_ns);
+        wispi_add(&text, " that were used");
+    }
+    if (method && method->text) {
         wispi_add(&text, " (");
-        wispi_add_bytes(&text, method.text.bytes, method.text.size);
+        add_fact(&text, trace, method);
         wispi_add(&text, ")");
     }
     if (samples->count)
         put_sentence(out, false, wispi_built(&text));
+    if (knows_cpu && !event && samples->count && samples->amount < cpu_ns - cpu_ns / 10)
+        put_shortfall(out, trace, method, cpu_ns - samples->amount);
+    put_refusal(out, trace);
 }
 
 const char *why_no_samples(const trace_filter *filter)

@@ -12,11 +12,14 @@ bool has_samples(const wispi_trace *trace);
 /* Did the program record anything itself, beside what `wisp record` put in? */
 bool has_own_sites(const wispi_trace *trace);
 
-/* Those that the filter chooses by thread, time and span. Amounts are nanoseconds. */
+/* Those that the filter chooses by thread, time and span. Amounts are nanoseconds, or counts of a
+ * perf event. */
 stack_tally tally_samples(const trace_filter *filter, size_t workers);
 
-/* How many there are, and how they were taken. */
-void put_sampling(output *out, const wispi_trace *trace, const stack_tally *samples);
+/* Warns if the sampler was kept out of a process. */
+void put_refusal(output *out, const wispi_trace *trace);
+/* How many there are, how much they cover, and how they were taken. */
+void put_sampling(output *out, const trace_filter *filter, const stack_tally *samples);
 /* Says why there are no rows. */
 const char *why_no_samples(const trace_filter *filter);
 void put_no_samples(output *out, const trace_filter *filter);

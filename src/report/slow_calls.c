@@ -31,6 +31,7 @@ typedef struct search {
     const char *pattern;
     int64_t at; /* Negative to take the slowest calls. */
     span_lanes lanes;
+    schedule switches;
     wispi_array verdicts; /* unsigned char, by name */
     wispi_array calls;    /* open_call, by lane */
     wispi_array spare;    /* sample: so that their memory follows the calls open at once. */
@@ -82,10 +83,13 @@ static bool is_call_at(search *state, const open_call *call, const wispi_event *
     return true;
 }
 
-static void take_call(search *state, const open_call *call, const wispi_event *end)
+static void take_call(search *state, open_call *call, const wispi_event *end)
 {
     const wispi_range range = state->filter->range;
     int64_t duration = end->time - call->start;
+    if (has_switches(&state->switches))
+        call->shares.off_core =
+            time_off_core(&state->switches, end->track, (wispi_range){call->start, end->time});
     if (state->slow_numbers.count) {
         if (wispi_map_get(&state->slow_numbers, call->number))
             add_slow(&state->all, &call->shares, duration);
@@ -152,6 +156,7 @@ static void free_search(search *state)
     wispi_array_free(&state->verdicts);
     wispi_map_free(&state->slow_numbers);
     free_lanes(&state->lanes);
+    free_schedule(&state->switches);
     free_slowest(&state->kept);
     free_comparison(&state->all);
 }
@@ -205,6 +210,7 @@ void explain_calls(output *out, const trace_filter *filter, const char *pattern,
         .pattern = pattern,
         .at = at,
         .lanes.trace = filter->trace,
+        .switches = build_schedule(filter->trace),
         .kept = {.range = filter->range, .wanted = count ? count : MAX_SLOW_BY_DEFAULT}};
     read_calls(&state);
     warn_of_damage(filter->trace);

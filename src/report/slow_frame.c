@@ -24,6 +24,7 @@ typedef struct sweep {
     wispi_array resting_names; /* uint32_t: those that may have a resting lane. */
     wispi_map resting_on;      /* Lanes, by track and name. */
     sample shares;
+    schedule switches;
     int64_t covered; /* By the spans of the current frame's own thread. */
     comparison all;
 } sweep;
@@ -124,6 +125,9 @@ static void finish_frame(sweep *state)
         add_share(&state->shares, (share){.name = WISPI_NONE,
                                           .track = ended->track,
                                           .self = (uint64_t)(duration - state->covered)});
+    if (has_switches(&state->switches))
+        state->shares.off_core =
+            time_off_core(&state->switches, ended->track, (wispi_range){ended->start, ended->end});
     if (!ended->is_partial)
         add_typical(&state->all, &state->shares, duration);
     if (ended == state->slow)
@@ -163,7 +167,11 @@ void explain_frame(output *out, const trace_filter *filter, const frame_list *li
                    const frame *slow)
 {
     const frame *frames = list->frames.items;
-    sweep state = {.slow = slow, .current = slow, .stop = slow, .lanes.trace = filter->trace};
+    sweep state = {.slow = slow,
+                   .current = slow,
+                   .stop = slow,
+                   .lanes.trace = filter->trace,
+                   .switches = build_schedule(filter->trace)};
     while (state.current > frames && state.current[-1].process == slow->process)
         state.current--;
     while (state.stop < frames + list->frames.count && state.stop->process == slow->process)
@@ -180,6 +188,7 @@ void explain_frame(output *out, const trace_filter *filter, const frame_list *li
     put_causes(out, filter->trace, &state.lanes.names, &state.all, wispi_built(&subject));
     free_comparison(&state.all);
     free_sample(&state.shares);
+    free_schedule(&state.switches);
     free_lanes(&state.lanes);
     wispi_array_free(&state.busy);
     wispi_array_free(&state.states);

@@ -34,12 +34,12 @@ typedef struct layout {
     output *out;
     const tree_request *request;
     const call_tree *tree;
-    bool is_in_bytes;
+    bool is_in_bytes, is_count;
 } layout;
 
 static cell amount_cell(const layout *page, uint64_t amount)
 {
-    return page->is_in_bytes ? BYTES_CELL(amount) : DURATION_CELL(amount);
+    return page->is_in_bytes ? BYTES_CELL(amount) : time_or_count(amount, page->is_count);
 }
 
 static void put_path(void *context, const call_path *path)
@@ -83,13 +83,15 @@ static void retitle_for_heap(column *times, profile_kind kind)
     times[2] = (column){"self_bytes", "Self", false, 0};
 }
 
-static void put_heap_total(output *out, const profile *shown)
+static void put_total(output *out, const profile *shown)
 {
     char bytes[96];
     wispi_builder text = wispi_build(bytes, sizeof bytes);
     add_formatted(&text, "%s: ", shown->title);
-    add_count(&text, total_of(shown));
-    wispi_add(&text, total_of(shown) == 1 ? " byte" : " bytes");
+    (is_of_heap(shown->kind) ? add_count : add_duration)(&text, total_of(shown));
+    wispi_add(&text, !is_of_heap(shown->kind) ? ", added over threads"
+                     : total_of(shown) == 1   ? " byte"
+                                              : " bytes");
     put_sentence(out, false, wispi_built(&text));
 }
 
@@ -97,7 +99,7 @@ static const char *bottom_up_legend(profile_kind kind)
 {
     if (is_of_heap(kind))
         return "Under a name are its callers, with its bytes by way of each.";
-    if (kind == PROFILE_SAMPLES)
+    if (kind != PROFILE_TIME)
         return "Under a name are its callers, with its time by way of each.";
     return "Under a name are its callers, with its calls and time by way of each.";
 }
@@ -120,7 +122,7 @@ void show_tree(output *out, const tree_request *request)
     const trace_filter *filter = request->paths.filter;
     pruning cuts;
     profile shown = build_for_rows(request, &cuts);
-    layout page = {out, request, &shown.tree, is_of_heap(shown.kind)};
+    layout page = {out, request, &shown.tree, is_of_heap(shown.kind), shown.is_count};
     column columns[WISPI_COUNT(tree_columns)];
     memcpy(columns, tree_columns, sizeof columns);
     if (!request->paths.by_thread)
@@ -132,8 +134,10 @@ void show_tree(output *out, const tree_request *request)
     }
     if (page.is_in_bytes)
         retitle_for_heap(columns + TIMES_COLUMN, shown.kind);
-    else if (shown.kind == PROFILE_SAMPLES)
-        retitle_for_samples(columns + TIMES_COLUMN);
+    else if (shown.kind != PROFILE_TIME)
+        retitle_for_samples(columns + TIMES_COLUMN, shown.is_count);
+    if (shown.kind == PROFILE_BLOCKED || shown.kind == PROFILE_WALL) /* A wait comes in pieces. */
+        columns[TIMES_COLUMN] = (column){0};
     if (shown.kind != PROFILE_TIME) {
         columns[MEAN_COLUMN] = columns[MAX_COLUMN] = columns[OVERHEAD_COLUMN] = (column){0};
         columns[CATEGORY_COLUMN].key = "module";
@@ -142,11 +146,16 @@ void show_tree(output *out, const tree_request *request)
     warn_of_damage(filter->trace);
     put_losses(out, filter->trace);
     if (shown.kind == PROFILE_SAMPLES)
-        put_sampling(out, filter->trace, &shown.samples);
-    else if (page.is_in_bytes && !shown.why_empty)
-        put_heap_total(out, &shown);
-    put_fact(out, page.is_in_bytes ? "total_bytes" : "total_ns", NULL,
-             amount_cell(&page, cuts.whole));
+        put_sampling(out, filter, &shown.samples);
+    else if (shown.kind != PROFILE_TIME && !shown.why_empty)
+        put_total(out, &shown);
+    if (shown.kind == PROFILE_BLOCKED || shown.kind == PROFILE_WALL)
+        put_refusal(out, filter->trace);
+    put_fact(out,
+             page.is_in_bytes ? "total_bytes"
+             : page.is_count  ? "total_events"
+                              : "total_ns",
+             NULL, amount_cell(&page, cuts.whole));
     begin_table(out, "tree", columns, WISPI_COUNT(columns));
     favour_text(out);
     if (request->bottom_up)

@@ -4,6 +4,7 @@
 #include "base/system.h"
 #include "symbols/elf.h"
 #include "symbols/identity.h"
+#include "symbols/kept_files.h"
 #include "symbols/servers.h"
 #include "symbols/symbolizer.h"
 
@@ -21,8 +22,10 @@
 #define GET_SYMBOLIZER "; put it on PATH, or name it in LLVM_SYMBOLIZER_PATH"
 
 struct binary {
-    elf_file *elf; /* If NULL, the symbolizer runs. */
+    elf_file *elf; /* May be NULL. */
     coprocess symbolizer;
+    bool asks_symbolizer;
+    char *path; /* If the symbolizer may yet be needed. */
 };
 
 void free_symbol(symbol *found)
@@ -95,11 +98,14 @@ static char *find_file(const char *path, bool is_trusted)
 static const char *start_reading(binary *file, const char *path, int handle, const identity *found)
 {
     hide_debug_servers();
-    if (HAVE_LIBDW && found->format == ELF_FORMAT)
+    if (HAVE_LIBDW && found->format == ELF_FORMAT) {
+        file->path = copy_text(path);
         return (file->elf = open_elf(path, handle)) ? NULL : "is damaged";
+    }
     close_handle(handle);
     switch (start_symbolizer(&file->symbolizer, path, found->architecture)) {
     case SYMBOLIZER_RUNS:
+        file->asks_symbolizer = true;
         return NULL;
     case SYMBOLIZER_BROKEN:
         return "needs llvm-symbolizer, which is there but gives no answer";
@@ -125,11 +131,12 @@ binary *open_binary(const char *path, const char *build_id, uint64_t recorded, c
 {
     binary *file = allocate(1, sizeof *file);
     char *place = find_file(path, !build_id);
-    int handle = open_module(place);
+    int kept = build_id ? open_kept_file(path, build_id) : -1,
+        handle = kept < 0 ? open_module(place) : kept;
     *why = "is not there, or cannot be read";
     if (handle >= 0) {
         identity found = identify(handle, build_id);
-        if ((*why = find_fault(&found, handle, build_id, recorded)))
+        if ((*why = find_fault(&found, handle, build_id, kept < 0 ? recorded : UINT64_MAX)))
             close_handle(handle);
         else
             *why = start_reading(file, place, handle, &found);
@@ -137,35 +144,61 @@ binary *open_binary(const char *path, const char *build_id, uint64_t recorded, c
     free(place);
     if (!*why)
         return file;
+    free(file->path);
     free(file);
     return NULL;
 }
 
 void close_binary(binary *file)
 {
-    if (HAVE_LIBDW && file && file->elf)
+    if (!file)
+        return;
+    if (HAVE_LIBDW && file->elf)
         close_elf(file->elf);
-    else if (file)
+    if (file->asks_symbolizer)
         stop_coprocess(&file->symbolizer);
+    free(file->path);
     free(file);
+}
+
+/* Before 0.191, libdw cannot read a .dwp file. */
+static bool is_for_libdw(binary *file)
+{
+    if (!HAVE_LIBDW || !file->elf)
+        return false;
+    char *package =
+        file->path && lacks_split_units(file->elf) ? format_text("%s.dwp", file->path) : NULL;
+    if (package && kind_at(package) != KIND_MISSING)
+        file->asks_symbolizer =
+            start_symbolizer(&file->symbolizer, file->path, NULL) == SYMBOLIZER_RUNS;
+    free(package);
+    free(file->path);
+    file->path = NULL;
+    return !file->asks_symbolizer;
+}
+
+const char *debug_fault(const binary *file)
+{
+    return HAVE_LIBDW && file && file->elf && !file->asks_symbolizer ? elf_debug_fault(file->elf)
+                                                                     : NULL;
 }
 
 bool find_function(binary *file, uint64_t address, symbol *found)
 {
-    return HAVE_LIBDW && file->elf ? find_elf_function(file->elf, address, found)
-                                   : ask_for_function(&file->symbolizer, address, found);
+    return HAVE_LIBDW && is_for_libdw(file) ? find_elf_function(file->elf, address, found)
+                                            : ask_for_function(&file->symbolizer, address, found);
 }
 
 uint32_t nesting_at(binary *file, uint64_t address)
 {
-    return HAVE_LIBDW && file->elf ? elf_nesting_at(file->elf, address)
-                                   : ask_for_nesting(&file->symbolizer, address);
+    return HAVE_LIBDW && is_for_libdw(file) ? elf_nesting_at(file->elf, address)
+                                            : ask_for_nesting(&file->symbolizer, address);
 }
 
 size_t frames_at_address(binary *file, uint64_t address, symbol frames[WISPI_MAX_INLINED])
 {
-    return HAVE_LIBDW && file->elf ? find_elf_frames(file->elf, address, frames)
-                                   : ask_for_frames(&file->symbolizer, address, frames);
+    return HAVE_LIBDW && is_for_libdw(file) ? find_elf_frames(file->elf, address, frames)
+                                            : ask_for_frames(&file->symbolizer, address, frames);
 }
 
 uint64_t start_of_function(binary *file, uint64_t address)
@@ -177,6 +210,18 @@ uint64_t start_of_function(binary *file, uint64_t address)
 uint64_t address_of_offset(binary *file, uint64_t offset)
 {
     return HAVE_LIBDW && file && file->elf ? elf_address_of_offset(file->elf, offset) : offset;
+}
+
+wispi_bytes loaded_bytes(binary *file, uint64_t address)
+{
+    if (HAVE_LIBDW && file && file->elf)
+        return elf_loaded_bytes(file->elf, address);
+    return (wispi_bytes){NULL, NULL};
+}
+
+bool is_loaded_address(binary *file, uint64_t address)
+{
+    return HAVE_LIBDW && file && file->elf && is_elf_address(file->elf, address);
 }
 
 bool can_find_rules(void)

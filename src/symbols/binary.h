@@ -2,7 +2,7 @@
 #ifndef SYMBOLS_BINARY_H
 #define SYMBOLS_BINARY_H
 
-#include "format/layout.h"
+#include "format/codec.h"
 #include "format/unwinding.h"
 #include "util/containers.h"
 
@@ -41,6 +41,14 @@ unwind_rule rule_at(binary *file, uint64_t address);
 
 /* The address of the code at an offset of the file, or else the offset. The file may be NULL. */
 uint64_t address_of_offset(binary *file, uint64_t offset);
+/* The bytes from an address to the end of its segment. Empty if there are none. The file may be
+ * NULL. */
+wispi_bytes loaded_bytes(binary *file, uint64_t address);
+/* Also true of variables that begin as zeros, and so have no bytes. The file may be NULL. */
+bool is_loaded_address(binary *file, uint64_t address);
+/* Once names have been asked for: what is wrong with its debug information, in words that follow
+ * the file's name, or NULL. */
+const char *debug_fault(const binary *file);
 /* False unless it is an ELF file. The id may be empty. */
 bool read_elf_id(const char *path, char build_id[WISPI_MAX_BUILD_ID]);
 

@@ -3,6 +3,7 @@
 #if HAVE_LIBDW
 
 #include "symbols/cfi.h"
+#include "symbols/sections.h"
 
 #include <dwarf.h>
 #include <gelf.h>
@@ -12,8 +13,7 @@ static const unwind_rule unknown = {.kind_and_offset = RULE_UNKNOWN};
 
 enum { START_ENTRY = 8 };
 
-/* What a segment of this type holds from the address on, or from its start if that is zero. */
-static const unsigned char *segment_bytes(Elf *elf, uint32_t type, uint64_t *address, size_t *size)
+const unsigned char *segment_bytes(Elf *elf, uint32_t type, uint64_t *address, size_t *size)
 {
     size_t count = 0, file_size = 0;
     const char *file = elf_rawfile(elf, &file_size);
@@ -70,17 +70,9 @@ void close_frame_tables(frame_tables *tables)
 
 static bool has_debug_frame(Elf *elf)
 {
-    size_t names;
     GElf_Shdr header;
-    if (elf_getshdrstrndx(elf, &names))
-        return false;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-        const char *name =
-            gelf_getshdr(section, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
-        if (name && (!strcmp(name, ".debug_frame") || !strcmp(name, ".zdebug_frame")))
-            return true;
-    }
-    return false;
+    return find_section(elf, ".debug_frame", &header) ||
+           find_section(elf, ".zdebug_frame", &header);
 }
 
 /* To be freed, or NULL. */

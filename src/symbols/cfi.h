@@ -20,6 +20,9 @@ typedef struct frame_tables {
 void open_frame_tables(frame_tables *tables, Elf *elf);
 void close_frame_tables(frame_tables *tables);
 
+/* What a segment of this type holds from the address on, or from its start if that is zero. */
+const unsigned char *segment_bytes(Elf *elf, uint32_t type, uint64_t *address, size_t *size);
+
 unwind_rule find_rule(frame_tables *tables, uint64_t address);
 /* Of the function around the address, or zero. */
 uint64_t find_function_start(frame_tables *tables, uint64_t address);

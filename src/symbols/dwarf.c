@@ -30,6 +30,7 @@ void index_debug_info(debug_index *index, Dwarf *dwarf)
     Dwarf_Die root, split;
     uint8_t type;
     while (dwarf && !dwarf_get_units(dwarf, at, &at, NULL, &type, &root, &split)) {
+        index->lacks_split_units |= type == DW_UT_skeleton && !split.addr;
         add_ranges_of(&index->ranges, &root, index->units.count);
         WISPI_PUSH(unit, index->units)->root = type == DW_UT_skeleton && split.addr ? split : root;
     }

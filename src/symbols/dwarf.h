@@ -9,6 +9,7 @@
 typedef struct debug_index {
     wispi_array units, ranges;
     wispi_array scopes; /* debug_scope */
+    bool lacks_split_units;
     wispi_map by_start; /* A function's scope plus one. */
 } debug_index;
 

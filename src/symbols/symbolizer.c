@@ -1,6 +1,7 @@
 #include "symbols/symbolizer.h"
 
 #include "base/memory.h"
+#include "symbols/demangle.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -108,8 +109,8 @@ symbolizer_state start_symbolizer(coprocess *symbolizer, const char *path, const
 /* Without what compilers add, such as .lto_priv.0, which a demangled name has in brackets. */
 static void drop_suffix(char *name)
 {
-    char *suffix = strchr(name, '(') ? strstr(name, " (.") : strchr(name + 1, '.');
-    if (suffix)
+    char *suffix = strchr(name, '(') ? strstr(name, " (.") : name + size_without_suffixes(name);
+    if (suffix && *suffix != '@')
         *suffix = 0;
 }
 

@@ -113,6 +113,9 @@ void end_table(output *out);
 /* Drops the rows that are held back and leaves the table unfinished, as after an error. */
 void abandon_table(output *out);
 
+/* Adds a function's name, less what is in its brackets if it is too long to read. */
+void add_short_name(wispi_builder *out, wispi_string name);
+
 /* Fails if stdout could not be written. */
 void end_output(output *out);
 

@@ -176,12 +176,21 @@ static void print_held(output *out, bool is_whole)
     out->held.count = out->held_text.count = 0;
 }
 
+static bool holds_names(const output *out, size_t index)
+{
+    const char *title = out->has_users_columns ? NULL : out->columns[index].title;
+    return title &&
+           (!strcmp(title, "Name") || !strcmp(title, "Function") || !strcmp(title, "Called by"));
+}
+
 void text_row(output *out, const cell *cells)
 {
     for (size_t i = 0; i < out->column_count; i++) {
         char bytes[MAX_CELL_TEXT];
         wispi_builder text = wispi_build(bytes, sizeof bytes);
-        if (out->columns[i].title)
+        if (cells[i].type == CELL_TEXT && holds_names(out, i))
+            add_short_name(&text, cells[i].text);
+        else if (out->columns[i].title)
             add_readable(&text, cells[i]);
         memcpy(wispi_extend(&out->held_text, 1, text.size), bytes, text.size);
         *WISPI_PUSH(size_t, out->held) = out->held_text.count;

@@ -82,6 +82,12 @@ int flush_names(metadata_writer *writer)
     return error;
 }
 
+bool has_room_for_stacks(const metadata_writer *writer)
+{
+    const wispi_recording *recording = writer->recording;
+    return !wispi_is_ring(recording) || recording->names_sequence <= recording->segment_count / 4;
+}
+
 void store_fact(metadata_writer *writer, const char *key, const char *text)
 {
     const uint32_t site = INT32_MAX; /* Beyond any that the sampler gives out. */

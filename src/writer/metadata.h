@@ -16,11 +16,13 @@ typedef struct metadata_writer {
     int error; /* Of the first write that failed. */
 } metadata_writer;
 
-/* Two threads may use these four at once. */
+/* Two threads may use these five at once. */
 void store_name(metadata_writer *writer, uint32_t kind, uint32_t site, const wispi_value *values,
                 uint32_t count);
 /* Returns the writer's error. */
 int flush_names(metadata_writer *writer);
+/* A ring never overwrites names, and must keep room for the functions' names at the end. */
+bool has_room_for_stacks(const metadata_writer *writer);
 void store_fact(metadata_writer *writer, const char *key, const char *text);
 void store_result(metadata_writer *writer, uint64_t pid, uint32_t status, int signal);
 

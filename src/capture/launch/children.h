@@ -16,6 +16,11 @@ typedef struct program_end {
 uint64_t start_program(const char *path, char **command, bool adopts_orphans);
 program_end wait_for_program(const char *path);
 
+/* From now on another thread reads SIGCHLD, and may trace the program. */
+void leave_child_signals(void);
+/* Returns the id of a child that is ours and not the program's, or zero. */
+uint32_t own_helper(void);
+
 /* Is something that the program started still running? `trace` is the handle of the recording. */
 bool has_orphans(int trace);
 bool was_told_to_stop(void);

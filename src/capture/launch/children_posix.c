@@ -28,11 +28,32 @@ static void adopt_orphans(bool adopts)
 /* Orphans come to the main thread. What our other threads start is not the program's. */
 enum { OURS = __WNOTHREAD };
 
+/* Like waitpid for any child, and it never waits. A stop that our sampler has made is no news, but
+ * the kernel reports it to this thread too, so each is looked at before it is taken. */
+static pid_t take_news(int *status, bool wants_stops)
+{
+    siginfo_t news = {0};
+    int options = WEXITED | WNOHANG | OURS | (wants_stops ? WSTOPPED : 0);
+    if (waitid(P_ALL, 0, &news, options | WNOWAIT))
+        return -1;
+    if (!news.si_pid || news.si_code == CLD_TRAPPED)
+        return 0;
+    pid_t changed = news.si_pid;
+    news.si_pid = 0;
+    if (waitid(P_PID, (id_t)changed, &news, options) || !news.si_pid || news.si_code == CLD_TRAPPED)
+        return 0;
+    *status = news.si_code == CLD_STOPPED  ? W_STOPCODE(news.si_status)
+              : news.si_code == CLD_EXITED ? W_EXITCODE(news.si_status, 0)
+                                           : news.si_status;
+    return changed;
+}
+
 bool has_orphans(int trace)
 {
     pid_t ended;
+    int status;
     (void)trace;
-    while ((ended = waitpid(-1, NULL, WNOHANG | OURS)) > 0)
+    while ((ended = take_news(&status, false)) > 0)
         continue;
     return !ended;
 }
@@ -46,7 +67,10 @@ static void adopt_orphans(bool adopts)
     waits_for_orphans = adopts;
 }
 
-enum { OURS = 0 };
+static pid_t take_news(int *status, bool wants_stops)
+{
+    return waitpid(-1, status, WNOHANG | (wants_stops ? WUNTRACED : 0));
+}
 
 /* They cannot be adopted, but those that record leave their mark on the file. */
 bool has_orphans(int trace)
@@ -60,6 +84,28 @@ enum { EXIT_SIGNALLED = 128 };
 
 static pid_t child;
 static sigset_t inherited_mask;
+static bool has_left_child_signals, inherited_child_signal_blocked;
+
+static void block_child_signal(int how, sigset_t *before)
+{
+    sigset_t only;
+    sigemptyset(&only);
+    sigaddset(&only, SIGCHLD);
+    pthread_sigmask(how, &only, before);
+}
+
+void leave_child_signals(void)
+{
+    sigset_t before;
+    block_child_signal(SIG_BLOCK, &before);
+    has_left_child_signals = true;
+    inherited_child_signal_blocked = sigismember(&before, SIGCHLD);
+}
+
+uint32_t own_helper(void)
+{
+    return (uint32_t)witness_id();
+}
 
 /* It waits at the gate, since it might signal its group before the witness is there. */
 static void become_program(const char *path, char **command, const int gate[2])
@@ -70,6 +116,8 @@ static void become_program(const char *path, char **command, const int gate[2])
         _exit(EXIT_CANNOT_RUN);
     close(gate[0]);
     sigprocmask(SIG_SETMASK, &inherited_mask, NULL);
+    if (has_left_child_signals && !inherited_child_signal_blocked)
+        block_child_signal(SIG_UNBLOCK, NULL);
     execvp(path, command);
     say("cannot run %s: %s", path, strerror(errno));
     _exit(EXIT_CANNOT_RUN);
@@ -103,9 +151,8 @@ uint64_t start_program(const char *path, char **command, bool adopts_orphans)
 static int relay_until_end(const char *path)
 {
     for (;;) {
-        int status;
-        pid_t changed =
-            waitpid(-1, &status, WNOHANG | OURS | (has_signals_to_relay() ? 0 : WUNTRACED));
+        int status = 0;
+        pid_t changed = take_news(&status, !has_signals_to_relay());
         if (changed < 0)
             fail("cannot wait for %s: %s", path, strerror(errno));
         if (changed == child && !WIFSTOPPED(status))
@@ -113,7 +160,7 @@ static int relay_until_end(const char *path)
         if (changed == child)
             stop_with_program(WSTOPSIG(status));
         if (!changed) {
-            relay_signals();
+            relay_signals(!has_left_child_signals);
             follow_program();
         }
     }

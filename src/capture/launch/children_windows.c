@@ -59,6 +59,15 @@ program_end wait_for_program(const char *path)
     return end;
 }
 
+void leave_child_signals(void)
+{
+}
+
+uint32_t own_helper(void)
+{
+    return 0;
+}
+
 bool has_orphans(int trace)
 {
     JOBOBJECT_BASIC_ACCOUNTING_INFORMATION counts;

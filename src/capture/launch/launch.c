@@ -7,14 +7,18 @@
 #include "capture/launch/preload.h"
 #include "capture/launch/program.h"
 #include "capture/launch/replies.h"
+#include "capture/launch/time_limit.h"
 #include "capture/launch/wasm_traces.h"
 #include "capture/perf/exec_audit.h"
 #include "load/gaps.h"
 #include "load/naming.h"
 #include "load/open.h"
 #include "recorder/storage/ring.h"
+#include "symbols/kept_files.h"
 #include "writer/metadata.h"
 
+#include <inttypes.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -92,23 +96,16 @@ static void wait_for_orphans(int trace, bool quietly)
     }
 }
 
-/* Returns NULL unless the kernel is to take samples. */
-static sampler *set_up_probes(const launch_request *request, const char *program,
-                              metadata_writer *writer, launch_result *result)
+/* Returns NULL if there are to be no samples. */
+static sampler *prepare_sampling(const launch_request *request, launch_result *result)
 {
-    wispi_probes *probes = &writer->recording->page->probes;
-    sampler *sampling = request->sample_ns
-                            ? start_sampling(writer, request->sample_ns, request->watch->is_running,
-                                             &result->sampling)
-                            : NULL;
-    probes->wanted = request->probes;
-    probes->sample_ns = result->sampling.uses_timers ? request->sample_ns : 0;
-    if (request->sample_ns && !wispi_is_ring(writer->recording))
-        store_fact(writer, WISPI_SAMPLING_FACT, result->sampling.text);
-    if (sampling)
-        wispi_note_gap(writer->recording->page, WISPI_GAP_UNSAMPLED);
-    const char *obstacle = preload_obstacle(program);
-    snprintf(result->obstacle, sizeof result->obstacle, "%s", obstacle ? obstacle : "");
+    work_status status = {0};
+    sampling_request wishes = request->sampling;
+    wishes.is_awaited = request->watch->triggers.count;
+    sampler *sampling = wishes.period_ns ? open_sampler(&wishes, &result->sampling, &status) : NULL;
+    fail_on_error(&status);
+    if (result->sampling.is_from_outside)
+        leave_child_signals();
     return sampling;
 }
 
@@ -132,7 +129,7 @@ static void note_first_escape(metadata_writer *writer, const char *program,
                               const launch_result *result)
 {
     const wispi_probes *probes = &writer->recording->page->probes;
-    if (result->obstacle[0] && (probes->wanted || probes->sample_ns || result->was_unsampled))
+    if (result->obstacle[0] && (probes->wanted || result->was_unsampled))
         note_escape(writer, wispi_c_string(program), result->obstacle);
 }
 
@@ -156,63 +153,104 @@ static void finish_trace(const launch_request *request, const char *program,
     writer->error = wispi_is_ring(recording) ? writer->error : 0;
     name_and_count(writer, result);
     note_first_escape(writer, program, result);
-    if (!WISPI_LOAD(&page->threads) && !request->probes && !request->sample_ns &&
+    if (!WISPI_LOAD(&page->threads) && !request->probes && !request->sampling.period_ns &&
         !WISPI_LOAD(&page->header.gaps))
         result->silence = explain_silence(program, request->preloads);
     WISPI_STORE(&page->was_silent, result->silence != NULL);
     result->bytes = WISPI_LOAD(&page->header.written);
 }
 
+static void close_trace_file(const launch_request *request, const char *program,
+                             metadata_writer *writer, launch_result *result)
+{
+    wispi_recording *recording = writer->recording;
+    if (is_still_a_trace(recording))
+        finish_trace(request, program, writer, result);
+    else
+        result->silence = "went on without its trace, which something truncated";
+    close_live_file(recording);
+    memcpy(result->path, recording->file.path, sizeof result->path);
+    memcpy(result->json_path, recording->json_path, sizeof result->json_path);
+}
+
+static volatile sig_atomic_t is_interrupted;
+
+static void note_interrupt(int number)
+{
+    is_interrupted = number;
+}
+
+void attach(const launch_request *request, launch_result *result)
+{
+    sampler *sampling = prepare_sampling(request, result);
+    wispi_recording *recording = allocate(1, sizeof *recording);
+    metadata_writer writer = {.recording = recording};
+    on_first_interrupt(note_interrupt);
+    create_live_file(recording, &request->options, request->forces);
+    wispi_note_gap(recording->page, WISPI_GAP_UNSAMPLED);
+    start_sampling(sampling, &writer, request->sampling.pid, 0);
+    if (!request->is_quiet && !request->sampling.duration_ns)
+        say("recording process %" PRIu32 " until it ends, or Ctrl-C", request->sampling.pid);
+    while (!is_interrupted && !has_sampling_ended(sampling) && !notice_overwriting(recording))
+        sleep_ms(2 * POLL_MS);
+    stop_sampling(sampling);
+    note_sampled_to_end(recording->page);
+    close_trace_file(request, "", &writer, result);
+    free(recording);
+}
+
 void launch(const launch_request *request, launch_result *result)
 {
     /* First, so that a slip of the finger does not displace the last trace. */
     char *program = find_program(request->command[0]);
-    if (request->sample_ns && !request->preloads)
-        require_perf_events(request->sample_ns, request->options.ring);
+    sampler *sampling = prepare_sampling(request, result);
     wispi_recording *recording = allocate(1, sizeof *recording);
+    time_limit limit;
     metadata_writer writer = {.recording = recording};
     reply_server server;
     create_live_file(recording, &request->options, request->forces);
     wispi_shared_page *page = recording->file.page;
     limit_calls(recording, request);
-    /* These two come first, so that what they run is not sampled. */
+    /* These come first, so that what they run is not sampled. */
     start_replying(&server, recording, request->patterns);
     start_watching(request->watch, recording->file.path, recording->file.handle);
-    sampler *sampling = set_up_probes(request, program, &writer, result);
+    page->probes.wanted = request->probes;
+    if (sampling)
+        wispi_note_gap(page, WISPI_GAP_UNSAMPLED);
+    const char *obstacle = preload_obstacle(program);
+    snprintf(result->obstacle, sizeof result->obstacle, "%s", obstacle ? obstacle : "");
+    keep_file_at(program);
     if (request->preloads)
-        preload_hooks(program, !request->waits_for_all,
-                      page->probes.wanted || page->probes.sample_ns);
+        preload_hooks(program, !request->waits_for_all, request->probes);
 
     exec_audit *audit =
         request->probes & WISPI_PROBE_HEAP && !result->obstacle[0] ? start_exec_audit() : NULL;
 
     uint64_t pid = start_program(program, request->command, request->waits_for_all);
+    if (sampling)
+        start_sampling(sampling, &writer, (uint32_t)pid, own_helper());
+    start_time_limit(&limit, page, request->sampling.duration_ns, request->is_quiet);
     result->end = wait_for_program(program);
     notice_overwriting(recording);
     store_result(&writer, pid, result->end.status, result->end.signal);
     wait_for_orphans(recording->file.handle, request->is_quiet);
     notice_overwriting(recording);
     note_unseen_escapes(&writer, audit);
-    if (sampling && !has_orphans(recording->file.handle) &&
-        !wispi_os_is_in_use(recording->file.handle))
+    if (sampling && (stop_time_limit(&limit) || (!has_orphans(recording->file.handle) &&
+                                                 !wispi_os_is_in_use(recording->file.handle))))
         note_sampled_to_end(page);
-    result->was_unsampled =
-        sampling && !stop_sampling(sampling) && result->end.status != EXIT_CANNOT_RUN;
-    if (request->sample_ns && wispi_is_ring(recording)) /* Any earlier, it could be overwritten. */
-        store_fact(&writer, WISPI_SAMPLING_FACT, result->sampling.text);
+    stop_time_limit(&limit);
+    if (sampling)
+        stop_sampling(sampling);
+    result->was_unsampled = sampling && !result->sampling.is_from_outside &&
+                            !result->sampling.saw_code && result->end.status != EXIT_CANNOT_RUN;
     if (request->probes & WISPI_PROBE_HEAP && request->options.paused &&
         !WISPI_LOAD(&page->probes.resumed_ns))
         store_fact(&writer, WISPI_NO_HEAP_FACT, "recording was paused, and never resumed");
     stop_replying(&server);
     stop_watching(request->watch);
 
-    if (is_still_a_trace(recording))
-        finish_trace(request, program, &writer, result);
-    else
-        result->silence = "went on without its trace, which something truncated";
-    close_live_file(recording);
-    memcpy(result->path, recording->file.path, sizeof result->path);
-    memcpy(result->json_path, recording->json_path, sizeof result->json_path);
+    close_trace_file(request, program, &writer, result);
     merge_wasm_traces(request, recording->file.id, result);
     free(recording);
     free(program);

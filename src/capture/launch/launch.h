@@ -1,9 +1,9 @@
-/* Runs a program, and all that it starts, into one trace file. */
+/* Records a program, and all that it starts, into one trace file. */
 #ifndef LAUNCH_LAUNCH_H
 #define LAUNCH_LAUNCH_H
 
 #include "capture/launch/children.h"
-#include "capture/perf/sampler.h"
+#include "capture/sampling/sampler.h"
 #include "capture/trigger/triggers.h"
 #include "os/os.h"
 #include "util/containers.h"
@@ -15,8 +15,8 @@ typedef struct launch_request {
     watcher *watch;
     uint32_t max_depth;
     int64_t min_ns;
-    uint32_t probes;    /* WISPI_PROBE_HEAP and WISPI_PROBE_LOCKS */
-    uint32_t sample_ns; /* The CPU time between samples, or zero for none. */
+    uint32_t probes;           /* WISPI_PROBE_HEAP and WISPI_PROBE_LOCKS */
+    sampling_request sampling; /* Its duration is that of the whole recording. */
     bool preloads, waits_for_all, is_quiet, forces;
 } launch_request;
 
@@ -26,7 +26,7 @@ typedef struct launch_result {
     const char
         *silence;     /* If no thread reached Wisp: why, in words that follow the program's name. */
     bool lacks_lines; /* There are named functions, and none has a file. */
-    sampling_method sampling;
+    sampling_outcome sampling;
     bool was_unsampled; /* The kernel told of none of its code. */
     char obstacle[64];  /* Empty, or what keeps the probes out, in words that follow its name. */
     wispi_strings heap_faults; /* Sentences on heaps that were not recorded. To be freed. */
@@ -36,5 +36,8 @@ typedef struct launch_result {
 
 /* If the program cannot be run, says why and exits as a shell would, leaving the last trace. */
 void launch(const launch_request *request, launch_result *result);
+
+/* Samples the running process that the request names, until that ends, the time is up or Ctrl-C. */
+void attach(const launch_request *request, launch_result *result);
 
 #endif

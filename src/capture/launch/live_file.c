@@ -88,6 +88,23 @@ void create_live_file(wispi_recording *recording, const wisp_options *options, b
     set_environment(recording);
 }
 
+void create_nameless_trace(wispi_recording *recording)
+{
+    wispi_shared_page *page = allocate(1, WISPI_PAGE);
+    wispi_file *file = &recording->file;
+    wispi_choose_clock(recording, &page->header);
+    wispi_page_init(page, recording);
+    file->id = page->header.id;
+    file->ignores_limit = true;
+    file->handle = create_nameless_file();
+    if (file->handle < 0 || write_at(file->handle, 0, page, WISPI_PAGE) != WISPI_PAGE ||
+        wispi_map_page(file))
+        fail("cannot write a temporary file in %s: %s; set %s to another folder",
+             temporary_folder(), strerror(errno), TEMPORARY_VARIABLE);
+    recording->page = file->page;
+    free(page);
+}
+
 bool notice_overwriting(wispi_recording *recording)
 {
     bool is_overwritten = wispi_is_overwritten(recording);

@@ -7,6 +7,9 @@
 /* Also tells the programs that we start how to find it. */
 void create_live_file(wispi_recording *recording, const wisp_options *options, bool forces);
 
+/* The same for a temporary file, which goes with its handle. */
+void create_nameless_trace(wispi_recording *recording);
+
 /* If its mapped bytes are another file's now, lets go of them and returns true. */
 bool notice_overwriting(wispi_recording *recording);
 

@@ -206,16 +206,19 @@ static void notice_leaving(void)
     hears_group = false;
 }
 
-void relay_signals(void)
+void relay_signals(bool hears_of_children)
 {
     sigset_t blocked;
     notice_leaving();
     uint64_t now = wispi_os_monotonic_ns(),
-             until = held_count ? held[0].due_ns : now + LONGEST_WAIT_NS;
+             until = held_count ? held[0].due_ns
+                                : now + (hears_of_children ? LONGEST_WAIT_NS : LONGEST_WAIT_NS / 5);
     if (held_count < MAX_HELD)
         sigemptyset(&blocked);
     else
         sigfillset(&blocked);
+    if (!hears_of_children)
+        sigaddset(&blocked, SIGCHLD);
     pselect(0, NULL, NULL, NULL,
             &(struct timespec){.tv_nsec = until > now ? (long)(until - now) : 0}, &blocked);
     while (look_at_one(wispi_os_monotonic_ns()))

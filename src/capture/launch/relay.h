@@ -10,8 +10,8 @@
 void start_relay(pid_t program);
 void stop_relay(void);
 
-/* Waits a moment at most, and less if a signal comes or a child changes its state. */
-void relay_signals(void);
+/* Waits a moment at most, and less if a signal comes. SIGCHLD may be left to another thread. */
+void relay_signals(bool hears_of_children);
 bool has_signals_to_relay(void);
 
 /* Has a signal come that asks us to end? This goes on after the relay has stopped. */

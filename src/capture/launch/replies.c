@@ -7,6 +7,7 @@
 #include "capture/launch/patterns.h"
 #include "os/os.h"
 #include "symbols/binary.h"
+#include "symbols/kept_files.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -20,9 +21,11 @@ static binary *binary_for(reply_server *server, const wispi_request *request)
     uint32_t number = wispi_intern(&server->modules, wispi_c_string(key));
     const char *why;
     free(key);
-    if (number == server->binaries.count)
+    if (number == server->binaries.count) {
+        keep_file_at(request->path);
         *WISPI_PUSH(binary *, server->binaries) =
             open_binary(request->path, request->build_id, UINT64_MAX, &why);
+    }
     return *WISPI_AT(binary *, server->binaries, number);
 }
 

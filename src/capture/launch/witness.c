@@ -148,6 +148,11 @@ void stop_witness(void)
     close(line);
 }
 
+pid_t witness_id(void)
+{
+    return witness;
+}
+
 bool is_witness(pid_t process)
 {
     return process == witness;

@@ -10,6 +10,7 @@
 int start_witness(pid_t program, char *const *command);
 void stop_witness(void);
 bool is_witness(pid_t process);
+pid_t witness_id(void);
 
 /* Has the group had this signal? Each one is told of once, and by then we have had it too. */
 bool was_witnessed(int number);

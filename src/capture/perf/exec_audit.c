@@ -9,9 +9,10 @@
 #include "capture/perf/perf_rings.h"
 #include "format/settings.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 
-enum { POLL_MS = 100 };
+enum { POLL_NS = 10000000 };
 
 /* The kernel maps a program and its loader, and the loader maps our library before the C library.
  * So a process that was killed on the way is told from one that did without. */
@@ -19,7 +20,8 @@ typedef enum { UNWATCHED, STARTING, HAS_PROGRAM, HAS_LOADER, HAS_LIBC, STAGES } 
 
 struct exec_audit {
     perf_rings rings;
-    perf_poller poller;
+    pthread_t thread;
+    atomic_bool is_ending;
     wispi_map images; /* By process id: a stage, plus STAGES times the number of its path. */
     wispi_strings paths, escaped;
 };
@@ -71,7 +73,8 @@ static void *keep_auditing(void *context)
 {
     exec_audit *self = context;
     for (bool goes_on = true; goes_on;) {
-        goes_on = await_perf_records(&self->poller, POLL_MS);
+        goes_on = !self->is_ending;
+        await_perf_records(&self->rings, goes_on ? POLL_NS : 0);
         drain_perf_rings(&self->rings, take_record, self);
     }
     return NULL;
@@ -80,10 +83,10 @@ static void *keep_auditing(void *context)
 exec_audit *start_exec_audit(void)
 {
     exec_audit *self = allocate(1, sizeof *self);
-    if (!open_perf_rings(&self->rings, 0)) {
-        start_perf_poller(&self->poller, &self->rings, keep_auditing, self);
+    if (!open_perf_rings(&self->rings, &(perf_wishes){0}) &&
+        !start_background_thread(&self->thread, keep_auditing, self))
         return self;
-    }
+    close_perf_rings(&self->rings);
     free(self);
     return NULL;
 }
@@ -92,7 +95,8 @@ wispi_strings stop_exec_audit(exec_audit *self)
 {
     if (!self)
         return (wispi_strings){0};
-    stop_perf_poller(&self->poller);
+    self->is_ending = true;
+    pthread_join(self->thread, NULL);
     wispi_strings escaped = self->escaped;
     close_perf_rings(&self->rings);
     wispi_map_free(&self->images);

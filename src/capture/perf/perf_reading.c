@@ -4,15 +4,9 @@
 
 #if CAN_UNWIND
 
-#include "base/message.h"
-#include "base/system.h"
 #include "capture/perf/perf_rings.h"
 
-#include <errno.h>
 #include <poll.h>
-#include <stdlib.h>
-#include <sys/eventfd.h>
-#include <unistd.h>
 
 /* Records are whole words, so no word wraps round. */
 static const void *word_at(const perf_rings *all, const perf_ring *ring, uint64_t position)
@@ -74,31 +68,11 @@ void drain_perf_rings(perf_rings *all, perf_visitor *visit, void *context)
     }
 }
 
-void start_perf_poller(perf_poller *poller, const perf_rings *all, void *(*run)(void *context),
-                       void *context)
+bool await_perf_records(perf_rings *all, uint64_t ns)
 {
-    struct pollfd *waits = allocate(all->rings.count + 1, sizeof *waits);
-    *poller = (perf_poller){.waits = waits};
-    waits[poller->count++] = (struct pollfd){.fd = eventfd(0, EFD_CLOEXEC), .events = POLLIN};
-    EACH (perf_ring, ring, all->rings)
-        waits[poller->count++] = (struct pollfd){.fd = ring->handle, .events = POLLIN};
-    int error = waits->fd < 0 ? errno : start_background_thread(&poller->thread, run, context);
-    if (error)
-        fail("cannot start a thread: %s", strerror(error));
-}
-
-bool await_perf_records(perf_poller *poller, int ms)
-{
-    poll(poller->waits, poller->count, ms);
-    return !poller->waits->revents;
-}
-
-void stop_perf_poller(perf_poller *poller)
-{
-    eventfd_write(poller->waits->fd, 1);
-    pthread_join(poller->thread, NULL);
-    close(poller->waits->fd);
-    free(poller->waits);
+    enum { SECOND = 1000000000 };
+    return ppoll(all->polled.items, all->polled.count,
+                 &(struct timespec){(time_t)(ns / SECOND), (long)(ns % SECOND)}, NULL) > 0;
 }
 
 #endif

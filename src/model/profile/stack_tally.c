@@ -49,7 +49,9 @@ static uint32_t group_of(frame_adder *adder, uint32_t frame)
         return frame;
     if (!adder->groups[frame]) {
         const wispi_site_info *site = wispi_site_at(adder->trace, frame);
-        uint32_t *first = wispi_map_at(&adder->functions, wispi_key(site->name, site->category));
+        uint32_t *first =
+            wispi_map_at(&adder->functions,
+                         wispi_key(adder->sums.by == BY_MODULE ? 0 : site->name, site->category));
         adder->groups[frame] = *first = *first ? *first : frame;
     }
     return adder->groups[frame];
@@ -64,8 +66,11 @@ static total_row *row_of(frame_adder *adder, uint32_t frame, const weighted_stac
         *WISPI_PUSH(total_row, adder->sums.rows) = (total_row){
             .site = frame,
             .track = track,
-            .name = copy_string(entry->stack ? wispi_trace_string(adder->trace, site->name)
-                                             : wispi_c_string(NO_STACK_NAME))};
+            .name = copy_string(entry->stack
+                                    ? wispi_trace_string(adder->trace, adder->sums.by == BY_MODULE
+                                                                           ? site->category
+                                                                           : site->name)
+                                    : wispi_c_string(NO_STACK_NAME))};
         *number = (uint32_t)adder->sums.rows.count;
     }
     total_row *row = WISPI_AT(total_row, adder->sums.rows, *number - 1);

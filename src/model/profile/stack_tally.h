@@ -52,8 +52,9 @@ static inline bool stands_on_pool(const trace_filter *filter, const weighted_sta
  * could have chosen no block, or gives NULL. */
 const char *option_without_subject(const trace_filter *filter);
 
-/* A row for each function of a module, or by site for each line. Its count and self amount are of
- * the stacks in which it is the innermost frame that the filter accepts. Not by argument. */
+/* A row for each function of a module, by site for each line, or for each module. Its count and
+ * self amount are of the stacks in which it is the innermost frame that the filter accepts. Not by
+ * argument. */
 totals add_up_frames(const trace_filter *filter, const stack_tally *tally, grouping by);
 
 #endif

@@ -132,6 +132,7 @@ static WISPI_NOINLINE covered_time newly_covered(wispi_array *covered, const wis
 static inline total_row *row_of(totals *sums, uint32_t track, const fast_span *span,
                                 wispi_bytes details)
 {
+    track = sums->stand_ins ? sums->stand_ins[track] : track;
     bool is_cached =
         span->group < sums->by_group.count && (sums->by != BY_THREAD || sums->track == track);
     uint32_t number = is_cached ? *WISPI_AT(uint32_t, sums->by_group, span->group) : 0;

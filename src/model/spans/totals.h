@@ -6,7 +6,7 @@
 #include "query/scan.h"
 #include "query/schedule.h"
 
-typedef enum { BY_NAME, BY_THREAD, BY_SITE, BY_ARG } grouping;
+typedef enum { BY_NAME, BY_THREAD, BY_SITE, BY_ARG, BY_MODULE } grouping;
 
 typedef struct work_total {
     uint32_t unit; /* A string. */
@@ -38,10 +38,11 @@ typedef struct total_row {
 typedef struct totals {
     grouping by;
     uint32_t arg_key;
-    const schedule *switches; /* May be NULL. Give the scan the same. */
-    bool nests_by_time;       /* Which spans count is known only at their ends. */
-    wispi_array rows;         /* total_row */
-    wispi_array by_group;     /* uint32_t: a row plus one. */
+    const uint32_t *stand_ins; /* By thread: the track that each counts as. May be NULL. */
+    const schedule *switches;  /* May be NULL. Give the scan the same. */
+    bool nests_by_time;        /* Which spans count is known only at their ends. */
+    wispi_array rows;          /* total_row */
+    wispi_array by_group;      /* uint32_t: a row plus one. */
     wispi_strings keys;
     uint32_t track;
     wispi_array touched; /* uint32_t: the groups seen on that track. */

@@ -1,4 +1,4 @@
-/* Follows threads from start to end: for their timers, and so that each has a span that holds its
+/* Follows threads from start to end: so that each has a span that holds its
  * work, tied to the threads that started and joined it. */
 #include "preload/bridge.h"
 #include "preload/probe.h"
@@ -46,9 +46,7 @@ static void end_span(void)
 static void end_thread(void *unused)
 {
     (void)unused;
-    stop_thread_timer();
-    if (is_probing(WISPI_PROBE_LOCKS))
-        record_wake(JOIN, (uintptr_t)pthread_self(), NULL);
+    record_wake(JOIN, (uintptr_t)pthread_self(), NULL);
     end_span();
 }
 
@@ -61,11 +59,8 @@ static void *run_thread(void *context)
     uint32_t number = entry->number;
     WISPI_RELEASE(&entry->is_taken, 0u);
     pthread_setspecific(end_key, launches);
-    if (is_probing(WISPI_PROBE_LOCKS)) {
-        end_probed_span(begin_wait(THREAD_START, number, NULL, NULL));
-        span_token = begin_thread_span((uintptr_t)routine);
-    }
-    start_thread_timer();
+    end_probed_span(begin_wait(THREAD_START, number, NULL, NULL));
+    span_token = begin_thread_span((uintptr_t)routine);
     return routine(argument);
 }
 
@@ -77,8 +72,7 @@ static void make_end_key(void)
 static bool follows_threads(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    return is_probing(WISPI_PROBE_LOCKS | PROBE_TIMERS) && !pthread_once(&once, make_end_key) &&
-           has_end_key;
+    return is_probing(WISPI_PROBE_LOCKS) && !pthread_once(&once, make_end_key) && has_end_key;
 }
 
 EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
@@ -90,8 +84,7 @@ EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
     launch *entry = take_launch();
     entry->routine = routine;
     entry->argument = argument;
-    if (is_probing(WISPI_PROBE_LOCKS))
-        record_wake(THREAD_START, entry->number, CALLER);
+    record_wake(THREAD_START, entry->number, CALLER);
     int error = next(thread, attributes, run_thread, entry);
     if (error)
         WISPI_RELEASE(&entry->is_taken, 0u);
@@ -120,13 +113,11 @@ __attribute__((constructor)) static void begin_main_thread(void)
     if (!follows_threads())
         return;
     pthread_setspecific(end_key, launches); /* It may leave by pthread_exit. */
-    if (is_probing(WISPI_PROBE_LOCKS))
-        span_token = begin_thread_span(0);
+    span_token = begin_thread_span(0);
 }
 
 /* On whichever thread calls exit. */
 __attribute__((destructor)) static void end_last_thread(void)
 {
-    stop_thread_timer();
     end_span();
 }

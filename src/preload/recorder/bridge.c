@@ -69,10 +69,22 @@ bool is_recording(void)
     return wispi_process.from_environment.path && recording && recording->from_environment;
 }
 
+void rename_recorded_thread(uint64_t tid, const char *name)
+{
+    wispi_guard guard;
+    if (!wispi_begin_locked(&guard))
+        return;
+    if (wispi_process.current && wispi_process.unshared->joined &&
+        !WISPI_LOAD(&wispi_process.current->was_truncated))
+        for (wispi_stream *root = wispi_process.unshared->streams; root; root = root->next)
+            if (root->tid == tid && root->recording == wispi_process.current)
+                wispi_note_system_name(root, name);
+    wispi_end_locked(&guard);
+}
+
 bool wants_probes(void)
 {
-    const wispi_probes *probes = &wispi_process.current->page->probes;
-    return probes->wanted || probes->sample_ns;
+    return wispi_process.current->page->probes.wanted;
 }
 
 bool is_sampled(void)

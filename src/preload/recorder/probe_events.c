@@ -21,7 +21,6 @@ static wisp_site wait_sites[] = {[MUTEX] = WAIT_SITE("mutex", 0),
                                  [THREAD_START] = WAIT_SITE("thread start", WISPI_SITE_ANY_WAKE)};
 
 uint32_t known_probes;
-static uint32_t period_ns;
 
 /* Other libraries' constructors allocate before ours has run, and the loader even before libc's. */
 uint32_t learn_probes(void)
@@ -32,15 +31,8 @@ uint32_t learn_probes(void)
     if (WISPI_ACQUIRE(&wispi_awake) != &wispi_process.awake)
         return 0;
     const wispi_recording *recording = wispi_process.current;
-    wispi_probes probes = recording ? recording->page->probes : (wispi_probes){0};
-    period_ns = probes.sample_ns;
-    WISPI_RELEASE(&known_probes, PROBES_KNOWN | probes.wanted | (period_ns ? PROBE_TIMERS : 0u));
+    WISPI_RELEASE(&known_probes, PROBES_KNOWN | (recording ? recording->page->probes.wanted : 0));
     return known_probes;
-}
-
-uint32_t timer_period_ns(void)
-{
-    return period_ns;
 }
 
 /* libc frees a little after a thread's last handler. A new stream would never be taken back. */
@@ -237,16 +229,6 @@ void record_wake(wait_kind kind, uint64_t key, const frame_registers *caller)
     wispi_value values[] = {wispi_uint(key), wispi_uint(stack_of_caller(stream, caller))};
     wispi_order_ticks();
     wispi_write(stream, WISPI_WAKE, wait_sites[kind].id, values, WISPI_COUNT(values));
-    wispi_leave(stream);
-}
-
-void record_sample(const void *context, uint64_t ns)
-{
-    wispi_stream *stream = enter_at(NULL, false);
-    if (!stream)
-        return;
-    wispi_value values[] = {wispi_uint(stack_of_signal(stream, context)), wispi_uint(ns)};
-    wispi_write(stream, WISPI_SAMPLE, 0, values, WISPI_COUNT(values));
     wispi_leave(stream);
 }
 

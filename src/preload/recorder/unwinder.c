@@ -230,12 +230,12 @@ static WISPI_NOINLINE bool take_any_frame(wispi_stream *stream, stack_walk *walk
 }
 
 WISPI_INLINE void begin_walk(stack_walk *walk, const wispi_stream *stream,
-                             const frame_registers *frame, bool was_interrupted)
+                             const frame_registers *frame)
 {
     walk->frame = *frame;
     walk->hash = wispi_stack_seed(stream);
     walk->count = 0;
-    walk->was_interrupted = was_interrupted;
+    walk->was_interrupted = false;
     walk->lacks_rule = false;
     walk->addresses = NULL;
     /* A handler may have interrupted the change of the thread's own window. */
@@ -243,12 +243,13 @@ WISPI_INLINE void begin_walk(stack_walk *walk, const wispi_stream *stream,
     look_at(&walk->view, frame->sp);
 }
 
-static uint64_t learn_stack(void *stream, uintptr_t frame, uintptr_t was_interrupted)
+static uint64_t learn_stack(void *stream, uintptr_t frame, uintptr_t unused)
 {
     uintptr_t addresses[WISPI_MAX_STACK + 1];
     stack_walk walk;
     wispi_guard guard;
-    begin_walk(&walk, stream, (const frame_registers *)frame, was_interrupted);
+    (void)unused;
+    begin_walk(&walk, stream, (const frame_registers *)frame);
     walk.addresses = addresses;
     while (!take_any_frame(stream, &walk))
         continue;
@@ -261,11 +262,10 @@ static uint64_t learn_stack(void *stream, uintptr_t frame, uintptr_t was_interru
 }
 
 /* A stack is known by a hash of 64 bits. Among a million, two agree once in 30 million runs. */
-static WISPI_NOINLINE uint32_t recall_stack(wispi_stream *stream, const frame_registers *frame,
-                                            bool was_interrupted)
+static WISPI_NOINLINE uint32_t recall_stack(wispi_stream *stream, const frame_registers *frame)
 {
     stack_walk walk;
-    begin_walk(&walk, stream, frame, was_interrupted);
+    begin_walk(&walk, stream, frame);
     while ((walk.was_interrupted || !take_simple_frames(&walk)) && !take_any_frame(stream, &walk))
         continue;
     if (!stream->outer)
@@ -275,24 +275,12 @@ static WISPI_NOINLINE uint32_t recall_stack(wispi_stream *stream, const frame_re
                : (uint32_t)wispi_cache_get(WISPI_ACQUIRE(&wispi_process.stack_numbers), walk.hash);
 }
 
-WISPI_INLINE uint32_t walk_stack(wispi_stream *stream, const frame_registers *frame,
-                                 bool was_interrupted)
-{
-    uint32_t number = recall_stack(stream, frame, was_interrupted);
-    return WISPI_LIKELY(number)
-               ? number
-               : (uint32_t)wispi_run_aside(learn_stack, stream, frame, was_interrupted);
-}
-
 WISPI_INTERNAL uint32_t stack_of_caller(wispi_stream *stream, const frame_registers *caller)
 {
-    return caller ? walk_stack(stream, caller, false) : 0;
-}
-
-WISPI_INTERNAL uint32_t stack_of_signal(wispi_stream *stream, const void *context)
-{
-    frame_registers frame = interrupted(context);
-    return walk_stack(stream, &frame, true);
+    uint32_t number = caller ? recall_stack(stream, caller) : 0;
+    return WISPI_LIKELY(number) || !caller
+               ? number
+               : (uint32_t)wispi_run_aside(learn_stack, stream, caller, 0);
 }
 
 static WISPI_NOINLINE uint32_t stack_from(wispi_stream *stream, uintptr_t return_address)

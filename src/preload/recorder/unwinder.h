@@ -6,8 +6,7 @@
 #include "format/unwinding.h"
 #include "recorder/calls/stacks.h"
 
-/* These give a stack's number, or zero. The first starts at a return address. */
+/* Gives a stack's number, or zero. It starts at a return address. */
 WISPI_INTERNAL uint32_t stack_of_caller(wispi_stream *stream, const frame_registers *caller);
-WISPI_INTERNAL uint32_t stack_of_signal(wispi_stream *stream, const void *context);
 
 #endif

@@ -18,6 +18,11 @@ WISPI_PRIVATE bool wispi_is_kernel_in(const wispi_trace *trace, size_t chunk, ui
            wispi_chunk_at(trace, chunk)->process == process;
 }
 
+WISPI_PRIVATE bool wispi_is_of_kernel(uint32_t kind)
+{
+    return kind == WISPI_SAMPLE || wispi_is_switch(kind) || wispi_is_account(kind);
+}
+
 WISPI_PRIVATE bool wispi_move_kernel(const wispi_trace *trace, wispi_kernel_stream *stream)
 {
     int64_t time;
@@ -30,7 +35,7 @@ WISPI_PRIVATE bool wispi_move_kernel(const wispi_trace *trace, wispi_kernel_stre
         stream->ns = chunk->start.ns;
         stream->unknown_events = 0;
     }
-    if (stream->next.kind != WISPI_SAMPLE && !wispi_is_switch(stream->next.kind))
+    if (!wispi_is_of_kernel(stream->next.kind))
         WISPI_STORE(&wispi_chunk_at(trace, stream->next_chunk - 1)->unknown_events,
                     ++stream->unknown_events);
     stream->ns += stream->next.delta;
@@ -85,7 +90,7 @@ WISPI_PRIVATE bool wispi_read_kernel(const wispi_trace *trace, const wispi_kerne
 {
     const wispi_raw_event *raw = &stream->next;
     uint32_t task = wispi_map_get(&trace->task_numbers, wispi_key(stream->process, raw->site));
-    if (!task || (raw->kind != WISPI_SAMPLE && !wispi_is_switch(raw->kind)))
+    if (!task || !wispi_is_of_kernel(raw->kind))
         return false;
     memset(event, 0, sizeof *event);
     event->kind = raw->kind;
@@ -121,9 +126,15 @@ WISPI_INTERNAL bool wispi_kernel_reader_next(wispi_kernel_reader *kernel_reader,
             return false;
         kernel_reader->current = (uint32_t)wispi_heap_pop(&kernel_reader->heap).item + 1;
     } while (!wispi_read_kernel(kernel_reader->trace, wispi_current_stream(kernel_reader), event) ||
+             (!kernel_reader->gives_accounts && wispi_is_account(event->kind)) ||
              (!kernel_reader->sees_hidden &&
               wispi_track_at(kernel_reader->trace, event->track)->hidden));
     return true;
+}
+
+WISPI_INTERNAL uint32_t wispi_kernel_process(const wispi_kernel_reader *kernel_reader)
+{
+    return wispi_current_stream(kernel_reader)->process;
 }
 
 WISPI_INTERNAL void wispi_kernel_reader_free(wispi_kernel_reader *kernel_reader)

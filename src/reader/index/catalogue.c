@@ -51,7 +51,11 @@ WISPI_PRIVATE void wispi_read_process(wispi_trace *trace, wispi_process_info *pr
     if (wispi_is_text(arguments))
         wispi_render_value(&command, arguments);
     process->program = wispi_intern(&trace->strings, wispi_file_name(wispi_c_string(bytes)));
-    command.size -= command.size && !bytes[command.size - 1];
+    arguments = wispi_take_value(&values);
+    if (wispi_is_text(arguments) && arguments.size)
+        process->program = wispi_intern_value(trace, arguments);
+    while (command.size && !bytes[command.size - 1]) /* A changed title may be padded. */
+        command.size--;
     for (i = 0; i < command.size; i++)
         if (!bytes[i])
             bytes[i] = ' ';

@@ -157,10 +157,11 @@ typedef struct wispi_stack {
 /* A thread as the kernel saw it, from its start or its process's exec on. */
 typedef struct wispi_task {
     uint64_t pid, tid, parent_pid, since_ns;
+    uint64_t own_pid, own_tid; /* As its own PID namespace numbers them. */
     uint32_t source;
     uint32_t leader;                  /* The first task of its process. */
-    uint32_t name;                    /* A string. */
-    uint32_t earlier, process, track; /* Plus one. `earlier` had its tid before. */
+    uint32_t name, program;           /* Strings. */
+    uint32_t earlier, process, track; /* Plus one. `earlier` had its own tid before. */
     bool was_replaced;
 } wispi_task;
 

@@ -78,8 +78,7 @@ WISPI_INTERNAL uint64_t wispi_ask_at(wispi_stream *stream, uint32_t kind, wispi_
         stream->own_ticks += wispi_ticks(recording) - start;
     }
     if (!answer && !WISPI_LOAD(&page->request.is_served) &&
-        (kind == WISPI_ASK_WANTED ||
-         (kind == WISPI_ASK_RULE && (page->probes.wanted || page->probes.sample_ns))))
+        (kind == WISPI_ASK_WANTED || (kind == WISPI_ASK_RULE && page->probes.wanted)))
         wispi_note_gap(page, WISPI_GAP_UNANSWERED);
     return answer;
 }

@@ -1,8 +1,37 @@
-/* What a thread says about itself. In a ring it goes beside the thread's chunks, so that names do
- * not pile up as threads come and go. */
+/* What a process or a thread says about itself. In a ring, a thread's goes beside its chunks, so
+ * that names do not pile up as threads come and go. */
 #include "recorder/core/process.h"
 
 enum { WISPI_KEPT_TEXT = WISPI_KEPT_NAME / 2, WISPI_THREAD_END_SIZE = 56 };
+
+/* It is written again only if the process has changed its title. */
+WISPI_INTERNAL void wispi_write_process(wispi_recording *recording)
+{
+    char bytes[1024];
+    wispi_builder arguments = wispi_build(bytes, sizeof bytes);
+    wispi_value values[5];
+    uint32_t check;
+    wispi_os_command_line(&arguments);
+    check = wispi_checksum(bytes, arguments.size) | 1;
+    if (recording->command_check && (check == recording->command_check || !arguments.size))
+        return;
+    if (!recording->command_check)
+        recording->event_ticks = wispi_measure_events(recording);
+    recording->command_check = check;
+    if (!*wispi_process.program) {
+        wispi_builder program = wispi_build(wispi_process.program, sizeof wispi_process.program);
+        wispi_add(&program, wispi_file_name(wispi_c_string(bytes)).bytes);
+        *wispi_process.program = program.overflowed ? 0 : *wispi_process.program;
+    }
+    values[0] = wispi_uint(wispi_os_process_id());
+    values[1] = wispi_uint(wispi_os_parent_id());
+    values[2] = wispi_text(bytes, arguments.size);
+    if (arguments.size == sizeof bytes - 1)
+        values[2].type |= WISPI_CUT;
+    values[3] = wispi_uint(recording->event_ticks);
+    values[4] = wispi_text(wispi_process.program, strlen(wispi_process.program));
+    wispi_write_name(recording, WISPI_PROCESS, 0, values, WISPI_COUNT(values));
+}
 
 /* False if a ring's labels are full. They always keep room for the thread's end. */
 WISPI_PRIVATE bool wispi_put_label_of(wispi_stream *root, uint32_t kind, const wispi_value *values,
@@ -30,10 +59,16 @@ WISPI_PRIVATE bool wispi_put_label_of(wispi_stream *root, uint32_t kind, const w
     return true;
 }
 
+WISPI_PRIVATE bool wispi_put_system_name(wispi_stream *root)
+{
+    wispi_value values[2];
+    values[0] = wispi_uint(root->tid);
+    values[1] = wispi_text(root->system_name, strlen(root->system_name));
+    return wispi_put_label_of(root, WISPI_THREAD, values, 2);
+}
+
 WISPI_INTERNAL void wispi_describe_thread(wispi_stream *root)
 {
-    char bytes[64];
-    wispi_builder system_name = wispi_build(bytes, sizeof bytes);
     wispi_bytes kept = {root->name, root->name + root->name_size};
     wispi_value values[1 + WISP_MAX_VALUES];
     wispi_raw_event name;
@@ -44,10 +79,7 @@ WISPI_INTERNAL void wispi_describe_thread(wispi_stream *root)
         wispi_slot_prepare(root->recording, &slot, 0, WISPI_LABELS_SEQUENCE + root->number, 0, 0);
         wispi_slot_publish(&slot);
     }
-    wispi_os_thread_name(&system_name);
-    values[0] = wispi_uint(wispi_os_thread_id());
-    values[1] = wispi_text(bytes, system_name.size);
-    wispi_put_label_of(root, WISPI_THREAD, values, 2);
+    wispi_put_system_name(root);
 
     values[0] = wispi_int(root->order);
     if (root->has_order)
@@ -59,10 +91,41 @@ WISPI_INTERNAL void wispi_describe_thread(wispi_stream *root)
     wispi_put_label_of(root, WISPI_THREAD_NAME, values, count);
 }
 
+WISPI_INTERNAL void wispi_note_system_name(wispi_stream *root, const char *name)
+{
+    wispi_builder kept;
+    if (!*name || !root->number || !strcmp(name, root->system_name))
+        return;
+    kept = wispi_build(root->system_name, sizeof root->system_name);
+    wispi_add(&kept, name);
+    if (!wispi_put_system_name(root))
+        wispi_describe_thread(root);
+}
+
+WISPI_INTERNAL void wispi_refresh_system_names(const wispi_recording *recording)
+{
+#ifdef __linux__
+    wispi_stream *root;
+    for (root = wispi_process.unshared->streams; root; root = root->next) {
+        char bytes[sizeof root->system_name];
+        wispi_builder name = wispi_build(bytes, sizeof bytes);
+        if (root->recording == recording && root != wispi_me.stream)
+            wispi_os_name_of_thread(root->tid, &name);
+        wispi_note_system_name(root, bytes);
+    }
+#else
+    (void)recording;
+#endif
+}
+
 WISPI_INTERNAL void wispi_write_thread_end(wispi_stream *root)
 {
     wispi_sync_point now = wispi_read_pair(root->recording);
     wispi_value values[3];
+    char bytes[sizeof root->system_name];
+    wispi_builder name = wispi_build(bytes, sizeof bytes);
+    wispi_os_thread_name(&name);
+    wispi_note_system_name(root, bytes);
     values[0] = wispi_uint(now.tick + root->clock_offset);
     values[1] = wispi_uint(now.ns);
     values[2] = wispi_uint(wispi_events_so_far(root));

@@ -52,21 +52,6 @@ WISPI_INTERNAL bool wispi_write_name(wispi_recording *recording, uint32_t kind, 
     return true;
 }
 
-WISPI_INTERNAL void wispi_write_process(wispi_recording *recording)
-{
-    char bytes[1024];
-    wispi_builder arguments = wispi_build(bytes, sizeof bytes);
-    wispi_value values[4];
-    wispi_os_command_line(&arguments);
-    values[0] = wispi_uint(wispi_os_process_id());
-    values[1] = wispi_uint(wispi_os_parent_id());
-    values[2] = wispi_text(bytes, arguments.size);
-    if (arguments.size == sizeof bytes - 1)
-        values[2].type |= WISPI_CUT;
-    values[3] = wispi_uint(wispi_measure_events(recording));
-    wispi_write_name(recording, WISPI_PROCESS, 0, values, WISPI_COUNT(values));
-}
-
 WISPI_INTERNAL void wispi_write_process_end(wispi_recording *recording, uint32_t why)
 {
     wispi_sync_point now = wispi_read_pair(recording);

@@ -69,6 +69,8 @@ typedef struct wispi_stream {
 
     /* The rest is used on the root only. */
     struct wispi_stream *next, *previous;
+    uint64_t tid;
+    char system_name[64];
     uint64_t late_thread; /* Its id, if it took this after its exit handler had run. */
     uint32_t number;
     uint32_t owner;            /* In a ring. */
@@ -143,6 +145,7 @@ typedef struct wispi_process_state {
     uint32_t copies, sites, serials, halts;
     uint32_t has_async;  /* Some async span has been recorded. */
     uint32_t has_blocks; /* Some allocation has been. */
+    char program[64];    /* As it was first called, before any change of its title. */
     uint32_t has_writer; /* The program's write function is owed the program's stack. */
     uint32_t in_system;  /* Threads that may be making system calls of ours. */
     uint32_t confinements;
@@ -292,6 +295,9 @@ WISPI_INTERNAL void wispi_drop_spares(void);
 
 /* These two with the lock. */
 WISPI_INTERNAL void wispi_describe_thread(wispi_stream *root);
+WISPI_INTERNAL void wispi_note_system_name(wispi_stream *root, const char *name);
+/* For the threads that are still running at the end. */
+WISPI_INTERNAL void wispi_refresh_system_names(const wispi_recording *recording);
 WISPI_INTERNAL void wispi_write_thread_end(wispi_stream *root);
 WISPI_INTERNAL void wispi_write_label(uint32_t kind, wisp_site *key, const wispi_value *values,
                                       uint32_t count);

@@ -83,7 +83,7 @@ WISPI_PRIVATE void wispi_join(wispi_recording *recording)
     WISPI_ADD(&recording->page->unfinished, 1u);
     recording->users = 1;
     recording->writers = recording->streams = 0;
-    recording->names_sequence = 0;
+    recording->names_sequence = recording->event_ticks = recording->command_check = 0;
     memset(&recording->names, 0, sizeof recording->names);
     /* Stamps from before a fork must not pass: this process has yet to name those sites. */
     wispi_page_set_categories(recording->page, NULL);
@@ -224,6 +224,8 @@ WISPI_INTERNAL int wispi_end_session(wispi_recording *recording, uint32_t why, b
 {
     int result = WISP_OK;
     bool is_last = false;
+    wispi_refresh_system_names(recording);
+    wispi_write_process(recording);
     wispi_finish_thread(recording, why);
     if (wispi_has_sink(recording))
         wispi_collect_slots(recording);

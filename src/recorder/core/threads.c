@@ -213,6 +213,9 @@ WISPI_PRIVATE wispi_stream *wispi_adopt_stream(void)
 WISPI_PRIVATE void wispi_announce(wispi_stream *stream)
 {
     wispi_recording *recording = stream->recording;
+    wispi_builder name = wispi_build(stream->system_name, sizeof stream->system_name);
+    wispi_os_thread_name(&name);
+    stream->tid = wispi_os_thread_id();
     stream->number = ++recording->streams;
     stream->next_sequence = stream->closed_events = stream->rotated_events = stream->retry_at = 0;
     stream->owner = recording->owner ? wispi_add_owner(recording, recording->owner) : 0;

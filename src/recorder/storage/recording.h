@@ -52,7 +52,8 @@ typedef struct wispi_recording {
     uint32_t segment_count, segment_size; /* As in the page, which a truncation would zero. */
     uint32_t owner;                       /* In a ring, of this process's names. */
     wispi_slot names;
-    uint64_t names_sequence;
+    uint64_t names_sequence, event_ticks;
+    uint32_t command_check; /* Of the command line that was last written. Never zero. */
 
     size_t buffer_used;
     bool sink_failed;

@@ -1,9 +1,10 @@
+#include "report/blocked.h"
 #include "report/cores.h"
 #include "report/locks.h"
 #include "report/requests/request.h"
 #include "report/samples.h"
 
-enum { ROWS_ON_A_TERMINAL = 40, BY_CORE = BY_ARG + 1 };
+enum { ROWS_ON_A_TERMINAL = 40, WAITS_ON_A_TERMINAL = 15, BY_CORE = BY_MODULE + 1, BY_PROCESS };
 
 static size_t read_top(const analysis_request *request, const option_list *options)
 {
@@ -14,11 +15,11 @@ static size_t read_top(const analysis_request *request, const option_list *optio
 static void stand_alone(const option_list *options, const char *own, const char *name)
 {
     static const char *const others[] = {"by",       "sort",  "slowest", "explain", "at",
-                                         "counters", "locks", "samples", "spans"};
+                                         "counters", "locks", "blocked", "samples", "spans"};
     for (size_t i = 0; i < WISPI_COUNT(others); i++)
         if (find_option(options, others[i]) && strcmp(others[i], own) != 0)
             set_error(options->status, "--%s does not apply to %s", others[i], name);
-    if (find_option(options, "within"))
+    if (find_option(options, "within") && strcmp(own, "blocked") != 0)
         set_error(options->status, "--within chooses samples, so it does not apply to %s", name);
 }
 
@@ -40,6 +41,14 @@ static void read_locks(analysis_request *request, const option_list *options)
         (report_choices){.view = SHOW_LOCKS, .totals.top = read_count(options, "top", 0, 0)};
     request->csv_table = "locks";
     stand_alone(options, "locks", "--locks");
+}
+
+static void read_blocked(analysis_request *request, const option_list *options)
+{
+    size_t top = read_count(options, "top", 0, request->is_watched ? WAITS_ON_A_TERMINAL : 0);
+    request->report = (report_choices){.view = SHOW_BLOCKED, .totals.top = top};
+    request->csv_table = "blocked";
+    stand_alone(options, "blocked", "--blocked");
 }
 
 static void read_single_spans(analysis_request *request, const option_list *options)
@@ -67,14 +76,15 @@ static const char *option_for_spans(const report_request *rows)
                                                                : NULL;
 }
 
-static void read_totals(analysis_request *request, const option_list *options, grouping by)
+static void read_totals(analysis_request *request, const option_list *options, size_t by)
 {
     static const char *const orders[] = {"total", "self", "count", "mean", "p50",
                                          "p99",   "max",  "name",  NULL};
     report_request rows = {
         .filter = request->filter,
         .workers = request->workers,
-        .by = by,
+        .by = by == BY_PROCESS ? BY_THREAD : (grouping)by,
+        .by_process = by == BY_PROCESS,
         .arg_key = by == BY_ARG ? find_option(options, "by") + strlen("arg:") : "KEY",
         .order = (sort_order)read_choice(options, "sort", orders),
         .top = read_top(request, options),
@@ -84,11 +94,15 @@ static void read_totals(analysis_request *request, const option_list *options, g
         .view = SHOW_TOTALS, .totals = rows, .has_order = find_option(options, "sort")};
     request->csv_table = rows.only_counters ? "counters" : "spans";
     request->subject = read_subject(options, option_for_spans(&rows));
+    if (by == BY_MODULE && request->subject == SUBJECT_SPANS)
+        set_error(options->status, "--by module applies only to samples");
+    request->subject = by == BY_MODULE ? SUBJECT_SAMPLES : request->subject;
 }
 
 static void read_report(analysis_request *request, const option_list *options)
 {
-    static const char *const groupings[] = {"name", "thread", "site", "arg:KEY", "core", NULL};
+    static const char *const groupings[] = {"name",   "thread", "site",    "arg:KEY",
+                                            "module", "core",   "process", NULL};
     const char *by = find_option(options, "by");
     bool by_arg = by && (!strncmp(by, "arg:", 4) || !strncmp(by, "arg=", 4)) && by[4];
     bool explains = find_option(options, "explain"), lists = find_option(options, "slowest");
@@ -97,12 +111,14 @@ static void read_report(analysis_request *request, const option_list *options)
         set_error(options->status, "--at chooses the call for --explain, in place of --slowest");
     if (find_option(options, "locks"))
         read_locks(request, options);
+    else if (find_option(options, "blocked"))
+        read_blocked(request, options);
     else if (choice == BY_CORE)
         read_cores(request, options);
     else if (lists || explains)
         read_single_spans(request, options);
     else
-        read_totals(request, options, (grouping)choice);
+        read_totals(request, options, choice);
 }
 
 static void answer_totals(const analysis_request *request, output *out, work_status *status)
@@ -131,6 +147,9 @@ static void answer_report(analysis_request *request, output *out, work_status *s
     case SHOW_LOCKS:
         report_locks(out, request->filter, chosen->totals.top);
         break;
+    case SHOW_BLOCKED:
+        report_blocked(out, request->filter, chosen->totals.top);
+        break;
     case SHOW_SLOWEST:
         report_slowest(out, request->filter, request->workers, chosen->slowest);
         break;
@@ -140,6 +159,6 @@ static void answer_report(analysis_request *request, output *out, work_status *s
     }
 }
 
-const analysis report_analysis = {"report",
-                                  "by sort top slowest explain at counters locks samples spans",
-                                  read_report, answer_report};
+const analysis report_analysis = {
+    "report", "by sort top slowest explain at counters locks blocked samples spans", read_report,
+    answer_report};

@@ -9,7 +9,14 @@
 #include "report/requests/subject.h"
 #include "report/tree.h"
 
-typedef enum { SHOW_TOTALS, SHOW_CORES, SHOW_LOCKS, SHOW_SLOWEST, SHOW_CAUSES } report_view;
+typedef enum {
+    SHOW_TOTALS,
+    SHOW_CORES,
+    SHOW_LOCKS,
+    SHOW_BLOCKED,
+    SHOW_SLOWEST,
+    SHOW_CAUSES
+} report_view;
 
 typedef struct report_choices {
     report_view view;

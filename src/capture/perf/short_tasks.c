@@ -1,0 +1,34 @@
+#include "capture/perf/short_tasks.h"
+
+#include "format/linkage.h"
+
+enum { FEWEST_TASKS = 4, SAMPLES_EACH = 4, SHORTEST_PERIOD_NS = 40000 };
+
+void note_ended_task(short_tasks *recent, uint64_t cpu_ns, uint64_t usual_period_ns)
+{
+    if (cpu_ns >= 2 * usual_period_ns)
+        return;
+    recent->count++;
+    recent->short_ns += (double)cpu_ns;
+}
+
+void fade_short_tasks(short_tasks *recent)
+{
+    recent->count *= 0.75;
+    recent->short_ns *= 0.75;
+    recent->all_ns *= 0.75;
+}
+
+/* A long task that starts now keeps the short period and its cost, so that must be worth it. The
+ * period varies, or else like tasks would all be sampled at the same points. */
+uint64_t period_for_new_tasks(short_tasks *recent, uint64_t usual_period_ns)
+{
+    double usual = (double)usual_period_ns, share = recent->short_ns / WISPI_MAX(recent->all_ns, 1);
+    if (recent->count < FEWEST_TASKS || share < 0.03)
+        return usual_period_ns;
+    double least = WISPI_MAX(usual / (share > 0.25 ? 16 : 4), SHORTEST_PERIOD_NS);
+    double period = WISPI_MAX(recent->short_ns / recent->count / SAMPLES_EACH, least);
+    recent->random = recent->random * UINT64_C(6364136223846793005) + 1442695040888963407u;
+    period *= 0.7 + 0.6 * (double)(recent->random >> 48) / 65536;
+    return (uint64_t)WISPI_MIN(period, usual);
+}
