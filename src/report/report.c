@@ -79,9 +79,10 @@ static void list_work(layout *page, const total_row *row, wispi_builder *text)
     }
 }
 
-/* The first six depend on the grouping. */
-enum { THREAD_COLUMN = 0, NAME_COLUMN = 3, VALUE_COLUMN, PLACE_COLUMN, CORE_COLUMN = 14 };
+/* The first seven depend on the grouping. */
+enum { THREAD_COLUMN = 0, NAME_COLUMN = 4, VALUE_COLUMN, PLACE_COLUMN, CORE_COLUMN = 15 };
 static const column total_columns[] = {
+    PROGRAM_COLUMN,
     THREAD_COLUMNS("Tid"),
     {"name", "Name", true, 0},
     {"value", "Value", true, 0},
@@ -132,6 +133,7 @@ static void put_total(output *out, layout *page, const total_row *row)
     if (page->by == BY_SITE)
         add_place(&place, trace, site);
     cell cells[] = {
+        PROGRAM_CELL(trace, track),
         THREAD_CELLS(trace, track),
         TEXT_CELL(row->name),
         VALUE_CELL(row->value),

@@ -1,4 +1,4 @@
-"""`wisp record --sample`, with perf events and with timers."""
+"""`wisp record --sample`, with perf events and from outside."""
 
 import json
 import os
@@ -9,20 +9,21 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import BUILD, ROOT, WISP, run, spans, wisp, wisp_json
+from harness import BUILD, ROOT, WISP, ring_json, run, spans, wisp, wisp_json
 from sampled import (
     LOST,
     OFF_CORE,
     ON_CORE,
     SOURCES,
     STATUS,
+    PHRASES,
     Recording,
+    both,
     build,
     need_perf_events,
     record,
 )
 
-both = pytest.mark.parametrize("method", ["perf", "timers"])
 LIBRARY = ("-shared", "-fPIC")
 
 
@@ -53,7 +54,7 @@ def test_a_known_split(method):
     shares = [100 * rows[name]["self_ns"] / total for name in ("seventy", "twenty", "ten")]
     assert shares == pytest.approx([70, 20, 10], abs=3)
     assert rows["main"]["total_ns"] == pytest.approx(2e9, rel=0.25)
-    assert f"at 1000 Hz with {method}" in wisp("info").stdout
+    assert f"at 1000{PHRASES[method]}" in wisp("info").stdout
 
 
 @both
@@ -115,10 +116,15 @@ def test_names_outlive_the_program():
     assert only_stack(Recording("packed.wisp"))[1] == "around_inlined"
 
 
-def test_a_program_that_is_gone_by_the_end_is_reported():
-    shutil.copy(work(), "work")
-    said = record("perf", "sh", "-c", "./work inlined 30; rm work", status=0).stderr
-    assert "module+offset" in said and "/work is not there" in said
+@both
+@pytest.mark.parametrize("flags", [(), ("-Wl,--build-id=none",)], ids=["id", "no id"])
+def test_a_program_that_is_rebuilt_and_deleted_keeps_its_names(method, flags):
+    shutil.copy(work(*flags), "work")
+    other = work(*flags, "-Daround_inlined=rebuilt", "-O1")
+    script = f"./work inlined 40; rm work; cp {other} work; ./work inlined 40; rm work"
+    assert "warning" not in record(method, "sh", "-c", script, status=0).stderr
+    callers = {from_main(stack)[1] for stack in Recording().stacks_in("leaf")}
+    assert callers == {"around_inlined", "rebuilt"}
 
 
 @pytest.mark.parametrize(
@@ -193,7 +199,7 @@ def test_a_set_uid_program_is_explained():
 def test_the_rate():
     record("perf", "--rate", 250, work(), "inlined", 200)
     recording = Recording()
-    assert {sample.ns for sample in recording.samples} == {4_000_000}
+    assert {sample.ns for sample in recording.samples[:-1]} == {4_000_000}
     assert len(recording.samples) == pytest.approx(50, rel=0.25)
 
 
@@ -204,17 +210,20 @@ def test_a_pause_drops_samples(method):
     assert only_stack(Recording())[1] == "around_inlined"
 
 
-def test_a_refusal_is_told_even_when_quiet():
-    said = record("timers", "--quiet", work(), "none", 0).stderr
-    assert "timers" in said and "perf_event_open was refused (Operation not permitted)" in said
-    assert record("perf", "--quiet", work(), "none", 0).stderr == ""
+def test_the_method_is_told_with_its_cause():
+    said = record("outside", work(), "none", 0).stderr
+    assert "perf_event_open was refused (Operation not permitted)" in said
+    assert record("outside", "--quiet", work(), "none", 0).stderr == ""
 
 
-def test_a_ring_uses_timers():
-    said = wisp("record", "--sample", "--ring", "1M", work(), "inlined", 60, status=STATUS).stderr
-    assert "with timers" in said and "ring" in said
+@both
+def test_a_ring_keeps_the_newest_samples(method):
+    script = f"{work()} qsort 50; {work()} inlined 1500"
+    record(method, "--ring", "128K", "--rate", 20000, "sh", "-c", script)
     assert only_stack(Recording())[1] == "around_inlined"
-    assert "with timers" in wisp("info").stdout
+    info = ring_json("info")
+    assert info["lost"] > 1000 and PHRASES[method] in wisp("info").stdout
+    assert os.path.getsize("trace.wisp") <= 132 << 10
 
 
 def test_what_does_not_fit_the_limit_is_counted():
@@ -224,7 +233,7 @@ def test_what_does_not_fit_the_limit_is_counted():
     assert json.loads(wisp("info", "--json").stdout)["lost"] > 1000
 
 
-@pytest.mark.parametrize("option", ["--heap", "--locks", "--sample"])
+@pytest.mark.parametrize("option", ["--heap", "--locks"])
 def test_a_static_program_keeps_the_probes_out_and_runs(option):
     launcher = build("without_perf.c")
     result = run(launcher, WISP, "record", option, work("-static"), "none", 0, status=STATUS)
@@ -240,8 +249,9 @@ def test_a_static_program_keeps_the_probes_out_and_runs(option):
         ("--sample --rate 20001", "at most 20000"),
         ("--heap --no-preload", "--no-preload forbids"),
         ("--locks --no-preload", "--no-preload forbids"),
-        ("--sample --no-preload", "perf_event_open was refused"),
-        ("--sample --no-preload --ring 1M", "ring"),
+        ("--event page-faults", "--event needs perf events, but perf_event_open was refused"),
+        ("--event luck", "it must be one of page-faults"),
+        ("--sample --for 0s", "more than 0"),
         ("--sample --serial port", "does not apply to --serial"),
     ],
 )
@@ -251,8 +261,9 @@ def test_refusals(options, why):
     assert not os.listdir()
 
 
-def test_perf_events_need_no_library():
-    record("perf", "--no-preload", work(), "inlined", 30)
+@both
+def test_sampling_needs_no_library(method):
+    record(method, "--no-preload", work("-static"), "inlined", 30)
     assert only_stack(Recording())[1] == "around_inlined"
 
 

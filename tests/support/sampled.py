@@ -16,6 +16,8 @@ FOLDER = tempfile.TemporaryDirectory(prefix="wisp-sampled-")
 SAMPLE, ON_CORE, OFF_CORE, STACK, PLACE, TASK, OBSERVED = 30, 31, 32, 59, 60, 61, 3
 LOST = "(outer frames lost)"
 STATUS = 3
+PHRASES = {"perf": " Hz with perf events", "outside": " Hz from outside"}
+both = pytest.mark.parametrize("method", PHRASES)
 
 Frame = namedtuple("Frame", "name file line module")
 Sample = namedtuple("Sample", "thread frames ns")
@@ -45,13 +47,17 @@ def need_perf_events():
         pytest.skip("this system forbids perf_event_open")
 
 
-def record(method, *words, status=STATUS, wisp=WISP, before=()):
-    """`method` is "perf" or "timers"."""
+def launcher(method):
+    """The words before a command that leave it only this method."""
     if method == "perf":
         need_perf_events()
-    launcher = [build("without_perf.c")] * (method == "timers")
-    result = run(*before, *launcher, wisp, "record", "--sample", *words, status=status)
-    assert "--quiet" in words or f" Hz with {method} " in result.stderr
+    return [build("without_perf.c")] * (method == "outside")
+
+
+def record(method, *words, status=STATUS, wisp=WISP, before=()):
+    """`method` is "perf" or "outside"."""
+    result = run(*before, *launcher(method), wisp, "record", "--sample", *words, status=status)
+    assert "--quiet" in words or PHRASES[method] in result.stderr
     return result
 
 
@@ -91,11 +97,12 @@ class Recording:
             self.tids[process, site] = values[0]
 
     def frames_of(self, stack):
-        """From the outermost in."""
+        """From the outermost in, and without the kernel's frames under a program's."""
         return tuple(
             frame
             for place in stack
             for frame in self.places.get(place, [Frame("?" if place[1] else LOST, "", 0, "")])
+            if frame.module != "kernel" or place == stack[0]
         )
 
     def stacks_in(self, function):

@@ -15,7 +15,8 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { KB = 1024, LARGEST_RING = 2048 * KB, SMALLEST_RING = 128 * KB };
+enum { KB = 1024, LARGEST_RING = 8192 * KB, SMALLEST_RING = 128 * KB };
+enum { USUAL_RING = 2048 * KB, ALL_RINGS = 32768 * KB, LARGEST_STACK = 32 * KB };
 enum { SAMPLES_IN_RING = 64, SMALLEST_STACK = 8 * KB, MAX_KERNEL_FRAMES = 64 };
 enum { READ_DROPPED = 1 << 4 }; /* Older headers lack the name PERF_FORMAT_LOST. */
 
@@ -86,6 +87,22 @@ static int open_event(struct perf_event_attr *event, uint32_t tid, int core)
     }
 }
 
+/* At a switch, the kernel may swap a thread's events with the copies in its child. If that child
+ * then ends, their period can no longer be set. One event that is not inherited rules swaps out. */
+static void anchor_events(perf_rings *all, uint32_t tid)
+{
+    struct perf_event_attr event = {.size = sizeof event,
+                                    .type = PERF_TYPE_SOFTWARE,
+                                    .config = PERF_COUNT_SW_DUMMY,
+                                    .use_clockid = 1,
+                                    .clockid = CLOCK_MONOTONIC,
+                                    .disabled = 1,
+                                    .exclude_kernel = 1};
+    int handle = open_event(&event, tid, -1);
+    if (handle >= 0)
+        *WISPI_PUSH(int, all->anchors) = handle;
+}
+
 /* Our own events hold the rings, since any other thread may end. They stay disabled in us. */
 static int open_on_each_core(perf_rings *all, struct perf_event_attr *event)
 {
@@ -112,15 +129,21 @@ static int open_on_each_core(perf_rings *all, struct perf_event_attr *event)
 /* An ordinary user may lock only so much memory. */
 int open_perf_rings(perf_rings *all, const perf_wishes *wishes)
 {
-    for (uint32_t size = wishes->period_ns ? LARGEST_RING : SMALLEST_RING;; size /= 2) {
+    uint32_t size = wishes->period_ns ? LARGEST_RING : SMALLEST_RING;
+    while (size > USUAL_RING && size * sysconf(_SC_NPROCESSORS_CONF) > ALL_RINGS)
+        size /= 2;
+    for (;; size /= 2) {
         *all = (perf_rings){.page_size = (size_t)sysconf(_SC_PAGESIZE),
                             .ring_size = size,
                             .event = describe_event(wishes)};
-        all->event.sample_stack_user = WISPI_MAX(size / SAMPLES_IN_RING, SMALLEST_STACK);
-        all->event.wakeup_watermark = size / 4;
+        all->event.sample_stack_user =
+            WISPI_MIN(WISPI_MAX(size / SAMPLES_IN_RING, SMALLEST_STACK), LARGEST_STACK);
+        all->event.wakeup_watermark = WISPI_MIN(size, USUAL_RING) / 4;
         int error = open_on_each_core(all, &all->event);
         if (error)
             close_perf_rings(all);
+        else if (!wishes->attaches)
+            anchor_events(all, 0);
         if (!all->lacks_memory || size == SMALLEST_RING)
             return error;
     }
@@ -149,6 +172,7 @@ int watch_thread(perf_rings *all, uint32_t tid)
             close(*WISPI_AT(int, all->handles, --all->handles.count));
         return error;
     }
+    anchor_events(all, tid);
     return 0;
 }
 
@@ -179,6 +203,9 @@ void close_perf_rings(perf_rings *all)
 {
     EACH (int, handle, all->handles)
         close(*handle);
+    EACH (int, handle, all->anchors)
+        close(*handle);
+    wispi_array_free(&all->anchors);
     wispi_array_free(&all->handles);
     wispi_array_free(&all->polled);
     EACH (perf_ring, ring, all->rings) {

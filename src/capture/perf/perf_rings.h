@@ -22,6 +22,7 @@ typedef struct perf_rings {
     wispi_array handles; /* int: an event for each ring, for one watched thread after another. */
     wispi_array polled;  /* struct pollfd, by ring. */
     bool lacks_memory;   /* That is why it could not be opened. */
+    wispi_array anchors; /* int: a handle for each watched thread. */
     wispi_array heap, unwrapped;
 } perf_rings;
 
@@ -77,7 +78,7 @@ void set_period(const perf_rings *all, size_t watched, uint64_t ns);
 /* Returns how many records found no room so far, or zero before Linux 6.0. */
 uint64_t count_dropped(const perf_rings *all);
 
-/* Returns true as soon as a ring is a quarter full, or false after that long. */
+/* Returns true as soon as a ring begins to fill, or false after that long. */
 bool await_perf_records(perf_rings *all, uint64_t ns);
 
 /* Visits what is there, in time order. */

@@ -36,7 +36,7 @@ static void look_at_wait(sampling_session *session, sampled_task *task)
     sighting seen = look_at_thread(&task->files, &call);
     followed->was_looked_at = seen != SEEN_RUNNING;
     if (seen == SEEN_FORBIDDEN)
-        note_refusal(session, task->process);
+        note_refusal(session, task);
     if (seen != SEEN_BLOCKED)
         return;
     copied_stack copy = copy_stack(session, task, (frame_registers){.pc = call.pc, .sp = call.sp});
@@ -131,7 +131,7 @@ static bool watch_listed_tasks(perf_follower *follower)
         uint64_t now = wispi_os_monotonic_ns();
         if (error) {
             if (error != ESRCH)
-                note_refusal(session, task->process);
+                note_refusal(session, task);
             end_task(&session->tasks, task, now);
             continue;
         }
@@ -204,9 +204,10 @@ static int try_attaching(perf_rings *rings, uint32_t pid)
     add_descendants(&pids);
     EACH (uint32_t, each, pids)
         list_threads(*each, &tids);
-    int error = tids.count * rings->rings.count + SPARE_HANDLES > (size_t)sysconf(_SC_OPEN_MAX)
-                    ? EMFILE
-                    : ESRCH;
+    int error =
+        tids.count * (rings->rings.count + 1) + SPARE_HANDLES > (size_t)sysconf(_SC_OPEN_MAX)
+            ? EMFILE
+            : ESRCH;
     for (size_t i = 0; i < tids.count && error == ESRCH; i++)
         error = may_watch_thread(rings, *WISPI_AT(uint32_t, tids, i));
     wispi_array_free(&pids);

@@ -6,6 +6,7 @@
 #include "capture/proc/stops.h"
 #include "capture/proc/system_calls.h"
 #include "capture/proc/transfers.h"
+#include "os/os.h"
 
 #include <elf.h>
 #include <errno.h>
@@ -21,6 +22,8 @@
 #include <sys/wait.h>
 #include <sys/xattr.h>
 #include <unistd.h>
+
+enum { DOUBT_NS = 2000000 };
 
 static long trace(int request, uint32_t tid, uintptr_t address, uintptr_t data)
 {
@@ -141,26 +144,45 @@ static void aim_at_call(thread_stop *stop, const system_call *call)
 
 int request_stop(thread_stop *stop, uint32_t pid, uint32_t tid)
 {
-    *stop = (thread_stop){.pid = pid, .tid = tid};
+    *stop = (thread_stop){.pid = pid, .tid = tid, .doubt_ns = wispi_os_monotonic_ns() + DOUBT_NS};
     if (trace(PTRACE_SEIZE, tid, 0, 0))
         return errno;
     trace(PTRACE_INTERRUPT, tid, 0, 0);
     return 0;
 }
 
+typedef enum { STILL_THERE, ENDED, VANISHED } thread_fate;
+
 /* The end of a traced thread is told to us first. That of our own child is another's to take. */
-static bool has_ended(const thread_stop *stop)
+static thread_fate fate_of(const thread_stop *stop)
 {
     siginfo_t news = {0};
     thread_status status;
     if (waitid(P_PID, stop->tid, &news, WEXITED | WNOHANG | WNOWAIT | __WALL))
-        return true;
+        return VANISHED;
     if (!news.si_pid || news.si_code == CLD_TRAPPED)
-        return false;
+        return STILL_THERE;
     if (stop->tid != stop->pid || !read_status(stop->tid, &status) ||
         status.parent_pid != (uint32_t)getpid())
         waitid(P_PID, stop->tid, &news, WEXITED | WNOHANG | __WALL);
-    return true;
+    return ENDED;
+}
+
+/* The kernel names the tracing thread, not its process. */
+bool is_traced_by_us(const thread_status *status)
+{
+    return status->tracer == syscall(SYS_gettid);
+}
+
+/* A first thread vanishes with no news if another calls exec and takes its id. */
+static bool is_still_traced(thread_stop *stop)
+{
+    thread_status status;
+    uint64_t now = wispi_os_monotonic_ns();
+    if (now < stop->doubt_ns)
+        return true;
+    stop->doubt_ns = now + DOUBT_NS;
+    return read_status(stop->tid, &status) && is_traced_by_us(&status);
 }
 
 static bool is_privileged(const char *program, struct stat *status)
@@ -233,11 +255,12 @@ stop_progress check_stop(thread_stop *stop)
 {
     siginfo_t cause;
     if (trace(PTRACE_GETSIGINFO, stop->tid, 0, (uintptr_t)&cause)) {
-        if (!has_ended(stop))
-            return STOP_PENDING;
-        /* A thread that calls exec takes its process's id. */
-        if (stop->tid == stop->pid)
+        thread_fate fate = fate_of(stop);
+        if (fate == STILL_THERE)
+            return is_still_traced(stop) ? STOP_PENDING : STOP_VOID;
+        if (fate == ENDED || stop->tid == stop->pid)
             return STOP_VOID;
+        /* A thread that calls exec takes its process's id. */
         stop->tid = stop->pid;
         return check_stop(stop); /* NOLINT(misc-no-recursion): once at most. */
     }
@@ -263,7 +286,7 @@ bool release_thread(thread_stop *stop, bool must_go)
     stop->rest = NULL;
     /* It fails only if the thread was killed, whose parent hears of that once we have. */
     if (trace(PTRACE_DETACH, stop->tid, 0, (uintptr_t)stop->signal))
-        return has_ended(stop) || must_go;
+        return fate_of(stop) != STILL_THERE || must_go;
     return true;
 }
 
@@ -297,7 +320,7 @@ char *explain_refusal(uint32_t pid)
         return copy_text("it has ended");
     read_proc(scope, sizeof scope, "sys/kernel/yama/ptrace_scope");
     snprintf(path, sizeof path, "/proc/%u/stat", pid);
-    if (status.tracer && status.tracer != (uint32_t)getpid())
+    if (status.tracer && !is_traced_by_us(&status))
         return format_text("process %u, such as a debugger, is tracing it; end that first",
                            status.tracer);
     if (geteuid() && status.user != geteuid())

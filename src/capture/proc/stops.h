@@ -16,6 +16,7 @@ typedef struct thread_stop {
     struct user_regs_struct registers;
     int signal;        /* That it was about to get, or zero. */
     bool was_blocking; /* It was in a system call that could not go on, and which begins again. */
+    uint64_t doubt_ns; /* If it has not stopped by then, we check that we still trace it. */
     struct transfer *rest; /* What is left of a read or a write that the stop cut short. */
 } thread_stop;
 
@@ -28,6 +29,7 @@ typedef enum { STOP_PENDING, STOP_MADE, STOP_VOID } stop_progress;
 stop_progress check_stop(thread_stop *stop);
 
 bool has_stopped(const thread_stop *stop);
+bool is_traced_by_us(const thread_status *status);
 
 frame_registers registers_of(const thread_stop *stop);
 /* Some assembly keeps its caller's stack pointer in this register. */

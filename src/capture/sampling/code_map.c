@@ -40,6 +40,7 @@ void close_code_map(code_map *map)
     }
     wispi_array_free(&map->modules);
     wispi_array_free(&map->places);
+    wispi_map_free(&map->sightings);
     wispi_array_free(&map->modules_of_files);
     wispi_strings_free(&map->module_keys);
     wispi_strings_free(&map->file_keys);

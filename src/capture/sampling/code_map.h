@@ -27,6 +27,7 @@ typedef struct code_map {
     wispi_array modules_of_files; /* uint32_t, by file key. */
     wispi_array modules, places;
     size_t open_files;
+    wispi_map sightings; /* How often the unwinder has met each of its doubtful guesses. */
 } code_map;
 
 typedef struct code_mapping {

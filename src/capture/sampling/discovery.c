@@ -21,7 +21,7 @@ static bool is_of_program(const sampling_session *session, const thread_status *
 }
 
 /* Returns false if there is no such thread. */
-static bool consider(sampling_session *session, uint32_t tid, uint64_t now)
+static bool consider(sampling_session *session, uint32_t tid, uint64_t since_ns)
 {
     thread_status status;
     if (task_with(&session->tasks, tid))
@@ -39,11 +39,11 @@ static bool consider(sampling_session *session, uint32_t tid, uint64_t now)
         learn_program(process, status.name);
     }
     if (process)
-        begin_task(&session->tasks, process, tid, status.name, now);
+        begin_task(&session->tasks, process, tid, status.name, since_ns);
     return true;
 }
 
-void find_all_tasks(sampling_session *session, uint64_t now)
+void find_all_tasks(sampling_session *session, uint64_t since_ns)
 {
     wispi_array pids = {0}, tids = {0};
     *WISPI_PUSH(uint32_t, pids) = session->request.pid ? session->root : (uint32_t)getpid();
@@ -52,7 +52,7 @@ void find_all_tasks(sampling_session *session, uint64_t now)
     EACH (uint32_t, pid, pids)
         list_threads(*pid, &tids);
     EACH (uint32_t, tid, tids)
-        consider(session, *tid, now);
+        consider(session, *tid, since_ns);
     wispi_array_free(&pids);
     wispi_array_free(&tids);
 }
@@ -66,9 +66,9 @@ static uint32_t read_last_id(const task_finder *finder)
     return last ? (uint32_t)strtoul(last, NULL, 10) : 0;
 }
 
-void open_task_finder(task_finder *finder)
+void open_task_finder(task_finder *finder, uint64_t since_ns)
 {
-    *finder = (task_finder){.counter = open_proc("loadavg")};
+    *finder = (task_finder){.counter = open_proc("loadavg"), .searched_ns = since_ns};
     finder->last_id = read_last_id(finder);
 }
 
@@ -76,17 +76,19 @@ void open_task_finder(task_finder *finder)
 void find_new_tasks(task_finder *finder, sampling_session *session, uint64_t now)
 {
     uint32_t first = finder->last_id + 1, last = finder->last_id = read_last_id(finder);
+    uint64_t since_ns = finder->searched_ns;
+    finder->searched_ns = now;
     EACH (uint32_t, id, finder->unseen)
-        consider(session, *id, now);
+        consider(session, *id, since_ns);
     finder->unseen.count = 0;
     if (last + 1 - first > MAX_NEW_IDS || now >= finder->full_search_ns) {
-        find_all_tasks(session, now);
+        find_all_tasks(session, since_ns);
         uint64_t cost = wispi_os_monotonic_ns() - now;
         finder->full_search_ns = now + WISPI_MAX(REST_PER_COST * cost, SECOND);
         return;
     }
     for (uint32_t id = first; id <= last; id++)
-        if (!consider(session, id, now))
+        if (!consider(session, id, since_ns))
             *WISPI_PUSH(uint32_t, finder->unseen) = id;
 }
 

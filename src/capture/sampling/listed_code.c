@@ -59,11 +59,19 @@ static void take_mapping(void *context, const process_mapping *mapping)
 
 bool list_code(sampling_session *session, sampled_process *process, uint32_t tid)
 {
-    enum { REST_PER_COST = 50 };
+    enum { REST_PER_COST = 50, FREE_LISTINGS = 16 };
     uint64_t began_ns = wispi_os_monotonic_ns();
     bool is_listed =
         visit_mappings(tid, take_mapping, &(code_lister){session, process, tid, 0, 0, false});
-    process->relist_ns = began_ns + REST_PER_COST * (wispi_os_monotonic_ns() - began_ns);
+    /* Only listings that find nothing new are rationed, as a program that starts needs many. */
+    uint32_t check = (uint32_t)process->space.count;
+    EACH (code_mapping, each, process->space)
+        check = check * 31 + (uint32_t)(each->start >> 12) + each->module;
+    process->same_listings = check == process->listing_check ? process->same_listings + 1 : 0;
+    process->listing_check = check;
+    process->relist_ns = began_ns;
+    if (process->same_listings > FREE_LISTINGS)
+        process->relist_ns += REST_PER_COST * (wispi_os_monotonic_ns() - began_ns);
     return is_listed;
 }
 

@@ -110,11 +110,13 @@ static uint64_t frame_size_in(const unsigned char *code, size_t size)
 /* Code with no tables has no known start, so any address before it that has none either will do. */
 static bool is_start_of(binary *file, uint64_t target, const code_place *place)
 {
-    enum { LONGEST_FUNCTION = 1 << 18 };
+    enum { STUB_SIZE = 16, NEAR = 32, LONGEST_FUNCTION = 1 << 18 };
+    uint64_t distance = place->address - target;
+    /* The tables of glibc's clone end just before its system call. */
     if (kind_of_rule(place->rule) == RULE_UNKNOWN)
-        return place->address - target < LONGEST_FUNCTION &&
-               kind_of_rule(rule_at(file, target)) == RULE_UNKNOWN &&
-               (place->address - target < 16 || !is_stub(file, target));
+        return distance < LONGEST_FUNCTION &&
+               (distance < NEAR || kind_of_rule(rule_at(file, target)) == RULE_UNKNOWN) &&
+               (distance < STUB_SIZE || !is_stub(file, target));
     uint64_t start = start_of_function(file, place->address);
     return target == start || jumps_to(file, target, start);
 }

@@ -40,7 +40,7 @@ typedef struct outside_source {
     uint64_t ticks, last_tick_ns, tick_ns; /* The last is the time since the tick before. */
     size_t quiet_count;
     int64_t stop_cost_ns; /* A thread is neither running nor queued for about this long. */
-    uint64_t own_mark;
+    uint64_t own_mark, opened_ns;
     bool has_begun;
 } outside_source;
 
@@ -60,7 +60,8 @@ static interval take_stock(outside_source *self, sampled_task *task, const threa
 {
     watched_task *watch = watch_of(task);
     /* Another thread has called exec, and so taken this one's id. */
-    if (times->run_ns < watch->times.run_ns || times->queued_ns < watch->times.queued_ns || times->turns < watch->times.turns)
+    if (times->run_ns < watch->times.run_ns || times->queued_ns < watch->times.queued_ns ||
+        times->turns < watch->times.turns)
         watch->times = *times;
     interval passed = {now - WISPI_MIN(watch->looked_ns, now), times->run_ns - watch->times.run_ns,
                        times->queued_ns - watch->times.queued_ns,
@@ -224,7 +225,7 @@ static void ask_to_stop(outside_source *self, sampled_task *task)
     }
     free(stop);
     if (error == EPERM && !task->process->has_leak_checker)
-        note_refusal(self->session, task->process);
+        note_refusal(self->session, task);
 }
 
 /* A thread that was there before us is known from now on, and a new one from its start. */
@@ -264,12 +265,10 @@ static bool look_at(outside_source *self, sampled_task *task, uint64_t now)
     watched_task *watch = watch_of(task);
     thread_times times = watch->times;
     system_call call;
-    if (watch->stop) {
-        /* We are finishing its write, or it has to finish a call before it can stop. */
-        if (look_at_thread(&task->files, &call) != SEEN_BLOCKED || was_paused(session, now) ||
-            (!watch->is_held && has_stopped(watch->stop)))
-            return true;
-    }
+    /* We may be finishing its write, or it has to finish a call before it can stop. */
+    if (watch->stop && (look_at_thread(&task->files, &call) != SEEN_BLOCKED ||
+                        was_paused(session, now) || (!watch->is_held && has_stopped(watch->stop))))
+        return true;
     bool has_times = read_times(&task->files, &times), is_paused = was_paused(session, now);
     bool has_run = !has_times || !times.turns || times.turns != watch->times.turns;
     if (task->wait.stack && !has_run && !is_paused && !watch->is_held) {
@@ -279,11 +278,11 @@ static bool look_at(outside_source *self, sampled_task *task, uint64_t now)
         return true;
     }
     end_wait(&session->log, task);
-    sighting seen = look_at_thread(&task->files, &call);
+    sighting seen = watch->stop ? SEEN_BLOCKED : look_at_thread(&task->files, &call);
     if (seen == SEEN_GONE)
         return false;
     if (seen == SEEN_FORBIDDEN)
-        note_refusal(session, task->process);
+        note_refusal(session, task);
     look_at_name(self, task, now);
     if (seen == SEEN_RUNNING && !is_paused) {
         /* If it has had no core since we last stopped it, it has done nothing new. */
@@ -363,7 +362,7 @@ static void begin(sample_source *source)
     outside_source *self = (outside_source *)source;
     sampled_tasks *tasks = &self->session->tasks;
     self->last_tick_ns = wispi_os_monotonic_ns();
-    open_task_finder(&self->finder);
+    open_task_finder(&self->finder, self->opened_ns);
     if (self->session->request.is_one_look)
         find_all_tasks(self->session, self->last_tick_ns);
     else
@@ -435,7 +434,8 @@ sample_source *open_outside_source(sampling_session *session, const char *why, w
     *self = (outside_source){.source = {begin, tick, settle, rest, end},
                              .session = session,
                              .stop_signal = open_stop_signal(),
-                             .own_mark = read_exec_mark((uint32_t)getpid())};
+                             .own_mark = read_exec_mark((uint32_t)getpid()),
+                             .opened_ns = wispi_os_monotonic_ns()};
     session->tick_ns = session->request.period_ns;
     session->tasks.state_size = sizeof(watched_task);
     session->outcome->is_from_outside = true;

@@ -20,6 +20,7 @@ typedef struct sampled_process {
     /* From outside, its code is known from a listing, which may be out of date. */
     wispi_array fingerprints;
     uint64_t exec_mark, relist_ns; /* A broken stack is no reason to list again before that time. */
+    uint32_t listing_check, same_listings;
     bool has_leak_checker;
 } sampled_process;
 

@@ -63,12 +63,15 @@ void unwind_stack(sampling_session *session, sampled_task *task, const copied_st
     task->stack_size = (uint32_t)WISPI_MAX(needed, before - before / 64);
 }
 
-void note_refusal(sampling_session *session, sampled_process *process)
+/* The kernel also refuses a thread that is ending, or that we trace under the id it had before
+ * exec. */
+void note_refusal(sampling_session *session, const sampled_task *task)
 {
+    sampled_process *process = task->process;
     sampling_outcome *outcome = session->outcome;
     thread_status status;
-    if (process->is_forbidden || !read_status(process->pid, &status) ||
-        strchr("ZX", status.state) || !status.has_memory)
+    if (process->is_forbidden || !read_status(task->tid, &status) || strchr("ZX", status.state) ||
+        !status.has_memory || is_traced_by_us(&status))
         return;
     process->is_forbidden = true;
     if (outcome->refusals++)

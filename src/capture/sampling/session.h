@@ -45,6 +45,6 @@ void unwind_stack(sampling_session *session, sampled_task *task, const copied_st
                   unwound_stack *found);
 
 /* Notes that the kernel does not let us look at a process, unless that has ended. */
-void note_refusal(sampling_session *session, sampled_process *process);
+void note_refusal(sampling_session *session, const sampled_task *task);
 
 #endif

@@ -128,6 +128,19 @@ static bool step_through(walker *self, frame_state frame, uint64_t slot, uint64_
     return true;
 }
 
+/* A word from beyond the copy may have been left by a later call. That is rare, so such a word is
+ * believed once it has been a fair share of what was found for frames at this address. */
+static bool is_usual_caller(walker *self, const frame_state *frame, uint64_t word)
+{
+    enum { MAX_SIGHTINGS = 1 << 16, LEAST_SHARE = 8 };
+    wispi_map *sightings = &self->map->sightings;
+    if (sightings->count > MAX_SIGHTINGS)
+        wispi_map_free(sightings);
+    uint32_t all = ++*wispi_map_at(sightings, frame->registers.sp);
+    uint32_t these = ++*wispi_map_at(sightings, frame->registers.sp + word * UINT32_MAX);
+    return these > 1 && these >= all / LEAST_SHARE;
+}
+
 static bool walk(walker *self, frame_state frame);
 
 /* A stack is full of old return addresses. One is believed only if its call fits, and if the frames
@@ -144,11 +157,16 @@ static bool search(walker *self, const frame_state *frame, uint64_t from, size_t
          slot < from + words * WORD && self->trials_left > 0 && read_word(self, slot, &word);
          slot += WORD) {
         frame_state caller;
-        if (judge(self, word, frame) < least || !step_through(self, *frame, slot, word, &caller))
+        call_evidence evidence = judge(self, word, frame);
+        if (evidence < least || !step_through(self, *frame, slot, word, &caller))
             continue;
         self->trials_left--;
-        if (walk(self, caller))
-            return true;
+        if (walk(self, caller)) {
+            if (evidence == CALL_TO_THIS || !self->copy->has_moved_on ||
+                is_copied(self->copy, slot) || is_usual_caller(self, frame, word))
+                return true;
+            self->trials_left = 0;
+        }
         self->found->count = count;
     }
     return false;

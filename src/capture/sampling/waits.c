@@ -31,6 +31,8 @@ void begin_wait(kernel_events *log, target_finder *targets, sampled_task *task,
     char bytes[1024];
     wispi_builder target = wispi_build(bytes, sizeof bytes);
     end_wait(log, task);
+    if (call.number == SYS_exit || call.number == SYS_exit_group)
+        return;
     /* After a stop, a call with a timeout goes on under this number, with its arguments. */
     if (call.number == SYS_restart_syscall && task->restarted_call)
         call.number = task->restarted_call;

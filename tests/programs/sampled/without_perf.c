@@ -16,7 +16,7 @@ int main(int count, char **words)
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
     struct sock_fprog filter = {sizeof steps / sizeof *steps, steps};
-    if (count > 1 && !prctl(PR_SET_NO_NEW_PRIVS, 1L, 0L, 0L, 0L) &&
+    if (count > 1 && (!geteuid() || !prctl(PR_SET_NO_NEW_PRIVS, 1L, 0L, 0L, 0L)) &&
         !prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter))
         execvp(words[1], words + 1);
     perror("without_perf");

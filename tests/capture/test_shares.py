@@ -1,0 +1,113 @@
+"""Shares and stacks are right for the programs that fool a sampler."""
+
+import os
+
+import pytest
+from harness import lossy_json, run, spans, wisp, wisp_json
+from sampled import Recording, both, build, need_perf_events, record
+
+
+def record_shape(method, shape, ms, *options, flags=()):
+    """Gives the CPU time that the program itself found it had used."""
+    return int(record(method, *options, build("hard_shapes.c", *flags), shape, ms).stdout) * 1000
+
+
+def share_of(first, second):
+    rows = spans()
+    return 100 * rows[first]["total_ns"] / (rows[first]["total_ns"] + rows[second]["total_ns"])
+
+
+@both
+@pytest.mark.parametrize("shape", ["threads", "processes"])
+def test_tasks_that_are_shorter_than_a_period(method, shape):
+    used = record_shape(method, shape, 1500)
+    assert share_of("handle_request", "housekeeping") == pytest.approx(80, abs=6)
+    answer = wisp_json("report")
+    assert answer["sampled_ns"] > 0.65 * answer["cpu_ns"] > 0.65 * 1.5e9
+    if shape == "threads":
+        assert answer["cpu_ns"] == pytest.approx(used, rel=0.05)
+
+
+@both
+def test_short_bursts_between_sleeps(method):
+    record_shape(method, "bursts", 2000)
+    assert share_of("short_burst", "long_burst") == pytest.approx(20, abs=5)
+
+
+@both
+@pytest.mark.parametrize(
+    "shape, stack", [("buffer", ("with_buffer", "spin")), ("assembly", ("call_kernel", "bare_kernel"))]
+)
+def test_stacks_reach_main(method, shape, stack):
+    record_shape(method, shape, 200)
+    found = Recording().stacks_in(stack[-1])
+    whole = sum(count for names, count in found.items() if names[-3:] == ("main", *stack))
+    assert whole > 0.9 * sum(found.values()) > 50
+    assert all(names[-3:] == ("main", *stack) or "lost" in names[0] for names in found)
+
+
+@both
+def test_a_thread_with_a_small_stack_that_blocks_signals(method):
+    record_shape(method, "cramped", 200, "--ring", "4M")
+    assert Recording().ms_in("spin") == pytest.approx(200, rel=0.15)
+
+
+def test_samples_that_are_lost_at_the_end_are_counted():
+    if tuple(map(int, os.uname().release.split(".")[:1])) < (6,):
+        pytest.skip("the kernel tells of these from 6.0 on")
+    used = record_shape("perf", "starve", 800)
+    answer = lossy_json("report")
+    assert answer["samples"] + answer["lost"] > 770 and answer["samples"] < 550
+    assert answer["cpu_ns"] == pytest.approx(used, rel=0.05)
+    assert "The shares leave out the other" in wisp("report").stdout
+
+
+def test_page_faults_are_counted_and_never_shown_as_time():
+    record_shape("perf", "faults", 100, "--event", "page-faults")
+    answer = wisp_json("report")
+    assert (answer["event"], answer["spans"][0]["name"]) == ("page-faults", "touch_pages")
+    assert answer["spans"][0]["self_events"] == pytest.approx(50_000, rel=0.1)
+    for command in ["tree"], ["callers", "touch_pages"], ["annotate"]:
+        text = wisp(*command, "--json").stdout
+        assert '"self_events"' in text and "self_ns" not in text
+    assert "events: events" in wisp("export", "--to", "callgrind", "-o", "-").stdout
+
+
+def test_a_counter_that_the_machine_lacks():
+    need_perf_events()
+    result = wisp("record", "--event", "cache-misses", "true", status=None)
+    if result.returncode:
+        assert "this machine cannot count cache-misses" in result.stderr and not os.listdir()
+    else:
+        assert "cache-misses" in wisp("info").stdout
+
+
+def test_the_kernels_frames_are_named_for_root():
+    if os.geteuid():
+        pytest.skip("needs root")
+    record_shape("perf", "faults", 0)
+    rows = wisp_json("report", "--by", "module")["spans"]
+    assert rows[0]["name"] == "kernel"
+    assert spans()["handle_mm_fault"]["total_ns"] > 0.3 * spans()["touch_pages"]["total_ns"]
+
+
+@both
+def test_by_process_and_module(method):
+    script = f"{build('work.c')} inlined 100; {build('hard_shapes.c')} buffer 200"
+    record(method, "sh", "-c", script)
+    answer = wisp_json("report", "--by", "process")
+    first, second = answer["processes"][:2]
+    assert (first["program"], second["program"]) == ("hard_shapes", "work")
+    assert (first["cpu_ns"], second["cpu_ns"]) == pytest.approx((2e8, 1e8), rel=0.1)
+    assert (answer["spans"][0]["name"], answer["spans"][0]["pid"]) == ("spin", first["pid"])
+    modules = wisp_json("report", "--by", "module")["spans"]
+    assert [row["name"] for row in modules[:2]] == ["hard_shapes", "work"]
+
+
+@both
+def test_a_program_in_a_pid_namespace_is_one_process(method):
+    if run("unshare", "-rpf", "true", status=None).returncode:
+        pytest.skip("this system forbids user namespaces")
+    record(method, "unshare", "-rpf", build("work.c", "-finstrument-functions"), "inlined", 100)
+    inside = wisp_json("report", "--samples", "--within", "around_inlined")
+    assert inside["sampled_ns"] == pytest.approx(1e8, rel=0.2)

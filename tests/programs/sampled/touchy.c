@@ -1,0 +1,85 @@
+/* Makes, over and over, the system calls that a stop would change. It has no signal handler, so it
+ * expects no EINTR and no short transfer, and aborts on one.
+ *
+ *     touchy epoll|signal|timeout|pipe|socket|zero|sleep MILLISECONDS */
+#include "burning.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/random.h>
+#include <sys/socket.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+enum { SIZE = 251 * 4096 };
+
+static unsigned char sent[SIZE], received[SIZE];
+static int ends[2], poller;
+
+static void *read_pipe(void *unused)
+{
+    size_t at = 0;
+    for (ssize_t size; (size = read(ends[0], received, SIZE - at)) > 0;
+         at = (at + (size_t)size) % SIZE)
+        CHECK(!memcmp(received, sent + at, (size_t)size));
+    return unused;
+}
+
+static void *read_socket(void *unused)
+{
+    for (ssize_t size; (size = recv(ends[0], received, SIZE, MSG_WAITALL));)
+        CHECK(size == SIZE && !memcmp(received, sent, SIZE));
+    return unused;
+}
+
+static void make_call(const char *kind)
+{
+    struct iovec halves[] = {{sent, 1000}, {sent + 1000, SIZE - 1000}};
+    struct timespec moment = {0, 20000};
+    struct epoll_event event;
+    sigset_t none;
+    sigemptyset(&none);
+    long began = us_on(CLOCK_MONOTONIC);
+    if (!strcmp(kind, "epoll"))
+        CHECK(!epoll_wait(poller, &event, 1, 1) && us_on(CLOCK_MONOTONIC) - began >= 1000);
+    else if (!strcmp(kind, "signal"))
+        CHECK(sigtimedwait(&none, NULL, &moment) < 0 && errno == EAGAIN);
+    else if (!strcmp(kind, "timeout"))
+        CHECK(read(ends[0], received, 1) < 0 && errno == EAGAIN);
+    else if (!strcmp(kind, "sleep"))
+        CHECK(!nanosleep(&moment, NULL));
+    else if (!strcmp(kind, "zero"))
+        CHECK(read(ends[0], received, SIZE) == SIZE && getrandom(sent, SIZE / 16, 0) == SIZE / 16);
+    else
+        CHECK(write(ends[1], sent, SIZE) == SIZE && writev(ends[1], halves, 2) == SIZE);
+}
+
+int main(int count, char **words)
+{
+    pthread_t reader;
+    CHECK(count == 3);
+    int is_pipe = !strcmp(words[1], "pipe"), streams = is_pipe || !strcmp(words[1], "socket");
+    for (size_t i = 0; i < SIZE; i++)
+        sent[i] = (unsigned char)(i % 251);
+    poller = epoll_create1(0);
+    CHECK(!(is_pipe ? pipe(ends) : socketpair(AF_UNIX, SOCK_STREAM, 0, ends)));
+    if (!strcmp(words[1], "zero"))
+        ends[0] = open("/dev/zero", O_RDONLY);
+    if (!strcmp(words[1], "timeout"))
+        setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){0, 1000},
+                   sizeof(struct timeval));
+    CHECK(!streams || !pthread_create(&reader, NULL, is_pipe ? read_pipe : read_socket, NULL));
+    CHECK(puts("ready") >= 0 && !fflush(stdout));
+    for (long end = us_on(CLOCK_MONOTONIC) + 1000 * strtol(words[2], NULL, 10);
+         us_on(CLOCK_MONOTONIC) < end;) {
+        BURN(30);
+        make_call(words[1]);
+    }
+    close(ends[1]);
+    CHECK(!streams || !pthread_join(reader, NULL));
+    return 3;
+}
