@@ -38,6 +38,18 @@ add_custom_target(benchmarks DEPENDS wisp timeline spans latency start_with star
                                      fib_plain fib_instrumented tasks)
 add_dependencies(benchmarks allocations_plain allocations_pointers)
 
+add_executable(rally rally.c)
+target_link_libraries(rally PRIVATE Threads::Threads)
+add_dependencies(benchmarks rally)
+
+# The tests' programs with known shares and waits.
+foreach(name work hard_shapes server without_perf)
+  add_executable(sampled_${name} ../tests/programs/sampled/${name}.c)
+  target_compile_definitions(sampled_${name} PRIVATE _GNU_SOURCE)
+  target_link_libraries(sampled_${name} PRIVATE Threads::Threads)
+  add_dependencies(benchmarks sampled_${name})
+endforeach()
+
 add_executable(stages stages.c)
 target_link_libraries(stages PRIVATE wisp::wisp)
 add_dependencies(benchmarks stages)

@@ -16,6 +16,10 @@ target_link_libraries(cholesky PRIVATE wisp_header Threads::Threads m)
 add_executable(cache cache/cache.c)
 target_link_libraries(cache PRIVATE wisp_header)
 
+add_executable(server server.c)
+target_compile_options(server PRIVATE -fno-inline)
+target_link_libraries(server PRIVATE Threads::Threads)
+
 # For `wisp record --heap`, which needs nothing from the program.
 foreach(name hello leak leak_threads churn churn_threads)
   add_executable(heap_${name} heap/${name}.c)

@@ -242,7 +242,7 @@ int start_background_thread(pthread_t *thread, void *(*run)(void *), void *conte
     sigset_t all, before;
     sigfillset(&all);
     sigdelset(&all, SIGBUS); /* Of a trace that is truncated. Blocked, it would be fatal. */
-    pthread_sigmask(SIG_BLOCK, &all, &before);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
     int error = pthread_create(thread, NULL, run, context);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     return error;

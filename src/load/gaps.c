@@ -124,6 +124,10 @@ char *why_incomplete(const wispi_trace *trace, unsigned evidence)
         if (evidence & MALLOC_EVENTS && tells_of_no_heap(trace, fact))
             add_sentence(&sentences,
                          format_text("a heap was not recorded: %.*s", (int)why.size, why.bytes));
+        if (evidence & CPU_SAMPLES &&
+            wispi_same(wispi_trace_string(trace, fact->key), wispi_c_string(WISPI_REFUSAL_FACT)))
+            add_sentence(&sentences,
+                         format_text("Wisp could not look into %.*s", (int)why.size, why.bytes));
     }
     wispi_string first = sentences.ends.count ? wispi_string_at(&sentences, 0) : wispi_c_string("");
     char *why = first.size ? format_text("%.*s", (int)first.size, first.bytes) : why_lossy(trace);

@@ -2,7 +2,7 @@
 #ifndef QUERY_STACKS_H
 #define QUERY_STACKS_H
 
-#include "reader/index/trace.h"
+#include "reader/events/walk.h"
 
 /* Fills an array of uint32_t with a stack's frames, from the innermost out, inlined ones too. */
 void list_frames(const wispi_trace *trace, uint32_t stack, wispi_array *frames);
@@ -18,5 +18,14 @@ bool is_runtime_frame(const wispi_trace *trace, uint32_t frame);
 
 /* The innermost frame that is not, or else the innermost. Zero for the empty stack. */
 uint32_t own_frame(const wispi_trace *trace, uint32_t stack);
+
+/* How many of the `--event` a sample stands for. Zero if it stands for time. */
+static inline uint64_t events_of_sample(const wispi_event *sample)
+{
+    wispi_bytes values = sample->values;
+    wispi_take_value(&values);
+    wispi_take_value(&values);
+    return wispi_take_integer(&values);
+}
 
 #endif

@@ -5,6 +5,7 @@
 #include "format/settings.h"
 #include "model/profile/blocked_time.h"
 #include "query/enclosing.h"
+#include "query/stacks.h"
 #include "report/common.h"
 
 #include <stdlib.h>
@@ -52,14 +53,10 @@ bool has_own_sites(const wispi_trace *trace)
     return false;
 }
 
-/* A sample of a perf event stands for no time, and has a count after that. */
 static uint64_t amount_of(const wispi_event *sample)
 {
-    wispi_bytes values = sample->values;
-    wispi_take_value(&values);
-    wispi_take_value(&values);
-    uint64_t count = wispi_take_integer(&values);
-    return sample->duration ? (uint64_t)sample->duration : WISPI_MIN(count, UINT64_C(1) << 40);
+    return sample->duration ? (uint64_t)sample->duration
+                            : WISPI_MIN(events_of_sample(sample), UINT64_C(1) << 40);
 }
 
 static stack_tally tally_in_order(const trace_filter *filter)

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/units.h"
+#include "format/settings.h"
 #include "model/profile/blocked_time.h"
 #include "query/stacks.h"
 #include "report/common.h"
@@ -74,8 +75,9 @@ static void put_heading(output *out, const wispi_trace *trace, const thread_grou
         const wispi_track_info *track =
             wispi_track_at(trace, *WISPI_AT(uint32_t, group->tracks, i));
         wispi_string name = wispi_trace_string(trace, track->name);
-        add_formatted(&text, "%s %" PRIu64 " (%.*s)", i ? "," : "", track->tid, (int)name.size,
-                      name.bytes);
+        add_formatted(&text, "%s %" PRIu64, i ? "," : "", track->tid);
+        if (!wispi_is_among(name, "thread *"))
+            add_formatted(&text, " (%.*s)", (int)name.size, name.bytes);
     }
     wispi_add(&text, count > THREADS_NAMED ? ", " WISPI_ELLIPSIS : "");
     end_paragraph(out);

@@ -48,7 +48,8 @@ static bool next_sample(void *state, cell *row)
         event->stack ? wispi_place_at(trace, wispi_stack_at(trace, event->stack)->place) : NULL;
     fill_frame(row, trace, place && place->frame_count ? frame_at(trace, place, 0) : 0);
     FILL_ROW(row + 4, TIME_CELL(event->time), DURATION_CELL(event->duration),
-             TRACK_CELLS(trace, around.track), span_cell(reader, around), known_cell(event->stack));
+             TRACK_CELLS(trace, around.track), span_cell(reader, around), known_cell(event->stack),
+             known_cell(events_of_sample(event)));
     return true;
 }
 
@@ -56,7 +57,8 @@ const sql_table samples_table = {.name = "samples",
                                  .meaning = "a CPU sample",
                                  .columns = {FRAME_COLUMNS, INTEGER_COLUMN("time_ns"),
                                              INTEGER_COLUMN("duration_ns"), TRACK_COLUMNS,
-                                             TEXT_COLUMN("span"), INTEGER_COLUMN("stack_id")},
+                                             TEXT_COLUMN("span"), INTEGER_COLUMN("stack_id"),
+                                             INTEGER_COLUMN("events")},
                                  .rising = "time_ns",
                                  .needed_kinds = KIND_BIT(WISPI_SAMPLE),
                                  .reader_size = sizeof(enclosing_reader),

@@ -202,3 +202,12 @@ def test_stacks_of_a_thread_that_spins(stop):
             program.kill()
     at = group["stack"].index("leaf")
     assert group["stack"][at : at + 4] == ["leaf", "inlined", "around_inlined", "main"]
+
+
+@pytest.mark.parametrize("checks_leaks", [True, False])
+def test_leak_sanitizer_gets_the_threads_to_itself(checks_leaks):
+    program = "env", f"ASAN_OPTIONS=detect_leaks={checks_leaks:d}", build("work.c", "-fsanitize=address")
+    said = record("outside", "--no-preload", *program, "inlined", 100).stderr
+    assert ("set ASAN_OPTIONS=detect_leaks=0" in said) == checks_leaks
+    gate = wisp("diff", "trace.wisp", "trace.wisp", "--fail-above=0", status=2 * checks_leaks)
+    assert ("could not look into" in gate.stderr) == checks_leaks

@@ -108,7 +108,7 @@ def test_a_program_that_cannot_be_read_is_spared_and_noted():
 
 @pytest.mark.parametrize("flags", [(), ("-static",)], ids=str)
 def test_the_kernel_tells_of_a_start_that_no_interposer_saw(flags):
-    if "timers" in wisp("record", "--sample", "true").stderr:
+    if "from outside" in wisp("record", "--sample", "true").stderr:
         pytest.skip("perf events are forbidden")
     leaker = build("leaker.c", *flags)
     wisp("record", "--heap", build("launcher.c"), "unseen", leaker)
@@ -172,8 +172,6 @@ def test_a_trace_says_that_wisp_record_was_killed(mode, words):
         Path("go").touch()
         tool.stdout.read()
     wait_until(lambda: "still running" not in wisp("info").stdout)
-    if "timers" in wisp("info").stdout:
-        pytest.skip("timers need no `wisp record`")
     assert words in wisp("report").stderr
     if mode == "--heap":
         assert words in excuse()

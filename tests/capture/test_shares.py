@@ -70,6 +70,9 @@ def test_page_faults_are_counted_and_never_shown_as_time():
     for command in ["tree"], ["callers", "touch_pages"], ["annotate"]:
         text = wisp(*command, "--json").stdout
         assert '"self_events"' in text and "self_ns" not in text
+    (row,) = wisp_json("sql", "SELECT sum(events) AS n, max(duration_ns) AS ns FROM samples")["rows"]
+    assert (row["n"], row["ns"]) == (answer["sampled_events"], 0)
+    assert "count an --event" in wisp("diff", "trace.wisp", "trace.wisp", status=2).stderr
     assert "events: events" in wisp("export", "--to", "callgrind", "-o", "-").stdout
 
 

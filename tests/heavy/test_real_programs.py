@@ -8,18 +8,19 @@ import shutil
 import subprocess
 import tempfile
 from collections import namedtuple
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
 import pytest
 import sampled
-from harness import BUILD, ROOT, WISP, run, wisp
+from harness import BUILD, ROOT, WISP, run, wisp, wisp_json
 from listening import kill_family, reset_signals
-from real_programs import PROGRAMS
+from real_programs import PROGRAMS, connect
 
 NOBODY = 65534
 USER = {"user": NOBODY, "group": NOBODY, "extra_groups": []} if os.geteuid() == 0 else {}
-SERVERS = "nginx/sbin/nginx", "redis/bin/redis-server"
+SERVERS = "nginx/sbin/nginx", "redis/bin/redis-server", "redis/bin/redis-benchmark"
 
 # What the tool may say after a good run. Any other word of Wisp's counts as a difference.
 NOTES = "nothing was recorded|sampled at|warning: Leaks are unsure"
@@ -45,8 +46,8 @@ def has_samples(program, ask):
     assert any(program.module in module for module in modules), modules
 
 
-def has_timer_samples(program, ask):
-    assert "timers" in ask("report", "--samples")["sampling"]
+def has_outside_samples(program, ask):
+    assert "from outside" in ask("report", "--samples")["sampling"]
     has_samples(program, ask)
 
 
@@ -64,9 +65,9 @@ MODES = {
     "heap": Mode("--heap", [has_heap]),
     "locks": Mode("--locks", [has_waits]),
     "sample": Mode(SAMPLE, [has_samples], may_lose=True),
-    "timers": Mode(SAMPLE, [has_timer_samples], launcher="../without_perf"),
+    "outside": Mode(SAMPLE, [has_outside_samples], launcher="../without_perf"),
     "all": Mode(f"--heap --locks {SAMPLE}", [has_heap, has_waits, has_samples], may_lose=True),
-    "ring": Mode(f"--ring 16M --locks {SAMPLE}", [has_waits, has_timer_samples]),
+    "ring": Mode(f"--ring 16M --locks {SAMPLE}", [has_waits, has_samples], may_lose=True),
     "heap ring": Mode("--ring 4M --heap", [has_newest_allocations], may_lose=True),
 }
 
@@ -148,9 +149,6 @@ def test_it_behaves_as_it_does_alone(top, name, mode_name):
     tool = f"{mode.launcher} ../{WISP.name} record --quiet -o ../trace.wisp {mode.options} --"
     outcome = perform(top, program, tool)
     notes = f"{NOTES}|{LOSSES}" if mode.may_lose else NOTES
-    if (name, mode_name) == ("man", "ring"):  # Its seccomp filter refuses timers.
-        assert "troff was not recorded: it could not be given a timer" in outcome.errors
-        notes, mode = f"{notes}|warning: .*not recorded", mode._replace(promises=[has_waits])
     # The tool has more to explain about a static program, inside which it can say nothing.
     own_lines = re.compile(f"^wisp: ({notes if program.worker else ''}).*\n", re.MULTILINE)
     assert outcome._replace(errors=own_lines.sub("", outcome.errors)) == expected
@@ -169,7 +167,36 @@ def test_it_behaves_as_it_does_alone(top, name, mode_name):
     elif program.worker:
         for promise in mode.promises:
             promise(program, ask)
-    elif has_samples in mode.promises and "with timers" not in outcome.errors:
+    elif {has_samples, has_outside_samples} & set(mode.promises):
         has_samples(program, ask)
     else:
         assert "linked statically" in outcome.errors
+
+
+@contextmanager
+def serving(*command):
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, **USER) as child:
+        try:
+            yield child
+        finally:
+            child.kill()
+
+
+@sampled.both
+def test_a_running_redis_is_found_to_wait_for_its_disk(top, method):
+    # A folder in memory has no disk to wait for.
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
+        give_to_user(Path(folder))
+        os.chdir(folder)
+        settings = "--port 0 --unixsocket socket --appendonly yes --appendfsync always".split()
+        tool = [top / "without_perf"] * (method == "outside") + [top / WISP.name]
+        with serving(top / "redis/bin/redis-server", *settings) as server:
+            connect(server).close()
+            with serving(top / "redis/bin/redis-benchmark", *"-s socket -t set -l -q".split()):
+                command = *tool, "record", "-p", str(server.pid), "--for", "1s"
+                said = subprocess.run(command, capture_output=True, text=True, **USER).stderr
+        assert sampled.PHRASES[method] in said and "warning" not in said
+        worst = wisp_json("report", "--blocked")["blocked"][0]
+        assert (worst["syscall"], worst["function"]) == ("fdatasync", "flushAppendOnlyFile")
+        assert worst["target"].startswith(folder) and worst["target"].endswith(".aof")
+        assert worst["callers"].startswith("beforeSleep")

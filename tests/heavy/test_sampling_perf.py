@@ -4,12 +4,12 @@ import re
 
 import pytest
 from harness import run
-from sampled import Recording, build, need_perf_events, record
+from sampled import Recording, both, build, need_perf_events, record
 
 FUNCTIONS = "seventy", "twenty", "ten"
 
 
-@pytest.mark.parametrize("method", ["perf", "timers"])
+@both
 def test_the_split_agrees_with_perf(method):
     need_perf_events()
     command = build("work.c"), "split", 2000

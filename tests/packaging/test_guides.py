@@ -39,6 +39,15 @@ def test_dot_is_hot_and_gets_faster():
     assert first["name"] == "dot" and first["new_self_ns"] < first["old_self_ns"]  # CPU time.
 
 
+def test_the_server_holds_a_lock_while_it_asks_its_database():
+    printed = follow("slow-server.md")
+    rows = wisp_json("report", "--blocked", "build/slow.wisp")["blocked"]
+    assert pick(rows[:1], "function", "target", "threads") == [("look_up", "cache_lock", 4)]
+    assert ("query_database", "read", False) in pick(rows, "function", "syscall", "idle")
+    assert re.search(r"waiting for work:\s+Function.*\n(main .*\n)?await_job .* 32 ", printed)
+    assert "32 threads in futex on has_job" in printed
+
+
 def test_the_spike_is_the_cache():
     printed = follow("spike.md")
     cause = r": compact_cache took .* in 1 call against 0\."

@@ -14,8 +14,8 @@ from format_parts import parts_of
 from harness import ROOT, wisp
 
 FROZEN = ROOT / "tests" / "frozen"
-NAMES = """board-dump board-named board-stream calls everything full gaps imported killed lacking
-    marking packed probed rare ring snapshot timer written""".split()
+NAMES = """attached board-dump board-named board-stream calls everything faults full gaps imported
+    killed lacking marking packed probed rare ring snapshot timer written""".split()
 
 
 def numbered(title, *numbers):
@@ -104,9 +104,9 @@ def test_it_reads_as_it_always_did(name):
         check(ask(question), answer, question)
 
 
-@pytest.mark.parametrize("name", sorted(set(NAMES) - {"rare", "board-dump"}))
+@pytest.mark.parametrize("name", sorted(set(NAMES) - {"rare", "board-dump", "attached", "faults"}))
 def test_the_second_reader_finds_as_many_events(name):
-    """The two that are left out have chunks whose own counts do not apply."""
+    """Those left out have no thread chunks, or ones whose own counts do not apply."""
     found = spec.chunks((FROZEN / f"{name}.wisp").read_bytes())
     events = [e for c in found if c.kind == spec.THREAD for e in spec.raw_events(c.events)]
     counted = sum(kind < spec.DEPTH or spec.OVERHEAD < kind < spec.ON_FIBER for kind, *_ in events)

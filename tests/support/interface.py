@@ -161,6 +161,8 @@ QUESTIONS = {
     "report --locks; tree --samples; tree --profile heap; callers worker --samples; heap; "
     "heap --by stack; heap --by thread; heap --by span; heap --by size; heap --by pool; "
     "annotate --samples; diff trace.wisp trace.wisp --samples",
+    "attached": "report --blocked; report --by process; report --by module; tree --profile wall",
+    "faults": "report; tree",
 }
 
 

@@ -1,6 +1,6 @@
 """Packaged programs, each with a small job whose output is always the same.
 
-Each job keeps a processor busy for several of the kernel's ticks, so that timers must sample it."""
+Each job keeps a processor busy for long enough that it must be sampled."""
 
 import signal
 import socket

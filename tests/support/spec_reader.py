@@ -16,6 +16,7 @@ ON_FIBER, WAIT = 47, 16
 PROCESS, SITE, THREAD_ID, THREAD_NAME, THREAD_ORDER, THREAD_END, INFO, PROCESS_END = range(48, 56)
 SYMBOL, FIBER_LABEL, FUNCTION, ENDED_BELOW = 57, 58, 4, 3
 WAKE, ALLOC, FREE, SAMPLE, ON_CORE, OFF_CORE = range(27, 33)
+CPU_TIME, BLOCKED_TIME = 33, 34
 STACK, PLACE, TASK = range(59, 62)
 MODULE, FRAME, ANY_WAKE, PROBE = 8, 64, 128, 2048
 BLOCKED, PREEMPTED, ENDED = range(3)
@@ -237,7 +238,7 @@ def observed(found, stacks, start_ns):
             ns += delta
             if chunk.kind == NAMES and kind == TASK:
                 tids[task] = values[1]
-            elif chunk.kind == OBSERVED:
+            elif chunk.kind == OBSERVED and kind in STACK_NAMES:
                 values = with_frames(kind, values, stacks, 0)
                 yield tids[task], Event(ns - start_ns, STACK_NAMES[kind], "", values)
 

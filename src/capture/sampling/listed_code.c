@@ -5,6 +5,8 @@
 #include "base/memory.h"
 #include "format/settings.h"
 
+#include <stdlib.h>
+
 /* A file's first bytes have its headers and its build id. */
 enum { FINGERPRINT_SIZE = 1024 };
 
@@ -36,6 +38,17 @@ static bool is_of_leak_checker(const process_mapping *mapping)
                           "libasan.so*,liblsan.so*");
 }
 
+static bool is_leak_checking_off(uint32_t tid)
+{
+    enum { ROOM = 1 << 17 };
+    static const char setting[] = "detect_leaks=0";
+    char *variables = allocate(1, ROOM);
+    int64_t size = read_proc(variables, ROOM, "%u/environ", tid);
+    bool is_off = size > 0 && memmem(variables, (size_t)size, setting, sizeof setting - 1);
+    free(variables);
+    return is_off;
+}
+
 static void take_mapping(void *context, const process_mapping *mapping)
 {
     code_lister *lister = context;
@@ -43,7 +56,7 @@ static void take_mapping(void *context, const process_mapping *mapping)
     if (!lister->has_begun)
         process->space.count = process->fingerprints.count = 0;
     lister->has_begun = true;
-    process->has_leak_checker |= is_of_leak_checker(mapping);
+    process->has_leak_checker |= is_of_leak_checker(mapping) && !is_leak_checking_off(lister->tid);
     if (mapping->inode && !mapping->file_offset) {
         lister->file_start = mapping->start;
         lister->inode = mapping->inode;

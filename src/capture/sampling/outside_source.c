@@ -17,11 +17,11 @@
 enum { MILLISECOND = 1000000, SECOND = 1000 * MILLISECOND };
 /* A thread that has used less than a fiftieth of a core of late is quiet, and those take turns. */
 enum { QUIET_LOOKS_PER_TICK = 24, QUIET_SHARE = 50, MEMORY_NS = 500 * MILLISECOND };
-enum { LAST_STOPS_NS = 500 * MILLISECOND, NAME_NS = SECOND };
+enum { LAST_STOPS_NS = 500 * MILLISECOND, NAME_NS = SECOND / 2, NAP_NS = 10 * MILLISECOND };
 
 typedef struct watched_task {
     thread_times times; /* As they were at `looked_ns`. */
-    uint64_t looked_ns, named_ns;
+    uint64_t looked_ns, named_ns, ran_ns;
     uint64_t exec_after_ns; /* An exec that is found later came after this. */
     double busy_share;
     int64_t cpu_debt_ns;
@@ -201,31 +201,26 @@ static void attend_to_stops(outside_source *self, bool must_go)
             tids[i] = tids[--self->traced.count];
 }
 
-/* LeakSanitizer starts a process that traces all the threads, and fails if we have one. */
-static bool may_be_checking_leaks(const outside_source *self, const sampled_process *process)
-{
-    if (process->has_leak_checker)
-        EACH (sampled_task *, task, self->session->tasks.live)
-            if ((*task)->process->parent_pid == process->pid &&
-                (*task)->process->exec_mark == process->exec_mark)
-                return true;
-    return false;
-}
-
 static void ask_to_stop(outside_source *self, sampled_task *task)
 {
+    sampling_session *session = self->session;
+    /* Only a listing tells whether it has a leak checker. */
+    if (!task->process->relist_ns)
+        list_code(session, task->process, task->tid);
+    if (task->process->has_leak_checker && !session->request.is_one_look) {
+        note_refusal(session, task);
+        return;
+    }
     thread_stop *stop = allocate(1, sizeof *stop);
-    int error = may_be_checking_leaks(self, task->process)
-                    ? EBUSY
-                    : request_stop(stop, task->process->pid, task->tid);
+    int error = request_stop(stop, task->process->pid, task->tid);
     if (!error) {
         watch_of(task)->stop = stop;
         *WISPI_PUSH(uint32_t, self->traced) = task->tid;
         return;
     }
     free(stop);
-    if (error == EPERM && !task->process->has_leak_checker)
-        note_refusal(self->session, task);
+    if (error == EPERM)
+        note_refusal(session, task);
 }
 
 /* A thread that was there before us is known from now on, and a new one from its start. */
@@ -242,13 +237,14 @@ static void meet(outside_source *self, sampled_task *task, uint64_t now)
         task->wait_debt_ns -= (int64_t)self->tick_ns / 2;
 }
 
-/* Most threads are named soon after they start. */
+/* Most threads are named soon after they start, or before a long wait. */
 static void look_at_name(outside_source *self, sampled_task *task, uint64_t now)
 {
     watched_task *watch = watch_of(task);
     char name[THREAD_NAME_SIZE + 1];
-    if (now - watch->named_ns <
-        WISPI_MIN(watch->named_ns - WISPI_MIN(task->since_ns, watch->named_ns), NAME_NS))
+    uint64_t age = watch->named_ns - WISPI_MIN(task->since_ns, watch->named_ns);
+    if (now - watch->named_ns < WISPI_MIN(age / 4, NAME_NS) &&
+        (watch->named_ns >= watch->ran_ns || now - watch->ran_ns < NAP_NS))
         return;
     watch->named_ns = now;
     int64_t size = read_proc(name, sizeof name, "%u/task/%u/comm", task->process->pid, task->tid);
@@ -275,8 +271,10 @@ static bool look_at(outside_source *self, sampled_task *task, uint64_t now)
         uint64_t ns = take_stock(self, task, &times, now).wall_ns;
         task->wait_debt_ns -= (int64_t)ns;
         extend_wait(task, ns, now);
+        look_at_name(self, task, now);
         return true;
     }
+    watch->ran_ns = now;
     end_wait(&session->log, task);
     sighting seen = watch->stop ? SEEN_BLOCKED : look_at_thread(&task->files, &call);
     if (seen == SEEN_GONE)

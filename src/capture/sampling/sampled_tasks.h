@@ -21,7 +21,7 @@ typedef struct sampled_process {
     wispi_array fingerprints;
     uint64_t exec_mark, relist_ns; /* A broken stack is no reason to list again before that time. */
     uint32_t listing_check, same_listings;
-    bool has_leak_checker;
+    bool has_leak_checker; /* It traces all the threads at the end, so we must not. */
 } sampled_process;
 
 /* What a thread was last seen to wait in. */

@@ -76,7 +76,11 @@ void note_refusal(sampling_session *session, const sampled_task *task)
     process->is_forbidden = true;
     if (outcome->refusals++)
         return;
-    char *why = explain_refusal(process->pid);
+    char *why =
+        process->has_leak_checker
+            ? copy_text(
+                  "its LeakSanitizer fails if a thread is traced; set ASAN_OPTIONS=detect_leaks=0")
+            : explain_refusal(process->pid);
     snprintf(outcome->refusal, sizeof outcome->refusal, "process %u (%s): %s", process->pid,
              status.name, why);
     free(why);

@@ -6,6 +6,7 @@
 #include "load/open.h"
 #include "model/heap/heap_tallies.h"
 #include "query/stacks.h"
+#include "report/common.h"
 #include "report/diff/diff.h"
 #include "report/heap.h"
 #include "report/samples.h"
@@ -186,6 +187,9 @@ void add_run(run_diff *both, diff_side side, const trace_filter *filter, const c
     diff_runs *runs = both->runs + side;
     bool may_have_heap = is_filtering(filter) || has_heap_probe(trace);
     settle_subject(both, trace, path, status);
+    if (both->subject == COMPARE_SAMPLES && counted_event(trace))
+        set_error(status,
+                  "%s: its samples count an --event, and only those of time can be compared", path);
     if (should_stop(status))
         return;
     if (both->subject == COMPARE_SAMPLES)
