@@ -89,6 +89,18 @@ def sampled_times(method: str, program: Words, names: list[str]) -> list[float]:
     return [times.get(name, 0) for name in names]
 
 
+def compare_chatter(program: Words) -> None:
+    output_of(*PERF, "--", *program)
+    text = output_of(*PERF_REPORT, "--sort", "symbol")
+    theirs = float(re.findall(r"([\d.]+)% +\[.\] between_calls", text)[0])
+    for method in METHODS:
+        gaps = []
+        for _ in range(min(RUNS, 3)):
+            (ns,) = sampled_times(method, program, ["between_calls"])
+            gaps.append(abs(100 * ns / report(method)["sampled_ns"] - theirs))
+        show(f"  Microseconds between calls, {method}", gaps, "points", 3)
+
+
 def compare_shares() -> None:
     split: Words = [PROGRAMS / "sampled_work", "split", 2000]
     shapes, names = PROGRAMS / "sampled_hard_shapes", ["seventy", "twenty", "ten"]
@@ -104,6 +116,7 @@ def compare_shares() -> None:
         "Bursts between sleeps": ([shapes, "bursts", 2000], {"short_burst": 20, "long_burst": 80}),
     }
     print("The worst error of a share")
+    compare_chatter([shapes, "chatter", 4000])
     for title, (program, truth) in cases.items():
         for method in METHODS:
             found = [sampled_times(method, program, list(truth)) for _ in range(min(RUNS, 3))]

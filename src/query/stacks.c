@@ -24,8 +24,9 @@ bool is_runtime_frame(const wispi_trace *trace, uint32_t frame)
                                           "libpthread*",   "libdl.so*",         "libgcc_s.so*",
                                           "libstdc++.so*", "libc++.so*",        "libc++abi.so*",
                                           "libwisp-*.so",  WISPI_KERNEL_MODULE, NULL};
-    static const char *const files[] = {"*/include/c++/*", "*/include/*/c++/*",
-                                        "*/library/std/src/*", "*/library/core/src/*", NULL};
+    static const char *const files[] = {"*/include/c++/*",       "*/include/*/c++/*",
+                                        "*/library/std/src/*",   "*/library/core/src/*",
+                                        "*/library/alloc/src/*", NULL};
     static const char *const names[] = {"std::*", "* std::*", "__gnu_cxx::*", "* __gnu_cxx::*",
                                         NULL};
     const wispi_site_info *site = wispi_site_at(trace, frame);

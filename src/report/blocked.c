@@ -8,7 +8,7 @@
 #include "report/common.h"
 #include "report/samples.h"
 
-enum { WORST_WAITS = 3, CALLERS_SHOWN = 2, TOTAL_COLUMN = 4 };
+enum { WORST_WAITS = 3, TOTAL_COLUMN = 4 };
 
 static const column wait_columns[] = {{"function", "Function", true, 0},
                                       {"file", NULL, false, 0},
@@ -34,7 +34,7 @@ static void add_callers(wispi_builder *out, const wispi_trace *trace, const wait
             if (!--left)
                 break;
         } else if (*frame == row->frame) {
-            left = CALLERS_SHOWN;
+            left = CALLERS_OF_WAIT;
         }
     }
     wispi_array_free(&frames);

@@ -38,6 +38,14 @@ bool has_samples(const wispi_trace *trace)
     return found;
 }
 
+bool has_only_waits(const wispi_trace *trace)
+{
+    EACH (wispi_track_info, track, trace->tracks)
+        if (track->events)
+            return false;
+    return trace->tasks.count;
+}
+
 bool has_own_sites(const wispi_trace *trace)
 {
     const uint32_t not_own = WISPI_SITE_IN_STACK | WISPI_SITE_MODULE | WISPI_SITE_PROBE;
@@ -203,7 +211,8 @@ const char *why_no_samples(const trace_filter *filter)
     if (has_samples(filter->trace))
         return "No sample matches the filters.";
     if (was_sampled(filter->trace))
-        return "The trace has no samples: the program used too little CPU time for one.";
+        return "The trace has no samples: the program used too little CPU time for one. "
+               "`wisp report --blocked` shows where it waited.";
     return "The trace has no samples; `wisp record --sample` takes them.";
 }
 

@@ -94,7 +94,7 @@ def test_for_ends_the_recording_of_a_program_that_goes_on(options):
     assert "around_inlined" in rows and "sort" not in rows
 
 
-@pytest.mark.parametrize("call", ["epoll", "signal", "timeout", "sleep", "pipe", "socket", "zero"])
+@pytest.mark.parametrize("call", "epoll signal timeout sleep pipe socket zero sendfile copy".split())
 def test_the_program_notices_no_stop(call):
     record("outside", "--rate", 10000, build("touchy.c"), call, 700)
     assert len(Recording().samples) > 20
@@ -206,7 +206,8 @@ def test_stacks_of_a_thread_that_spins(stop):
 
 @pytest.mark.parametrize("checks_leaks", [True, False])
 def test_leak_sanitizer_gets_the_threads_to_itself(checks_leaks):
-    program = "env", f"ASAN_OPTIONS=detect_leaks={checks_leaks:d}", build("work.c", "-fsanitize=address")
+    setting = f"ASAN_OPTIONS=detect_leaks={checks_leaks:d}"
+    program = "env", setting, build("work.c", "-fsanitize=address")
     said = record("outside", "--no-preload", *program, "inlined", 100).stderr
     assert ("set ASAN_OPTIONS=detect_leaks=0" in said) == checks_leaks
     gate = wisp("diff", "trace.wisp", "trace.wisp", "--fail-above=0", status=2 * checks_leaks)

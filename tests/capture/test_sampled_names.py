@@ -91,11 +91,13 @@ def test_code_that_a_jit_compiler_lists(method):
     assert pick([hottest()], "name", "module") == [("JS:*count down", "jit")]
 
 
-@pytest.mark.parametrize("mode", ["--heap", "--sample"])
-def test_a_process_title_does_not_rename_the_program(mode):
+@pytest.mark.parametrize(
+    "mode, question, table",
+    [("--heap", "heap", "heaps"), ("--sample", "report --by process", "processes")],
+)
+def test_a_process_title_does_not_rename_the_program(mode, question, table):
     wisp("record", mode, build("renamed.c"), "title", "-" * 40, status=STATUS)
-    question, table = (["heap"], "heaps") if mode == "--heap" else (["report", "--by=process"], "processes")
-    assert [row["program"] for row in wisp_json(*question)[table]] == ["renamed"] * 2
+    assert [row["program"] for row in wisp_json(*question.split())[table]] == ["renamed"] * 2
 
 
 NAMES = {"by another", "by itself", "by prctl"}

@@ -28,6 +28,14 @@ def test_tasks_that_are_shorter_than_a_period(method, shape):
         assert answer["cpu_ns"] == pytest.approx(used, rel=0.05)
 
 
+def test_system_calls_do_not_draw_the_samples_from_outside():
+    core, shares = min(os.sched_getaffinity(0)), []
+    for method in "perf", "outside":
+        record(method, build("hard_shapes.c"), "chatter", 1500, before=("taskset", "-c", core))
+        shares.append(spans()["between_calls"]["total_ns"] / wisp_json("report")["cpu_ns"])
+    assert shares[1] == pytest.approx(shares[0], abs=0.1) and 0.2 < shares[0] < 0.95
+
+
 @both
 def test_short_bursts_between_sleeps(method):
     record_shape(method, "bursts", 2000)
@@ -36,7 +44,8 @@ def test_short_bursts_between_sleeps(method):
 
 @both
 @pytest.mark.parametrize(
-    "shape, stack", [("buffer", ("with_buffer", "spin")), ("assembly", ("call_kernel", "bare_kernel"))]
+    "shape, stack",
+    [("buffer", ("with_buffer", "spin")), ("assembly", ("call_kernel", "bare_kernel"))],
 )
 def test_stacks_reach_main(method, shape, stack):
     record_shape(method, shape, 200)
@@ -70,7 +79,8 @@ def test_page_faults_are_counted_and_never_shown_as_time():
     for command in ["tree"], ["callers", "touch_pages"], ["annotate"]:
         text = wisp(*command, "--json").stdout
         assert '"self_events"' in text and "self_ns" not in text
-    (row,) = wisp_json("sql", "SELECT sum(events) AS n, max(duration_ns) AS ns FROM samples")["rows"]
+    query = "SELECT sum(events) AS n, max(duration_ns) AS ns FROM samples"
+    (row,) = wisp_json("sql", query)["rows"]
     assert (row["n"], row["ns"]) == (answer["sampled_events"], 0)
     assert "count an --event" in wisp("diff", "trace.wisp", "trace.wisp", status=2).stderr
     assert "events: events" in wisp("export", "--to", "callgrind", "-o", "-").stdout

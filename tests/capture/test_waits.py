@@ -1,9 +1,11 @@
 """Where a sampled program waits, on what, and for how long."""
 
 import subprocess
+import time
 
 import pytest
-from harness import WISP, pick, wisp, wisp_json
+from harness import WISP, pick, run, wisp, wisp_json
+from running import started
 from sampled import STATUS, both, build, launcher
 
 
@@ -48,11 +50,11 @@ def test_an_idle_pool_comes_last(method):
 
 
 @both
-@pytest.mark.parametrize("flags", [(), ("-fno-omit-frame-pointer",), ("-O0", "-fno-omit-frame-pointer")])
+@pytest.mark.parametrize("flags", ["", "-fno-omit-frame-pointer", "-O0 -fno-omit-frame-pointer"])
 def test_a_blocked_stack_is_whole_without_its_frame_pointer(method, flags):
-    serve(method, 0.3, flags=flags, idle=1)
+    serve(method, 0.3, flags=flags.split(), idle=1)
     text = wisp("export", "--profile", "blocked", "--to", "folded", "-o", "-").stdout
-    times = {stack: int(ns) for stack, _, ns in (line.rpartition(" ") for line in text.splitlines())}
+    times = {stack: int(ns) for stack, ns in (line.rsplit(" ", 1) for line in text.splitlines())}
     for name in "nap", "back_off", "fetch", "update_table":
         whole = sum(ns for stack, ns in times.items() if f"start_thread;serve;{name};" in stack)
         assert whole > 0.9 * sum(ns for stack, ns in times.items() if f";{name};" in stack) > 0
@@ -78,3 +80,21 @@ def test_filters_choose_waits(method):
     assert list(blocked("--name", "fetch")) == ["fetch"]
     part = blocked("--from", "200ms", "--until", "300ms")["await_work"]
     assert part["total_ns"] == pytest.approx(2e8, rel=0.05)
+
+
+@both
+def test_a_hang_is_explained_and_a_servers_own_locks_hold_it_up(method):
+    with started(build("stuck.c")) as program:
+        program.stdout.readline()
+        time.sleep(0.1)
+        run(*launcher(method), WISP, "record", "-p", program.pid, "--for", "200ms")
+        program.kill()
+    rows = wisp_json("report", "--blocked")["blocked"]
+    assert sorted(pick(rows, "function", "callers", "idle", "threads")) == [
+        ("await_client", "main", True, 1),
+        ("await_latch", "acquire_table_lock < update", False, 2),
+        ("await_latch", "await_job", True, 2),
+        ("take_lock", "contend", False, 2),
+    ]
+    assert {row["target"] for row in rows} == {None, "2 different ones", "unix listening on door"}
+    assert "acquire_table_lock" in wisp("report").stdout

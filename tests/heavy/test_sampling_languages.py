@@ -12,8 +12,10 @@ fn black_box(n: u64) -> u64 { unsafe { std::ptr::read_volatile(&n) } }
 struct A;
 trait Work { fn fast(&self, n: u64) -> u64; fn slow(&self, n: u64) -> u64; }
 impl Work for A {
-    #[inline(never)] fn fast(&self, n: u64) -> u64 { (0..n).fold(1u64, |s, i| s.wrapping_mul(s | 3) ^ i) }
-    #[inline(never)] fn slow(&self, n: u64) -> u64 { (0..n).fold(2u64, |s, i| s.wrapping_mul(s | 5) ^ i) }
+    #[inline(never)]
+    fn fast(&self, n: u64) -> u64 { (0..n).fold(1u64, |s, i| s.wrapping_mul(s | 3) ^ i) }
+    #[inline(never)]
+    fn slow(&self, n: u64) -> u64 { (0..n).fold(2u64, |s, i| s.wrapping_mul(s | 5) ^ i) }
 }
 fn main() { black_box(A.fast(black_box(50_000_000)) ^ A.slow(black_box(200_000_000))); }
 """
@@ -67,7 +69,7 @@ def test_the_kernels_of_openblas_have_their_callers(method):
     record(method, "env", "OPENBLAS_NUM_THREADS=1", "./app", status=0)
     samples = [[frame.name for frame in each.frames] for each in Recording().samples]
     inside = [names for names in samples if names[-1].startswith("dgemm_kernel")]
-    assert sum("main" in names and "cblas_dgemm" in names for names in inside) > 0.9 * len(inside) > 50
+    assert sum({"main", "cblas_dgemm"} <= set(names) for names in inside) > 0.9 * len(inside) > 50
 
 
 @both

@@ -40,6 +40,9 @@ static void look_at_wait(sampling_session *session, sampled_task *task)
     if (seen != SEEN_BLOCKED)
         return;
     copied_stack copy = copy_stack(session, task, (frame_registers){.pc = call.pc, .sp = call.sp});
+    /* If it has gone on meanwhile, the copy is of two stacks. */
+    if (!(followed->was_looked_at = is_still_in(&task->files, &call)))
+        return;
     unwind_stack(session, task, &copy, &found);
     begin_wait(&session->log, &session->targets, task, &call,
                found.count ? store_stack(&session->log, found.places, found.count) : 0);

@@ -1,5 +1,6 @@
 #include "capture/perf/short_tasks.h"
 
+#include "capture/sampling/random.h"
 #include "format/linkage.h"
 
 enum { FEWEST_TASKS = 4, SAMPLES_EACH = 4, SHORTEST_PERIOD_NS = 40000 };
@@ -28,7 +29,6 @@ uint64_t period_for_new_tasks(short_tasks *recent, uint64_t usual_period_ns)
         return usual_period_ns;
     double least = WISPI_MAX(usual / (share > 0.25 ? 16 : 4), SHORTEST_PERIOD_NS);
     double period = WISPI_MAX(recent->short_ns / recent->count / SAMPLES_EACH, least);
-    recent->random = recent->random * UINT64_C(6364136223846793005) + 1442695040888963407u;
-    period *= 0.7 + 0.6 * (double)(recent->random >> 48) / 65536;
+    period *= 0.7 + 0.6 * next_random(&recent->random);
     return (uint64_t)WISPI_MIN(period, usual);
 }

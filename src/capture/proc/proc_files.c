@@ -201,6 +201,8 @@ void close_thread_files(thread_files *files)
 {
     close_kept(&files->call);
     close_kept(&files->times);
+    close_kept(&files->schedule);
+    close_kept(&files->state);
 }
 
 /* Opening costs several times what reading does. Some handles are left for other work. */
@@ -232,6 +234,32 @@ sighting look_at_thread(thread_files *files, system_call *call)
     call->sp = strtoull(at, &at, 16);
     call->pc = strtoull(at, &at, 16);
     return call->pc ? SEEN_BLOCKED : SEEN_GONE; /* A zombie has no stack. */
+}
+
+bool is_still_in(thread_files *files, const system_call *call)
+{
+    system_call now;
+    return look_at_thread(files, &now) == SEEN_BLOCKED && !memcmp(&now, call, sizeof now);
+}
+
+/* It is printed in milliseconds, with six decimals. */
+uint64_t read_last_run(thread_files *files)
+{
+    char text[256], *at = NULL;
+    if (read_again(files, &files->schedule, "sched", text, sizeof text) <= 0 ||
+        !(at = strstr(text, "\nse.exec_start")) || !(at = strchr(at, ':')))
+        return 0;
+    uint64_t ms = strtoull(at + 1, &at, 10);
+    return *at == '.' ? ms * 1000000 + strtoull(at + 1, NULL, 10) : 0;
+}
+
+size_t read_last_core(thread_files *files)
+{
+    enum { PROCESSOR = 39 };
+    char text[1024];
+    return read_again(files, &files->state, "stat", text, sizeof text) > 0
+               ? (size_t)field_of_stat(text, PROCESSOR)
+               : SIZE_MAX;
 }
 
 bool read_times(thread_files *files, thread_times *times)

@@ -42,7 +42,7 @@ int borrow_handle(uint32_t pid, int handle);
 /* A thread's files that are read again and again. Set the ids, and zero the rest. */
 typedef struct thread_files {
     uint32_t pid, tid;
-    int call, times; /* Handles plus one. */
+    int call, times, schedule, state; /* Handles plus one. */
 } thread_files;
 
 void close_thread_files(thread_files *files);
@@ -58,6 +58,8 @@ typedef enum { SEEN_RUNNING, SEEN_BLOCKED, SEEN_GONE, SEEN_FORBIDDEN } sighting;
 /* A thread that only waits for a core counts as running. `call` is set if it is blocked. */
 sighting look_at_thread(thread_files *files, system_call *call);
 
+bool is_still_in(thread_files *files, const system_call *call);
+
 /* The kernel brings these up to date when the thread leaves its core, and on its own tick. */
 typedef struct thread_times {
     uint64_t run_ns, queued_ns;
@@ -65,5 +67,9 @@ typedef struct thread_times {
 } thread_times;
 
 bool read_times(thread_files *files, thread_times *times);
+/* By its core's own clock: when it left that core, or took it. Zero if the kernel does not tell. */
+uint64_t read_last_run(thread_files *files);
+/* Returns SIZE_MAX if it is gone. */
+size_t read_last_core(thread_files *files);
 
 #endif

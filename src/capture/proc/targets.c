@@ -60,11 +60,11 @@ static void read_internet_row(target_finder *finder, const char *table, const ch
 
 static void read_unix_row(target_finder *finder, const char *row)
 {
-    char inode[24], path[128] = "socket", bytes[160];
+    char flags[16], inode[24], path[128] = "socket", bytes[160];
     wispi_builder text = wispi_build(bytes, sizeof bytes);
-    if (sscanf(row, "%*s %*s %*s %*s %*s %*s %23s %127[^\n]", inode, path) < 1)
+    if (sscanf(row, "%*s %*s %*s %15s %*s %*s %23s %127[^\n]", flags, inode, path) < 2)
         return;
-    add_formatted(&text, "unix %s", path);
+    add_formatted(&text, "unix %s%s", strtoul(flags, NULL, 16) ? "listening on " : "", path);
     remember(finder, strtoull(inode, NULL, 10), &text);
 }
 

@@ -19,6 +19,8 @@
 
 enum { PIECE = 1 << 16, MAX_PARTS = 1024, MEMORY_DEVICES = 1, FIRST_PTS = 136, LAST_PTS = 143 };
 
+enum { LARGEST_CALL = 0x7ffff000 };
+
 typedef struct part {
     uint64_t address, size; /* As in struct iovec. */
 } part;
@@ -30,6 +32,10 @@ struct transfer {
     uint64_t deadline_ns; /* Of a socket with a timeout, or zero. */
     wispi_array parts;
     size_t next;
+
+    /* For a copy between files, which has one part with no address. */
+    int source;
+    uint64_t offsets[2]; /* Where the program keeps those of the source and the target, or zero. */
 };
 
 static void read_parts(transfer *rest, uint64_t address, uint64_t count)
@@ -118,13 +124,35 @@ static bool take_file(transfer *rest, uint32_t pid, int handle, uint64_t flags)
     return rest->handle >= 0;
 }
 
+static bool take_copy(transfer *rest, uint32_t pid, const system_call *call, uint64_t done)
+{
+    const uint64_t *given = call->arguments;
+    bool sends = call->number == SYS_sendfile;
+    int target = (int)given[sends ? 0 : 2];
+    struct stat file;
+    rest->writes = true;
+    rest->offsets[0] = given[sends ? 2 : 1];
+    rest->offsets[1] = sends ? 0 : given[3];
+    *WISPI_PUSH(part, rest->parts) = (part){0, WISPI_MIN(given[sends ? 3 : 4], LARGEST_CALL)};
+    if (!pass_over(rest, done) || (rest->source = borrow_handle(pid, (int)given[sends])) < 0 ||
+        (rest->handle = borrow_handle(pid, target)) < 0 || fstat(rest->handle, &file))
+        return false;
+    if (!S_ISSOCK(file.st_mode))
+        return S_ISREG(file.st_mode);
+    close(rest->handle);
+    rest->handle = -1;
+    return take_file(rest, pid, target, 0);
+}
+
 transfer *begin_transfer(uint32_t pid, uint32_t tid, const system_call *call, uint64_t done)
 {
-    enum { LARGEST_CALL = 0x7ffff000 };
     transfer *rest = allocate(1, sizeof *rest);
-    *rest = (transfer){.tid = tid, .handle = -1};
+    *rest = (transfer){.tid = tid, .handle = -1, .source = -1};
+    bool is_copy = call->number == SYS_sendfile || call->number == SYS_copy_file_range;
+    if (is_copy && take_copy(rest, pid, call, done))
+        return rest;
     uint64_t flags = find_parts(rest, call);
-    if (done < LARGEST_CALL && pass_over(rest, done) &&
+    if (!is_copy && done < LARGEST_CALL && pass_over(rest, done) &&
         (call->number == SYS_getrandom
              ? (rest->handle = open("/dev/urandom", O_RDONLY | O_CLOEXEC)) >= 0
              : take_file(rest, pid, (int)call->arguments[0], flags)))
@@ -133,17 +161,52 @@ transfer *begin_transfer(uint32_t pid, uint32_t tid, const system_call *call, ui
     return NULL;
 }
 
+static off_t offset_in(const transfer *rest, int side)
+{
+    off_t offset = -1;
+    if (!rest->offsets[side])
+        return lseek(side ? rest->handle : rest->source, 0, SEEK_CUR);
+    read_memory(rest->tid, rest->offsets[side], &offset, sizeof offset);
+    return offset;
+}
+
+static void move_offset(const transfer *rest, int side, off_t offset)
+{
+    if (rest->offsets[side])
+        write_memory(rest->tid, rest->offsets[side], &offset, sizeof offset);
+    else
+        lseek(side ? rest->handle : rest->source, offset, SEEK_SET);
+}
+
+static ssize_t copy_piece(const transfer *rest, size_t size)
+{
+    char bytes[PIECE];
+    off_t from = offset_in(rest, 0), to = rest->is_socket ? 0 : offset_in(rest, 1);
+    ssize_t done = pread(rest->source, bytes, size, from);
+    if (done > 0)
+        done = rest->is_socket
+                   ? send(rest->handle, bytes, (size_t)done, MSG_DONTWAIT | MSG_NOSIGNAL)
+                   : pwrite(rest->handle, bytes, (size_t)done, to);
+    if (done > 0)
+        move_offset(rest, 0, from + done);
+    if (done > 0 && !rest->is_socket)
+        move_offset(rest, 1, to + done);
+    return done;
+}
+
 static ssize_t move_piece(const transfer *rest, uint64_t address, size_t size)
 {
     char bytes[PIECE];
     errno = EFAULT;
+    if (rest->source >= 0)
+        return copy_piece(rest, size);
     if (rest->writes) {
         size = read_memory(rest->tid, address, bytes, size);
         return rest->is_socket ? send(rest->handle, bytes, size, MSG_DONTWAIT | MSG_NOSIGNAL)
                                : write(rest->handle, bytes, size);
     }
     /* Bytes that are taken from a socket must have a place to go. */
-    size = read_memory(rest->tid, address, bytes, size);
+    size = rest->is_socket ? read_memory(rest->tid, address, bytes, size) : size;
     ssize_t got = rest->is_socket ? recv(rest->handle, bytes, size, MSG_DONTWAIT)
                                   : read(rest->handle, bytes, size);
     return got <= 0 || write_memory(rest->tid, address, bytes, (size_t)got) ? got : 0;
@@ -177,6 +240,8 @@ void free_transfer(transfer *rest)
         return;
     if (rest->handle >= 0)
         close(rest->handle);
+    if (rest->source >= 0)
+        close(rest->source);
     wispi_array_free(&rest->parts);
     free(rest);
 }

@@ -6,9 +6,10 @@
 
 #if CAN_UNWIND
 
+#include "capture/outside/outside_source.h"
 #include "capture/perf/perf_source.h"
 #include "capture/sampling/jit_names.h"
-#include "capture/sampling/outside_source.h"
+#include "capture/sampling/random.h"
 
 #include <stdlib.h>
 #include <sys/prctl.h>
@@ -137,8 +138,7 @@ static void finish(sampler *self)
 /* Ticks come at uneven times, so that they keep step with no rhythm of the program's. */
 static uint64_t next_interval(uint64_t mean, uint64_t *random)
 {
-    *random = *random * UINT64_C(6364136223846793005) + 1442695040888963407u;
-    return mean / 2 + (*random >> 32) * mean / (UINT64_C(1) << 32);
+    return (uint64_t)((double)mean * (0.5 + next_random(random)));
 }
 
 static void *keep_sampling(void *context)

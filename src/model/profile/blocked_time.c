@@ -78,6 +78,11 @@ wispi_string target_name(const wispi_trace *trace, const blocked_time *piece)
 {
     const wispi_site_info *variable = wispi_site_at(trace, own_frame(trace, piece->lock));
     wispi_string name = wispi_trace_string(trace, variable->name);
+    const char *offset = memchr(name.bytes, '+', name.size);
+    /* A condition variable waits on several of its words. */
+    if (offset && !wispi_same(wispi_string_of(name.bytes, (size_t)(offset - name.bytes)),
+                              wispi_trace_string(trace, variable->category)))
+        name.size = (size_t)(offset - name.bytes);
     return piece->lock ? name : piece->target;
 }
 

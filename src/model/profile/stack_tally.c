@@ -63,14 +63,14 @@ static total_row *row_of(frame_adder *adder, uint32_t frame, const weighted_stac
     uint32_t track = adder->sums.by == BY_THREAD ? entry->track : 0;
     uint32_t *number = wispi_map_at(&adder->numbers, wispi_key(track, group_of(adder, frame)));
     if (!*number) {
-        *WISPI_PUSH(total_row, adder->sums.rows) = (total_row){
-            .site = frame,
-            .track = track,
-            .name = copy_string(entry->stack
-                                    ? wispi_trace_string(adder->trace, adder->sums.by == BY_MODULE
-                                                                           ? site->category
-                                                                           : site->name)
-                                    : wispi_c_string(NO_STACK_NAME))};
+        wispi_string module = wispi_trace_string(adder->trace, site->category);
+        wispi_string name = !entry->stack ? wispi_c_string(NO_STACK_NAME)
+                            : adder->sums.by != BY_MODULE
+                                ? wispi_trace_string(adder->trace, site->name)
+                            : module.size ? module
+                                          : wispi_c_string("(unknown)");
+        *WISPI_PUSH(total_row, adder->sums.rows) =
+            (total_row){.site = frame, .track = track, .name = copy_string(name)};
         *number = (uint32_t)adder->sums.rows.count;
     }
     total_row *row = WISPI_AT(total_row, adder->sums.rows, *number - 1);

@@ -5,6 +5,8 @@
 
 #include "query/filter.h"
 
+enum { CALLERS_OF_WAIT = 2 }; /* Waits share a row if this many of their callers agree. */
+
 /* In the order of the ranking. */
 typedef enum {
     WAIT_HOLDS_UP,

@@ -16,8 +16,10 @@ subject_choice read_subject(const option_list *options, const char *for_spans)
 
 bool shows_samples(subject_choice choice, const trace_filter *filter, work_status *status)
 {
-    if (choice == SUBJECT_SAMPLES ||
-        (choice == SUBJECT_BY_TRACE && !has_own_sites(filter->trace) && has_samples(filter->trace)))
+    const wispi_trace *trace = filter->trace;
+    /* A program that hangs has waits, and no sample. */
+    if (choice == SUBJECT_SAMPLES || (choice == SUBJECT_BY_TRACE && !has_own_sites(trace) &&
+                                      (has_samples(trace) || has_only_waits(trace))))
         return true;
     if (filter->within.count)
         set_error(status, "--within chooses samples, but spans are being shown; add --samples, or "

@@ -107,6 +107,28 @@ static APART void touch_pages(size_t count)
         pages[at] = 1;
 }
 
+static APART void between_calls(void)
+{
+    for (volatile int turn = 0; turn < 3000; turn++)
+        continue;
+}
+
+/* Two processes pass a byte to and fro, with some microseconds of work each time. */
+static void chatter(void)
+{
+    int there[2], back[2];
+    char byte = 0;
+    CHECK(!pipe(there) && !pipe(back));
+    if (!fork()) {
+        for (close(there[1]); read(there[0], &byte, 1) == 1; CHECK(write(back[1], &byte, 1) == 1))
+            between_calls();
+        _exit(0);
+    }
+    for (long end = us_on(CLOCK_MONOTONIC) + budget_us; us_on(CLOCK_MONOTONIC) < end;
+         between_calls())
+        CHECK(write(there[1], &byte, 1) == 1 && read(back[0], &byte, 1) == 1);
+}
+
 /* It stops `wisp record`, which stands for a reader that gets no core. */
 static void starve_reader(void)
 {
@@ -130,6 +152,8 @@ int main(int count, char **words)
             long_burst();
             usleep(500);
         }
+    } else if (!strcmp(words[1], "chatter")) {
+        chatter();
     } else if (!strcmp(words[1], "buffer")) {
         with_buffer();
     } else if (!strcmp(words[1], "assembly")) {

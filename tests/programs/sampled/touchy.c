@@ -1,7 +1,7 @@
 /* Makes, over and over, the system calls that a stop would change. It has no signal handler, so it
  * expects no EINTR and no short transfer, and aborts on one.
  *
- *     touchy epoll|signal|timeout|pipe|socket|zero|sleep MILLISECONDS */
+ *     touchy epoll|signal|timeout|pipe|socket|zero|sleep|sendfile|copy MILLISECONDS */
 #include "burning.h"
 
 #include <errno.h>
@@ -11,6 +11,7 @@
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/random.h>
+#include <sys/sendfile.h>
 #include <sys/socket.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -18,7 +19,7 @@
 enum { SIZE = 251 * 4096 };
 
 static unsigned char sent[SIZE], received[SIZE];
-static int ends[2], poller;
+static int ends[2], poller, files[2];
 
 static void *read_pipe(void *unused)
 {
@@ -34,6 +35,18 @@ static void *read_socket(void *unused)
     for (ssize_t size; (size = recv(ends[0], received, SIZE, MSG_WAITALL));)
         CHECK(size == SIZE && !memcmp(received, sent, SIZE));
     return unused;
+}
+
+static void copy_file(void)
+{
+    off_t from = 0, to = 0;
+    CHECK(!ftruncate(files[1], 0) &&
+          copy_file_range(files[0], &from, files[1], &to, SIZE, 0) == SIZE);
+    CHECK(from == SIZE && to == SIZE && !lseek(files[0], 0, SEEK_SET) &&
+          lseek(files[1], SIZE, SEEK_SET));
+    CHECK(sendfile(files[1], files[0], NULL, SIZE) == SIZE && lseek(files[0], 0, SEEK_CUR) == SIZE);
+    for (off_t at = 0; at <= SIZE; at += SIZE)
+        CHECK(pread(files[1], received, SIZE, at) == SIZE && !memcmp(received, sent, SIZE));
 }
 
 static void make_call(const char *kind)
@@ -52,6 +65,10 @@ static void make_call(const char *kind)
         CHECK(read(ends[0], received, 1) < 0 && errno == EAGAIN);
     else if (!strcmp(kind, "sleep"))
         CHECK(!nanosleep(&moment, NULL));
+    else if (!strcmp(kind, "sendfile"))
+        CHECK(sendfile(ends[1], files[0], &(off_t){0}, SIZE) == SIZE);
+    else if (!strcmp(kind, "copy"))
+        copy_file();
     else if (!strcmp(kind, "zero"))
         CHECK(read(ends[0], received, SIZE) == SIZE && getrandom(sent, SIZE / 16, 0) == SIZE / 16);
     else
@@ -62,9 +79,13 @@ int main(int count, char **words)
 {
     pthread_t reader;
     CHECK(count == 3);
-    int is_pipe = !strcmp(words[1], "pipe"), streams = is_pipe || !strcmp(words[1], "socket");
+    int is_pipe = !strcmp(words[1], "pipe"),
+        streams = is_pipe || !strcmp(words[1], "socket") || !strcmp(words[1], "sendfile");
     for (size_t i = 0; i < SIZE; i++)
         sent[i] = (unsigned char)(i % 251);
+    files[0] = fileno(tmpfile());
+    files[1] = fileno(tmpfile());
+    CHECK(write(files[0], sent, SIZE) == SIZE);
     poller = epoll_create1(0);
     CHECK(!(is_pipe ? pipe(ends) : socketpair(AF_UNIX, SOCK_STREAM, 0, ends)));
     if (!strcmp(words[1], "zero"))

@@ -1,8 +1,8 @@
 /* Samples with no perf events, no privilege and nothing in the program. At each tick it looks at
  * the threads in /proc, and stops those that are running for just long enough to copy their stacks.
  */
-#ifndef SAMPLING_OUTSIDE_SOURCE_H
-#define SAMPLING_OUTSIDE_SOURCE_H
+#ifndef OUTSIDE_OUTSIDE_SOURCE_H
+#define OUTSIDE_OUTSIDE_SOURCE_H
 
 #include "capture/sampling/session.h"
 

@@ -1,173 +1,18 @@
-#include "capture/sampling/outside_source.h"
+#include "capture/outside/outside_source.h"
 
 #if CAN_UNWIND
 
 #include "base/memory.h"
-#include "capture/proc/stops.h"
+#include "capture/outside/watched_tasks.h"
 #include "capture/proc/transfers.h"
-#include "capture/sampling/discovery.h"
 #include "capture/sampling/listed_code.h"
 
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
-enum { MILLISECOND = 1000000, SECOND = 1000 * MILLISECOND };
-/* A thread that has used less than a fiftieth of a core of late is quiet, and those take turns. */
-enum { QUIET_LOOKS_PER_TICK = 24, QUIET_SHARE = 50, MEMORY_NS = 500 * MILLISECOND };
-enum { LAST_STOPS_NS = 500 * MILLISECOND, NAME_NS = SECOND / 2, NAP_NS = 10 * MILLISECOND };
-
-typedef struct watched_task {
-    thread_times times; /* As they were at `looked_ns`. */
-    uint64_t looked_ns, named_ns, ran_ns;
-    uint64_t exec_after_ns; /* An exec that is found later came after this. */
-    double busy_share;
-    int64_t cpu_debt_ns;
-    bool is_known, was_stopped;
-    thread_stop *stop; /* While we trace it. */
-    bool is_held;      /* It has stopped, and waits for its transfer. */
-} watched_task;
-
-typedef struct outside_source {
-    sample_source source;
-    sampling_session *session;
-    task_finder finder;
-    int stop_signal;
-    wispi_array traced;                    /* uint32_t: thread ids. */
-    wispi_array polled;                    /* struct pollfd */
-    uint64_t ticks, last_tick_ns, tick_ns; /* The last is the time since the tick before. */
-    size_t quiet_count;
-    int64_t stop_cost_ns; /* A thread is neither running nor queued for about this long. */
-    uint64_t own_mark, opened_ns;
-    bool has_begun;
-} outside_source;
-
-static watched_task *watch_of(sampled_task *task)
-{
-    return (watched_task *)task->state;
-}
-
-/* What has passed between two looks at a thread. */
-typedef struct interval {
-    uint64_t wall_ns, run_ns, queued_ns, turns;
-} interval;
-
-/* Adds the true times to the debts. Without them, all that is known is that time has passed. */
-static interval take_stock(outside_source *self, sampled_task *task, const thread_times *times,
-                           uint64_t now)
-{
-    watched_task *watch = watch_of(task);
-    /* Another thread has called exec, and so taken this one's id. */
-    if (times->run_ns < watch->times.run_ns || times->queued_ns < watch->times.queued_ns ||
-        times->turns < watch->times.turns)
-        watch->times = *times;
-    interval passed = {now - WISPI_MIN(watch->looked_ns, now), times->run_ns - watch->times.run_ns,
-                       times->queued_ns - watch->times.queued_ns,
-                       times->turns - watch->times.turns};
-    int64_t blocked = (int64_t)(passed.wall_ns - passed.run_ns - passed.queued_ns);
-    if (watch->was_stopped && watch->stop && passed.turns == 1) { /* Only we held it up. */
-        self->stop_cost_ns += (WISPI_MIN(blocked, MILLISECOND / 10) - self->stop_cost_ns) / 16;
-        blocked = 0;
-    } else if (watch->was_stopped) {
-        blocked -= self->stop_cost_ns;
-    }
-    double weight = WISPI_MIN((double)passed.wall_ns / MEMORY_NS, 1);
-    watch->busy_share += ((double)passed.run_ns - watch->busy_share * (double)passed.wall_ns) *
-                         weight / (double)WISPI_MAX(passed.wall_ns, 1);
-    watch->times = *times;
-    watch->looked_ns = now;
-    watch->was_stopped = watch->stop;
-    if (!was_paused(self->session, now)) {
-        task->wait_debt_ns += blocked;
-        task->unwritten_cpu_ns += passed.run_ns;
-        watch->cpu_debt_ns += (int64_t)passed.run_ns;
-    }
-    return passed;
-}
-
-/* Only the first thread is left after exec, as a new task. */
-static sampled_task *begin_again(outside_source *self, sampled_task *task, uint64_t mark)
-{
-    sampled_tasks *tasks = &self->session->tasks;
-    watched_task kept = *watch_of(task);
-    const sampled_process *old = task->process;
-    sampled_process *process = new_process(old->pid, old->parent_pid, NULL);
-    uint32_t tid = task->tid;
-    process->age_rank = old->age_rank;
-    process->exec_mark = mark;
-    learn_program(process, task->name);
-    end_task(tasks, task, kept.looked_ns);
-    task = begin_task(tasks, process, tid, process->program, kept.exec_after_ns);
-    *watch_of(task) = kept;
-    watch_of(task)->named_ns = 0;
-    return task;
-}
-
-/* Returns the stack's number, or zero. After an exec, the task is replaced. */
-static uint32_t find_stack(outside_source *self, sampled_task **task, const copied_stack *copy)
-{
-    sampling_session *session = self->session;
-    unwound_stack found;
-    unwind_stack(session, *task, copy, &found);
-    if (is_listing_stale(session, *task, &found)) {
-        uint64_t mark = read_exec_mark((*task)->tid);
-        if (mark && mark != (*task)->process->exec_mark && (*task)->tid == (*task)->process->pid)
-            *task = begin_again(self, *task, mark);
-        list_code(session, (*task)->process, (*task)->tid);
-        unwind_stack(session, *task, copy, &found);
-    }
-    watch_of(*task)->exec_after_ns = watch_of(*task)->looked_ns;
-    return found.count ? store_stack(&session->log, found.places, found.count) : 0;
-}
-
-static void take_wait(outside_source *self, sampled_task *task, const system_call *call,
-                      uint64_t ns, uint64_t now)
-{
-    sampling_session *session = self->session;
-    copied_stack copy =
-        copy_stack(session, task, (frame_registers){.pc = call->pc, .sp = call->sp});
-    uint32_t stack = find_stack(self, &task, &copy);
-    begin_wait(&session->log, &session->targets, task, call, stack);
-    extend_wait(task, ns, now);
-}
-
-/* The program that we start runs our own code until its exec. */
-static bool is_still_ours(const outside_source *self, const sampled_task *task)
-{
-    return !self->session->request.pid && task->process->exec_mark == self->own_mark;
-}
-
-/* A sample stands for the time since the last look, less the part spent waiting for a core. */
-static void take_sample(outside_source *self, sampled_task *task, uint64_t now)
-{
-    sampling_session *session = self->session;
-    watched_task *watch = watch_of(task);
-    thread_stop *stop = watch->stop;
-    thread_times times = watch->times;
-    copied_stack copy = copy_stack(session, task, registers_of(stop));
-    bool has_times = read_times(&task->files, &times);
-    watch->is_held = !release_thread(stop, false);
-    copy.knows_fp = copy.has_moved_on = true;
-    copy.spare = spare_register_of(stop);
-    interval passed = take_stock(self, task, &times, now);
-    if (stop->was_blocking && call_of(stop).number != SYS_restart_syscall)
-        task->restarted_call = call_of(stop).number;
-    if (stop->was_blocking && !session->request.is_one_look)
-        return;
-    double on_core = passed.run_ns + passed.queued_ns
-                         ? (double)passed.run_ns / (double)(passed.run_ns + passed.queued_ns)
-                         : 1;
-    uint64_t ns = has_times && !session->request.is_one_look
-                      ? weigh(&watch->cpu_debt_ns, (uint64_t)((double)passed.wall_ns * on_core),
-                              WISPI_MAX(passed.wall_ns, session->tick_ns))
-                      : passed.wall_ns;
-    uint32_t stack = find_stack(self, &task, &copy);
-    if (stack && !is_still_ours(self, task))
-        observe(&session->log, WISPI_SAMPLE, now, task->number,
-                (wispi_value[]){wispi_uint(stack), wispi_uint(ns)}, 2);
-}
+enum { USUAL_STOP_NS = 150000 };
 
 /* Returns whether we still trace it. */
 static bool attend_to(outside_source *self, uint32_t tid, bool must_go)
@@ -201,7 +46,7 @@ static void attend_to_stops(outside_source *self, bool must_go)
             tids[i] = tids[--self->traced.count];
 }
 
-static void ask_to_stop(outside_source *self, sampled_task *task)
+static void ask_to_stop(outside_source *self, sampled_task *task, bool was_displaced)
 {
     sampling_session *session = self->session;
     /* Only a listing tells whether it has a leak checker. */
@@ -215,6 +60,7 @@ static void ask_to_stop(outside_source *self, sampled_task *task)
     int error = request_stop(stop, task->process->pid, task->tid);
     if (!error) {
         watch_of(task)->stop = stop;
+        watch_of(task)->was_displaced = was_displaced;
         *WISPI_PUSH(uint32_t, self->traced) = task->tid;
         return;
     }
@@ -284,8 +130,9 @@ static bool look_at(outside_source *self, sampled_task *task, uint64_t now)
     look_at_name(self, task, now);
     if (seen == SEEN_RUNNING && !is_paused) {
         /* If it has had no core since we last stopped it, it has done nothing new. */
-        if (has_run || !watch->was_stopped)
-            ask_to_stop(self, task);
+        watch->asked_turns = times.turns;
+        if (!watch->is_visited && (has_run || !watch->was_stopped))
+            ask_to_stop(self, task, false);
         if (watch->stop || !has_run)
             return true;
     }
@@ -297,33 +144,6 @@ static bool look_at(outside_source *self, sampled_task *task, uint64_t now)
                               : ns,
                   now);
     return true;
-}
-
-static void tick(sample_source *source, uint64_t now)
-{
-    outside_source *self = (outside_source *)source;
-    sampled_tasks *tasks = &self->session->tasks;
-    bool is_one_look = self->session->request.is_one_look;
-    size_t turns = is_one_look ? 1 : self->quiet_count / QUIET_LOOKS_PER_TICK + 1;
-    self->tick_ns = now - self->last_tick_ns;
-    self->last_tick_ns = now;
-    self->ticks++;
-    self->quiet_count = 0;
-    if (!is_one_look)
-        find_new_tasks(&self->finder, self->session, now);
-    for (size_t i = tasks->live.count; i--;) {
-        sampled_task *task = live_task(tasks, i);
-        if (!watch_of(task)->is_known)
-            meet(self, task, now);
-        bool is_quiet = watch_of(task)->busy_share < 1.0 / QUIET_SHARE;
-        self->quiet_count += is_quiet;
-        if (is_quiet && (self->ticks + task->number) % turns)
-            continue;
-        if (!look_at(self, task, wispi_os_monotonic_ns()))
-            end_task(tasks, task, now);
-        if (self->traced.count) /* One that has stopped must not wait for all the others. */
-            attend_to_stops(self, false);
-    }
 }
 
 static void await_stops(outside_source *self, uint64_t ns)
@@ -349,9 +169,58 @@ static void see_stops_through(outside_source *self, uint64_t until_ns, bool must
     }
 }
 
+/* One that has blocked was in that call when our timer came, unless we had to wait for the core. */
+static void sample_displaced(outside_source *self, uint64_t now)
+{
+    sampled_task *task = was_paused(self->session, now) ? NULL : find_displaced(self);
+    system_call call;
+    if (!task || watch_of(task)->stop)
+        return;
+    sighting seen = look_at_thread(&task->files, &call);
+    if (seen == SEEN_RUNNING) {
+        ask_to_stop(self, task, true);
+        see_stops_through(self, now + USUAL_STOP_NS, false);
+    } else if (seen == SEEN_BLOCKED && was_prompt(self)) {
+        take_blocked_sample(self, task, &call, now);
+    }
+}
+
+static void tick(sample_source *source, uint64_t now)
+{
+    outside_source *self = (outside_source *)source;
+    sampled_tasks *tasks = &self->session->tasks;
+    bool is_one_look = self->session->request.is_one_look;
+    size_t turns = is_one_look ? 1 : self->quiet_count / QUIET_LOOKS_PER_TICK + 1;
+    self->tick_ns = now - self->last_tick_ns;
+    self->last_tick_ns = now;
+    self->ticks++;
+    self->quiet_count = 0;
+    sample_displaced(self, now);
+    self->hosts.count = 0;
+    if (!is_one_look)
+        find_new_tasks(&self->finder, self->session, now);
+    for (size_t i = tasks->live.count; i--;) {
+        sampled_task *task = live_task(tasks, i);
+        if (!watch_of(task)->is_known)
+            meet(self, task, now);
+        bool is_quiet = watch_of(task)->busy_share < 1.0 / QUIET_SHARE;
+        self->quiet_count += is_quiet;
+        consider_visiting(self, task, is_quiet);
+        if (is_quiet && (self->ticks + task->number) % turns)
+            continue;
+        if (!look_at(self, task, wispi_os_monotonic_ns()))
+            end_task(tasks, task, now);
+        if (self->traced.count) /* One that has stopped must not wait for all the others. */
+            attend_to_stops(self, false);
+    }
+}
+
 static void rest(sample_source *source, uint64_t until_ns)
 {
-    see_stops_through((outside_source *)source, until_ns, false);
+    outside_source *self = (outside_source *)source;
+    see_stops_through(self, WISPI_MIN(wispi_os_monotonic_ns() + USUAL_STOP_NS, until_ns), false);
+    plan_visit(self);
+    see_stops_through(self, until_ns, false);
     sleep_until(until_ns);
 }
 
@@ -360,6 +229,7 @@ static void begin(sample_source *source)
     outside_source *self = (outside_source *)source;
     sampled_tasks *tasks = &self->session->tasks;
     self->last_tick_ns = wispi_os_monotonic_ns();
+    open_visits(self);
     open_task_finder(&self->finder, self->opened_ns);
     if (self->session->request.is_one_look)
         find_all_tasks(self->session, self->last_tick_ns);
@@ -389,6 +259,7 @@ static void end(sample_source *source)
         look_at_name(self, *task, now);
         free(watch_of(*task)->stop);
     }
+    close_visits(self);
     close_task_finder(&self->finder);
     close(self->stop_signal);
     wispi_array_free(&self->traced);
