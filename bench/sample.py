@@ -57,7 +57,7 @@ def cost(tool: Words, program: Words, reporter: Words) -> Cost:
 
 
 def compare_costs(title: str, program: Words) -> None:
-    tools = {"alone": [], "perf": PERF_DWARF, **METHODS}
+    tools: dict[str, Words] = {"alone": [], "perf": PERF_DWARF, **METHODS}
     reporters: dict[str, Words] = {"alone": [], "perf": PERF_REPORT}
     runs = [
         {

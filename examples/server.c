@@ -39,7 +39,7 @@ static char look_up(char key)
     return value;
 }
 
-static void render(char value)
+static void render(unsigned char value)
 {
     for (volatile int row = value; row < 50000; row++)
         continue;
@@ -48,7 +48,7 @@ static void render(char value)
 static void *handle_requests(void *unused)
 {
     for (;;)
-        render(look_up('k'));
+        render((unsigned char)look_up('k'));
     return unused;
 }
 

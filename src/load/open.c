@@ -273,7 +273,9 @@ wispi_file_header read_trace_header(const char *path)
     work_status status = {0};
     add_file(&(trace_opener){.trace = &trace, .live = &live, .status = &status}, path, -1, false);
     fail_on_error(&status);
-    wispi_file_header header = WISPI_AT(wispi_source, trace.sources, 0)->header;
+    wispi_file_header header = {0};
+    EACH (wispi_source, only, trace.sources)
+        header = only->header;
     close_trace(&trace);
     return header;
 }

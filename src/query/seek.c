@@ -162,6 +162,7 @@ static void search_for_details(planner *plan, probe from, size_t end)
 typedef enum { TRY_FIRST, TRY_LAST, TRY_MIDDLE } next_guess;
 
 /* Chooses among the chunks from `low` up to `high`. */
+/* NOLINTNEXTLINE(misc-no-recursion): each step but the first two halves the range. */
 static void bisect(planner *plan, probe low, probe high, next_guess next)
 {
     size_t guesses[] = {low.chunk + 1, high.chunk - 1, low.chunk + (high.chunk - low.chunk) / 2};

@@ -73,9 +73,9 @@ row_grouper *open_grouper(const wispi_trace *trace, const column_list *key, uint
     grouper->runs = (sorted_runs){.compare = compare_keys, .status = status};
     for (size_t i = 0; i < key->count; i++)
         used &= ~(1u << key->columns[i]);
-    for (unsigned char i = 0; i < MAX_TABLE_COLUMNS; i++)
+    for (unsigned i = 0; i < MAX_TABLE_COLUMNS; i++)
         if (used >> i & 1)
-            grouper->others.columns[grouper->others.count++] = i;
+            grouper->others.columns[grouper->others.count++] = (unsigned char)i;
     return grouper;
 }
 

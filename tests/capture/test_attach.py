@@ -94,7 +94,9 @@ def test_for_ends_the_recording_of_a_program_that_goes_on(options):
     assert "around_inlined" in rows and "sort" not in rows
 
 
-@pytest.mark.parametrize("call", "epoll signal timeout sleep pipe socket zero sendfile copy".split())
+@pytest.mark.parametrize(
+    "call", "epoll signal timeout sleep pipe socket zero sendfile copy".split()
+)
 def test_the_program_notices_no_stop(call):
     record("outside", "--rate", 10000, build("touchy.c"), call, 700)
     assert len(Recording().samples) > 20

@@ -42,7 +42,7 @@ static struct perf_event_attr describe_event(const perf_wishes *wishes)
                                               : period_ns ? PERF_COUNT_SW_CPU_CLOCK
                                                           : PERF_COUNT_SW_DUMMY,
                                     .freq = counter != NULL,
-                                    .sample_period = counter ? 1000000000 / period_ns : period_ns,
+                                    .sample_period = counter && period_ns ? 1000000000 / period_ns : period_ns,
                                     .sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
                                                    PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN |
                                                    PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,

@@ -251,6 +251,7 @@ bool has_stopped(const thread_stop *stop)
     return !trace(PTRACE_GETSIGINFO, stop->tid, 0, (uintptr_t)&cause);
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): once at most. */
 stop_progress check_stop(thread_stop *stop)
 {
     siginfo_t cause;
@@ -262,7 +263,7 @@ stop_progress check_stop(thread_stop *stop)
             return STOP_VOID;
         /* A thread that calls exec takes its process's id. */
         stop->tid = stop->pid;
-        return check_stop(stop); /* NOLINT(misc-no-recursion): once at most. */
+        return check_stop(stop);
     }
     stop->signal = cause.si_code >> 8 == PTRACE_EVENT_STOP ? 0 : cause.si_signo;
     if (!move_registers(stop, PTRACE_GETREGSET)) { /* It is a 32-bit program, or was killed. */

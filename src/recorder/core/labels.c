@@ -21,7 +21,8 @@ WISPI_INTERNAL void wispi_write_process(wispi_recording *recording)
     if (!*wispi_process.program) {
         wispi_builder program = wispi_build(wispi_process.program, sizeof wispi_process.program);
         wispi_add(&program, wispi_file_name(wispi_c_string(bytes)).bytes);
-        *wispi_process.program = program.overflowed ? 0 : *wispi_process.program;
+        if (program.overflowed)
+            *wispi_process.program = 0;
     }
     values[0] = wispi_uint(wispi_os_process_id());
     values[1] = wispi_uint(wispi_os_parent_id());

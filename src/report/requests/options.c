@@ -75,12 +75,12 @@ size_t read_choice(const option_list *options, const char *name, const char *con
 /* Returns NULL, or why the value is wrong. */
 static const char *add_to_filter(trace_filter *filter, const char *name, const char *value)
 {
-    wispi_array *patterns = !strcmp(name, "thread")   ? &filter->threads
-                            : !strcmp(name, "name")   ? &filter->names
-                            : !strcmp(name, "within") ? &filter->within
-                                                      : NULL;
-    if (patterns)
-        *WISPI_PUSH(const char *, *patterns) = value;
+    if (!strcmp(name, "thread"))
+        *WISPI_PUSH(const char *, filter->threads) = value;
+    else if (!strcmp(name, "name"))
+        *WISPI_PUSH(const char *, filter->names) = value;
+    else if (!strcmp(name, "within"))
+        *WISPI_PUSH(const char *, filter->within) = value;
     else if (!strcmp(name, "no-waits"))
         filter->hides_waits = true;
     else if (!strcmp(name, "arg"))

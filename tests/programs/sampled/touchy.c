@@ -95,8 +95,8 @@ int main(int count, char **words)
                    sizeof(struct timeval));
     CHECK(!streams || !pthread_create(&reader, NULL, is_pipe ? read_pipe : read_socket, NULL));
     CHECK(puts("ready") >= 0 && !fflush(stdout));
-    for (long end = us_on(CLOCK_MONOTONIC) + 1000 * strtol(words[2], NULL, 10);
-         us_on(CLOCK_MONOTONIC) < end;) {
+    for (long last = us_on(CLOCK_MONOTONIC) + 1000 * strtol(words[2], NULL, 10);
+         us_on(CLOCK_MONOTONIC) < last;) {
         BURN(30);
         make_call(words[1]);
     }
