@@ -134,7 +134,7 @@ static void find_library(plan *self)
 /* As execvp would. */
 static const char *search_path(const char *file, char *found)
 {
-    const char *given = getenv("PATH"), *folders = given ? given : "/bin:/usr/bin";
+    const char *list = getenv("PATH"), *folders = list ? list : "/bin:/usr/bin";
     struct stat status;
     for (size_t size; !strchr(file, '/'); folders += size + 1) {
         size = strcspn(folders, ":");

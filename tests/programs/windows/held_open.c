@@ -12,7 +12,7 @@ int main(int argc, char **argv)
         WISP_MARK("run %d", run);
         CHECK(wisp_stop() == WISP_OK);
         if (run == 1)
-            CHECK(CreateFileA("trace.wisp.old", GENERIC_READ, strtoul(argv[1], NULL, 10), NULL,
+            CHECK(CreateFileA("trace.wisp.old", FILE_READ_DATA, strtoul(argv[1], NULL, 10), NULL,
                               OPEN_EXISTING, 0, NULL) != INVALID_HANDLE_VALUE);
     }
     return 0;
