@@ -162,7 +162,7 @@ void wispi_paged_extend(wispi_paged *array, size_t item_size, size_t count)
         if (array->pager)
             memset(page_at(array, units), 0, (more - units) * unit_size);
     }
-    if (!array->pager)
+    if (!array->pager && count)
         memset((char *)array->items + array->count * item_size, 0, count * item_size);
     array->count += count;
 }

@@ -26,7 +26,7 @@ from harness import (
 @pytest.fixture(scope="module")
 def images(tmp_path_factory):
     folder = tmp_path_factory.mktemp("firmware")
-    hooks = ["-I", ROOT / "src", "-I", ROOT / "include", ROOT / "src" / "probes" / "hooks.c"]
+    hooks = ["-I", ROOT / "src", "-I", ROOT / "include", ROOT / "src" / "library" / "hooks.c"]
     flags = {
         "timer": ["-O2"],
         "systick": ["-Os", "-DUSE_SYSTICK", "-DCALL_CLOCK"],

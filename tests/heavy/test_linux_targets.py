@@ -117,8 +117,8 @@ class TestLargeFilesIn32Bits:
         assert "size limit" in run(I686.program("far"), 2**33 - 2**19, preexec_fn=limit).stderr
 
     def test_a_snapshot(self):
-        with open("snapshot.wisp", "wb") as earlier:
-            earlier.truncate(2**32)
+        run(I686.program("far"), 2**16, "snapshot.wisp")
+        os.truncate("snapshot.wisp", 2**32)
         run(I686.program("far"), 2**16, "snapshot.wisp")
         assert counts("snapshot.wisp") == {"span": 200000}
 
@@ -131,7 +131,7 @@ class TestLargeFilesIn32Bits:
 
     def test_the_clock_lasts_past_2038(self):
         needed = run("nm", "-uj", I686.recorder()).stdout.split()
-        assert [name for name in needed if "clock" in name] == ["__clock_gettime64"]
+        assert [name for name in needed if "clock_" in name] == ["__clock_gettime64"]
 
 
 WAYS = [TargetWay(ARM64, "-O2", "preloaded"), TargetWay(I686, "-O2", "static")]

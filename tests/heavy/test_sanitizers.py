@@ -43,7 +43,7 @@ def built(request, tmp_path_factory):
     compiler = ["gcc", "-g", "-O1", "-D_GNU_SOURCE", "-pthread", "-I", BUILD]
     compiler += [f"-fsanitize={request.param}", "-fno-sanitize-recover=all"]
     run(*compiler, "-c", ROOT / "src" / "library" / "wisp.c", cwd=folder)
-    run(*compiler, "-I", ROOT / "src", "-c", ROOT / "src" / "probes" / "hooks.c", cwd=folder)
+    run(*compiler, "-I", ROOT / "src", "-c", ROOT / "src" / "library" / "hooks.c", cwd=folder)
     hooked = ["-finstrument-functions", ROOT / "tests" / "programs" / "faults.c", "hooks.o"]
     run(*compiler, *hooked, "wisp.o", "-o", "hooked", cwd=folder)
     for name in {name for name, _, _ in RUNS} - {"hooked"}:

@@ -150,7 +150,8 @@ def test_children_join_a_recording():
     processes = wisp_json("info")["processes"]
     (parent,) = [p for p in processes if re.fullmatch(r"Z:\S+ children", p["command"])]
     children = [p for p in processes if p["command"] == "native child"]
-    assert [child["parent_pid"] for child in children] == [parent["pid"]] * 2
+    # Wine's own processes take the same titles.
+    assert [child["parent_pid"] for child in children].count(parent["pid"]) == 2
 
 
 def test_children_write_beside_a_live_trace():

@@ -76,7 +76,7 @@ static void meet(outside_source *self, sampled_task *task, uint64_t now)
     watch->is_known = true;
     watch->exec_after_ns = task->since_ns;
     watch->looked_ns = now - (self->has_begun ? self->tick_ns : 0);
-    watch->busy_share = self->has_begun || !self->session->request.pid ? 2.0 / QUIET_SHARE : 0;
+    watch->busy_share = self->has_begun || !self->session->request.pid ? 2 * QUIET_SHARE : 0;
     if (!self->has_begun && self->session->request.pid)
         read_times(&task->files, &watch->times);
     else /* It began halfway between two ticks, on average. */
@@ -203,7 +203,7 @@ static void tick(sample_source *source, uint64_t now)
         sampled_task *task = live_task(tasks, i);
         if (!watch_of(task)->is_known)
             meet(self, task, now);
-        bool is_quiet = watch_of(task)->busy_share < 1.0 / QUIET_SHARE;
+        bool is_quiet = watch_of(task)->busy_share < QUIET_SHARE;
         self->quiet_count += is_quiet;
         consider_visiting(self, task, is_quiet);
         if (is_quiet && (self->ticks + task->number) % turns)

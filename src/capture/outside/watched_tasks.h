@@ -9,7 +9,8 @@
 
 enum { MILLISECOND = 1000000, SECOND = 1000 * MILLISECOND };
 /* A thread that has used less than a fiftieth of a core of late is quiet, and those take turns. */
-enum { QUIET_LOOKS_PER_TICK = 24, QUIET_SHARE = 50, MEMORY_NS = 500 * MILLISECOND };
+enum { QUIET_LOOKS_PER_TICK = 24, MEMORY_NS = 500 * MILLISECOND };
+#define QUIET_SHARE 0.02
 enum { LAST_STOPS_NS = 500 * MILLISECOND, NAME_NS = SECOND / 2, NAP_NS = 10 * MILLISECOND };
 
 typedef struct watched_task {

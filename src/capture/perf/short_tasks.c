@@ -3,7 +3,7 @@
 #include "capture/sampling/random.h"
 #include "format/linkage.h"
 
-enum { FEWEST_TASKS = 4, SAMPLES_EACH = 4, SHORTEST_PERIOD_NS = 40000 };
+static const double fewest_tasks = 4, samples_each = 4, shortest_period_ns = 40000;
 
 void note_ended_task(short_tasks *recent, uint64_t cpu_ns, uint64_t usual_period_ns)
 {
@@ -25,10 +25,10 @@ void fade_short_tasks(short_tasks *recent)
 uint64_t period_for_new_tasks(short_tasks *recent, uint64_t usual_period_ns)
 {
     double usual = (double)usual_period_ns, share = recent->short_ns / WISPI_MAX(recent->all_ns, 1);
-    if (recent->count < FEWEST_TASKS || share < 0.03)
+    if (recent->count < fewest_tasks || share < 0.03)
         return usual_period_ns;
-    double least = WISPI_MAX(usual / (share > 0.25 ? 16 : 4), SHORTEST_PERIOD_NS);
-    double period = WISPI_MAX(recent->short_ns / recent->count / SAMPLES_EACH, least);
+    double least = WISPI_MAX(usual / (share > 0.25 ? 16 : 4), shortest_period_ns);
+    double period = WISPI_MAX(recent->short_ns / recent->count / samples_each, least);
     period *= 0.7 + 0.6 * next_random(&recent->random);
     return (uint64_t)WISPI_MIN(period, usual);
 }

@@ -17,8 +17,8 @@ uint64_t weigh(int64_t *debt, uint64_t nominal, uint64_t interval)
     /* What is owed beyond this was spent where no sighting reaches, and stays uncovered. */
     int64_t most = (int64_t)interval * SPREAD * 2;
     *debt = WISPI_MAX(WISPI_MIN(*debt - (int64_t)nominal, most), -most);
-    double scale = 1 + (double)*debt / (SPREAD * (double)WISPI_MAX(interval, 1));
-    int64_t weight = (int64_t)((double)nominal * WISPI_MAX(scale, 1.0 / SPREAD));
+    double scale = 1 + (double)*debt / (double)(SPREAD * WISPI_MAX(interval, 1));
+    int64_t weight = (int64_t)((double)nominal * WISPI_MAX(scale, 1 / (double)SPREAD));
     *debt -= weight - (int64_t)nominal;
     return (uint64_t)weight;
 }

@@ -81,10 +81,21 @@ WISPI_PRIVATE void wispi_write_as_json(void)
 
 /* With WISP_NO_JSON nothing calls the JSON writer, so the compiler drops it and all that it uses.
  */
-WISPI_PRIVATE int wispi_read_and_write(uint64_t size, bool as_json, bool is_live)
+WISPI_PRIVATE WISPI_NOINLINE void wispi_try_converting(uint64_t size, bool as_json, bool is_live)
 {
     static const wispi_live whole = {wispi_os_monotonic_ns, NULL, NULL};
     uint32_t version;
+    if (wispi_add_source(&wispi_job.trace, wispi_read_own_trace, NULL, size,
+                         is_live ? &whole : NULL, &version))
+        wispi_job.error = EIO;
+    else if (WISPI_HAS_JSON && as_json)
+        wispi_write_as_json();
+    else
+        wispi_pack(&wispi_job.trace, wispi_job.write, NULL);
+}
+
+WISPI_PRIVATE int wispi_read_and_write(uint64_t size, bool as_json, bool is_live)
+{
     if (as_json && !WISPI_HAS_JSON)
         return ENOSYS;
     memset(&wispi_job.trace, 0, sizeof wispi_job.trace);
@@ -92,13 +103,8 @@ WISPI_PRIVATE int wispi_read_and_write(uint64_t size, bool as_json, bool is_live
     wispi_job.error = 0;
     if (setjmp(wispi_job.out_of_memory))
         wispi_job.error = ENOMEM;
-    else if (wispi_add_source(&wispi_job.trace, wispi_read_own_trace, NULL, size,
-                              is_live ? &whole : NULL, &version))
-        wispi_job.error = EIO;
-    else if (WISPI_HAS_JSON && as_json)
-        wispi_write_as_json();
     else
-        wispi_pack(&wispi_job.trace, wispi_job.write, NULL);
+        wispi_try_converting(size, as_json, is_live);
     wispi_free_trace(&wispi_job.trace);
     return wispi_job.error;
 }

@@ -10,7 +10,7 @@ extern "C" {
 
 enum { ENOENT = 2, EIO = 5, EBADF = 9, ENOMEM = 12, EACCES, EBUSY = 16, EINVAL = 22 };
 enum { EFBIG = 27, ENOSPC, EROFS = 30, ENAMETOOLONG = 38, EILSEQ = 42 };
-enum { EEXIST = 17, EMLINK = 31, ENOTEMPTY = 41 };
+enum { EEXIST = 17, EMLINK = 31, ERANGE = 34, ENOSYS = 40, ENOTEMPTY = 41 };
 int *_errno(void);
 #define errno (*_errno())
 
