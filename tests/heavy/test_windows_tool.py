@@ -75,7 +75,7 @@ def test_files_are_replaced_whole():
     play(UNEVEN)
     wisp("export", "-o", "native.json")
     os.mkdir("ö")
-    Path("ö/世.json").write_text("old")
+    wisp("export", "--from", "2ns", "-o", "ö/世.json")
     tool("export", "-o", "ö\\世.json")
     assert Path("ö/世.json").read_bytes() == Path("native.json").read_bytes()
     tool("export", "--to", "chrome", "-o", "NUL")

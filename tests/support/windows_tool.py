@@ -1,8 +1,8 @@
 """Builds wisp.exe, and runs it under Wine."""
 
-import pytest
 import fcntl
 
+import pytest
 import wine
 from foreign import cross_build
 from harness import BUILD, ROOT, run
