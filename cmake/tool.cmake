@@ -35,6 +35,10 @@ if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|aarch64" AND CMAKE_SIZEOF_VOID_P EQUAL 8)
     file(GLOB probe_sources CONFIGURE_DEPENDS src/preload/probes/*.c)
     wisp_add_probes(probes SHARED $<TARGET_OBJECTS:wisp_preloaded> ${probe_sources})
+    if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64")
+      set_source_files_properties(src/preload/probes/call_probes.c PROPERTIES COMPILE_OPTIONS
+                                  "-mgeneral-regs-only;-fno-stack-protector")
+    endif()
     list(APPEND preloaded_libraries wisp_probes)
   endif()
 endif()
@@ -63,6 +67,12 @@ optional_library(
   FOR "naming the functions of ELF programs without llvm-symbolizer"
   HEADER elfutils/libdwfl.h
   LIBRARIES dw elf iberty)
+
+optional_library(
+  wisp_core ZYDIS
+  FOR "patching programs for record --calls"
+  HEADER Zydis/Zydis.h
+  LIBRARIES Zydis)
 
 optional_library(
   wisp_core ZSTD

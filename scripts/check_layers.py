@@ -41,6 +41,7 @@ USES: dict[str, str] = {
     "capture/sampling": f"{TOOL} os symbols writer capture/proc capture/perf capture/outside",
     "capture/outside": f"{TOOL} capture/proc capture/sampling",
     "capture/perf": f"{TOOL} symbols capture/proc capture/sampling",
+    "capture/patching": f"{TOOL} os symbols writer",
     "capture/serial": f"{TOOL} os recorder/storage load files writer",
     "capture/trigger": f"{TOOL} os recorder/storage load files query writer",
     "capture/launch": f"{TOOL} os recorder/storage preload symbols load files writer capture",

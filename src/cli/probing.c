@@ -2,8 +2,10 @@
 
 #include "base/memory.h"
 #include "base/message.h"
+#include "capture/patching/plans.h"
 #include "capture/proc/proc_files.h"
 #include "cli/command.h"
+#include "format/patch_plan.h"
 #include "format/settings.h"
 #include "symbols/binary.h"
 
@@ -22,6 +24,15 @@ void check_probe(const char *option, bool preloads)
     check_sampling(option);
     if (!preloads)
         fail("%s loads a library into the program, which --no-preload forbids", option);
+}
+
+void check_patching(bool preloads)
+{
+    if (!CAN_BE_PATCHED)
+        fail("--calls works only on Linux on x86-64; elsewhere, build with -finstrument-functions");
+    if (!can_plan_patches())
+        fail("--calls needs Zydis and libdw to read programs, and this wisp was built without one");
+    check_probe("--calls", preloads);
 }
 
 uint32_t read_process_id(const char *text)
@@ -52,7 +63,8 @@ void tell_of_probes(const launch_request *request, const launch_result *result)
     const struct {
         bool is_asked;
         const char *option;
-    } probes[] = {{request->probes & WISPI_PROBE_HEAP, "--heap"},
+    } probes[] = {{request->probes & WISPI_PROBE_CALLS, "--calls"},
+                  {request->probes & WISPI_PROBE_HEAP, "--heap"},
                   {request->probes & WISPI_PROBE_LOCKS, "--locks"}};
     if (result->was_unsampled)
         say("warning: the kernel gave no samples of %s, as it never does of a program that is "
@@ -67,6 +79,9 @@ void tell_of_probes(const launch_request *request, const launch_result *result)
         if (probes[i].is_asked && result->obstacle[0])
             say("warning: %s cannot watch %s: it %s, so no library can be preloaded",
                 probes[i].option, request->command[0], result->obstacle);
+    if (request->probes & WISPI_PROBE_CALLS && !result->patched && !result->obstacle[0] &&
+        !request->patterns->count)
+        say("warning: --calls patched no function; `wisp info` says why");
     for (uint32_t i = 0; i < result->heap_faults.ends.count; i++) {
         wispi_string fault = wispi_string_at(&result->heap_faults, i);
         say("warning: %.*s", (int)fault.size, fault.bytes);

@@ -29,6 +29,8 @@ enum {
     SKIP,
     DEPTH,
     MIN_TIME,
+    CALLS,
+    BUDGET,
     HEAP,
     LOCKS,
     SAMPLE,
@@ -109,10 +111,28 @@ static int64_t read_time_limit(const invocation *call)
     return duration;
 }
 
+static double read_budget(const invocation *call)
+{
+    enum { DEFAULT_PERCENT = 10 };
+    const char *text = call->values[BUDGET];
+    char *end = NULL;
+    if (text && wispi_is_among(wispi_trim(text), "none"))
+        return 0;
+    double percent = text ? strtod(text, &end) : (double)DEFAULT_PERCENT;
+    if (text && (!wispi_is_among(wispi_trim(end), "%") || !(percent > 0 && percent < 1e6)))
+        reject_value("budget", text, "it must be a percentage above zero, such as 10%, or none");
+    return percent / 100;
+}
+
 static void read_probes(const invocation *call, launch_request *request)
 {
     const char *const *values = call->values;
     bool samples = values[SAMPLE] || values[PID] || values[EVENT];
+    if (values[CALLS])
+        check_patching(request->preloads);
+    else if (values[BUDGET])
+        fail("--budget needs --calls");
+    request->budget = read_budget(call);
     if (values[HEAP])
         check_probe("--heap", request->preloads);
     if (values[LOCKS])
@@ -124,8 +144,9 @@ static void read_probes(const invocation *call, launch_request *request)
     size_t rate = count_option(call, RATE, 1, DEFAULT_RATE);
     if (rate > MAX_RATE)
         reject_value("rate", values[RATE], "it must be at most 20000");
-    request->probes =
-        (values[HEAP] ? WISPI_PROBE_HEAP : 0u) | (values[LOCKS] ? WISPI_PROBE_LOCKS : 0u);
+    request->probes = (values[HEAP] ? WISPI_PROBE_HEAP : 0u) |
+                      (values[LOCKS] ? WISPI_PROBE_LOCKS : 0u) |
+                      (values[CALLS] ? WISPI_PROBE_CALLS : 0u);
     request->sampling = (sampling_request){.period_ns = samples ? (uint32_t)(1000000000 / rate) : 0,
                                            .event = values[EVENT],
                                            .pid = values[PID] ? read_process_id(values[PID]) : 0,
@@ -314,6 +335,9 @@ const command record_command = {
                 [SKIP] = {"skip", 0, "LIST", "not these functions; those that they call stay"},
                 [DEPTH] = {"depth", 0, "N", "only the outermost N levels of calls"},
                 [MIN_TIME] = {"min-time", 0, "TIME", "drop calls shorter than this, such as 10us"},
+                [CALLS] = {"calls", 0, NULL, "record every function's calls, with no rebuild"},
+                [BUDGET] = {"budget", 0, "PERCENT",
+                            "the most that those may cost, or none (default: 10%)"},
                 [HEAP] = {"heap", 0, NULL, "record each allocation and free, with its stack"},
                 [LOCKS] = {"locks", 0, NULL, "record waits for pthread locks, and who ended them"},
                 [SAMPLE] = {"sample", 0, NULL, "record CPU samples and waits, with their stacks"},

@@ -91,7 +91,7 @@ typedef struct wispi_call_limits {
     uint32_t has_patterns; /* Ask about each function. */
 } wispi_call_limits;
 
-enum { WISPI_ASK_WANTED = 1, WISPI_ASK_NESTING = 2, WISPI_ASK_RULE = 3 };
+enum { WISPI_ASK_WANTED = 1, WISPI_ASK_NESTING = 2, WISPI_ASK_RULE = 3, WISPI_ASK_PLAN = 4 };
 enum { WISPI_WANTED = 1, WISPI_UNWANTED = 2 };
 enum {
     WISPI_REQUEST_FREE,
@@ -111,12 +111,12 @@ typedef struct wispi_request {
     char path[2048];
 } wispi_request;
 
-enum { WISPI_PROBE_HEAP = 1, WISPI_PROBE_LOCKS = 2 };
+enum { WISPI_PROBE_HEAP = 1, WISPI_PROBE_LOCKS = 2, WISPI_PROBE_CALLS = 4 };
 
 /* What the library that `wisp record` preloads is to watch. */
 typedef struct wispi_probes {
     uint32_t wanted;
-    uint32_t spare;
+    uint32_t calls_per_ms; /* Of CPU time: the budget for patched calls, or zero for none. */
     wispi_atomic_64 paused_ns, resumed_ns; /* When those last happened, for the kernel's samples. */
 } wispi_probes;
 
@@ -272,7 +272,8 @@ enum {
     WISPI_STACK = 59,
     WISPI_PLACE = 60,
     WISPI_TASK = 61,
-    WISPI_SOURCE_TEXT = 62
+    WISPI_SOURCE_TEXT = 62,
+    WISPI_PROBE_REMOVED = 63
 };
 
 /* Why a thread left its core. */
@@ -294,6 +295,7 @@ enum {
 #define WISPI_SAMPLING_FACT "sampling"
 #define WISPI_EVENT_FACT "sampled event"
 #define WISPI_REFUSAL_FACT "not looked into"
+#define WISPI_BUDGET_FACT "budget for calls"
 #define WISPI_NO_HEAP_FACT "heap not recorded"
 #define WISPI_ESCAPE_FACT "not recorded: " /* And a program's path. */
 

@@ -28,6 +28,12 @@ static const struct {
     {~(2u * WISPI_GAP_PAUSED - 1), ALL_EVIDENCE,
      "the trace lacks something that only a newer wisp can name"}};
 
+/* Calls are found by probes only under --calls. */
+static bool has_patched_calls(const wispi_trace *trace)
+{
+    return wispi_find_string(&trace->strings, wispi_c_string(WISPI_BUDGET_FACT)) != WISPI_NONE;
+}
+
 static uint32_t gaps_of(const wispi_trace *trace)
 {
     uint32_t gaps = 0;
@@ -65,6 +71,7 @@ static wispi_strings list_gaps(const wispi_trace *trace, unsigned evidence, size
     uint32_t gaps = 0;
     for (size_t i = 0; i < WISPI_COUNT(kinds); i++)
         gaps |= kinds[i].evidence & evidence ? kinds[i].gaps & gaps_of(trace) : 0;
+    gaps |= has_patched_calls(trace) ? gaps_of(trace) & WISPI_GAP_ESCAPED : 0;
     if (gaps & OF_PROGRAMS)
         list_programs(trace, &sentences);
     *programs = sentences.ends.count;
@@ -80,8 +87,30 @@ bool has_unwatched_blocks(const wispi_trace *trace)
     return gaps_of(trace) & WISPI_GAP_PAUSED;
 }
 
+wispi_strings list_incomplete_names(const wispi_trace *trace)
+{
+    wispi_strings names = {0};
+    EACH (uint32_t, site, trace->removed_probes)
+        wispi_intern(&names, wispi_trace_string(trace, wispi_site_at(trace, *site)->name));
+    return names;
+}
+
+static void warn_of_removed_probes(const wispi_trace *trace)
+{
+    wispi_strings names = list_incomplete_names(trace);
+    wispi_string first = names.ends.count ? wispi_string_at(&names, 0) : wispi_c_string("");
+    char *others = format_text(" and %zu more", names.ends.count - 1);
+    if (names.ends.count)
+        say("warning: the calls of %.*s%s are incomplete, since they cost more than the budget; "
+            "their time is in their callers, and --budget none keeps all",
+            (int)WISPI_MIN(first.size, 100), first.bytes, names.ends.count > 1 ? others : "");
+    free(others);
+    wispi_strings_free(&names);
+}
+
 void warn_of_gaps(const wispi_trace *trace)
 {
+    warn_of_removed_probes(trace);
     size_t programs;
     wispi_strings sentences = list_gaps(trace, ALL_EVIDENCE, &programs);
     for (uint32_t i = 0; i < sentences.ends.count; i++) {

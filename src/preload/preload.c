@@ -7,6 +7,7 @@
 
 /* NOLINTBEGIN(bugprone-suspicious-include): these need what is private to the recorder. */
 #include "preload/recorder/bridge.c"
+#include "preload/recorder/patched_calls.c"
 #include "preload/recorder/probe_events.c"
 #include "preload/recorder/unwinder.c"
 /* NOLINTEND(bugprone-suspicious-include) */

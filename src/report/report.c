@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "base/units.h"
+#include "load/gaps.h"
 #include "load/open.h"
 #include "report/advice.h"
 #include "report/common.h"
@@ -60,6 +61,7 @@ typedef struct layout {
     grouping by;
     uint64_t all_self;
     bool shows_overhead;
+    wispi_strings incomplete;
     wispi_array amounts, rates; /* named_value */
 } layout;
 
@@ -80,7 +82,7 @@ static void list_work(layout *page, const total_row *row, wispi_builder *text)
 }
 
 /* The first seven depend on the grouping. */
-enum { THREAD_COLUMN = 0, NAME_COLUMN = 4, VALUE_COLUMN, PLACE_COLUMN, CORE_COLUMN = 15 };
+enum { THREAD_COLUMN = 0, NAME_COLUMN = 4, VALUE_COLUMN, PLACE_COLUMN, CORE_COLUMN = 17 };
 static const column total_columns[] = {
     PROGRAM_COLUMN,
     THREAD_COLUMNS("Tid"),
@@ -88,6 +90,8 @@ static const column total_columns[] = {
     {"value", "Value", true, 0},
     {NULL, "Place", true, 0},
     {"count", "Count", false, 0},
+    {NULL, "Calls", true, 0},
+    {"complete", NULL, false, 0},
     {"total_ns", "Total", false, 0},
     {"self_ns", "Self", false, 1},
     {NULL, "Self%", false, 7},
@@ -129,6 +133,7 @@ static void put_total(output *out, layout *page, const total_row *row)
     wispi_builder rates = wispi_build(rate_bytes, sizeof rate_bytes);
     wispi_builder place = wispi_build(place_bytes, sizeof place_bytes);
     bool is_wait = site->flags & WISPI_SITE_WAIT;
+    bool is_complete = wispi_find_string(&page->incomplete, row->name) == WISPI_NONE;
     list_work(page, row, &rates);
     if (page->by == BY_SITE)
         add_place(&place, trace, site);
@@ -139,6 +144,8 @@ static void put_total(output *out, layout *page, const total_row *row)
         VALUE_CELL(row->value),
         TEXT_CELL(wispi_built(&place)),
         COUNT_CELL(row->count),
+        is_complete ? NO_CELL : WORDS_CELL("incomplete"),
+        FLAG_CELL(is_complete),
         DURATION_CELL(row->total),
         DURATION_CELL(row->self),
         !is_work(trace, row) ? NO_CELL
@@ -194,7 +201,9 @@ static void put_footnotes(output *out, const report_request *request, const tota
 
 static void put_totals(output *out, const report_request *request, totals *sums)
 {
-    layout page = {.trace = request->filter->trace, .by = request->by};
+    layout page = {.trace = request->filter->trace,
+                   .by = request->by,
+                   .incomplete = list_incomplete_names(request->filter->trace)};
     column columns[WISPI_COUNT(total_columns)];
     memcpy(columns, total_columns, sizeof columns);
     choose_track_columns(columns + THREAD_COLUMN, request);
@@ -223,6 +232,7 @@ static void put_totals(output *out, const report_request *request, totals *sums)
     wispi_array_free(&ranked);
     wispi_array_free(&page.amounts);
     wispi_array_free(&page.rates);
+    wispi_strings_free(&page.incomplete);
 }
 
 void report_totals(output *out, const report_request *request)

@@ -9,6 +9,7 @@
 #include "capture/launch/replies.h"
 #include "capture/launch/time_limit.h"
 #include "capture/launch/wasm_traces.h"
+#include "capture/patching/plans.h"
 #include "capture/perf/exec_audit.h"
 #include "load/gaps.h"
 #include "load/naming.h"
@@ -42,6 +43,14 @@ static void limit_calls(wispi_recording *recording, const launch_request *reques
                             .max_depth = request->max_depth,
                             .has_patterns = request->patterns->count != 0};
     page->request.is_served = 1;
+}
+
+static void set_budget(metadata_writer *writer, double share)
+{
+    char *text = share > 0 ? format_text("%g%%", 100 * share) : copy_text("none");
+    writer->recording->page->probes.calls_per_ms = share > 0 ? calls_within(share) : 0;
+    store_fact(writer, WISPI_BUDGET_FACT, text);
+    free(text);
 }
 
 static void note_heap_faults(const wispi_trace *trace, launch_result *result)
@@ -215,6 +224,8 @@ void launch(const launch_request *request, launch_result *result)
     start_replying(&server, recording, request->patterns);
     start_watching(request->watch, recording->file.path, recording->file.handle);
     page->probes.wanted = request->probes;
+    if (request->probes & WISPI_PROBE_CALLS)
+        set_budget(&writer, request->budget);
     if (sampling)
         wispi_note_gap(page, WISPI_GAP_UNSAMPLED);
     const char *obstacle = preload_obstacle(program);
@@ -247,7 +258,7 @@ void launch(const launch_request *request, launch_result *result)
     if (request->probes & WISPI_PROBE_HEAP && request->options.paused &&
         !WISPI_LOAD(&page->probes.resumed_ns))
         store_fact(&writer, WISPI_NO_HEAP_FACT, "recording was paused, and never resumed");
-    stop_replying(&server);
+    result->patched = stop_replying(&server, &writer);
     stop_watching(request->watch);
 
     close_trace_file(request, program, &writer, result);

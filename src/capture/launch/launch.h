@@ -15,7 +15,8 @@ typedef struct launch_request {
     watcher *watch;
     uint32_t max_depth;
     int64_t min_ns;
-    uint32_t probes;           /* WISPI_PROBE_HEAP and WISPI_PROBE_LOCKS */
+    uint32_t probes; /* WISPI_PROBE_HEAP and its like. */
+    double budget;   /* The share that patched calls may add to the CPU time, or zero for any. */
     sampling_request sampling; /* Its duration is that of the whole recording. */
     bool preloads, waits_for_all, is_quiet, forces;
 } launch_request;
@@ -23,6 +24,7 @@ typedef struct launch_request {
 typedef struct launch_result {
     program_end end;
     uint64_t bytes, events, lost;
+    size_t patched; /* Functions. */
     const char
         *silence;     /* If no thread reached Wisp: why, in words that follow the program's name. */
     bool lacks_lines; /* There are named functions, and none has a file. */

@@ -64,7 +64,7 @@ void preload_hooks(const char *program, bool may_outlive_us, bool with_probes)
 {
     if (must_be_spared(examine_executable(program).kind))
         return;
-    char *library = with_probes ? find_library("libwisp-probes.so", "--heap and --locks")
+    char *library = with_probes ? find_library("libwisp-probes.so", "--calls, --heap and --locks")
                                 : find_library("libwisp-preload.so", "-finstrument-functions");
     if (library) {
         char *alias = strpbrk(library, " :") ? alias_of(library, may_outlive_us) : NULL;

@@ -222,6 +222,10 @@ WISPI_INTERNAL void wispi_read_names(wispi_trace *trace, wispi_chunk *chunk, wis
         case WISPI_SOURCE_TEXT:
             wispi_read_source_text(trace, process, event);
             break;
+        case WISPI_PROBE_REMOVED:
+            *WISPI_PUSH(uint32_t, trace->removed_probes) =
+                wispi_map_get(&trace->site_numbers, wispi_key(process, event.site));
+            break;
         case WISPI_TASK:
             wispi_read_task(trace, process, event);
             break;

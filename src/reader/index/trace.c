@@ -268,6 +268,7 @@ WISPI_INTERNAL void wispi_free_trace(wispi_trace *trace)
     wispi_array_free(&trace->tracks);
     wispi_array_free(&trace->chunks);
     wispi_array_free(&trace->facts);
+    wispi_array_free(&trace->removed_probes);
     wispi_strings_free(&trace->strings);
     wispi_strings_free(&trace->sites);
     wispi_map_free(&trace->site_numbers);

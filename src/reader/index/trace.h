@@ -172,6 +172,7 @@ typedef struct wispi_trace {
     wispi_array process_ends;   /* wispi_process_end */
     wispi_array tracks;         /* wispi_track_info */
     wispi_array chunks;         /* wispi_chunk, by process, stream and sequence */
+    wispi_array removed_probes; /* uint32_t: the sites of functions whose calls are incomplete. */
     wispi_array facts;          /* wispi_fact */
     wispi_strings strings;      /* The first is empty. */
     wispi_strings sites;        /* Each is a wispi_site_info. The first stands for a lost name. */

@@ -41,20 +41,6 @@ WISPI_PRIVATE bool wispi_has_room_for_call(wispi_stream *stream)
            (!calls->overflow && wispi_run_guarded(wispi_calls_side_task, stream, 0, 0));
 }
 
-/* It is on the stack once the count has been raised. */
-WISPI_INLINE void wispi_fill_call(wispi_call *call, uintptr_t function, uintptr_t call_site,
-                                  uintptr_t stack, uintptr_t slot, uint64_t rank, uint32_t depth)
-{
-    /* Atomic only to keep GCC from pairing these stores through vector registers. */
-    WISPI_STORE(&call->function, function);
-    WISPI_STORE(&call->call_site, call_site);
-    WISPI_STORE(&call->slot, slot);
-    call->rank = rank;
-    WISPI_STORE(&call->frame_size, (uint32_t)(slot - stack));
-    call->depth = depth;
-    WISPI_BARRIER();
-}
-
 WISPI_PRIVATE void wispi_begin_call(wispi_stream *stream, wispi_call *call, wispi_hook *hook)
 {
     wispi_site_state state = wispi_check_hook(stream, hook);
@@ -68,27 +54,15 @@ WISPI_PRIVATE void wispi_begin_call(wispi_stream *stream, wispi_call *call, wisp
         call->depth--;
 }
 
-WISPI_PRIVATE WISPI_NOINLINE void wispi_enter_call_slow(uintptr_t function, uintptr_t call_site,
-                                                        uintptr_t place, uintptr_t stack)
+WISPI_INTERNAL void wispi_open_call(wispi_stream *stream, wispi_hook *hook,
+                                    const wispi_hook_call *at, uintptr_t slot, uint32_t nesting)
 {
-    wispi_hook_call at = {function, call_site, place, stack};
-    wispi_stream *stream = wispi_enter(WISPI_TOKEN_NONE);
-    wispi_calls *calls;
-    wispi_hook *hook;
-    uintptr_t slot;
-    if (!stream) {
-        wispi_count_unattached(2);
-        return;
-    }
-    calls = &stream->calls;
-    hook = wispi_cached_hook(place, function);
-    hook = hook ? hook : wispi_find_hook(stream, place, function);
-    slot = hook ? wispi_place_call(stream, hook, &at) : 0;
+    wispi_calls *calls = &stream->calls;
     if (hook && wispi_has_room_for_call(stream)) {
         uint32_t depth = calls->stack[calls->count].depth;
         wispi_call *call = calls->stack + calls->count + 1;
-        wispi_fill_call(call, function, call_site, stack, slot,
-                        wispi_call_rank(slot, WISPI_LOAD(&hook->nesting)), depth);
+        wispi_fill_call(call, at->function, at->call_site, at->stack, slot,
+                        wispi_call_rank(slot, nesting), depth);
         calls->count++;
         if ((uint64_t)depth + wispi_me.suppressed + wispi_outer_calls(stream) < stream->max_calls)
             wispi_begin_call(stream, call, hook);
@@ -98,6 +72,23 @@ WISPI_PRIVATE WISPI_NOINLINE void wispi_enter_call_slow(uintptr_t function, uint
     }
     if (calls->capacity && !wispi_me.suppressed && !stream->switched_at)
         calls->quick_count = WISPI_MIN(calls->capacity - 1, stream->max_quick_calls);
+}
+
+WISPI_PRIVATE WISPI_NOINLINE void wispi_enter_call_slow(uintptr_t function, uintptr_t call_site,
+                                                        uintptr_t place, uintptr_t stack)
+{
+    wispi_hook_call at = {function, call_site, place, stack};
+    wispi_stream *stream = wispi_enter(WISPI_TOKEN_NONE);
+    wispi_hook *hook;
+    uintptr_t slot;
+    if (!stream) {
+        wispi_count_unattached(2);
+        return;
+    }
+    hook = wispi_cached_hook(place, function);
+    hook = hook ? hook : wispi_find_hook(stream, place, function);
+    slot = hook ? wispi_place_call(stream, hook, &at) : 0;
+    wispi_open_call(stream, hook, &at, slot, hook ? WISPI_LOAD(&hook->nesting) : 0);
     wispi_leave(stream);
 }
 

@@ -69,6 +69,26 @@ WISPI_INLINE uint32_t wispi_call_nesting(const wispi_call *call)
     return (uint32_t)(((uint64_t)call->slot << WISPI_NESTING_BITS) - call->rank);
 }
 
+/* It is on the stack once the count has been raised. */
+WISPI_INLINE void wispi_fill_call(wispi_call *call, uintptr_t function, uintptr_t call_site,
+                                  uintptr_t stack, uintptr_t slot, uint64_t rank, uint32_t depth)
+{
+    /* Atomic only to keep GCC from pairing these stores through vector registers. */
+    WISPI_STORE(&call->function, function);
+    WISPI_STORE(&call->call_site, call_site);
+    WISPI_STORE(&call->slot, slot);
+    call->rank = rank;
+    WISPI_STORE(&call->frame_size, (uint32_t)(slot - stack));
+    call->depth = depth;
+    WISPI_BARRIER();
+}
+
+/* ---- calls.c: on an entered stream ---- */
+
+/* Pushes a call, and begins its span if that is wanted. Without a hook, it is counted as lost. */
+WISPI_INTERNAL void wispi_open_call(wispi_stream *stream, wispi_hook *hook,
+                                    const wispi_hook_call *at, uintptr_t slot, uint32_t nesting);
+
 /* ---- hook_table.c: on an entered stream ---- */
 
 /* These two fail only for want of memory. */

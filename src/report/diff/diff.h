@@ -39,6 +39,7 @@ typedef struct diff_row {
     diff_figures sides[SIDE_COUNT];
     double this_run[MEASURES];
     bool has_failed, is_noisy;
+    bool is_incomplete; /* In some run, its probes were removed. */
 } diff_row;
 
 typedef struct diff_table {

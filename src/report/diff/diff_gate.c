@@ -83,7 +83,8 @@ static void judge_time(run_diff *both, diff_row *row, double chance)
 
 static bool is_timed(const diff_row *row, double floor_ns)
 {
-    return is_on_both_sides(row) && larger_mean(row, MEASURE_TOTAL) >= floor_ns;
+    return is_on_both_sides(row) && !row->is_incomplete &&
+           larger_mean(row, MEASURE_TOTAL) >= floor_ns;
 }
 
 static void gate_time(run_diff *both)
@@ -104,7 +105,7 @@ static void gate_exact(run_diff *both, diff_table *table, diff_measure count, di
 {
     double tests = (double)table->rows.count * (last - count + 1);
     EACH (diff_row, row, table->rows) {
-        if (larger_mean(row, count) < (double)both->min_count)
+        if (row->is_incomplete || larger_mean(row, count) < (double)both->min_count)
             continue;
         for (diff_measure measure = count; measure <= last; measure++)
             if (growth_of(row, measure) > allowed_growth(both, row, measure))
@@ -116,10 +117,11 @@ static void gate_exact(run_diff *both, diff_table *table, diff_measure count, di
 
 static void check_shared_names(const run_diff *both, work_status *status)
 {
-    bool has_old = false, has_shared = false;
+    bool has_old = false, has_shared = false, has_complete = false;
     EACH (diff_row, row, both->times.rows) {
         has_old |= row->sides[OLD_SIDE].is_present;
         has_shared |= is_on_both_sides(row);
+        has_complete |= !row->is_incomplete;
     }
     if (!both->times.rows.count)
         set_error(
@@ -127,6 +129,9 @@ static void check_shared_names(const run_diff *both, work_status *status)
             "neither side has a span or a sample that passes the filters, so the gate has nothing "
             "to judge%s",
             compares_heaps(both) ? "; --gate allocations judges the heap" : "");
+    if (both->times.rows.count && !has_complete)
+        set_error(status, "all the calls are incomplete, so the gate has nothing to judge; record "
+                          "with --budget none");
     if (has_old && !has_shared)
         set_error(status,
                   "the two sides have no name in common, so the gate has nothing to compare");

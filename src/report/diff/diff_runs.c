@@ -90,6 +90,13 @@ static bool add_spans(run_diff *both, diff_side side, const trace_filter *filter
          &whole);
     EACH (total_row, found, whole.sums.rows)
         add_calls(both, side, found);
+    wispi_strings incomplete = list_incomplete_names(filter->trace);
+    for (uint32_t i = 0; i < incomplete.ends.count; i++) {
+        uint32_t number = wispi_find_string(&both->times.names, wispi_string_at(&incomplete, i));
+        if (number != WISPI_NONE)
+            diff_row_at(&both->times, number)->is_incomplete = true;
+    }
+    wispi_strings_free(&incomplete);
     totals_free(&whole.sums);
     return whole.has_blocks;
 }

@@ -1,0 +1,154 @@
+#include "base/memory.h"
+#include "capture/patching/available.h"
+
+#if CAN_PATCH
+
+#include "capture/patching/module_code.h"
+#include "format/settings.h"
+#include "symbols/cfi.h"
+#include "symbols/sections.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { LARGEST_CODE = 1 << 29 };
+
+static int by_start(const void *first, const void *second)
+{
+    return COMPARE(((const code_section *)first)->start, ((const code_section *)second)->start);
+}
+
+/* The code is the executable segment that has .text. */
+static bool find_code(module_code *code)
+{
+    GElf_Shdr text, header;
+    GElf_Phdr segment;
+    size_t names, size = 0;
+    if (!find_section(code->elf, ".text", &text) || elf_getshdrstrndx(code->elf, &names))
+        return false;
+    uint64_t low = UINT64_MAX, high = 0;
+    for (int i = 0; gelf_getphdr(code->elf, i, &segment); i++)
+        if (segment.p_type == PT_LOAD && text.sh_addr - segment.p_vaddr < segment.p_filesz)
+            break;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(code->elf, section));) {
+        if (!gelf_getshdr(section, &header) || !(header.sh_flags & SHF_EXECINSTR) ||
+            header.sh_addr - segment.p_vaddr >= segment.p_filesz || header.sh_size > LARGEST_CODE ||
+            segment.p_filesz > LARGEST_CODE)
+            continue;
+        const char *name = elf_strptr(code->elf, names, header.sh_name);
+        uint32_t start = (uint32_t)(header.sh_addr - segment.p_vaddr);
+        *WISPI_PUSH(code_section, code->sections) =
+            (code_section){start, start + (uint32_t)header.sh_size, name && strstr(name, "plt")};
+        low = WISPI_MIN(low, header.sh_addr);
+        high = WISPI_MAX(high, header.sh_addr + header.sh_size);
+    }
+    if (low >= high || (segment.p_flags & (PF_R | PF_W | PF_X)) != (PF_R | PF_X))
+        return false;
+    sort_items(&code->sections, sizeof(code_section), by_start);
+    uint32_t reached = 0;
+    EACH (code_section, section, code->sections) {
+        section->start = WISPI_MAX(section->start - (uint32_t)(low - segment.p_vaddr), reached);
+        reached = section->end =
+            WISPI_MAX(section->end - (uint32_t)(low - segment.p_vaddr), reached);
+    }
+    code->base = low;
+    code->size = (uint32_t)(high - low);
+    code->bytes = segment_bytes(code->elf, PT_LOAD, &low, &size);
+    return code->bytes && low == code->base && size >= code->size;
+}
+
+/* Returns why the module is to be left alone, or NULL. */
+static const char *mark_symbols(module_code *code, Elf_Scn *section, const GElf_Shdr *header)
+{
+    Elf_Data *data = elf_getdata(section, NULL);
+    GElf_Sym symbol;
+    for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
+        const char *name = elf_strptr(code->elf, header->sh_link, symbol.st_name);
+        uint64_t at = symbol.st_value - code->base;
+        if (name && !strcmp(name, "__cyg_profile_func_enter"))
+            return "was built with -finstrument-functions, which reports its calls already";
+        if (!name || at >= code->size || symbol.st_shndx == SHN_UNDEF ||
+            GELF_ST_TYPE(symbol.st_info) == STT_TLS)
+            continue;
+        if (GELF_ST_BIND(symbol.st_info) != STB_LOCAL)
+            code->marks[at] |= IS_REACHED;
+        if (GELF_ST_TYPE(symbol.st_info) == STT_FUNC)
+            code->marks[at] |= strstr(name, ".cold") ? IS_COLD : HAS_NAME;
+        else if (GELF_ST_TYPE(symbol.st_info) == STT_OBJECT)
+            code->marks[at] |= IS_READ | IS_REACHED;
+        if (!strncmp(name, "wisp_", 5) || strstr(name, "wispi_"))
+            code->marks[at] |= IS_UNWANTED;
+    }
+    return NULL;
+}
+
+static const char *examine(module_code *code)
+{
+    GElf_Ehdr file;
+    GElf_Shdr header;
+    if (!gelf_getehdr(code->elf, &file) || file.e_machine != EM_X86_64 || !find_code(code))
+        return "has no x86-64 code in a section .text";
+    if (find_section(code->elf, ".gopclntab", &header) ||
+        find_section(code->elf, ".note.go.buildid", &header))
+        return "has Go in it, whose run time must know every instruction's place";
+    if (find_section(code->elf, ".note.wisp", &header) &&
+        !find_section(code->elf, ".symtab", &header))
+        return "has Wisp's recorder in it, and no symbols to tell that from the rest";
+    code->is_movable = file.e_type == ET_DYN;
+    code->marks = allocate((size_t)code->size + 1, sizeof *code->marks);
+    if (file.e_entry - code->base < code->size) /* It has no return address. */
+        code->marks[file.e_entry - code->base] |= IS_UNWANTED;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(code->elf, section));) {
+        bool has_symbols = gelf_getshdr(section, &header) &&
+                           (header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM);
+        const char *why = has_symbols ? mark_symbols(code, section, &header) : NULL;
+        if (why)
+            return why;
+    }
+    read_frame_entries(code->elf, &code->frames);
+    return NULL;
+}
+
+static void plan_functions(module_code *code, function_test *is_wanted, void *context,
+                           module_plan *plan)
+{
+    decode_module(code);
+    find_functions(code);
+    EACH (code_range, range, code->ranges) {
+        uint64_t address = code->base + range->start;
+        if (!range->is_entry || code->marks[range->start] & IS_UNWANTED ||
+            (is_wanted && !is_wanted(context, address)))
+            continue;
+        if (!range->fault && choose_regions(code, range))
+            range->number = (uint32_t)++plan->patched;
+        else
+            *WISPI_PUSH(uint64_t, plan->left[range->fault ? range->fault : HAS_NO_ROOM]) = address;
+    }
+    plan->bytes = write_plan(code);
+}
+
+module_plan plan_module(int handle, function_test *is_wanted, void *context)
+{
+    elf_version(EV_CURRENT);
+    module_code code = {.elf = elf_begin(handle, ELF_C_READ_MMAP, NULL)};
+    module_plan plan = {.refusal = examine(&code)};
+    if (!plan.refusal)
+        plan_functions(&code, is_wanted, context, &plan);
+    wispi_array *arrays[] = {&code.frames,    &code.sections,   &code.ranges,
+                             &code.transfers, &code.references, &code.regions};
+    for (size_t i = 0; i < WISPI_COUNT(arrays); i++)
+        wispi_array_free(arrays[i]);
+    free(code.marks);
+    elf_end(code.elf);
+    close(handle);
+    return plan;
+}
+
+void free_module_plan(module_plan *plan)
+{
+    wispi_array_free(&plan->bytes);
+    for (size_t i = 0; i < LEAVING_REASONS; i++)
+        wispi_array_free(plan->left + i);
+}
+
+#endif

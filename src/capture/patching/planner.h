@@ -1,0 +1,31 @@
+/* Plans the patches that put a probe at each entry and exit of a module's functions. */
+#ifndef PATCHING_PLANNER_H
+#define PATCHING_PLANNER_H
+
+#include "util/containers.h"
+
+typedef enum {
+    CAN_BE_PROBED,
+    HAS_NO_ROOM,
+    HAS_DATA,
+    SHARES_CODE,
+    HAS_UNKNOWN_JUMPS,
+    HAS_ODD_FRAME,
+    PASSES_FLAGS,
+    LEAVING_REASONS
+} leaving_reason;
+
+typedef struct module_plan {
+    const char *refusal; /* Why none of it is patched, in words that follow "it", or NULL. */
+    wispi_array bytes;   /* A patch_plan. */
+    size_t patched;
+    wispi_array left[LEAVING_REASONS]; /* uint64_t: the addresses of functions. */
+} module_plan;
+
+typedef bool function_test(void *context, uint64_t address);
+
+/* Takes the handle of an ELF file. The test may be NULL. */
+module_plan plan_module(int handle, function_test *is_wanted, void *context);
+void free_module_plan(module_plan *plan);
+
+#endif

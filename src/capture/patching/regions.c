@@ -1,0 +1,200 @@
+/* Finds room for a jump at each entry and exit. A jump covers whole instructions, and nothing may
+ * lead into the midst of those. */
+#include "base/memory.h"
+#include "capture/patching/available.h"
+
+#if CAN_PATCH
+
+#include "capture/patching/module_code.h"
+
+enum { SHORT_REACH = 128, MAX_BYPASSES = 64, RET = 0xc3 };
+
+transfer_effect effect_of(const module_code *code, const code_range *function,
+                          const code_transfer *transfer)
+{
+    uint32_t target = transfer->target;
+    if (transfer->kind == RETURN)
+        return RETURNS;
+    if (transfer->kind > BRANCH)
+        return transfer->kind == INDIRECT_JUMP && transfer->is_frameless ? CALLS_AT_TAIL : STAYS;
+    if (target == function->start || target == function->entry)
+        return LOOPS_TO_ENTRY;
+    EACH_PART(part, code, function)
+    if (target >= part->start && target < part->end)
+        return code->marks[target] & IS_BYPASSED ? RETURNS : STAYS;
+    return transfer->is_frameless ? CALLS_AT_TAIL : STAYS;
+}
+
+static uint32_t instruction_after(const module_code *code, const code_range *part, uint32_t at)
+{
+    while (++at < part->end && !(code->marks[at] & BEGINS_INSTRUCTION))
+        continue;
+    return at;
+}
+
+static uint32_t instruction_before(const module_code *code, uint32_t at)
+{
+    while (!(code->marks[--at] & BEGINS_INSTRUCTION))
+        continue;
+    return at;
+}
+
+static bool is_fallen_into(const module_code *code, const code_range *part, uint32_t at)
+{
+    return at > part->start &&
+           !(code->marks[instruction_before(code, at)] & (ENDS_FLOW | IS_PADDING));
+}
+
+/* May this instruction share a region with the one before? */
+static bool may_follow(const module_code *code, const code_range *part, uint32_t at)
+{
+    uint16_t marks = code->marks[at];
+    return at < part->end && is_fallen_into(code, part, at) &&
+           !((marks | code->marks[instruction_before(code, at)]) & CANNOT_MOVE) &&
+           !(marks & (marks & IS_BYPASSED ? IS_REACHED : MAY_BE_ENTERED));
+}
+
+static bool is_free_padding(const module_code *code, uint32_t at)
+{
+    return at < code->size && (code->marks[at] & (IS_PADDING | IS_TAKEN)) == IS_PADDING;
+}
+
+static void set_taken(module_code *code, uint32_t at, uint32_t end, bool is_taken)
+{
+    for (; at < end; at++)
+        code->marks[at] = (uint16_t)((code->marks[at] & ~IS_TAKEN) | (is_taken ? IS_TAKEN : 0));
+}
+
+static code_region *last_region(const module_code *code)
+{
+    return WISPI_AT(code_region, code->regions, code->regions.count - 1);
+}
+
+/* A region that meets the one before becomes part of it. */
+static void add_region(module_code *code, const code_range *part, code_region region)
+{
+    while (region.end - region.start < NEAR_JUMP_SIZE && is_free_padding(code, region.end))
+        region.end++;
+    while ((region.end - region.start < NEAR_JUMP_SIZE) && may_follow(code, part, region.start)) {
+        region.start = instruction_before(code, region.start);
+        if (code->marks[region.start] & IS_TAKEN) {
+            region.start = last_region(code)->start;
+            code->regions.count--;
+        }
+    }
+    while (region.end - region.start < NEAR_JUMP_SIZE) {
+        if (is_free_padding(code, region.end))
+            region.end++;
+        else if (region.end < part->end && !(code->marks[region.end] & IS_PADDING) &&
+                 may_follow(code, part, region.end))
+            region.end = instruction_after(code, part, region.end);
+        else
+            break;
+    }
+    set_taken(code, region.start, region.end, true);
+    *WISPI_PUSH(code_region, code->regions) = region;
+}
+
+/* The start of padding is of use to the exit before it, so a hole goes at its end. */
+static uint32_t find_hole(const module_code *code, uint32_t from)
+{
+    uint32_t last = WISPI_MIN(from + SHORT_REACH - 1 + NEAR_JUMP_SIZE, code->size), run = 0;
+    for (uint32_t at = from - WISPI_MIN(from, SHORT_REACH); at < last; at++) {
+        run = is_free_padding(code, at) ? run + 1 : 0;
+        if (run >= NEAR_JUMP_SIZE && (at + 1 == last || !is_free_padding(code, at + 1)))
+            return at + 1 - NEAR_JUMP_SIZE;
+    }
+    return 0;
+}
+
+/* Moves ten bytes of the function, of which the jump to them needs only five. */
+static uint32_t make_hole(module_code *code, uint32_t from, uint32_t function)
+{
+    const code_range *part = range_around(code, from - SHORT_JUMP_SIZE);
+    uint32_t start = WISPI_MAX(from - WISPI_MIN(from, SHORT_REACH + NEAR_JUMP_SIZE), part->start);
+    for (; start + NEAR_JUMP_SIZE < from + SHORT_REACH && start < part->end; start++) {
+        const uint16_t unfit = IS_TAKEN | IS_PADDING | CANNOT_MOVE | IS_BYPASSED;
+        if ((code->marks[start] & (BEGINS_INSTRUCTION | unfit)) != BEGINS_INSTRUCTION)
+            continue;
+        uint32_t end = instruction_after(code, part, start);
+        while (end - start < 2 * NEAR_JUMP_SIZE && may_follow(code, part, end) &&
+               !(code->marks[end] & unfit))
+            end = instruction_after(code, part, end);
+        if (end - start < 2 * NEAR_JUMP_SIZE)
+            continue;
+        set_taken(code, start, end, true);
+        *WISPI_PUSH(code_region, code->regions) = (code_region){start, end, 0, function, true};
+        return start + NEAR_JUMP_SIZE;
+    }
+    return 0;
+}
+
+static bool cover(module_code *code, const code_range *function, const code_range *part,
+                  uint32_t at)
+{
+    if (!(code->marks[at] & (IS_TAKEN | CANNOT_MOVE)))
+        add_region(code, part,
+                   (code_region){at, instruction_after(code, part, at),
+                                 .function = (uint32_t)(function - range_at(code, 0))});
+    return code->marks[at] & IS_TAKEN;
+}
+
+/* Returns WISPI_NONE, or the place that has no room. */
+static uint32_t try_regions(module_code *code, const code_range *function)
+{
+    size_t first = code->regions.count;
+    EACH_PART(part, code, function)
+    {
+        if (part == function && !cover(code, function, part, function->entry))
+            return function->entry;
+        EACH_TRANSFER(each, part)
+        {
+            bool is_dead =
+                code->marks[each->at] & IS_BYPASSED && !is_fallen_into(code, part, each->at);
+            if (!is_dead && effect_of(code, function, each) != STAYS &&
+                !cover(code, function, part, each->at))
+                return each->at;
+        }
+    }
+    for (size_t i = first, end = code->regions.count; i < end; i++) {
+        code_region region = *WISPI_AT(code_region, code->regions, i);
+        uint32_t from = region.start + SHORT_JUMP_SIZE;
+        if (region.end - region.start >= NEAR_JUMP_SIZE)
+            continue;
+        uint32_t hole = region.end < from ? 0 : find_hole(code, from);
+        hole = hole || region.end < from ? hole : make_hole(code, from, region.function);
+        if (!hole)
+            return region.start;
+        set_taken(code, hole, hole + NEAR_JUMP_SIZE, true);
+        WISPI_AT(code_region, code->regions, i)->hole = hole;
+    }
+    return WISPI_NONE;
+}
+
+static void take_back_regions(module_code *code, size_t first)
+{
+    for (; code->regions.count > first; code->regions.count--) {
+        const code_region *region = last_region(code);
+        set_taken(code, region->start, region->end, false);
+        set_taken(code, region->hole, region->hole ? region->hole + NEAR_JUMP_SIZE : 0, false);
+    }
+}
+
+/* A ret that is jumped to has only its own byte. Those jumps can be patched in its place. */
+bool choose_regions(module_code *code, code_range *function)
+{
+    size_t first = code->regions.count;
+    for (int attempt = 0; attempt < MAX_BYPASSES; attempt++) {
+        uint32_t at = try_regions(code, function);
+        if (at == WISPI_NONE)
+            return true;
+        take_back_regions(code, first);
+        if (code->bytes[at] != RET || at == function->entry ||
+            code->marks[at] & (IS_BYPASSED | IS_REACHED))
+            break;
+        code->marks[at] |= IS_BYPASSED;
+    }
+    return false;
+}
+
+#endif
