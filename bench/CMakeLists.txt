@@ -38,9 +38,10 @@ add_custom_target(benchmarks DEPENDS wisp timeline spans latency start_with star
                                      fib_plain fib_instrumented tasks)
 add_dependencies(benchmarks allocations_plain allocations_pointers)
 
+add_executable(leaf_calls leaf_calls.c)
 add_executable(rally rally.c)
 target_link_libraries(rally PRIVATE Threads::Threads)
-add_dependencies(benchmarks rally)
+add_dependencies(benchmarks leaf_calls rally)
 
 # The tests' programs with known shares and waits.
 foreach(name work hard_shapes server without_perf)

@@ -268,11 +268,12 @@ def main() -> None:
     from importing import importing
     from peers import peers
     from queries import queries
+    from patching import patching
     from sample import sample
     from view import perfetto, view
 
     here = recording, fibers, ring, latency, idle, footprint, reading, path, functions, sqlite
-    apart = heap, sample, export, diff, view, perfetto, peers, growth, queries
+    apart = heap, sample, patching, export, diff, view, perfetto, peers, growth, queries
     groups = {group.__name__: group for group in (*here, *apart)} | {"import": importing}
     chosen = sys.argv[2:] or list(groups)
     if not set(chosen) <= set(groups):

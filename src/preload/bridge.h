@@ -9,6 +9,8 @@
 
 /* Runs it behind a guard, on a stack with room. False if the recorder is confined. */
 bool run_guarded(void (*work)(void *context), void *context);
+/* The same with no guard, for work that takes the lock by itself. */
+bool run_aside(void (*work)(void *context), void *context);
 /* Is this thread doing the recorder's own work? */
 bool is_in_recorder(void);
 

@@ -15,10 +15,11 @@
 /* It begins as zeros. */
 typedef union call_probe {
     struct {
-        wispi_hook hook;     /* Its `function` is this probe. */
-        uint32_t is_removed; /* By the budget. */
-        uint32_t hits;       /* How often it was drawn while calls were over the budget. */
-        uint32_t late_calls; /* Since it was removed. */
+        wispi_hook hook;      /* Its `function` is this probe. */
+        uint32_t is_removed;  /* By the budget. */
+        uint32_t is_restored; /* Only tail calls still come to it. */
+        uint32_t hits;        /* How often it was drawn while calls were over the budget. */
+        uint32_t late_calls;  /* Since it was removed. */
     };
     char room[PROBE_SIZE];
 } call_probe;
@@ -36,7 +37,7 @@ enum { LONGEST_TAIL_CHAIN = 16, LATE_CALLS_PER_TRY = 256 };
 
 /* `slot` is where the return address is. A probe of NULL stands for an exit. */
 void probe_slowly(probe_thread *thread, call_probe *probe, uintptr_t slot, bool is_tail_call);
-/* Behind a guard. Returns a handle, or -1 and perhaps why that is a fault. */
+/* In a side task. Returns a handle, or -1 and perhaps why that is a fault. */
 int ask_for_plan(uintptr_t address, const char **path, const char **why);
 
 /* ---- probes/patching.c: only libwisp-probes.so has these ---- */

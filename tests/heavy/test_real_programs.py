@@ -24,6 +24,7 @@ SERVERS = "nginx/sbin/nginx", "redis/bin/redis-server", "redis/bin/redis-benchma
 
 # What the tool may say after a good run. Any other word of Wisp's counts as a difference.
 NOTES = "nothing was recorded|sampled at|warning: Leaks are unsure"
+CALL_NOTES = "warning: (.* as module.offset|so are functions|the calls of .* are incomplete)"
 LOSSES = r"warning: \d+ events were lost"
 
 Outcome = namedtuple("Outcome", "status output errors answers")
@@ -51,6 +52,10 @@ def has_outside_samples(program, ask):
     has_samples(program, ask)
 
 
+def has_calls(program, ask):
+    assert any(row["category"] == "function" for row in ask("report")["spans"])
+
+
 def has_newest_allocations(program, ask):
     assert os.path.getsize("../trace.wisp") <= 4 * 2**20
     assert {"alloc", "free"} & {event["kind"] for event in ask("events", "-n", 1000)["events"]}
@@ -68,6 +73,8 @@ MODES = {
     "outside": Mode(SAMPLE, [has_outside_samples], launcher="../without_perf"),
     "all": Mode(f"--heap --locks {SAMPLE}", [has_heap, has_waits, has_samples], may_lose=True),
     "ring": Mode(f"--ring 16M --locks {SAMPLE}", [has_waits, has_samples], may_lose=True),
+    "calls": Mode("--calls", [has_calls]),
+    "every call": Mode("--calls --budget none --ring 4M", [has_calls], may_lose=True),
     "heap ring": Mode("--ring 4M --heap", [has_newest_allocations], may_lose=True),
 }
 
@@ -149,6 +156,10 @@ def test_it_behaves_as_it_does_alone(top, name, mode_name):
     tool = f"{mode.launcher} ../{WISP.name} record --quiet -o ../trace.wisp {mode.options} --"
     outcome = perform(top, program, tool)
     notes = f"{NOTES}|{LOSSES}" if mode.may_lose else NOTES
+    if has_calls in mode.promises:
+        if os.uname().machine != "x86_64":
+            pytest.skip("--calls needs x86-64")
+        notes += f"|{CALL_NOTES}"
     # The tool has more to explain about a static program, inside which it can say nothing.
     own_lines = re.compile(f"^wisp: ({notes if program.worker else ''}).*\n", re.MULTILINE)
     assert outcome._replace(errors=own_lines.sub("", outcome.errors)) == expected

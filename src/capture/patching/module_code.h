@@ -58,7 +58,7 @@ typedef struct code_region {
     uint32_t start, end;
     uint32_t hole;     /* If it has no room for a near jump: the place of one. */
     uint32_t function; /* The range with the entry. */
-    bool is_lasting;   /* It only moves to make a hole. */
+    uint32_t lender;   /* If it only moves to make a hole: the function that it is in, plus one. */
 } code_region;
 
 /* A lea takes the address of data, which may be a jump table. */

@@ -112,6 +112,7 @@ static const char *examine(module_code *code)
 static void plan_functions(module_code *code, function_test *is_wanted, void *context,
                            module_plan *plan)
 {
+    wispi_array cramped = {0};
     decode_module(code);
     find_functions(code);
     EACH (code_range, range, code->ranges) {
@@ -121,9 +122,18 @@ static void plan_functions(module_code *code, function_test *is_wanted, void *co
             continue;
         if (!range->fault && choose_regions(code, range))
             range->number = (uint32_t)++plan->patched;
+        else if (range->fault)
+            *WISPI_PUSH(uint64_t, plan->left[range->fault]) = address;
         else
-            *WISPI_PUSH(uint64_t, plan->left[range->fault ? range->fault : HAS_NO_ROOM]) = address;
+            *WISPI_PUSH(code_range *, cramped) = range;
     }
+    /* By now their later neighbours may have room for them. */
+    EACH (code_range *, range, cramped)
+        if (choose_regions(code, *range))
+            (*range)->number = (uint32_t)++plan->patched;
+        else
+            *WISPI_PUSH(uint64_t, plan->left[HAS_NO_ROOM]) = code->base + (*range)->start;
+    wispi_array_free(&cramped);
     plan->bytes = write_plan(code);
 }
 

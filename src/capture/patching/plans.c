@@ -12,6 +12,7 @@ bool can_plan_patches(void)
 
 #include "base/system.h"
 #include "base/units.h"
+#include "capture/patching/plan_cache.h"
 #include "format/settings.h"
 #include "symbols/kept_files.h"
 
@@ -69,8 +70,9 @@ known_plan *make_plan(const char *path, const char *build_id, binary *file,
         return known;
     int handle = file ? open_kept_file(path, build_id) : -1;
     handle = handle < 0 && file ? open_to_read(path) : handle;
-    known->plan = handle < 0 ? (module_plan){.refusal = "cannot be read"}
-                             : plan_module(handle, is_wanted, context);
+    known->plan = handle < 0  ? (module_plan){.refusal = "cannot be read"}
+                  : is_wanted ? plan_module(handle, is_wanted, context)
+                              : recall_or_plan(handle);
     if (known->plan.patched && (known->handle = seal_in_memory(&known->plan.bytes)) < 0)
         known->plan = (module_plan){.refusal = "has a plan that found no room"};
     wispi_array_free(&known->plan.bytes);

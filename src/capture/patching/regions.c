@@ -107,10 +107,10 @@ static uint32_t find_hole(const module_code *code, uint32_t from)
     return 0;
 }
 
-/* Moves ten bytes of the function, of which the jump to them needs only five. */
-static uint32_t make_hole(module_code *code, uint32_t from, uint32_t function)
+/* Moves ten bytes, of which the jump to them needs only five. */
+static uint32_t make_hole_in(module_code *code, const code_range *part, uint32_t from,
+                             code_region model)
 {
-    const code_range *part = range_around(code, from - SHORT_JUMP_SIZE);
     uint32_t start = WISPI_MAX(from - WISPI_MIN(from, SHORT_REACH + NEAR_JUMP_SIZE), part->start);
     for (; start + NEAR_JUMP_SIZE < from + SHORT_REACH && start < part->end; start++) {
         const uint16_t unfit = IS_TAKEN | IS_PADDING | CANNOT_MOVE | IS_BYPASSED;
@@ -123,10 +123,28 @@ static uint32_t make_hole(module_code *code, uint32_t from, uint32_t function)
         if (end - start < 2 * NEAR_JUMP_SIZE)
             continue;
         set_taken(code, start, end, true);
-        *WISPI_PUSH(code_region, code->regions) = (code_region){start, end, 0, function, true};
+        *WISPI_PUSH(code_region, code->regions) =
+            (code_region){start, end, 0, model.function, model.lender};
         return start + NEAR_JUMP_SIZE;
     }
     return 0;
+}
+
+/* A neighbour can lend the bytes once its own regions are chosen. */
+static uint32_t make_hole(module_code *code, uint32_t from, uint32_t function)
+{
+    const code_range *own = range_around(code, from - SHORT_JUMP_SIZE), *first = own;
+    const code_range *all = code->ranges.items;
+    uint32_t hole =
+        make_hole_in(code, own, from, (code_region){.function = function, .lender = function + 1});
+    while (first > all && first[-1].end + SHORT_REACH > from)
+        first--;
+    for (; !hole && first < all + code->ranges.count && first->start < from + SHORT_REACH; first++)
+        if (first->number)
+            hole = make_hole_in(
+                code, first, from,
+                (code_region){.function = function, .lender = (uint32_t)(first - all) + 1});
+    return hole;
 }
 
 static bool cover(module_code *code, const code_range *function, const code_range *part,

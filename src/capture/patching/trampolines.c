@@ -151,13 +151,13 @@ static void add_patch(plan_writer *self, uint32_t at, uint8_t size, size_t targe
 static void put_region(plan_writer *self, const code_region *region)
 {
     const module_code *module = self->module;
-    code_range *function = range_at(module, region->function);
+    code_range *function = range_at(module, region->lender ? region->lender - 1 : region->function);
     uint32_t at = region->start;
     bool goes_on = true;
     if (region->hole)
         add_patch(self, at, SHORT_JUMP_SIZE, region->hole, false);
     add_patch(self, region->hole ? region->hole : at, NEAR_JUMP_SIZE, self->code.count,
-              region->hole || region->is_lasting);
+              region->hole || region->lender);
     if (at == function->entry) {
         put_probe(self, ENTRY_ROUTINE, function);
         function->resume = (uint32_t)self->code.count;

@@ -110,7 +110,7 @@ static KEEPS_REGISTERS void enter_otherwise(call_probe *probe, uintptr_t slot, b
     const wispi_stream *stream = me.stream;
     bool is_off = false;
     if (WISPI_LOAD(&probe->is_removed)) {
-        is_off = ++probe->late_calls % LATE_CALLS_PER_TRY;
+        is_off = WISPI_LOAD(&probe->is_restored) || ++probe->late_calls % LATE_CALLS_PER_TRY;
     } else if (stream && wispi_is_idle(&stream->writer, me.ticket)) {
         const wispi_calls *calls = &stream->calls;
         is_off = wispi_is_off(WISPI_LOAD(&probe->hook.stamp), wispi_control(&stream->writer)) ||

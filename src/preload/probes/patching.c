@@ -167,6 +167,8 @@ static const char *apply_plan(const struct dl_phdr_info *loaded, const patch_pla
     while (module && (module->base != model.base || module->path != path ||
                       memcmp(module->plan, plan, sizeof *plan) != 0))
         module = module->next;
+    for (uint32_t i = 0; module && i < plan->function_count; i++)
+        ((call_probe *)(module->trampolines + (uintptr_t)place_of_probe(i)))->is_restored = 0;
     if (!module && !(module = place_trampolines(model)))
         return "has no room near it for trampolines";
     return rewrite(module, patches_of(module->plan), plan->patch_count, plan->low, plan->high,
@@ -213,7 +215,7 @@ static int visit_module(struct dl_phdr_info *loaded, size_t size, void *context)
         is_it |=
             at->p_type == PT_LOAD && walk->caller - loaded->dlpi_addr - at->p_vaddr < at->p_memsz;
     if (++walk->count > first_modules && is_it)
-        run_guarded(patch_module, loaded);
+        run_aside(patch_module, loaded);
     return is_it && walk->caller;
 }
 

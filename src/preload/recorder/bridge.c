@@ -20,6 +20,11 @@ bool run_guarded(void (*work)(void *context), void *context)
     return wispi_run_guarded(do_work, &((guarded_work){work, context}), 0, 0);
 }
 
+bool run_aside(void (*work)(void *context), void *context)
+{
+    return wispi_run_aside(do_work, &((guarded_work){work, context}), 0, 0);
+}
+
 bool is_in_recorder(void)
 {
     return wispi_me.guarded || wispi_me.is_aside;

@@ -102,7 +102,8 @@ static uint64_t restore_locked(void *probe, uintptr_t first, uintptr_t second)
     wispi_guard guard;
     (void)first, (void)second;
     if (wispi_begin_locked(&guard)) {
-        restore_function(probe);
+        if (!WISPI_SWAP(&((call_probe *)probe)->is_restored, 1u))
+            restore_function(probe);
         wispi_end_locked(&guard);
     }
     return 0;

@@ -1,0 +1,184 @@
+"""`wisp record --calls` counts every call, and the program does as it does alone."""
+
+import json
+import os
+from pathlib import Path
+
+import pytest
+from harness import BUILD, counts, pick, refusal, run, spans, wisp, wisp_json
+from patched import SOURCES, only_x86, record_calls
+from sampled import build
+
+pytestmark = only_x86
+
+
+def flow(*flags):
+    return build(SOURCES / "flow.c", "-ldl", *flags)
+
+
+def paths():
+    """Each call path, with its count."""
+    found, path = {}, []
+    for row in wisp_json("tree")["tree"]:
+        path[row["depth"] :] = [row["name"]]
+        found[";".join(path)] = row["count"]
+    return found
+
+
+def facts():
+    return dict(pick(wisp_json("info")["info"], "key", "value"))
+
+
+@pytest.mark.parametrize("flags", ["", "-fcf-protection", "-fno-pie -no-pie", "-Os"])
+def test_a_tail_call_goes_inside_its_caller(flags):
+    assert record_calls(flow(*flags.split()), "tail") == ""
+    assert counts() == {"main": 1, "at_tail": 1, "leaf": 1, "ping": 1001, "pong": 1000}
+    assert paths()["main;at_tail;leaf"] == 1 and max(path.count(";") for path in paths()) <= 17
+    assert not any(row["open"] for row in spans().values())
+
+
+@pytest.mark.parametrize(
+    "how, expected",
+    [
+        ("longjmp", {"main;jump_often;leaf": 10, "main;jump_often" + ";jump_out" * 4: 10}),
+        ("children", {"leaf": 1, "main;start_children;leaf": 2, "main;at_tail;leaf": 1}),
+        ("cancel", {"end_early": 2, "end_early;leaf": 2}),
+        ("backtrace", {"main;count_frames": 1}),
+    ],
+)
+def test_other_ways_out(how, expected):
+    assert record_calls(flow(), how) == ""
+    assert {path: paths().get(path) for path in expected} == expected
+
+
+def test_fibers_that_wisp_is_not_told_of():
+    record_calls(flow(), "fibers")
+    assert counts().items() >= {"leaf": 10, "resume_fiber": 11, "on_fiber": 1}.items()
+
+
+def test_signals_that_interrupt_probes():
+    calls, ticks = map(int, record_calls(flow(), "signals").split())
+    assert counts() == {"main": 1, "at_tail": calls, "leaf": calls, "on_tick": ticks}
+
+
+def test_exceptions():
+    Path("a.cpp").write_text("""
+        #include <cstdio>
+        #define APART __attribute__((noinline))
+        struct guard { APART ~guard() { std::puts("left"); } };
+        APART void thrower(int n) { if (n) throw n; }
+        APART void middle(int n) { guard kept; thrower(n); }
+        APART void after() { std::puts("caught"); }
+        int main(int n, char **) { for (int i = 0; i < 5; i++) try { middle(n); }
+                                   catch (int) { after(); } return 3; }""")
+    for flags in [], ["-static-libstdc++", "-static-libgcc"]:
+        run("c++", "-O2", "-g", "a.cpp", *flags, "-o", "app")
+        record_calls("./app")
+        assert paths()["main;middle(int);thrower(int)"] == paths()["main;after()"] == 5
+
+
+@pytest.mark.parametrize("options", [["--budget=none"], ["--budget=none", "--min-time=1us"], []])
+def test_registers_flags_and_data_are_kept(options):
+    if " avx " not in Path("/proc/cpuinfo").read_text():
+        pytest.skip("needs AVX")
+    run("cc", "-g", SOURCES / "registers.s", "-o", "app")
+    record_calls("./app", options=options)
+    if options == ["--budget=none"]:
+        assert paths() == {
+            "main": 1,
+            "main;passes_on": 100000,
+            "main;passes_on;keeps_all": 100000,
+            "main;stays_inside": 1,
+            "main;counts_down": 1,
+            "main;tail_if_zero": 2,
+            "main;tail_if_zero;keeps_all": 1,
+        }
+        assert facts()["left in app, for results or arguments in the flags"] == "gives_carry"
+        assert facts()["left in app, for data, or code that nothing leads to"] == "has_table"
+
+
+def test_no_page_is_writable_and_executable():
+    assert wisp("record", "--calls", flow(), "maps", status=1).stdout == "0\n"
+
+
+def test_plugins_that_come_and_go():
+    for name in "one", "two":
+        Path("a.c").write_text(f"""
+            __attribute__((noinline)) long {name}(long n) {{ return n * {len(name)} + *"{name}"; }}
+            __attribute__((constructor)) static void start(void) {{ volatile long n = {name}(1); }}
+            long work(long n) {{ return {name}(n) + 1; }}""")
+        run("cc", "-O2", "-g", "-shared", "-fPIC", "a.c", "-o", f"{name}.so")
+    assert record_calls(flow(), "plugins", "./one.so", "./one.so", "./two.so", "./one.so") == ""
+    assert counts() == {"main": 1, "start": 4, "work": 4, "one": 6, "two": 2}
+
+
+def test_the_budget_takes_only_the_hot_function_and_says_so():
+    assert "calls of tiny are incomplete" in record_calls(flow(), "hot", options=())
+    rows = {row["name"]: row for row in json.loads(wisp("report", "--json").stdout)["spans"]}
+    assert (rows["request"]["count"], rows["request"]["complete"]) == (400, True)
+    assert rows["tiny"]["count"] < 1e6 and not rows["tiny"]["complete"]
+    assert "incomplete" in wisp("report").stdout and "tiny" in wisp("tree").stderr
+    os.rename("trace.wisp", "old.wisp")
+    wisp("record", "--calls", "--budget=50%", flow(), "hot", status=3)
+    wisp("diff", "old.wisp", "trace.wisp", "--gate=counts", "--fail-above=0%")
+
+
+@pytest.mark.parametrize(
+    "options, expected",
+    [
+        ("--only leaf,main", {"main": 1, "main;leaf": 1}),
+        ("--skip ping,pong,leaf", {"main": 1, "main;at_tail": 1}),
+        ("--depth 2", {"main": 1, "main;at_tail": 1, "main;ping": 1}),
+    ],
+)
+def test_the_options_of_function_tracing(options, expected):
+    record_calls(flow(), "tail", options=options.split())
+    assert paths() == expected
+
+
+def test_with_the_other_probes_and_a_ring():
+    record_calls(flow(), "cancel", options="--heap --locks --sample --ring 4M".split())
+    assert counts("--spans")["end_early"] == 2 and wisp_json("heap")["sites"]
+
+
+def test_the_programs_own_spans():
+    Path("a.c").write_text("""
+        #include "wisp.h"
+        __attribute__((noinline)) void inner(void) { WISP_SCOPE("own"); }
+        int main(void) { WISP_SCOPE("outer"); inner(); inner(); return 3; }""")
+    run("cc", "-O2", "-g", "-I", BUILD, "a.c", BUILD / "libwisp.a", "-pthread", "-o", "app")
+    record_calls("./app")
+    assert paths()["main;outer;inner;own"] == 2 and not any("wisp" in name for name in counts())
+
+
+def test_what_is_left_alone_is_told():
+    record_calls(flow("-finstrument-functions"), "tail")
+    assert counts()["leaf"] == 1
+    assert any("-finstrument-functions" in text for text in facts().values())
+    Path("a.c").write_text("int main(void) { return 3; }")
+    run("cc", "-static", "a.c", "-o", "app")
+    assert "--calls cannot watch ./app: it is linked statically" in record_calls("./app")
+
+
+def test_a_plan_is_kept_for_the_next_run_and_never_trusted_if_damaged():
+    record_calls(flow(), "tail")
+    (kept,) = Path(os.environ["XDG_CACHE_HOME"]).glob("wisp/plans/*")
+    first, whole = kept.stat().st_ino, kept.read_bytes()
+    record_calls(flow(), "tail")
+    assert kept.stat().st_ino == first and counts()["pong"] == 1000
+    kept.write_bytes(whole[:-40] + bytes(40))
+    record_calls(flow(), "tail")
+    assert kept.read_bytes() == whole and counts()["pong"] == 1000
+
+
+@pytest.mark.parametrize(
+    "options, why",
+    [
+        ("--budget 10%", "--budget needs --calls"),
+        ("--calls --budget 0%", "percentage above zero"),
+        ("--calls --budget 0.1", "such as 10%, or none"),
+        ("--calls --no-preload", "--no-preload forbids"),
+    ],
+)
+def test_refusals(options, why):
+    assert why in refusal("record", *options.split(), "true")
