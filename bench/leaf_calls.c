@@ -1,16 +1,21 @@
 /* Calls one small function: leaf_calls COUNT. */
 #include <stdlib.h>
 
-static volatile long sum;
+void leaf(volatile long *places, long n);
 
-static __attribute__((noinline)) void leaf(long n)
+/* uftrace patches no smaller function, nor one that begins by using a global. */
+__attribute__((noinline)) void leaf(volatile long *places, long n)
 {
-    sum = n;
+    places[1] = n;
+    places[2] = n;
+    places[3] = n;
+    places[4] = n;
 }
 
 int main(int count, char **words)
 {
+    volatile long places[5];
     for (long left = count > 1 ? strtol(words[1], NULL, 10) : 0; left; left--)
-        leaf(left);
+        leaf(places, left);
     return 0;
 }

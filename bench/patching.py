@@ -50,7 +50,7 @@ def cost_of_a_call() -> None:
     ours: Words = [*CALLS, "--budget", "none"]
     show_to_floor("CPU added to a call", lambda: added_ns(*ours), 1.3, runs=min(RUNS, 9))
     expect_spans(calls + 1)
-    show_to_floor("  uftrace -P", lambda: added_ns("uftrace", "record", "-P", "."), runs=1)
+    show_to_floor("  uftrace -P", lambda: added_ns("uftrace", "record", "-P", "leaf"), runs=1)
 
 
 def planning() -> None:
@@ -70,7 +70,7 @@ def real_jobs() -> None:
         wall_ns(*CALLS, *job)
         done, whole = next(row for path, row in patched().items() if module in Path(path).name)
         show(f"{module}: functions left alone", [100 - 100 * done / whole], "%", 2)
-        ratios = [wall_ns(*CALLS, *job) / wall_ns(*job) for _ in range(min(RUNS, 3))]
+        ratios = [wall_ns(*CALLS, *job) / wall_ns(*job) for _ in range(min(RUNS, 5))]
         show("  Slowdown with the default budget", ratios, "x", 1.1)
 
 

@@ -81,13 +81,14 @@ def test_exceptions():
 def test_registers_flags_and_data_are_kept(options):
     if " avx " not in Path("/proc/cpuinfo").read_text():
         pytest.skip("needs AVX")
-    run("cc", "-g", SOURCES / "registers.s", "-o", "app")
+    run("cc", "-g", SOURCES / "registers.s", "-Wl,--section-start=distant=0x1000000", "-o", "app")
     record_calls("./app", options=options)
     if options == ["--budget=none"]:
         assert paths() == {
             "main": 1,
             "main;passes_on": 100000,
             "main;passes_on;keeps_all": 100000,
+            "main;leaves_segment": 1,
             "main;stays_inside": 1,
             "main;counts_down": 1,
             "main;tail_if_zero": 2,

@@ -160,6 +160,8 @@ def test_it_behaves_as_it_does_alone(top, name, mode_name):
         if os.uname().machine != "x86_64":
             pytest.skip("--calls needs x86-64")
         notes += f"|{CALL_NOTES}"
+        if name == "bwrap":  # Its programs are in a PID namespace.
+            notes += "|warning: .*(could not get its patches|were not recorded)"
     # The tool has more to explain about a static program, inside which it can say nothing.
     own_lines = re.compile(f"^wisp: ({notes if program.worker else ''}).*\n", re.MULTILINE)
     assert outcome._replace(errors=own_lines.sub("", outcome.errors)) == expected

@@ -139,9 +139,8 @@ static void add_transfer(module_code *code, decoder_state *state, uint32_t at, u
     if (!state->range)
         return;
     state->range->has_indirect_jump |= kind >= TABLE_JUMP;
-    *WISPI_PUSH(code_transfer, code->transfers) =
-        (code_transfer){at, (uint32_t)WISPI_MIN(target, code->size), (uint8_t)kind,
-                        is_frameless_at(&state->frame, code->base + at)};
+    *WISPI_PUSH(code_transfer, code->transfers) = (code_transfer){
+        at, (uint32_t)target, (uint8_t)kind, is_frameless_at(&state->frame, code->base + at)};
 }
 
 static void blame(const decoder_state *state, leaving_reason why)

@@ -30,7 +30,7 @@ enum {
 typedef enum { JUMP, BRANCH, RETURN, TABLE_JUMP, INDIRECT_JUMP } transfer_kind;
 
 typedef struct code_transfer {
-    uint32_t at, target;
+    uint32_t at, target; /* A target below the code has wrapped round. */
     uint8_t kind;
     bool is_frameless;
 } code_transfer;

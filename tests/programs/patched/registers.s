@@ -60,6 +60,15 @@ function tail_if_zero
         ret
 end tail_if_zero
 
+function leaves_segment
+        jmp elsewhere
+end leaves_segment
+
+        .pushsection distant, "ax"
+elsewhere:
+        ret
+        .popsection
+
         .globl main
 function main
         push %rbx
@@ -90,6 +99,7 @@ function main
         dec %ebx
         jnz 0b
 
+        call leaves_segment
         call stays_inside
         cmp $43, %rax
         jne 9f
