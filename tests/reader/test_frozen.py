@@ -14,8 +14,8 @@ from format_parts import parts_of
 from harness import ROOT, wisp
 
 FROZEN = ROOT / "tests" / "frozen"
-NAMES = """attached board-dump board-named board-stream calls everything faults full gaps imported
-    killed lacking marking packed probed rare ring snapshot timer written""".split()
+NAMES = """attached board-dump board-named board-stream budget calls everything faults full gaps
+    imported killed lacking marking packed probed rare ring snapshot timer written""".split()
 
 
 def numbered(title, *numbers):

@@ -36,10 +36,11 @@ static const char *const reasons[LEAVING_REASONS] = {
     [HAS_ODD_FRAME] = "an unusual use of the stack",
     [PASSES_FLAGS] = "results or arguments in the flags"};
 
-/* A call costs more in a real program than in a loop, since it also takes room in the caches. */
+/* A call costs more in a real program than in a loop, since it also takes room in the caches. And
+ * taking probes away must fit in the budget too. */
 uint32_t calls_within(double share)
 {
-    enum { READS = 2000, TRIES = 5, READS_PER_CALL = 6 };
+    enum { READS = 2000, TRIES = 5, READS_PER_CALL = 10 };
     uint64_t least_ns = UINT64_MAX;
     for (int attempt = 0; attempt < TRIES; attempt++) {
         uint64_t start_ns = wispi_os_monotonic_ns();
