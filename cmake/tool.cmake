@@ -36,8 +36,10 @@ if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
     file(GLOB probe_sources CONFIGURE_DEPENDS src/preload/probes/*.c)
     wisp_add_probes(probes SHARED $<TARGET_OBJECTS:wisp_preloaded> ${probe_sources})
     if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64")
-      set_source_files_properties(src/preload/probes/call_probes.c PROPERTIES COMPILE_OPTIONS
-                                  "-mgeneral-regs-only;-fno-stack-protector")
+      # Clang keeps no register across a tail call, and without x87 refuses the header.
+      set(flags -mgeneral-regs-only -fno-stack-protector -fno-optimize-sibling-calls)
+      list(APPEND flags $<$<C_COMPILER_ID:Clang>:-mx87>)
+      set_property(SOURCE src/preload/probes/call_probes.c PROPERTY COMPILE_OPTIONS ${flags})
     endif()
     list(APPEND preloaded_libraries wisp_probes)
   endif()

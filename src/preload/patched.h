@@ -27,7 +27,9 @@ typedef union call_probe {
 /* The fast path's view of its thread. */
 typedef struct probe_thread {
     wispi_stream *stream;
-    uintptr_t ticket;   /* While it is zero, there is no stream. */
+    uintptr_t ticket;    /* While it is zero, there is no stream. */
+    uint32_t slow_depth; /* Slow paths under way, of which the innermost has this slot: */
+    uintptr_t slow_slot;
     uint32_t countdown; /* Calls until one is drawn for the budget. */
 } probe_thread;
 

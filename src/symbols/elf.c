@@ -159,6 +159,7 @@ void close_elf(elf_file *file)
 /* In Go, a name such as main.cold is a function's own. */
 static char *name_in(const elf_file *file, const char *raw)
 {
+    raw = raw ? raw : "";
     return file->is_go && strncmp(raw, "_Z", 2) != 0 ? copy_text(raw) : readable_name(raw);
 }
 
@@ -177,9 +178,9 @@ static bool is_other_function(table_entry other, const char *other_name, const c
 static char *name_with_folded(const elf_file *file, uint32_t index)
 {
     table_entry entry = entry_at(file, index);
-    const char *raw = entry.name ? entry.name : "";
-    char *name = name_in(file, raw);
-    bool may_fold = entry.is_function && (!entry.is_weak || !strncmp(raw, "_Z", 2));
+    char *name = name_in(file, entry.name);
+    bool may_fold =
+        entry.is_function && (!entry.is_weak || (entry.name && !strncmp(entry.name, "_Z", 2)));
     wispi_strings others = {0};
     while (may_fold && (index = wispi_map_get(&file->same_address, index))) {
         char *other = name_in(file, entry_at(file, index).name);

@@ -183,3 +183,22 @@ def test_a_plan_is_kept_for_the_next_run_and_never_trusted_if_damaged():
 )
 def test_refusals(options, why):
     assert why in refusal("record", *options.split(), "true")
+
+
+def test_a_program_that_replaces_functions_of_the_c_library():
+    Path("a.c").write_text("""
+        #include <stddef.h>
+        #include <sys/syscall.h>
+        #include <unistd.h>
+        size_t strlen(const char *text) { size_t n = 0; while (text[n]) n++; return n; }
+        int sigprocmask(int how, void *set, void *old)
+        { return syscall(SYS_rt_sigprocmask, how, set, old, 8); }
+        int main(void) { return strlen("abc"); }""")
+    run("cc", "-g", "-fno-builtin", "-rdynamic", "a.c", "-o", "app")
+    wisp("record", "--calls", "./app", status=3, timeout=20)
+    assert counts()["main"] == 1
+
+
+def test_a_sanitizer_that_is_linked_in_is_left_alone():
+    program = flow("-fsanitize=address", "-static-libasan")
+    assert "patched no function" in record_calls(program, "tail")

@@ -20,7 +20,10 @@ def test_the_probes_work_with_musl():
     """The tool needs libraries that Debian has only for glibc, so this stands in for its own."""
     sources = [*ROOT.glob("src/preload/*.c"), *ROOT.glob("src/preload/probes/*.c")]
     flags = "-O2 -Wall -Wextra -Werror -shared -fPIC -fvisibility=hidden -D_GNU_SOURCE".split()
-    run("musl-gcc", *flags, "-I", WISP.parent, "-I", ROOT / "src", *sources, "-o", "probes.so")
+    flags += "-I", WISP.parent, "-I", ROOT / "src"
+    sources.remove(scalar := ROOT / "src/preload/probes/call_probes.c")
+    run("musl-gcc", *flags, "-mgeneral-regs-only", "-c", scalar)
+    run("musl-gcc", *flags, *sources, "call_probes.o", "-o", "probes.so")
     launcher = build("launcher.c", "-static"), "LD_PRELOAD=./probes.so", "execv"
     wisp("record", "--heap", *launcher, build("leaker.c", compiler="musl-gcc"))
     sites = json.loads(wisp("heap", "--json").stdout)["sites"]

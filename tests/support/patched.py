@@ -1,4 +1,4 @@
-"""Builds programs for `wisp record --calls`, makes up random ones, and asks callgrind about them."""
+"""Builds programs for `wisp record --calls`, makes up random ones, and asks callgrind."""
 
 import os
 import random

@@ -67,6 +67,8 @@ static const char *mark_symbols(module_code *code, Elf_Scn *section, const GElf_
         uint64_t at = symbol.st_value - code->base;
         if (name && !strcmp(name, "__cyg_profile_func_enter"))
             return "was built with -finstrument-functions, which reports its calls already";
+        if (name && symbol.st_shndx != SHN_UNDEF && !strcmp(name, "__sanitizer_set_report_path"))
+            return "has a sanitizer's run time in it, which the recorder's own calls would enter";
         if (!name || at >= code->size || symbol.st_shndx == SHN_UNDEF ||
             GELF_ST_TYPE(symbol.st_info) == STT_TLS)
             continue;

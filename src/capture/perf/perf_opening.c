@@ -36,37 +36,37 @@ static struct perf_event_attr describe_event(const perf_wishes *wishes)
 {
     const perf_counter *counter = wishes->counter;
     uint32_t period_ns = wishes->period_ns;
-    return (struct perf_event_attr){.size = sizeof(struct perf_event_attr),
-                                    .type = counter ? counter->type : PERF_TYPE_SOFTWARE,
-                                    .config = counter     ? counter->config
-                                              : period_ns ? PERF_COUNT_SW_CPU_CLOCK
-                                                          : PERF_COUNT_SW_DUMMY,
-                                    .freq = counter != NULL,
-                                    .sample_period = counter && period_ns ? 1000000000 / period_ns : period_ns,
-                                    .sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
-                                                   PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN |
-                                                   PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
-                                    .read_format = READ_DROPPED,
-                                    .exclude_callchain_user = 1,
-                                    .sample_max_stack = MAX_KERNEL_FRAMES,
-                                    .sample_regs_user = REGISTER_MASK,
-                                    .disabled = 1,
-                                    .inherit = 1,
-                                    .enable_on_exec = !wishes->attaches,
-                                    .exclude_hv = 1,
-                                    .mmap = 1,
-                                    .mmap2 = 1,
+    return (struct perf_event_attr){
+        .size = sizeof(struct perf_event_attr),
+        .type = counter ? counter->type : PERF_TYPE_SOFTWARE,
+        .config = counter     ? counter->config
+                  : period_ns ? PERF_COUNT_SW_CPU_CLOCK
+                              : PERF_COUNT_SW_DUMMY,
+        .freq = counter != NULL,
+        .sample_period = counter && period_ns ? 1000000000 / period_ns : period_ns,
+        .sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_PERIOD |
+                       PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
+        .read_format = READ_DROPPED,
+        .exclude_callchain_user = 1,
+        .sample_max_stack = MAX_KERNEL_FRAMES,
+        .sample_regs_user = REGISTER_MASK,
+        .disabled = 1,
+        .inherit = 1,
+        .enable_on_exec = !wishes->attaches,
+        .exclude_hv = 1,
+        .mmap = 1,
+        .mmap2 = 1,
 #ifdef PERF_RECORD_MISC_MMAP_BUILD_ID
-                                    .build_id = 1,
+        .build_id = 1,
 #endif
-                                    .comm = 1,
-                                    .comm_exec = 1,
-                                    .task = 1,
-                                    .context_switch = period_ns != 0,
-                                    .sample_id_all = 1,
-                                    .watermark = 1,
-                                    .use_clockid = 1,
-                                    .clockid = CLOCK_MONOTONIC};
+        .comm = 1,
+        .comm_exec = 1,
+        .task = 1,
+        .context_switch = period_ns != 0,
+        .sample_id_all = 1,
+        .watermark = 1,
+        .use_clockid = 1,
+        .clockid = CLOCK_MONOTONIC};
 }
 
 /* Gives up what the kernel is too old or too strict for. */

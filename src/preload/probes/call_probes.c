@@ -51,10 +51,20 @@ run_slow_path(call_probe *probe, uintptr_t slot, bool is_tail_call)
     run_saved_on_stack(probe, slot, is_tail_call);
 }
 
+/* A program may have its own memcpy or the like, which the slow path then calls. That must not go
+ * on for ever. A signal handler that leaves by longjmp leaves the depth too high. */
 static KEEPS_REGISTERS void go_slow(call_probe *probe, uintptr_t slot, bool is_tail_call)
 {
-    if (wispi_is_awake())
-        run_slow_path(probe, slot, is_tail_call);
+    enum { MAX_DEPTH = 4, NEARBY = 1 << 16 };
+    uint32_t depth = me.slow_slot - slot - 1 < NEARBY ? me.slow_depth : 0;
+    uintptr_t outer_slot = me.slow_slot;
+    if (!wispi_is_awake() || depth == MAX_DEPTH)
+        return;
+    me.slow_slot = slot;
+    me.slow_depth = depth + 1;
+    run_slow_path(probe, slot, is_tail_call);
+    me.slow_depth = depth;
+    me.slow_slot = outer_slot;
 }
 
 WISPI_INLINE wispi_stream *take_stream(uintptr_t slot)
@@ -171,7 +181,7 @@ bool fill_routines(void (*routines[ROUTINE_COUNT])(void))
     routines[ENTRY_ROUTINE] = (void (*)(void))enter;
     routines[TAIL_CALL_ROUTINE] = (void (*)(void))enter_at_tail;
     routines[EXIT_ROUTINE] = (void (*)(void))exit_at;
-    routines[RETURN_ROUTINE] = exit_and_return;
+    routines[RETURN_ROUTINE] = (void (*)(void))exit_and_return;
     if (!features)
         __get_cpuid(1, &other, &other, &features, &other);
     return features & bit_OSXSAVE;
