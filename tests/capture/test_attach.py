@@ -209,8 +209,9 @@ def test_stacks_of_a_thread_that_spins(stop):
 @pytest.mark.parametrize("checks_leaks", [True, False])
 def test_leak_sanitizer_gets_the_threads_to_itself(checks_leaks):
     setting = f"ASAN_OPTIONS=detect_leaks={checks_leaks:d}"
-    program = "env", setting, build("work.c", "-fsanitize=address")
-    said = record("outside", "--no-preload", *program, "inlined", 100).stderr
+    plain, checked = build("work.c"), build("work.c", "-fsanitize=address")
+    script = f"{plain} qsort 50; {setting} {checked} inlined 100"
+    said = record("outside", "--no-preload", "sh", "-c", script).stderr
     assert ("set ASAN_OPTIONS=detect_leaks=0" in said) == checks_leaks
     gate = wisp("diff", "trace.wisp", "trace.wisp", "--fail-above=0", status=2 * checks_leaks)
     assert ("could not look into" in gate.stderr) == checks_leaks

@@ -49,9 +49,6 @@ static void attend_to_stops(outside_source *self, bool must_go)
 static void ask_to_stop(outside_source *self, sampled_task *task, bool was_displaced)
 {
     sampling_session *session = self->session;
-    /* Only a listing tells whether it has a leak checker. */
-    if (!task->process->relist_ns)
-        list_code(session, task->process, task->tid);
     if (task->process->has_leak_checker && !session->request.is_one_look) {
         note_refusal(session, task);
         return;
