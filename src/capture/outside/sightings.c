@@ -69,10 +69,16 @@ static uint32_t find_stack(outside_source *self, sampled_task **task, const copi
     unwound_stack found;
     unwind_stack(session, *task, copy, &found);
     if (is_listing_stale(session, *task, &found)) {
-        uint64_t mark = read_exec_mark((*task)->tid);
-        if (mark && mark != (*task)->process->exec_mark && (*task)->tid == (*task)->process->pid)
-            *task = begin_again(self, *task, mark);
         list_code(session, (*task)->process, (*task)->tid);
+        /* Read any earlier, the mark could miss an exec that the listing has. */
+        uint64_t mark = read_exec_mark((*task)->tid);
+        if (mark && mark != (*task)->process->exec_mark && (*task)->tid == (*task)->process->pid) {
+            *task = begin_again(self, *task, mark);
+            list_code(session, (*task)->process, (*task)->tid);
+        } else if (mark && mark != (*task)->process->exec_mark) { /* It has new threads already. */
+            (*task)->process->exec_mark = mark;
+            learn_program((*task)->process, (*task)->name);
+        }
         unwind_stack(session, *task, copy, &found);
     }
     watch_of(*task)->exec_after_ns = watch_of(*task)->looked_ns;
