@@ -72,7 +72,8 @@ static uint32_t find_stack(outside_source *self, sampled_task **task, const copi
         list_code(session, (*task)->process, (*task)->tid);
         /* Read any earlier, the mark could miss an exec that the listing has. */
         uint64_t mark = read_exec_mark((*task)->tid);
-        if (mark && mark != (*task)->process->exec_mark && (*task)->tid == (*task)->process->pid) {
+        if (mark && mark != (*task)->process->exec_mark && (*task)->tid == (*task)->process->pid &&
+            (*task)->process->live_threads == 1) {
             *task = begin_again(self, *task, mark);
             list_code(session, (*task)->process, (*task)->tid);
         } else if (mark && mark != (*task)->process->exec_mark) { /* It has new threads already. */
