@@ -12,7 +12,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { USUAL_STOP_NS = 150000 };
+enum { USUAL_STOP_NS = 150000, EXEC_NS = 8 * MILLISECOND };
 
 /* Returns whether we still trace it. */
 static bool attend_to(outside_source *self, uint32_t tid, bool must_go)
@@ -55,6 +55,9 @@ static void ask_to_stop(outside_source *self, sampled_task *task, bool was_displ
     }
     thread_stop *stop = allocate(1, sizeof *stop);
     int error = request_stop(stop, task->process->pid, task->tid);
+    /* One refusal may only mean that another thread is taking this one's id. */
+    bool was_refused = watch_of(task)->was_refused;
+    watch_of(task)->was_refused = error == EPERM;
     if (!error) {
         watch_of(task)->stop = stop;
         watch_of(task)->was_displaced = was_displaced;
@@ -62,7 +65,7 @@ static void ask_to_stop(outside_source *self, sampled_task *task, bool was_displ
         return;
     }
     free(stop);
-    if (error == EPERM)
+    if (error == EPERM && was_refused)
         note_refusal(session, task);
 }
 
@@ -109,7 +112,8 @@ static bool look_at(outside_source *self, sampled_task *task, uint64_t now)
                         was_paused(session, now) || (!watch->is_held && has_stopped(watch->stop))))
         return true;
     bool has_times = read_times(&task->files, &times), is_paused = was_paused(session, now);
-    bool has_run = !has_times || !times.turns || times.turns != watch->times.turns;
+    bool has_run = !has_times || !times.turns || times.turns != watch->times.turns ||
+                   times.run_ns != watch->times.run_ns;
     if (task->wait.stack && !has_run && !is_paused && !watch->is_held) {
         uint64_t ns = take_stock(self, task, &times, now).wall_ns;
         task->wait_debt_ns -= (int64_t)ns;
@@ -182,6 +186,17 @@ static void sample_displaced(outside_source *self, uint64_t now)
     }
 }
 
+/* A first thread seems to be gone while another calls exec and takes its id. */
+static bool may_be_replaced(uint32_t pid)
+{
+    wispi_array tids = {0};
+    thread_status status;
+    list_threads(pid, &tids);
+    bool has_others = tids.count > 1;
+    wispi_array_free(&tids);
+    return has_others || (read_status(pid, &status) && status.has_memory);
+}
+
 static void tick(sample_source *source, uint64_t now)
 {
     outside_source *self = (outside_source *)source;
@@ -205,8 +220,11 @@ static void tick(sample_source *source, uint64_t now)
         consider_visiting(self, task, is_quiet);
         if (is_quiet && (self->ticks + task->number) % turns)
             continue;
-        if (!look_at(self, task, wispi_os_monotonic_ns()))
+        if (!look_at(self, task, wispi_os_monotonic_ns())) {
+            if (task->tid == task->process->pid && may_be_replaced(task->tid))
+                self->finder.full_search_ns = now + EXEC_NS;
             end_task(tasks, task, now);
+        }
         if (self->traced.count) /* One that has stopped must not wait for all the others. */
             attend_to_stops(self, false);
     }

@@ -31,10 +31,11 @@ void close_visits(outside_source *self)
 /* A visit often moves the thread to another core, so it is only for those that need it. */
 void consider_visiting(outside_source *self, sampled_task *task, bool is_quiet)
 {
-    enum { PERIODS_OF_PATIENCE = 100 };
+    enum { PERIODS_OF_PATIENCE = 10 };
     watched_task *watch = watch_of(task);
     uint64_t patience = PERIODS_OF_PATIENCE * self->session->tick_ns * (self->hosts.count + 1);
-    watch->cannot_be_visited |= watch->unmet_ns > patience;
+    if (watch->unmet_ns > patience) /* On a crowded core, visits may keep missing it. */
+        watch->call_share = 0;
     watch->is_visited = !is_quiet && !watch->cannot_be_visited && CPU_COUNT(&self->own_cores) &&
                         watch->call_share > (watch->is_visited ? 0.005 : 0.05);
     if (watch->is_visited)

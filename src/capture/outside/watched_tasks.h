@@ -23,7 +23,7 @@ typedef struct watched_task {
     double meeting_ns; /* The mean of its CPU time between two visits that meet it. */
     uint64_t unmet_ns, asked_turns;
     uint32_t meetings;
-    bool is_known, was_stopped;
+    bool is_known, was_stopped, was_refused;
     bool is_visited, cannot_be_visited, was_displaced; /* See visits.c. */
     thread_stop *stop;                                 /* While we trace it. */
     bool is_held; /* It has stopped, and waits for its transfer. */
