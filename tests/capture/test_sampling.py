@@ -84,7 +84,10 @@ def test_stacks_need_no_frame_pointers(method, mode, outer, inner):
 @both
 def test_a_deep_stack_keeps_its_inner_frames(method):
     record(method, work(), "deep", 60)
-    assert set(Recording().stacks_in("leaf")) == {(LOST, *["descend"] * 255, "leaf")}
+    # The kernel's frames, where a sample has any, count among the 256.
+    stacks = Recording().stacks_in("leaf")
+    assert stacks.most_common(1)[0][0] == (LOST, *["descend"] * 255, "leaf")
+    assert all(stack[0] == LOST and set(stack[1:-1]) == {"descend"} for stack in stacks)
 
 
 @both

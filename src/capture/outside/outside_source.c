@@ -12,7 +12,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { USUAL_STOP_NS = 150000, EXEC_NS = 8 * MILLISECOND };
+enum { USUAL_STOP_NS = 150000, EXEC_NS = 200 * MILLISECOND };
 
 /* Returns whether we still trace it. */
 static bool attend_to(outside_source *self, uint32_t tid, bool must_go)
@@ -220,11 +220,10 @@ static void tick(sample_source *source, uint64_t now)
         consider_visiting(self, task, is_quiet);
         if (is_quiet && (self->ticks + task->number) % turns)
             continue;
-        if (!look_at(self, task, wispi_os_monotonic_ns())) {
-            if (task->tid == task->process->pid && may_be_replaced(task->tid))
-                self->finder.full_search_ns = now + EXEC_NS;
+        if (!look_at(self, task, wispi_os_monotonic_ns()) &&
+            !(task->tid == task->process->pid && now - watch_of(task)->looked_ns < EXEC_NS &&
+              may_be_replaced(task->tid)))
             end_task(tasks, task, now);
-        }
         if (self->traced.count) /* One that has stopped must not wait for all the others. */
             attend_to_stops(self, false);
     }
