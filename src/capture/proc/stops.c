@@ -261,8 +261,9 @@ stop_progress check_stop(thread_stop *stop)
             return is_still_traced(stop) ? STOP_PENDING : STOP_VOID;
         if (fate == ENDED || stop->tid == stop->pid)
             return STOP_VOID;
-        /* A thread that calls exec takes its process's id. */
+        /* A thread that calls exec takes its process's id, and may forget that it was to stop. */
         stop->tid = stop->pid;
+        trace(PTRACE_INTERRUPT, stop->tid, 0, 0);
         return check_stop(stop);
     }
     stop->signal = cause.si_code >> 8 == PTRACE_EVENT_STOP ? 0 : cause.si_signo;
