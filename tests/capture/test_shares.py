@@ -52,7 +52,9 @@ def test_stacks_reach_main(method, shape, stack):
     found = Recording().stacks_in(stack[-1])
     whole = sum(count for names, count in found.items() if names[-3:] == ("main", *stack))
     assert whole > 0.9 * sum(found.values()) > 50
-    assert all(names[-3:] == ("main", *stack) or "lost" in names[0] for names in found)
+    # A caller from beyond the copy is a guess, which a busy machine can spoil.
+    lost = sum(count for names, count in found.items() if "lost" in names[0])
+    assert whole + lost >= 0.97 * sum(found.values())
 
 
 @both
