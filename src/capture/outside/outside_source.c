@@ -162,11 +162,11 @@ static void await_stops(outside_source *self, uint64_t ns)
     clear_stop_signal(self->stop_signal);
 }
 
-static void see_stops_through(outside_source *self, uint64_t until_ns, bool must_go)
+static void see_stops_through(outside_source *self, uint64_t until_ns)
 {
     for (uint64_t now; self->traced.count && (now = wispi_os_monotonic_ns()) < until_ns;) {
         await_stops(self, until_ns - now);
-        attend_to_stops(self, must_go);
+        attend_to_stops(self, false);
     }
 }
 
@@ -180,7 +180,7 @@ static void sample_displaced(outside_source *self, uint64_t now)
     sighting seen = look_at_thread(&task->files, &call);
     if (seen == SEEN_RUNNING) {
         ask_to_stop(self, task, true);
-        see_stops_through(self, now + USUAL_STOP_NS, false);
+        see_stops_through(self, now + USUAL_STOP_NS);
     } else if (seen == SEEN_BLOCKED && was_prompt(self)) {
         take_blocked_sample(self, task, &call, now);
     }
@@ -232,9 +232,9 @@ static void tick(sample_source *source, uint64_t now)
 static void rest(sample_source *source, uint64_t until_ns)
 {
     outside_source *self = (outside_source *)source;
-    see_stops_through(self, WISPI_MIN(wispi_os_monotonic_ns() + USUAL_STOP_NS, until_ns), false);
+    see_stops_through(self, WISPI_MIN(wispi_os_monotonic_ns() + USUAL_STOP_NS, until_ns));
     plan_visit(self);
-    see_stops_through(self, until_ns, false);
+    see_stops_through(self, until_ns);
     sleep_until(until_ns);
 }
 
@@ -265,9 +265,9 @@ static void end(sample_source *source)
 {
     outside_source *self = (outside_source *)source;
     uint64_t now = wispi_os_monotonic_ns();
-    see_stops_through(self, now + LAST_STOPS_NS, false);
+    see_stops_through(self, now + LAST_STOPS_NS);
     attend_to_stops(self, true);
-    attend_to_stops(self, true);
+    attend_to_stops(self, true); /* The first may have begun a transfer. */
     EACH (sampled_task *, task, self->session->tasks.live) {
         watch_of(*task)->named_ns = 0;
         look_at_name(self, *task, now);

@@ -4,7 +4,6 @@
 #if CAN_PATCH
 
 #include "capture/patching/module_code.h"
-#include "format/settings.h"
 #include "symbols/cfi.h"
 #include "symbols/sections.h"
 
