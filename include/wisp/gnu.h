@@ -45,6 +45,7 @@ WISPI_INLINE void *wispi_thread_instance(const void *wispi_variable)
 #else
 #define WISPI_PRINTF(at) __attribute__((format(printf, at, (at) + 1)))
 
+#ifndef WISPI_AGENT /* That has its own. */
 /* glibc allocates a dlopened library's other kinds of thread-local storage with malloc. */
 #ifdef __GLIBC__
 #define WISPI_THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
@@ -52,6 +53,7 @@ WISPI_INLINE void *wispi_thread_instance(const void *wispi_variable)
 #define WISPI_THREAD_LOCAL __thread
 #endif
 #define WISPI_MINE(variable) variable
+#endif
 #endif
 
 /* Where the loader may allocate thread-local storage with malloc, at its first use. */

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/message.h"
+#include "capture/injection/attachment.h"
 #include "capture/patching/plans.h"
 #include "capture/proc/proc_files.h"
 #include "cli/command.h"
@@ -26,12 +27,15 @@ void check_probe(const char *option, bool preloads)
         fail("%s loads a library into the program, which --no-preload forbids", option);
 }
 
-void check_patching(bool preloads)
+void check_patching(bool preloads, bool attaches)
 {
     if (!CAN_BE_PATCHED)
-        fail("--calls works only on Linux on x86-64; elsewhere, build with -finstrument-functions");
+        fail("--calls works only on Linux, on x86-64 and arm64; elsewhere, build with "
+             "-finstrument-functions");
     if (!can_plan_patches())
         fail("--calls needs Zydis and libdw to read programs, and this wisp was built without one");
+    if (attaches && !can_inject())
+        fail("--calls works with --pid only on x86-64");
     check_probe("--calls", preloads);
 }
 
@@ -63,7 +67,7 @@ void tell_of_probes(const launch_request *request, const launch_result *result)
     const struct {
         bool is_asked;
         const char *option;
-    } probes[] = {{request->probes & WISPI_PROBE_CALLS, "--calls"},
+    } probes[] = {{request->probes & WISPI_PROBE_CALLS && !result->has_agent, "--calls"},
                   {request->probes & WISPI_PROBE_HEAP, "--heap"},
                   {request->probes & WISPI_PROBE_LOCKS, "--locks"}};
     if (result->was_unsampled)
@@ -79,8 +83,8 @@ void tell_of_probes(const launch_request *request, const launch_result *result)
         if (probes[i].is_asked && result->obstacle[0])
             say("warning: %s cannot watch %s: it %s, so no library can be preloaded",
                 probes[i].option, request->command[0], result->obstacle);
-    if (request->probes & WISPI_PROBE_CALLS && !result->patched && !result->obstacle[0] &&
-        !request->patterns->count)
+    if (request->probes & WISPI_PROBE_CALLS && !result->patched &&
+        (result->has_agent || !result->obstacle[0]) && !has_filters(request->patterns))
         say("warning: --calls patched no function; `wisp info` says why");
     for (uint32_t i = 0; i < result->heap_faults.ends.count; i++) {
         wispi_string fault = wispi_string_at(&result->heap_faults, i);

@@ -3,7 +3,7 @@
 #include "base/system.h"
 #include "base/units.h"
 #include "capture/launch/launch.h"
-#include "capture/launch/patterns.h"
+#include "capture/patching/patterns.h"
 #include "cli/command.h"
 #include "cli/probing.h"
 #include "cli/recorded.h"
@@ -31,6 +31,7 @@ enum {
     MIN_TIME,
     CALLS,
     BUDGET,
+    ARGS,
     HEAP,
     LOCKS,
     SAMPLE,
@@ -127,11 +128,11 @@ static double read_budget(const invocation *call)
 static void read_probes(const invocation *call, launch_request *request)
 {
     const char *const *values = call->values;
-    bool samples = values[SAMPLE] || values[PID] || values[EVENT];
+    bool samples = values[SAMPLE] || (values[PID] && !values[CALLS]) || values[EVENT];
     if (values[CALLS])
-        check_patching(request->preloads);
-    else if (values[BUDGET])
-        fail("--budget needs --calls");
+        check_patching(request->preloads, values[PID]);
+    else if (values[BUDGET] || values[ARGS])
+        fail("%s needs --calls", values[ARGS] ? "--args" : "--budget");
     request->budget = read_budget(call);
     if (values[HEAP])
         check_probe("--heap", request->preloads);
@@ -144,9 +145,9 @@ static void read_probes(const invocation *call, launch_request *request)
     size_t rate = count_option(call, RATE, 1, DEFAULT_RATE);
     if (rate > MAX_RATE)
         reject_value("rate", values[RATE], "it must be at most 20000");
-    request->probes = (values[HEAP] ? WISPI_PROBE_HEAP : 0u) |
-                      (values[LOCKS] ? WISPI_PROBE_LOCKS : 0u) |
-                      (values[CALLS] ? WISPI_PROBE_CALLS : 0u);
+    request->probes =
+        (values[HEAP] ? WISPI_PROBE_HEAP : 0u) | (values[LOCKS] ? WISPI_PROBE_LOCKS : 0u) |
+        (values[CALLS] ? WISPI_PROBE_CALLS : 0u) | (values[ARGS] ? WISPI_PROBE_ARGUMENTS : 0u);
     request->sampling = (sampling_request){.period_ns = samples ? (uint32_t)(1000000000 / rate) : 0,
                                            .event = values[EVENT],
                                            .pid = values[PID] ? read_process_id(values[PID]) : 0,
@@ -157,11 +158,14 @@ static void check_attaching(const invocation *call)
 {
     if (call->operand_count)
         fail("--pid records a running process, so name no program; --for TIME says for how long");
-    for (size_t option = CATEGORIES; option <= NO_WAIT; option++)
+    for (size_t option = CATEGORIES; option <= NO_WAIT; option++) {
+        const char *name = call->command->options[option].name;
         if (call->values[option] &&
-            (option == CATEGORIES || (option >= TRIGGER && option <= LOCKS) || option == NO_WAIT))
-            fail("--%s does not apply to --pid: it needs a program that Wisp starts",
-                 call->command->options[option].name);
+            (option == CATEGORIES || option == HEAP || option == LOCKS || option == NO_WAIT))
+            fail("--%s does not apply to --pid: it needs a program that Wisp starts", name);
+        if (call->values[option] && option >= TRIGGER && option <= MIN_TIME && !call->values[CALLS])
+            fail("--%s does not apply to --pid without --calls", name);
+    }
 }
 
 static void tell_result(const launch_request *request, const launch_result *result)
@@ -189,13 +193,32 @@ static wispi_array read_patterns(const invocation *call)
 {
     wispi_array patterns = {0};
     EACH (given_option, given, call->given) {
-        const char *why = given->option == ONLY || given->option == SKIP
-                              ? add_patterns(&patterns, given->value, given->option == SKIP)
+        pattern_kind kind = given->option == SKIP   ? SKIPS
+                            : given->option == ARGS ? GIVES_ARGUMENTS
+                                                    : KEEPS;
+        const char *why = given->option == ONLY || kind != KEEPS
+                              ? add_patterns(&patterns, given->value, kind)
                               : NULL;
         if (why)
             reject_value(call->command->options[given->option].name, given->value, why);
     }
     return patterns;
+}
+
+static void tell_of_patterns(const wispi_array *patterns)
+{
+    static const char *const options[] = {
+        [KEEPS] = "only", [SKIPS] = "skip", [GIVES_ARGUMENTS] = "args"};
+    EACH (const call_pattern, pattern, *patterns) {
+        int size = (int)pattern->whole.size;
+        if (!pattern->was_matched)
+            say("warning: --%s '%.*s' matched no function that ran", options[pattern->kind], size,
+                pattern->whole.bytes);
+        if (pattern->lacked_types)
+            say("warning: no debug information describes '%.*s', so the registers of six arguments "
+                "are recorded, used or not; name the real ones, as in NAME@2:str@result:int",
+                size, pattern->whole.bytes);
+    }
 }
 
 static void read_triggers(const invocation *call, watcher *watch)
@@ -297,10 +320,8 @@ static int run(invocation *call)
     read_probes(call, &request);
     check_output(request.options.path);
     (request.sampling.pid ? attach : launch)(&request, &result);
-    EACH (call_pattern, pattern, patterns)
-        if (!pattern->was_matched && !result.silence)
-            say("warning: --%s '%.*s' matched no function that ran",
-                pattern->skips ? "skip" : "only", (int)pattern->whole.size, pattern->whole.bytes);
+    if (!result.silence)
+        tell_of_patterns(&patterns);
     free_patterns(&patterns);
     if (!result.silence)
         tell_of_triggers(&watch, request.is_quiet);
@@ -319,40 +340,40 @@ const command record_command = {
     .name = "record",
     .operands = "[--] PROGRAM [ARGUMENT...] | -p PID",
     .summary = "Record a program, new or running, with the processes that it starts",
-    .options = {[OUTPUT] = {"output", 'o', "FILE", "where to record (default: trace.wisp)"},
-                [CATEGORIES] = {"categories", 0, "LIST",
-                                "only these categories, such as net,db or '*,-io'"},
-                [PAUSED] = {"paused", 0, NULL, "wait until the program calls wisp_resume"},
-                [LIMIT] = {"limit", 0, "SIZE", "stop growing the file at this size, such as 500M"},
-                [RING] = {"ring", 0, "SIZE", "keep only the newest events, in a file of this size"},
-                [TRIGGER] = {"trigger", 0, "RULE",
-                             "snapshot a slow span or frame, such as 'query>5ms'"},
-                [BEFORE] = {"before", 0, "TIME", "what a snapshot keeps before it (default: 1s)"},
-                [AFTER] = {"after", 0, "TIME", "and after it (default: 100ms)"},
-                [KEEP] = {"keep", 0, "N", "snapshots of the slowest N only (default: 5)"},
-                [ONLY] = {"only", 0, "LIST",
-                          "only these functions: names, file:PATTERN or lib:PATTERN"},
-                [SKIP] = {"skip", 0, "LIST", "not these functions; those that they call stay"},
-                [DEPTH] = {"depth", 0, "N", "only the outermost N levels of calls"},
-                [MIN_TIME] = {"min-time", 0, "TIME", "drop calls shorter than this, such as 10us"},
-                [CALLS] = {"calls", 0, NULL, "record every function's calls, with no rebuild"},
-                [BUDGET] = {"budget", 0, "PERCENT",
-                            "the most that those may cost, or none (default: 10%)"},
-                [HEAP] = {"heap", 0, NULL, "record each allocation and free, with its stack"},
-                [LOCKS] = {"locks", 0, NULL, "record waits for pthread locks, and who ended them"},
-                [SAMPLE] = {"sample", 0, NULL, "record CPU samples and waits, with their stacks"},
-                [RATE] = {"rate", 0, "HZ", "samples in a second of CPU time (default: 1000)"},
-                [EVENT] = {"event", 0, "NAME",
-                           "sample by a perf event, such as page-faults or cache-misses"},
-                [PID] = {"pid", 'p', "PID", "sample this running process and its children"},
-                [NO_PRELOAD] = {"no-preload", 0, NULL, "load nothing into the program"},
-                [NO_WAIT] = {"no-wait", 0, NULL, "end with the program, though daemons go on"},
-                [SERIAL] = {"serial", 0, "DEVICE",
-                            "read a board from this serial port, in place of a program"},
-                [BAUD] = {"baud", 0, "N", "the port's speed (default: 115200)"},
-                [ELF] = {"elf", 0, "FILE", "the board's program, to name its functions"},
-                [FOR] = {"for", 0, "TIME", "stop recording after this long, such as 10s"},
-                [QUIET] = {"quiet", 'q', NULL, "say nothing unless something is wrong"}},
+    .options =
+        {[OUTPUT] = {"output", 'o', "FILE", "where to record (default: trace.wisp)"},
+         [CATEGORIES] = {"categories", 0, "LIST",
+                         "only these categories, such as net,db or '*,-io'"},
+         [PAUSED] = {"paused", 0, NULL, "wait until the program calls wisp_resume"},
+         [LIMIT] = {"limit", 0, "SIZE", "stop growing the file at this size, such as 500M"},
+         [RING] = {"ring", 0, "SIZE", "keep only the newest events, in a file of this size"},
+         [TRIGGER] = {"trigger", 0, "RULE", "snapshot a slow span or frame, such as 'query>5ms'"},
+         [BEFORE] = {"before", 0, "TIME", "what a snapshot keeps before it (default: 1s)"},
+         [AFTER] = {"after", 0, "TIME", "and after it (default: 100ms)"},
+         [KEEP] = {"keep", 0, "N", "snapshots of the slowest N only (default: 5)"},
+         [ONLY] = {"only", 0, "LIST", "only these functions: names, file:PATTERN or lib:PATTERN"},
+         [SKIP] = {"skip", 0, "LIST", "not these functions; those that they call stay"},
+         [DEPTH] = {"depth", 0, "N", "only the outermost N levels of calls"},
+         [MIN_TIME] = {"min-time", 0, "TIME", "drop calls shorter than this, such as 10us"},
+         [CALLS] = {"calls", 0, NULL, "record every function's calls, with no rebuild"},
+         [BUDGET] = {"budget", 0, "PERCENT",
+                     "the most that those may cost, or none (default: 10%)"},
+         [ARGS] = {"args", 0, "LIST", "these functions' arguments too, such as parse,query@2:str"},
+         [HEAP] = {"heap", 0, NULL, "record each allocation and free, with its stack"},
+         [LOCKS] = {"locks", 0, NULL, "record waits for pthread locks, and who ended them"},
+         [SAMPLE] = {"sample", 0, NULL, "record CPU samples and waits, with their stacks"},
+         [RATE] = {"rate", 0, "HZ", "samples in a second of CPU time (default: 1000)"},
+         [EVENT] = {"event", 0, "NAME",
+                    "sample by a perf event, such as page-faults or cache-misses"},
+         [PID] = {"pid", 'p', "PID", "record this running process and its children"},
+         [NO_PRELOAD] = {"no-preload", 0, NULL, "load nothing into the program"},
+         [NO_WAIT] = {"no-wait", 0, NULL, "end with the program, though daemons go on"},
+         [SERIAL] = {"serial", 0, "DEVICE",
+                     "read a board from this serial port, in place of a program"},
+         [BAUD] = {"baud", 0, "N", "the port's speed (default: 115200)"},
+         [ELF] = {"elf", 0, "FILE", "the board's program, to name its functions"},
+         [FOR] = {"for", 0, "TIME", "stop recording after this long, such as 10s"},
+         [QUIET] = {"quiet", 'q', NULL, "say nothing unless something is wrong"}},
     .runs_program = true,
     .writes_files = true,
     .run = run,

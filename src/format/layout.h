@@ -91,7 +91,8 @@ typedef struct wispi_call_limits {
     uint32_t has_patterns; /* Ask about each function. */
 } wispi_call_limits;
 
-enum { WISPI_ASK_WANTED = 1, WISPI_ASK_NESTING = 2, WISPI_ASK_RULE = 3, WISPI_ASK_PLAN = 4 };
+/* A piece of a plan comes back in the place of the path. */
+enum { WISPI_ASK_WANTED = 1, WISPI_ASK_NESTING, WISPI_ASK_RULE, WISPI_ASK_PLAN, WISPI_ASK_PIECE };
 enum { WISPI_WANTED = 1, WISPI_UNWANTED = 2 };
 enum {
     WISPI_REQUEST_FREE,
@@ -111,7 +112,12 @@ typedef struct wispi_request {
     char path[2048];
 } wispi_request;
 
-enum { WISPI_PROBE_HEAP = 1, WISPI_PROBE_LOCKS = 2, WISPI_PROBE_CALLS = 4 };
+enum {
+    WISPI_PROBE_HEAP = 1,
+    WISPI_PROBE_LOCKS = 2,
+    WISPI_PROBE_CALLS = 4,
+    WISPI_PROBE_ARGUMENTS = 8
+};
 
 /* What the library that `wisp record` preloads is to watch. */
 typedef struct wispi_probes {

@@ -255,17 +255,24 @@ WISPI_INTERNAL void wispi_os_remove(const char *path)
     unlink(path);
 }
 
-WISPI_INTERNAL int wispi_os_open(const char *path, bool create, int *file)
+/* Gives a handle a number that the program is unlikely to count on. */
+WISPI_PRIVATE int wispi_os_move_up(int low)
 {
     wispi_rlimit limit;
-    int low = wispi_libc_open(path, WISPI_OPEN_FLAGS | (create ? O_CREAT : 0), 0666), high = -1;
-    if (low < 0)
-        return errno;
+    int high = -1;
     if (!wispi_libc_getrlimit(RLIMIT_NOFILE, &limit))
         high = fcntl(low, WISPI_DUP_CLOEXEC, (int)WISPI_MIN(limit.rlim_cur / 8 * 7, 250));
     if (high >= 0)
         close(low);
-    *file = high >= 0 ? high : low;
+    return high >= 0 ? high : low;
+}
+
+WISPI_INTERNAL int wispi_os_open(const char *path, bool create, int *file)
+{
+    int low = wispi_libc_open(path, WISPI_OPEN_FLAGS | (create ? O_CREAT : 0), 0666);
+    if (low < 0)
+        return errno;
+    *file = wispi_os_move_up(low);
     return 0;
 }
 

@@ -69,7 +69,7 @@ static const uint32_t our_calls[] = {OLDER_CALLS SYS_openat,
 
 enum { LOAD, LOAD_INDEX, STORE, STORE_INDEX, COMPUTE, JUMP, RETURN, TRANSFER };
 enum { IMMEDIATE = 0, ABSOLUTE = 0x20, MEMORY = 0x60, WITH_INDEX = 8, MEMORY_WORDS = 16 };
-enum { MAX_STEPS = 4096, MAX_WORK = 1 << 22, MAX_CHOICES = 256 };
+enum { MAX_STEPS = 4096, MAX_WORK = 1 << 18, MAX_CHOICES = 256 };
 
 /* Any value that does not fit 32 bits stands for one that is not known. */
 #define UNKNOWN UINT64_MAX
@@ -161,20 +161,30 @@ static bool ends_harmlessly(trial *self, machine state)
     return false;
 }
 
+bool spares_call(const filter_program *filter, uint32_t number)
+{
+    trial self = {.filter = filter, .call = number, .choice_count = 1};
+    while (self.choice_count)
+        if (!ends_harmlessly(&self, self.choices[--self.choice_count]))
+            return false;
+    return true;
+}
+
 bool spares_recorder(const filter_program *filter)
 {
-    trial self = {.filter = filter};
-    for (size_t i = 0; i < WISPI_COUNT(our_calls); i++) {
-        self.call = our_calls[i];
-        self.choices[self.choice_count++] = (machine){0};
-        while (self.choice_count)
-            if (!ends_harmlessly(&self, self.choices[--self.choice_count]))
-                return false;
-    }
+    for (size_t i = 0; i < WISPI_COUNT(our_calls); i++)
+        if (!spares_call(filter, our_calls[i]))
+            return false;
     return true;
 }
 
 #else
+
+bool spares_call(const filter_program *filter, uint32_t number)
+{
+    (void)filter, (void)number;
+    return false;
+}
 
 bool spares_recorder(const filter_program *filter)
 {

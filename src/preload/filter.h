@@ -19,5 +19,6 @@ typedef struct filter_program {
 
 /* Does each system call that the recorder may make succeed or simply fail, with any arguments? */
 bool spares_recorder(const filter_program *filter);
+bool spares_call(const filter_program *filter, uint32_t number);
 
 #endif

@@ -7,7 +7,10 @@
 
 /* NOLINTBEGIN(bugprone-suspicious-include): these need what is private to the recorder. */
 #include "preload/recorder/bridge.c"
+#include "preload/recorder/budget.c"
+#include "preload/recorder/call_arguments.c"
 #include "preload/recorder/patched_calls.c"
+#include "preload/recorder/plan_requests.c"
 #include "preload/recorder/probe_events.c"
 #include "preload/recorder/unwinder.c"
 /* NOLINTEND(bugprone-suspicious-include) */

@@ -189,6 +189,11 @@ bool find_function(binary *file, uint64_t address, symbol *found)
                                             : ask_for_function(&file->symbolizer, address, found);
 }
 
+bool find_parameters(binary *file, uint64_t address, wispi_array *arguments)
+{
+    return HAVE_LIBDW && file->elf && find_elf_parameters(file->elf, address, arguments);
+}
+
 uint32_t nesting_at(binary *file, uint64_t address)
 {
     return HAVE_LIBDW && is_for_libdw(file) ? elf_nesting_at(file->elf, address)

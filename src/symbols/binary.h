@@ -24,6 +24,9 @@ void close_binary(binary *file);
 bool find_function(binary *file, uint64_t address, symbol *found);
 void free_symbol(symbol *found);
 
+/* Adds planned_argument items for that function. False if no debug information describes it. */
+bool find_parameters(binary *file, uint64_t address, wispi_array *arguments);
+
 /* How many functions are open at an address: 1, and one more for each that was inlined there.
  * Zero if it is not known. */
 uint32_t nesting_at(binary *file, uint64_t address);

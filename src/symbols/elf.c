@@ -6,6 +6,7 @@
 #include "symbols/cfi.h"
 #include "symbols/demangle.h"
 #include "symbols/dwarf.h"
+#include "symbols/parameters.h"
 #include "symbols/ranges.h"
 #include "symbols/sections.h"
 #include "symbols/stubs.h"
@@ -227,6 +228,24 @@ bool find_elf_function(elf_file *file, uint64_t address, symbol *found)
         dwarf_decl_line(function, &line);
     *found =
         (symbol){name_in(file, name), function ? declaring_file(function) : NULL, (uint32_t)line};
+    return true;
+}
+
+bool find_elf_parameters(elf_file *file, uint64_t address, wispi_array *arguments)
+{
+    GElf_Ehdr header;
+    index_once(file);
+    table_entry entry = entry_at(file, wispi_map_get(&file->symbols, address));
+    function_facts function = {
+        function_starting_at(&file->debug, address - file->debug_bias), address - file->debug_bias,
+        gelf_getehdr(file->tables.elf, &header) && header.e_machine == EM_AARCH64,
+        !entry.is_function || strchr(entry.name, '.'), entry.is_local};
+    /* -g1 and assembly give a function's name, and nothing of its arguments. */
+    if (!function.entry || (!dwarf_hasattr_integrate(function.entry, DW_AT_type) &&
+                            !dwarf_hasattr_integrate(function.entry, DW_AT_prototyped) &&
+                            !dwarf_haschildren(function.entry)))
+        return false;
+    add_parameters(&function, arguments);
     return true;
 }
 

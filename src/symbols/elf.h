@@ -11,6 +11,7 @@ elf_file *open_elf(const char *path, int handle);
 void close_elf(elf_file *file);
 
 bool find_elf_function(elf_file *file, uint64_t address, symbol *found);
+bool find_elf_parameters(elf_file *file, uint64_t address, wispi_array *arguments);
 uint32_t elf_nesting_at(elf_file *file, uint64_t address);
 size_t find_elf_frames(elf_file *file, uint64_t address, symbol frames[WISPI_MAX_INLINED]);
 /* Zero if it is not known. */

@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <stdlib.h>
 
 enum { FULL_CHUNK = 128 * 1024, TEXT_LIMIT = 3 * WISP_MAX_TEXT };
 
@@ -97,6 +98,14 @@ void store_fact(metadata_writer *writer, const char *key, const char *text)
     store_name(writer, WISPI_SITE, site, of_site, WISPI_COUNT(of_site));
     store_name(writer, WISPI_INFO, site, label, WISPI_COUNT(label));
     flush_names(writer);
+}
+
+void store_escape(metadata_writer *writer, wispi_string program, const char *why)
+{
+    char *key = format_text(WISPI_ESCAPE_FACT "%.*s", (int)program.size, program.bytes);
+    wispi_note_gap(writer->recording->page, WISPI_GAP_ESCAPED);
+    store_fact(writer, key, why);
+    free(key);
 }
 
 void store_result(metadata_writer *writer, uint64_t pid, uint32_t status, int signal)

@@ -12,8 +12,14 @@ typedef struct program_end {
     char cause[96]; /* Empty, unless it was killed or crashed: words that follow its name. */
 } program_end;
 
+/* On POSIX, this is told of the process before that becomes the program. It may be zeros. */
+typedef struct exec_notice {
+    void (*tell)(void *context, uint32_t pid);
+    void *context;
+} exec_notice;
+
 /* Returns its process id. From here on, Ctrl-C and signals that are sent to us go to it. */
-uint64_t start_program(const char *path, char **command, bool adopts_orphans);
+uint64_t start_program(const char *path, char **command, bool adopts_orphans, exec_notice notice);
 program_end wait_for_program(const char *path);
 
 /* From now on another thread reads SIGCHLD, and may trace the program. */

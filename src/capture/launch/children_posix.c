@@ -123,7 +123,7 @@ static void become_program(const char *path, char **command, const int gate[2])
     _exit(EXIT_CANNOT_RUN);
 }
 
-uint64_t start_program(const char *path, char **command, bool adopts_orphans)
+uint64_t start_program(const char *path, char **command, bool adopts_orphans, exec_notice notice)
 {
     sigset_t all;
     int gate[2];
@@ -140,6 +140,8 @@ uint64_t start_program(const char *path, char **command, bool adopts_orphans)
     begin_job(child);
     start_relay(child);
     int error = start_witness(child, command);
+    if (!error && notice.tell)
+        notice.tell(notice.context, (uint32_t)child);
     if (error || write(gate[1], "", 1) != 1)
         fail("cannot start %s: %s", path, strerror(error ? error : errno));
     close(gate[0]);

@@ -22,11 +22,12 @@ static BOOL WINAPI note_interrupt(DWORD event)
 }
 
 /* It starts suspended, so that nothing it starts is outside the job. */
-uint64_t start_program(const char *path, char **command, bool adopts_orphans)
+uint64_t start_program(const char *path, char **command, bool adopts_orphans, exec_notice notice)
 {
     JOBOBJECT_EXTENDED_LIMIT_INFORMATION limits = {.BasicLimitInformation.LimitFlags =
                                                        JOB_OBJECT_LIMIT_BREAKAWAY_OK};
     PROCESS_INFORMATION started;
+    (void)notice;
     if (!spawn(path, command, NULL, CREATE_SUSPENDED, &started)) {
         say("cannot run %s: %s", path, strerror(errno));
         exit(EXIT_CANNOT_RUN);

@@ -3,6 +3,8 @@
 #include "base/memory.h"
 #include "base/message.h"
 #include "base/system.h"
+#include "base/units.h"
+#include "capture/injection/attachment.h"
 #include "capture/launch/live_file.h"
 #include "capture/launch/preload.h"
 #include "capture/launch/program.h"
@@ -11,6 +13,7 @@
 #include "capture/launch/wasm_traces.h"
 #include "capture/patching/plans.h"
 #include "capture/perf/exec_audit.h"
+#include "format/agent.h"
 #include "load/gaps.h"
 #include "load/naming.h"
 #include "load/open.h"
@@ -41,7 +44,7 @@ static void limit_calls(wispi_recording *recording, const launch_request *reques
     page->calls =
         (wispi_call_limits){.min_ticks = request->min_ns ? ticks_in(recording, request->min_ns) : 0,
                             .max_depth = request->max_depth,
-                            .has_patterns = request->patterns->count != 0};
+                            .has_patterns = has_filters(request->patterns)};
     page->request.is_served = 1;
 }
 
@@ -125,21 +128,14 @@ static void note_sampled_to_end(wispi_shared_page *page)
         continue;
 }
 
-static void note_escape(metadata_writer *writer, wispi_string program, const char *why)
-{
-    char *key = format_text(WISPI_ESCAPE_FACT "%.*s", (int)program.size, program.bytes);
-    wispi_note_gap(writer->recording->page, WISPI_GAP_ESCAPED);
-    store_fact(writer, key, why);
-    free(key);
-}
-
 /* The probes tell of the programs that they start, and we of the first. */
 static void note_first_escape(metadata_writer *writer, const char *program,
                               const launch_result *result)
 {
     const wispi_probes *probes = &writer->recording->page->probes;
-    if (result->obstacle[0] && (probes->wanted || result->was_unsampled))
-        note_escape(writer, wispi_c_string(program), result->obstacle);
+    uint32_t done = result->has_agent ? WISPI_PROBE_CALLS | WISPI_PROBE_ARGUMENTS : 0;
+    if (result->obstacle[0] && (probes->wanted & ~done || result->was_unsampled))
+        store_escape(writer, wispi_c_string(program), result->obstacle);
 }
 
 /* If the probes have told of an escape, the audit would mostly repeat them. */
@@ -149,7 +145,7 @@ static void note_unseen_escapes(metadata_writer *writer, exec_audit *audit)
     bool is_known = WISPI_LOAD(&writer->recording->page->header.gaps) &
                     (WISPI_GAP_ESCAPED | WISPI_GAP_CONFINED);
     for (uint32_t i = 0; i < programs.ends.count && !is_known; i++)
-        note_escape(writer, wispi_string_at(&programs, i), "was started without Wisp's library");
+        store_escape(writer, wispi_string_at(&programs, i), "was started without Wisp's library");
     wispi_strings_free(&programs);
 }
 
@@ -189,23 +185,103 @@ static void note_interrupt(int number)
     is_interrupted = number;
 }
 
+static attachment *open_agent(module_shelf *shelf, metadata_writer *writer)
+{
+    char *path = find_library(AGENT_FILE, "--calls");
+    attachment *agent = open_attachment(path, shelf, writer);
+    if (!agent)
+        fail("cannot read %s, which --calls needs for this program", path ? path : AGENT_FILE);
+    free(path);
+    return agent;
+}
+
+/* All calls are counted from one moment, once every patch is there. */
+static void begin_calls(const launch_request *request, attachment *calls, metadata_writer *writer)
+{
+    wispi_shared_page *page = writer->recording->page;
+    limit_calls(writer->recording, request);
+    page->request.is_served = false;
+    page->probes.wanted = request->probes;
+    set_budget(writer, request->budget);
+    store_fact(writer, "calls", "of a running process: those that had begun before have no span");
+    wispi_page_pause(page, true);
+    tend_attachment(calls);
+    wispi_page_pause(page, request->options.paused);
+}
+
+static void end_calls(attachment *calls, metadata_writer *writer)
+{
+    char bytes[32];
+    wispi_builder text = wispi_build(bytes, sizeof bytes);
+    if (!notice_overwriting(writer->recording))
+        wispi_page_pause(writer->recording->page, true);
+    add_duration(&text, leave_attachment(calls));
+    if (!notice_overwriting(writer->recording))
+        store_fact(writer, "longest pause", bytes);
+    close_attachment(calls);
+}
+
 void attach(const launch_request *request, launch_result *result)
 {
+    uint32_t pid = request->sampling.pid;
+    int64_t duration_ns = request->sampling.duration_ns;
     sampler *sampling = prepare_sampling(request, result);
-    wispi_recording *recording = allocate(1, sizeof *recording);
-    metadata_writer writer = {.recording = recording};
+    module_shelf shelf = {.patterns = request->patterns};
+    metadata_writer writer = {0};
+    attachment *calls = request->probes ? open_agent(&shelf, &writer) : NULL;
+    const char *why = calls ? prepare_attachment(calls, pid) : NULL;
+    if (why)
+        fail("cannot record the calls of process %" PRIu32 ": it %s", pid, why);
+    wispi_recording *recording = writer.recording = allocate(1, sizeof *recording);
     on_first_interrupt(note_interrupt);
     create_live_file(recording, &request->options, request->forces);
-    wispi_note_gap(recording->page, WISPI_GAP_UNSAMPLED);
-    start_sampling(sampling, &writer, request->sampling.pid, 0);
-    if (!request->is_quiet && !request->sampling.duration_ns)
-        say("recording process %" PRIu32 " until it ends, or Ctrl-C", request->sampling.pid);
-    while (!is_interrupted && !has_sampling_ended(sampling) && !notice_overwriting(recording))
-        sleep_ms(2 * POLL_MS);
-    stop_sampling(sampling);
-    note_sampled_to_end(recording->page);
+    start_watching(request->watch, recording->file.path, recording->file.handle);
+    if (calls)
+        begin_calls(request, calls, &writer);
+    if (sampling) {
+        wispi_note_gap(recording->page, WISPI_GAP_UNSAMPLED);
+        start_sampling(sampling, &writer, pid, 0);
+    }
+    if (!request->is_quiet && !duration_ns)
+        say("recording process %" PRIu32 " until it ends, or Ctrl-C", pid);
+    uint64_t end_ns = duration_ns ? wispi_os_monotonic_ns() + (uint64_t)duration_ns : UINT64_MAX;
+    while (!is_interrupted && !notice_overwriting(recording) &&
+           (!calls || tend_attachment(calls)) &&
+           (sampling ? !has_sampling_ended(sampling) : wispi_os_monotonic_ns() < end_ns))
+        sleep_ms(calls ? 1 : 2 * POLL_MS);
+    if (sampling) {
+        stop_sampling(sampling);
+        note_sampled_to_end(recording->page);
+    }
+    if (calls)
+        end_calls(calls, &writer);
+    result->patched = describe_plans(&shelf, &writer);
+    stop_watching(request->watch);
     close_trace_file(request, "", &writer, result);
+    free_shelf(&shelf);
     free(recording);
+}
+
+static void hold_static_program(void *agent, uint32_t pid)
+{
+    hold_child(agent, pid);
+}
+
+/* A static program takes no library, so it gets the agent before its own code runs. */
+static uint64_t start_probed(const launch_request *request, const char *program,
+                             module_shelf *shelf, metadata_writer *writer, launch_result *result)
+{
+    bool needs_agent =
+        request->probes & WISPI_PROBE_CALLS && can_inject() && is_static_program(program);
+    attachment *agent = needs_agent ? open_agent(shelf, writer) : NULL;
+    uint64_t pid = start_program(program, request->command, request->waits_for_all,
+                                 (exec_notice){agent ? hold_static_program : NULL, agent});
+    const char *why = agent ? patch_child(agent, (uint32_t)pid) : NULL;
+    result->has_agent = agent && !why;
+    if (why)
+        snprintf(result->obstacle, sizeof result->obstacle, "is linked statically and %s", why);
+    close_attachment(agent);
+    return pid;
 }
 
 void launch(const launch_request *request, launch_result *result)
@@ -216,12 +292,13 @@ void launch(const launch_request *request, launch_result *result)
     wispi_recording *recording = allocate(1, sizeof *recording);
     time_limit limit;
     metadata_writer writer = {.recording = recording};
+    module_shelf shelf = {.patterns = request->patterns};
     reply_server server;
     create_live_file(recording, &request->options, request->forces);
     wispi_shared_page *page = recording->file.page;
     limit_calls(recording, request);
     /* These come first, so that what they run is not sampled. */
-    start_replying(&server, recording, request->patterns);
+    start_replying(&server, recording, &shelf);
     start_watching(request->watch, recording->file.path, recording->file.handle);
     page->probes.wanted = request->probes;
     if (request->probes & WISPI_PROBE_CALLS)
@@ -237,7 +314,7 @@ void launch(const launch_request *request, launch_result *result)
     exec_audit *audit =
         request->probes & WISPI_PROBE_HEAP && !result->obstacle[0] ? start_exec_audit() : NULL;
 
-    uint64_t pid = start_program(program, request->command, request->waits_for_all);
+    uint64_t pid = start_probed(request, program, &shelf, &writer, result);
     if (sampling)
         start_sampling(sampling, &writer, (uint32_t)pid, own_helper());
     start_time_limit(&limit, page, request->sampling.duration_ns, request->is_quiet);
@@ -258,7 +335,9 @@ void launch(const launch_request *request, launch_result *result)
     if (request->probes & WISPI_PROBE_HEAP && request->options.paused &&
         !WISPI_LOAD(&page->probes.resumed_ns))
         store_fact(&writer, WISPI_NO_HEAP_FACT, "recording was paused, and never resumed");
-    result->patched = stop_replying(&server, &writer);
+    stop_replying(&server);
+    result->patched = describe_plans(&shelf, &writer);
+    free_shelf(&shelf);
     stop_watching(request->watch);
 
     close_trace_file(request, program, &writer, result);

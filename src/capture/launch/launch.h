@@ -29,8 +29,9 @@ typedef struct launch_result {
         *silence;     /* If no thread reached Wisp: why, in words that follow the program's name. */
     bool lacks_lines; /* There are named functions, and none has a file. */
     sampling_outcome sampling;
+    bool has_agent;     /* So the obstacle does not apply to --calls. */
     bool was_unsampled; /* The kernel told of none of its code. */
-    char obstacle[64];  /* Empty, or what keeps the probes out, in words that follow its name. */
+    char obstacle[512]; /* Empty, or what keeps the probes out, in words that follow its name. */
     wispi_strings heap_faults; /* Sentences on heaps that were not recorded. To be freed. */
     char path[WISPI_MAX_PATH];
     char json_path[WISPI_MAX_PATH]; /* Empty unless the path asked for JSON. */
@@ -39,7 +40,7 @@ typedef struct launch_result {
 /* If the program cannot be run, says why and exits as a shell would, leaving the last trace. */
 void launch(const launch_request *request, launch_result *result);
 
-/* Samples the running process that the request names, until that ends, the time is up or Ctrl-C. */
+/* Records the running process that the request names, until that ends, the time is up or Ctrl-C. */
 void attach(const launch_request *request, launch_result *result);
 
 #endif

@@ -42,8 +42,8 @@ static char *alias_of(const char *library, bool may_outlive_us)
     return copy_text(slash + 1);
 }
 
-/* Beside the tool where it was built, or where it is installed from there, so both may be moved. */
-static char *find_library(const char *name, const char *what_needs_it)
+/* It is beside the tool, or where it is installed from there, so both may be moved. */
+char *find_library(const char *name, const char *what_needs_it)
 {
     char *tool = realpath("/proc/self/exe", NULL);
     if (!tool)
@@ -83,6 +83,11 @@ const char *preload_obstacle(const char *program)
     return obstacle_of(examine_executable(program).kind);
 }
 
+bool is_static_program(const char *program)
+{
+    return examine_executable(program).kind == IS_STATIC;
+}
+
 static bool is_script(const char *program)
 {
     char start[2];
@@ -113,6 +118,18 @@ const char *explain_hooks(const char *program, bool was_preloaded)
 }
 
 #else
+
+char *find_library(const char *name, const char *what_needs_it)
+{
+    (void)name, (void)what_needs_it;
+    return NULL;
+}
+
+bool is_static_program(const char *program)
+{
+    (void)program;
+    return false;
+}
 
 void preload_hooks(const char *program, bool may_outlive_us, bool with_probes)
 {

@@ -14,4 +14,8 @@ const char *preload_obstacle(const char *program);
 /* Why no hook or span may have run, and what to do, in words that follow the program's name. */
 const char *explain_hooks(const char *program, bool was_preloaded);
 
+bool is_static_program(const char *program);
+/* Returns the path of one of Wisp's libraries, to be freed, or warns and returns NULL. */
+char *find_library(const char *name, const char *what_needs_it);
+
 #endif

@@ -4,87 +4,53 @@
 #include "base/message.h"
 #include "base/system.h"
 #include "capture/launch/live_file.h"
-#include "capture/launch/patterns.h"
 #include "capture/patching/plans.h"
 #include "os/os.h"
-#include "symbols/binary.h"
-#include "symbols/kept_files.h"
 
-#include <inttypes.h>
-#include <stdlib.h>
+#include <sys/stat.h>
 
 /* A process that holds the question's place for this long was killed in it. */
 enum { ABANDONED_MS = 1000 };
 
-typedef struct served_module {
-    binary *file; /* Or NULL. */
-    known_plan *plan;
-} served_module;
-
-static served_module *module_for(reply_server *server, const wispi_request *request)
-{
-    char *key = format_text("%s %s", request->build_id, request->path);
-    uint32_t number = wispi_intern(&server->keys, wispi_c_string(key));
-    const char *why;
-    free(key);
-    if (number == server->modules.count) {
-        keep_file_at(request->path);
-        WISPI_PUSH(served_module, server->modules)->file =
-            open_binary(request->path, request->build_id, UINT64_MAX, &why);
-    }
-    return WISPI_AT(served_module, server->modules, number);
-}
-
-typedef struct function_judge {
-    wispi_array *patterns;
-    binary *file;
-    const char *path;
-} function_judge;
-
-static bool is_function_wanted(void *context, uint64_t address)
-{
-    const function_judge *judge = context;
-    symbol found = {0};
-    if (!judge->file || !find_function(judge->file, address, &found)) /* As the report shows it. */
-        found.name = format_text("%s+0x%" PRIx64,
-                                 wispi_file_name(wispi_c_string(judge->path)).bytes, address);
-    bool wanted = is_wanted(judge->patterns, found.name, found.file, judge->path);
-    free_symbol(&found);
-    return wanted;
-}
-
 /* The answer is our process id and a handle. A file with no build id may have been rebuilt. */
-static uint64_t give_plan(reply_server *server, served_module *module, const wispi_request *request,
-                          function_judge *judge)
+static uint64_t give_plan(reply_server *server, shelved_module *module)
 {
-    if (module->plan && !*request->build_id) {
-        free_plan(module->plan);
-        module->plan = NULL;
-    }
-    if (!module->plan)
-        module->plan = make_plan(request->path, request->build_id, module->file,
-                                 server->patterns->count ? is_function_wanted : NULL, judge);
-    return module->plan && module->plan->handle >= 0
-               ? wispi_key((uint32_t)wispi_os_process_id(), (uint32_t)module->plan->handle)
-               : 0;
+    if (!*module->build_id)
+        forget_plan(module);
+    make_plan(server->shelf, module, FOR_PRELOADED);
+    return module->handle < 0
+               ? 0
+               : wispi_key((uint32_t)wispi_os_process_id(), (uint32_t)module->handle);
+}
+
+/* The answer is the size of the whole plan. */
+static uint64_t give_piece(wispi_request *request, const shelved_module *module, uint64_t offset)
+{
+    struct stat status;
+    return module->handle < 0 || fstat(module->handle, &status) ||
+                   read_at(module->handle, offset, request->path, sizeof request->path) <= 0
+               ? 0
+               : (uint64_t)status.st_size;
 }
 
 static uint64_t answer(reply_server *server)
 {
     wispi_request request = *server->request;
     request.build_id[sizeof request.build_id - 1] = request.path[sizeof request.path - 1] = 0;
-    served_module *module = module_for(server, &request);
-    function_judge judge = {server->patterns, module->file, request.path};
+    shelved_module *module = module_on_shelf(server->shelf, request.path, request.build_id);
     /* A return address may already belong to what follows the call. */
     if (request.kind == WISPI_ASK_NESTING)
         return module->file ? nesting_at(module->file, request.address - 1) : 0;
     if (request.kind == WISPI_ASK_RULE && CAN_UNWIND && can_find_rules())
         return (packed_rule){.rule = rule_at(module->file, request.address)}.bits;
     if (request.kind == WISPI_ASK_PLAN)
-        return give_plan(server, module, &request, &judge);
+        return give_plan(server, module);
+    if (request.kind == WISPI_ASK_PIECE)
+        return give_piece(server->request, module, request.address);
     if (request.kind != WISPI_ASK_WANTED)
         return 0;
-    return is_function_wanted(&judge, request.address) ? WISPI_WANTED : WISPI_UNWANTED;
+    return is_function_wanted(server->shelf, module, request.address) ? WISPI_WANTED
+                                                                      : WISPI_UNWANTED;
 }
 
 static void *serve(void *context)
@@ -108,31 +74,19 @@ static void *serve(void *context)
     return NULL;
 }
 
-void start_replying(reply_server *server, wispi_recording *recording, wispi_array *patterns)
+void start_replying(reply_server *server, wispi_recording *recording, module_shelf *shelf)
 {
     *server = (reply_server){
-        .recording = recording, .request = &recording->page->request, .patterns = patterns};
+        .recording = recording, .request = &recording->page->request, .shelf = shelf};
     int error = start_background_thread(&server->thread, serve, server);
     if (error)
         fail("cannot start a thread: %s", strerror(error));
 }
 
-size_t stop_replying(reply_server *server, metadata_writer *writer)
+void stop_replying(reply_server *server)
 {
     WISPI_STORE(&server->request->is_served, 0u);
     WISPI_ADD(&server->request->state, 2u * WISPI_REQUEST_STATES);
     wispi_os_wake_all(&server->request->state);
     pthread_join(server->thread, NULL);
-    size_t patched = 0;
-    EACH (served_module, module, server->modules) {
-        if (module->plan) {
-            patched += module->plan->plan.patched;
-            describe_plan(module->plan, writer);
-            free_plan(module->plan);
-        }
-        close_binary(module->file);
-    }
-    wispi_array_free(&server->modules);
-    wispi_strings_free(&server->keys);
-    return patched;
 }

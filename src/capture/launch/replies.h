@@ -2,23 +2,20 @@
 #ifndef LAUNCH_REPLIES_H
 #define LAUNCH_REPLIES_H
 
+#include "capture/patching/shelf.h"
 #include "recorder/storage/recording.h"
-#include "writer/metadata.h"
 
 #include <pthread.h>
 
 typedef struct reply_server {
     wispi_recording *recording;
     wispi_request *request;
-    wispi_array *patterns;
-    wispi_strings keys;  /* A build id and a path each. */
-    wispi_array modules; /* By key. */
+    module_shelf *shelf;
     pthread_t thread;
 } reply_server;
 
 /* Questions wait from when the page says that it is served until this is called. */
-void start_replying(reply_server *server, wispi_recording *recording, wispi_array *patterns);
-/* Stores what was patched, and returns how many functions were. */
-size_t stop_replying(reply_server *server, metadata_writer *writer);
+void start_replying(reply_server *server, wispi_recording *recording, module_shelf *shelf);
+void stop_replying(reply_server *server);
 
 #endif

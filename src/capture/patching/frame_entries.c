@@ -9,7 +9,7 @@
 
 #include <dwarf.h>
 
-enum { STACK_POINTER = 7, NO_REGISTER = 255 };
+enum { NO_REGISTER = 255, SIGNS_RETURN_ADDRESS = 0x2d };
 
 static uint64_t take_fixed(wispi_bytes *bytes, size_t size)
 {
@@ -44,6 +44,7 @@ static uint64_t take_pointer(wispi_bytes *bytes, uint8_t encoding, uint64_t bias
 
 typedef struct common_entry {
     wispi_bytes program;
+    uint32_t step;
     uint8_t of_addresses, of_handlers; /* Encodings. */
     bool has_data, is_special;
 } common_entry;
@@ -54,8 +55,8 @@ static common_entry read_common_entry(const Dwarf_CIE *cie)
                         cie->augmentation_data + cie->augmentation_data_size};
     common_entry found = {{cie->initial_instructions, cie->initial_instructions_end},
                           .of_handlers = DW_EH_PE_omit,
-                          .has_data = *cie->augmentation == 'z',
-                          .is_special = cie->code_alignment_factor != 1};
+                          .step = (uint32_t)cie->code_alignment_factor,
+                          .has_data = *cie->augmentation == 'z'};
     for (const char *letter = cie->augmentation + found.has_data; *letter; letter++) {
         if (*letter == 'R')
             found.of_addresses = (uint8_t)take_fixed(&data, 1);
@@ -63,7 +64,7 @@ static common_entry read_common_entry(const Dwarf_CIE *cie)
             found.of_handlers = (uint8_t)take_fixed(&data, 1);
         else if (*letter == 'P')
             take_pointer(&data, (uint8_t)take_fixed(&data, 1), 0);
-        else
+        else if (*letter != 'B') /* That is arm64's other key. */
             found.is_special = true;
     }
     return found;
@@ -73,6 +74,7 @@ static frame_entry read_entry(const Dwarf_FDE *fde, const common_entry *common, 
 {
     frame_entry entry = {.first = common->program,
                          .program = {fde->start, fde->end},
+                         .step = common->step,
                          .is_special = common->is_special};
     entry.start = take_pointer(&entry.program, common->of_addresses, bias);
     entry.end = entry.start + take_pointer(&entry.program, common->of_addresses & 15, 0);
@@ -151,12 +153,13 @@ static void take_step(frame_cursor *cursor, uint8_t step)
     wispi_bytes *rest = &cursor->rest;
     switch (step & 0xc0 ? step & 0xc0 : step) {
     case DW_CFA_advance_loc:
-        cursor->address += step & 0x3f;
+        cursor->address += cursor->step * (step & 0x3f);
         break;
     case DW_CFA_advance_loc1:
     case DW_CFA_advance_loc2:
     case DW_CFA_advance_loc4:
-        cursor->address += take_fixed(rest, (size_t)1 << (step - DW_CFA_advance_loc1));
+        cursor->address +=
+            cursor->step * take_fixed(rest, (size_t)1 << (step - DW_CFA_advance_loc1));
         break;
     case DW_CFA_def_cfa:
         cursor->base.reg = take_number(rest);
@@ -200,6 +203,7 @@ static void take_step(frame_cursor *cursor, uint8_t step)
         break;
     case DW_CFA_restore:
     case DW_CFA_nop:
+    case SIGNS_RETURN_ADDRESS:
         break;
     default: /* Nothing more is known of this function. */
         cursor->base.reg = NO_REGISTER;
@@ -209,17 +213,17 @@ static void take_step(frame_cursor *cursor, uint8_t step)
 
 frame_cursor open_frame_cursor(const frame_entry *entry)
 {
-    frame_cursor cursor = {.rest = entry->first, .address = entry->start};
-    is_frameless_at(&cursor, entry->start);
+    frame_cursor cursor = {.rest = entry->first, .address = entry->start, .step = entry->step};
+    frame_base_at(&cursor, entry->start);
     cursor.rest = entry->program;
     return cursor;
 }
 
-bool is_frameless_at(frame_cursor *cursor, uint64_t address)
+frame_base frame_base_at(frame_cursor *cursor, uint64_t address)
 {
     while (cursor->address <= address && cursor->rest.at < cursor->rest.end)
         take_step(cursor, *cursor->rest.at++);
-    return cursor->base.reg == STACK_POINTER && cursor->base.offset == sizeof(uint64_t);
+    return cursor->base;
 }
 
 #endif

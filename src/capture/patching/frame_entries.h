@@ -11,6 +11,7 @@ typedef struct frame_entry {
     uint64_t start, end;
     uint64_t handlers;          /* The address of its table for exceptions, or zero. */
     wispi_bytes first, program; /* The instructions of its CIE, and its own. */
+    uint32_t step;              /* The unit of their addresses. */
     bool is_special;            /* It is a signal's frame, or has an unusual CIE. */
 } frame_entry;
 
@@ -27,13 +28,12 @@ typedef struct frame_base {
  * program again for each. */
 typedef struct frame_cursor {
     wispi_bytes rest;
-    uint64_t address;
+    uint64_t address, step;
     frame_base base, saved[8];
     size_t depth;
 } frame_cursor;
 
 frame_cursor open_frame_cursor(const frame_entry *entry);
-/* Is the return address on top of the stack there? */
-bool is_frameless_at(frame_cursor *cursor, uint64_t address);
+frame_base frame_base_at(frame_cursor *cursor, uint64_t address);
 
 #endif

@@ -171,7 +171,8 @@ static void revive_padding(module_code *code)
 
 static bool is_lone_jump(const module_code *code, uint32_t at)
 {
-    return code->marks[at] & ENDS_FLOW && code->bytes[at] != 0xc3;
+    const code_transfer *transfer = transfer_at(code, at);
+    return code->marks[at] & ENDS_FLOW && (!transfer || transfer->kind != RETURN);
 }
 
 /* Code that nothing leads to is data, or belongs to a jump table that was not found. */
@@ -240,6 +241,22 @@ void find_functions(module_code *code)
     EACH (code_range, range, code->ranges)
         if (range->group == index_of(code, range))
             judge_group(code, range);
+}
+
+transfer_effect effect_of(const module_code *code, const code_range *function,
+                          const code_transfer *transfer)
+{
+    uint32_t target = transfer->target;
+    if (transfer->kind == RETURN)
+        return RETURNS;
+    if (transfer->kind > BRANCH)
+        return transfer->kind == INDIRECT_JUMP && transfer->is_frameless ? CALLS_AT_TAIL : STAYS;
+    if (target == function->start || target == function->entry)
+        return LOOPS_TO_ENTRY;
+    EACH_PART(part, code, function)
+    if (target >= part->start && target < part->end)
+        return code->marks[target] & IS_BYPASSED ? RETURNS : STAYS;
+    return transfer->is_frameless ? CALLS_AT_TAIL : STAYS;
 }
 
 #endif

@@ -127,14 +127,14 @@ module_plan recall_or_plan(int handle)
     struct stat module, tool;
     int folder = fstat(handle, &module) || stat("/proc/self/exe", &tool) ? -1 : open_cache();
     if (folder < 0)
-        return plan_module(handle, NULL, NULL);
+        return plan_module(handle, (function_choice){0});
     module_plan plan = {0};
     char *name = copy_text("");
     add_identity(&name, &module);
     add_identity(&name, &tool);
     if (read_plan(folder, name, &plan))
         close(handle);
-    else if (!(plan = plan_module(handle, NULL, NULL)).refusal)
+    else if (!(plan = plan_module(handle, (function_choice){0})).refusal)
         keep_plan(folder, name, &plan);
     free(name);
     close(folder);

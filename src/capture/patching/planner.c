@@ -10,8 +10,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { LARGEST_CODE = 1 << 29 };
-
 static int by_start(const void *first, const void *second)
 {
     return COMPARE(((const code_section *)first)->start, ((const code_section *)second)->start);
@@ -31,8 +29,8 @@ static bool find_code(module_code *code)
             break;
     for (Elf_Scn *section = NULL; (section = elf_nextscn(code->elf, section));) {
         if (!gelf_getshdr(section, &header) || !(header.sh_flags & SHF_EXECINSTR) ||
-            header.sh_addr - segment.p_vaddr >= segment.p_filesz || header.sh_size > LARGEST_CODE ||
-            segment.p_filesz > LARGEST_CODE)
+            header.sh_addr - segment.p_vaddr >= segment.p_filesz ||
+            header.sh_size > segment.p_filesz || segment.p_filesz > code->processor->largest_code)
             continue;
         const char *name = elf_strptr(code->elf, names, header.sh_name);
         uint32_t start = (uint32_t)(header.sh_addr - segment.p_vaddr);
@@ -57,14 +55,15 @@ static bool find_code(module_code *code)
 }
 
 /* Returns why the module is to be left alone, or NULL. */
-static const char *mark_symbols(module_code *code, Elf_Scn *section, const GElf_Shdr *header)
+static const char *mark_symbols(module_code *code, Elf_Scn *section, const GElf_Shdr *header,
+                                function_choice choice, module_plan *plan)
 {
     Elf_Data *data = elf_getdata(section, NULL);
     GElf_Sym symbol;
     for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
         const char *name = elf_strptr(code->elf, header->sh_link, symbol.st_name);
         uint64_t at = symbol.st_value - code->base;
-        if (name && !strcmp(name, "__cyg_profile_func_enter"))
+        if (name && !choice.has_symbol && !strcmp(name, "__cyg_profile_func_enter"))
             return "was built with -finstrument-functions, which reports its calls already";
         if (name && symbol.st_shndx != SHN_UNDEF && !strcmp(name, "__sanitizer_set_report_path"))
             return "has a sanitizer's run time in it, which the recorder's own calls would enter";
@@ -79,16 +78,36 @@ static const char *mark_symbols(module_code *code, Elf_Scn *section, const GElf_
             code->marks[at] |= IS_READ | IS_REACHED;
         if (!strncmp(name, "wisp_", 5) || strstr(name, "wispi_"))
             code->marks[at] |= IS_UNWANTED;
+        bool is_function = GELF_ST_TYPE(symbol.st_info) == STT_FUNC ||
+                           GELF_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC;
+        if (!is_function || !choice.has_symbol ||
+            !choice.has_symbol(choice.context, name, symbol.st_value))
+            continue;
+        if (GELF_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC)
+            *WISPI_PUSH(uint64_t, plan->left[IS_INDIRECT]) = symbol.st_value;
+        else
+            code->marks[at] |= IS_CHOSEN;
     }
     return NULL;
 }
 
-static const char *examine(module_code *code)
+static const instruction_set *instructions_of(const GElf_Ehdr *file)
+{
+#if HAVE_ZYDIS
+    if (file->e_machine == EM_X86_64)
+        return &x86_instructions;
+#endif
+    return file->e_machine == EM_AARCH64 ? &arm64_instructions : NULL;
+}
+
+static const char *examine(module_code *code, function_choice choice, module_plan *plan)
 {
     GElf_Ehdr file;
     GElf_Shdr header;
-    if (!gelf_getehdr(code->elf, &file) || file.e_machine != EM_X86_64 || !find_code(code))
-        return "has no x86-64 code in a section .text";
+    if (!gelf_getehdr(code->elf, &file) || !(code->processor = instructions_of(&file)))
+        return "is no program for x86-64 or arm64";
+    if (!find_code(code))
+        return "has no section .text, or one that is writable or too large";
     if (find_section(code->elf, ".gopclntab", &header) ||
         find_section(code->elf, ".note.go.buildid", &header))
         return "has Go in it, whose run time must know every instruction's place";
@@ -102,7 +121,7 @@ static const char *examine(module_code *code)
     for (Elf_Scn *section = NULL; (section = elf_nextscn(code->elf, section));) {
         bool has_symbols = gelf_getshdr(section, &header) &&
                            (header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM);
-        const char *why = has_symbols ? mark_symbols(code, section, &header) : NULL;
+        const char *why = has_symbols ? mark_symbols(code, section, &header, choice, plan) : NULL;
         if (why)
             return why;
     }
@@ -110,8 +129,16 @@ static const char *examine(module_code *code)
     return NULL;
 }
 
-static void plan_functions(module_code *code, function_test *is_wanted, void *context,
-                           module_plan *plan)
+static bool has_chosen_symbol(const module_code *code)
+{
+    EACH (const frame_entry, frame, code->frames)
+        if (frame->start - code->base < code->size &&
+            code->marks[frame->start - code->base] & IS_CHOSEN)
+            return true;
+    return false;
+}
+
+static void plan_functions(module_code *code, function_choice choice, module_plan *plan)
 {
     wispi_array cramped = {0};
     decode_module(code);
@@ -119,9 +146,10 @@ static void plan_functions(module_code *code, function_test *is_wanted, void *co
     EACH (code_range, range, code->ranges) {
         uint64_t address = code->base + range->start;
         if (!range->is_entry || code->marks[range->start] & IS_UNWANTED ||
-            (is_wanted && !is_wanted(context, address)))
+            (choice.has_symbol && !(code->marks[range->start] & IS_CHOSEN)) ||
+            (choice.has_address && !choice.has_address(choice.context, address)))
             continue;
-        if (!range->fault && choose_regions(code, range))
+        if (!range->fault && code->processor->choose_regions(code, range))
             range->number = (uint32_t)++plan->patched;
         else if (range->fault)
             *WISPI_PUSH(uint64_t, plan->left[range->fault]) = address;
@@ -130,7 +158,7 @@ static void plan_functions(module_code *code, function_test *is_wanted, void *co
     }
     /* By now their later neighbours may have room for them. */
     EACH (code_range *, range, cramped)
-        if (choose_regions(code, *range))
+        if (code->processor->choose_regions(code, *range))
             (*range)->number = (uint32_t)++plan->patched;
         else
             *WISPI_PUSH(uint64_t, plan->left[HAS_NO_ROOM]) = code->base + (*range)->start;
@@ -138,13 +166,14 @@ static void plan_functions(module_code *code, function_test *is_wanted, void *co
     plan->bytes = write_plan(code);
 }
 
-module_plan plan_module(int handle, function_test *is_wanted, void *context)
+module_plan plan_module(int handle, function_choice choice)
 {
     elf_version(EV_CURRENT);
     module_code code = {.elf = elf_begin(handle, ELF_C_READ_MMAP, NULL)};
-    module_plan plan = {.refusal = examine(&code)};
-    if (!plan.refusal)
-        plan_functions(&code, is_wanted, context, &plan);
+    module_plan plan = {0};
+    plan.refusal = examine(&code, choice, &plan);
+    if (!plan.refusal && (!choice.has_symbol || has_chosen_symbol(&code)))
+        plan_functions(&code, choice, &plan);
     wispi_array *arrays[] = {&code.frames,    &code.sections,   &code.ranges,
                              &code.transfers, &code.references, &code.regions};
     for (size_t i = 0; i < WISPI_COUNT(arrays); i++)
@@ -153,13 +182,6 @@ module_plan plan_module(int handle, function_test *is_wanted, void *context)
     elf_end(code.elf);
     close(handle);
     return plan;
-}
-
-void free_module_plan(module_plan *plan)
-{
-    wispi_array_free(&plan->bytes);
-    for (size_t i = 0; i < LEAVING_REASONS; i++)
-        wispi_array_free(plan->left + i);
 }
 
 #endif

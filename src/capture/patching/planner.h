@@ -12,6 +12,7 @@ typedef enum {
     HAS_UNKNOWN_JUMPS,
     HAS_ODD_FRAME,
     PASSES_FLAGS,
+    IS_INDIRECT,
     LEAVING_REASONS
 } leaving_reason;
 
@@ -22,10 +23,14 @@ typedef struct module_plan {
     wispi_array left[LEAVING_REASONS]; /* uint64_t: the addresses of functions. */
 } module_plan;
 
-typedef bool function_test(void *context, uint64_t address);
+/* Which functions to patch. With neither test, all are. */
+typedef struct function_choice {
+    bool (*has_address)(void *context, uint64_t address);
+    bool (*has_symbol)(void *context, const char *name, uint64_t address);
+    void *context;
+} function_choice;
 
-/* Takes the handle of an ELF file. The test may be NULL. */
-module_plan plan_module(int handle, function_test *is_wanted, void *context);
-void free_module_plan(module_plan *plan);
+/* Takes the handle of an ELF file. */
+module_plan plan_module(int handle, function_choice choice);
 
 #endif

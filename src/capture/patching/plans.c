@@ -13,20 +13,22 @@ bool can_plan_patches(void)
 #include "base/system.h"
 #include "base/units.h"
 #include "capture/patching/plan_cache.h"
+#include "capture/patching/positions.h"
+#include "capture/patching/watches.h"
 #include "format/settings.h"
+#include "symbols/demangle.h"
 #include "symbols/kept_files.h"
 
 #include <fcntl.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-/* The recorder itself runs on some of these, and the rest would only drown a program's calls. */
+static const char untouchable[] = "ld-linux*,ld-2*,lib*san.so*,libclang_rt*,libwisp*,linux-vdso*";
+/* These would only drown a program's calls, so their functions must be asked for by name. */
 static const char runtime[] =
-    "ld-*,libc.so*,libc-2*,libm.so*,libm-2*,libmvec*,libpthread*,libdl*.so*,librt.so*,librt-2*,"
-    "libgcc_s.so*,libunwind*,libstdc++.so*,libc++.so*,libc++abi.so*,lib*san.so*,libclang_rt*,"
-    "libwisp*,linux-vdso*";
+    "ld-musl*,libc.so*,libc-2*,libm.so*,libm-2*,libmvec*,libpthread*,libdl*.so*,librt.so*,librt-2*,"
+    "libgcc_s.so*,libunwind*,libstdc++.so*,libc++.so*,libc++abi.so*";
 
 static const char *const reasons[LEAVING_REASONS] = {
     [HAS_NO_ROOM] = "no room for a jump",
@@ -34,7 +36,8 @@ static const char *const reasons[LEAVING_REASONS] = {
     [SHARES_CODE] = "code that is shared with another function",
     [HAS_UNKNOWN_JUMPS] = "jumps that could not be followed",
     [HAS_ODD_FRAME] = "an unusual use of the stack",
-    [PASSES_FLAGS] = "results or arguments in the flags"};
+    [PASSES_FLAGS] = "results or arguments in the flags",
+    [IS_INDIRECT] = "code that the loader picks for each processor"};
 
 /* A call costs more in a real program than in a loop, since it also takes room in the caches. And
  * taking probes away must fit in the budget too. */
@@ -52,35 +55,156 @@ uint32_t calls_within(double share)
     return (uint32_t)(1e6 * share / (1 + share) / call_ns) + 1;
 }
 
+typedef struct planning {
+    module_shelf *shelf;
+    shelved_module *module;
+    plan_reader reader;
+    bool is_runtime;
+    wispi_strings names; /* Of the run time's symbols that were chosen, */
+    wispi_map chosen;    /* and by address one of those, plus one. */
+} planning;
+
+static bool takes_symbol(void *context, const char *raw, uint64_t address)
+{
+    planning *self = context;
+    char *name = self->shelf->patterns->count ? readable_name(raw) : copy_text(raw);
+    bool is_asked = is_asked_for(self->shelf->patterns, name, self->module->path);
+    bool is_taken = is_asked || (self->reader != FOR_PRELOADED && watch_by_name(name));
+    if (is_asked || (is_taken && !wispi_map_get(&self->chosen, address)))
+        *wispi_map_at(&self->chosen, address) =
+            wispi_intern(&self->names, wispi_c_string(name)) + 1;
+    free(name);
+    return is_taken;
+}
+
+static bool takes_address(void *context, uint64_t address)
+{
+    planning *self = context;
+    return is_function_wanted(self->shelf, self->module, address) ||
+           (self->reader == FOR_AGENT_IN_STATIC && watch_at(self->module->file, address));
+}
+
+static void add_arguments_of(planning *self, uint64_t address, bool is_arm64,
+                             wispi_array *arguments)
+{
+    const shelved_module *module = self->module;
+    wispi_array *patterns = self->shelf->patterns, registers = {0};
+    uint32_t chosen = wispi_map_get(&self->chosen, address);
+    symbol found =
+        chosen
+            ? (symbol){.name = (char *)copy_string(wispi_string_at(&self->names, chosen - 1)).bytes}
+            : name_function(module, address);
+    argument_kind watch = self->reader == FOR_AGENT_IN_STATIC ? watch_at(module->file, address)
+                          : self->reader == FOR_AGENT && self->is_runtime
+                              ? watch_by_name(found.name)
+                              : 0;
+    bool is_recorded = self->is_runtime ? is_asked_for(patterns, found.name, module->path)
+                                        : is_wanted(patterns, found.name, found.file, module->path);
+    if (watch)
+        *WISPI_PUSH(planned_argument, *arguments) =
+            (planned_argument){.kind = (uint8_t)watch, .is_alone = !is_recorded};
+    call_pattern *pattern = argument_pattern(patterns, found.name, found.file, module->path);
+    free_symbol(&found);
+    if (!pattern)
+        return;
+    if (!pattern->arguments.count && !find_parameters(module->file, address, arguments)) {
+        pattern->lacked_types = true;
+        add_positions(&registers, wispi_c_string(ALL_REGISTERS));
+    }
+    EACH (planned_argument, each, *(registers.count ? &registers : &pattern->arguments))
+        *WISPI_PUSH(planned_argument, *arguments) = place_argument(*each, is_arm64);
+    wispi_array_free(&registers);
+}
+
+static bool has_argument_patterns(const wispi_array *patterns)
+{
+    EACH (const call_pattern, pattern, *patterns)
+        if (pattern->kind == GIVES_ARGUMENTS)
+            return true;
+    return false;
+}
+
+/* Adds what depends on this recording, and so is not in the cache. */
+static void complete_plan(planning *self)
+{
+    shelved_module *module = self->module;
+    wispi_array *bytes = &module->plan.bytes, arguments = {0};
+    patch_plan *plan = bytes->items;
+    bool may_have_any = has_argument_patterns(self->shelf->patterns) || self->is_runtime ||
+                        self->reader == FOR_AGENT_IN_STATIC;
+    for (uint32_t i = 0; may_have_any && i < plan->function_count; i++) {
+        size_t first = arguments.count;
+        add_arguments_of(self, plan->base + functions_of(plan)[i].start, plan->is_arm64,
+                         &arguments);
+        for (; first < arguments.count; first++)
+            WISPI_AT(planned_argument, arguments, first)->function = functions_of(plan)[i].start;
+    }
+    append_items(bytes, 1, arguments.items, arguments.count * sizeof(planned_argument));
+    append_items(bytes, 1, module->build_id, strlen(module->build_id) + 1);
+    append_items(bytes, 1, module->path, strlen(module->path) + 1);
+    plan = bytes->items;
+    plan->argument_count = (uint32_t)arguments.count;
+    plan->is_runtime = self->is_runtime;
+    plan->size = (uint32_t)bytes->count;
+    wispi_array_free(&arguments);
+}
+
+/* The sampler meets trampolines under the name that the kernel gives to this file. */
 static int seal_in_memory(const wispi_array *bytes)
 {
-    int handle = memfd_create("wisp-plan", MFD_CLOEXEC | MFD_ALLOW_SEALING);
-    if (handle < 0 || (write_at(handle, 0, bytes->items, bytes->count) == (int64_t)bytes->count &&
-                       !fcntl(handle, F_ADD_SEALS, PLAN_SEALS)))
-        return handle;
-    close(handle);
-    return -1;
+    static unsigned count;
+    char *name = format_text(PLAN_FILE_NAME "%ld-%u", (long)getpid(), ++count);
+    char *path = format_text("/memfd:%s", name);
+    int handle = memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    if (handle >= 0 && (write_at(handle, 0, bytes->items, bytes->count) != (int64_t)bytes->count ||
+                        fcntl(handle, F_ADD_SEALS, PLAN_SEALS))) {
+        close(handle);
+        handle = -1;
+    }
+    if (handle >= 0)
+        keep_file(path, "", copy_handle(handle));
+    free(name);
+    free(path);
+    return handle;
 }
 
-known_plan *make_plan(const char *path, const char *build_id, binary *file,
-                      function_test *is_wanted, void *context)
+void make_plan(module_shelf *shelf, shelved_module *module, plan_reader reader)
 {
-    known_plan *known = allocate(1, sizeof *known);
-    *known = (known_plan){copy_text(path), file, .handle = -1};
-    if (wispi_is_among(wispi_file_name(wispi_c_string(path)), runtime))
-        return known;
-    int handle = file ? open_kept_file(path, build_id) : -1;
-    handle = handle < 0 && file ? open_to_read(path) : handle;
-    known->plan = handle < 0  ? (module_plan){.refusal = "cannot be read"}
-                  : is_wanted ? plan_module(handle, is_wanted, context)
-                              : recall_or_plan(handle);
-    if (known->plan.patched && (known->handle = seal_in_memory(&known->plan.bytes)) < 0)
-        known->plan = (module_plan){.refusal = "has a plan that found no room"};
-    wispi_array_free(&known->plan.bytes);
-    return known;
+    wispi_string name = wispi_file_name(wispi_c_string(module->path));
+    planning self = {shelf, module, reader, .is_runtime = wispi_is_among(name, runtime)};
+    bool was_planned = module->is_planned;
+    module->is_planned = true;
+    if (was_planned || wispi_is_among(name, untouchable) ||
+        (self.is_runtime &&
+         (!module->file || (!shelf->patterns->count && reader == FOR_PRELOADED))))
+        return;
+    int handle = module->file ? open_kept_file(module->path, module->build_id) : -1;
+    handle = handle < 0 && module->file ? open_to_read(module->path) : handle;
+    if (handle < 0)
+        module->plan.refusal = "cannot be read";
+    else if (self.is_runtime)
+        module->plan = plan_module(handle, (function_choice){NULL, takes_symbol, &self});
+    else if (has_filters(shelf->patterns))
+        module->plan = plan_module(handle, (function_choice){takes_address, NULL, &self});
+    else
+        module->plan = recall_or_plan(handle);
+    if (module->plan.patched)
+        complete_plan(&self);
+    if (module->plan.patched && (module->handle = seal_in_memory(&module->plan.bytes)) < 0) {
+        module->plan.refusal = "has a plan that found no room";
+        module->plan.patched = 0;
+    }
+    /* Functions that are only watched are none of the user's business. */
+    const patch_plan *plan = module->plan.bytes.items;
+    for (uint32_t i = 0; module->handle >= 0 && i < plan->argument_count; i++)
+        module->plan.patched -= arguments_of(plan)[i].is_alone;
+    wispi_array_free(&module->plan.bytes);
+    wispi_strings_free(&self.names);
+    wispi_map_free(&self.chosen);
 }
 
-static void describe_left(const known_plan *known, leaving_reason reason, metadata_writer *writer)
+static void describe_left(const shelved_module *known, leaving_reason reason,
+                          metadata_writer *writer)
 {
     enum { MAX_NAMED = 20 };
     const wispi_array *left = known->plan.left + reason;
@@ -88,13 +212,8 @@ static void describe_left(const known_plan *known, leaving_reason reason, metada
     char bytes[4096], *key = format_text("left in %s, for %s", module, reasons[reason]);
     wispi_builder text = wispi_build(bytes, sizeof bytes);
     for (size_t i = 0; i < WISPI_MIN(left->count, MAX_NAMED); i++) {
-        uint64_t address = *WISPI_AT(uint64_t, *left, i);
-        symbol found = {0};
-        wispi_add(&text, i ? ", " : "");
-        if (find_function(known->file, address, &found))
-            add_formatted(&text, "%.150s", found.name);
-        else
-            add_formatted(&text, "%.100s+0x%" PRIx64, module, address);
+        symbol found = name_function(known, *WISPI_AT(uint64_t, *left, i));
+        add_formatted(&text, "%s%.150s", i ? ", " : "", found.name);
         free_symbol(&found);
     }
     if (left->count > MAX_NAMED)
@@ -103,7 +222,7 @@ static void describe_left(const known_plan *known, leaving_reason reason, metada
     free(key);
 }
 
-void describe_plan(const known_plan *known, metadata_writer *writer)
+static void describe_plan(const shelved_module *known, metadata_writer *writer)
 {
     const module_plan *plan = &known->plan;
     size_t all = plan->patched;
@@ -121,13 +240,14 @@ void describe_plan(const known_plan *known, metadata_writer *writer)
     free(text);
 }
 
-void free_plan(known_plan *known)
+size_t describe_plans(const module_shelf *shelf, metadata_writer *writer)
 {
-    if (known->handle >= 0)
-        close(known->handle);
-    free_module_plan(&known->plan);
-    free(known->path);
-    free(known);
+    size_t patched = 0;
+    EACH (shelved_module *, module, shelf->modules) {
+        patched += (*module)->plan.patched;
+        describe_plan(*module, writer);
+    }
+    return patched;
 }
 
 #else
@@ -139,21 +259,15 @@ uint32_t calls_within(double share)
     return (uint32_t)share;
 }
 
-known_plan *make_plan(const char *path, const char *build_id, binary *file,
-                      function_test *is_wanted, void *context)
+void make_plan(module_shelf *shelf, shelved_module *module, plan_reader reader)
 {
-    (void)path, (void)build_id, (void)file, (void)is_wanted, (void)context;
-    return NULL;
+    (void)shelf, (void)module, (void)reader;
 }
 
-void describe_plan(const known_plan *known, metadata_writer *writer)
+size_t describe_plans(const module_shelf *shelf, metadata_writer *writer)
 {
-    (void)known, (void)writer;
-}
-
-void free_plan(known_plan *known)
-{
-    (void)known;
+    (void)shelf, (void)writer;
+    return 0;
 }
 
 #endif

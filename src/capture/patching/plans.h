@@ -2,26 +2,20 @@
 #ifndef PATCHING_PLANS_H
 #define PATCHING_PLANS_H
 
-#include "capture/patching/planner.h"
-#include "symbols/binary.h"
+#include "capture/patching/shelf.h"
 #include "writer/metadata.h"
-
-typedef struct known_plan {
-    char *path;
-    binary *file; /* Not owned, and may be NULL. */
-    module_plan plan;
-    int handle; /* Of its bytes, or -1. */
-} known_plan;
 
 /* False in a build that cannot plan. */
 bool can_plan_patches(void);
 /* How many calls fit in a millisecond of CPU time, if they may add this share to it. */
 uint32_t calls_within(double share);
 
-known_plan *make_plan(const char *path, const char *build_id, binary *file,
-                      function_test *is_wanted, void *context);
-/* Stores what was patched and what was left, as facts. */
-void describe_plan(const known_plan *known, metadata_writer *writer);
-void free_plan(known_plan *known);
+/* The agent has no interposers, so it has some functions of the C library patched to watch them. */
+typedef enum { FOR_PRELOADED, FOR_AGENT, FOR_AGENT_IN_STATIC } plan_reader;
+
+/* Does nothing if it is planned already. */
+void make_plan(module_shelf *shelf, shelved_module *module, plan_reader reader);
+/* Stores what was patched and what was left, as facts. Returns how many functions were patched. */
+size_t describe_plans(const module_shelf *shelf, metadata_writer *writer);
 
 #endif

@@ -92,6 +92,10 @@ bool read_status(uint32_t tid, thread_status *status)
         .has_memory = *field_of(text, "\nVmSize:"),
         .has_signal = (signals_in(text, "\nSigPnd:\t") | signals_in(text, "\nShdPnd:\t")) &
                       ~(signals_in(text, "\nSigBlk:\t") | signals_in(text, "\nSigIgn:\t"))};
+    status->filters = last_number_in(field_of(text, "\nSeccomp:\t"), 0)
+                          ? WISPI_MAX(last_number_in(field_of(text, "\nSeccomp_filters:\t"), 1), 1)
+                          : 0;
+    status->has_shadow_stack = !strncmp(field_of(text, "\nx86_Thread_features:\t"), "shstk", 5);
     status->own_pid = last_number_in(field_of(text, "\nNStgid:\t"), status->pid);
     snprintf(status->name, sizeof status->name, "%.*s", (int)strcspn(name, "\n"), name);
     return status->pid;

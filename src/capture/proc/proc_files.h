@@ -19,8 +19,10 @@ typedef struct thread_status {
     char state;
     uint32_t pid, parent_pid, tracer, user;
     uint32_t own_pid, own_tid; /* As its own PID namespace numbers them. */
-    bool has_signal;           /* One is pending that it neither blocks nor ignores. */
-    bool has_memory;           /* One that is ending has none. */
+    uint32_t filters;          /* Of seccomp. Strict mode counts as one. */
+    bool has_shadow_stack;
+    bool has_signal; /* One is pending that it neither blocks nor ignores. */
+    bool has_memory; /* One that is ending has none. */
 } thread_status;
 
 bool read_status(uint32_t tid, thread_status *status);

@@ -25,15 +25,15 @@
 
 enum { DOUBT_NS = 2000000 };
 
-static long trace(int request, uint32_t tid, uintptr_t address, uintptr_t data)
+long trace_thread(int request, uint32_t tid, uintptr_t address, uintptr_t data)
 {
     return syscall(SYS_ptrace, request, tid, address, data);
 }
 
-static bool move_registers(thread_stop *stop, int request)
+bool move_registers(thread_stop *stop, int request)
 {
     struct iovec room = {&stop->registers, sizeof stop->registers};
-    return !trace(request, stop->tid, NT_PRSTATUS, (uintptr_t)&room) &&
+    return !trace_thread(request, stop->tid, NT_PRSTATUS, (uintptr_t)&room) &&
            room.iov_len == sizeof stop->registers;
 }
 
@@ -145,9 +145,9 @@ static void aim_at_call(thread_stop *stop, const system_call *call)
 int request_stop(thread_stop *stop, uint32_t pid, uint32_t tid)
 {
     *stop = (thread_stop){.pid = pid, .tid = tid, .doubt_ns = wispi_os_monotonic_ns() + DOUBT_NS};
-    if (trace(PTRACE_SEIZE, tid, 0, 0))
+    if (trace_thread(PTRACE_SEIZE, tid, 0, 0))
         return errno;
-    trace(PTRACE_INTERRUPT, tid, 0, 0);
+    trace_thread(PTRACE_INTERRUPT, tid, 0, 0);
     return 0;
 }
 
@@ -171,7 +171,7 @@ static thread_fate fate_of(const thread_stop *stop)
 /* The kernel names the tracing thread, not its process. */
 bool is_traced_by_us(const thread_status *status)
 {
-    return status->tracer == syscall(SYS_gettid);
+    return status->tracer && !syscall(SYS_tgkill, getpid(), status->tracer, 0);
 }
 
 /* A first thread vanishes with no news if another calls exec and takes its id. */
@@ -248,14 +248,14 @@ static void undo_interruption(thread_stop *stop)
 bool has_stopped(const thread_stop *stop)
 {
     siginfo_t cause;
-    return !trace(PTRACE_GETSIGINFO, stop->tid, 0, (uintptr_t)&cause);
+    return !trace_thread(PTRACE_GETSIGINFO, stop->tid, 0, (uintptr_t)&cause);
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): once at most. */
 stop_progress check_stop(thread_stop *stop)
 {
     siginfo_t cause;
-    if (trace(PTRACE_GETSIGINFO, stop->tid, 0, (uintptr_t)&cause)) {
+    if (trace_thread(PTRACE_GETSIGINFO, stop->tid, 0, (uintptr_t)&cause)) {
         thread_fate fate = fate_of(stop);
         if (fate == STILL_THERE)
             return is_still_traced(stop) ? STOP_PENDING : STOP_VOID;
@@ -263,7 +263,7 @@ stop_progress check_stop(thread_stop *stop)
             return STOP_VOID;
         /* A thread that calls exec takes its process's id, and may forget that it was to stop. */
         stop->tid = stop->pid;
-        trace(PTRACE_INTERRUPT, stop->tid, 0, 0);
+        trace_thread(PTRACE_INTERRUPT, stop->tid, 0, 0);
         return check_stop(stop);
     }
     stop->signal = cause.si_code >> 8 == PTRACE_EVENT_STOP ? 0 : cause.si_signo;
@@ -287,7 +287,7 @@ bool release_thread(thread_stop *stop, bool must_go)
     free_transfer(stop->rest);
     stop->rest = NULL;
     /* It fails only if the thread was killed, whose parent hears of that once we have. */
-    if (trace(PTRACE_DETACH, stop->tid, 0, (uintptr_t)stop->signal))
+    if (trace_thread(PTRACE_DETACH, stop->tid, 0, (uintptr_t)stop->signal))
         return fate_of(stop) != STILL_THERE || must_go;
     return true;
 }
@@ -310,7 +310,7 @@ void clear_stop_signal(int handle)
 /* No thread has this id. */
 bool can_trace(void)
 {
-    return trace(PTRACE_INTERRUPT, 0, 0, 0) && errno == ESRCH;
+    return trace_thread(PTRACE_INTERRUPT, 0, 0, 0) && errno == ESRCH;
 }
 
 char *explain_refusal(uint32_t pid)

@@ -2,7 +2,7 @@
  * is traced only from the request to its release, so a debugger can have it in between. If we are
  * killed, the kernel releases it.
  *
- * One of our threads must make all these calls, and all of ours must block SIGCHLD. */
+ * One of our threads must make all the calls for a stop. */
 #ifndef PROC_STOPS_H
 #define PROC_STOPS_H
 
@@ -28,6 +28,10 @@ typedef enum { STOP_PENDING, STOP_MADE, STOP_VOID } stop_progress;
 /* A thread stops only once it has a core, and has left any call that cannot be interrupted. */
 stop_progress check_stop(thread_stop *stop);
 
+/* For the files that go further with a stopped thread. */
+long trace_thread(int request, uint32_t tid, uintptr_t address, uintptr_t data);
+bool move_registers(thread_stop *stop, int request);
+
 bool has_stopped(const thread_stop *stop);
 bool is_traced_by_us(const thread_status *status);
 
@@ -42,7 +46,7 @@ system_call call_of(const thread_stop *stop);
 bool release_thread(thread_stop *stop, bool must_go);
 
 /* Returns a handle that is readable once a thread may have stopped. Read it empty before checking.
- */
+ * All our threads must block SIGCHLD. */
 int open_stop_signal(void);
 void clear_stop_signal(int handle);
 

@@ -9,6 +9,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
 /* A build runs any number of programs. */
 enum { MAX_OPEN_FILES = 200 };
@@ -37,6 +38,8 @@ void close_code_map(code_map *map)
         free(module->build_id);
         free(module->path);
         wispi_map_free(&module->places);
+        if (module->plan)
+            munmap((void *)module->plan, module->plan->size);
     }
     wispi_array_free(&map->modules);
     wispi_array_free(&map->places);
@@ -62,9 +65,34 @@ uint32_t module_without_file(code_map *map, const char *name)
     return find_module(map, name, "", false);
 }
 
+/* Returns zero unless we have planned this. */
+static uint32_t add_trampolines(code_map *map, const process_mapping *mapping)
+{
+    char *path = format_text("%.*s", (int)path_size_of(mapping), mapping->path);
+    int handle = strstr(path, "/memfd:" PLAN_FILE_NAME) == path ? open_kept_file(path, "") : -1;
+    patch_plan header;
+    const patch_plan *plan =
+        handle >= 0 && read_at(handle, 0, &header, sizeof header) == sizeof header
+            ? mmap(NULL, header.size, PROT_READ, MAP_PRIVATE, handle, 0)
+            : MAP_FAILED;
+    uint32_t number = plan == MAP_FAILED ? 0 : find_module(map, path, "", false);
+    if (number) {
+        uint32_t patched = find_module(map, path_of(plan), build_id_of(plan), true);
+        module_at(map, number)->plan = plan;
+        module_at(map, number)->patched = patched;
+    }
+    if (handle >= 0)
+        close_handle(handle);
+    free(path);
+    return number;
+}
+
 static uint32_t add_file(code_map *map, uint32_t tid, const process_mapping *mapping,
                          const char *build_id)
 {
+    uint32_t trampolines = add_trampolines(map, mapping);
+    if (trampolines)
+        return trampolines;
     int handle = open_mapped_file(tid, mapping);
     identity found = handle < 0 ? (identity){0} : identify(handle, NULL);
     bool is_right = found.format == ELF_FORMAT && (!build_id || !strcmp(build_id, found.build_id));
@@ -120,12 +148,42 @@ binary *file_of_module(code_map *map, uint32_t number)
     return module->file;
 }
 
+static int against_origin(const void *offset, const void *item)
+{
+    const planned_origin *origin = item;
+    return *(const uint64_t *)offset < origin->at ? -1 : *(const uint64_t *)offset >= origin[1].at;
+}
+
+/* A trampoline's instruction counts as the one that it stands for, with what the probe has pushed.
+ */
+static code_place place_in_trampolines(code_map *map, const code_module *module, uint64_t offset)
+{
+    const planned_origin *first = origins_of(module->plan);
+    size_t last = module->plan->origin_count - 1;
+    const planned_origin *found = bsearch(&offset, first, last, sizeof *first, against_origin);
+    found = found ? found : first + last;
+    code_place place = {module->plan->base + found->origin +
+                            (found->is_copy ? offset - found->at : 0),
+                        module->patched,
+                        {0},
+                        NULL};
+    place.rule = rule_at(file_of_module(map, place.module), place.address);
+    if (kind_of_rule(place.rule) == RULE_FROM_SP)
+        place.rule.kind_and_offset += found->pushed;
+    if (module->plan->is_arm64 && found->pushed)
+        place.rule = (unwind_rule){RULE_FROM_SP + found->pushed, -1, 0};
+    return place;
+}
+
 uint32_t place_in_module(code_map *map, uint32_t module, uint64_t address)
 {
     uint32_t *number = wispi_map_at(&module_at(map, module)->places, address);
     if (!*number) {
         *WISPI_PUSH(code_place, map->places) =
-            (code_place){address, module, rule_at(file_of_module(map, module), address), NULL};
+            module_at(map, module)->plan
+                ? place_in_trampolines(map, module_at(map, module), address)
+                : (code_place){address, module, rule_at(file_of_module(map, module), address),
+                               NULL};
         *number = (uint32_t)map->places.count;
     }
     return *number;
@@ -182,6 +240,8 @@ code_mapping *mapping_at(code_map *map, wispi_array *space, uint64_t address)
     code_mapping *mapping = index < space->count ? WISPI_AT(code_mapping, *space, index) : NULL;
     if (!mapping || address < mapping->start)
         return NULL;
+    if (module_at(map, mapping->module)->plan)
+        mapping->bias = mapping->start - mapping->file_offset;
     /* Not from the mapping's start, since its first page may also hold another segment's end. */
     if (!mapping->has_bias && module_at(map, mapping->module)->is_file) {
         uint64_t offset = mapping->file_offset + (address - mapping->start);

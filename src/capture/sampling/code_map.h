@@ -3,15 +3,18 @@
 #define SAMPLING_CODE_MAP_H
 
 #include "capture/proc/mappings.h"
+#include "format/patch_plan.h"
 #include "symbols/binary.h"
 
 typedef struct code_module {
     char *build_id, *path;
     binary *file;
     bool was_opened;
-    bool is_file;     /* Not the kernel, nor what a JIT compiler wrote. */
-    int jit_map;      /* A handle plus one. */
-    wispi_map places; /* By address. */
+    bool is_file;           /* Not the kernel, nor what a JIT compiler wrote. */
+    int jit_map;            /* A handle plus one. */
+    wispi_map places;       /* By address. */
+    const patch_plan *plan; /* If it is the trampolines of --calls, mapped. */
+    uint32_t patched;       /* The module that those belong to. */
 } code_module;
 
 typedef struct code_place {

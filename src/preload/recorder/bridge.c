@@ -92,6 +92,11 @@ bool wants_probes(void)
     return wispi_process.current->page->probes.wanted;
 }
 
+bool reads_arguments(void)
+{
+    return is_recording() && wispi_process.current->page->probes.wanted & WISPI_PROBE_ARGUMENTS;
+}
+
 bool is_sampled(void)
 {
     return WISPI_LOAD(&wispi_process.current->page->header.gaps) & WISPI_GAP_UNSAMPLED;

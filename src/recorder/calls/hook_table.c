@@ -61,14 +61,17 @@ WISPI_INTERNAL bool wispi_locate(uintptr_t address, wispi_function_key *key)
 }
 
 /* Its extra word is the answer of `wisp record` about it. */
-WISPI_INTERNAL wisp_site *wispi_function_site(uintptr_t address, uint32_t flags)
+WISPI_PRIVATE wisp_site *wispi_site_of_function(wispi_function_key key, uint32_t flags)
 {
-    wispi_function_key key;
-    if (!wispi_locate(address, &key))
-        return NULL;
     return wispi_site_for(&key, sizeof key, "",
                           flags | WISPI_SITE_FUNCTION | (uint32_t)WISPI_SITE_SCOPED,
                           sizeof(uint32_t));
+}
+
+WISPI_INTERNAL wisp_site *wispi_function_site(uintptr_t address, uint32_t flags)
+{
+    wispi_function_key key;
+    return wispi_locate(address, &key) ? wispi_site_of_function(key, flags) : NULL;
 }
 
 /* Another library may come to the same address, so a hook is cached only if we would hear of it. */

@@ -37,7 +37,7 @@ WISPI_PRIVATE bool wispi_move_request(wispi_request *request, uint32_t from, uin
 /* The state only counts up, so if the answerer takes the place back from a process that seems dead,
  * that process sees it and asks again. */
 WISPI_PRIVATE uint64_t wispi_await_answer(wispi_recording *recording, uint32_t kind,
-                                          const wispi_function_key *key)
+                                          const wispi_function_key *key, char *piece)
 {
     wispi_request *request = &recording->page->request;
     uint32_t ours = 0, waits = 0;
@@ -50,6 +50,8 @@ WISPI_PRIVATE uint64_t wispi_await_answer(wispi_recording *recording, uint32_t k
             wispi_write_request(request, kind, key);
             ours = wispi_move_request(request, state + 1, state + 2) ? state + 3 : 0;
         } else if (state == ours) {
+            if (piece)
+                memcpy(piece, request->path, sizeof request->path);
             if (wispi_move_request(request, state, state + 1))
                 return answer;
         } else if (!wispi_os_await_change(&request->state, state, WISPI_REQUEST_MS) &&
@@ -63,7 +65,7 @@ WISPI_PRIVATE uint64_t wispi_await_answer(wispi_recording *recording, uint32_t k
 WISPI_PRIVATE uint64_t wispi_asking_side_task(void *recording, uintptr_t kind, uintptr_t key)
 {
     return wispi_await_answer((wispi_recording *)recording, (uint32_t)kind,
-                              (const wispi_function_key *)key);
+                              (const wispi_function_key *)key, NULL);
 }
 
 /* Without its nesting a catch is only less exact, and a pool's block keeps its caller. */

@@ -199,6 +199,9 @@ WISPI_PRIVATE wispi_stream *wispi_adopt_stream(void)
     stream->ticket = stream->quick_ticket = (wispi_process.tickets += 2) + 1;
     stream->uses_fibers = false;
     stream->forgot_begins = wispi_me.missed_begins;
+#ifdef WISPI_AGENT /* It hears of no thread's exit. */
+    wispi_me.has_exited = true;
+#endif
     stream->late_thread = wispi_me.has_exited ? wispi_os_thread_id() : 0;
     unshared->late_count += stream->late_thread != 0;
     stream->previous = NULL;

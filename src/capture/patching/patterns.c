@@ -1,7 +1,8 @@
-#include "capture/launch/patterns.h"
+#include "capture/patching/patterns.h"
 
 #include "base/memory.h"
 #include "base/names.h"
+#include "capture/patching/positions.h"
 #include "format/settings.h"
 
 #include <stdlib.h>
@@ -77,24 +78,38 @@ static char *plain_path(const char *path)
     return plain;
 }
 
-const char *add_patterns(wispi_array *patterns, const char *list, bool skips)
+const char *add_patterns(wispi_array *patterns, const char *list, pattern_kind kind)
 {
     size_t before = patterns->count;
     while (*(list += strspn(list, "," BLANKS))) {
         size_t size = item_size(list);
-        call_pattern pattern = {.whole = wispi_string_of(list, size), .skips = skips};
+        call_pattern pattern = {.whole = wispi_string_of(list, size), .kind = kind};
         while (strchr(BLANKS, list[pattern.whole.size - 1]))
             pattern.whole.size--;
         pattern.text = pattern.whole;
+        const char *fields = kind == GIVES_ARGUMENTS ? memchr(list, '@', size) : NULL;
+        pattern.text.size = fields ? (size_t)(fields - list) : pattern.text.size;
+        while (pattern.text.size && strchr(BLANKS, list[pattern.text.size - 1]))
+            pattern.text.size--;
+        if (!pattern.text.size)
+            return "a function's name must come before @";
         pattern.on_file = take_prefix(&pattern.text, "file:");
         pattern.on_library = !pattern.on_file && take_prefix(&pattern.text, "lib:");
         pattern.on_name = !pattern.on_file && !pattern.on_library;
-        if (pattern.on_name && strcspn(list, "." SLASHES) < size)
+        if (pattern.on_name && strcspn(list, "." SLASHES "@") < size &&
+            list[strcspn(list, "." SLASHES "@")] != '@')
             pattern.on_file = pattern.on_library = true;
         if (!pattern.text.size)
             return "a pattern must follow file: or lib:";
         pattern.text = copy_string(pattern.text);
         *WISPI_PUSH(call_pattern, *patterns) = pattern;
+        call_pattern *added = WISPI_AT(call_pattern, *patterns, patterns->count - 1);
+        const char *why =
+            fields ? add_positions(&added->arguments,
+                                   wispi_string_of(fields, (size_t)(list + size - fields)))
+                   : NULL;
+        if (why)
+            return why;
         list += size;
     }
     return patterns->count == before ? "name a function, file:PATTERN or lib:PATTERN" : NULL;
@@ -102,8 +117,10 @@ const char *add_patterns(wispi_array *patterns, const char *list, bool skips)
 
 void free_patterns(wispi_array *patterns)
 {
-    EACH (call_pattern, pattern, *patterns)
+    EACH (call_pattern, pattern, *patterns) {
         free_string(pattern->text);
+        wispi_array_free(&pattern->arguments);
+    }
     wispi_array_free(patterns);
 }
 
@@ -149,17 +166,49 @@ static bool matches_library(wispi_string pattern, const char *path)
     return false;
 }
 
+bool has_filters(const wispi_array *patterns)
+{
+    EACH (const call_pattern, pattern, *patterns)
+        if (pattern->kind != GIVES_ARGUMENTS)
+            return true;
+    return false;
+}
+
+static bool matches_function(call_pattern *pattern, const char *name, const char *file,
+                             const char *library)
+{
+    bool matches = (pattern->on_name && name && matches_name(pattern->text, name)) ||
+                   (pattern->on_file && file && matches_path(pattern->text, file)) ||
+                   (pattern->on_library && matches_library(pattern->text, library));
+    pattern->was_matched = pattern->was_matched || matches;
+    return matches;
+}
+
 bool is_wanted(wispi_array *patterns, const char *name, const char *file, const char *library)
 {
     bool has_only = false, is_chosen = false, is_skipped = false;
     EACH (call_pattern, pattern, *patterns) {
-        bool matches = (pattern->on_name && name && matches_name(pattern->text, name)) ||
-                       (pattern->on_file && file && matches_path(pattern->text, file)) ||
-                       (pattern->on_library && matches_library(pattern->text, library));
-        pattern->was_matched = pattern->was_matched || matches;
-        has_only = has_only || !pattern->skips;
-        if (matches)
-            *(pattern->skips ? &is_skipped : &is_chosen) = true;
+        has_only = has_only || pattern->kind == KEEPS;
+        if (matches_function(pattern, name, file, library))
+            *(pattern->kind == SKIPS ? &is_skipped : &is_chosen) = true;
     }
     return !is_skipped && (is_chosen || !has_only);
+}
+
+call_pattern *argument_pattern(wispi_array *patterns, const char *name, const char *file,
+                               const char *library)
+{
+    EACH (call_pattern, pattern, *patterns)
+        if (pattern->kind == GIVES_ARGUMENTS && matches_function(pattern, name, file, library))
+            return pattern;
+    return NULL;
+}
+
+bool is_asked_for(wispi_array *patterns, const char *name, const char *library)
+{
+    EACH (call_pattern, pattern, *patterns)
+        if (pattern->kind != SKIPS && !strpbrk(pattern->text.bytes, "*?") &&
+            matches_function(pattern, name, NULL, library))
+            return is_wanted(patterns, name, NULL, library);
+    return false;
 }

@@ -3,26 +3,16 @@
 #include "base/memory.h"
 #include "capture/patching/available.h"
 
-#if CAN_PATCH
+#if CAN_PATCH && HAVE_ZYDIS
 
-#include "capture/patching/module_code.h"
+#include "capture/patching/x86/x86.h"
+#include "format/layout.h"
 
-enum { SHORT_REACH = 128, MAX_BYPASSES = 64, RET = 0xc3 };
+enum { SHORT_REACH = 128, MAX_BYPASSES = 64 };
 
-transfer_effect effect_of(const module_code *code, const code_range *function,
-                          const code_transfer *transfer)
+static bool crosses_page(const module_code *code, uint32_t at, uint32_t size)
 {
-    uint32_t target = transfer->target;
-    if (transfer->kind == RETURN)
-        return RETURNS;
-    if (transfer->kind > BRANCH)
-        return transfer->kind == INDIRECT_JUMP && transfer->is_frameless ? CALLS_AT_TAIL : STAYS;
-    if (target == function->start || target == function->entry)
-        return LOOPS_TO_ENTRY;
-    EACH_PART(part, code, function)
-    if (target >= part->start && target < part->end)
-        return code->marks[target] & IS_BYPASSED ? RETURNS : STAYS;
-    return transfer->is_frameless ? CALLS_AT_TAIL : STAYS;
+    return (code->base + at) % WISPI_PAGE + size > WISPI_PAGE;
 }
 
 static uint32_t instruction_after(const module_code *code, const code_range *part, uint32_t at)
@@ -75,7 +65,9 @@ static void add_region(module_code *code, const code_range *part, code_region re
 {
     while (region.end - region.start < NEAR_JUMP_SIZE && is_free_padding(code, region.end))
         region.end++;
-    while ((region.end - region.start < NEAR_JUMP_SIZE) && may_follow(code, part, region.start)) {
+    while ((region.end - region.start < NEAR_JUMP_SIZE ||
+            crosses_page(code, region.start, NEAR_JUMP_SIZE)) &&
+           may_follow(code, part, region.start)) {
         region.start = instruction_before(code, region.start);
         if (code->marks[region.start] & IS_TAKEN) {
             region.start = last_region(code)->start;
@@ -101,7 +93,8 @@ static uint32_t find_hole(const module_code *code, uint32_t from)
     uint32_t last = WISPI_MIN(from + SHORT_REACH - 1 + NEAR_JUMP_SIZE, code->size), run = 0;
     for (uint32_t at = from - WISPI_MIN(from, SHORT_REACH); at < last; at++) {
         run = is_free_padding(code, at) ? run + 1 : 0;
-        if (run >= NEAR_JUMP_SIZE && (at + 1 == last || !is_free_padding(code, at + 1)))
+        if (run >= NEAR_JUMP_SIZE && (at + 1 == last || !is_free_padding(code, at + 1)) &&
+            !crosses_page(code, at + 1 - NEAR_JUMP_SIZE, NEAR_JUMP_SIZE))
             return at + 1 - NEAR_JUMP_SIZE;
     }
     return 0;
@@ -120,7 +113,7 @@ static uint32_t make_hole_in(module_code *code, const code_range *part, uint32_t
         while (end - start < 2 * NEAR_JUMP_SIZE && may_follow(code, part, end) &&
                !(code->marks[end] & unfit))
             end = instruction_after(code, part, end);
-        if (end - start < 2 * NEAR_JUMP_SIZE)
+        if (end - start < 2 * NEAR_JUMP_SIZE || crosses_page(code, start, 2 * NEAR_JUMP_SIZE))
             continue;
         set_taken(code, start, end, true);
         *WISPI_PUSH(code_region, code->regions) =
@@ -157,13 +150,61 @@ static bool cover(module_code *code, const code_range *function, const code_rang
     return code->marks[at] & IS_TAKEN;
 }
 
-/* Returns WISPI_NONE, or the place that has no room. */
-static uint32_t try_regions(module_code *code, const code_range *function)
+bool covers_bypassed_ret(const module_code *code, const code_region *region)
 {
-    size_t first = code->regions.count;
+    for (uint32_t at = region->start; at < WISPI_MIN(region->end, region->start + NEAR_JUMP_SIZE);
+         at++)
+        if (code->marks[at] & IS_BYPASSED)
+            return true;
+    return false;
+}
+
+/* Patches that cover a ret are written last, in no order, so none may depend on another. */
+static bool has_safe_order(const module_code *code, const code_region *region)
+{
+    for (uint32_t at = region->start; covers_bypassed_ret(code, region) && at < region->end; at++) {
+        const code_transfer *transfer = transfer_at(code, at);
+        if (transfer && transfer->kind <= BRANCH && transfer->target < code->size &&
+            code->marks[transfer->target] & IS_BYPASSED &&
+            (code->base + transfer->target) / WISPI_PAGE !=
+                (code->base + region->start) / WISPI_PAGE)
+            return false;
+    }
+    return true;
+}
+
+/* A function may push one register and then call, or call at once. That call can lead to its probe,
+ * if nothing else leads to the call. Returns its place, or zero. */
+static uint32_t find_first_call(const module_code *code, const code_range *function)
+{
+    enum { PUSH_REGISTER = 0x50 };
+    uint32_t at = function->entry + ((code->bytes[function->entry] & ~7) == PUSH_REGISTER);
+    if (at + NEAR_JUMP_SIZE > function->end || code->bytes[at] != X86_CALL ||
+        (at != function->start && code->marks[at] & MAY_BE_ENTERED) ||
+        crosses_page(code, at, NEAR_JUMP_SIZE))
+        return 0;
     EACH_PART(part, code, function)
     {
-        if (part == function && !cover(code, function, part, function->entry))
+        EACH_TRANSFER(each, part)
+        if (effect_of(code, function, each) == LOOPS_TO_ENTRY)
+            return 0;
+    }
+    return at;
+}
+
+/* Returns WISPI_NONE, or the place that has no room. */
+static uint32_t try_regions(module_code *code, code_range *function)
+{
+    size_t first = code->regions.count;
+    function->first_call = find_first_call(code, function);
+    if (function->first_call)
+        *WISPI_PUSH(code_region, code->regions) =
+            (code_region){function->first_call, function->first_call + NEAR_JUMP_SIZE,
+                          .function = (uint32_t)(function - range_at(code, 0))};
+    EACH_PART(part, code, function)
+    {
+        if (part == function && !function->first_call &&
+            !cover(code, function, part, function->entry))
             return function->entry;
         EACH_TRANSFER(each, part)
         {
@@ -177,8 +218,13 @@ static uint32_t try_regions(module_code *code, const code_range *function)
     for (size_t i = first, end = code->regions.count; i < end; i++) {
         code_region region = *WISPI_AT(code_region, code->regions, i);
         uint32_t from = region.start + SHORT_JUMP_SIZE;
-        if (region.end - region.start >= NEAR_JUMP_SIZE)
+        if (region.end - region.start > UINT8_MAX || !has_safe_order(code, &region))
+            return region.start;
+        if (region.end - region.start >= NEAR_JUMP_SIZE &&
+            !crosses_page(code, region.start, NEAR_JUMP_SIZE))
             continue;
+        if (crosses_page(code, region.start, SHORT_JUMP_SIZE))
+            return region.start;
         uint32_t hole = region.end < from ? 0 : find_hole(code, from);
         hole = hole || region.end < from ? hole : make_hole(code, from, region.function);
         if (!hole)
@@ -199,7 +245,7 @@ static void take_back_regions(module_code *code, size_t first)
 }
 
 /* A ret that is jumped to has only its own byte. Those jumps can be patched in its place. */
-bool choose_regions(module_code *code, code_range *function)
+bool choose_x86_regions(module_code *code, code_range *function)
 {
     size_t first = code->regions.count;
     for (int attempt = 0; attempt < MAX_BYPASSES; attempt++) {
@@ -207,7 +253,7 @@ bool choose_regions(module_code *code, code_range *function)
         if (at == WISPI_NONE)
             return true;
         take_back_regions(code, first);
-        if (code->bytes[at] != RET || at == function->entry ||
+        if (code->bytes[at] != X86_RET || at == function->entry ||
             code->marks[at] & (IS_BYPASSED | IS_REACHED))
             break;
         code->marks[at] |= IS_BYPASSED;

@@ -1,0 +1,31 @@
+/* How `wisp record` talks to its agent: a recorder that needs no loader and no C library, which it
+ * puts into a running or static program. This never enters a trace. */
+#ifndef FORMAT_AGENT_H
+#define FORMAT_AGENT_H
+
+#include "format/patch_plan.h"
+
+#define AGENT_FILE "libwisp-agent.so"
+#define DESK_SECTION "wisp_desk"
+
+/* A thread of the program runs one when it is sent to the agent's entry. */
+typedef enum {
+    ERRAND_ARRIVE, /* Joins the trace that has the handle. */
+    ERRAND_PLACE,  /* Maps the plan that has the handle, for the module. */
+    ERRAND_ASK,    /* Is a living `wisp record` using this agent? */
+    ERRAND_STOP,   /* Ends the recording. After that, the agent changes no code. */
+    ERRAND_DEPART  /* Frees all but its own image. No thread may be in it, or come to it again. */
+} errand_kind;
+
+typedef struct agent_desk {
+    uint32_t errand, has_succeeded;
+    int32_t handle;
+    uint32_t id_offset;   /* From a thread's pointer to the C library's note of its id. */
+    uint32_t is_attached; /* So it leaves by itself if `wisp record` is killed. */
+    uint64_t trace_id;
+    patched_module module;
+    patched_module *first_module;
+    char trace_path[8192], trace_alias[48];
+} agent_desk;
+
+#endif
