@@ -69,7 +69,7 @@ target_link_libraries(test_coroutines PRIVATE wisp_header)
 # The tests build these in several ways. This is for lint to see.
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   file(GLOB built_by_tests CONFIGURE_DEPENDS programs/sampled/*.c programs/hosts/*.c
-       programs/hosts/*.cpp programs/toolchains/*.c)
+       programs/hosts/*.cpp programs/toolchains/*.c programs/patched/*.c)
   add_library(test_built_by_tests OBJECT EXCLUDE_FROM_ALL ${built_by_tests})
   target_link_libraries(test_built_by_tests PRIVATE wisp_header)
 endif()

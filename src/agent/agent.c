@@ -17,6 +17,8 @@
 __attribute__((section(DESK_SECTION), used)) agent_desk desk;
 
 static bool has_fault_handler;
+static struct stat trace_status;
+static int first_handle;
 
 /* The recorder finds its trace as it does in a program that `wisp record` has started. */
 char *getenv(const char *name)
@@ -50,8 +52,8 @@ static WISPI_NOINLINE void relocate(void)
 static WISPI_NOINLINE bool arrive(void)
 {
     struct sigaction action = {0};
-    int received = desk.handle;
-    desk.handle = wispi_os_move_up(received);
+    first_handle = desk.handle = wispi_os_move_up(desk.handle);
+    fstat(first_handle, &trace_status);
     ((wispi_thread_state *)(shared_locals + ((char *)&wispi_my_state - first_locals)))->guarded =
         true;
     wispi_process.permanent = true;
@@ -95,6 +97,10 @@ static bool stop(bool retreats)
         wispi_end_session(recording, WISPI_PROCESS_STOPPED, true);
     else if (recording)
         wispi_file_close(&recording->file);
+    struct stat status; /* The recorder knows its handle by the contents, which may be truncated. */
+    if (recording && !fstat(first_handle, &status) && status.st_ino == trace_status.st_ino &&
+        status.st_dev == trace_status.st_dev)
+        close(first_handle);
     wispi_process.current = NULL;
     WISPI_STORE(&is_retreating, retreats && (recording || is_retreating));
     wispi_end_locked(&guard);
@@ -106,6 +112,8 @@ static bool depart(void)
 {
     if (has_fault_handler && wispi_is_our_fault && !wispi_os_release_faults())
         return false;
+    desk.has_arrived = false;
+    desk.first_module = NULL;
     unmap_everything();
     return true;
 }
@@ -126,11 +134,12 @@ void run_errand(void)
     if (desk.errand == ERRAND_ARRIVE)
         relocate();
     WISPI_BARRIER();
-    desk.has_succeeded = desk.errand == ERRAND_ARRIVE  ? arrive()
-                         : desk.errand == ERRAND_PLACE ? place()
-                         : desk.errand == ERRAND_ASK   ? !is_abandoned()
-                         : desk.errand == ERRAND_STOP  ? stop(false)
-                                                       : depart();
+    if (desk.errand == ERRAND_ARRIVE)
+        desk.has_succeeded = desk.has_arrived = arrive();
+    else if (desk.has_arrived)
+        desk.has_succeeded = desk.errand == ERRAND_PLACE  ? place()
+                             : desk.errand == ERRAND_STOP ? stop(false)
+                                                          : depart();
 }
 
 /* The thread may be anywhere, so this takes a stack of its own, and keeps the vector registers. It

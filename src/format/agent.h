@@ -12,13 +12,14 @@
 typedef enum {
     ERRAND_ARRIVE, /* Joins the trace that has the handle. */
     ERRAND_PLACE,  /* Maps the plan that has the handle, for the module. */
-    ERRAND_ASK,    /* Is a living `wisp record` using this agent? */
     ERRAND_STOP,   /* Ends the recording. After that, the agent changes no code. */
     ERRAND_DEPART  /* Frees all but its own image. No thread may be in it, or come to it again. */
 } errand_kind;
 
 typedef struct agent_desk {
     uint32_t errand, has_succeeded;
+    uint32_t
+        has_arrived; /* And has not departed. A kill of `wisp record` can leave it either way. */
     int32_t handle;
     uint32_t id_offset;   /* From a thread's pointer to the C library's note of its id. */
     uint32_t is_attached; /* So it leaves by itself if `wisp record` is killed. */

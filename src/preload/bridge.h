@@ -28,6 +28,8 @@ void start_recorder(void);
 bool is_recording(void);
 /* Does it want more of a program than the events that it gives by itself? */
 bool wants_probes(void);
+/* False if the program has wisp.h in it. */
+bool is_only_recorder(void);
 /* Is --args given? This one needs no recording. */
 bool reads_arguments(void);
 /* The kernel stops sampling a program that gains privileges. */

@@ -15,11 +15,10 @@
 static int library = -1;
 static struct stat library_status;
 
-__attribute__((constructor)) static void hold_library(void)
+static void hold_library(void *unused)
 {
     const char *path = own_library()->l_name;
-    int host_errno = errno;
-    start_recorder();
+    (void)unused;
     if (!strncmp(path, BY_HANDLE, strlen(BY_HANDLE))) {
         library = (int)strtol(path + strlen(BY_HANDLE), NULL, 10);
         lend_handle(library, false);
@@ -29,7 +28,12 @@ __attribute__((constructor)) static void hold_library(void)
         close(low);
     }
     fstat(library, &library_status);
-    errno = host_errno;
+}
+
+__attribute__((constructor)) static void hold_at_start(void)
+{
+    start_recorder();
+    run_aside(hold_library, NULL);
 }
 
 int library_handle(void)

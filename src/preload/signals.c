@@ -9,17 +9,21 @@
 /* The process whose memory this is. A fork zeroes it, and the child of a vfork finds its parent. */
 static pid_t *owner;
 
-__attribute__((constructor)) static void note_owner(void)
+static void note_owner(void *unused)
 {
     enum { WIPE_ON_FORK = 18 };
-    int host_errno = errno;
+    (void)unused;
     void *page =
         mmap(NULL, sizeof *owner, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (page != MAP_FAILED && !madvise(page, sizeof *owner, WIPE_ON_FORK)) {
         owner = page;
         *owner = getpid();
     }
-    errno = host_errno;
+}
+
+__attribute__((constructor)) static void note_owner_at_start(void)
+{
+    run_aside(note_owner, NULL);
 }
 
 static void step_aside(void *comes_back)

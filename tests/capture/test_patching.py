@@ -2,31 +2,22 @@
 
 import json
 import os
+import re
+import shutil
+import tempfile
 from pathlib import Path
 
 import pytest
-from harness import BUILD, counts, pick, refusal, run, spans, wisp, wisp_json
-from patched import SOURCES, only_x86, record_calls
-from sampled import build
+from harness import BUILD, WISP, counts, refusal, run, spans, wisp, wisp_json
+from hosts import as_root
+from patched import SOURCES, facts, only_x86, paths, record_calls
+from sampled import LOST, Recording, both, build, record
 
 pytestmark = only_x86
 
 
 def flow(*flags):
     return build(SOURCES / "flow.c", "-ldl", *flags)
-
-
-def paths():
-    """Each call path, with its count."""
-    found, path = {}, []
-    for row in wisp_json("tree")["tree"]:
-        path[row["depth"] :] = [row["name"]]
-        found[";".join(path)] = row["count"]
-    return found
-
-
-def facts():
-    return dict(pick(wisp_json("info")["info"], "key", "value"))
 
 
 @pytest.mark.parametrize("flags", ["", "-fcf-protection", "-fno-pie -no-pie", "-Os"])
@@ -51,9 +42,11 @@ def test_other_ways_out(how, expected):
     assert {path: paths().get(path) for path in expected} == expected
 
 
-def test_fibers_that_wisp_is_not_told_of():
+def test_the_fibers_of_swapcontext_are_followed():
     record_calls(flow(), "fibers")
-    assert counts().items() >= {"leaf": 10, "resume_fiber": 11, "on_fiber": 1}.items()
+    assert paths().items() >= {"main;switch_fibers;resume_fiber": 11, "on_fiber;leaf": 10}.items()
+    assert "unwound" not in wisp("events").stdout
+    assert not any(row["open"] for row in spans().values())
 
 
 def test_signals_that_interrupt_probes():
@@ -156,9 +149,6 @@ def test_what_is_left_alone_is_told():
     record_calls(flow("-finstrument-functions"), "tail")
     assert counts()["leaf"] == 1
     assert any("-finstrument-functions" in text for text in facts().values())
-    Path("a.c").write_text("int main(void) { return 3; }")
-    run("cc", "-static", "a.c", "-o", "app")
-    assert "--calls cannot watch ./app: it is linked statically" in record_calls("./app")
 
 
 def test_a_plan_is_kept_for_the_next_run_and_never_trusted_if_damaged():
@@ -202,3 +192,97 @@ def test_a_program_that_replaces_functions_of_the_c_library():
 def test_a_sanitizer_that_is_linked_in_is_left_alone():
     program = flow("-fsanitize=address", "-static-libasan")
     assert "patched no function" in record_calls(program, "tail")
+
+
+@pytest.mark.parametrize("flags", ["-static", "-static-pie", "-static -fcf-protection"])
+def test_a_static_program(flags):
+    assert record_calls(flow(*flags.split()), "tail") == ""
+    expected = {"main": 1, "at_tail": 1, "leaf": 1, "ping": 1001, "pong": 1000}
+    assert counts().items() >= expected.items()
+    record_calls(flow(*flags.split()), "cancel")
+    assert counts()["end_early"] == 2 and len(wisp_json("info")["threads"]) == 3
+    calls, ticks = map(int, record_calls(flow(*flags.split()), "signals").split())
+    assert (counts()["leaf"], counts()["on_tick"]) == (calls, ticks)
+
+
+def test_a_static_program_with_the_other_options():
+    said = record_calls(flow("-static"), "tail", options="--only leaf,main --heap".split())
+    assert "--heap cannot watch" in said and "--calls" not in said
+    assert [row["name"] for row in json.loads(wisp("tree", "--json").stdout)["tree"]] == [
+        "main",
+        "leaf",
+    ]
+
+
+def test_functions_of_the_c_library_by_name():
+    Path("a.c").write_text("""
+        #include <stdlib.h>
+        #include <string.h>
+        #include <unistd.h>
+        __attribute__((noinline)) void work(char *text)
+        { free(malloc(strlen(text))); getpid(); close(-1); }
+        int main(int n, char **words) { for (n = 0; n < 7; n++) work(*words); return 3; }""")
+    run("cc", "-g", "-fno-builtin", "a.c", "-o", "app")
+    record_calls("./app", options=["--only=work,getpid,close,malloc,strlen"])
+    assert paths() == {"work": 7, "work;malloc": 7, "work;getpid": 7, "work;close": 7}
+    assert "strlen" in facts()["left in libc.so.6, for code that the loader picks for each processor"]
+    record_calls("./app", options=["--only=*,getpid"])
+    assert counts() == {"main": 1, "work": 7, "getpid": 7}
+    record_calls("./app", options=["--only=*"])
+    assert counts() == {"main": 1, "work": 7}
+
+
+@pytest.mark.parametrize("how", ["cancel", "children", "longjmp", "signals"])
+def test_all_of_the_c_library(how):
+    record_calls(flow(), how, options=["--only=lib:libc,lib:flow", "--budget=none"])
+    assert counts()["main"] >= 1 and counts()["exit"] >= 1
+
+
+def test_a_function_that_begins_with_a_call():
+    Path("a.c").write_text("""
+        #define APART __attribute__((noipa))
+        APART int inner(void) { return 1; }
+        APART int outer(void) { return inner() + 2; }
+        int main(void) { return outer() | 1; }""")
+    run("cc", "-Os", "a.c", "-o", "app")
+    assert re.search(r"<outer>:\n.*push.*\n.*call", run("objdump", "-d", "app").stdout)
+    record_calls("./app")
+    assert paths() == {"main": 1, "main;outer": 1, "main;outer;inner": 1}
+
+
+@pytest.mark.parametrize("how", ["handled", "ticks"])
+def test_backtrace_leads_out_of_probes_and_moved_code(how):
+    record_calls(build(SOURCES / "faulty.c"), how)
+    assert counts()["load"] >= 1
+
+
+@both
+def test_samples_in_probes_have_their_functions_and_callers(method):
+    record(method, "--calls", "--budget=none", "--ring=8M", "--rate=5000", flow(), "hot")
+    stacks = [[frame.name for frame in sample.frames] for sample in Recording().samples]
+    inside = [names for names in stacks if {"on_entry", "on_return"} & {*names}]
+    assert len(inside) > 50 and all("serve" in names and LOST not in names for names in inside)
+    assert not any("jit" in frame.module for each in Recording().samples for frame in each.frames)
+
+
+@as_root
+@pytest.mark.parametrize(
+    "launcher", ["setpriv --reuid=65534 --regid=65534 --clear-groups", "unshare -pf --mount-proc"]
+)
+def test_a_child_of_another_user_or_namespace(launcher):
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o755)
+        for path in WISP, BUILD / "libwisp-probes.so", flow():
+            shutil.copy(path, folder)
+        words = *launcher.split(), f"{folder}/flow", "tail"
+        said = run(f"{folder}/wisp", "record", "-q", "--calls", "--only=pong", *words, status=3).stderr
+    assert "not recorded" not in said and counts()["pong"] == 1000
+
+
+def test_a_library_without_start_files_is_said_to_be_missed():
+    Path("a.c").write_text("long work(long n) { return n * 77777 + 1; }")
+    run("cc", "-O2", "-shared", "-fPIC", "-nostartfiles", "a.c", "-o", "one.so")
+    Path("a.c").write_text("""#include <dlfcn.h>
+        int main(void) { return dlopen("./one.so", RTLD_NOW) ? 3 : 1; }""")
+    run("cc", "a.c", "-ldl", "-o", "app")
+    assert "one.so was not recorded: it was linked without the start files" in record_calls("./app")

@@ -10,13 +10,14 @@ import tempfile
 from collections import namedtuple
 from contextlib import contextmanager
 from functools import cache
+from itertools import product
 from pathlib import Path
 
 import pytest
 import sampled
 from harness import BUILD, ROOT, WISP, run, wisp, wisp_json
 from listening import kill_family, reset_signals
-from real_programs import PROGRAMS, connect
+from real_programs import PATCHED_PROGRAMS, PROGRAMS, connect
 
 NOBODY = 65534
 USER = {"user": NOBODY, "group": NOBODY, "extra_groups": []} if os.geteuid() == 0 else {}
@@ -26,6 +27,8 @@ SERVERS = "nginx/sbin/nginx", "redis/bin/redis-server", "redis/bin/redis-benchma
 NOTES = "nothing was recorded|sampled at|warning: Leaks are unsure"
 CALL_NOTES = "warning: (.* as module.offset|so are functions|the calls of .* are incomplete)"
 LOSSES = r"warning: \d+ events were lost"
+
+ALL_PROGRAMS = {**PROGRAMS, **PATCHED_PROGRAMS}
 
 Outcome = namedtuple("Outcome", "status output errors answers")
 
@@ -140,28 +143,25 @@ def perform(top, program, before=""):
 
 @cache
 def alone(top, name):
-    outcome = perform(top, PROGRAMS[name])
+    outcome = perform(top, ALL_PROGRAMS[name])
     if outcome.status and re.match("bwrap: .*(namespace|uid map|loopback)", outcome.errors):
         pytest.skip("this system forbids user namespaces")
-    assert outcome.status == PROGRAMS[name].status, outcome.errors
+    assert outcome.status == ALL_PROGRAMS[name].status, outcome.errors
     assert outcome.output or outcome.answers
     return outcome
 
 
-@pytest.mark.parametrize("mode_name", MODES)
-@pytest.mark.parametrize("name", PROGRAMS)
+@pytest.mark.parametrize(
+    "name, mode_name", [*product(PROGRAMS, MODES), *product(PATCHED_PROGRAMS, ["every call"])]
+)
 def test_it_behaves_as_it_does_alone(top, name, mode_name):
-    program, mode, expected = PROGRAMS[name], MODES[mode_name], alone(top, name)
+    program, mode, expected = ALL_PROGRAMS[name], MODES[mode_name], alone(top, name)
     (top / "trace.wisp").unlink(missing_ok=True)
     tool = f"{mode.launcher} ../{WISP.name} record --quiet -o ../trace.wisp {mode.options} --"
     outcome = perform(top, program, tool)
     notes = f"{NOTES}|{LOSSES}" if mode.may_lose else NOTES
     if has_calls in mode.promises:
-        if os.uname().machine != "x86_64":
-            pytest.skip("--calls needs x86-64")
         notes += f"|{CALL_NOTES}"
-        if name == "bwrap":  # Its programs are in a PID namespace.
-            notes += "|warning: .*(could not get its patches|were not recorded)"
     # The tool has more to explain about a static program, inside which it can say nothing.
     own_lines = re.compile(f"^wisp: ({notes if program.worker else ''}).*\n", re.MULTILINE)
     assert outcome._replace(errors=own_lines.sub("", outcome.errors)) == expected

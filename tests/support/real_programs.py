@@ -180,3 +180,31 @@ PROGRAMS = {
     "zsh": Program("zsh -fc 'repeat 400000 ((n += 3)); echo $n | cat'", "zsh", "zsh"),
     "gofmt": Program("gofmt a.go", None, "gofmt", files=GO),
 }
+
+LUA = """
+local co = coroutine.wrap(function() for i = 1, 1e5 do coroutine.yield(i) end end)
+local n = 0
+for i = 1, 1e5 do n = n + co() + (pcall(error, i) and 1 or 2) end
+print(n, ("a b"):gsub("%w", string.upper))
+"""
+
+# These are only run with every function patched.
+PATCHED_PROGRAMS = {
+    name: Program(command, name, name, files={"a.lua": LUA, **SOURCE})
+    for name, command in {
+        "lua": "lua5.4 a.lua",
+        "jq": "jq -s 'group_by(. % 7) | map(add)' ../numbers",
+        "gawk": "gawk '{ seen[$1 % 97]++ } END { for (i = 0; i < 97; i++) print seen[i] }' ../numbers",
+        "sed": r"sed -nE '/^9.?9$/s/(.)(.)/\2\1/p' ../numbers",
+        "grep": r"grep -cP '^(\d)\1' ../numbers",
+        "sort": "sort -nu --parallel=2 ../numbers",
+        "bc": "sh -c 'echo \"scale = 300; 4 * a(1)\" | bc -l'",
+        "openssl": "openssl enc -aes-256-cbc -pbkdf2 -nosalt -k a -in ../numbers",
+        "zstd": "zstd -T2 -12 -c ../numbers",
+        "objdump": "objdump -d /usr/bin/true",
+        "fish": "fish -N -c 'for i in (seq 300); math $i ^ 2; end'",
+        "busybox": "busybox sh -c 'busybox awk \"{ n += \\$1 } END { print n }\" ../numbers'",
+        "lld": "sh -c 'cc -c a.c && ld.lld -r a.o -o b.o && cksum b.o'",
+        "rustc": "sh -c 'echo \"pub fn f() -> u8 { 7 }\" | rustc --crate-type=lib --emit=mir -o /dev/stdout -'",
+    }.items()
+}

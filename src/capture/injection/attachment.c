@@ -77,26 +77,13 @@ static bool has_our_agent(const attachment *self, const host_process *host)
            desk.trace_id == self->writer->recording->file.id;
 }
 
-static const char *clear_leftovers(host_process *host)
-{
-    agent_desk desk;
-    if (!read_desk(host, &desk, offsetof(agent_desk, trace_path)))
-        return "has the agent of another build of Wisp in it";
-    desk.errand = ERRAND_ASK;
-    const char *why = desk.trace_id && desk.first_module ? run_errand(host, &desk, -1) : NULL;
-    if (!why && desk.first_module && desk.has_succeeded)
-        return "is having its calls recorded by another `wisp record`";
-    why = why ? why : remove_agent(host);
-    return why || !host->agent ? why : "still has the agent of an earlier recording in it";
-}
-
 static const char *add_host(attachment *self, uint32_t pid)
 {
     host_process *host = *WISPI_PUSH(host_process *, self->hosts) = allocate(1, sizeof *host);
     const char *why = open_host(host, pid, &self->image);
     if (!why && !has_our_agent(self, host)) {
         why = check_filters(host);
-        why = why || !host->agent ? why : clear_leftovers(host);
+        why = why || !host->agent ? why : remove_abandoned_agent(host);
     }
     resume_process(&host->pause);
     host->is_given_up = why;

@@ -215,6 +215,19 @@ static void share_code_again(host_process *host, const wispi_array *modules)
     wispi_array_free(&equal);
 }
 
+/* A thread may still be on the last errand of a `wisp record` that was killed. */
+const char *remove_abandoned_agent(host_process *host)
+{
+    agent_desk desk;
+    int error = pause_process(&host->pause, (hazard){is_in_agent, host});
+    if (error || !survey_host(host))
+        return describe_error(host, error ? error : ESRCH);
+    if (host->agent && read_desk(host, &desk, SHORT_DESK) && desk.has_arrived && !desk.is_attached)
+        return "was started by another `wisp record --calls`";
+    const char *why = host->agent ? remove_agent(host) : NULL;
+    return why || !host->agent ? why : "still has the agent of an earlier recording in it";
+}
+
 /* Under a filter that came meanwhile, the agent is already still, and its code stays mapped. */
 const char *remove_agent(host_process *host)
 {
@@ -224,7 +237,7 @@ const char *remove_agent(host_process *host)
         return "has the agent of another build of Wisp in it";
     bool may_call = !check_filters(host);
     desk.errand = ERRAND_STOP;
-    const char *why = may_call && desk.trace_id ? run_errand(host, &desk, -1) : NULL;
+    const char *why = may_call && desk.has_arrived ? run_errand(host, &desk, -1) : NULL;
     resume_process(&host->pause);
     if (why || !survey_host(host))
         return why;
@@ -233,7 +246,7 @@ const char *remove_agent(host_process *host)
     if (!error && may_call && !pause_process(&host->pause, (hazard){is_in_our_code, &self})) {
         share_code_again(host, &self.modules);
         desk.errand = ERRAND_DEPART;
-        if (!desk.trace_id || (!run_errand(host, &desk, -1) && desk.has_succeeded))
+        if (!desk.has_arrived || (!run_errand(host, &desk, -1) && desk.has_succeeded))
             unmap_image(host);
     }
     free_live_modules(&self.modules);

@@ -12,6 +12,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/file.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -118,6 +119,8 @@ const char *open_host(host_process *host, uint32_t pid, const agent_image *image
     snprintf(path, sizeof path, "/proc/%u/mem", host->tid);
     if ((host->memory = open(path, O_RDWR | O_CLOEXEC)) < 0)
         return describe_error(host, errno == ENOENT ? ESRCH : errno);
+    if (flock(host->memory, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK)
+        return "is having its calls recorded by another `wisp record`";
     if (!survey_host(host) || !read_status(host->tid, &status))
         return describe_error(host, ESRCH);
     if (status.tracer && !is_traced_by_us(&status))

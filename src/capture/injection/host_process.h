@@ -17,11 +17,11 @@ typedef struct agent_image {
 typedef struct host_process {
     process_pause pause;
     const agent_image *image;
-    uint32_t tid;      /* One that was alive when it was last surveyed. */
-    int memory;        /* It belongs to one program, and reads nothing after an exec. */
-    uint64_t stub;     /* Zero if there is no vDSO. */
-    uint64_t agent;    /* Its address, or zero. */
-    wispi_array code;  /* process_mapping, of its modules' code, with paths of their own. */
+    uint32_t tid;     /* One that was alive when it was last surveyed. */
+    int memory;       /* It reads nothing after an exec. Its lock keeps other `wisp record`s out. */
+    uint64_t stub;    /* Zero if there is no vDSO. */
+    uint64_t agent;   /* Its address, or zero. */
+    wispi_array code; /* process_mapping, of its modules' code, with paths of their own. */
     wispi_map settled; /* By the address of a module's code: a check of what needs nothing more. */
     bool is_given_up;
 } host_process;
@@ -51,8 +51,9 @@ const char *inject_agent(host_process *host, const wispi_recording *recording, u
 bool read_desk(const host_process *host, agent_desk *desk, size_t size);
 /* `plan` is the handle of ERRAND_PLACE. Sets `has_succeeded`, if it could be run at all. */
 const char *run_errand(host_process *host, agent_desk *desk, int plan);
-/* Takes out the patches and the agent, whichever `wisp record` put them in. */
+/* These two take out the patches and the agent. */
 const char *remove_agent(host_process *host);
+const char *remove_abandoned_agent(host_process *host);
 
 /* ---- live_patching.c ---- */
 

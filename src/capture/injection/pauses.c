@@ -13,6 +13,7 @@
 #include <sys/syscall.h>
 #include <time.h>
 #include <ucontext.h>
+#include <unistd.h>
 
 enum { MILLISECOND = 1000000, FIRST_TRY_MS = 10, LAST_TRY_MS = 320, PATIENCE_MS = 4000 };
 
@@ -64,15 +65,47 @@ static bool is_timed_epoll(const system_call *call)
            (int)call->arguments[3] > 0;
 }
 
+/* The kernel tells a thread's times by its core's own clock, which we can read only from there.
+ * Returns what leads from that clock to ours. */
+static bool find_clock_offset(size_t core, uint64_t *offset)
+{
+    enum { FRESH_NS = 100 * MILLISECOND };
+    static struct {
+        uint64_t offset, read_ns;
+    } known[CPU_SETSIZE];
+    cpu_set_t ours, only;
+    if (core >= CPU_SETSIZE || sched_getaffinity(0, sizeof ours, &ours))
+        return false;
+    CPU_ZERO(&only);
+    CPU_SET(core, &only);
+    if (wispi_os_monotonic_ns() - known[core].read_ns > FRESH_NS) {
+        thread_files files = {(uint32_t)getpid(), (uint32_t)syscall(SYS_gettid), 0, 0, 0, 0};
+        if (sched_setaffinity(0, sizeof only, &only))
+            return false;
+        clock_gettime(CLOCK_THREAD_CPUTIME_ID, &(struct timespec){0}); /* It updates that time. */
+        uint64_t theirs = read_last_run(&files);
+        known[core].read_ns = wispi_os_monotonic_ns();
+        known[core].offset = known[core].read_ns - theirs;
+        sched_setaffinity(0, sizeof ours, &ours);
+        close_thread_files(&files);
+    }
+    *offset = known[core].offset;
+    return true;
+}
+
 static held_thread note_wait(uint32_t pid, uint32_t tid)
 {
     thread_files files = {pid, tid, 0, 0, 0, 0};
-    held_thread thread = {0};
+    held_thread thread = {.stop.tid = tid};
     system_call call;
-    thread_times times;
+    thread_status status;
+    uint64_t offset, last_run_ns;
     if (look_at_thread(&files, &call) == SEEN_BLOCKED && is_timed_epoll(&call) &&
-        read_times(&files, &times))
-        thread = (held_thread){.turns = times.turns, .last_run_ns = read_last_run(&files)};
+        read_status(tid, &status) && (last_run_ns = read_last_run(&files)) &&
+        find_clock_offset(read_last_core(&files), &offset)) {
+        thread.waits = status.waits;
+        thread.waiting_since_ns = last_run_ns + offset;
+    }
     close_thread_files(&files);
     return thread;
 }
@@ -82,23 +115,20 @@ static held_thread note_wait(uint32_t pid, uint32_t tid)
 static void shorten_timeout(held_thread *thread)
 {
     thread_stop *stop = &thread->stop;
-    thread_files files = {stop->pid, stop->tid, 0, 0, 0, 0};
     system_call call = call_of(stop);
-    thread_times times;
+    thread_status status;
     unsigned char next[6] = {0};
-    if (!thread->last_run_ns || !stop->was_blocking || !is_timed_epoll(&call))
+    uint64_t since_ns = thread->waiting_since_ns, now = wispi_os_monotonic_ns();
+    thread->waiting_since_ns = 0;
+    if (!since_ns || since_ns > now || !stop->was_blocking || !is_timed_epoll(&call) ||
+        !read_status(stop->tid, &status) || status.waits != thread->waits + 1)
         return;
     read_memory(stop->tid, call.pc, next, sizeof next);
-    uint64_t waited_ms = (read_last_run(&files) - thread->last_run_ns) / MILLISECOND;
-    /* Each core has its own clock, but they seldom differ by much. */
-    bool is_same_wait = read_times(&files, &times) && times.turns == thread->turns + 1 &&
-                        waited_ms <= (uint32_t)call.arguments[3];
-    if (is_same_wait && (*next == 0xc3 || !memcmp(next, "\x48\x3d\x00\xf0\xff\xff", sizeof next))) {
-        stop->registers.r10 = (uint32_t)call.arguments[3] - waited_ms;
+    if (*next == 0xc3 || !memcmp(next, "\x48\x3d\x00\xf0\xff\xff", sizeof next)) {
+        uint64_t timeout_ms = (uint32_t)call.arguments[3];
+        stop->registers.r10 = timeout_ms - WISPI_MIN((now - since_ns) / MILLISECOND, timeout_ms);
         move_registers(stop, PTRACE_SETREGSET);
     }
-    close_thread_files(&files);
-    thread->last_run_ns = 0;
 }
 
 static held_thread *thread_with(const process_pause *pause, uint32_t tid)
@@ -156,7 +186,6 @@ static int ask_new_threads(process_pause *pause, bool *asked)
         if (thread_with(pause, *tid))
             continue;
         *WISPI_PUSH(held_thread, fresh) = note_wait(pause->pid, *tid);
-        WISPI_AT(held_thread, fresh, fresh.count - 1)->stop.tid = *tid;
     }
     size_t before = pause->threads.count;
     EACH (held_thread, thread, fresh)
@@ -254,7 +283,6 @@ int pause_one_thread(process_pause *pause, hazard avoided, held_thread **found)
         uint32_t tid = tids.count ? *WISPI_AT(uint32_t, tids, turn % tids.count) : 0;
         wispi_array_free(&tids);
         held_thread thread = note_wait(pause->pid, tid);
-        thread.stop.tid = tid;
         int error = !tid ? ESRCH : thread_with(pause, tid) ? 0 : ask_to_stop(pause, thread);
         if (error && error != EAGAIN)
             return error;

@@ -13,7 +13,8 @@ typedef struct held_thread {
     bool is_stopped;
     bool was_searched; /* For the places that signal handlers will go back to: */
     uint64_t interrupted[MAX_INTERRUPTED];
-    uint64_t turns, last_run_ns; /* Before the stop, if it was in a wait with a timeout. */
+    /* If it was in a wait with a timeout: since when, and how many it had begun by then. */
+    uint64_t waiting_since_ns, waits;
 } held_thread;
 
 /* Set the id, and zero the rest. */

@@ -66,7 +66,8 @@ static void put_regions(plan_writer *self)
         const code_range *range = range_at(self->module, region->function);
         planned_function *function = item_at(&self->functions, sizeof *function, range->number - 1);
         if (!function->patch_count)
-            *function = (planned_function){range->start, (uint32_t)self->patches.count, 0,
+            *function = (planned_function){range->start, range->end - range->start,
+                                           (uint32_t)self->patches.count, 0,
                                            !range->first_call                  ? 0
                                            : range->first_call == range->entry ? 8
                                                                                : 16};

@@ -147,7 +147,8 @@ static void plan_functions(module_code *code, function_choice choice, module_pla
         uint64_t address = code->base + range->start;
         if (!range->is_entry || code->marks[range->start] & IS_UNWANTED ||
             (choice.has_symbol && !(code->marks[range->start] & IS_CHOSEN)) ||
-            (choice.has_address && !choice.has_address(choice.context, address)))
+            (choice.has_address &&
+             !choice.has_address(choice.context, address, range->end - range->start)))
             continue;
         if (!range->fault && code->processor->choose_regions(code, range))
             range->number = (uint32_t)++plan->patched;

@@ -25,7 +25,7 @@ typedef struct module_plan {
 
 /* Which functions to patch. With neither test, all are. */
 typedef struct function_choice {
-    bool (*has_address)(void *context, uint64_t address);
+    bool (*has_address)(void *context, uint64_t address, uint32_t size);
     bool (*has_symbol)(void *context, const char *name, uint64_t address);
     void *context;
 } function_choice;

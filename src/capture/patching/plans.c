@@ -77,16 +77,17 @@ static bool takes_symbol(void *context, const char *raw, uint64_t address)
     return is_taken;
 }
 
-static bool takes_address(void *context, uint64_t address)
+static bool takes_address(void *context, uint64_t address, uint32_t size)
 {
     planning *self = context;
     return is_function_wanted(self->shelf, self->module, address) ||
-           (self->reader == FOR_AGENT_IN_STATIC && watch_at(self->module->file, address));
+           (self->reader == FOR_AGENT_IN_STATIC && watch_at(self->module->file, address, size));
 }
 
-static void add_arguments_of(planning *self, uint64_t address, bool is_arm64,
-                             wispi_array *arguments)
+static void add_arguments_of(planning *self, const patch_plan *plan,
+                             const planned_function *function, wispi_array *arguments)
 {
+    uint64_t address = plan->base + function->start;
     const shelved_module *module = self->module;
     wispi_array *patterns = self->shelf->patterns, registers = {0};
     uint32_t chosen = wispi_map_get(&self->chosen, address);
@@ -94,10 +95,10 @@ static void add_arguments_of(planning *self, uint64_t address, bool is_arm64,
         chosen
             ? (symbol){.name = (char *)copy_string(wispi_string_at(&self->names, chosen - 1)).bytes}
             : name_function(module, address);
-    argument_kind watch = self->reader == FOR_AGENT_IN_STATIC ? watch_at(module->file, address)
-                          : self->reader == FOR_AGENT && self->is_runtime
-                              ? watch_by_name(found.name)
-                              : 0;
+    argument_kind watch =
+        self->reader == FOR_AGENT_IN_STATIC ? watch_at(module->file, address, function->size)
+        : self->reader == FOR_AGENT && self->is_runtime ? watch_by_name(found.name)
+                                                        : 0;
     bool is_recorded = self->is_runtime ? is_asked_for(patterns, found.name, module->path)
                                         : is_wanted(patterns, found.name, found.file, module->path);
     if (watch)
@@ -112,7 +113,7 @@ static void add_arguments_of(planning *self, uint64_t address, bool is_arm64,
         add_positions(&registers, wispi_c_string(ALL_REGISTERS));
     }
     EACH (planned_argument, each, *(registers.count ? &registers : &pattern->arguments))
-        *WISPI_PUSH(planned_argument, *arguments) = place_argument(*each, is_arm64);
+        *WISPI_PUSH(planned_argument, *arguments) = place_argument(*each, plan->is_arm64);
     wispi_array_free(&registers);
 }
 
@@ -134,8 +135,7 @@ static void complete_plan(planning *self)
                         self->reader == FOR_AGENT_IN_STATIC;
     for (uint32_t i = 0; may_have_any && i < plan->function_count; i++) {
         size_t first = arguments.count;
-        add_arguments_of(self, plan->base + functions_of(plan)[i].start, plan->is_arm64,
-                         &arguments);
+        add_arguments_of(self, plan, functions_of(plan) + i, &arguments);
         for (; first < arguments.count; first++)
             WISPI_AT(planned_argument, arguments, first)->function = functions_of(plan)[i].start;
     }

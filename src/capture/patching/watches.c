@@ -11,28 +11,28 @@ argument_kind watch_by_name(const char *name)
     return !strcmp(name, "prctl") ? WATCH_PRCTL : !strcmp(name, "syscall") ? WATCH_SYSCALL : 0;
 }
 
-/* Does the function soon have these bytes, and then a system call? */
-static bool makes_call_after(binary *file, uint64_t address, const char *bytes, size_t size)
+/* Does the code have these bytes, and then a system call? */
+static bool makes_call_after(wispi_bytes code, const char *bytes, size_t size)
 {
-    enum { REACH = 192 };
-    wispi_bytes code = loaded_bytes(file, address);
-    const unsigned char *end = code.at + WISPI_MIN(code.end - code.at, REACH);
-    const unsigned char *at =
-        code.at ? memmem(code.at, (size_t)(end - code.at), bytes, size) : NULL;
-    at = at ? memmem(at, (size_t)(end - at), "\x0f\x05", 2) : NULL;
-    return at && start_of_function(file, address + (uint64_t)(at - code.at)) == address;
+    const unsigned char *at = memmem(code.at, (size_t)(code.end - code.at), bytes, size);
+    return at && memmem(at, (size_t)(code.end - at), "\x0f\x05", 2);
 }
 
-#define MAKES_CALL_AFTER(bytes) makes_call_after(file, address, bytes, sizeof(bytes) - 1)
+#define MAKES_CALL_AFTER(bytes) makes_call_after(code, bytes, sizeof(bytes) - 1)
 
-argument_kind watch_at(binary *file, uint64_t address)
+argument_kind watch_at(binary *file, uint64_t address, uint32_t size)
 {
+    enum { LONGEST_WRAPPER = 256 };
+    wispi_bytes code = loaded_bytes(file, address);
     symbol found = {0};
     if (find_function(file, address, &found)) {
         argument_kind kind = watch_by_name(found.name);
         free_symbol(&found);
         return kind;
     }
+    if (size > LONGEST_WRAPPER || code.end - code.at < size)
+        return 0;
+    code.end = code.at + size;
     if (MAKES_CALL_AFTER("\xb8\x9d\0\0\0")) /* mov $SYS_prctl, %eax */
         return WATCH_PRCTL;
     if (MAKES_CALL_AFTER("\x48\x89\xf8\x48\x89\xf7")) /* mov %rdi, %rax; mov %rsi, %rdi */

@@ -8,6 +8,6 @@
 
 argument_kind watch_by_name(const char *name);
 /* For a static program on x86-64, which may be stripped. */
-argument_kind watch_at(binary *file, uint64_t address);
+argument_kind watch_at(binary *file, uint64_t address, uint32_t size);
 
 #endif

@@ -95,6 +95,7 @@ bool read_status(uint32_t tid, thread_status *status)
     status->filters = last_number_in(field_of(text, "\nSeccomp:\t"), 0)
                           ? WISPI_MAX(last_number_in(field_of(text, "\nSeccomp_filters:\t"), 1), 1)
                           : 0;
+    status->waits = last_number_in(field_of(text, "\nvoluntary_ctxt_switches:\t"), 0);
     status->has_shadow_stack = !strncmp(field_of(text, "\nx86_Thread_features:\t"), "shstk", 5);
     status->own_pid = last_number_in(field_of(text, "\nNStgid:\t"), status->pid);
     snprintf(status->name, sizeof status->name, "%.*s", (int)strcspn(name, "\n"), name);

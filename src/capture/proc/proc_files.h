@@ -20,6 +20,7 @@ typedef struct thread_status {
     uint32_t pid, parent_pid, tracer, user;
     uint32_t own_pid, own_tid; /* As its own PID namespace numbers them. */
     uint32_t filters;          /* Of seccomp. Strict mode counts as one. */
+    uint32_t waits;            /* How often it has left its core by itself. */
     bool has_shadow_stack;
     bool has_signal; /* One is pending that it neither blocks nor ignores. */
     bool has_memory; /* One that is ending has none. */

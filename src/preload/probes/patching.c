@@ -65,11 +65,6 @@ static void patch_module(void *loaded)
     follow_plan(loaded, false);
 }
 
-static void tell_if_missed(void *loaded)
-{
-    follow_plan(loaded, true);
-}
-
 /* The modules that a program starts with come first in the loader's list, and stay there. */
 static size_t first_modules;
 static pid_t first_process; /* In a forked child, the loader's lock may be held for good. */
@@ -93,17 +88,21 @@ static int visit_module(struct dl_phdr_info *loaded, size_t size, void *context)
     return is_it && walk->caller;
 }
 
+static void note_first_process(void *unused)
+{
+    (void)unused;
+    first_process = getpid();
+}
+
 /* The first modules are patched together, before any of them can start a thread. */
 static void patch_new_code(uintptr_t caller)
 {
     int host_errno = errno;
     module_walk walk = {first_modules ? caller : 0, 0};
     if (is_probing(WISPI_PROBE_CALLS) && (caller || !first_modules)) {
+        if (!first_modules)
+            run_aside(note_first_process, NULL);
         dl_iterate_phdr(visit_module, &walk);
-        if (!first_modules && try_system_calls()) {
-            first_process = getpid();
-            end_system_calls();
-        }
         first_modules = first_modules ? first_modules : walk.count;
     }
     errno = host_errno;
@@ -123,18 +122,23 @@ static int check_module(struct dl_phdr_info *loaded, size_t size, void *count)
     for (const patched_module *each = patched_modules; each; each = each->next)
         is_patched |= each->base - each->plan->base == loaded->dlpi_addr;
     if (++*(size_t *)count > first_modules && !is_patched)
-        run_aside(tell_if_missed, loaded);
+        follow_plan(loaded, true);
     return 0;
+}
+
+static void check_modules(void *unused)
+{
+    (void)unused;
+    if (getpid() == first_process)
+        dl_iterate_phdr(check_module, &(size_t){0});
 }
 
 __attribute__((destructor)) static void look_for_missed_modules(void)
 {
-    if (!first_modules || !try_system_calls())
-        return;
-    bool is_first = getpid() == first_process;
-    end_system_calls();
-    if (is_first)
-        dl_iterate_phdr(check_module, &(size_t){0});
+    if (first_modules && try_system_calls()) {
+        end_system_calls();
+        run_aside(check_modules, NULL);
+    }
 }
 
 /* A program that was built for gprof has its own. */

@@ -92,6 +92,11 @@ bool wants_probes(void)
     return wispi_process.current->page->probes.wanted;
 }
 
+bool is_only_recorder(void)
+{
+    return WISPI_LOAD(&wispi_process.copies) == 1;
+}
+
 bool reads_arguments(void)
 {
     return is_recording() && wispi_process.current->page->probes.wanted & WISPI_PROBE_ARGUMENTS;

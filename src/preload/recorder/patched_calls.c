@@ -88,12 +88,15 @@ static bool is_recorders_call(const probe_thread *thread, const probe_hit *hit)
 {
     const wispi_stream *stream = wispi_me.stream;
     const planned_function *function;
+    if (wispi_me.guarded || wispi_me.is_aside)
+        return true;
     if (thread->slow_depth == 1 &&
         (!stream || !stream->ticket || wispi_is_idle(&stream->writer, stream->ticket)))
         return false;
     while (!hit->probe && stream && (stream = stream->nested))
-        if (stream->calls.count)
-            return false;
+        for (uint32_t i = stream->calls.count; i; i--)
+            if (stream->calls.stack[i].slot == hit->slot)
+                return false;
     if (!hit->probe)
         return true;
     const patched_module *module = module_of_probe((uintptr_t)hit->probe, &function);
