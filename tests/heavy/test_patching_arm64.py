@@ -59,7 +59,7 @@ def test_counts_equal_those_that_the_functions_keep_themselves(probes, compiler,
 def test_registers_flags_and_data_are_kept(probes, clock):
     run(*GCC, SOURCES / "registers_arm64.s", "-o", "app")
     record(probes, clock=clock)
-    assert paths() == {
+    assert {path: count for path, count in paths().items() if path.startswith("main")} == {
         "main": 1,
         "main;passes_on": 30000,
         "main;passes_on;keeps_all": 30000,

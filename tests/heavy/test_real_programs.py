@@ -182,6 +182,8 @@ def test_it_behaves_as_it_does_alone(top, name, mode_name):
             promise(program, ask)
     elif {has_samples, has_outside_samples} & set(mode.promises):
         has_samples(program, ask)
+    elif has_calls in mode.promises:
+        assert "has Go in it" in str(ask("info")["info"])
     else:
         assert "linked statically" in outcome.errors
 

@@ -205,6 +205,6 @@ PATCHED_PROGRAMS = {
         "fish": "fish -N -c 'for i in (seq 300); math $i ^ 2; end'",
         "busybox": "busybox sh -c 'busybox awk \"{ n += \\$1 } END { print n }\" ../numbers'",
         "lld": "sh -c 'cc -c a.c && ld.lld -r a.o -o b.o && cksum b.o'",
-        "rustc": "sh -c 'echo \"pub fn f() -> u8 { 7 }\" | rustc --crate-type=lib --emit=mir -o /dev/stdout -'",
+        "tar": "tar -cz --mtime=@0 --numeric-owner -C .. numbers",
     }.items()
 }

@@ -57,8 +57,11 @@ static void put_jump_to_module(plan_writer *self, uint32_t target)
     put(self, jump((int64_t)self->code.count, (int32_t)target));
 }
 
-static void put_resumption(plan_writer *self, const code_range *function)
+/* The instruction before its probe may sign the return address. */
+static void put_resumption(plan_writer *self, const code_range *function, uint32_t target)
 {
+    if (target != function->entry)
+        put(self, word_at(self->module->bytes + target));
     note_resumption(self, function);
     put(self, jump((int64_t)self->code.count, 0));
 }
@@ -108,7 +111,7 @@ static void put_transfer(plan_writer *self, const code_range *function,
     if (transfer->kind > BRANCH)
         put(self, word);
     else if (callee || effect == LOOPS_TO_ENTRY)
-        put_resumption(self, callee ? callee : function);
+        put_resumption(self, callee ? callee : function, transfer->target);
     else
         put_jump_to_module(self, transfer->target);
 }
