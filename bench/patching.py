@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 from pathlib import Path
+from subprocess import PIPE
 
 from run import BUILD, RUNS, WISP, clear, expect_spans, measure, show, show_to_floor
 
@@ -17,12 +18,14 @@ QUERY = """create table t as with recursive n(i) as
 create index by_k on t(k); select count(distinct k), sum(i) from t;"""
 PYTHON = "import json\nfor i in range(600000): json.loads(json.dumps({'a': [i, str(i)]}))"
 CMAKE = 'foreach(i RANGE 500000)\nmath(EXPR sum "0${sum} + ${i} % 7")\nendforeach()'
+READ_SYMBOLS: Words = ["-ex", f"symbol-file -readnow {WISP}", "-ex", "maintenance check-symtabs"]
 # By the module whose functions are counted.
 JOBS: dict[str, Words] = {
     "libsqlite3": ["sqlite3", ":memory:", QUERY],
     "perl": ["perl", "-e", "$seen{$_ * 7919 % 10007}++ for 1 .. 20000000"],
     "python3": ["/usr/bin/python3", "-c", PYTHON],
     "gdb": ["gdb", "-nx", "-batch", "-readnow", "-ex", "maintenance check-symtabs", WISP],
+    "gdb, twelve times as long": ["gdb", "-nx", "-batch", *READ_SYMBOLS * 12],
     "cmake": ["cmake", "-P", "job.cmake"],
 }
 
@@ -55,12 +58,34 @@ def cost_of_a_call() -> None:
 
 def planning() -> None:
     command: Words = ["cmake", "--version"]
-    shutil.rmtree("cache", ignore_errors=True)
-    first, second = (wall_ns(*CALLS, *command) - wall_ns(*command) for _ in range(2))
+    first, second = [], []
+    for _ in range(min(RUNS, 5)):
+        shutil.rmtree("cache", ignore_errors=True)
+        first.append(wall_ns(*CALLS, *command) - wall_ns(*command))
+        second.append(wall_ns(*CALLS, *command) - wall_ns(*command))
     sizes = subprocess.check_output(["size", "-A", *patched()], text=True)
     megabytes = sum(map(int, re.findall(r"^\.text +(\d+)", sizes, re.M))) / 1e6
-    show("Planning and patching cmake and its libraries", [first / 1e6 / megabytes], "ms/MB", 40)
-    show("  On a second run", [second / 1e6 / megabytes], "ms/MB", 40)
+    for title, times in ("Planning and patching cmake", first), ("  On a second run", second):
+        show(title, [ns / 1e6 / megabytes for ns in times], "ms/MB", 40)
+
+
+def pause_on_attach() -> None:
+    """As the program sees it: the longest that any of its threads went without running."""
+    for name, program in ("a small program", []), ("with cmake's libraries", libraries_of("cmake")):
+        command = [BUILD / "bench" / "longest_gap", *program]
+        with subprocess.Popen(command, stdin=PIPE, stdout=PIPE, text=True) as child:
+            assert child.stdin and child.stdout
+            gaps = []
+            for turn in range(min(RUNS, 9) + 2):
+                if turn:
+                    wall_ns(*CALLS, "-p", child.pid, "--for", "50ms")
+                print(file=child.stdin, flush=True)
+                gaps.append(int(child.stdout.readline()) / 1e6)
+        show(f"The pause on attach and leave, {name}", gaps[2:], "ms", 20)
+
+
+def libraries_of(program: str) -> list[str]:
+    return re.findall(r"=> (/\S+)", subprocess.getoutput(f"ldd {shutil.which(program)}"))
 
 
 def real_jobs() -> None:
@@ -68,7 +93,8 @@ def real_jobs() -> None:
     Path("job.cmake").write_text(CMAKE)
     for module, job in JOBS.items():
         wall_ns(*CALLS, *job)
-        done, whole = next(row for path, row in patched().items() if module in Path(path).name)
+        name = module.partition(",")[0]
+        done, whole = next(row for path, row in patched().items() if name in Path(path).name)
         show(f"{module}: functions left alone", [100 - 100 * done / whole], "%", 2)
         ratios = [wall_ns(*CALLS, *job) / wall_ns(*job) for _ in range(min(RUNS, 5))]
         show("  Slowdown with the default budget", ratios, "x", 1.1)
@@ -77,4 +103,5 @@ def real_jobs() -> None:
 def patching() -> None:
     cost_of_a_call()
     planning()
+    pause_on_attach()
     real_jobs()

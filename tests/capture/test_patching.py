@@ -89,6 +89,7 @@ def test_registers_flags_and_data_are_kept(options):
         }
         assert facts()["left in app, for results or arguments in the flags"] == "gives_carry"
         assert facts()["left in app, for data, or code that nothing leads to"] == "has_table"
+        assert facts()["left in app, for a restartable sequence"] == "has_sequence"
 
 
 def test_no_page_is_writable_and_executable():

@@ -5,7 +5,7 @@
 #if CAN_PATCH
 
 #include "capture/patching/module_code.h"
-#include "symbols/cfi.h"
+#include "symbols/sections.h"
 
 #include <stdlib.h>
 
@@ -128,10 +128,13 @@ static void decode_section(module_code *code, const code_section *section)
     code->processor->decode(code, &state, at, section->end);
 }
 
-/* A movable module has addresses only where it is relocated. */
+/* A movable module has addresses only where it is relocated. The kernel restarts a sequence only
+ * while a thread is inside it, so none of that may move. */
 static void mark_pointers(module_code *code)
 {
-    GElf_Shdr header;
+    GElf_Shdr header, sequences;
+    if (!find_section(code->elf, "__rseq_cs", &sequences))
+        sequences.sh_addr = sequences.sh_size = 0;
     for (Elf_Scn *section = NULL; (section = elf_nextscn(code->elf, section));) {
         if (!gelf_getshdr(section, &header) || header.sh_type == SHT_NOBITS ||
             (header.sh_flags & (SHF_ALLOC | SHF_EXECINSTR)) != SHF_ALLOC ||
@@ -141,6 +144,16 @@ static void mark_pointers(module_code *code)
         for (uint64_t at = -header.sh_addr % 8, word; data && at + 8 <= data->d_size; at += 8) {
             memcpy(&word, (const char *)data->d_buf + at, sizeof word);
             mark(code, word - code->base, IS_REACHED | IS_CALLED);
+            uint64_t place = header.sh_addr + at;
+            if (header.sh_type == SHT_RELA)
+                memcpy(&place, (const char *)data->d_buf + at - at % sizeof(Elf64_Rela),
+                       sizeof place);
+            code_range *range =
+                place - sequences.sh_addr < sequences.sh_size && word - code->base < code->size
+                    ? range_around(code, (uint32_t)(word - code->base))
+                    : NULL;
+            if (range)
+                range->fault = HAS_SEQUENCE;
         }
     }
 }

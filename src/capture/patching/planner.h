@@ -12,6 +12,7 @@ typedef enum {
     HAS_UNKNOWN_JUMPS,
     HAS_ODD_FRAME,
     PASSES_FLAGS,
+    HAS_SEQUENCE,
     IS_INDIRECT,
     LEAVING_REASONS
 } leaving_reason;

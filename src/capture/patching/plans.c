@@ -37,6 +37,7 @@ static const char *const reasons[LEAVING_REASONS] = {
     [HAS_UNKNOWN_JUMPS] = "jumps that could not be followed",
     [HAS_ODD_FRAME] = "an unusual use of the stack",
     [PASSES_FLAGS] = "results or arguments in the flags",
+    [HAS_SEQUENCE] = "a restartable sequence",
     [IS_INDIRECT] = "code that the loader picks for each processor"};
 
 /* A call costs more in a real program than in a loop, since it also takes room in the caches. And

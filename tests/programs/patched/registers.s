@@ -42,6 +42,15 @@ function has_table
 1:      .byte 0xc3, 0x90, 0x90, 0x90, 0x90, 0x90
 end has_table
 
+function has_sequence
+1:      nopl 0(%rax, %rax, 1)
+2:      ret
+        .pushsection __rseq_cs, "aw"
+        .balign 32
+        .quad 0, 1b, 2b - 1b, 2b
+        .popsection
+end has_sequence
+
 # It loops back to its first instruction, and its lone ret is jumped to.
 function counts_down
 1:      dec %edi

@@ -7,27 +7,7 @@
 #include "capture/patching/x86/x86.h"
 #include "symbols/cfi.h"
 
-enum { MEMORY_BY_RIP = 5, WITH_INDEX = 4, STACK_POINTER = 4, REGISTER_MODE = 3, NO_TRACK = 0x3e };
-
-static ZydisDecoder decoder;
-
-__attribute__((constructor)) static void prepare_decoder(void)
-{
-    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-    ZydisDecoderEnableMode(&decoder, ZYDIS_DECODER_MODE_MINIMAL, true);
-}
-
-bool decode_at(const module_code *code, uint32_t at, uint32_t end, ZydisDecodedInstruction *found)
-{
-    return ZYAN_SUCCESS(
-        ZydisDecoderDecodeInstruction(&decoder, NULL, code->bytes + at, end - at, found));
-}
-
-bool is_rip_relative(const ZydisDecodedInstruction *instruction)
-{
-    return instruction->raw.disp.size == 32 && instruction->attributes & ZYDIS_ATTRIB_HAS_MODRM &&
-           !instruction->raw.modrm.mod && instruction->raw.modrm.rm == MEMORY_BY_RIP;
-}
+enum { WITH_INDEX = 4, STACK_POINTER = 4, REGISTER_MODE = 3, NO_TRACK = 0x3e };
 
 static void mark_operands(module_code *code, decoder_state *state,
                           const ZydisDecodedInstruction *found, uint32_t next)
@@ -163,14 +143,15 @@ static void take_instruction(module_code *code, decoder_state *state,
 
 static void decode_stretch(module_code *code, decoder_state *state, uint32_t at, uint32_t end)
 {
-    for (ZydisDecodedInstruction found; at < end; at += found.length) {
-        if (decode_at(code, at, end, &found)) {
-            take_instruction(code, state, &found, at);
+    while (at < end) {
+        const ZydisDecodedInstruction *found = decode_at(code, at, end);
+        if (found) {
+            take_instruction(code, state, found, at);
         } else {
             blame(state, HAS_DATA);
-            found.length = 1;
             state->is_dead = false;
         }
+        at += found ? found->length : 1;
     }
 }
 

@@ -197,12 +197,12 @@ void put_x86_region(plan_writer *self, const code_region *region)
         put_probe((probe_place){self, at, 0}, ENTRY_ROUTINE, function);
         function->resume = (uint32_t)self->code.count;
     }
-    for (ZydisDecodedInstruction found;
-         goes_on && at < region->end && decode_at(module, at, region->end, &found);
-         at += found.length) {
-        put_instruction(self, function, &found, at);
+    for (const ZydisDecodedInstruction *found;
+         goes_on && at < region->end && (found = decode_at(module, at, region->end));
+         at += found->length) {
+        put_instruction(self, function, found, at);
         goes_on = !(module->marks[at] & ENDS_FLOW);
-        if (at + found.length < region->end && module->marks[at + found.length] & IS_PADDING)
+        if (at + found->length < region->end && module->marks[at + found->length] & IS_PADDING)
             goes_on = false;
     }
     if (!goes_on)

@@ -8,7 +8,8 @@
 
 enum { X86_CALL = 0xe8, X86_RET = 0xc3 };
 
-bool decode_at(const module_code *code, uint32_t at, uint32_t end, ZydisDecodedInstruction *found);
+/* Returns NULL if it is no instruction. The result lasts until the next call. */
+const ZydisDecodedInstruction *decode_at(const module_code *code, uint32_t at, uint32_t end);
 bool is_rip_relative(const ZydisDecodedInstruction *instruction);
 bool covers_bypassed_ret(const module_code *code, const code_region *region);
 bool choose_x86_regions(module_code *code, code_range *function);
