@@ -41,7 +41,9 @@ add_dependencies(benchmarks allocations_plain allocations_pointers)
 add_executable(leaf_calls leaf_calls.c)
 add_executable(rally rally.c)
 target_link_libraries(rally PRIVATE Threads::Threads)
-add_dependencies(benchmarks leaf_calls rally)
+add_executable(longest_gap longest_gap.c)
+target_link_libraries(longest_gap PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+add_dependencies(benchmarks leaf_calls longest_gap rally)
 
 # The tests' programs with known shares and waits.
 foreach(name work hard_shapes server without_perf)

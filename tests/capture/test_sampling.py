@@ -219,14 +219,33 @@ def test_the_method_is_told_with_its_cause():
     assert record("outside", "--quiet", work(), "none", 0).stderr == ""
 
 
+def test_a_search_does_not_skip_a_library_that_was_just_loaded():
+    Path("a.c").write_text("""#include <time.h>
+        void tick(int (*read)(int, struct timespec *))
+        { struct timespec now; for (int i = 0; i < 5000000; i++) read(1, &now); }""")
+    run("cc", "-O1", "-shared", "-fPIC", "a.c", "-o", "late.so")
+    Path("a.c").write_text("""#include <dlfcn.h>
+        #include <time.h>
+        int main(void) {
+            void *read = dlsym(dlopen("linux-vdso.so.1", RTLD_NOW), "__vdso_clock_gettime");
+            while (clock() < 50000) continue;
+            ((void (*)(void *))dlsym(dlopen("./late.so", RTLD_NOW), "tick"))(read ? read : clock_gettime);
+            return 3; }""")
+    run("cc", "a.c", "-ldl", "-o", "app")
+    record("outside", "./app")
+    stacks = [[frame.name for frame in each.frames] for each in Recording().samples]
+    assert sum("tick" in names for names in stacks) > 10
+    assert all({"tick", "clock"} & {*names} for names in stacks if names[-1] == "clock_gettime")
+
+
 @both
 def test_a_ring_keeps_the_newest_samples(method):
-    script = f"{work()} qsort 50; {work()} inlined 1500"
-    record(method, "--ring", "128K", "--rate", 20000, "sh", "-c", script)
+    script = f"{work()} qsort 50; {work()} inlined 2500"
+    record(method, "--ring", "256K", "--rate", 20000, "sh", "-c", script)
     assert only_stack(Recording())[1] == "around_inlined"
     info = ring_json("info")
     assert info["lost"] > 1000 and PHRASES[method] in wisp("info").stdout
-    assert os.path.getsize("trace.wisp") <= 132 << 10
+    assert os.path.getsize("trace.wisp") <= 260 << 10
 
 
 def test_what_does_not_fit_the_limit_is_counted():

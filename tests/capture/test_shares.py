@@ -1,6 +1,8 @@
 """Shares and stacks are right for the programs that fool a sampler."""
 
+import json
 import os
+import re
 
 import pytest
 from harness import lossy_json, run, spans, wisp, wisp_json
@@ -12,8 +14,15 @@ def record_shape(method, shape, ms, *options, flags=()):
     return int(record(method, *options, build("hard_shapes.c", *flags), shape, ms).stdout) * 1000
 
 
+def nearly_whole_report():
+    """A virtual machine that is held up for some milliseconds loses a few samples, and says so."""
+    answer = json.loads(wisp("report", "--json").stdout)
+    assert answer["lost"] < 0.03 * answer["samples"]
+    return answer
+
+
 def share_of(first, second):
-    rows = spans()
+    rows = {row["name"]: row for row in nearly_whole_report()["spans"]}
     return 100 * rows[first]["total_ns"] / (rows[first]["total_ns"] + rows[second]["total_ns"])
 
 
@@ -22,18 +31,20 @@ def share_of(first, second):
 def test_tasks_that_are_shorter_than_a_period(method, shape):
     used = record_shape(method, shape, 1500)
     assert share_of("handle_request", "housekeeping") == pytest.approx(80, abs=6)
-    answer = wisp_json("report")
+    answer = nearly_whole_report()
     assert answer["sampled_ns"] > 0.65 * answer["cpu_ns"] > 0.65 * 1.5e9
     if shape == "threads":
         assert answer["cpu_ns"] == pytest.approx(used, rel=0.05)
 
 
-def test_system_calls_do_not_draw_the_samples_from_outside():
-    core, shares = min(os.sched_getaffinity(0)), []
-    for method in "perf", "outside":
-        record(method, build("hard_shapes.c"), "chatter", 1500, before=("taskset", "-c", core))
-        shares.append(spans()["between_calls"]["total_ns"] / wisp_json("report")["cpu_ns"])
-    assert shares[1] == pytest.approx(shares[0], abs=0.1) and 0.2 < shares[0] < 0.95
+@both
+def test_system_calls_do_not_draw_the_samples(method):
+    pinned = "taskset", "-c", min(os.sched_getaffinity(0))
+    said = record(method, build("hard_shapes.c"), "chatter", 1500, before=pinned).stderr
+    answer = nearly_whole_report()
+    (found,) = (row["total_ns"] for row in answer["spans"] if row["name"] == "between_calls")
+    truth = int(re.search(r"worked (\d+)", said)[1]) / answer["cpu_ns"]
+    assert found / answer["cpu_ns"] == pytest.approx(truth, abs=0.1) and 0.1 < truth < 0.95
 
 
 @both
@@ -48,13 +59,19 @@ def test_short_bursts_between_sleeps(method):
     [("buffer", ("with_buffer", "spin")), ("assembly", ("call_kernel", "bare_kernel"))],
 )
 def test_stacks_reach_main(method, shape, stack):
-    record_shape(method, shape, 200)
+    record_shape(method, shape, 500)
     found = Recording().stacks_in(stack[-1])
     whole = sum(count for names, count in found.items() if names[-3:] == ("main", *stack))
     assert whole > 0.9 * sum(found.values()) > 50
-    # A caller from beyond the copy is a guess, which a busy machine can spoil.
     lost = sum(count for names, count in found.items() if "lost" in names[0])
-    assert whole + lost >= 0.97 * sum(found.values())
+    assert whole + lost == sum(found.values())
+
+
+def test_a_reader_that_falls_behind_invents_no_caller():
+    record_shape("perf", "starved assembly", 100)
+    found = Recording().stacks_in("bare_kernel")
+    assert sum(found.values()) > 50
+    assert all("lost" in names[0] or names[-2] == "call_kernel" for names in found), found
 
 
 @both

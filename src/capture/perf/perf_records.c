@@ -58,7 +58,9 @@ static void unwind_sample(perf_follower *self, sampled_task *task, const sample_
                          .bytes = (const unsigned char *)user->stack,
                          .size = has_stack ? user->stack[user->room / 8] : 0,
                          .tid = has_stack && !task->process->is_forbidden ? task->tid : 0,
-                         .has_moved_on = true};
+                         .has_moved_on = true,
+                         .is_old =
+                             wispi_os_monotonic_ns() - sample->origin.ns > 2 * session->tick_ns};
 #ifdef __aarch64__
     copy.registers.link = user->registers[SAMPLED_LINK];
 #endif

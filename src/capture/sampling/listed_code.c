@@ -100,10 +100,8 @@ bool is_listing_stale(sampling_session *session, const sampled_task *task,
                       const unwound_stack *found)
 {
     const sampled_process *process = task->process;
-    bool is_whole =
-        found->count && place_at(&session->code, found->places[found->count - 1])->module;
-    if (!found->count ||
-        (found->left_code && !is_whole && wispi_os_monotonic_ns() >= process->relist_ns))
+    /* A search may have got past code that is not listed, so a whole stack proves nothing. */
+    if (!found->count || (found->left_code && wispi_os_monotonic_ns() >= process->relist_ns))
         return true;
     EACH (const fingerprint, each, process->fingerprints)
         if (has_module(&session->code, found, each->module) &&

@@ -128,17 +128,19 @@ static bool step_through(walker *self, frame_state frame, uint64_t slot, uint64_
     return true;
 }
 
-/* A word from beyond the copy may have been left by a later call. That is rare, so such a word is
- * believed once it has been a fair share of what was found for frames at this address. */
+/* A word from beyond the copy may have been left by a later call. Just after a sample that is rare,
+ * so a word is believed once it has been a fair share of what was found then for frames at this
+ * address. Old samples get no vote: a backlog would find the same later word many times. */
 static bool is_usual_caller(walker *self, const frame_state *frame, uint64_t word)
 {
-    enum { MAX_SIGHTINGS = 1 << 16, LEAST_SHARE = 8 };
+    enum { MAX_SIGHTINGS = 1 << 16, LEAST_SIGHTINGS = 8, LEAST_SHARE = 4 };
     wispi_map *sightings = &self->map->sightings;
+    uint64_t key = frame->registers.sp + word * UINT32_MAX;
     if (sightings->count > MAX_SIGHTINGS)
         wispi_map_free(sightings);
-    uint32_t all = ++*wispi_map_at(sightings, frame->registers.sp);
-    uint32_t these = ++*wispi_map_at(sightings, frame->registers.sp + word * UINT32_MAX);
-    return these > 1 && these >= all / LEAST_SHARE;
+    uint32_t all = *wispi_map_at(sightings, frame->registers.sp) += !self->copy->is_old;
+    uint32_t these = *wispi_map_at(sightings, key) += !self->copy->is_old;
+    return these >= LEAST_SIGHTINGS && these >= all / LEAST_SHARE;
 }
 
 static bool walk(walker *self, frame_state frame);
@@ -198,7 +200,9 @@ static bool find_caller(walker *self, const frame_state *frame)
 static bool walk_beyond_copy(walker *self, const frame_state *frame, frame_state caller)
 {
     size_t count = self->found->count;
-    if (judge(self, caller.registers.pc, frame) >= CALL_TO_ANY && walk(self, caller))
+    call_evidence evidence = judge(self, caller.registers.pc, frame);
+    if (evidence >= CALL_TO_ANY && walk(self, caller) &&
+        (evidence == CALL_TO_THIS || is_usual_caller(self, frame, caller.registers.pc)))
         return true;
     self->found->count = count;
     return false;

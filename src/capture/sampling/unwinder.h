@@ -14,6 +14,7 @@ typedef struct copied_stack {
     /* What lies beyond the copy is read from this thread's memory, unless it is zero. */
     uint32_t tid;
     bool has_moved_on; /* So that memory is believed only if it leads to the outermost frame. */
+    bool is_old;       /* It did so more than a few periods ago. */
 } copied_stack;
 
 typedef struct unwound_stack {

@@ -107,10 +107,24 @@ static APART void touch_pages(size_t count)
         pages[at] = 1;
 }
 
+static long long work_ns;
+
+static long long now_ns(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000000000LL + now.tv_nsec;
+}
+
+/* It times itself. A turn that was interrupted counts as the one before. */
 static APART void between_calls(void)
 {
+    static long long last = 20000;
+    long long began = now_ns();
     for (volatile int turn = 0; turn < 3000; turn++)
         continue;
+    long long took = now_ns() - began;
+    work_ns += last = took < 3 * last ? took : last;
 }
 
 /* Two processes pass a byte to and fro, with some microseconds of work each time. */
@@ -127,13 +141,14 @@ static void chatter(void)
     for (long end = us_on(CLOCK_MONOTONIC) + budget_us; us_on(CLOCK_MONOTONIC) < end;
          between_calls())
         CHECK(write(there[1], &byte, 1) == 1 && read(back[0], &byte, 1) == 1);
+    fprintf(stderr, "worked %lld\n", 2 * work_ns);
 }
 
 /* It stops `wisp record`, which stands for a reader that gets no core. */
-static void starve_reader(void)
+static void starve_reader(void (*work)(void))
 {
     kill(getppid(), SIGSTOP);
-    spin();
+    work();
     kill(getppid(), SIGCONT);
 }
 
@@ -166,8 +181,11 @@ int main(int count, char **words)
     } else if (!strcmp(words[1], "faults")) {
         touch_pages(50000);
         spin();
+    } else if (!strcmp(words[1], "starved assembly")) {
+        starve_reader(call_kernel);
+        usleep(100000);
     } else {
-        starve_reader();
+        starve_reader(spin);
     }
     usleep(5000); /* What lies beyond a sample's copy of the stack is read a moment later. */
     printf("%ld\n", us_on(CLOCK_PROCESS_CPUTIME_ID));
