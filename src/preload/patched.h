@@ -21,6 +21,8 @@ typedef union call_probe {
         uint32_t late_calls; /* Since it was removed. */
         uint8_t entry_depth, argument_count;
         uint8_t is_runtime;
+        uint8_t long_calls;  /* A score, which rises while its drawn calls take long. */
+        uint8_t ends_others; /* A recorded call has lately jumped to it, and so needs its exits. */
         uint8_t is_removed;  /* By the budget. */
         uint8_t is_restored; /* Only tail calls still come to it. */
     };
@@ -34,6 +36,7 @@ typedef struct budget_round {
     call_probe *drawn[DRAWS];
     uint64_t cpu_ns;
     uint32_t count, calls, random;
+    uint32_t futile_rounds; /* In a row, that were over the budget and removed nothing. */
     bool is_calm;
 } budget_round;
 
@@ -46,6 +49,15 @@ typedef struct probe_thread {
     uintptr_t slow_slot;
     budget_round round;
 } probe_thread;
+
+/* At a tail call of a removed probe: can the caller go on until that function's exit? */
+static inline bool leaves_exit_to(call_probe *probe, const wispi_calls *calls, uintptr_t slot)
+{
+    bool is_waiting = calls->count && calls->stack[calls->count].slot == slot;
+    if (is_waiting && !WISPI_LOAD(&probe->ends_others))
+        WISPI_STORE(&probe->ends_others, 1);
+    return !WISPI_LOAD(&probe->is_restored);
+}
 
 enum { LONGEST_TAIL_CHAIN = 16, LATE_CALLS_PER_TRY = 256 };
 

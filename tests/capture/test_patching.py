@@ -118,6 +118,19 @@ def test_the_budget_takes_only_the_hot_function_and_says_so():
     wisp("diff", "old.wisp", "trace.wisp", "--gate=counts", "--fail-above=0%")
 
 
+def test_the_time_of_a_removed_function_falls_to_the_one_that_jumped_to_it():
+    assert "mostly_short are incomplete" in record_calls(flow(), "jump", options=["--budget=50%"])
+    rows = {row["name"]: row for row in json.loads(wisp("report", "--json").stdout)["spans"]}
+    assert rows["hands_over"]["max_ns"] > 50e6
+
+
+def test_the_budget_takes_short_functions_before_a_long_one():
+    for _ in range(3):
+        assert "are incomplete" in record_calls(flow(), "even", options=["--budget=5%"])
+        rows = {row["name"]: row for row in json.loads(wisp("report", "--json").stdout)["spans"]}
+        assert (rows["lengthy"]["count"], rows["lengthy"]["complete"]) == (100000, True)
+
+
 @pytest.mark.parametrize(
     "options, expected",
     [

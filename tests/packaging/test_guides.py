@@ -4,30 +4,15 @@ import os
 import re
 from pathlib import Path
 
+from guides import GUIDES, follow
 from harness import BUILD, ROOT, WISP, counts, pick, run, wisp_json
-
-GUIDES = ROOT / "docs/guides"
-
-
-def follow(guide):
-    """Runs a guide's commands in a stand-in for the repository. Returns all that they printed."""
-    os.mkdir("build")
-    os.symlink(ROOT / "examples", "examples")
-    for name in "examples", "wisp.h":
-        os.symlink(BUILD / name, f"build/{name}")
-    path = {"PATH": f"{WISP.parent}{os.pathsep}{os.environ['PATH']}"}
-    printed = ""
-    for block in re.findall("```sh\n(.*?)```", (GUIDES / guide).read_text(), re.DOTALL):
-        for line in block.splitlines():
-            result = run("sh", "-c", line, env=path, status=int(line.endswith("# exits with 1")))
-            printed += result.stdout + result.stderr
-    return printed
 
 
 def test_every_guide_is_listed_and_followed():
     pages = {page.name for page in GUIDES.iterdir()} - {"README.md"}
     assert pages == set(re.findall(r"\]\((.*?)\)", (GUIDES / "README.md").read_text()))
-    assert pages == set(re.findall(r'follow\("(.*?\.md)"\)', Path(__file__).read_text()))
+    tests = "".join(path.read_text() for path in (ROOT / "tests").glob("*/test_guide*.py"))
+    assert pages == set(re.findall(r'follow\("(.*?\.md)"\)', tests))
 
 
 def test_dot_is_hot_and_gets_faster():

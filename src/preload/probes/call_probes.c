@@ -34,8 +34,8 @@ WISPI_INLINE wispi_stream *take_stream(const probe_thread *me, uintptr_t slot)
     return stream;
 }
 
-/* Ends the calls in this slot. Returns false if there is more to it. A call whose result is wanted
- * has a call site. */
+/* Ends the calls in this slot. Returns false if there is more to it. A call whose result or time is
+ * wanted has a call site. */
 WISPI_INLINE bool try_exit(uintptr_t slot)
 {
     wispi_stream *stream = take_stream(&WISPI_MINE(this_thread), slot);
@@ -80,10 +80,12 @@ static WISPI_NOINLINE void enter_otherwise(call_probe *probe, uintptr_t slot,
     const probe_thread *me = &WISPI_MINE(this_thread);
     const wispi_stream *stream = me->stream;
     bool is_off = false;
+    bool is_idle = stream && wispi_is_idle(&stream->writer, me->ticket);
+    bool ends_caller = routine == TAIL_CALL_ROUTINE;
     if (WISPI_LOAD(&probe->is_removed)) {
+        ends_caller = ends_caller && !(is_idle && leaves_exit_to(probe, &stream->calls, slot));
         is_off = WISPI_LOAD(&probe->is_restored) || ++probe->late_calls % LATE_CALLS_PER_TRY;
-    } else if (stream && wispi_is_idle(&stream->writer, me->ticket) &&
-               WISPI_ACQUIRE(&probe->hook.site) && !probe->argument_count &&
+    } else if (is_idle && WISPI_ACQUIRE(&probe->hook.site) && !probe->argument_count &&
                !WISPI_LOAD(&is_retreating)) {
         const wispi_calls *calls = &stream->calls;
         is_off = wispi_is_off(WISPI_LOAD(&probe->hook.stamp), wispi_control(&stream->writer)) ||
@@ -92,7 +94,7 @@ static WISPI_NOINLINE void enter_otherwise(call_probe *probe, uintptr_t slot,
     }
     if (!is_off)
         go_slow(probe, slot, registers, routine);
-    else if (routine == TAIL_CALL_ROUTINE)
+    else if (ends_caller)
         on_exit_by_jump(NULL, slot);
 }
 

@@ -6,6 +6,21 @@
 #include <time.h>
 
 enum { CLOSE_WATCH = 32, LOOSE_WATCH = 512, FEWEST_HITS = 4, FREE_CALLS = 100000 };
+enum { HIGHEST_SCORE = 4, PATIENCE_IN_ROUNDS = 32, IS_TIMED = 1 };
+
+/* The top call was drawn, and is about to end. It is long if its probes are under 2% of it. */
+static void time_drawn_call(const wispi_stream *stream, call_probe *probe)
+{
+    const wispi_active_span *span = stream->writer.stack + stream->writer.depth;
+    if (span->owner != WISPI_OWNED_BY_CALL + stream->calls.count)
+        return;
+    uint64_t ticks = wispi_ticks(stream->recording) - span->start;
+    uint8_t score = WISPI_LOAD(&probe->long_calls);
+    if (ticks > 50 * stream->recording->event_ticks / 128)
+        WISPI_STORE(&probe->long_calls, (uint8_t)WISPI_MIN(score + 1, HIGHEST_SCORE));
+    else
+        WISPI_STORE(&probe->long_calls, (uint8_t)WISPI_MAX(score - 1, 0));
+}
 
 /* Calls beyond what the budget has allowed so far. */
 static int64_t calls_owed;
@@ -26,20 +41,24 @@ static uint64_t remove_probe(void *stream, uintptr_t address, uintptr_t unused)
     return 0;
 }
 
-/* The hottest go first, since that may be enough. `excess` counts draws. */
+/* The hottest go first, since that may be enough. A long function tells the most for its cost, so
+ * it goes only when nothing else is left. `excess` counts draws. */
 static void remove_hottest(wispi_stream *stream, budget_round *round, int64_t excess)
 {
     for (size_t i = 0; i < DRAWS; i++)
         round->drawn[i]->hits++;
+    bool spares_long = ++round->futile_rounds < PATIENCE_IN_ROUNDS;
     for (uint32_t least = FEWEST_HITS; excess > 0;) {
         call_probe *hottest = NULL;
         for (size_t i = 0; i < DRAWS; i++) {
             call_probe *probe = round->drawn[i];
-            if (probe && probe->hits >= (hottest ? hottest->hits : least))
+            if (probe && !(spares_long && WISPI_LOAD(&probe->long_calls) >= HIGHEST_SCORE / 2) &&
+                probe->hits >= (hottest ? hottest->hits : least))
                 hottest = probe;
         }
         if (!hottest)
             return;
+        round->futile_rounds = spares_long ? 0 : PATIENCE_IN_ROUNDS / 2;
         least = WISPI_MAX(least, hottest->hits / 4);
         if (!WISPI_LOAD(&hottest->is_removed))
             remove_probe(stream, (uintptr_t)hottest, 0);
@@ -66,7 +85,9 @@ static uint64_t judge_round(void *subject, uintptr_t address, uintptr_t unused)
     WISPI_STORE(&calls_owed, WISPI_MIN(owed, FREE_CALLS));
     round->is_calm = excess <= 0 || owed < FREE_CALLS;
     round->cpu_ns = cpu_ns;
-    if (!round->is_calm)
+    if (round->is_calm)
+        round->futile_rounds = 0;
+    else
         remove_hottest(stream, round, excess * DRAWS / round->calls + 1);
     return 0;
 }
@@ -76,6 +97,9 @@ static uint32_t draw_call(wispi_stream *stream, budget_round *round, call_probe 
 {
     if (!stream->recording->page->probes.calls_per_ms)
         return UINT32_MAX;
+    wispi_call *call = stream->calls.stack + stream->calls.count;
+    if (stream->calls.count && call->function == (uintptr_t)probe && !call->call_site)
+        call->call_site = IS_TIMED;
     round->drawn[round->count++] = probe;
     if (round->count == DRAWS) {
         wispi_run_aside(judge_round, stream, round, 0);
@@ -117,7 +141,8 @@ static void try_restoring(wispi_stream *stream, call_probe *probe)
     for (uint32_t i = calls->count; i; i--)
         if (calls->stack[i].function == (uintptr_t)probe)
             return;
-    wispi_run_aside(restore_locked, probe, 0, 0);
+    if (!WISPI_SWAP(&probe->ends_others, 0))
+        wispi_run_aside(restore_locked, probe, 0, 0);
 }
 
 #endif

@@ -18,6 +18,8 @@ static void end_calls_at(wispi_stream *stream, const probe_hit *hit)
         const wispi_call *call = calls->stack + calls->count;
         if (hit->routine == RETURN_ROUTINE && call->call_site == call->function)
             write_arguments(stream, (const call_probe *)call->function, hit);
+        if (call->call_site == IS_TIMED || call->call_site == call->function)
+            time_drawn_call(stream, (call_probe *)call->function);
         wispi_end_calls(stream, calls->count - 1, WISPI_ENDED);
     }
 }
@@ -123,7 +125,8 @@ static void take_hit(wispi_stream *stream, probe_thread *thread, const probe_hit
             end_calls_at(stream, hit);
         if (!stream->outer && has_site && !is_watched && !thread->countdown--)
             thread->countdown = draw_call(stream, &thread->round, probe);
-    } else if (hit->routine != ENTRY_ROUTINE) {
+    } else if (!probe || (hit->routine == TAIL_CALL_ROUTINE &&
+                          !leaves_exit_to(probe, &stream->calls, hit->slot))) {
         end_calls_at(stream, hit);
     }
     if (probe && WISPI_LOAD(&probe->is_removed)) {

@@ -96,6 +96,47 @@ static APART void *serve(void *result)
     return NULL;
 }
 
+static APART long lengthy(long n)
+{
+    for (volatile int turn = 0; turn < 5000; turn++)
+        continue;
+    return n + 1;
+}
+
+#define SMALL(n)                                                                                   \
+    static APART long small_##n(long x)                                                            \
+    {                                                                                              \
+        __asm__ __volatile__("");                                                                  \
+        return x + (n);                                                                            \
+    }
+SMALL(1)
+SMALL(2)
+SMALL(3) SMALL(4) SMALL(5) SMALL(6) SMALL(7) SMALL(8) SMALL(9)
+
+    static APART long mostly_short(long n)
+{
+    return n == 999999 ? usleep(50000) + 1L : n;
+}
+
+static APART long hands_over(long n)
+{
+    return mostly_short(n);
+}
+
+static void jump_to_hot_function(void)
+{
+    for (long i = 0; i < 1000000; i++)
+        sum = i % 200 == 199 ? hands_over(i) : mostly_short(i);
+}
+
+/* All are called equally often. */
+static void call_evenly(void)
+{
+    for (int i = 0; i < 100000; i++)
+        sum = small_1(
+            small_2(small_3(small_4(small_5(small_6(small_7(small_8(small_9(lengthy(sum))))))))));
+}
+
 static APART int count_frames(void)
 {
     void *frames[32];
@@ -184,6 +225,10 @@ int main(int count, char **words)
         sum = count_frames();
     else if (!strcmp(how, "hot"))
         run_threads(serve, results, results + 1, 0);
+    else if (!strcmp(how, "even"))
+        call_evenly();
+    else if (!strcmp(how, "jump"))
+        jump_to_hot_function();
     else if (!strcmp(how, "plugins"))
         load_plugins(words + 2);
     else if (!strcmp(how, "maps"))
