@@ -71,8 +71,9 @@ def planning() -> None:
 
 def pause_on_attach() -> None:
     """As the program sees it: the longest that any of its threads went without running."""
-    for name, program in ("a small program", []), ("with cmake's libraries", libraries_of("cmake")):
-        command = [BUILD / "bench" / "longest_gap", *program]
+    cases = {"a small program": [], "with cmake's libraries": libraries_of("cmake")}
+    for name, libraries in cases.items():
+        command = [str(BUILD / "bench" / "longest_gap"), *libraries]
         with subprocess.Popen(command, stdin=PIPE, stdout=PIPE, text=True) as child:
             assert child.stdin and child.stdout
             gaps = []

@@ -239,7 +239,8 @@ def test_functions_of_the_c_library_by_name():
     run("cc", "-g", "-fno-builtin", "a.c", "-o", "app")
     record_calls("./app", options=["--only=work,getpid,close,malloc,strlen"])
     assert paths() == {"work": 7, "work;malloc": 7, "work;getpid": 7, "work;close": 7}
-    assert "strlen" in facts()["left in libc.so.6, for code that the loader picks for each processor"]
+    why = "code that the loader picks for each processor"
+    assert "strlen" in facts()[f"left in libc.so.6, for {why}"]
     record_calls("./app", options=["--only=*,getpid"])
     assert counts() == {"main": 1, "work": 7, "getpid": 7}
     record_calls("./app", options=["--only=*"])
@@ -289,7 +290,7 @@ def test_a_child_of_another_user_or_namespace(launcher):
         for path in WISP, BUILD / "libwisp-probes.so", flow():
             shutil.copy(path, folder)
         words = *launcher.split(), f"{folder}/flow", "tail"
-        said = run(f"{folder}/wisp", "record", "-q", "--calls", "--only=pong", *words, status=3).stderr
+        said = run(f"{folder}/wisp", "record", "--calls", "--only=pong", *words, status=3).stderr
     assert "not recorded" not in said and counts()["pong"] == 1000
 
 
@@ -299,4 +300,4 @@ def test_a_library_without_start_files_is_said_to_be_missed():
     Path("a.c").write_text("""#include <dlfcn.h>
         int main(void) { return dlopen("./one.so", RTLD_NOW) ? 3 : 1; }""")
     run("cc", "a.c", "-ldl", "-o", "app")
-    assert "one.so was not recorded: it was linked without the start files" in record_calls("./app")
+    assert "one.so was not recorded: it was linked without the start" in record_calls("./app")

@@ -151,7 +151,8 @@ def test_a_stopped_program_stays_stopped():
 
 @as_root
 @pytest.mark.parametrize(
-    "server_as, tool_as", [(NOBODY, NOBODY), (NOBODY, []), ("unshare -pfm --kill-child".split(), [])]
+    "server_as, tool_as",
+    [(NOBODY, NOBODY), (NOBODY, []), ("unshare -pfm --kill-child".split(), [])],
 )
 def test_other_users_and_namespaces(server_as, tool_as):
     with tempfile.TemporaryDirectory() as folder:

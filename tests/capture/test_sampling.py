@@ -229,7 +229,8 @@ def test_a_search_does_not_skip_a_library_that_was_just_loaded():
         int main(void) {
             void *read = dlsym(dlopen("linux-vdso.so.1", RTLD_NOW), "__vdso_clock_gettime");
             while (clock() < 50000) continue;
-            ((void (*)(void *))dlsym(dlopen("./late.so", RTLD_NOW), "tick"))(read ? read : clock_gettime);
+            void (*tick)(void *) = dlsym(dlopen("./late.so", RTLD_NOW), "tick");
+            tick(read ? read : clock_gettime);
             return 3; }""")
     run("cc", "a.c", "-ldl", "-o", "app")
     record("outside", "./app")

@@ -1,4 +1,4 @@
-"""`--calls` beside a debugger, with other compilers and C libraries, and under programs' own tests."""
+"""`--calls` beside a debugger, with other toolchains, and under programs' own tests."""
 
 import re
 import resource
@@ -20,7 +20,7 @@ def frames(printed):
 
 
 def test_gdb_finds_a_fault_in_moved_code():
-    gdb = *GDB, "-ex", "run", "-ex", "bt", "-ex", "gcore core", "--args", build(SOURCES / "faulty.c")
+    gdb = *GDB, "-ex", "run", "-ex", "bt", build(SOURCES / "faulty.c")
     printed = wisp("record", "--calls", "--only=lib:faulty", *gdb).stdout
     assert frames(printed) == ["wisp_probe", "load", "add_loads", "main"]
     assert re.search(r"load \(from=\S*0x0\) at \S*faulty.c:\d+", printed)

@@ -1,11 +1,9 @@
 """The commands in docs/guides run as written, and show what each guide says that they do."""
 
-import os
 import re
-from pathlib import Path
 
 from guides import GUIDES, follow
-from harness import BUILD, ROOT, WISP, counts, pick, run, wisp_json
+from harness import ROOT, WISP, counts, pick, run, wisp_json
 
 
 def test_every_guide_is_listed_and_followed():

@@ -194,7 +194,7 @@ PATCHED_PROGRAMS = {
     for name, command in {
         "lua": "lua5.4 a.lua",
         "jq": "jq -s 'group_by(. % 7) | map(add)' ../numbers",
-        "gawk": "gawk '{ seen[$1 % 97]++ } END { for (i = 0; i < 97; i++) print seen[i] }' ../numbers",
+        "gawk": "gawk '{ n[$1 % 97]++ } END { for (i = 0; i < 97; i++) print n[i] }' ../numbers",
         "sed": r"sed -nE '/^9.?9$/s/(.)(.)/\2\1/p' ../numbers",
         "grep": r"grep -cP '^(\d)\1' ../numbers",
         "sort": "sort -nu --parallel=2 ../numbers",

@@ -109,9 +109,9 @@ static APART long lengthy(long n)
         __asm__ __volatile__("");                                                                  \
         return x + (n);                                                                            \
     }
-SMALL(1)
-SMALL(2)
-SMALL(3) SMALL(4) SMALL(5) SMALL(6) SMALL(7) SMALL(8) SMALL(9)
+/* clang-format off */
+SMALL(1) SMALL(2) SMALL(3) SMALL(4) SMALL(5) SMALL(6) SMALL(7) SMALL(8) SMALL(9)
+    /* clang-format on */
 
     static APART long mostly_short(long n)
 {
