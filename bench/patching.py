@@ -71,7 +71,7 @@ def planning() -> None:
 
 def pause_on_attach() -> None:
     """As the program sees it: the longest that any of its threads went without running."""
-    cases = {"a small program": [], "with cmake's libraries": libraries_of("cmake")}
+    cases: dict[str, list[str]] = {"a small program": [], "a large one": libraries_of("cmake")}
     for name, libraries in cases.items():
         command = [str(BUILD / "bench" / "longest_gap"), *libraries]
         with subprocess.Popen(command, stdin=PIPE, stdout=PIPE, text=True) as child:

@@ -92,7 +92,7 @@ void favour_huge_pages(void *bytes, size_t size);
 /* No signal goes to the thread. Returns 0 or an errno value. */
 int start_background_thread(pthread_t *thread, void *(*run)(void *), void *context);
 
-/* The first Ctrl-C, or request to end, calls this and does no more. It may be a signal handler. */
+/* The first Ctrl-C, hangup or request to end calls this and no more. It may be a signal handler. */
 void on_first_interrupt(void (*note)(int number));
 /* The same, but the process then ends. A limit on the size of files becomes an error of writing. */
 void before_being_ended(void (*clean_up)(void));

@@ -253,6 +253,11 @@ void on_first_interrupt(void (*note)(int number))
     struct sigaction action = {.sa_handler = note, .sa_flags = (int)(SA_RESTART | SA_RESETHAND)};
     sigaction(SIGINT, &action, NULL);
     sigaction(SIGTERM, &action, NULL);
+
+    /* A closed terminal sends two hangups, its own and the shell's. nohup asks to outlive them. */
+    action.sa_flags = SA_RESTART;
+    if (signal(SIGHUP, SIG_IGN) != SIG_IGN)
+        sigaction(SIGHUP, &action, NULL);
 }
 
 static void (*volatile last_task)(void);

@@ -211,7 +211,7 @@ static void tell_of_patterns(const wispi_array *patterns)
         [KEEPS] = "only", [SKIPS] = "skip", [GIVES_ARGUMENTS] = "args"};
     EACH (const call_pattern, pattern, *patterns) {
         int size = (int)pattern->whole.size;
-        if (!pattern->was_matched)
+        if (!pattern->was_matched && pattern->kind != PINS)
             say("warning: --%s '%.*s' matched no function that ran", options[pattern->kind], size,
                 pattern->whole.bytes);
         if (pattern->lacked_types)
@@ -306,6 +306,9 @@ static int run(invocation *call)
     wispi_array patterns = read_patterns(call);
     watcher watch = {0};
     read_triggers(call, &watch);
+    EACH (const trigger, each, watch.triggers)
+        if (call->values[CALLS])
+            add_patterns(&patterns, each->name.bytes, PINS);
     size_t depth = count_option(call, DEPTH, 1, 0);
     launch_request request = {.command = call->operands,
                               .options = read_settings(call),

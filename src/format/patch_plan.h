@@ -32,7 +32,8 @@ typedef struct patch_plan {
 typedef struct planned_function {
     uint32_t start, size; /* Without its cold parts. */
     uint32_t first_patch;
-    uint32_t patch_count : 24;
+    uint32_t patch_count : 23;
+    uint32_t is_pinned : 1;   /* The budget must leave it. */
     uint32_t entry_depth : 8; /* What it has pushed by the time of its entry's probe. */
 } planned_function;
 

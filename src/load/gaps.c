@@ -28,8 +28,7 @@ static const struct {
     {~(2u * WISPI_GAP_PAUSED - 1), ALL_EVIDENCE,
      "the trace lacks something that only a newer wisp can name"}};
 
-/* Calls are found by probes only under --calls. */
-static bool has_patched_calls(const wispi_trace *trace)
+bool has_patched_calls(const wispi_trace *trace)
 {
     return wispi_find_string(&trace->strings, wispi_c_string(WISPI_BUDGET_FACT)) != WISPI_NONE;
 }

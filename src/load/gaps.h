@@ -7,9 +7,13 @@
 /* What an answer rests on. */
 enum { OWN_EVENTS = 1, MALLOC_EVENTS = 2, CPU_SAMPLES = 4, ALL_EVIDENCE = 7 };
 
-/* Says on stderr what the trace lacks. */
+/* Was it recorded with --calls? */
+bool has_patched_calls(const wispi_trace *trace);
+
 /* The names of the functions whose probes the budget took away. To be freed. */
 wispi_strings list_incomplete_names(const wispi_trace *trace);
+
+/* Says on stderr what the trace lacks. */
 void warn_of_gaps(const wispi_trace *trace);
 
 /* Once the events have been read: why no gate may rest on this evidence, to be freed, or NULL. */

@@ -20,7 +20,7 @@ typedef union call_probe {
         uint32_t hits;       /* How often it was drawn while calls were over the budget. */
         uint32_t late_calls; /* Since it was removed. */
         uint8_t entry_depth, argument_count;
-        uint8_t is_runtime;
+        uint8_t is_runtime, is_pinned;
         uint8_t long_calls;  /* A score, which rises while its drawn calls take long. */
         uint8_t ends_others; /* A recorded call has lately jumped to it, and so needs its exits. */
         uint8_t is_removed;  /* By the budget. */

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/units.h"
+#include "load/gaps.h"
 
 enum {
     FEWEST_CALLS = 10000,
@@ -26,14 +27,15 @@ static void add_quoted(wispi_builder *out, wispi_string name)
             wispi_add_bytes(out, name.bytes + i, 1);
 }
 
-static void tell(output *out, const wispi_array *chosen, uint64_t all_spans)
+static void tell(output *out, const wispi_array *chosen, uint64_t all_spans, bool is_patched)
 {
-    char bytes[MAX_NAMED * (4 * LONGEST_NAME + 1) + 32], head[128];
+    char bytes[MAX_NAMED * (4 * LONGEST_NAME + 1) + 64], head[128];
     wispi_builder option = wispi_build(bytes, sizeof bytes),
                   sentence = wispi_build(head, sizeof head);
     uint64_t calls = 0;
+    wispi_add(&option, is_patched ? "  wisp record --calls" : "  wisp record");
     EACH (const total_row *, row, *chosen) {
-        wispi_add(&option, calls ? "," : "  wisp record --skip '");
+        wispi_add(&option, calls ? "," : " --skip '");
         add_quoted(&option, (*row)->name);
         calls += (*row)->count;
     }
@@ -66,7 +68,7 @@ void put_skip_advice(output *out, const wispi_trace *trace, const totals *sums)
             put_row(out, (cell[]){TEXT_CELL((*row)->name), COUNT_CELL((*row)->count)});
         end_table(out);
     } else if (chosen.count) {
-        tell(out, &chosen, all_spans);
+        tell(out, &chosen, all_spans, has_patched_calls(trace));
     }
     wispi_array_free(&chosen);
 }

@@ -124,6 +124,21 @@ def test_the_time_of_a_removed_function_falls_to_the_one_that_jumped_to_it():
     assert rows["hands_over"]["max_ns"] > 50e6
 
 
+def test_the_time_of_a_function_that_is_not_wanted_falls_there_too():
+    record_calls(flow(), "jump", options=["--only=hands_over"])
+    assert spans()["hands_over"]["max_ns"] > 50e6 and counts() == {"hands_over": 5000}
+
+
+def test_the_budget_leaves_the_function_of_a_trigger():
+    said = wisp("record", "--calls", "--trigger=mostly_short>40ms", flow(), "jump", status=3).stderr
+    assert "mostly_short took" in said and "mostly_short are incomplete" not in said
+
+
+def test_the_advice_on_what_to_skip_can_be_pasted():
+    record_calls(flow(), "hot")
+    assert "  wisp record --calls --skip 'tiny'" in wisp("report").stdout
+
+
 def test_the_budget_takes_short_functions_before_a_long_one():
     for _ in range(3):
         assert "are incomplete" in record_calls(flow(), "even", options=["--budget=5%"])

@@ -1,7 +1,7 @@
 """`wisp record --calls --args` gives arguments and results as those of spans."""
 
 import pytest
-from harness import pick, refusal, wisp, wisp_json
+from harness import pick, refusal, spans, wisp, wisp_json
 from patched import SOURCES, arguments_of, check_arguments, only_x86, record_calls
 from sampled import build
 
@@ -45,6 +45,11 @@ def test_with_no_types_the_registers_are_recorded_and_that_is_said(flag):
 def test_a_function_of_the_c_library():
     record_arguments("usleep@us=1:uint")
     assert [each["us"] for each in arguments_of("usleep")] == [1, 50000, 2, 3, 4, 5]
+
+
+def test_their_cost_is_shown_as_overhead():
+    record_arguments("name_of")
+    assert spans()["name_of"]["overhead_ns"] > spans()["name_of"]["total_ns"] / 3
 
 
 def test_a_name_that_matches_nothing():

@@ -82,6 +82,47 @@ def test_children_plugins_and_a_new_program():
         assert state_of(child)[0].items() >= state_of(server.pid)[0].items()
 
 
+def test_a_hangup_restores_it_too():
+    with serving(random_server()) as server:
+        before = state_of(server.pid)
+        with attached(server.pid) as recorder:
+            recorder.send_signal(signal.SIGHUP)
+            assert recorder.wait(60) == 0
+        assert state_of(server.pid) == before
+
+
+def test_libraries_that_take_each_others_place():
+    for name, body in ("one", "sink = n; return n + 1"), ("two", "sink = n + 9; return n * 5"):
+        Path("a.c").write_text(f"volatile int sink; int work(int n) {{ sink = 0; {body}; }}")
+        run("cc", "-O2", "-shared", "-fPIC", "a.c", "-o", f"{name}.so")
+    Path("a.c").write_text("""
+        #include <dlfcn.h>
+        #include <poll.h>
+        #include <stdio.h>
+        #include <unistd.h>
+        int main(void) {
+            puts("ready"), fflush(stdout);
+            for (int i = 0; !poll(&(struct pollfd){0, POLLIN}, 1, 0); i++) {
+                void *library = dlopen(i % 2 ? "./one.so" : "./two.so", RTLD_NOW);
+                int (*work)(int) = dlsym(library, "work");
+                for (int n = 0; n < i % 7; n++, usleep(300))
+                    if (work(n) != (i % 2 ? n + 1 : n * 5))
+                        return 1;
+                dlclose(library);
+            }
+            return 3; }""")
+    run("cc", "-O2", "a.c", "-ldl", "-o", "app")
+    with serving("./app") as server:
+        for _ in range(25):
+            wisp("record", "--calls", "-p", server.pid, "--for=120ms")
+
+
+def test_a_server_that_forks_all_the_time():
+    with serving("bash", "-c", "echo ready; until read -t 0; do (sleep 0); done; exit 3") as server:
+        said = wisp("record", "--calls", "-p", server.pid, "--for=1s", "--ring=32M").stderr
+        assert "not recorded" not in said and "keeps some" not in said
+
+
 def test_a_program_that_ends_meanwhile():
     with started(random_server()) as server:
         server.stdout.readline()

@@ -25,7 +25,10 @@ struct attachment {
     metadata_writer *writer;
     patch_work work;
     wispi_array hosts; /* host_process * */
+    wispi_map files;
+    size_t next_host; /* In a look that is under way, plus one. */
     wispi_strings told;
+    bool has_begun;
     process_pause child;
     uint64_t next_look_ns, longest_pause_ns;
 };
@@ -41,7 +44,8 @@ static void tell_of_failure(void *context, const char *what, const char *why)
 attachment *open_attachment(const char *agent, module_shelf *shelf, metadata_writer *writer)
 {
     attachment *self = allocate(1, sizeof *self);
-    *self = (attachment){.writer = writer, .work = {shelf, FOR_AGENT, tell_of_failure, self}};
+    *self = (attachment){.writer = writer,
+                         .work = {shelf, FOR_AGENT, tell_of_failure, self, &self->files}};
     if (open_agent_image(&self->image, agent))
         return self;
     close_attachment(self);
@@ -65,6 +69,7 @@ void close_attachment(attachment *self)
         drop_host(self, 0);
     wispi_array_free(&self->hosts);
     wispi_strings_free(&self->told);
+    wispi_map_free(&self->files);
     close_agent_image(&self->image);
     free(self);
 }
@@ -81,7 +86,9 @@ static const char *add_host(attachment *self, uint32_t pid)
 {
     host_process *host = *WISPI_PUSH(host_process *, self->hosts) = allocate(1, sizeof *host);
     const char *why = open_host(host, pid, &self->image);
-    if (!why && !has_our_agent(self, host)) {
+    if (!why && has_our_agent(self, host)) {
+        settle_inherited_code(host);
+    } else if (!why) {
         why = check_filters(host);
         why = why || !host->agent ? why : remove_abandoned_agent(host);
     }
@@ -111,8 +118,9 @@ const char *prepare_attachment(attachment *self, uint32_t pid)
     wispi_array found = {0};
     if (why || !survey_host(host))
         return why ? why : "has ended";
-    plan_new_code(host, &(patch_work){self->work.shelf, reader_for(host), ignore_failure, NULL},
-                  &found);
+    plan_new_code(
+        host, &(patch_work){self->work.shelf, reader_for(host), ignore_failure, NULL, &self->files},
+        &found);
     wispi_array_free(&found);
     wispi_map_free(&host->settled);
     return NULL;
@@ -191,20 +199,31 @@ static size_t find_hosts(attachment *self, bool wants_all)
     return added;
 }
 
+/* It returns after each process that took long, so that the recording ends on time. */
 bool tend_attachment(attachment *self)
 {
     uint64_t began_ns = wispi_os_monotonic_ns();
     EACH (host_process *, host, self->hosts)
         resume_process(&(*host)->pause);
-    if (began_ns < self->next_look_ns)
+    if (!self->next_host && began_ns < self->next_look_ns)
         return true;
-    find_hosts(self, true);
-    uint64_t cost_ns = wispi_os_monotonic_ns() - began_ns;
-    EACH (host_process *, host, self->hosts)
-        if (!(*host)->is_given_up)
-            tell_of_process(self, (*host)->pause.pid, patch_host(self, *host, 0));
-    self->next_look_ns =
-        wispi_os_monotonic_ns() + WISPI_MAX(LOOK_NS, REST_PER_COST * WISPI_MIN(cost_ns, LOOK_NS));
+    if (!self->next_host) {
+        find_hosts(self, true);
+        self->next_host = 1;
+        self->next_look_ns =
+            began_ns +
+            WISPI_MAX(LOOK_NS,
+                      REST_PER_COST * WISPI_MIN(wispi_os_monotonic_ns() - began_ns, LOOK_NS));
+    }
+    while (self->next_host <= self->hosts.count) {
+        host_process *host = *WISPI_AT(host_process *, self->hosts, self->next_host++ - 1);
+        if (!host->is_given_up && survey_host(host))
+            tell_of_process(self, host->pause.pid, patch_host(self, host, 0));
+        if (self->has_begun && wispi_os_monotonic_ns() - began_ns > LOOK_NS / 10)
+            return true;
+    }
+    self->next_host = 0;
+    self->has_begun = true;
     return self->hosts.count;
 }
 

@@ -204,14 +204,22 @@ static void share_code_again(host_process *host, const wispi_array *modules)
     EACH (const process_mapping, mapping, host->code) {
         bool was_patched = false;
         EACH (const live_module, module, *modules)
-            was_patched |= module->pages && module->start < mapping->end &&
+            was_patched |= !module->has_failed && module->start < mapping->end &&
                            mapping->start < module->start + module->size;
         if (was_patched && equals_file(host, mapping))
             *WISPI_PUSH(process_mapping, equal) = *mapping;
     }
-    borrowed_thread thread = equal.count ? borrow(host) : (borrowed_thread){0};
-    EACH (const process_mapping, mapping, equal)
-        CALL_IN(&thread, madvise, mapping->start, mapping->end - mapping->start, MADV_DONTNEED);
+    borrowed_thread thread = {
+        .error = equal.count ? pause_and_survey(host, (hazard){is_in_agent, host}) : ESRCH};
+    uint64_t resumptions = host->pause.resumptions;
+    thread = thread.error ? thread : borrow(host);
+    EACH (const process_mapping, mapping, host->code) {
+        EACH (const process_mapping, known, equal)
+            if (host->pause.resumptions == resumptions && known->start == mapping->start &&
+                known->end == mapping->end && known->inode == mapping->inode)
+                CALL_IN(&thread, madvise, mapping->start, mapping->end - mapping->start,
+                        MADV_DONTNEED);
+    }
     wispi_array_free(&equal);
 }
 

@@ -90,8 +90,32 @@ bool survey_host(host_process *host)
     forget_code(host);
     host->agent = 0;
     host->tid = living_thread(host->pause.pid);
+    /* Memory that an exec has left reads as empty, where a bad address is an error. */
     return host->tid && visit_mappings(host->tid, take_mapping, host) &&
-           (!host->stub || read_at(host->memory, host->stub, &byte, 1) == 1);
+           pread(host->memory, &byte, 1, (off_t)host->stub) == (host->stub ? 1 : -1);
+}
+
+/* The auxiliary vector is the last thing that an exec sets up. */
+static bool is_inside_exec(uint32_t tid)
+{
+    char path[64];
+    uint64_t first_type = 0;
+    snprintf(path, sizeof path, "/proc/%u/auxv", tid);
+    int handle = open_to_read(path);
+    if (handle >= 0) {
+        read_at(handle, 0, &first_type, sizeof first_type);
+        close(handle);
+    }
+    return !first_type;
+}
+
+int pause_and_survey(host_process *host, hazard avoided)
+{
+    int error = pause_process(&host->pause, avoided);
+    if (error || host->surveyed_at == host->pause.resumptions)
+        return error;
+    host->surveyed_at = host->pause.resumptions;
+    return survey_host(host) ? 0 : ESRCH;
 }
 
 const char *describe_error(const host_process *host, int error)
@@ -121,7 +145,7 @@ const char *open_host(host_process *host, uint32_t pid, const agent_image *image
         return describe_error(host, errno == ENOENT ? ESRCH : errno);
     if (flock(host->memory, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK)
         return "is having its calls recorded by another `wisp record`";
-    if (!survey_host(host) || !read_status(host->tid, &status))
+    if (is_inside_exec(host->tid) || !survey_host(host) || !read_status(host->tid, &status))
         return describe_error(host, ESRCH);
     if (status.tracer && !is_traced_by_us(&status))
         return describe_error(host, EPERM);

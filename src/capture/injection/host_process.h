@@ -23,6 +23,7 @@ typedef struct host_process {
     uint64_t agent;   /* Its address, or zero. */
     wispi_array code; /* process_mapping, of its modules' code, with paths of their own. */
     wispi_map settled; /* By the address of a module's code: a check of what needs nothing more. */
+    uint64_t surveyed_at; /* The pause's resumptions then. */
     bool is_given_up;
 } host_process;
 
@@ -39,6 +40,10 @@ const char *open_host(host_process *host, uint32_t pid, const agent_image *image
 void close_host(host_process *host);
 /* Reads its mappings again. Returns false once it has ended, or become another program. */
 bool survey_host(host_process *host);
+/* Pauses it as pause_process does, and makes sure that the survey is of the paused process. Code
+ * can be written only so: a thread that runs may unload a library, and load another in its place.
+ */
+int pause_and_survey(host_process *host, hazard avoided);
 const char *describe_error(const host_process *host, int error);
 /* Would a seccomp filter punish the agent's system calls? Its threads may be left stopped. */
 const char *check_filters(host_process *host);
@@ -57,14 +62,16 @@ const char *remove_abandoned_agent(host_process *host);
 
 /* ---- live_patching.c ---- */
 
+enum { MAX_MODULES = 1 << 14 };
+
 /* A patched_module of the process, with copies of what it points to. */
 typedef struct live_module {
     uint64_t address;
     patched_module placed;
     patch_plan *plan;
-    uint64_t start; /* Of the pages that have its patches, */
+    uint64_t start; /* Of the pages that have its patches. */
     size_t size;
-    unsigned char *pages; /* or NULL if its code is no longer there. */
+    bool has_failed; /* Its code was no longer there, or not as the plan has it. */
 } live_module;
 
 /* Adds the process's modules, the newest first, until it comes to the one at `last`. */
@@ -80,8 +87,11 @@ typedef struct patch_work {
     plan_reader reader;
     void (*tell_of_failure)(void *context, const char *path, const char *why);
     void *context;
+    wispi_map *files; /* By inode and path: a module on the shelf plus one. */
 } patch_work;
 
+/* For a child that has its parent's patches. */
+void settle_inherited_code(host_process *host);
 /* Plans each module that is neither patched nor given up. Returns how many have a plan. */
 size_t plan_new_code(host_process *host, const patch_work *work, wispi_array *found);
 /* Takes what that found. The agent must be there. */

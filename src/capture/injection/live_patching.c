@@ -11,14 +11,16 @@
 #include <errno.h>
 #include <stdlib.h>
 
-enum { LARGEST_PLAN = 1 << 30, MAX_MODULES = 1 << 14, SLICE = 2048, LONGEST_PAUSE_NS = 4000000 };
+enum { LARGEST_PLAN = 1 << 30, SLICE = 1024, LONGEST_PAUSE_NS = 4000000 };
 
 static bool is_mapped(const host_process *host, const live_module *module)
 {
     uint64_t covered = module->start;
     EACH (const process_mapping, mapping, host->code)
         if (mapping->start <= covered && covered < mapping->end &&
-            mapping->inode == module->placed.inode)
+            mapping->inode == module->placed.inode &&
+            mapping->file_offset - mapping->start ==
+                module->placed.file_offset - module->placed.base)
             covered = mapping->end;
     return covered >= module->start + module->size;
 }
@@ -81,10 +83,8 @@ void read_live_modules(const host_process *host, uint64_t last, wispi_array *mod
 
 void free_live_modules(wispi_array *modules)
 {
-    EACH (live_module, module, *modules) {
+    EACH (live_module, module, *modules)
         free(module->plan);
-        free(module->pages);
-    }
     wispi_array_free(modules);
 }
 
@@ -93,16 +93,37 @@ typedef struct code_slice {
     live_module *module;
     const planned_function *first, *end;
     bool restores;
+    unsigned char *pages; /* Room for all the module's. */
+    enum { UNREAD, READ, CHANGED } * states;
 } code_slice;
-
-static unsigned char *bytes_of(const live_module *module, const planned_patch *patch)
-{
-    return module->pages + (module->placed.base + patch->at - module->start);
-}
 
 static size_t page_with(const live_module *module, const planned_patch *patch)
 {
-    return (size_t)(bytes_of(module, patch) - module->pages) / WISPI_PAGE;
+    return (module->placed.base + patch->at - module->start) / WISPI_PAGE;
+}
+
+static unsigned char *bytes_of(const host_process *host, const code_slice *slice,
+                               const planned_patch *patch)
+{
+    const live_module *module = slice->module;
+    size_t page = page_with(module, patch);
+    if (slice->states[page] == UNREAD &&
+        read_at(host->memory, module->start + page * WISPI_PAGE, slice->pages + page * WISPI_PAGE,
+                WISPI_PAGE) != WISPI_PAGE)
+        return NULL;
+    slice->states[page] = WISPI_MAX(slice->states[page], READ);
+    return slice->pages + (module->placed.base + patch->at - module->start);
+}
+
+static const planned_patch *first_patch_of(const code_slice *slice)
+{
+    return patches_of(slice->module->plan) + slice->first->first_patch;
+}
+
+static const planned_patch *end_of_patches(const code_slice *slice)
+{
+    return patches_of(slice->module->plan) + slice->end[-1].first_patch +
+           slice->end[-1].patch_count;
 }
 
 /* No thread may be amid code that gets a patch, nor at a hole. */
@@ -110,9 +131,7 @@ static bool is_in_slice(const void *context, uint64_t address)
 {
     const code_slice *slice = context;
     const live_module *module = slice->module;
-    const planned_patch *each = patches_of(module->plan) + slice->first->first_patch;
-    const planned_patch *end =
-        patches_of(module->plan) + slice->end[-1].first_patch + slice->end[-1].patch_count;
+    const planned_patch *each = first_patch_of(slice), *end = end_of_patches(slice);
     for (; address - module->start < module->size + UINT8_MAX && each < end; each++) {
         uint64_t inside = address - (module->placed.base + each->at);
         if (inside ? !slice->restores && inside < each->span : each->role == HOLE_PATCH)
@@ -129,11 +148,23 @@ static int pass_of(const code_slice *slice, const planned_patch *patch, bool is_
     return patch->role != COVERING_PATCH || is_on_one_page ? 1 : slice->restores ? 0 : 2;
 }
 
-static int write_pass(const host_process *host, const code_slice *slice, int pass)
+static bool write_changed_pages(const host_process *host, const code_slice *slice)
 {
-    live_module *module = slice->module;
-    size_t count = module->size / WISPI_PAGE;
-    bool *is_dirty = allocate(count + 1, sizeof *is_dirty), has_failed = false;
+    const live_module *module = slice->module;
+    for (size_t page = 0, end; page < module->size / WISPI_PAGE; page = end + 1) {
+        for (end = page; slice->states[end] == CHANGED;)
+            slice->states[end++] = READ;
+        size_t offset = page * WISPI_PAGE, size = (end - page) * WISPI_PAGE;
+        if (size && write_at(host->memory, module->start + offset, slice->pages + offset, size) !=
+                        (int64_t)size)
+            return false;
+    }
+    return true;
+}
+
+static bool write_pass(const host_process *host, const code_slice *slice, int pass)
+{
+    const live_module *module = slice->module;
     int64_t shift = (int64_t)((uintptr_t)module->placed.plan - module->placed.base);
     for (const planned_function *function = slice->first; function < slice->end; function++) {
         const planned_patch *first = patches_of(module->plan) + function->first_patch;
@@ -141,76 +172,79 @@ static int write_pass(const host_process *host, const code_slice *slice, int pas
         for (const planned_patch *each = first; each < first + function->patch_count; each++)
             is_on_one_page &= page_with(module, each) == page_with(module, first);
         for (const planned_patch *each = first; each < first + function->patch_count; each++) {
-            unsigned char *at = bytes_of(module, each);
-            if (pass_of(slice, each, is_on_one_page) == pass &&
-                !(slice->restores && !memcmp(at, each->original, each->size)) &&
+            unsigned char *at =
+                pass_of(slice, each, is_on_one_page) == pass ? bytes_of(host, slice, each) : NULL;
+            if (at && !(slice->restores && !memcmp(at, each->original, each->size)) &&
                 swap_patch(module->plan, each, shift, at, slice->restores))
-                is_dirty[page_with(module, each)] = true;
+                slice->states[page_with(module, each)] = CHANGED;
         }
     }
-    for (size_t page = 0, end; page < count && !has_failed; page = end + 1) {
-        for (end = page; is_dirty[end];)
-            end++;
-        size_t offset = page * WISPI_PAGE, size = (end - page) * WISPI_PAGE;
-        has_failed = size && write_at(host->memory, module->start + offset, module->pages + offset,
-                                      size) != (int64_t)size;
-    }
-    free(is_dirty);
-    return has_failed ? ESRCH : 0;
+    return write_changed_pages(host, slice);
 }
 
+static bool is_as_planned(const host_process *host, const code_slice *slice)
+{
+    for (const planned_patch *each = first_patch_of(slice); each < end_of_patches(slice); each++) {
+        const unsigned char *at = bytes_of(host, slice, each);
+        if (!at || memcmp(at, each->original, each->size) != 0)
+            return false;
+    }
+    return true;
+}
+
+/* What was read before a thread ran is void. */
 static int change_slice(host_process *host, const code_slice *slice)
 {
-    int error = 0;
-    if (host->pause.began_ns && wispi_os_monotonic_ns() - host->pause.began_ns > LONGEST_PAUSE_NS &&
-        !host->pause.is_kept) {
+    live_module *module = slice->module;
+    if (host->pause.began_ns && !host->pause.is_kept &&
+        wispi_os_monotonic_ns() - host->pause.began_ns > LONGEST_PAUSE_NS) {
         resume_process(&host->pause);
         sleep_ms(LONGEST_PAUSE_NS / 1000000);
     }
-    for (int pass = 0; pass < 3 && !error; pass++) {
-        if (!pass || (pass == 2 && slice->restores))
-            error = pause_process(&host->pause,
-                                  (hazard){pass || !slice->restores ? is_in_slice : NULL, slice});
-        error = error ? error : write_pass(host, slice, pass);
+    for (int pass = 0; pass < 3 && !module->has_failed; pass++) {
+        if (!pass || (pass == 2 && slice->restores)) {
+            int error = pause_and_survey(
+                host, (hazard){pass || !slice->restores ? is_in_slice : NULL, slice});
+            if (error)
+                return error;
+            memset(slice->states, 0, module->size / WISPI_PAGE * sizeof *slice->states);
+            module->has_failed =
+                !is_mapped(host, module) || !(slice->restores || is_as_planned(host, slice));
+        }
+        module->has_failed = module->has_failed || !write_pass(host, slice, pass);
     }
-    return error;
+    return 0;
 }
 
-/* Writing the pages as they are gives the process its own copies, before it has to wait for that.
- * A library that was loaded again has several modules, of which the newest has the patches. */
-static void read_pages(const host_process *host, wispi_array *modules, bool restores)
+/* A library that was loaded again has several modules, of which the newest has the patches. */
+static bool is_superseded(const wispi_array *modules, const live_module *module)
 {
-    EACH (live_module, module, *modules) {
-        bool is_newest = true;
-        for (const live_module *newer = modules->items; newer < module; newer++)
-            is_newest &= newer->start != module->start;
-        if (!is_newest || !is_mapped(host, module))
-            continue;
-        module->pages = allocate(1, module->size);
-        if (read_at(host->memory, module->start, module->pages, module->size) !=
-                (int64_t)module->size ||
-            (!restores && write_at(host->memory, module->start, module->pages, module->size) !=
-                              (int64_t)module->size)) {
-            free(module->pages);
-            module->pages = NULL;
-        }
-    }
+    for (const live_module *newer = modules->items; newer < module; newer++)
+        if (newer->start == module->start && newer->placed.inode == module->placed.inode)
+            return true;
+    return false;
 }
 
 int change_code(host_process *host, wispi_array *modules, bool restores)
 {
     int error = 0;
-    resume_process(&host->pause);
-    read_pages(host, modules, restores);
     EACH (live_module, module, *modules) {
         const planned_function *end = functions_of(module->plan) + module->plan->function_count;
-        code_slice slice = {module, NULL, functions_of(module->plan), restores};
-        while (module->pages && !error && (slice.first = slice.end) < end) {
+        code_slice slice = {module,
+                            NULL,
+                            functions_of(module->plan),
+                            restores,
+                            allocate(1, module->size),
+                            allocate(module->size / WISPI_PAGE + 1, sizeof *slice.states)};
+        module->has_failed = is_superseded(modules, module);
+        while (!module->has_failed && !error && (slice.first = slice.end) < end) {
             slice.end += WISPI_MIN(SLICE, end - slice.first);
             error = change_slice(host, &slice);
         }
         write_at(host->memory, module->address + offsetof(patched_module, is_changing),
                  &(uint32_t){restores}, sizeof(uint32_t));
+        free(slice.pages);
+        free(slice.states);
     }
     return error;
 }

@@ -17,9 +17,15 @@ typedef struct new_module {
     patched_module model;
 } new_module;
 
-static shelved_module *shelve(const host_process *host, module_shelf *shelf,
+/* A server's children all have the same files. */
+static shelved_module *shelve(const host_process *host, const patch_work *work,
                               const process_mapping *mapping)
 {
+    uint64_t key = mapping->inode ^ (uint64_t)wispi_checksum(mapping->path, path_size_of(mapping))
+                                        << 32;
+    uint32_t known = wispi_map_get(work->files, key);
+    if (known)
+        return *WISPI_AT(shelved_module *, work->shelf->modules, known - 1);
     int handle = open_mapped_file(host->tid, mapping);
     identity found = handle < 0 ? (identity){0} : identify(handle, NULL);
     if (found.format != ELF_FORMAT) {
@@ -29,8 +35,11 @@ static shelved_module *shelve(const host_process *host, module_shelf *shelf,
     }
     char *path = format_text("%.*s", (int)path_size_of(mapping), mapping->path);
     keep_file(path, found.build_id, handle);
-    shelved_module *module = module_on_shelf(shelf, path, found.build_id);
+    shelved_module *module = module_on_shelf(work->shelf, path, found.build_id);
     free(path);
+    for (uint32_t i = 0; i < work->shelf->modules.count; i++)
+        if (*WISPI_AT(shelved_module *, work->shelf->modules, i) == module)
+            *wispi_map_at(work->files, key) = i + 1;
     return module;
 }
 
@@ -55,18 +64,48 @@ static code_state state_of_code(const host_process *host, const patch_plan *plan
 /* A library that was closed and opened again has its file's bytes again. */
 static uint32_t check_of(const host_process *host, const process_mapping *mapping)
 {
-    enum { PLACES = 4 };
-    char bytes[PLACES][256] = {{0}};
-    for (size_t i = 0; i < PLACES; i++)
-        read_at(host->memory, mapping->start + (mapping->end - mapping->start) / PLACES * i,
-                bytes[i], sizeof *bytes);
+    char bytes[WISPI_PAGE] = "";
+    read_at(host->memory, (mapping->start + mapping->end) / 2 / WISPI_PAGE * WISPI_PAGE, bytes,
+            sizeof bytes);
     return (wispi_checksum(bytes, sizeof bytes) + (uint32_t)mapping->inode) | 1;
+}
+
+/* What has gone meanwhile, or whose process has, is no loss to tell of. */
+static void tell_if_there(const host_process *host, const patch_work *work,
+                          const new_module *module, const char *why)
+{
+    host_process now = {.pause.pid = host->pause.pid, .memory = host->memory, .stub = host->stub};
+    bool is_there = false;
+    if (survey_host(&now))
+        EACH (const process_mapping, mapping, now.code)
+            is_there |= mapping->inode == module->model.inode &&
+                        module->model.base - mapping->start < mapping->end - mapping->start;
+    if (is_there)
+        work->tell_of_failure(work->context, module->shelved->path, why);
+    now.memory = -1;
+    close_host(&now);
+}
+
+void settle_inherited_code(host_process *host)
+{
+    agent_desk desk;
+    patched_module module = {0};
+    if (read_desk(host, &desk, offsetof(agent_desk, trace_path)))
+        module.next = desk.first_module;
+    for (size_t count = 0;
+         module.next && count < MAX_MODULES &&
+         read_at(host->memory, (uintptr_t)module.next, &module, sizeof module) == sizeof module;
+         count++)
+        EACH (const process_mapping, mapping, host->code)
+            if (mapping->inode == module.inode && !module.is_changing &&
+                mapping->file_offset - mapping->start == module.file_offset - module.base)
+                *wispi_map_at(&host->settled, mapping->start) = check_of(host, mapping);
 }
 
 static void consider(host_process *host, const patch_work *work, const process_mapping *mapping,
                      wispi_array *found)
 {
-    shelved_module *module = shelve(host, work->shelf, mapping);
+    shelved_module *module = shelve(host, work, mapping);
     patch_plan header;
     if (module)
         make_plan(work->shelf, module, work->reader);
@@ -83,15 +122,15 @@ static void consider(host_process *host, const patch_work *work, const process_m
     code_state state = plan == MAP_FAILED ? CHANGED : state_of_code(host, plan, base);
     if (plan != MAP_FAILED)
         munmap((void *)plan, header.size);
+    new_module next = {module,
+                       {.base = base,
+                        .file_offset = mapping->file_offset + base - mapping->start,
+                        .inode = mapping->inode,
+                        .is_changing = true}};
     if (state == CHANGED)
-        work->tell_of_failure(work->context, module->path, "has been changed in memory");
+        tell_if_there(host, work, &next, "has been changed in memory");
     if (state == AS_IN_FILE)
-        *WISPI_PUSH(new_module, *found) =
-            (new_module){module,
-                         {.base = base,
-                          .file_offset = mapping->file_offset + base - mapping->start,
-                          .inode = mapping->inode,
-                          .is_changing = true}};
+        *WISPI_PUSH(new_module, *found) = next;
 }
 
 size_t plan_new_code(host_process *host, const patch_work *work, wispi_array *found)
@@ -115,24 +154,26 @@ void patch_new_code(host_process *host, const patch_work *work, wispi_array *fou
     if (!found->count || !read_desk(host, &desk, offsetof(agent_desk, trace_path)))
         return;
     uint64_t last = (uintptr_t)desk.first_module;
+    const char *why = NULL;
     EACH (const new_module, module, *found) {
         desk.errand = ERRAND_PLACE;
         desk.module = module->model;
-        const char *why = run_errand(host, &desk, module->shelved->handle);
+        why = why ? why : run_errand(host, &desk, module->shelved->handle);
         resume_process(&host->pause);
         if (why || !desk.has_succeeded)
-            work->tell_of_failure(work->context, module->shelved->path,
-                                  why ? why : "has no room near it for trampolines");
+            tell_if_there(host, work, module, why ? why : "has no room near it for trampolines");
     }
     read_live_modules(host, last, &modules);
     int error = change_code(host, &modules, false);
     resume_process(&host->pause);
-    EACH (const live_module, module, modules)
+    EACH (const live_module, module, modules) {
         EACH (const new_module, each, *found)
-            if (each->model.base == module->placed.base && (error || !module->pages))
-                work->tell_of_failure(work->context, each->shelved->path,
-                                      error ? describe_error(host, error)
-                                            : "has code that the system forbids changing");
+            if (each->model.base == module->placed.base && (error || module->has_failed))
+                tell_if_there(
+                    host, work, each,
+                    error ? describe_error(host, error)
+                          : "changed while it was being patched, or the system forbids that");
+    }
     free_live_modules(&modules);
 }
 

@@ -151,6 +151,7 @@ static int ask_to_stop(process_pause *pause, held_thread thread)
     int error = request_stop(&thread.stop, pause->pid, thread.stop.tid);
     if (!error) {
         pause->began_ns = pause->began_ns ? pause->began_ns : wispi_os_monotonic_ns();
+        pause->resumptions++; /* It has run until now. */
         *WISPI_PUSH(held_thread, pause->threads) = thread;
     }
     if (!error || !read_status(thread.stop.tid, &status) || !status.has_memory)
@@ -208,6 +209,7 @@ static bool nudge_threads(process_pause *pause, hazard avoided)
         if (!is_at_hazard(thread, avoided, true))
             continue;
         has_any = true;
+        pause->resumptions++;
         if (release_thread(&thread->stop, false))
             forget_thread(pause, thread);
     }
@@ -303,6 +305,7 @@ bool resume_process(process_pause *pause)
 {
     if (pause->is_kept)
         return false;
+    pause->resumptions++;
     collect_stops(pause);
     /* Those that were running may take our core, so they go last. */
     for (int pass = 0; pass < 2; pass++) {

@@ -23,6 +23,7 @@ typedef struct process_pause {
     wispi_array threads; /* held_thread */
     bool is_kept;        /* Its threads are not to be resumed yet. */
     uint64_t began_ns, longest_ns;
+    uint64_t resumptions; /* While this stays the same, no thread that was held has run. */
 } process_pause;
 
 typedef struct hazard {

@@ -252,7 +252,7 @@ transfer_effect effect_of(const module_code *code, const code_range *function,
     if (transfer->kind > BRANCH)
         return transfer->kind == INDIRECT_JUMP && transfer->is_frameless ? CALLS_AT_TAIL : STAYS;
     if (target == function->start || target == function->entry)
-        return LOOPS_TO_ENTRY;
+        return function->is_silent ? STAYS : LOOPS_TO_ENTRY;
     EACH_PART(part, code, function)
     if (target >= part->start && target < part->end)
         return code->marks[target] & IS_BYPASSED ? RETURNS : STAYS;

@@ -51,6 +51,7 @@ typedef struct code_range {
     /* Once it is a patched function's entry. */
     uint32_t number;     /* From 1. */
     uint32_t resume;     /* In the plan: just after its probe. Zero if that is at its first call. */
+    bool is_silent;      /* It is not wanted, but its exits end those that jump to it. */
     uint32_t first_call; /* The call that carries its probe, if there is no room before that. */
 } code_range;
 
@@ -169,6 +170,8 @@ void note_resumption(plan_writer *self, const code_range *function);
 /* Its jump is yet to be filled in. */
 planned_patch *add_patch(plan_writer *self, uint32_t at, uint8_t size, uint32_t span,
                          patch_role role);
+/* Does the function at the transfer's target end its caller, with no probe on the way? */
+bool goes_to_silent(const module_code *code, const code_transfer *transfer);
 /* The patched function that a transfer calls at a tail, and that can go on after its probe. */
 const code_range *callee_of(const module_code *code, const code_range *function,
                             const code_transfer *transfer);

@@ -169,7 +169,7 @@ static bool matches_library(wispi_string pattern, const char *path)
 bool has_filters(const wispi_array *patterns)
 {
     EACH (const call_pattern, pattern, *patterns)
-        if (pattern->kind != GIVES_ARGUMENTS)
+        if (pattern->kind <= SKIPS)
             return true;
     return false;
 }
@@ -189,17 +189,17 @@ bool is_wanted(wispi_array *patterns, const char *name, const char *file, const 
     bool has_only = false, is_chosen = false, is_skipped = false;
     EACH (call_pattern, pattern, *patterns) {
         has_only = has_only || pattern->kind == KEEPS;
-        if (matches_function(pattern, name, file, library))
+        if (pattern->kind != PINS && matches_function(pattern, name, file, library))
             *(pattern->kind == SKIPS ? &is_skipped : &is_chosen) = true;
     }
     return !is_skipped && (is_chosen || !has_only);
 }
 
-call_pattern *argument_pattern(wispi_array *patterns, const char *name, const char *file,
-                               const char *library)
+call_pattern *find_pattern(wispi_array *patterns, pattern_kind kind, const char *name,
+                           const char *file, const char *library)
 {
     EACH (call_pattern, pattern, *patterns)
-        if (pattern->kind == GIVES_ARGUMENTS && matches_function(pattern, name, file, library))
+        if (pattern->kind == kind && matches_function(pattern, name, file, library))
             return pattern;
     return NULL;
 }
@@ -207,8 +207,8 @@ call_pattern *argument_pattern(wispi_array *patterns, const char *name, const ch
 bool is_asked_for(wispi_array *patterns, const char *name, const char *library)
 {
     EACH (call_pattern, pattern, *patterns)
-        if (pattern->kind != SKIPS && !strpbrk(pattern->text.bytes, "*?") &&
-            matches_function(pattern, name, NULL, library))
+        if (pattern->kind != SKIPS && pattern->kind != PINS &&
+            !strpbrk(pattern->text.bytes, "*?") && matches_function(pattern, name, NULL, library))
             return is_wanted(patterns, name, NULL, library);
     return false;
 }

@@ -4,7 +4,7 @@
 
 #include "util/containers.h"
 
-typedef enum { KEEPS, SKIPS, GIVES_ARGUMENTS } pattern_kind;
+typedef enum { KEEPS, SKIPS, GIVES_ARGUMENTS, PINS /* It is a trigger's. */ } pattern_kind;
 
 typedef struct call_pattern {
     wispi_string whole, text;
@@ -23,9 +23,9 @@ bool has_filters(const wispi_array *patterns);
 
 /* In these `name` and `file` may be NULL. */
 bool is_wanted(wispi_array *patterns, const char *name, const char *file, const char *library);
-/* The first of --args that matches, or NULL. */
-call_pattern *argument_pattern(wispi_array *patterns, const char *name, const char *file,
-                               const char *library);
+/* The first of this kind that matches, or NULL. */
+call_pattern *find_pattern(wispi_array *patterns, pattern_kind kind, const char *name,
+                           const char *file, const char *library);
 /* For the C run time: is it wanted by a pattern with no wildcard? */
 bool is_asked_for(wispi_array *patterns, const char *name, const char *library);
 

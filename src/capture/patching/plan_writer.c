@@ -42,6 +42,13 @@ planned_patch *add_patch(plan_writer *self, uint32_t at, uint8_t size, uint32_t 
     return patch;
 }
 
+bool goes_to_silent(const module_code *code, const code_transfer *transfer)
+{
+    const code_range *callee =
+        transfer->kind <= BRANCH ? range_around(code, transfer->target) : NULL;
+    return callee && callee->number && callee->is_silent && callee->start == transfer->target;
+}
+
 const code_range *callee_of(const module_code *code, const code_range *function,
                             const code_transfer *transfer)
 {
@@ -49,7 +56,8 @@ const code_range *callee_of(const module_code *code, const code_range *function,
         transfer->kind <= BRANCH && effect_of(code, function, transfer) == CALLS_AT_TAIL
             ? range_around(code, transfer->target)
             : NULL;
-    return callee && callee->number && !callee->first_call && callee->start == transfer->target
+    return callee && callee->number && !callee->is_silent && !callee->first_call &&
+                   callee->start == transfer->target
                ? callee
                : NULL;
 }
@@ -66,13 +74,16 @@ static void put_regions(plan_writer *self)
         const code_range *range = range_at(self->module, region->function);
         planned_function *function = item_at(&self->functions, sizeof *function, range->number - 1);
         if (!function->patch_count)
-            *function = (planned_function){range->start, range->end - range->start,
-                                           (uint32_t)self->patches.count, 0,
+            *function = (planned_function){range->start,
+                                           range->end - range->start,
+                                           (uint32_t)self->patches.count,
+                                           0,
+                                           0,
                                            !range->first_call                  ? 0
                                            : range->first_call == range->entry ? 8
                                                                                : 16};
         self->module->processor->put_region(self, region);
-        function->patch_count = (self->patches.count - function->first_patch) & 0xffffff;
+        function->patch_count = (self->patches.count - function->first_patch) & 0x7fffff;
     }
 }
 

@@ -138,6 +138,36 @@ static bool has_chosen_symbol(const module_code *code)
     return false;
 }
 
+/* The time of a function that is not wanted belongs to the one that jumped to it. */
+static void add_silent_callees(module_code *code, uint32_t count)
+{
+    wispi_array callers = {0};
+    EACH (code_range, range, code->ranges)
+        if (range->number)
+            *WISPI_PUSH(code_range *, callers) = range;
+    for (size_t i = 0; i < callers.count; i++) {
+        const code_range *caller = *WISPI_AT(code_range *, callers, i);
+        EACH_PART(part, code, caller)
+        {
+            EACH_TRANSFER(each, part)
+            {
+                code_range *callee = each->kind <= BRANCH ? range_around(code, each->target) : NULL;
+                size_t before = code->regions.count;
+                if (!callee || callee->start != each->target || !callee->is_entry ||
+                    callee->number || callee->is_silent || callee->fault ||
+                    code->marks[callee->start] & IS_UNWANTED)
+                    continue;
+                callee->is_silent = true;
+                if (!code->processor->choose_regions(code, callee) || code->regions.count == before)
+                    continue;
+                callee->number = ++count;
+                *WISPI_PUSH(code_range *, callers) = callee;
+            }
+        }
+    }
+    wispi_array_free(&callers);
+}
+
 static void plan_functions(module_code *code, function_choice choice, module_plan *plan)
 {
     wispi_array cramped = {0};
@@ -164,6 +194,7 @@ static void plan_functions(module_code *code, function_choice choice, module_pla
         else
             *WISPI_PUSH(uint64_t, plan->left[HAS_NO_ROOM]) = code->base + (*range)->start;
     wispi_array_free(&cramped);
+    add_silent_callees(code, (uint32_t)plan->patched);
     plan->bytes = write_plan(code);
 }
 

@@ -85,8 +85,8 @@ static bool takes_address(void *context, uint64_t address, uint32_t size)
            (self->reader == FOR_AGENT_IN_STATIC && watch_at(self->module->file, address, size));
 }
 
-static void add_arguments_of(planning *self, const patch_plan *plan,
-                             const planned_function *function, wispi_array *arguments)
+static void add_arguments_of(planning *self, const patch_plan *plan, planned_function *function,
+                             wispi_array *arguments)
 {
     uint64_t address = plan->base + function->start;
     const shelved_module *module = self->module;
@@ -105,7 +105,9 @@ static void add_arguments_of(planning *self, const patch_plan *plan,
     if (watch)
         *WISPI_PUSH(planned_argument, *arguments) =
             (planned_argument){.kind = (uint8_t)watch, .is_alone = !is_recorded};
-    call_pattern *pattern = argument_pattern(patterns, found.name, found.file, module->path);
+    function->is_pinned = find_pattern(patterns, PINS, found.name, NULL, "") != NULL;
+    call_pattern *pattern =
+        find_pattern(patterns, GIVES_ARGUMENTS, found.name, found.file, module->path);
     free_symbol(&found);
     if (!pattern)
         return;
@@ -118,10 +120,10 @@ static void add_arguments_of(planning *self, const patch_plan *plan,
     wispi_array_free(&registers);
 }
 
-static bool has_argument_patterns(const wispi_array *patterns)
+static bool has_patterns_to_mark(const wispi_array *patterns)
 {
     EACH (const call_pattern, pattern, *patterns)
-        if (pattern->kind == GIVES_ARGUMENTS)
+        if (pattern->kind >= GIVES_ARGUMENTS)
             return true;
     return false;
 }
@@ -132,11 +134,11 @@ static void complete_plan(planning *self)
     shelved_module *module = self->module;
     wispi_array *bytes = &module->plan.bytes, arguments = {0};
     patch_plan *plan = bytes->items;
-    bool may_have_any = has_argument_patterns(self->shelf->patterns) || self->is_runtime ||
+    bool may_have_any = has_patterns_to_mark(self->shelf->patterns) || self->is_runtime ||
                         self->reader == FOR_AGENT_IN_STATIC;
     for (uint32_t i = 0; may_have_any && i < plan->function_count; i++) {
         size_t first = arguments.count;
-        add_arguments_of(self, plan, functions_of(plan) + i, &arguments);
+        add_arguments_of(self, plan, (planned_function *)functions_of(plan) + i, &arguments);
         for (; first < arguments.count; first++)
             WISPI_AT(planned_argument, arguments, first)->function = functions_of(plan)[i].start;
     }

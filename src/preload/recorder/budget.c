@@ -52,7 +52,8 @@ static void remove_hottest(wispi_stream *stream, budget_round *round, int64_t ex
         call_probe *hottest = NULL;
         for (size_t i = 0; i < DRAWS; i++) {
             call_probe *probe = round->drawn[i];
-            if (probe && !(spares_long && WISPI_LOAD(&probe->long_calls) >= HIGHEST_SCORE / 2) &&
+            if (probe && !probe->is_pinned &&
+                !(spares_long && WISPI_LOAD(&probe->long_calls) >= HIGHEST_SCORE / 2) &&
                 probe->hits >= (hottest ? hottest->hits : least))
                 hottest = probe;
         }

@@ -21,7 +21,9 @@ static void write_argument(wispi_stream *stream, const planned_argument *argumen
                            wispi_value value)
 {
     wisp_site *key = wispi_site_for(argument->label, strlen(argument->label), "", 0, 0);
-    if (key && wispi_define_site(stream, key))
+    bool is_named = key && wispi_define_site(stream, key);
+    stream->own_ticks = 0; /* All of this is counted afterwards. */
+    if (is_named)
         wispi_write(stream, WISPI_ARG, key->id, &value, 1);
     else
         wispi_count_lost(stream, 1);
@@ -55,9 +57,12 @@ static bool fetch(const planned_argument *argument, const probe_hit *hit, uint64
 #else
     uintptr_t stack = hit->slot;
 #endif
+    uintptr_t address = stack + argument->place;
+    if (argument->source == ON_STACK && address / WISPI_PAGE != hit->slot / WISPI_PAGE)
+        return wispi_run_aside(read_stack_word, bits, address, 0);
     if (argument->source == ON_STACK)
-        return wispi_run_aside(read_stack_word, bits, stack + argument->place, 0);
-    if (argument->source == IN_FLOAT_REGISTER)
+        *bits = *(const uint64_t *)address;
+    else if (argument->source == IN_FLOAT_REGISTER)
         memcpy(bits, hit->vectors + (size_t)16 * argument->place, sizeof *bits);
     else
         *bits =
@@ -81,22 +86,21 @@ static wispi_value number_from(const planned_argument *argument, uint64_t bits)
 static void write_arguments(wispi_stream *stream, const call_probe *probe, const probe_hit *hit)
 {
     const wispi_writer *writer = &stream->writer;
-    if (writer->stack[writer->depth].owner != WISPI_OWNED_BY_CALL + stream->calls.count)
+    if (!probe->argument_count ||
+        writer->stack[writer->depth].owner != WISPI_OWNED_BY_CALL + stream->calls.count)
         return;
-    uint64_t bits = 0;
+    uint64_t start = wispi_ticks(stream->recording), own = stream->own_ticks, bits = 0;
     for (const planned_argument *each = probe->arguments;
          each < probe->arguments + probe->argument_count; each++) {
         if (each->kind > TEXT_VALUE || each->is_result != (hit->routine == RETURN_ROUTINE))
             continue;
-        if (!fetch(each, hit, &bits))
-            wispi_count_lost(stream, 1);
-        else if (each->kind != TEXT_VALUE)
-            write_argument(stream, each, number_from(each, bits));
-        else if (!bits)
-            write_argument(stream, each, wispi_text(NULL, 0));
-        else if (!wispi_run_aside(write_text, stream, each, bits))
+        bool is_fetched = fetch(each, hit, &bits), is_text = each->kind == TEXT_VALUE;
+        if (is_fetched && !(is_text && bits))
+            write_argument(stream, each, is_text ? wispi_text(NULL, 0) : number_from(each, bits));
+        else if (!is_fetched || !wispi_run_aside(write_text, stream, each, bits))
             wispi_count_lost(stream, 1);
     }
+    stream->own_ticks = own + wispi_ticks(stream->recording) - start;
 }
 
 static bool wants_result(const call_probe *probe)

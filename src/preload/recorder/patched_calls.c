@@ -43,6 +43,7 @@ static uint64_t learn_probe(void *subject, uintptr_t address, uintptr_t unused)
                 (uint32_t)WISPI_WANTED); /* Or it were not here. */
     find_arguments(probe, plan, function->start);
     probe->is_runtime = (uint8_t)plan->is_runtime;
+    probe->is_pinned = function->is_pinned;
     WISPI_STORE(&probe->hook.function, address);
     WISPI_STORE(&probe->hook.nesting, 1u);
     WISPI_RELEASE(&probe->hook.site, site);
@@ -123,6 +124,9 @@ static void take_hit(wispi_stream *stream, probe_thread *thread, const probe_hit
             begin_patched_call(stream, hit, has_site);
         else if (hit->routine == TAIL_CALL_ROUTINE)
             end_calls_at(stream, hit);
+        if (!stream->outer && has_site && probe->argument_count && stream->recording->event_ticks)
+            thread->countdown -= (uint32_t)WISPI_MIN(
+                thread->countdown, 64 * stream->own_ticks / stream->recording->event_ticks);
         if (!stream->outer && has_site && !is_watched && !thread->countdown--)
             thread->countdown = draw_call(stream, &thread->round, probe);
     } else if (!probe || (hit->routine == TAIL_CALL_ROUTINE &&

@@ -9,7 +9,8 @@ WISPI_COPY_LOCAL wispi_thread_state wispi_my_state;
 WISPI_INTERNAL bool wispi_raise_guard(wispi_guard *guard)
 {
     enum { neither_ticket_nor_position = 2 };
-    if (!wispi_me.is_aside) {
+    guard->has_masked = !wispi_me.is_aside;
+    if (guard->has_masked) {
         if (!wispi_begin_system_calls())
             return false;
         wispi_os_raise_signal_mask(&guard->signal_mask);
@@ -37,7 +38,7 @@ WISPI_INTERNAL void wispi_lower_guard(wispi_guard *guard)
                           ? guard->state
                           : wispi_me.stream->ticket);
     wispi_me.guarded = false;
-    if (!wispi_me.is_aside) {
+    if (guard->has_masked) {
         wispi_os_lower_signal_mask(&guard->signal_mask);
         wispi_end_system_calls();
     }

@@ -196,6 +196,7 @@ typedef struct wispi_guard {
     wispi_signal_mask signal_mask;
     wispi_stream *stream;
     uintptr_t state;
+    bool has_masked;
 } wispi_guard;
 
 /* False if the recorder is confined. Then there is nothing to lower. */

@@ -17,13 +17,15 @@ static void add_region(module_code *code, const code_range *function, uint32_t a
 
 bool choose_arm64_regions(module_code *code, code_range *function)
 {
-    if (code->marks[function->entry] & CANNOT_MOVE)
+    if (!function->is_silent && code->marks[function->entry] & CANNOT_MOVE)
         return false;
-    add_region(code, function, function->entry);
+    if (!function->is_silent)
+        add_region(code, function, function->entry);
     EACH_PART(part, code, function)
     {
         EACH_TRANSFER(each, part)
-        if (each->at != function->entry && effect_of(code, function, each) != STAYS)
+        if ((function->is_silent || each->at != function->entry) &&
+            effect_of(code, function, each) != STAYS)
             add_region(code, function, each->at);
     }
     return true;
@@ -106,7 +108,8 @@ static void put_transfer(plan_writer *self, const code_range *function,
     const code_range *callee = callee_of(self->module, function, transfer);
     if (callee)
         put_probe(self, transfer->at, TAIL_CALL_ROUTINE, callee);
-    else if (effect == RETURNS || effect == CALLS_AT_TAIL)
+    else if (effect == RETURNS ||
+             (effect == CALLS_AT_TAIL && !goes_to_silent(self->module, transfer)))
         put_probe(self, transfer->at, effect == RETURNS ? RETURN_ROUTINE : EXIT_ROUTINE, NULL);
     if (transfer->kind > BRANCH)
         put(self, word);
@@ -124,7 +127,7 @@ void put_arm64_region(plan_writer *self, const code_region *region)
     const code_transfer *transfer = transfer_at(self->module, at);
     memcpy(add_patch(self, at, ARM64_JUMP_SIZE, WORD_SIZE, PLAIN_PATCH)->jump, &patch,
            sizeof patch);
-    if (at == function->entry) {
+    if (at == function->entry && !function->is_silent) {
         put_probe(self, at, ENTRY_ROUTINE, function);
         function->resume = (uint32_t)self->code.count;
     }

@@ -196,14 +196,14 @@ static uint32_t find_first_call(const module_code *code, const code_range *funct
 static uint32_t try_regions(module_code *code, code_range *function)
 {
     size_t first = code->regions.count;
-    function->first_call = find_first_call(code, function);
+    function->first_call = function->is_silent ? 0 : find_first_call(code, function);
     if (function->first_call)
         *WISPI_PUSH(code_region, code->regions) =
             (code_region){function->first_call, function->first_call + NEAR_JUMP_SIZE,
                           .function = (uint32_t)(function - range_at(code, 0))};
     EACH_PART(part, code, function)
     {
-        if (part == function && !function->first_call &&
+        if (part == function && !function->is_silent && !function->first_call &&
             !cover(code, function, part, function->entry))
             return function->entry;
         EACH_TRANSFER(each, part)

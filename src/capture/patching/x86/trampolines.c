@@ -124,7 +124,7 @@ static void put_effect(plan_writer *self, const code_range *function, const code
         put_probe(place, TAIL_CALL_ROUTINE, callee);
         put_resumption(self, callee);
     } else {
-        if (effect == CALLS_AT_TAIL)
+        if (effect == CALLS_AT_TAIL && !goes_to_silent(self->module, transfer))
             put_exit(place);
         put_jump_to_module(self, transfer->target);
     }
@@ -193,7 +193,7 @@ void put_x86_region(plan_writer *self, const code_region *region)
     } else {
         add_jump(self, NEAR_JUMP, at, self->code.count, region->end - at, role);
     }
-    if (at == function->entry && !function->first_call) {
+    if (at == function->entry && !function->is_silent && !function->first_call) {
         put_probe((probe_place){self, at, 0}, ENTRY_ROUTINE, function);
         function->resume = (uint32_t)self->code.count;
     }
