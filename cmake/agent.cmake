@@ -1,7 +1,8 @@
 # The recorder that `wisp record` puts into a running or static program. It links no library.
 
 file(GLOB agent_sources CONFIGURE_DEPENDS src/agent/*.c)
-foreach(name filter restrictions probes/call_probes probes/patched_modules probes/routines)
+foreach(name filter restrictions probes/call_probes probes/detours probes/patched_modules
+             probes/routines)
   list(APPEND agent_sources src/preload/${name}.c)
 endforeach()
 add_library(wisp_agent SHARED ${agent_sources})

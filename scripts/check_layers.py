@@ -44,6 +44,8 @@ USES: dict[str, str] = {
     "capture/perf": f"{TOOL} symbols capture/proc capture/sampling",
     "capture/patching": f"{TOOL} os symbols writer",
     "capture/injection": f"{TOOL} os preload symbols writer capture/proc capture/patching",
+    "capture/memory": f"{TOOL} recorder/storage writer capture/proc capture/patching"
+    " capture/injection",
     "capture/serial": f"{TOOL} os recorder/storage load files writer",
     "capture/trigger": f"{TOOL} os recorder/storage load files query writer",
     "capture/launch": f"{TOOL} os recorder/storage preload symbols load files writer capture",

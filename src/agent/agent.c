@@ -9,6 +9,11 @@
 #include "preload/recorder/budget.c"
 #include "preload/recorder/call_arguments.c"
 #include "preload/recorder/patched_calls.c"
+#include "preload/recorder/probe_events.c"
+
+#include "preload/recorder/heap_events.c"
+#include "preload/recorder/sampled_blocks.c"
+#include "preload/recorder/unwinder.c"
 /* NOLINTEND(bugprone-suspicious-include) */
 
 #include "agent/libc.h"
@@ -19,6 +24,24 @@ __attribute__((section(DESK_SECTION), used)) agent_desk desk;
 static bool has_fault_handler;
 static struct stat trace_status;
 static int first_handle;
+static module_list listed;
+
+bool find_listed_module(uintptr_t address, wispi_module *module)
+{
+    for (uint64_t count = WISPI_ACQUIRE(&listed.count); count; count--) {
+        const listed_module *each = listed.modules + count - 1;
+        if (address >= each->start && address < each->end) {
+            *module = (wispi_module){each->bias,
+                                     each->start,
+                                     each->end,
+                                     each->path,
+                                     wispi_string_of(each->build_id, each->id_size),
+                                     false};
+            return true;
+        }
+    }
+    return false;
+}
 
 /* The recorder finds its trace as it does in a program that `wisp record` has started. */
 char *getenv(const char *name)
@@ -60,11 +83,17 @@ static WISPI_NOINLINE bool arrive(void)
     wispi_host_arrive();
     wispi_awake = &wispi_process.awake;
     has_fault_handler = !sigaction(SIGBUS, NULL, &action) && action.sa_handler != SIG_IGN;
-    if (wispi_process.current)
-        lost_events = &wispi_process.current->page->header.lost;
-    else
+    desk.listed = &listed;
+    if (!wispi_process.current) {
         close(desk.handle);
-    return wispi_process.current;
+        return false;
+    }
+    wispi_shared_page *page = wispi_process.current->page;
+    lost_events = &page->header.lost;
+    begin_heap(page->probes.heap_sample);
+    if (page->probes.wanted & WISPI_PROBE_HEAP)
+        announce_heap(NULL);
+    return true;
 }
 
 static bool place(void)
@@ -110,7 +139,10 @@ static bool stop(bool retreats)
 /* If the program has put its own handler in the place of ours, that may yet call ours. */
 static bool depart(void)
 {
-    if (has_fault_handler && wispi_is_our_fault && !wispi_os_release_faults())
+    desk.is_busy = false;
+    for (size_t i = 0; i < BUSY_STRIPES; i++)
+        desk.is_busy |= busy_stripes[i].count != 0;
+    if (desk.is_busy || (has_fault_handler && wispi_is_our_fault && !wispi_os_release_faults()))
         return false;
     desk.has_arrived = false;
     desk.first_module = NULL;
@@ -209,6 +241,33 @@ static void watch(const probe_hit *hit)
         before_restriction(&unused, words[0], words[1], words[2], words[3]);
     if (hit->probe->arguments->kind == WATCH_EXIT)
         wispi_run_aside(note_exit, NULL, 0, 0);
+}
+
+bool has_older_blocks(void)
+{
+    return desk.is_attached;
+}
+
+bool is_heap_watched(void *probe)
+{
+    enum { CALLS_BETWEEN_LOOKS = 64 };
+    static WISPI_THREAD_LOCAL uint32_t calls;
+    static uint64_t modules_known;
+    if (is_in_recorder())
+        return false;
+    if (WISPI_UNLIKELY(WISPI_LOAD(&is_retreating))) {
+        if (!((const call_probe *)probe)->is_restored)
+            wispi_run_aside(retreat, probe, 0, 0);
+        return false;
+    }
+    if (WISPI_UNLIKELY(WISPI_LOAD(&modules_known) != WISPI_LOAD(&listed.count))) {
+        WISPI_STORE(&modules_known, WISPI_LOAD(&listed.count));
+        WISPI_ADD(&wispi_process.unloads, 1u);
+        forget_unloaded_code();
+    }
+    if (++WISPI_MINE(calls) % CALLS_BETWEEN_LOOKS == 0)
+        look_for_tool();
+    return wispi_process.current;
 }
 
 void probe_slowly(probe_thread *thread, const probe_hit *hit)

@@ -32,6 +32,9 @@ extern uint64_t *lost_events;
 /* It keeps the vector registers. */
 char *seek_locals(uintptr_t pointer, uint32_t id);
 
+struct wispi_module;
+bool find_listed_module(uintptr_t address, struct wispi_module *module);
+
 static inline locals_row *first_row_for(uintptr_t pointer)
 {
     return locals_rows + (pointer * UINT64_C(0x9e3779b97f4a7c15) >> (64 - ROW_BITS));

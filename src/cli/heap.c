@@ -15,6 +15,20 @@ static void gather_suppressions(invocation *call, suppressions *list)
     }
 }
 
+static void gather_wrappers(const invocation *call, wrapper_choice *wrappers)
+{
+    EACH (named_option, given, call->named.given) {
+        if (strcmp(given->name, "wrapper") != 0)
+            continue;
+        if (!*given->value)
+            reject_value("wrapper", given->value, "name a function, or none");
+        if (!strcmp(given->value, "none"))
+            wrappers->has_none = true;
+        else
+            *WISPI_PUSH(const char *, wrappers->patterns) = given->value;
+    }
+}
+
 static int run(invocation *call)
 {
     analysis_request request = {0};
@@ -22,7 +36,9 @@ static int run(invocation *call)
     read_request(call, &heap_analysis, &request);
     gather_suppressions(call, &accepted);
     request.heap.groups.accepted = &accepted;
+    gather_wrappers(call, &request.heap.groups.wrappers);
     answer_request(call, &heap_analysis, &request);
+    wispi_array_free(&request.heap.groups.wrappers.patterns);
     free_suppressions(&accepted);
     return request.heap.leaks && request.heap.groups.is_gate ? EXIT_LEAKED : 0;
 }
@@ -35,7 +51,10 @@ const command heap_command = {
                 {"sort", 0, "COLUMN",
                  "leaked (default), peak, allocations, bytes, short, largest or name"},
                 {"top", 'n', "N", "only N rows; 0 for all (default: 20 on a terminal)"},
-                {"pool", 0, "PATTERN", "only this pool; the C library's is malloc"},
+                {"pool", 0, "PATTERN", "only this pool: malloc, mmap or one of the program's"},
+                {"unreachable", 0, NULL, "only the blocks that the program has lost"},
+                {"growth", 0, NULL, "rank by how fast the live bytes rise"},
+                {"wrapper", 0, "PATTERN", "see through such a function to its caller; or none"},
                 {"live-at", 0, "TIME", "count the blocks live then, not at the end"},
                 {"short", 0, "TIME", "what is short-lived (default: under 10us)"},
                 {"all", 0, NULL, "count the C library's own blocks as leaks too"},

@@ -27,16 +27,18 @@ void check_probe(const char *option, bool preloads)
         fail("%s loads a library into the program, which --no-preload forbids", option);
 }
 
-void check_patching(bool preloads, bool attaches)
+void check_patching(const char *option, bool preloads, bool attaches)
 {
     if (!CAN_BE_PATCHED)
-        fail("--calls works only on Linux, on x86-64 and arm64; elsewhere, build with "
-             "-finstrument-functions");
+        fail("%s works only on Linux, on x86-64 and arm64; elsewhere, build with "
+             "-finstrument-functions",
+             option);
     if (!can_plan_patches())
-        fail("--calls needs Zydis and libdw to read programs, and this wisp was built without one");
+        fail("%s needs Zydis and libdw to read programs, and this wisp was built without one",
+             option);
     if (attaches && !can_inject())
-        fail("--calls works with --pid only on x86-64");
-    check_probe("--calls", preloads);
+        fail("%s works with --pid only on x86-64", option);
+    check_probe(option, preloads);
 }
 
 uint32_t read_process_id(const char *text)
@@ -68,7 +70,7 @@ void tell_of_probes(const launch_request *request, const launch_result *result)
         bool is_asked;
         const char *option;
     } probes[] = {{request->probes & WISPI_PROBE_CALLS && !result->has_agent, "--calls"},
-                  {request->probes & WISPI_PROBE_HEAP, "--heap"},
+                  {request->probes & WISPI_PROBE_HEAP && !result->has_allocator, "--heap"},
                   {request->probes & WISPI_PROBE_LOCKS, "--locks"}};
     if (result->was_unsampled)
         say("warning: the kernel gave no samples of %s, as it never does of a program that is "

@@ -6,7 +6,7 @@
 
 /* Fails unless this wisp, on this system, can do what the option asks. */
 void check_sampling(const char *what);
-void check_patching(bool preloads, bool attaches);
+void check_patching(const char *option, bool preloads, bool attaches);
 void check_probe(const char *option, bool preloads);
 /* Warns of what could not be watched. */
 void tell_of_probes(const launch_request *request, const launch_result *result);

@@ -33,6 +33,7 @@ enum {
     BUDGET,
     ARGS,
     HEAP,
+    HEAP_SAMPLE,
     LOCKS,
     SAMPLE,
     RATE,
@@ -125,17 +126,32 @@ static double read_budget(const invocation *call)
     return percent / 100;
 }
 
+static uint64_t read_heap_sample(const char *text)
+{
+    enum { LEAST = 1024, MOST = 1 << 30 };
+    uint64_t bytes = 0;
+    const char *why = text ? wispi_parse_size(text, &bytes) : NULL;
+    if (text && (why || bytes < LEAST || bytes > MOST))
+        reject_value("heap-sample", text, why ? why : "it must be from 1K to 1G, such as 512K");
+    return bytes;
+}
+
 static void read_probes(const invocation *call, launch_request *request)
 {
     const char *const *values = call->values;
-    bool samples = values[SAMPLE] || (values[PID] && !values[CALLS]) || values[EVENT];
+    bool wants_heap = values[HEAP] || values[HEAP_SAMPLE];
+    bool samples =
+        values[SAMPLE] || (values[PID] && !values[CALLS] && !wants_heap) || values[EVENT];
     if (values[CALLS])
-        check_patching(request->preloads, values[PID]);
+        check_patching("--calls", request->preloads, values[PID]);
     else if (values[BUDGET] || values[ARGS])
         fail("%s needs --calls", values[ARGS] ? "--args" : "--budget");
     request->budget = read_budget(call);
-    if (values[HEAP])
+    if (wants_heap)
         check_probe("--heap", request->preloads);
+    if (wants_heap && values[PID])
+        check_patching("--heap", request->preloads, true);
+    request->heap_sample = read_heap_sample(values[HEAP_SAMPLE]);
     if (values[LOCKS])
         check_probe("--locks", request->preloads);
     if (samples)
@@ -146,7 +162,7 @@ static void read_probes(const invocation *call, launch_request *request)
     if (rate > MAX_RATE)
         reject_value("rate", values[RATE], "it must be at most 20000");
     request->probes =
-        (values[HEAP] ? WISPI_PROBE_HEAP : 0u) | (values[LOCKS] ? WISPI_PROBE_LOCKS : 0u) |
+        (wants_heap ? WISPI_PROBE_HEAP : 0u) | (values[LOCKS] ? WISPI_PROBE_LOCKS : 0u) |
         (values[CALLS] ? WISPI_PROBE_CALLS : 0u) | (values[ARGS] ? WISPI_PROBE_ARGUMENTS : 0u);
     request->sampling = (sampling_request){.period_ns = samples ? (uint32_t)(1000000000 / rate) : 0,
                                            .event = values[EVENT],
@@ -160,8 +176,7 @@ static void check_attaching(const invocation *call)
         fail("--pid records a running process, so name no program; --for TIME says for how long");
     for (size_t option = CATEGORIES; option <= NO_WAIT; option++) {
         const char *name = call->command->options[option].name;
-        if (call->values[option] &&
-            (option == CATEGORIES || option == HEAP || option == LOCKS || option == NO_WAIT))
+        if (call->values[option] && (option == CATEGORIES || option == LOCKS || option == NO_WAIT))
             fail("--%s does not apply to --pid: it needs a program that Wisp starts", name);
         if (call->values[option] && option >= TRIGGER && option <= MIN_TIME && !call->values[CALLS])
             fail("--%s does not apply to --pid without --calls", name);
@@ -363,6 +378,8 @@ const command record_command = {
                      "the most that those may cost, or none (default: 10%)"},
          [ARGS] = {"args", 0, "LIST", "these functions' arguments too, such as parse,query@2:str"},
          [HEAP] = {"heap", 0, NULL, "record each allocation and free, with its stack"},
+         [HEAP_SAMPLE] = {"heap-sample", 0, "SIZE",
+                          "only one block in about so many bytes, such as 512K"},
          [LOCKS] = {"locks", 0, NULL, "record waits for pthread locks, and who ended them"},
          [SAMPLE] = {"sample", 0, NULL, "record CPU samples and waits, with their stacks"},
          [RATE] = {"rate", 0, "HZ", "samples in a second of CPU time (default: 1000)"},

@@ -232,7 +232,7 @@ static allocator allocator_of(const ctf_writer *writer, const block_origin *orig
         const wispi_place *place =
             wispi_place_at(trace, wispi_stack_at(trace, origin->stack)->place);
         found.ip = mapped(writer, place->module, place->address);
-        found.function = wispi_site_at(trace, own_frame(trace, origin->stack))->name;
+        found.function = wispi_site_at(trace, allocating_frame(trace, origin->stack, NULL))->name;
     }
     return found;
 }

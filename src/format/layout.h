@@ -56,7 +56,8 @@ enum {
     WISPI_GAP_DISK = 16,       /* The disk was nearly full. */
     WISPI_GAP_UNANSWERED = 32, /* A process had a question after `wisp record` had ended. */
     WISPI_GAP_UNSAMPLED = 64,  /* Set until `wisp record` has sampled all to its end. */
-    WISPI_GAP_PAUSED = 128     /* Something was allocated while recording was paused or stopped. */
+    WISPI_GAP_PAUSED = 128,    /* Something was allocated while recording was paused or stopped. */
+    WISPI_GAP_SAMPLED = 256    /* Only a sample of the heap's blocks was recorded. */
 };
 
 typedef struct wispi_file_header {
@@ -91,8 +92,14 @@ typedef struct wispi_call_limits {
     uint32_t has_patterns; /* Ask about each function. */
 } wispi_call_limits;
 
-/* A piece of a plan comes back in the place of the path. */
-enum { WISPI_ASK_WANTED = 1, WISPI_ASK_NESTING, WISPI_ASK_RULE, WISPI_ASK_PLAN, WISPI_ASK_PIECE };
+enum {
+    WISPI_ASK_WANTED = 1,
+    WISPI_ASK_NESTING,
+    WISPI_ASK_RULE,
+    WISPI_ASK_PLAN,
+    WISPI_ASK_PIECE, /* A piece of a plan comes back in the place of the path. */
+    WISPI_ASK_SCAN   /* The process's id is in the place of the build id. */
+};
 enum { WISPI_WANTED = 1, WISPI_UNWANTED = 2 };
 enum {
     WISPI_REQUEST_FREE,
@@ -124,6 +131,7 @@ typedef struct wispi_probes {
     uint32_t wanted;
     uint32_t calls_per_ms; /* Of CPU time: the budget for patched calls, or zero for none. */
     wispi_atomic_64 paused_ns, resumed_ns; /* When those last happened, for the kernel's samples. */
+    uint64_t heap_sample;                  /* One block in about so many bytes, or zero for all. */
 } wispi_probes;
 
 typedef struct wispi_ring {
@@ -262,6 +270,7 @@ enum {
     WISPI_OFF_CORE = 32,
     WISPI_CPU_TIME = 33,
     WISPI_BLOCKED_TIME = 34,
+    WISPI_MEMORY = 46, /* It is in names chunks. */
     WISPI_ON_FIBER = 47,
 
     WISPI_PROCESS = 48,
@@ -290,6 +299,7 @@ enum { WISPI_OF_ANY_THREAD = 1 };
 
 #define WISPI_KERNEL_MODULE "kernel"
 #define WISPI_JIT_MODULE "jit"
+#define WISPI_RESIDENT_NAME "resident"
 
 enum {
     WISPI_MAX_STACK = 256,  /* The innermost frames that are kept. */
@@ -303,6 +313,9 @@ enum {
 #define WISPI_REFUSAL_FACT "not looked into"
 #define WISPI_BUDGET_FACT "budget for calls"
 #define WISPI_NO_HEAP_FACT "heap not recorded"
+#define WISPI_HEAP_SAMPLE_FACT "bytes for each sampled block"
+#define WISPI_ATTACHED_FACT "heap"
+#define WISPI_UNSCANNED_FACT "heap not scanned"
 #define WISPI_ESCAPE_FACT "not recorded: " /* And a program's path. */
 
 /* Why a span ended, if not by its own end. */

@@ -23,10 +23,11 @@ enum { PLAN_SEALS = 15 };
 typedef struct patch_plan {
     uint64_t base; /* An address, as in the module's file. */
     uint32_t code_end, size;
-    uint32_t function_count, patch_count, fixup_count, origin_count, argument_count;
+    uint32_t function_count, patch_count, fixup_count, origin_count, detour_count, argument_count;
     uint32_t low, high; /* The patches lie between these. */
-    uint16_t is_arm64;
-    uint16_t is_runtime; /* The recorder may call it too. */
+    uint8_t is_arm64;
+    uint8_t is_runtime;    /* The recorder may call it too. */
+    uint8_t has_allocator; /* All of whose functions have detours. */
 } patch_plan;
 
 typedef struct planned_function {
@@ -71,6 +72,38 @@ typedef struct planned_origin {
     uint16_t is_copy; /* Each later byte stands for a later place. */
 } planned_origin;
 
+typedef enum {
+    ALLOCATES = 1, /* It may also free an old block, as realloc does. */
+    ALLOCATES_PAGES,
+    ALLOCATES_TEXT,
+    ALLOCATES_OR_FREES, /* The old block goes even if it fails. */
+    ALLOCATES_CALMLY,   /* A nothrow new, whose handler may free the program's blocks. */
+    ALLOCATES_OR_THROWS,
+    RESIZES_IN_PLACE,
+    FREES,
+    MAPS,
+    UNMAPS,
+    REMAPS,
+    MOVES_BREAK,
+    SETS_BREAK,
+    BEGINS_EXIT,
+    ENDS_PROCESS
+} call_effect;
+
+/* The last four count its arguments from 1, or are zero. The size is `size` times `count`. */
+typedef struct call_shape {
+    uint8_t effect, size, count, old, result;
+} call_shape;
+
+/* The entry of an allocator's function leads to the recorder, which calls the rest of it. */
+typedef struct planned_detour {
+    uint32_t function;
+    uint32_t rest;               /* In the plan. */
+    uint32_t calm;               /* In the module: its twin that throws nothing, or zero. */
+    uint32_t own_start, own_end; /* Calls from here are the allocator's own business. */
+    call_shape shape;
+} planned_detour;
+
 typedef enum { IN_REGISTER, IN_FLOAT_REGISTER, ON_STACK } argument_source;
 
 /* The last three record nothing. They mark functions that the agent must hear of. */
@@ -93,7 +126,8 @@ typedef struct planned_argument {
     char label[53];
 } planned_argument;
 
-/* Below the plan lie the addresses of these routines, and below those a probe for each function.
+/* Below the plan lie the addresses of these routines, below those a probe for each function, and
+ * below those one for each detour, which begins with the address to go to.
  * The first two take the probe. On x86-64 EXIT_ROUTINE takes the return address's place. */
 enum { ENTRY_ROUTINE, TAIL_CALL_ROUTINE, EXIT_ROUTINE, RETURN_ROUTINE, ROUTINE_COUNT };
 enum { PROBE_SIZE = 64 };
@@ -129,9 +163,14 @@ static inline const planned_origin *origins_of(const patch_plan *plan)
     return (const planned_origin *)(fixups_of(plan) + plan->fixup_count);
 }
 
+static inline const planned_detour *detours_of(const patch_plan *plan)
+{
+    return (const planned_detour *)(origins_of(plan) + plan->origin_count);
+}
+
 static inline const planned_argument *arguments_of(const patch_plan *plan)
 {
-    return (const planned_argument *)(origins_of(plan) + plan->origin_count);
+    return (const planned_argument *)(detours_of(plan) + plan->detour_count);
 }
 
 static inline const char *build_id_of(const patch_plan *plan)
@@ -151,6 +190,7 @@ typedef struct patched_module {
     uintptr_t base, file_offset;
     uint64_t inode;       /* Of its file, or zero if the path is sure to lead there. */
     uint32_t is_changing; /* `wisp record` is writing its patches. */
+    uint32_t is_applied;  /* By the process itself. */
     void *unwinding;
 } patched_module;
 

@@ -123,7 +123,7 @@ WISPI_INTERNAL const char *wispi_parse_quantity(const char *text, const wispi_un
     return unit_advice;
 }
 
-WISPI_INTERNAL const char *wispi_parse_limit(const char *text, uint64_t *bytes)
+WISPI_INTERNAL const char *wispi_parse_size(const char *text, uint64_t *bytes)
 {
     static const wispi_unit units[] = {{",b,byte,bytes", 1},
                                        {"k,kb,ki,kib", UINT64_C(1) << 10},
@@ -131,8 +131,13 @@ WISPI_INTERNAL const char *wispi_parse_limit(const char *text, uint64_t *bytes)
                                        {"g,gb,gi,gib", UINT64_C(1) << 30},
                                        {"t,tb,ti,tib", UINT64_C(1) << 40},
                                        {NULL, 0}};
+    return wispi_parse_quantity(text, units, "its unit is not B, K, M, G or T", bytes);
+}
+
+WISPI_INTERNAL const char *wispi_parse_limit(const char *text, uint64_t *bytes)
+{
     uint64_t size = 0;
-    const char *why = wispi_parse_quantity(text, units, "its unit is not B, K, M, G or T", &size);
+    const char *why = wispi_parse_size(text, &size);
     if (!why && size && size < WISPI_MIN_LIMIT)
         return "it is less than 64K; is its unit missing?";
     *bytes = size;

@@ -17,6 +17,7 @@ typedef struct wispi_unit {
 /* A decimal number and one of the units, whose list ends with a NULL spelling. */
 WISPI_INTERNAL const char *wispi_parse_quantity(const char *text, const wispi_unit *units,
                                                 const char *unit_advice, uint64_t *amount);
+WISPI_INTERNAL const char *wispi_parse_size(const char *text, uint64_t *bytes);
 /* A size of WISPI_MIN_LIMIT or more, or zero for none. */
 WISPI_INTERNAL const char *wispi_parse_limit(const char *text, uint64_t *bytes);
 /* The same, up to WISPI_MAX_RING. */

@@ -25,7 +25,9 @@ static const struct {
      "`wisp record` ended before the program, so stacks are cut short or calls were not filtered"},
     {WISPI_GAP_UNSAMPLED, CPU_SAMPLES,
      "`wisp record` did not sample the program to its end, so samples are missing"},
-    {~(2u * WISPI_GAP_PAUSED - 1), ALL_EVIDENCE,
+    {WISPI_GAP_SAMPLED, MALLOC_EVENTS,
+     "only a sample of malloc's blocks was recorded, so their sums are estimates"},
+    {~(2u * WISPI_GAP_SAMPLED - 1), ALL_EVIDENCE,
      "the trace lacks something that only a newer wisp can name"}};
 
 bool has_patched_calls(const wispi_trace *trace)

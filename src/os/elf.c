@@ -180,6 +180,10 @@ WISPI_INTERNAL bool wispi_os_find_module(uintptr_t address, wispi_module *module
 {
     wispi_address_search search = {address, {0, NULL, NULL, 0}, true};
     size_t i;
+#ifdef WISPI_AGENT /* It has no loader to ask. */
+    if (find_listed_module(address, module))
+        return true;
+#endif
     if (!wispi_search_without_lock(&search) &&
         !wispi_libc_each_module(wispi_search_for_address, &search) && !wispi_search_early(&search))
         return false;

@@ -124,6 +124,13 @@ static inline call_probe *probe_of(const patched_module *module, uint32_t functi
     return (call_probe *)((uintptr_t)module->plan + (uintptr_t)place_of_probe(function));
 }
 
+/* ---- probes/patching.c ---- */
+
+/* Patches the modules that the program starts with, unless that is done. */
+void patch_at_start(void);
+/* Until then, no function is known to have a detour or to have none. */
+bool has_patched_at_start(void);
+
 /* ---- probes/unwinding_tables.c ---- */
 
 void describe_trampolines(patched_module *module);

@@ -12,5 +12,8 @@
 #include "preload/recorder/patched_calls.c"
 #include "preload/recorder/plan_requests.c"
 #include "preload/recorder/probe_events.c"
+
+#include "preload/recorder/heap_events.c"
+#include "preload/recorder/sampled_blocks.c"
 #include "preload/recorder/unwinder.c"
 /* NOLINTEND(bugprone-suspicious-include) */

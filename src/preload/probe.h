@@ -24,12 +24,6 @@ static inline bool is_probing(uint32_t what)
                               .sp = (uintptr_t)__builtin_dwarf_cfa(),                              \
                               .fp = *(const uintptr_t *)__builtin_frame_address(0)})
 
-/* `trouble` is NULL, or why some blocks will not be seen. */
-void announce_heap(const char *trouble);
-void record_alloc(const void *block, size_t size, const frame_registers *caller);
-void record_free(uintptr_t block);
-void record_failed_realloc(uintptr_t block);
-
 typedef enum { MUTEX, RWLOCK, CONDITION, BARRIER, JOIN, THREAD_START } wait_kind;
 
 /* These give a token for end_probed_span. `lock` and `caller` may be NULL. */
@@ -38,7 +32,5 @@ uint32_t begin_wait(wait_kind kind, uint64_t key, const void *lock, const frame_
 uint32_t begin_thread_span(uintptr_t routine);
 void end_probed_span(uint32_t token);
 void record_wake(wait_kind kind, uint64_t key, const frame_registers *caller);
-
-/* Takes a signal handler's context. */
 
 #endif

@@ -9,6 +9,7 @@
 #include "model/profile/stack_tally.h"
 #include "report/common.h"
 #include "report/heap_rows.h"
+#include "report/resident.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -41,11 +42,21 @@ bool has_heap_probe(const wispi_trace *trace)
     return false;
 }
 
-static bool wants_malloc(const heap_request *request)
+static bool wants_probed_pool(const heap_request *request)
 {
     return has_heap_probe(request->filter->trace) &&
            (!request->pool ||
-            wispi_matches(wispi_c_string(request->pool), wispi_c_string("malloc"), false));
+            wispi_matches(wispi_c_string(request->pool), wispi_c_string("malloc"), false) ||
+            !strcmp(request->pool, "mmap"));
+}
+
+static bool has_blocks(const heap_tallies *found)
+{
+    EACH (const block_origin, origin, found->blocks.origins)
+        if (WISPI_AT(heap_state, found->heaps, origin->heap)->is_wanted ||
+            !heap_at(&found->blocks, origin->heap)->is_mmap)
+            return true;
+    return false;
 }
 
 /* An empty answer must not pass for a program without leaks. */
@@ -59,7 +70,7 @@ static bool insist_on_heap(const heap_tallies *found, work_status *status)
     EACH (wispi_fact, fact, trace->facts)
         if (tells_of_no_heap(trace, fact) && !text.size)
             add_string(&text, trace, fact->text, LONGEST_SENTENCE);
-    if (!found->blocks.origins.count && text.size && is_probed)
+    if (!has_blocks(found) && text.size && is_probed)
         return set_error(status, "no heap was recorded: %s", bytes);
     char *why = found->blocks.origins.count || is_probed || text.size
                     ? NULL
@@ -71,10 +82,8 @@ static bool insist_on_heap(const heap_tallies *found, work_status *status)
             status,
             "no heap was recorded: %s; to record a program's own allocator, use WISP_ALLOC and "
             "WISP_FREE",
-            text.size ? bytes
-                      : "run `wisp record --heap PROGRAM`, which needs a program that is not "
-                        "statically linked");
-    if (!pool || wants_malloc(found->request))
+            text.size ? bytes : "run `wisp record --heap PROGRAM`");
+    if (!pool || wants_probed_pool(found->request))
         return true;
     for (uint32_t i = 0; i < found->heaps.count; i++)
         if (WISPI_AT(heap_state, found->heaps, i)->is_wanted)
@@ -122,7 +131,8 @@ static bool insist_on_evidence(const heap_tallies *found, work_status *status)
 {
     const heap_request *request = found->request;
     const wispi_trace *trace = request->filter->trace;
-    char *why = why_incomplete(trace, OWN_EVENTS | (wants_malloc(request) ? MALLOC_EVENTS : 0));
+    char *why =
+        why_incomplete(trace, OWN_EVENTS | (wants_probed_pool(request) ? MALLOC_EVENTS : 0));
     if (why) {
         set_error(status, "--fail-on-leak cannot judge, because %s", why);
         free(why);
@@ -139,6 +149,36 @@ static bool insist_on_evidence(const heap_tallies *found, work_status *status)
         add_process(&name, trace, i);
         return set_error(status, "--fail-on-leak cannot judge, because %s %s", bytes,
                          doubt_of(trace, i));
+    }
+    return true;
+}
+
+/* Says why some leaked blocks are not known to be lost or not. False if all are. */
+static bool add_why_unscanned(wispi_builder *out, const heap_tallies *found)
+{
+    const wispi_trace *trace = found->request->filter->trace;
+    uint32_t number = 0;
+    const wispi_fact *refusal = find_fact(trace, WISPI_UNSCANNED_FACT);
+    while (number < found->heaps.count &&
+           !WISPI_AT(heap_state, found->heaps, number)->sums.unscanned.blocks)
+        number++;
+    if (number == found->heaps.count)
+        return false;
+    const block_heap *heap = heap_at(&found->blocks, number);
+    const char *doubt = doubt_of(trace, heap->process);
+    if (!heap->is_malloc) {
+        wispi_add(out, "only the pool malloc is scanned for pointers, and not ");
+        add_string(out, trace, heap->pool, LONGEST_NAME);
+    } else if (heap->sample_size > 0) {
+        wispi_add(out, "a sampled heap is not scanned for pointers");
+    } else if (wispi_count_losses(trace).events || wispi_count_losses(trace).damage) {
+        wispi_add(out, "the trace lacks events");
+    } else if (refusal) {
+        add_string(out, trace, refusal->text, LONGEST_SENTENCE);
+    } else {
+        add_process(out, trace, heap->process);
+        add_formatted(out, " %s%swas not scanned for pointers", doubt ? doubt : "",
+                      doubt ? ", and " : "");
     }
     return true;
 }
@@ -168,9 +208,16 @@ static void put_doubts(output *out, const heap_tallies *found)
         wispi_add(&sentence, "Leaks are unsure: ");
         add_process(&sentence, trace, process);
         add_formatted(&sentence, " %s, and might have freed them later.", doubt);
+        if (memory_of(&found->memory, process)->is_scanned && find_fact(trace, WISPI_ATTACHED_FACT))
+            continue;
         put_sentence(out, true, wispi_built(&sentence));
     }
     wispi_map_free(&told);
+    wispi_builder unscanned = wispi_build(bytes, sizeof bytes);
+    wispi_add(&unscanned, "Lost blocks are not told from the rest: ");
+    if (find_fact(trace, WISPI_UNSCANNED_FACT) && found->request->live_at == WISPI_END_OF_TIME &&
+        add_why_unscanned(&unscanned, found))
+        put_sentence(out, true, wispi_built(&unscanned));
     EACH (wispi_fact, fact, trace->facts) {
         if (!tells_of_no_heap(trace, fact) || unrecorded++ >= MAX_TOLD)
             continue;
@@ -181,7 +228,7 @@ static void put_doubts(output *out, const heap_tallies *found)
     }
 }
 
-/* `remark` follows the amount in text. */
+/* `remark` follows the amount in text. Without one, the amount is not known. */
 static void put_amount(output *out, const char *const keys[2], const char *title,
                        block_amount amount, const char *remark)
 {
@@ -190,9 +237,9 @@ static void put_amount(output *out, const char *const keys[2], const char *title
     add_count(&text, amount.bytes);
     wispi_add(&text, amount.bytes == 1 ? " byte in " : " bytes in ");
     add_count(&text, amount.blocks);
-    add_formatted(&text, " block%s%s", amount.blocks == 1 ? "" : "s", remark);
-    put_fact(out, keys[0], NULL, COUNT_CELL(amount.blocks));
-    put_fact(out, keys[1], NULL, BYTES_CELL(amount.bytes));
+    add_formatted(&text, " block%s%s", amount.blocks == 1 ? "" : "s", remark ? remark : "");
+    put_fact(out, keys[0], NULL, remark ? COUNT_CELL(amount.blocks) : NO_CELL);
+    put_fact(out, keys[1], NULL, remark ? BYTES_CELL(amount.bytes) : NO_CELL);
     put_fact(out, NULL, title, TEXT_CELL(wispi_built(&text)));
 }
 
@@ -210,24 +257,35 @@ static void put_peak(output *out, const heap_state *highest, size_t heaps)
     put_fact(out, NULL, "Peak", heaps ? TEXT_CELL(wispi_built(&text)) : NO_CELL);
 }
 
-static void put_mismatch(output *out, const char *key, uint64_t count, const char *one,
-                         const char *several)
+static void put_mismatch(output *out, const char *key, const char *title, uint64_t count,
+                         const char *one, const char *several)
 {
     char bytes[256];
     wispi_builder text = wispi_build(bytes, sizeof bytes);
     add_count(&text, count);
     add_formatted(&text, " %s", count == 1 ? one : several);
     put_fact(out, key, NULL, COUNT_CELL(count));
-    put_fact(out, NULL, count ? "Unmatched" : NULL, TEXT_CELL(wispi_built(&text)));
+    put_fact(out, NULL, count ? title : NULL, TEXT_CELL(wispi_built(&text)));
+}
+
+static bool was_any_scanned(const heap_tallies *found)
+{
+    EACH (const process_memory, memory, found->memory.processes)
+        if (memory->is_scanned)
+            return true;
+    return false;
 }
 
 static heap_sums put_totals(output *out, const heap_tallies *found)
 {
     heap_state all = {0};
     size_t heaps = 0;
-    EACH (heap_state, heap, found->heaps) {
+    bool is_estimate = false;
+    for (uint32_t i = 0; i < found->heaps.count; i++) {
+        const heap_state *heap = WISPI_AT(heap_state, found->heaps, i);
         if (!heap->is_wanted)
             continue;
+        is_estimate |= heap_at(&found->blocks, i)->sample_size > 0;
         add_heap_sums(&all.sums, &heap->sums);
         all.unknown_frees += heap->unknown_frees;
         all.missing_frees += heap->missing_frees;
@@ -249,17 +307,36 @@ static heap_sums put_totals(output *out, const heap_tallies *found)
     put_peak(out, &all, heaps);
     put_amount(out, (const char *[]){"leaked_blocks", "leaked_bytes"},
                when.size ? "Live" : "Leaked", sums->leaked, bytes);
+    bool is_known = knows_what_is_lost(sums) && !when.size && was_any_scanned(found);
+    put_amount(out, (const char *[]){"unreachable_blocks", "unreachable_bytes"},
+               is_known && sums->leaked.blocks ? "Lost" : NULL, sums->lost,
+               !is_known                ? NULL
+               : sums->unscanned.blocks ? " of those, and not all were scanned"
+                                        : " of those, which the program cannot reach");
+    put_fact(out, "indirect_bytes", NULL, is_known ? BYTES_CELL(sums->indirect_bytes) : NO_CELL);
     put_amount(out, (const char *[]){"runtime_blocks", "runtime_bytes"},
                sums->runtime.blocks ? "Not leaks" : NULL, sums->runtime,
                " that the C or C++ library keeps");
     put_amount(out, (const char *[]){"suppressed_blocks", "suppressed_bytes"},
                sums->suppressed.blocks ? "Suppressed" : NULL, sums->suppressed, "");
+    put_amount(out, (const char *[]){"mapped_blocks", "mapped_bytes"},
+               found->mapped.blocks && !found->request->pool ? "Mapped" : NULL, found->mapped,
+               ", which --pool mmap shows");
     put_fact(out, "short_lived", NULL, COUNT_CELL(sums->short_lived));
-    put_mismatch(out, "unmatched_frees", all.unknown_frees, "free with no allocation",
-                 "frees with no allocation");
-    put_mismatch(out, "missing_frees", all.missing_frees,
+    put_fact(out, "estimated", NULL, FLAG_CELL(is_estimate));
+    put_fact(out, NULL, is_estimate ? "Estimated" : NULL,
+             WORDS_CELL("from a sample of the blocks"));
+    if (find_fact(found->request->filter->trace, WISPI_ATTACHED_FACT))
+        put_mismatch(out, "unmatched_frees", "Older", all.unknown_frees,
+                     "free of a block from before the recording",
+                     "frees of blocks from before the recording");
+    else
+        put_mismatch(out, "unmatched_frees", "Unmatched", all.unknown_frees,
+                     "free with no allocation", "frees with no allocation");
+    put_mismatch(out, "missing_frees", "Unmatched", all.missing_frees,
                  "block whose address was given out again with no free",
                  "blocks whose addresses were given out again with no free");
+    put_resident(out, found);
     return all.sums;
 }
 
@@ -277,6 +354,11 @@ static bool can_answer(const heap_tallies *found, work_status *status)
     if (should_stop(status) || !insist_on_heap(found, status) ||
         (request->is_gate && !insist_on_evidence(found, status)))
         return false;
+    char bytes[LONGEST_SENTENCE];
+    wispi_builder why = wispi_build(bytes, sizeof bytes);
+    if (request->wants_only_lost && add_why_unscanned(&why, found))
+        return set_error(status, "--unreachable cannot tell which blocks are lost, because %s",
+                         bytes);
     warn_of_damage(request->filter->trace);
     const char *fault = request->is_gate && !has_chosen_blocks(found)
                             ? option_without_subject(request->filter)

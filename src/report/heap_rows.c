@@ -6,7 +6,7 @@
 #include "query/stacks.h"
 #include "report/common.h"
 
-enum { MAX_HEADS = 6, SUM_COLUMNS = 10, LONGEST_PLACE = 320 };
+enum { MAX_HEADS = 6, SUM_COLUMNS = 19, LONGEST_PLACE = 320 };
 
 static const struct {
     const char *key;
@@ -41,7 +41,10 @@ static size_t begin_sums(output *out, const heap_request *request, const char *k
                          const column *heads, column *columns)
 {
     bool is_at_end = request->live_at == WISPI_END_OF_TIME;
-    const column sums[SUM_COLUMNS] = {{"leaked_bytes", is_at_end ? "Leaked" : "Live", false, 0},
+    const column sums[SUM_COLUMNS] = {{NULL, "Trend", true, 0},
+                                      {NULL, "A second", false, 0},
+                                      {NULL, "Lost", false, 0},
+                                      {"leaked_bytes", is_at_end ? "Leaked" : "Live", false, 0},
                                       {"leaked_blocks", "Blocks", false, 2},
                                       {"peak_bytes", "At peak", false, 0},
                                       {"allocations", "Allocations", false, 0},
@@ -50,7 +53,13 @@ static size_t begin_sums(output *out, const heap_request *request, const char *k
                                       {"mean_bytes", "Mean", false, 7},
                                       {"largest_bytes", "Largest", false, 8},
                                       {.key = "runtime_bytes"},
-                                      {.key = "suppressed_bytes"}};
+                                      {.key = "suppressed_bytes"},
+                                      {.key = "unreachable_bytes"},
+                                      {.key = "unreachable_blocks"},
+                                      {.key = "indirect_bytes"},
+                                      {.key = "held_by"},
+                                      {.key = "trend"},
+                                      {.key = "bytes_per_second"}};
     size_t count = 0;
     for (; count < MAX_HEADS && (heads[count].key || heads[count].title); count++)
         columns[count] = heads[count];
@@ -59,10 +68,20 @@ static size_t begin_sums(output *out, const heap_request *request, const char *k
     return count;
 }
 
-static void put_sums(output *out, cell *cells, size_t heads, const heap_sums *sums)
+static void put_sums(output *out, const heap_request *request, cell *cells, size_t heads,
+                     const heap_row *row)
 {
+    static const char *const trends[] = {[STAYS_LEVEL] = "stays", [GROWS] = "grows"};
+    const wispi_trace *trace = request->filter->trace;
+    const heap_sums *sums = &row->sums;
     block_amount all = sums->allocated;
+    bool is_known = knows_what_is_lost(sums);
+    cell trend = row->trend ? WORDS_CELL(trends[row->trend]) : NO_CELL;
+    cell rate = row->trend == GROWS ? BYTES_CELL(row->rate) : NO_CELL;
     const cell more[SUM_COLUMNS] = {
+        trend,
+        rate,
+        sums->lost.blocks ? BYTES_CELL(sums->lost.bytes) : NO_CELL,
         BYTES_CELL(sums->leaked.bytes),
         COUNT_CELL(sums->leaked.blocks),
         BYTES_CELL(sums->at_peak),
@@ -72,7 +91,14 @@ static void put_sums(output *out, cell *cells, size_t heads, const heap_sums *su
         BYTES_CELL((all.bytes + all.blocks / 2) / WISPI_MAX(all.blocks, 1)),
         BYTES_CELL(sums->largest),
         BYTES_CELL(sums->runtime.bytes),
-        BYTES_CELL(sums->suppressed.bytes)};
+        BYTES_CELL(sums->suppressed.bytes),
+        is_known ? BYTES_CELL(sums->lost.bytes) : NO_CELL,
+        is_known ? COUNT_CELL(sums->lost.blocks) : NO_CELL,
+        is_known ? BYTES_CELL(sums->indirect_bytes) : NO_CELL,
+        row->holder_site ? string_cell(trace, wispi_site_at(trace, row->holder_site)->name)
+                         : NO_CELL,
+        trend,
+        rate};
     memcpy(cells + heads, more, sizeof more);
     put_row(out, cells);
 }
@@ -127,8 +153,9 @@ static void put_callers(output *out, const wispi_trace *trace, const wispi_array
     }
 }
 
-static void put_site(output *out, const wispi_trace *trace, const heap_row *row, size_t heads)
+static void put_site(output *out, const heap_request *request, const heap_row *row, size_t heads)
 {
+    const wispi_trace *trace = request->filter->trace;
     wispi_array frames = {0}, text = {0};
     char place[LONGEST_PLACE];
     list_frames(trace, row->number, &frames);
@@ -141,16 +168,24 @@ static void put_site(output *out, const wispi_trace *trace, const heap_row *row,
                                line_cell(site),
                                string_cell(trace, module_of(site)),
                                lists_frames ? NO_CELL : stack_cell(trace, &frames, &text)};
-    put_sums(out, cells, heads, &row->sums);
+    char bytes[1024];
+    wispi_builder held = wispi_build(bytes, sizeof bytes);
+    if (out->format == AS_TEXT && request->order == HEAP_SORT_LEAKED && is_held(row)) {
+        wispi_add(&held, "  holds: ");
+        wispi_add_bytes(&held, cells[0].text.bytes, cells[0].text.size);
+        cells[0] = TEXT_CELL(wispi_built(&held));
+    }
+    put_sums(out, request, cells, heads, row);
     if (lists_frames)
         put_callers(out, trace, &frames);
     wispi_array_free(&frames);
     wispi_array_free(&text);
 }
 
-static void put_group(output *out, const wispi_trace *trace, const heap_row *row, heap_grouping by,
-                      size_t heads)
+static void put_group(output *out, const heap_request *request, const heap_row *row,
+                      heap_grouping by, size_t heads)
 {
+    const wispi_trace *trace = request->filter->trace;
     cell cells[MAX_COLUMNS] = {TEXT_CELL(row->name), TEXT_CELL(row->name)};
     if (by == HEAP_BY_THREAD) {
         const cell thread[] = {THREAD_CELLS(trace, wispi_track_at(trace, row->number))};
@@ -162,7 +197,7 @@ static void put_group(output *out, const wispi_trace *trace, const heap_row *row
         cells[0] = COUNT_CELL(row->number ? (UINT64_C(1) << (row->number - 1)) + 1 : 0);
         cells[1] = COUNT_CELL(row->number < 64 ? UINT64_C(1) << row->number : UINT64_MAX);
     }
-    put_sums(out, cells, heads, &row->sums);
+    put_sums(out, request, cells, heads, row);
 }
 
 /* Keeps the top rows, and returns how many others there were. */
@@ -190,9 +225,9 @@ void put_heap_rows(output *out, const heap_tallies *found, heap_grouping by)
     size_t heads = begin_sums(out, request, tables[by].key, tables[by].heads, columns);
     EACH (heap_row, row, rows) {
         if (by == HEAP_BY_SITE || by == HEAP_BY_STACK)
-            put_site(out, request->filter->trace, row, heads);
+            put_site(out, request, row, heads);
         else
-            put_group(out, request->filter->trace, row, by, heads);
+            put_group(out, request, row, by, heads);
     }
     bool names_first = rows.count && (by == HEAP_BY_SITE || by == HEAP_BY_STACK);
     wispi_string first = names_first ? WISPI_AT(heap_row, rows, 0)->name : wispi_c_string("");
@@ -212,7 +247,7 @@ void put_heaps(output *out, const heap_tallies *found)
     for (uint32_t i = 0; i < found->heaps.count; i++) {
         const heap_state *state = WISPI_AT(heap_state, found->heaps, i);
         if (state->sums.allocated.blocks)
-            *WISPI_PUSH(heap_row, rows) = (heap_row){.sums = state->sums, .number = i};
+            *WISPI_PUSH(heap_row, rows) = (heap_row){.sums = state->sums, .number = i, .id = i};
     }
     if (out->format == AS_TEXT && rows.count == 1)
         rows.count = 0;
@@ -226,7 +261,7 @@ void put_heaps(output *out, const heap_tallies *found)
             TEXT_CELL(wispi_trace_string(trace, heap->pool)), string_cell(trace, process->program),
             VALUE_CELL(wispi_uint(process->pid)),
             TIME_CELL(WISPI_AT(heap_state, found->heaps, row->number)->peak_time)};
-        put_sums(out, cells, heads, &row->sums);
+        put_sums(out, found->request, cells, heads, row);
     }
     end_rows(out, &rows, others);
 }

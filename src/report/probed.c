@@ -1,6 +1,7 @@
 #include "report/probed.h"
 
 #include "base/units.h"
+#include "model/heap/block_sites.h"
 #include "model/profile/stack_tally.h"
 #include "model/sched/lock_waits.h"
 #include "query/schedule.h"
@@ -47,9 +48,13 @@ static probed_event of_addressed(const wispi_trace *trace, const wispi_event *ev
             found.size = COUNT_CELL(wispi_take_integer(&values));
         else
             found.why = "realloc failed";
+    } else if (event->kind == WISPI_FREE) {
+        uint64_t size = wispi_take_integer(&values);
+        found.size = size ? COUNT_CELL(size) : NO_CELL;
     }
-    found.frame = own_frame(
-        trace, wispi_take_stack(trace, wispi_track_at(trace, event->track)->process, &values));
+    uint32_t stack = wispi_take_stack(trace, wispi_track_at(trace, event->track)->process, &values);
+    found.frame =
+        event->kind == WISPI_ALLOC ? allocating_frame(trace, stack, NULL) : own_frame(trace, stack);
     return found;
 }
 

@@ -129,7 +129,7 @@ static judged_origin judge_origin(allocation_reader *reader, uint32_t number)
     if (!judged->is_known)
         *judged =
             (judged_origin){true, origin->around.is_chosen && has_wanted_frame(filter, origin),
-                            own_frame(filter->trace, origin->stack)};
+                            allocating_frame(filter->trace, origin->stack, NULL)};
     return *judged;
 }
 

@@ -137,6 +137,8 @@ static const char *patch_host(attachment *self, host_process *host, uint32_t id_
     if (count && !why && !host->agent)
         why = inject_agent(host, self->writer->recording, id_offset, !host->pause.is_kept);
     resume_process(&host->pause);
+    if (!why && self->work.shelf->probes & WISPI_PROBE_HEAP)
+        list_modules(host, &self->work);
     if (count && !why)
         patch_new_code(host, &self->work, &found);
     else if (!why && found.count) /* They are only to be watched, once there is more. */
@@ -225,6 +227,13 @@ bool tend_attachment(attachment *self)
     self->next_host = 0;
     self->has_begun = true;
     return self->hosts.count;
+}
+
+void list_hosts(const attachment *self, wispi_array *pids)
+{
+    EACH (host_process *, host, self->hosts)
+        if ((*host)->memory >= 0 && has_our_agent(self, *host))
+            *WISPI_PUSH(uint32_t, *pids) = (*host)->pause.pid;
 }
 
 /* A child that was forked meanwhile has the patches too. Parents come first, so that ends. */
@@ -330,6 +339,11 @@ const char *prepare_attachment(attachment *self, uint32_t pid)
 bool tend_attachment(attachment *self)
 {
     return self;
+}
+
+void list_hosts(const attachment *self, wispi_array *pids)
+{
+    (void)self, (void)pids;
 }
 
 uint64_t leave_attachment(attachment *self)

@@ -29,4 +29,7 @@ uint64_t leave_attachment(attachment *self);
 void hold_child(attachment *self, uint32_t pid);
 const char *patch_child(attachment *self, uint32_t pid);
 
+/* Adds the uint32_t ids of the processes that have the agent. */
+void list_hosts(const attachment *self, wispi_array *pids);
+
 #endif

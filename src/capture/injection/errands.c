@@ -236,6 +236,22 @@ const char *remove_abandoned_agent(host_process *host)
     return why || !host->agent ? why : "still has the agent of an earlier recording in it";
 }
 
+/* A thread in the allocator has its way back through the agent. */
+static bool depart(host_process *host, agent_desk *desk, hazard avoided)
+{
+    enum { TRIES = 50, REST_MS = 2 };
+    desk->errand = ERRAND_DEPART;
+    for (int tries = 0; tries < TRIES; tries++) {
+        if (pause_process(&host->pause, avoided) || run_errand(host, desk, -1))
+            return false;
+        if (!desk->is_busy)
+            return desk->has_succeeded;
+        resume_process(&host->pause);
+        sleep_ms(REST_MS);
+    }
+    return false;
+}
+
 /* Under a filter that came meanwhile, the agent is already still, and its code stays mapped. */
 const char *remove_agent(host_process *host)
 {
@@ -253,8 +269,7 @@ const char *remove_agent(host_process *host)
     int error = change_code(host, &self.modules, true);
     if (!error && may_call && !pause_process(&host->pause, (hazard){is_in_our_code, &self})) {
         share_code_again(host, &self.modules);
-        desk.errand = ERRAND_DEPART;
-        if (!desk.has_arrived || (!run_errand(host, &desk, -1) && desk.has_succeeded))
+        if (!desk.has_arrived || depart(host, &desk, (hazard){is_in_our_code, &self}))
             unmap_image(host);
     }
     free_live_modules(&self.modules);

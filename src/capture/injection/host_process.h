@@ -24,6 +24,7 @@ typedef struct host_process {
     wispi_array code; /* process_mapping, of its modules' code, with paths of their own. */
     wispi_map settled; /* By the address of a module's code: a check of what needs nothing more. */
     uint64_t surveyed_at; /* The pause's resumptions then. */
+    uint32_t listed;      /* A check of the code that the agent has been told of. */
     bool is_given_up;
 } host_process;
 
@@ -94,6 +95,8 @@ typedef struct patch_work {
 void settle_inherited_code(host_process *host);
 /* Plans each module that is neither patched nor given up. Returns how many have a plan. */
 size_t plan_new_code(host_process *host, const patch_work *work, wispi_array *found);
+/* Tells the agent where each module is, so that it can read stacks. */
+void list_modules(host_process *host, const patch_work *work);
 /* Takes what that found. The agent must be there. */
 void patch_new_code(host_process *host, const patch_work *work, wispi_array *found);
 

@@ -9,6 +9,7 @@
 #include "symbols/identity.h"
 #include "symbols/kept_files.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 
@@ -102,6 +103,60 @@ void settle_inherited_code(host_process *host)
                 *wispi_map_at(&host->settled, mapping->start) = check_of(host, mapping);
 }
 
+/* The mapping's first page may also hold another segment's end. */
+static uint64_t bias_of(const shelved_module *module, const process_mapping *mapping)
+{
+    uint64_t last = mapping->end - WISPI_PAGE;
+    return last - address_of_offset(module->file, mapping->file_offset + last - mapping->start);
+}
+
+static bool is_listed(const module_list *list, const listed_module *module)
+{
+    for (const listed_module *each = list->modules + list->count; each-- > list->modules;)
+        if (each->start < module->end && module->start < each->end)
+            return each->start <= module->start && module->end <= each->end &&
+                   each->bias == module->bias &&
+                   !strncmp(each->path, module->path, sizeof each->path);
+    return false;
+}
+
+static listed_module describe_module(const shelved_module *module, const process_mapping *mapping)
+{
+    listed_module found = {mapping->start, mapping->end, .bias = bias_of(module, mapping)};
+    snprintf(found.path, sizeof found.path, "%s", module->path);
+    for (const char *at = module->build_id; *at && at[1] && found.id_size < sizeof found.build_id;
+         at += 2)
+        found.build_id[found.id_size++] = (char)strtol((char[]){at[0], at[1], 0}, NULL, 16);
+    return found;
+}
+
+void list_modules(host_process *host, const patch_work *work)
+{
+    agent_desk desk;
+    uint32_t check = 1;
+    EACH (const process_mapping, mapping, host->code)
+        check = check * 31 + wispi_checksum(mapping, offsetof(process_mapping, path));
+    if (!host->agent || check == host->listed ||
+        !read_desk(host, &desk, offsetof(agent_desk, trace_path)) || !desk.has_arrived)
+        return;
+    host->listed = check;
+    uint64_t address = (uintptr_t)desk.listed, first = address + offsetof(module_list, modules);
+    module_list *list = allocate(1, sizeof *list);
+    read_at(host->memory, address, &list->count, sizeof list->count);
+    list->count = WISPI_MIN(list->count, WISPI_COUNT(list->modules));
+    read_at(host->memory, first, list->modules, list->count * sizeof(listed_module));
+    EACH (const process_mapping, mapping, host->code) {
+        const shelved_module *module = shelve(host, work, mapping);
+        if (!module || list->count == WISPI_COUNT(list->modules))
+            continue;
+        listed_module next = list->modules[list->count] = describe_module(module, mapping);
+        if (!is_listed(list, &next))
+            write_at(host->memory, first + list->count++ * sizeof next, &next, sizeof next);
+    }
+    write_at(host->memory, address, &list->count, sizeof list->count);
+    free(list);
+}
+
 static void consider(host_process *host, const patch_work *work, const process_mapping *mapping,
                      wispi_array *found)
 {
@@ -112,10 +167,7 @@ static void consider(host_process *host, const patch_work *work, const process_m
     if (!module || module->handle < 0 ||
         read_at(module->handle, 0, &header, sizeof header) != sizeof header)
         return;
-    /* The mapping's first page may also hold another segment's end. */
-    uint64_t last = mapping->end - WISPI_PAGE,
-             last_offset = mapping->file_offset + last - mapping->start;
-    uint64_t base = last - address_of_offset(module->file, last_offset) + header.base;
+    uint64_t base = bias_of(module, mapping) + header.base;
     if (base + header.low < mapping->start || base + header.low >= mapping->end)
         return;
     const patch_plan *plan = mmap(NULL, header.size, PROT_READ, MAP_PRIVATE, module->handle, 0);
@@ -143,7 +195,7 @@ size_t plan_new_code(host_process *host, const patch_work *work, wispi_array *fo
     }
     size_t count = 0;
     EACH (const new_module, module, *found)
-        count += module->shelved->plan.patched != 0;
+        count += module->shelved->plan.patched || module->shelved->plan.detoured;
     return count;
 }
 

@@ -1,7 +1,7 @@
 #include "base/memory.h"
 #include "capture/patching/available.h"
 
-#if CAN_INJECT
+#if CAN_PATCH
 
 #include "base/system.h"
 #include "capture/injection/pauses.h"
@@ -25,6 +25,8 @@ void wait_for_thread(unsigned attempts)
         nanosleep(&(struct timespec){.tv_nsec = WISPI_MIN(attempts, 500) * 1000L}, NULL);
 }
 
+#ifdef __x86_64__
+
 /* The kernel's frame for a signal is known by its code segment, and by a pointer to just above it.
  * One that is left over from an earlier signal only makes us more careful. */
 static void find_interrupted(held_thread *thread)
@@ -47,6 +49,16 @@ static void find_interrupted(held_thread *thread)
     thread->was_searched = true;
 }
 
+#else
+
+/* Only a scan of the heap pauses a process here, and that has no hazard. */
+static void find_interrupted(held_thread *thread)
+{
+    thread->was_searched = true;
+}
+
+#endif
+
 static bool is_at_hazard(held_thread *thread, hazard avoided, bool looks_into_handlers)
 {
     if (!avoided.is_at)
@@ -56,13 +68,16 @@ static bool is_at_hazard(held_thread *thread, hazard avoided, bool looks_into_ha
     for (size_t i = 0; looks_into_handlers && i < MAX_INTERRUPTED && thread->interrupted[i]; i++)
         if (avoided.is_at(avoided.context, thread->interrupted[i]))
             return true;
-    return avoided.is_at(avoided.context, thread->stop.registers.rip);
+    return avoided.is_at(avoided.context, registers_of(&thread->stop).pc);
 }
 
 static bool is_timed_epoll(const system_call *call)
 {
-    return (call->number == SYS_epoll_wait || call->number == SYS_epoll_pwait) &&
-           (int)call->arguments[3] > 0;
+#ifdef SYS_epoll_wait
+    if (call->number == SYS_epoll_wait)
+        return (int)call->arguments[3] > 0;
+#endif
+    return call->number == SYS_epoll_pwait && (int)call->arguments[3] > 0;
 }
 
 /* The kernel tells a thread's times by its core's own clock, which we can read only from there.
@@ -126,7 +141,12 @@ static void shorten_timeout(held_thread *thread)
     read_memory(stop->tid, call.pc, next, sizeof next);
     if (*next == 0xc3 || !memcmp(next, "\x48\x3d\x00\xf0\xff\xff", sizeof next)) {
         uint64_t timeout_ms = (uint32_t)call.arguments[3];
-        stop->registers.r10 = timeout_ms - WISPI_MIN((now - since_ns) / MILLISECOND, timeout_ms);
+        timeout_ms -= WISPI_MIN((now - since_ns) / MILLISECOND, timeout_ms);
+#ifdef __x86_64__
+        stop->registers.r10 = timeout_ms;
+#else
+        stop->registers.regs[3] = timeout_ms;
+#endif
         move_registers(stop, PTRACE_SETREGSET);
     }
 }
@@ -261,7 +281,7 @@ static bool is_in_sequence(const thread_stop *stop)
     return configuration[0] &&
            read_memory(stop->tid, configuration[0] + 8, &current, sizeof current) && current &&
            read_memory(stop->tid, current, sequence, sizeof sequence) &&
-           stop->registers.rip - sequence[1] < sequence[2];
+           registers_of(stop).pc - sequence[1] < sequence[2];
 }
 
 static held_thread *find_free_thread(const process_pause *pause, hazard avoided)

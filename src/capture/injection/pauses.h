@@ -1,5 +1,5 @@
 /* Stops all of a process's threads, or one, at places that are safe for what is to be done. If we
- * are killed, the kernel lets them go. Only a build with CAN_INJECT has the files of this folder.
+ * are killed, the kernel lets them go. Only a build with CAN_PATCH has this.
  */
 #ifndef INJECTION_PAUSES_H
 #define INJECTION_PAUSES_H

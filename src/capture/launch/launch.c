@@ -11,6 +11,8 @@
 #include "capture/launch/replies.h"
 #include "capture/launch/time_limit.h"
 #include "capture/launch/wasm_traces.h"
+#include "capture/memory/residency.h"
+#include "capture/memory/scan.h"
 #include "capture/patching/plans.h"
 #include "capture/perf/exec_audit.h"
 #include "format/agent.h"
@@ -25,6 +27,8 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+
+#define NO_ALLOCATOR "no symbols show it to have an allocator that Wisp can patch"
 
 enum { POLL_MS = 5, PATIENCE_MS = 1000 };
 
@@ -54,6 +58,27 @@ static void set_budget(metadata_writer *writer, double share)
     writer->recording->page->probes.calls_per_ms = share > 0 ? calls_within(share) : 0;
     store_fact(writer, WISPI_BUDGET_FACT, text);
     free(text);
+}
+
+static void set_probes(metadata_writer *writer, const launch_request *request)
+{
+    wispi_shared_page *page = writer->recording->page;
+    page->probes.wanted = request->probes;
+    page->probes.heap_sample = request->heap_sample;
+    if (request->probes & WISPI_PROBE_CALLS)
+        set_budget(writer, request->budget);
+    if (!request->heap_sample)
+        return;
+    char *text = format_text("%" PRIu64, request->heap_sample);
+    wispi_note_gap(page, WISPI_GAP_SAMPLED);
+    store_fact(writer, WISPI_HEAP_SAMPLE_FACT, text);
+    free(text);
+}
+
+static residency_watch *watch_memory(const launch_request *request, metadata_writer *writer,
+                                     uint64_t root)
+{
+    return request->probes & WISPI_PROBE_HEAP ? watch_residency(writer, (uint32_t)root) : NULL;
 }
 
 static void note_heap_faults(const wispi_trace *trace, launch_result *result)
@@ -133,7 +158,8 @@ static void note_first_escape(metadata_writer *writer, const char *program,
                               const launch_result *result)
 {
     const wispi_probes *probes = &writer->recording->page->probes;
-    uint32_t done = result->has_agent ? WISPI_PROBE_CALLS | WISPI_PROBE_ARGUMENTS : 0;
+    uint32_t done = (result->has_agent ? WISPI_PROBE_CALLS | WISPI_PROBE_ARGUMENTS : 0u) |
+                    (result->has_allocator ? WISPI_PROBE_HEAP : 0u);
     if (result->obstacle[0] && (probes->wanted & ~done || result->was_unsampled))
         store_escape(writer, wispi_c_string(program), result->obstacle);
 }
@@ -187,35 +213,59 @@ static void note_interrupt(int number)
 
 static attachment *open_agent(module_shelf *shelf, metadata_writer *writer)
 {
-    char *path = find_library(AGENT_FILE, "--calls");
+    char *path = find_library(AGENT_FILE, "--calls and --heap");
     attachment *agent = open_attachment(path, shelf, writer);
     if (!agent)
-        fail("cannot read %s, which --calls needs for this program", path ? path : AGENT_FILE);
+        fail("cannot read %s, which is needed for this program", path ? path : AGENT_FILE);
     free(path);
     return agent;
 }
 
 /* All calls are counted from one moment, once every patch is there. */
-static void begin_calls(const launch_request *request, attachment *calls, metadata_writer *writer)
+static void begin_calls(const launch_request *request, attachment *calls, metadata_writer *writer,
+                        reply_server *server, module_shelf *rules)
 {
     wispi_shared_page *page = writer->recording->page;
     limit_calls(writer->recording, request);
-    page->request.is_served = false;
-    page->probes.wanted = request->probes;
-    set_budget(writer, request->budget);
-    store_fact(writer, "calls", "of a running process: those that had begun before have no span");
+    set_probes(writer, request);
+    start_replying(server, writer, rules, request->sampling.pid);
+    if (request->probes & WISPI_PROBE_CALLS)
+        store_fact(writer, "calls",
+                   "of a running process: those that had begun before have no span");
+    if (request->probes & WISPI_PROBE_HEAP)
+        store_fact(writer, WISPI_ATTACHED_FACT, "of a running process: older blocks are not known");
     wispi_page_pause(page, true);
     tend_attachment(calls);
     wispi_page_pause(page, request->options.paused);
 }
 
-static void end_calls(attachment *calls, metadata_writer *writer)
+/* Returns the longest pause. */
+static uint64_t scan_heaps(const attachment *calls, metadata_writer *writer)
 {
+    wispi_array pids = {0};
+    uint64_t longest_ns = 0;
+    if (writer->recording->page->probes.wanted & WISPI_PROBE_HEAP)
+        list_hosts(calls, &pids);
+    EACH (uint32_t, pid, pids) {
+        uint64_t ns = scan_running_process(writer, *pid);
+        longest_ns = WISPI_MAX(longest_ns, ns);
+    }
+    wispi_array_free(&pids);
+    return longest_ns;
+}
+
+static void end_calls(attachment *calls, metadata_writer *writer, reply_server *server)
+{
+    uint64_t scan_ns = 0;
     char bytes[32];
     wispi_builder text = wispi_build(bytes, sizeof bytes);
-    if (!notice_overwriting(writer->recording))
+    if (!notice_overwriting(writer->recording)) {
         wispi_page_pause(writer->recording->page, true);
-    add_duration(&text, leave_attachment(calls));
+        scan_ns = scan_heaps(calls, writer);
+    }
+    uint64_t leaving_ns = leave_attachment(calls);
+    stop_replying(server);
+    add_duration(&text, WISPI_MAX(scan_ns, leaving_ns));
     if (!notice_overwriting(writer->recording))
         store_fact(writer, "longest pause", bytes);
     close_attachment(calls);
@@ -226,18 +276,27 @@ void attach(const launch_request *request, launch_result *result)
     uint32_t pid = request->sampling.pid;
     int64_t duration_ns = request->sampling.duration_ns;
     sampler *sampling = prepare_sampling(request, result);
-    module_shelf shelf = {.patterns = request->patterns};
+    module_shelf shelf = {.patterns = request->patterns, .probes = request->probes};
+    module_shelf rules = {.patterns = &(wispi_array){0}}; /* The server's thread has its own. */
     metadata_writer writer = {0};
+    reply_server server;
     attachment *calls = request->probes ? open_agent(&shelf, &writer) : NULL;
     const char *why = calls ? prepare_attachment(calls, pid) : NULL;
     if (why)
-        fail("cannot record the calls of process %" PRIu32 ": it %s", pid, why);
+        fail("cannot record the %s of process %" PRIu32 ": it %s",
+             request->probes & WISPI_PROBE_CALLS ? "calls" : "heap", pid, why);
+    result->has_allocator = has_patched_allocator(&shelf);
+    if (request->probes == WISPI_PROBE_HEAP && !result->has_allocator)
+        fail("cannot record the heap of process %" PRIu32 ": " NO_ALLOCATOR, pid);
     wispi_recording *recording = writer.recording = allocate(1, sizeof *recording);
     on_first_interrupt(note_interrupt);
     create_live_file(recording, &request->options, request->forces);
     start_watching(request->watch, recording->file.path, recording->file.handle);
     if (calls)
-        begin_calls(request, calls, &writer);
+        begin_calls(request, calls, &writer, &server, &rules);
+    if (request->probes & WISPI_PROBE_HEAP && !result->has_allocator)
+        store_fact(&writer, WISPI_NO_HEAP_FACT, NO_ALLOCATOR);
+    residency_watch *memory = watch_memory(request, &writer, pid);
     if (sampling) {
         wispi_note_gap(recording->page, WISPI_GAP_UNSAMPLED);
         start_sampling(sampling, &writer, pid, 0);
@@ -253,12 +312,14 @@ void attach(const launch_request *request, launch_result *result)
         stop_sampling(sampling);
         note_sampled_to_end(recording->page);
     }
+    stop_residency_watch(memory);
     if (calls)
-        end_calls(calls, &writer);
+        end_calls(calls, &writer, &server);
     result->patched = describe_plans(&shelf, &writer);
     stop_watching(request->watch);
     close_trace_file(request, "", &writer, result);
     free_shelf(&shelf);
+    free_shelf(&rules);
     free(recording);
 }
 
@@ -271,13 +332,16 @@ static void hold_static_program(void *agent, uint32_t pid)
 static uint64_t start_probed(const launch_request *request, const char *program,
                              module_shelf *shelf, metadata_writer *writer, launch_result *result)
 {
-    bool needs_agent =
-        request->probes & WISPI_PROBE_CALLS && can_inject() && is_static_program(program);
+    bool needs_agent = request->probes & (WISPI_PROBE_CALLS | WISPI_PROBE_HEAP) && can_inject() &&
+                       is_static_program(program);
     attachment *agent = needs_agent ? open_agent(shelf, writer) : NULL;
     uint64_t pid = start_program(program, request->command, request->waits_for_all,
                                  (exec_notice){agent ? hold_static_program : NULL, agent});
     const char *why = agent ? patch_child(agent, (uint32_t)pid) : NULL;
     result->has_agent = agent && !why;
+    result->has_allocator = result->has_agent && has_patched_allocator(shelf);
+    if (result->has_agent && request->probes == WISPI_PROBE_HEAP && !result->has_allocator)
+        why = "has no symbols of an allocator that Wisp can patch";
     if (why)
         snprintf(result->obstacle, sizeof result->obstacle, "is linked statically and %s", why);
     close_attachment(agent);
@@ -292,17 +356,16 @@ void launch(const launch_request *request, launch_result *result)
     wispi_recording *recording = allocate(1, sizeof *recording);
     time_limit limit;
     metadata_writer writer = {.recording = recording};
-    module_shelf shelf = {.patterns = request->patterns};
+    /* The server's thread has one, and a static program the other. */
+    module_shelf shelf = {.patterns = request->patterns, .probes = request->probes}, first = shelf;
     reply_server server;
     create_live_file(recording, &request->options, request->forces);
     wispi_shared_page *page = recording->file.page;
     limit_calls(recording, request);
     /* These come first, so that what they run is not sampled. */
-    start_replying(&server, recording, &shelf);
+    start_replying(&server, &writer, &shelf, (uint32_t)wispi_os_process_id());
     start_watching(request->watch, recording->file.path, recording->file.handle);
-    page->probes.wanted = request->probes;
-    if (request->probes & WISPI_PROBE_CALLS)
-        set_budget(&writer, request->budget);
+    set_probes(&writer, request);
     if (sampling)
         wispi_note_gap(page, WISPI_GAP_UNSAMPLED);
     const char *obstacle = preload_obstacle(program);
@@ -314,7 +377,8 @@ void launch(const launch_request *request, launch_result *result)
     exec_audit *audit =
         request->probes & WISPI_PROBE_HEAP && !result->obstacle[0] ? start_exec_audit() : NULL;
 
-    uint64_t pid = start_probed(request, program, &shelf, &writer, result);
+    uint64_t pid = start_probed(request, program, &first, &writer, result);
+    residency_watch *memory = watch_memory(request, &writer, wispi_os_process_id());
     if (sampling)
         start_sampling(sampling, &writer, (uint32_t)pid, own_helper());
     start_time_limit(&limit, page, request->sampling.duration_ns, request->is_quiet);
@@ -323,6 +387,7 @@ void launch(const launch_request *request, launch_result *result)
     store_result(&writer, pid, result->end.status, result->end.signal);
     wait_for_orphans(recording->file.handle, request->is_quiet);
     notice_overwriting(recording);
+    stop_residency_watch(memory);
     note_unseen_escapes(&writer, audit);
     if (sampling && (stop_time_limit(&limit) || (!has_orphans(recording->file.handle) &&
                                                  !wispi_os_is_in_use(recording->file.handle))))
@@ -336,8 +401,9 @@ void launch(const launch_request *request, launch_result *result)
         !WISPI_LOAD(&page->probes.resumed_ns))
         store_fact(&writer, WISPI_NO_HEAP_FACT, "recording was paused, and never resumed");
     stop_replying(&server);
-    result->patched = describe_plans(&shelf, &writer);
+    result->patched = describe_plans(&shelf, &writer) + describe_plans(&first, &writer);
     free_shelf(&shelf);
+    free_shelf(&first);
     stop_watching(request->watch);
 
     close_trace_file(request, program, &writer, result);

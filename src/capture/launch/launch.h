@@ -15,8 +15,9 @@ typedef struct launch_request {
     watcher *watch;
     uint32_t max_depth;
     int64_t min_ns;
-    uint32_t probes; /* WISPI_PROBE_HEAP and its like. */
-    double budget;   /* The share that patched calls may add to the CPU time, or zero for any. */
+    uint32_t probes;      /* WISPI_PROBE_HEAP and its like. */
+    uint64_t heap_sample; /* As in wispi_probes. */
+    double budget; /* The share that patched calls may add to the CPU time, or zero for any. */
     sampling_request sampling; /* Its duration is that of the whole recording. */
     bool preloads, waits_for_all, is_quiet, forces;
 } launch_request;
@@ -30,6 +31,7 @@ typedef struct launch_result {
     bool lacks_lines; /* There are named functions, and none has a file. */
     sampling_outcome sampling;
     bool has_agent;     /* So the obstacle does not apply to --calls. */
+    bool has_allocator; /* Nor to --heap. */
     bool was_unsampled; /* The kernel told of none of its code. */
     char obstacle[512]; /* Empty, or what keeps the probes out, in words that follow its name. */
     wispi_strings heap_faults; /* Sentences on heaps that were not recorded. To be freed. */

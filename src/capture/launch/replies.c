@@ -4,9 +4,11 @@
 #include "base/message.h"
 #include "base/system.h"
 #include "capture/launch/live_file.h"
+#include "capture/memory/scan.h"
 #include "capture/patching/plans.h"
 #include "os/os.h"
 
+#include <stdlib.h>
 #include <sys/stat.h>
 
 /* A process that holds the question's place for this long was killed in it. */
@@ -37,6 +39,11 @@ static uint64_t answer(reply_server *server)
 {
     wispi_request request = *server->request;
     request.build_id[sizeof request.build_id - 1] = request.path[sizeof request.path - 1] = 0;
+    if (request.kind == WISPI_ASK_SCAN) {
+        scan_ending_process(server->writer, server->root,
+                            (uint32_t)strtoul(request.build_id, NULL, 10), request.address);
+        return 0;
+    }
     shelved_module *module = module_on_shelf(server->shelf, request.path, request.build_id);
     /* A return address may already belong to what follows the call. */
     if (request.kind == WISPI_ASK_NESTING)
@@ -74,10 +81,11 @@ static void *serve(void *context)
     return NULL;
 }
 
-void start_replying(reply_server *server, wispi_recording *recording, module_shelf *shelf)
+void start_replying(reply_server *server, metadata_writer *writer, module_shelf *shelf,
+                    uint32_t root)
 {
-    *server = (reply_server){
-        .recording = recording, .request = &recording->page->request, .shelf = shelf};
+    *server = (reply_server){writer, writer->recording, root, &writer->recording->page->request,
+                             .shelf = shelf};
     int error = start_background_thread(&server->thread, serve, server);
     if (error)
         fail("cannot start a thread: %s", strerror(error));

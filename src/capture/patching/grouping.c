@@ -247,6 +247,8 @@ transfer_effect effect_of(const module_code *code, const code_range *function,
                           const code_transfer *transfer)
 {
     uint32_t target = transfer->target;
+    if (function->is_bare)
+        return STAYS;
     if (transfer->kind == RETURN)
         return RETURNS;
     if (transfer->kind > BRANCH)

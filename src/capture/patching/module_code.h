@@ -2,6 +2,7 @@
 #ifndef PATCHING_MODULE_CODE_H
 #define PATCHING_MODULE_CODE_H
 
+#include "capture/patching/allocators.h"
 #include "capture/patching/frame_entries.h"
 #include "capture/patching/planner.h"
 #include "format/patch_plan.h"
@@ -53,6 +54,8 @@ typedef struct code_range {
     uint32_t resume;     /* In the plan: just after its probe. Zero if that is at its first call. */
     bool is_silent;      /* It is not wanted, but its exits end those that jump to it. */
     uint32_t first_call; /* The call that carries its probe, if there is no room before that. */
+    const allocator_entry *detour;
+    bool is_bare; /* It has a detour and no probes. */
 } code_range;
 
 /* Whole instructions that move to a trampoline. A jump takes their place. */
@@ -83,6 +86,8 @@ typedef struct module_code {
     wispi_array transfers;  /* code_transfer, in order. */
     wispi_array references; /* data_reference */
     wispi_array regions;    /* code_region, by function. */
+    wispi_array allocators; /* allocator_entry */
+    bool has_allocator;     /* And all of its functions have their detours. */
 } module_code;
 
 typedef struct code_section {
@@ -157,7 +162,8 @@ transfer_effect effect_of(const module_code *code, const code_range *function,
 typedef struct plan_writer {
     module_code *module;
     wispi_array code; /* Bytes, with the plan's header first. */
-    wispi_array functions, patches, fixups, origins, links;
+    wispi_array functions, patches, fixups, origins, links, detours;
+    uint32_t function_count;
 } plan_writer;
 
 /* Returns the bytes of a patch_plan. */
@@ -167,6 +173,10 @@ void note_origin(plan_writer *self, uint32_t origin, uint16_t pushed, bool is_co
 /* These two are about the distance that comes next: it leads to the module, or past a probe. */
 void note_fixup(plan_writer *self);
 void note_resumption(plan_writer *self, const code_range *function);
+/* Returns the place of the next detour's probe. */
+int64_t place_of_next_detour(const plan_writer *self);
+/* The code that comes next is the rest of this function. */
+void add_detour(plan_writer *self, const code_range *function);
 /* Its jump is yet to be filled in. */
 planned_patch *add_patch(plan_writer *self, uint32_t at, uint8_t size, uint32_t span,
                          patch_role role);

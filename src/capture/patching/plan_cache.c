@@ -19,7 +19,7 @@ enum { CACHE_SIZE = 256 << 20 };
 /* The lists of functions that were left follow it, and then the plan. */
 typedef struct cached_plan {
     uint64_t check; /* Of all that follows it. */
-    uint64_t patched, left[LEAVING_REASONS];
+    uint64_t patched, detoured, missed, left[LEAVING_REASONS];
 } cached_plan;
 
 /* A plan is code that programs will run, so nobody else may be able to write there. */
@@ -72,6 +72,8 @@ static bool read_plan(int folder, const char *name, module_plan *plan)
     if (is_whole) {
         const uint64_t *at = (const uint64_t *)(kept + 1);
         plan->patched = kept->patched;
+        plan->detoured = kept->detoured;
+        plan->missed = kept->missed;
         for (size_t i = 0; i < LEAVING_REASONS; at += kept->left[i++])
             append_items(plan->left + i, sizeof *at, at, kept->left[i]);
         append_items(&plan->bytes, 1, at, size - (size_t)((const char *)at - (char *)kept));
@@ -102,7 +104,8 @@ static void make_room(int folder)
 static void keep_plan(int folder, const char *name, const module_plan *plan)
 {
     wispi_array bytes = {0};
-    cached_plan head = {.patched = plan->patched};
+    cached_plan head = {
+        .patched = plan->patched, .detoured = plan->detoured, .missed = plan->missed};
     for (size_t i = 0; i < LEAVING_REASONS; i++)
         head.left[i] = plan->left[i].count;
     append_items(&bytes, 1, &head, sizeof head);
@@ -122,19 +125,20 @@ static void keep_plan(int folder, const char *name, const module_plan *plan)
 }
 
 /* A plan belongs to one file as it is now, and to this very build of the planner. */
-module_plan recall_or_plan(int handle)
+module_plan recall_or_plan(int handle, function_choice choice)
 {
     struct stat module, tool;
     int folder = fstat(handle, &module) || stat("/proc/self/exe", &tool) ? -1 : open_cache();
     if (folder < 0)
-        return plan_module(handle, (function_choice){0});
+        return plan_module(handle, choice);
     module_plan plan = {0};
-    char *name = copy_text("");
+    char *name = format_text("%d%d%d_", choice.wants_detours, choice.is_library, choice.wants_none);
     add_identity(&name, &module);
     add_identity(&name, &tool);
     if (read_plan(folder, name, &plan))
         close(handle);
-    else if (!(plan = plan_module(handle, (function_choice){0})).refusal)
+    else if (!(plan = plan_module(handle, choice)).refusal &&
+             (plan.bytes.count || !choice.wants_none))
         keep_plan(folder, name, &plan);
     free(name);
     close(folder);

@@ -4,7 +4,7 @@
 
 #include "capture/patching/planner.h"
 
-/* As plan_module, for all of a module's functions. */
-module_plan recall_or_plan(int handle);
+/* As plan_module, for a choice with no tests. */
+module_plan recall_or_plan(int handle, function_choice choice);
 
 #endif

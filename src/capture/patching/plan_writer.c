@@ -33,6 +33,28 @@ void note_resumption(plan_writer *self, const code_range *function)
     *WISPI_PUSH(resume_link, self->links) = (resume_link){(uint32_t)self->code.count, function};
 }
 
+int64_t place_of_next_detour(const plan_writer *self)
+{
+    return place_of_probe(self->function_count + (uint32_t)self->detours.count);
+}
+
+static uint32_t offset_within(const module_code *code, uint64_t address)
+{
+    return address < code->base ? 0 : (uint32_t)WISPI_MIN(address - code->base, code->size);
+}
+
+void add_detour(plan_writer *self, const code_range *function)
+{
+    const allocator_entry *entry = function->detour;
+    planned_detour *detour = WISPI_PUSH(planned_detour, self->detours);
+    detour->function = function->number - 1;
+    detour->rest = (uint32_t)self->code.count;
+    detour->calm = offset_within(self->module, entry->calm);
+    detour->own_end = offset_within(self->module, entry->own_end);
+    detour->own_start = WISPI_MIN(offset_within(self->module, entry->own_start), detour->own_end);
+    detour->shape = entry->shape;
+}
+
 planned_patch *add_patch(plan_writer *self, uint32_t at, uint8_t size, uint32_t span,
                          patch_role role)
 {
@@ -57,7 +79,7 @@ const code_range *callee_of(const module_code *code, const code_range *function,
             ? range_around(code, transfer->target)
             : NULL;
     return callee && callee->number && !callee->is_silent && !callee->first_call &&
-                   callee->start == transfer->target
+                   !callee->detour && callee->start == transfer->target
                ? callee
                : NULL;
 }
@@ -78,7 +100,7 @@ static void put_regions(plan_writer *self)
                                            range->end - range->start,
                                            (uint32_t)self->patches.count,
                                            0,
-                                           0,
+                                           range->detour != NULL,
                                            !range->first_call                  ? 0
                                            : range->first_call == range->entry ? 8
                                                                                : 16};
@@ -91,7 +113,10 @@ wispi_array write_plan(module_code *code)
 {
     plan_writer self = {.module = code};
     patch_plan header = {code->base, .low = UINT32_MAX,
-                         .is_arm64 = code->processor == &arm64_instructions};
+                         .is_arm64 = code->processor == &arm64_instructions,
+                         .has_allocator = code->has_allocator};
+    EACH (const code_range, range, code->ranges)
+        self.function_count = WISPI_MAX(self.function_count, range->number);
     append_items(&self.code, 1, &header, sizeof header);
     put_regions(&self);
     EACH (const resume_link, link, self.links)
@@ -106,11 +131,13 @@ wispi_array write_plan(module_code *code)
     header.patch_count = (uint32_t)self.patches.count;
     header.fixup_count = (uint32_t)self.fixups.count;
     header.origin_count = (uint32_t)self.origins.count;
+    header.detour_count = (uint32_t)self.detours.count;
     memcpy(self.code.items, &header, sizeof header);
     take_part(&self.code, &self.functions, sizeof(planned_function));
     take_part(&self.code, &self.patches, sizeof(planned_patch));
     take_part(&self.code, &self.fixups, sizeof(uint32_t));
     take_part(&self.code, &self.origins, sizeof(planned_origin));
+    take_part(&self.code, &self.detours, sizeof(planned_detour));
     wispi_array_free(&self.links);
     return self.code;
 }

@@ -63,7 +63,8 @@ static const char *mark_symbols(module_code *code, Elf_Scn *section, const GElf_
     for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
         const char *name = elf_strptr(code->elf, header->sh_link, symbol.st_name);
         uint64_t at = symbol.st_value - code->base;
-        if (name && !choice.has_symbol && !strcmp(name, "__cyg_profile_func_enter"))
+        if (name && !choice.has_symbol && !choice.wants_none &&
+            !strcmp(name, "__cyg_profile_func_enter"))
             return "was built with -finstrument-functions, which reports its calls already";
         if (name && symbol.st_shndx != SHN_UNDEF && !strcmp(name, "__sanitizer_set_report_path"))
             return "has a sanitizer's run time in it, which the recorder's own calls would enter";
@@ -143,7 +144,7 @@ static void add_silent_callees(module_code *code, uint32_t count)
 {
     wispi_array callers = {0};
     EACH (code_range, range, code->ranges)
-        if (range->number)
+        if (range->number && !range->is_bare)
             *WISPI_PUSH(code_range *, callers) = range;
     for (size_t i = 0; i < callers.count; i++) {
         const code_range *caller = *WISPI_AT(code_range *, callers, i);
@@ -168,14 +169,42 @@ static void add_silent_callees(module_code *code, uint32_t count)
     wispi_array_free(&callers);
 }
 
+static code_range *range_of_entry(const module_code *code, const allocator_entry *entry)
+{
+    uint64_t at = entry->address - code->base;
+    code_range *range = at < code->size ? range_around(code, (uint32_t)at) : NULL;
+    return range && range->start == at ? range : NULL;
+}
+
+/* Only the entry is changed, so it does not matter whether the rest is understood. */
+static void add_bare_detours(module_code *code, module_plan *plan, uint32_t *count)
+{
+    size_t allocating = 0;
+    EACH (const allocator_entry, entry, code->allocators) {
+        code_range *range = range_of_entry(code, entry);
+        if (range && !range->number) {
+            range->is_bare = true;
+            range->number = code->processor->choose_regions(code, range) ? ++*count : 0;
+        }
+        bool is_done = range && range->number;
+        plan->detoured += is_done;
+        plan->missed = !is_done && entry->shape.effect <= FREES ? entry->address : plan->missed;
+        allocating += entry->shape.effect <= FREES;
+    }
+    code->has_allocator = allocating && !plan->missed;
+}
+
 static void plan_functions(module_code *code, function_choice choice, module_plan *plan)
 {
     wispi_array cramped = {0};
     decode_module(code);
     find_functions(code);
+    EACH (const allocator_entry, entry, code->allocators)
+        if (range_of_entry(code, entry))
+            range_of_entry(code, entry)->detour = entry;
     EACH (code_range, range, code->ranges) {
         uint64_t address = code->base + range->start;
-        if (!range->is_entry || code->marks[range->start] & IS_UNWANTED ||
+        if (choice.wants_none || !range->is_entry || code->marks[range->start] & IS_UNWANTED ||
             (choice.has_symbol && !(code->marks[range->start] & IS_CHOSEN)) ||
             (choice.has_address &&
              !choice.has_address(choice.context, address, range->end - range->start)))
@@ -194,7 +223,9 @@ static void plan_functions(module_code *code, function_choice choice, module_pla
         else
             *WISPI_PUSH(uint64_t, plan->left[HAS_NO_ROOM]) = code->base + (*range)->start;
     wispi_array_free(&cramped);
-    add_silent_callees(code, (uint32_t)plan->patched);
+    uint32_t count = (uint32_t)plan->patched;
+    add_bare_detours(code, plan, &count);
+    add_silent_callees(code, count);
     plan->bytes = write_plan(code);
 }
 
@@ -203,11 +234,17 @@ module_plan plan_module(int handle, function_choice choice)
     elf_version(EV_CURRENT);
     module_code code = {.elf = elf_begin(handle, ELF_C_READ_MMAP, NULL)};
     module_plan plan = {0};
-    plan.refusal = examine(&code, choice, &plan);
-    if (!plan.refusal && (!choice.has_symbol || has_chosen_symbol(&code)))
+    if (choice.wants_detours)
+        code.allocators = find_allocator_entries(code.elf, choice.is_library);
+    bool has_work = code.allocators.count || !choice.wants_none;
+    plan.refusal = has_work ? examine(&code, choice, &plan) : NULL;
+    if (has_work && !plan.refusal &&
+        (code.allocators.count || !choice.has_symbol || has_chosen_symbol(&code)))
         plan_functions(&code, choice, &plan);
-    wispi_array *arrays[] = {&code.frames,    &code.sections,   &code.ranges,
-                             &code.transfers, &code.references, &code.regions};
+    else if (code.allocators.count)
+        plan.missed = WISPI_AT(allocator_entry, code.allocators, 0)->address;
+    wispi_array *arrays[] = {&code.frames,     &code.sections, &code.ranges,    &code.transfers,
+                             &code.references, &code.regions,  &code.allocators};
     for (size_t i = 0; i < WISPI_COUNT(arrays); i++)
         wispi_array_free(arrays[i]);
     free(code.marks);

@@ -20,7 +20,8 @@ typedef enum {
 typedef struct module_plan {
     const char *refusal; /* Why none of it is patched, in words that follow "it", or NULL. */
     wispi_array bytes;   /* A patch_plan. */
-    size_t patched;
+    size_t patched, detoured;
+    uint64_t missed; /* The address of an allocator's function that could have no detour. */
     wispi_array left[LEAVING_REASONS]; /* uint64_t: the addresses of functions. */
 } module_plan;
 
@@ -29,6 +30,8 @@ typedef struct function_choice {
     bool (*has_address)(void *context, uint64_t address, uint32_t size);
     bool (*has_symbol)(void *context, const char *name, uint64_t address);
     void *context;
+    bool wants_detours, is_library;
+    bool wants_none; /* But for those. */
 } function_choice;
 
 /* Takes the handle of an ELF file. */

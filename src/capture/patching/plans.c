@@ -8,6 +8,14 @@ bool can_plan_patches(void)
     return CAN_PATCH;
 }
 
+bool has_patched_allocator(const module_shelf *shelf)
+{
+    EACH (shelved_module *, module, shelf->modules)
+        if ((*module)->has_allocator)
+            return true;
+    return false;
+}
+
 #if CAN_PATCH
 
 #include "base/system.h"
@@ -60,7 +68,7 @@ typedef struct planning {
     module_shelf *shelf;
     shelved_module *module;
     plan_reader reader;
-    bool is_runtime;
+    bool is_runtime, wants_calls;
     wispi_strings names; /* Of the run time's symbols that were chosen, */
     wispi_map chosen;    /* and by address one of those, plus one. */
 } planning;
@@ -68,8 +76,9 @@ typedef struct planning {
 static bool takes_symbol(void *context, const char *raw, uint64_t address)
 {
     planning *self = context;
-    char *name = self->shelf->patterns->count ? readable_name(raw) : copy_text(raw);
-    bool is_asked = is_asked_for(self->shelf->patterns, name, self->module->path);
+    bool has_patterns = self->wants_calls && self->shelf->patterns->count;
+    char *name = has_patterns ? readable_name(raw) : copy_text(raw);
+    bool is_asked = has_patterns && is_asked_for(self->shelf->patterns, name, self->module->path);
     bool is_taken = is_asked || (self->reader != FOR_PRELOADED && watch_by_name(name));
     if (is_asked || (is_taken && !wispi_map_get(&self->chosen, address)))
         *wispi_map_at(&self->chosen, address) =
@@ -92,6 +101,8 @@ static void add_arguments_of(planning *self, const patch_plan *plan, planned_fun
     const shelved_module *module = self->module;
     wispi_array *patterns = self->shelf->patterns, registers = {0};
     uint32_t chosen = wispi_map_get(&self->chosen, address);
+    if (!chosen && (self->is_runtime || !self->wants_calls))
+        return;
     symbol found =
         chosen
             ? (symbol){.name = (char *)copy_string(wispi_string_at(&self->names, chosen - 1)).bytes}
@@ -102,10 +113,11 @@ static void add_arguments_of(planning *self, const patch_plan *plan, planned_fun
                                                         : 0;
     bool is_recorded = self->is_runtime ? is_asked_for(patterns, found.name, module->path)
                                         : is_wanted(patterns, found.name, found.file, module->path);
+    is_recorded = is_recorded && self->wants_calls;
     if (watch)
         *WISPI_PUSH(planned_argument, *arguments) =
             (planned_argument){.kind = (uint8_t)watch, .is_alone = !is_recorded};
-    function->is_pinned = find_pattern(patterns, PINS, found.name, NULL, "") != NULL;
+    function->is_pinned |= find_pattern(patterns, PINS, found.name, NULL, "") != NULL;
     call_pattern *pattern =
         find_pattern(patterns, GIVES_ARGUMENTS, found.name, found.file, module->path);
     free_symbol(&found);
@@ -148,6 +160,7 @@ static void complete_plan(planning *self)
     plan = bytes->items;
     plan->argument_count = (uint32_t)arguments.count;
     plan->is_runtime = self->is_runtime;
+    module->has_allocator = plan->has_allocator;
     plan->size = (uint32_t)bytes->count;
     wispi_array_free(&arguments);
 }
@@ -171,32 +184,51 @@ static int seal_in_memory(const wispi_array *bytes)
     return handle;
 }
 
+static module_plan plan_file(planning *self, int handle, wispi_string name)
+{
+    const wispi_array *patterns = self->shelf->patterns;
+    function_choice choice = {.context = self,
+                              .wants_detours = self->shelf->probes & WISPI_PROBE_HEAP,
+                              .is_library = wispi_is_among(name, "lib*.so*")};
+    bool has_watches =
+        self->reader == FOR_AGENT_IN_STATIC || (self->reader == FOR_AGENT && self->is_runtime);
+    if (self->wants_calls && !self->is_runtime)
+        choice.has_address = has_filters(patterns) ? takes_address : NULL;
+    else if (has_watches || (self->wants_calls && patterns->count))
+        choice.has_symbol = takes_symbol;
+    else
+        choice.wants_none = true;
+    return choice.has_address || choice.has_symbol ? plan_module(handle, choice)
+                                                   : recall_or_plan(handle, choice);
+}
+
 void make_plan(module_shelf *shelf, shelved_module *module, plan_reader reader)
 {
     wispi_string name = wispi_file_name(wispi_c_string(module->path));
-    planning self = {shelf, module, reader, .is_runtime = wispi_is_among(name, runtime)};
+    planning self = {shelf, module, reader, .is_runtime = wispi_is_among(name, runtime),
+                     .wants_calls = shelf->probes & WISPI_PROBE_CALLS};
     bool was_planned = module->is_planned;
     module->is_planned = true;
-    if (was_planned || wispi_is_among(name, untouchable) ||
-        (self.is_runtime &&
-         (!module->file || (!shelf->patterns->count && reader == FOR_PRELOADED))))
+    if (was_planned || wispi_is_among(name, untouchable) || (self.is_runtime && !module->file))
         return;
     int handle = module->file ? open_kept_file(module->path, module->build_id) : -1;
     handle = handle < 0 && module->file ? open_to_read(module->path) : handle;
     if (handle < 0)
         module->plan.refusal = "cannot be read";
-    else if (self.is_runtime)
-        module->plan = plan_module(handle, (function_choice){NULL, takes_symbol, &self});
-    else if (has_filters(shelf->patterns))
-        module->plan = plan_module(handle, (function_choice){takes_address, NULL, &self});
     else
-        module->plan = recall_or_plan(handle);
-    if (module->plan.patched)
+        module->plan = plan_file(&self, handle, name);
+    if (module->plan.patched || module->plan.detoured) {
         complete_plan(&self);
-    if (module->plan.patched && (module->handle = seal_in_memory(&module->plan.bytes)) < 0) {
-        module->plan.refusal = "has a plan that found no room";
-        module->plan.patched = 0;
+        module->handle = seal_in_memory(&module->plan.bytes);
     }
+    if ((module->plan.patched || module->plan.detoured) && module->handle < 0) {
+        module->plan.refusal = "has a plan that found no room";
+        module->has_allocator = false;
+        module->plan.patched = module->plan.detoured = 0;
+    }
+    /* The preloaded library stands before the C library's functions anyway. */
+    if (self.is_runtime && reader == FOR_PRELOADED)
+        module->plan.missed = 0;
     /* Functions that are only watched are none of the user's business. */
     const patch_plan *plan = module->plan.bytes.items;
     for (uint32_t i = 0; module->handle >= 0 && i < plan->argument_count; i++)
@@ -247,8 +279,18 @@ size_t describe_plans(const module_shelf *shelf, metadata_writer *writer)
 {
     size_t patched = 0;
     EACH (shelved_module *, module, shelf->modules) {
-        patched += (*module)->plan.patched;
-        describe_plan(*module, writer);
+        const module_plan *plan = &(*module)->plan;
+        patched += plan->patched;
+        if (shelf->probes & WISPI_PROBE_CALLS)
+            describe_plan(*module, writer);
+        if (!plan->missed)
+            continue;
+        symbol missed = name_function(*module, plan->missed);
+        char *why = format_text("%s in %s could not be patched%s%s", missed.name, (*module)->path,
+                                plan->refusal ? ": it " : "", plan->refusal ? plan->refusal : "");
+        free_symbol(&missed);
+        store_fact(writer, WISPI_NO_HEAP_FACT, why);
+        free(why);
     }
     return patched;
 }

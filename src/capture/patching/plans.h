@@ -15,6 +15,8 @@ typedef enum { FOR_PRELOADED, FOR_AGENT, FOR_AGENT_IN_STATIC } plan_reader;
 
 /* Does nothing if it is planned already. */
 void make_plan(module_shelf *shelf, shelved_module *module, plan_reader reader);
+/* Has some module an allocator whose functions all have detours? */
+bool has_patched_allocator(const module_shelf *shelf);
 /* Stores what was patched and what was left, as facts. Returns how many functions were patched. */
 size_t describe_plans(const module_shelf *shelf, metadata_writer *writer);
 

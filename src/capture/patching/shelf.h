@@ -9,13 +9,14 @@
 typedef struct shelved_module {
     char *path, *build_id;
     binary *file; /* May be NULL. */
-    bool is_planned;
+    bool is_planned, has_allocator;
     module_plan plan;
     int handle; /* Of the plan's bytes, or -1. */
 } shelved_module;
 
 typedef struct module_shelf {
     wispi_array *patterns;
+    uint32_t probes;     /* WISPI_PROBE_CALLS and its like. */
     wispi_strings keys;  /* A build id and a path each. */
     wispi_array modules; /* shelved_module *, by key. */
 } module_shelf;

@@ -124,7 +124,7 @@ static void take_mapping(perf_follower *self, const sampled_task *task,
         add_formatted(&id, "%02x", record->id[i]);
     process_mapping mapping = {record->start,       record->start + record->size,
                                record->file_offset, has_id ? 0 : record->inode,
-                               record->path,        true};
+                               record->path,        .is_code = true};
     map_code(self->session, task->process, task->tid, &mapping, id.size ? bytes : NULL);
 }
 

@@ -27,6 +27,9 @@ bool visit_mappings(uint32_t tid, void (*visit)(void *context, const process_map
     for (; file && getline(&line, &room, file) > 0; count++) {
         process_mapping next = {.start = strtoull(line, &at, 16)};
         next.end = strtoull(at + 1, &at, 16);
+        next.is_readable = at[strlen(" ")] == 'r';
+        next.is_writable = at[strlen(" r")] == 'w';
+        next.is_shared = at[strlen(" rwx")] == 's';
         next.is_code = at[strlen(" rw")] == 'x';
         next.file_offset = strtoull(at + strlen(" rwxp"), &at, 16);
         next.inode = strtoull(at + 1 + strcspn(at + 1, " "), &at, 10);

@@ -7,7 +7,7 @@
 typedef struct process_mapping {
     uint64_t start, end, file_offset, inode;
     const char *path; /* As the kernel gives it, and so in the process's own root. */
-    bool is_code;
+    bool is_code, is_readable, is_writable, is_shared;
 } process_mapping;
 
 /* Visits all of a thread's mappings, in order. Returns false if they cannot be read. */

@@ -96,6 +96,10 @@ bool read_status(uint32_t tid, thread_status *status)
                           ? WISPI_MAX(last_number_in(field_of(text, "\nSeccomp_filters:\t"), 1), 1)
                           : 0;
     status->waits = last_number_in(field_of(text, "\nvoluntary_ctxt_switches:\t"), 0);
+    status->resident = 1024 * strtoull(field_of(text, "\nVmRSS:"), NULL, 10);
+    status->most_resident = 1024 * strtoull(field_of(text, "\nVmHWM:"), NULL, 10);
+    status->anonymous = 1024 * (strtoull(field_of(text, "\nRssAnon:"), NULL, 10) +
+                                strtoull(field_of(text, "\nVmSwap:"), NULL, 10));
     status->has_shadow_stack = !strncmp(field_of(text, "\nx86_Thread_features:\t"), "shstk", 5);
     status->own_pid = last_number_in(field_of(text, "\nNStgid:\t"), status->pid);
     snprintf(status->name, sizeof status->name, "%.*s", (int)strcspn(name, "\n"), name);

@@ -18,9 +18,10 @@ typedef struct thread_status {
     char name[THREAD_NAME_SIZE];
     char state;
     uint32_t pid, parent_pid, tracer, user;
-    uint32_t own_pid, own_tid; /* As its own PID namespace numbers them. */
-    uint32_t filters;          /* Of seccomp. Strict mode counts as one. */
-    uint32_t waits;            /* How often it has left its core by itself. */
+    uint32_t own_pid, own_tid;                   /* As its own PID namespace numbers them. */
+    uint32_t filters;                            /* Of seccomp. Strict mode counts as one. */
+    uint32_t waits;                              /* How often it has left its core by itself. */
+    uint64_t resident, most_resident, anonymous; /* Its process's memory, in bytes. */
     bool has_shadow_stack;
     bool has_signal; /* One is pending that it neither blocks nor ignores. */
     bool has_memory; /* One that is ending has none. */

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 /* Times can put close events of different threads in the wrong order, so events wait in a ring,
@@ -58,6 +59,8 @@ void close_blocks(block_reader *reader)
 {
     close_enclosing(&reader->events);
     close_block_table(&reader->live);
+    wispi_array_free(&reader->mapped.nodes);
+    wispi_array_free(&reader->parts);
     wispi_array_free(&reader->heaps);
     wispi_array_free(&reader->origins);
     wispi_map_free(&reader->heap_numbers);
@@ -75,14 +78,42 @@ static block_event *waiting(const block_reader *reader, size_t place)
     return reader->ring + place % RING;
 }
 
+static double sample_size_of(const wispi_trace *trace, uint32_t process)
+{
+    char digits[24];
+    wispi_builder text = wispi_build(digits, sizeof digits);
+    if (!(wispi_source_of(trace, process)->header.gaps & WISPI_GAP_SAMPLED))
+        return 0;
+    EACH (const wispi_fact, fact, trace->facts) {
+        wispi_string size = wispi_trace_string(trace, fact->text);
+        if (!text.size &&
+            wispi_source_of(trace, fact->process) == wispi_source_of(trace, process) &&
+            wispi_same(wispi_trace_string(trace, fact->key),
+                       wispi_c_string(WISPI_HEAP_SAMPLE_FACT)))
+            wispi_add_bytes(&text, size.bytes, size.size);
+    }
+    return (double)(uint32_t)strtoul(digits, NULL, 10);
+}
+
+static block_heap describe_heap(const wispi_trace *trace, uint32_t process, uint32_t site)
+{
+    const wispi_site_info *pool = wispi_site_at(trace, site);
+    bool is_probed = pool->flags & WISPI_SITE_PROBE;
+    bool is_mmap =
+        is_probed && wispi_same(wispi_trace_string(trace, pool->name), wispi_c_string("mmap"));
+    return (block_heap){process, pool->name, is_probed && !is_mmap, is_mmap,
+                        .sample_size = is_probed && !is_mmap ? sample_size_of(trace, process) : 0};
+}
+
 static uint32_t find_heap(block_reader *reader, block_track *track, uint32_t site)
 {
     if (track->heap && track->site == site)
         return track->heap - 1;
-    block_heap heap = {track->process, wispi_site_at(reader->events.filter->trace, site)->name};
-    uint32_t *number = wispi_map_at(&reader->heap_numbers, wispi_key(heap.process, heap.pool));
+    const wispi_trace *trace = reader->events.filter->trace;
+    uint32_t *number = wispi_map_at(&reader->heap_numbers,
+                                    wispi_key(track->process, wispi_site_at(trace, site)->name));
     if (!*number) {
-        *WISPI_PUSH(block_heap, reader->heaps) = heap;
+        *WISPI_PUSH(block_heap, reader->heaps) = describe_heap(trace, track->process, site);
         *number = (uint32_t)reader->heaps.count;
     }
     track->site = site;
@@ -119,7 +150,7 @@ static uint32_t find_origin(block_reader *reader, block_track *track, const encl
     return recent->value = *number - 1;
 }
 
-static bool belongs_before(const block_reader *reader, const wispi_event *event,
+static bool belongs_before(const block_reader *reader, const block_event *event,
                            const block_event *other)
 {
     return (int64_t)(event->tick - other->tick) < 0 && event->track != other->track &&
@@ -139,40 +170,90 @@ WISPI_INLINE uint64_t take_number(wispi_bytes *values)
     return wispi_take_varint(values, &number) ? number : 0;
 }
 
-static void admit(block_reader *reader, const wispi_event *event, const enclosing_span *around)
+WISPI_INLINE void put_in_ring(block_reader *reader, const block_event *event)
 {
-    block_track *track = reader->tracks + event->track;
-    wispi_bytes values = event->values;
     size_t place = reader->tail++;
     for (; place > reader->head && belongs_before(reader, event, waiting(reader, place - 1));
          place--)
         *waiting(reader, place) = *waiting(reader, place - 1);
-    block_event *entry = waiting(reader, place);
-    entry->tick = event->tick;
-    entry->time = event->time;
-    entry->track = event->track;
-    entry->is_chosen = around->is_chosen;
-    entry->stands_in = false;
-    entry->address = take_number(&values);
-    entry->heap = find_heap(reader, track, event->site);
-    entry->hash = hash_block(&reader->live, entry->heap, entry->address);
+    *waiting(reader, place) = *event;
+    waiting(reader, place)->hash = hash_block(&reader->live, event->heap, event->address);
+}
+
+static void add_mapping(block_reader *reader, block_event part, mapped_range range)
+{
+    uint64_t size = range.end - range.start;
+    part.action = ALLOCATES;
+    part.address = range.start;
+    part.low_size = (uint32_t)size;
+    part.origin = find_origin(reader, reader->tracks + part.track, &range.around,
+                              (uint32_t)(size >> 32), range.stack_id);
+    *WISPI_PUSH(block_event, reader->parts) = part;
+    add_mapped_range(&reader->mapped, &WISPI_AT(block_heap, reader->heaps, part.heap)->mapped,
+                     range);
+}
+
+/* Each range that is touched is freed, and what is left of it allocated again from its own site. */
+static void change_mappings(block_reader *reader, block_event part, mapped_range range, bool maps)
+{
+    uint32_t *root = &WISPI_AT(block_heap, reader->heaps, part.heap)->mapped;
+    reader->parts.count = reader->next_part = 0;
+    if (range.end <= range.start)
+        return;
+    for (mapped_range old;
+         take_mapped_range(&reader->mapped, root, range.start, range.end, &old);) {
+        part.action = FREES;
+        part.address = old.start;
+        *WISPI_PUSH(block_event, reader->parts) = part;
+        if (old.start < range.start)
+            add_mapping(reader, part,
+                        (mapped_range){old.start, range.start, old.stack_id, old.around});
+        if (old.end > range.end)
+            add_mapping(reader, part, (mapped_range){range.end, old.end, old.stack_id, old.around});
+    }
+    if (maps)
+        add_mapping(reader, part, range);
+}
+
+static void admit(block_reader *reader, const wispi_event *event, const enclosing_span *around)
+{
+    block_track *track = reader->tracks + event->track;
+    wispi_bytes values = event->values;
+    block_event entry = {.tick = event->tick,
+                         .address = take_number(&values),
+                         .time = event->time,
+                         .heap = find_heap(reader, track, event->site),
+                         .track = event->track,
+                         .is_chosen = around->is_chosen};
+    if (WISPI_UNLIKELY(heap_at(reader, entry.heap)->is_mmap)) {
+        uint64_t end = entry.address + take_number(&values);
+        change_mappings(reader, entry,
+                        (mapped_range){entry.address, end, (uint32_t)take_number(&values), *around},
+                        event->kind == WISPI_ALLOC);
+        return;
+    }
     if (event->kind == WISPI_FREE) {
-        entry->action = FREES;
+        entry.action = FREES;
     } else if (values.at == values.end || *values.at == WISPI_NOTHING) {
-        entry->action = UNDOES;
+        entry.action = UNDOES;
     } else {
         uint64_t size = take_number(&values);
-        entry->action = ALLOCATES;
-        entry->low_size = (uint32_t)size;
-        entry->origin = find_origin(reader, track, around, (uint32_t)(size >> 32),
-                                    (uint32_t)take_number(&values));
+        entry.action = ALLOCATES;
+        entry.low_size = (uint32_t)size;
+        entry.origin = find_origin(reader, track, around, (uint32_t)(size >> 32),
+                                   (uint32_t)take_number(&values));
     }
+    put_in_ring(reader, &entry);
 }
 
 /* It leaves the last few events that came out, to look back at. */
 static void fill_ring(block_reader *reader)
 {
     while (reader->tail - reader->head < RING - CLOSE_EVENTS && !reader->is_drained) {
+        if (WISPI_UNLIKELY(reader->next_part < reader->parts.count)) {
+            put_in_ring(reader, WISPI_AT(block_event, reader->parts, reader->next_part++));
+            continue;
+        }
         enclosing_span around;
         const wispi_event *event = next_with_enclosing(&reader->events, &around);
         if (!event)
@@ -261,6 +342,15 @@ static bool mend_order(block_reader *reader)
     return false;
 }
 
+/* A block counts as many times as its chance was small. Rounding by lot keeps sums unbiased. */
+static block_amount weigh_sample(const live_block *block, uint64_t size, double sample_size)
+{
+    double times = 1 / -expm1(-(double)WISPI_MAX(size, 1) / sample_size);
+    uint64_t lot = (block->address ^ (uint64_t)block->born << 17) * UINT64_C(0x9e3779b97f4a7c15);
+    return (block_amount){(uint64_t)(times + (double)(lot >> 40) * 0x1p-24),
+                          times > 1 ? (uint64_t)((double)size * times + 0.5) : size};
+}
+
 static const block_change *tell(block_reader *reader, block_fate fate, const live_block *block)
 {
     block_change *change = &reader->change;
@@ -271,6 +361,10 @@ static const block_change *tell(block_reader *reader, block_fate fate, const liv
     change->address = block->address;
     change->size = wispi_key(origin->high_size, block->low_size);
     change->born = block->born;
+    double sample_size = heap_at(reader, origin->heap)->sample_size;
+    change->weight = WISPI_UNLIKELY(sample_size > 0)
+                         ? weigh_sample(block, change->size, sample_size)
+                         : (block_amount){1, change->size};
     return change;
 }
 

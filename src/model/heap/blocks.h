@@ -3,12 +3,15 @@
 #define HEAP_BLOCKS_H
 
 #include "model/heap/block_table.h"
-#include "query/enclosing.h"
+#include "model/heap/mapped_ranges.h"
 
 /* One pool of one process. */
 typedef struct block_heap {
     uint32_t process;
-    uint32_t pool; /* A string. */
+    uint32_t pool;           /* A string. */
+    bool is_malloc, is_mmap; /* These are the probes', not pools of the same names. */
+    uint32_t mapped;         /* The root of its ranges. */
+    double sample_size;      /* Zero unless it has only a sample of its blocks. */
 } block_heap;
 
 /* What blocks have in common that were allocated alike. */
@@ -29,13 +32,18 @@ typedef enum {
     BLOCK_LEFT       /* Still live at the end. These come last. */
 } block_fate;
 
+typedef struct block_amount {
+    uint64_t blocks, bytes;
+} block_amount;
+
 typedef struct block_change {
     block_fate fate;
     bool is_chosen; /* The event itself, as in `enclosing_span`. The origin tells of the block. */
     uint32_t track; /* Of the event, or for BLOCK_LEFT of the allocation. */
     uint32_t heap, origin;
     uint64_t address, size;
-    int64_t time; /* Never runs back. */
+    block_amount weight; /* What it stands for, which in a sample is more than itself. */
+    int64_t time;        /* Never runs back. */
     int64_t born, ended;
 } block_change;
 
@@ -46,6 +54,9 @@ typedef struct block_reader {
     wispi_array origins; /* block_origin */
 
     block_table live;
+    mapped_ranges mapped;
+    wispi_array parts; /* The events that a change of mappings comes to, and the next of them. */
+    size_t next_part;
     struct block_event *ring;
     struct block_track *tracks;
     size_t head, tail, next_left;

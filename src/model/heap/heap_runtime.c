@@ -4,11 +4,14 @@
 #include "model/heap/heap_runtime.h"
 
 #include "format/settings.h"
+#include "model/heap/block_sites.h"
 #include "query/stacks.h"
 
 #define LOADER "ld-*"
 #define C_LIBRARY LOADER ",libc.so*,libc-2*,libpthread*,libdl*.so*,libnss_*,libresolv*"
-#define RUNTIME C_LIBRARY ",libstdc++.so*,libc++.so*,libc++abi.so*,libgcc_s.so*,libwisp-*.so"
+#define RUNTIME                                                                                    \
+    C_LIBRARY ",libstdc++.so*,libc++.so*,libc++abi.so*,libgcc_s.so*,libwisp-*."                    \
+              "so," ALLOCATOR_MODULES
 
 enum { ANY_DEPTH = WISPI_MAX_STACK + 1, THREAD_START_DEPTH = 2, FOLDER_BUFFER = 32768 };
 
@@ -99,6 +102,19 @@ static bool is_giver(const wispi_trace *trace, uint32_t stack, uint32_t depth)
     return false;
 }
 
+/* In a static program, only their names tell the C library's functions from the program's. */
+static bool is_kept_by_linked_library(const wispi_trace *trace, uint32_t stack)
+{
+    static const char keepers[] = "_dl_*,allocate_dtv,decompose_rpath,fillin_rpath,_nl_*,__gconv*,"
+                                  "__tz*,tzset_internal,__new_exitfn,__add_to_environ,__nss_*,"
+                                  "start_fde_sort,init_object,search_object,_Unwind_Find_FDE,"
+                                  "MallocExtension::*,TCMallocGuard::*";
+    for (int depth = 0; stack && depth < 2; depth++, stack = wispi_stack_at(trace, stack)->parent)
+        if (!is_in(trace, stack, RUNTIME) && is_one_of(trace, stack, keepers))
+            return true;
+    return false;
+}
+
 static bool judge_stack(runtime_judge *judge, const wispi_trace *trace, uint32_t stack,
                         bool is_large)
 {
@@ -108,6 +124,8 @@ static bool judge_stack(runtime_judge *judge, const wispi_trace *trace, uint32_t
         return false;
     /* A stream's buffer, or the reserve for exceptions of a C++ library that is linked in. */
     if (is_one_of(trace, stack, "_GLOBAL__sub_I_eh_alloc*,*_doallocate"))
+        return true;
+    if (!is_in(trace, stack, RUNTIME) && is_kept_by_linked_library(trace, stack))
         return true;
     for (; at && is_in(trace, at, C_LIBRARY); at = wispi_stack_at(trace, at)->parent) {
         outermost = at;

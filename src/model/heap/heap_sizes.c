@@ -6,13 +6,7 @@
 
 #include <stdlib.h>
 
-void open_sizes(size_reader *reader, const trace_filter *filter)
-{
-    reader->live = (wispi_array){0};
-    open_blocks(&reader->blocks, filter, NULL);
-}
-
-bool next_size_change(size_reader *reader, size_change *change)
+static bool next_of_blocks(size_reader *reader, size_change *change)
 {
     const block_change *block;
     do
@@ -22,14 +16,45 @@ bool next_size_change(size_reader *reader, size_change *change)
         return false;
     uint64_t *live = item_at(&reader->live, sizeof *live, block->heap);
     bool grows = block->fate == BLOCK_ALLOCATED || block->fate == BLOCK_REVIVED;
-    *live = grows ? *live + block->size : *live - block->size;
+    *live = grows ? *live + block->weight.bytes : *live - block->weight.bytes;
     *change =
-        (size_change){block->heap, *heap_at(&reader->blocks, block->heap), block->time, *live};
+        (size_change){2 * block->heap, *heap_at(&reader->blocks, block->heap), block->time, *live};
+    return true;
+}
+
+void open_sizes(size_reader *reader, const trace_filter *filter)
+{
+    *reader = (size_reader){.memory = read_trace_memory(filter->trace, true)};
+    open_blocks(&reader->blocks, filter, NULL);
+    reader->has_next = next_of_blocks(reader, &reader->next);
+}
+
+bool next_size_change(size_reader *reader, size_change *change)
+{
+    const wispi_array *sizes = &reader->memory.sizes;
+    const resident_size *size = reader->next_resident < sizes->count
+                                    ? WISPI_AT(resident_size, *sizes, reader->next_resident)
+                                    : NULL;
+    if (size && (!reader->has_next || size->time < reader->next.time)) {
+        const wispi_trace *trace = reader->blocks.events.filter->trace;
+        uint32_t name = wispi_find_string(&trace->strings, wispi_c_string(WISPI_RESIDENT_NAME));
+        *change = (size_change){2 * size->process + 1,
+                                {.process = size->process, .pool = name},
+                                WISPI_MIN(size->time, trace->end),
+                                size->bytes};
+        reader->next_resident++;
+        return true;
+    }
+    *change = reader->next;
+    if (!reader->has_next)
+        return false;
+    reader->has_next = next_of_blocks(reader, &reader->next);
     return true;
 }
 
 void close_sizes(size_reader *reader)
 {
+    free_trace_memory(&reader->memory);
     close_blocks(&reader->blocks);
     wispi_array_free(&reader->live);
 }

@@ -3,6 +3,7 @@
 #define HEAP_HEAP_SIZES_H
 
 #include "model/heap/blocks.h"
+#include "model/heap/process_memory.h"
 
 /* ---- Every change ---- */
 
@@ -17,9 +18,13 @@ typedef struct size_change {
 typedef struct size_reader {
     block_reader blocks;
     wispi_array live; /* uint64_t, by heap */
+    trace_memory memory;
+    size_t next_resident;
+    size_change next; /* Of the blocks. */
+    bool has_next;
 } size_reader;
 
-/* Every heap is followed, whatever the filter. */
+/* Every heap is followed, whatever the filter. What is resident counts as one more. */
 void open_sizes(size_reader *reader, const trace_filter *filter);
 /* Returns false at the end. */
 bool next_size_change(size_reader *reader, size_change *change);

@@ -2,8 +2,12 @@
 
 #include "base/memory.h"
 #include "format/settings.h"
+#include "load/gaps.h"
 #include "model/heap/heap_runtime.h"
+#include "model/heap/reachability.h"
 #include "query/stacks.h"
+
+enum { OF_ALLOCATOR = 1, IS_JUDGED = 2, IS_ROOT = 4 };
 
 static void add_amounts(block_amount *into, block_amount more)
 {
@@ -17,6 +21,9 @@ void add_heap_sums(heap_sums *into, const heap_sums *more)
     add_amounts(&into->leaked, more->leaked);
     add_amounts(&into->runtime, more->runtime);
     add_amounts(&into->suppressed, more->suppressed);
+    add_amounts(&into->lost, more->lost);
+    add_amounts(&into->unscanned, more->unscanned);
+    into->indirect_bytes += more->indirect_bytes;
     into->at_peak += more->at_peak;
     into->short_lived += more->short_lived;
     into->largest = WISPI_MAX(into->largest, more->largest);
@@ -57,26 +64,46 @@ static void catch_up(heap_tallies *found)
     for (uint32_t i = (uint32_t)found->heaps.count; i < blocks->heaps.count; i++) {
         wispi_string pool = wispi_trace_string(request->filter->trace, heap_at(blocks, i)->pool);
         WISPI_PUSH(heap_state, found->heaps)->is_wanted =
-            !request->pool || wispi_matches(wispi_c_string(request->pool), pool, false);
+            request->pool ? wispi_matches(wispi_c_string(request->pool), pool, false)
+                          : !heap_at(blocks, i)->is_mmap;
     }
     for (uint32_t i = (uint32_t)found->choices.count; i < blocks->origins.count; i++) {
         const block_origin *origin = origin_at(blocks, i);
-        bool is_wanted = origin->around.is_chosen && state_of(found, origin->heap)->is_wanted &&
+        bool is_allocators = heap_at(blocks, origin->heap)->is_mmap &&
+                             is_allocators_mapping(request->filter->trace, origin->stack);
+        *WISPI_PUSH(uint8_t, found->verdicts) = is_allocators ? OF_ALLOCATOR : 0;
+        bool is_wanted = !is_allocators && origin->around.is_chosen &&
+                         state_of(found, origin->heap)->is_wanted &&
                          has_wanted_frame(request->filter, origin);
         *WISPI_PUSH(uint32_t, found->choices) = is_wanted ? add_tally(found, i, 0) : 0;
     }
 }
 
 /* NULL if the block is not wanted. */
-static heap_tally *tally_of(heap_tallies *found, const block_change *change)
+static heap_tally *tally_of(heap_tallies *found, uint32_t origin, uint64_t size)
 {
-    uint32_t number = *WISPI_AT(uint32_t, found->choices, change->origin);
-    if (number && found->request->by == HEAP_BY_SIZE && change->size > 1) {
-        uint32_t size_class = 64 - (uint32_t)__builtin_clzll(change->size - 1);
-        uint32_t *known = wispi_map_at(&found->by_size, wispi_key(change->origin, size_class));
-        number = *known = *known ? *known : add_tally(found, change->origin, size_class);
+    uint32_t number = *WISPI_AT(uint32_t, found->choices, origin);
+    if (number && found->request->by == HEAP_BY_SIZE && size > 1) {
+        uint32_t size_class = 64 - (uint32_t)__builtin_clzll(size - 1);
+        uint32_t *known = wispi_map_at(&found->by_size, wispi_key(origin, size_class));
+        number = *known = *known ? *known : add_tally(found, origin, size_class);
     }
     return number ? WISPI_AT(heap_tally, found->tallies, number - 1) : NULL;
+}
+
+static uint32_t number_of(const heap_tallies *found, const heap_tally *tally)
+{
+    return (uint32_t)(tally - (const heap_tally *)found->tallies.items);
+}
+
+static void note_growth(heap_tallies *found, const heap_tally *tally, int64_t time, uint64_t bytes)
+{
+    if (WISPI_LIKELY(!found->request->wants_growth))
+        return;
+    uint64_t checkpoint = checkpoint_after(time - found->growth_start, found->growth_duration);
+    growth_steps *steps = item_at(&found->growth, sizeof *steps, number_of(found, tally));
+    if (checkpoint < CHECKPOINTS)
+        steps->bytes[checkpoint] += bytes;
 }
 
 static void note_peak(heap_tally *tally, const heap_state *heap)
@@ -92,9 +119,10 @@ static void count_end(const heap_request *request, heap_sums *sums, const block_
                       uint64_t step)
 {
     if (change->fate != BLOCK_DISPLACED && change->ended - change->born < request->short_ns)
-        sums->short_lived += step;
+        sums->short_lived += step * change->weight.blocks;
     if (change->ended > request->live_at && change->born <= request->live_at)
-        add_amounts(&sums->leaked, (block_amount){step, step * change->size});
+        add_amounts(&sums->leaked,
+                    (block_amount){step * change->weight.blocks, step * change->weight.bytes});
 }
 
 /* An exec ends every block. */
@@ -106,6 +134,50 @@ static bool stays_live(const heap_tallies *found, const block_change *change)
     return change->born <= time && (!process->was_replaced || time <= process->last_time);
 }
 
+static bool was_live_at(const block_change *change, int64_t time)
+{
+    return change->born <= time && (change->fate == BLOCK_LEFT || change->ended > time);
+}
+
+static void count_resident(heap_tallies *found, const block_heap *heap, const block_change *change)
+{
+    const resident_pages *pages = &memory_of(&found->memory, heap->process)->pages;
+    process_blocks *blocks = blocks_of(found, heap->process);
+    for (size_t use = 0; use < PAGE_USES; use++) {
+        uint64_t bytes =
+            resident_within(pages->runs + use, change->address, change->address + change->size);
+        if (change->weight.bytes != change->size)
+            bytes = (uint64_t)((double)bytes * (double)change->weight.bytes / (double)change->size);
+        (heap->is_mmap ? blocks->in_mappings : blocks->in_blocks)[use] +=
+            change->fate == BLOCK_REVIVED ? 0 - bytes : bytes;
+    }
+}
+
+/* For a block whose life is now known. All count here, whatever the filter. */
+static void note_life(heap_tallies *found, const block_change *change)
+{
+    const block_heap *heap = heap_at(&found->blocks, change->heap);
+    const process_memory *memory = memory_of(&found->memory, heap->process);
+    process_blocks *blocks = blocks_of(found, heap->process);
+    if (!heap->is_malloc &&
+        (!heap->is_mmap || *WISPI_AT(uint8_t, found->verdicts, change->origin) & OF_ALLOCATOR))
+        return;
+    if (was_live_at(change, memory->pages.time))
+        count_resident(found, heap, change);
+    if (heap->is_mmap && change->fate == BLOCK_LEFT && stays_live(found, change))
+        add_amounts(&found->mapped, change->weight);
+    if (!memory->is_scanned || change->fate == BLOCK_REVIVED ||
+        !was_live_at(change, memory->scan_time))
+        return;
+    if (heap->is_mmap)
+        *WISPI_PUSH(address_range, blocks->mappings) =
+            (address_range){change->address, change->address + change->size};
+    else /* One that is freed later is not lost. */
+        *WISPI_PUSH(scanned_block, blocks->scanned) =
+            (scanned_block){change->address, change->size, change->origin,
+                            .reach = change->fate == BLOCK_LEFT ? UNSEEN : REACHED};
+}
+
 static void follow(heap_tallies *found, const block_change *change)
 {
     heap_state *heap = state_of(found, change->heap);
@@ -113,34 +185,104 @@ static void follow(heap_tallies *found, const block_change *change)
         heap->unknown_frees += change->is_chosen;
         return;
     }
-    heap_tally *tally = tally_of(found, change);
+    if (found->request->looks_at_memory && change->fate != BLOCK_ALLOCATED)
+        note_life(found, change);
+    heap_tally *tally = tally_of(found, change->origin, change->size);
     if (!tally)
         return;
     if (change->fate == BLOCK_LEFT) {
         if (stays_live(found, change))
-            add_amounts(&tally->sums.leaked, (block_amount){1, change->size});
+            add_amounts(&tally->sums.leaked, change->weight);
         return;
     }
     note_peak(tally, heap);
     if (change->fate == BLOCK_FREED || change->fate == BLOCK_DISPLACED) {
         count_end(found->request, &tally->sums, change, 1);
         heap->missing_frees += change->fate == BLOCK_DISPLACED;
-        tally->live -= change->size;
-        heap->live -= change->size;
+        tally->live -= change->weight.bytes;
+        heap->live -= change->weight.bytes;
+        note_growth(found, tally, change->time, 0 - change->weight.bytes);
         return;
     }
     if (change->fate == BLOCK_REVIVED) {
         count_end(found->request, &tally->sums, change, UINT64_MAX);
     } else {
-        add_amounts(&tally->sums.allocated, (block_amount){1, change->size});
+        add_amounts(&tally->sums.allocated, change->weight);
         tally->sums.largest = WISPI_MAX(tally->sums.largest, change->size);
     }
-    tally->live += change->size;
-    heap->live += change->size;
+    tally->live += change->weight.bytes;
+    heap->live += change->weight.bytes;
+    note_growth(found, tally, change->time, change->weight.bytes);
     if (heap->live > heap->peak) {
         heap->peak = heap->live;
         heap->peak_time = change->time;
         heap->epoch++;
+    }
+}
+
+/* What the C library keeps, and what is suppressed, excuses all that it points to. */
+static bool is_root(heap_tallies *found, const scanned_block *block, runtime_judge *judge)
+{
+    const wispi_trace *trace = found->request->filter->trace;
+    const block_origin *origin = origin_at(&found->blocks, block->origin);
+    uint8_t *verdict = WISPI_AT(uint8_t, found->verdicts, block->origin);
+    if (!(*verdict & IS_JUDGED) &&
+        (is_runtime_block(judge, trace, origin->stack, block->size) ||
+         is_suppressed(found->request->accepted, trace, origin->stack, origin->site)))
+        *verdict |= IS_ROOT;
+    *verdict |= IS_JUDGED;
+    return *verdict & IS_ROOT;
+}
+
+static void count_lost(heap_tallies *found, const wispi_array *scanned)
+{
+    wispi_map held = {0}; /* By tally and holding origin: an index into the bytes. */
+    wispi_array bytes = {0};
+    EACH (const scanned_block, block, *scanned) {
+        heap_tally *tally =
+            block->reach == REACHED ? NULL : tally_of(found, block->origin, block->size);
+        if (tally)
+            add_amounts(&tally->sums.lost, (block_amount){1, block->size});
+        if (!tally || block->reach == LOST)
+            continue;
+        uint32_t holder = WISPI_AT(scanned_block, *scanned, block->holder)->origin;
+        uint32_t number = number_of(found, tally);
+        tally->sums.indirect_bytes += block->size;
+        tally->holder = tally->holder ? tally->holder : holder + 1;
+        uint32_t best = wispi_map_index(&held, wispi_key(number, tally->holder - 1));
+        uint64_t *sum =
+            item_at(&bytes, sizeof *sum, wispi_map_index(&held, wispi_key(number, holder)));
+        if ((*sum += block->size) > *WISPI_AT(uint64_t, bytes, best))
+            tally->holder = holder + 1;
+    }
+    wispi_map_free(&held);
+    wispi_array_free(&bytes);
+}
+
+/* If a free may be missing, or an allocation, any block might be called lost. */
+static void scan_processes(heap_tallies *found, runtime_judge *judge)
+{
+    const wispi_trace *trace = found->request->filter->trace;
+    wispi_losses losses = wispi_count_losses(trace);
+    bool has_unseen_blocks = has_unwatched_blocks(trace);
+    EACH (const wispi_fact, fact, trace->facts)
+        has_unseen_blocks |= tells_of_no_heap(trace, fact);
+    for (uint32_t i = 0; i < found->processes.count; i++) {
+        process_memory *memory = memory_of(&found->memory, i);
+        process_blocks *blocks = blocks_of(found, i);
+        memory->has_older_blocks |= has_unseen_blocks;
+        memory->is_scanned &= !losses.events && !losses.damage &&
+                              !wispi_source_of(trace, i)->header.taken_ns &&
+                              found->request->live_at == WISPI_END_OF_TIME &&
+                              blocks->scanned.count <= MAX_SCANNED_BLOCKS;
+        blocks->scanned.count = memory->is_scanned ? blocks->scanned.count : 0;
+        EACH (scanned_block, block, blocks->scanned)
+            if (is_root(found, block, judge))
+                block->reach = REACHED;
+        find_lost_blocks(&blocks->scanned, memory, &blocks->mappings);
+        count_lost(found, &blocks->scanned);
+        wispi_array_free(&blocks->scanned);
+        wispi_array_free(&blocks->mappings);
     }
 }
 
@@ -156,8 +298,17 @@ static void excuse_leaks(const heap_request *request, const block_origin *origin
         excuse = &sums->suppressed;
     if (excuse) {
         *excuse = sums->leaked;
-        sums->leaked = (block_amount){0};
+        sums->leaked = sums->lost = (block_amount){0};
+        sums->indirect_bytes = 0;
     }
+}
+
+static void keep_lost(const heap_tallies *found, const block_heap *heap, heap_sums *sums)
+{
+    if (!heap->is_malloc || !memory_of(&found->memory, heap->process)->is_scanned)
+        sums->unscanned = sums->leaked;
+    if (found->request->wants_only_lost)
+        sums->leaked = sums->lost;
 }
 
 static void find_leaders(heap_tallies *found)
@@ -179,7 +330,15 @@ void tally_heap(heap_tallies *found, const heap_request *request)
 {
     const block_change *change;
     runtime_judge judge = {0};
-    *found = (heap_tallies){.request = request};
+    const wispi_trace *trace = request->filter->trace;
+    int64_t start = WISPI_MAX(request->filter->range.from, 0);
+    int64_t end = WISPI_MIN(WISPI_MIN(request->filter->range.to, request->live_at), trace->end);
+    *found = (heap_tallies){
+        .request = request, .growth_start = start, .growth_duration = WISPI_MAX(end - start, 1)};
+    if (request->looks_at_memory) {
+        found->memory = read_trace_memory(trace, false);
+        wispi_extend(&found->processes, sizeof(process_blocks), trace->processes.count);
+    }
     open_blocks(&found->blocks, request->filter, "Matching blocks");
     while ((change = next_block_change(&found->blocks))) {
         if (found->choices.count < found->blocks.origins.count ||
@@ -189,12 +348,15 @@ void tally_heap(heap_tallies *found, const heap_request *request)
     }
     catch_up(found);
     find_leaders(found);
+    scan_processes(found, &judge);
     EACH (heap_tally, tally, found->tallies) {
         const block_origin *origin = origin_at(&found->blocks, tally->origin);
         heap_state *heap = state_of(found, origin->heap);
         note_peak(tally, heap);
         if (tally->sums.leaked.blocks)
             excuse_leaks(request, origin, &tally->sums, &judge);
+        if (request->looks_at_memory)
+            keep_lost(found, heap_at(&found->blocks, origin->heap), &tally->sums);
         add_heap_sums(&heap->sums, &tally->sums);
         if (!heap->leads_pool)
             tally->sums.at_peak = 0;
@@ -209,4 +371,8 @@ void free_heap_tallies(heap_tallies *found)
     wispi_array_free(&found->tallies);
     wispi_array_free(&found->choices);
     wispi_map_free(&found->by_size);
+    wispi_array_free(&found->verdicts);
+    wispi_array_free(&found->processes);
+    wispi_array_free(&found->growth);
+    free_trace_memory(&found->memory);
 }

@@ -1,6 +1,8 @@
 /* Maps each module's plan near it, and changes its code while other threads may run that. */
 #include "preload/patched.h"
 
+#include "preload/allocator.h"
+
 #if CAN_BE_PATCHED
 
 #include <fcntl.h>
@@ -136,7 +138,7 @@ static char *map_near(const patched_module *model, size_t size)
 patched_module *place_plan(patched_module model, int handle)
 {
     const patch_plan *plan = model.plan;
-    size_t below = whole_pages((size_t)-place_of_probe(plan->function_count));
+    size_t below = whole_pages((size_t)-place_of_probe(plan->function_count + plan->detour_count));
     char *area = map_near(&model, below + plan->size);
     if (!area)
         return NULL;
@@ -155,6 +157,7 @@ patched_module *place_plan(patched_module model, int handle)
     for (uint32_t i = 0; i < plan->function_count; i++)
         if (functions_of(plan)[i].entry_depth)
             probe_of(&model, i)->entry_depth = functions_of(plan)[i].entry_depth;
+    prepare_detours(&model);
     model.next = patched_modules;
     WISPI_RELEASE(&patched_modules, (patched_module *)memcpy(area, &model, sizeof model));
     return patched_modules;

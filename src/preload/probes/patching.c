@@ -39,8 +39,9 @@ static const char *apply_plan(const struct dl_phdr_info *loaded, const patch_pla
         return "has no room near it for trampolines";
     if (!module->unwinding)
         describe_trampolines(module);
-    return apply_patches(module) ? NULL
-                                 : "has been changed in memory, or the system forbids changing it";
+    module->is_applied = apply_patches(module);
+    return module->is_applied ? NULL
+                              : "has been changed in memory, or the system forbids changing it";
 }
 
 static void follow_plan(const struct dl_phdr_info *loaded, bool is_too_late)
@@ -53,7 +54,8 @@ static void follow_plan(const struct dl_phdr_info *loaded, bool is_too_late)
                       : module_with(loaded, plan) ? NULL
                                                   : "was linked without the start files, so Wisp "
                                                     "did not hear that it was loaded";
-    if (why)
+    /* The interposers stand in for the C library's detours. */
+    if (why && (is_probing(WISPI_PROBE_CALLS) || !plan->is_runtime))
         note_escape(WISPI_GAP_ESCAPED, path_of(plan), why);
     munmap((void *)plan, plan->size);
     if (handle >= 0)
@@ -99,7 +101,7 @@ static void patch_new_code(uintptr_t caller)
 {
     int host_errno = errno;
     module_walk walk = {first_modules ? caller : 0, 0};
-    if (is_probing(WISPI_PROBE_CALLS) && (caller || !first_modules)) {
+    if (is_probing(WISPI_PROBE_CALLS | WISPI_PROBE_HEAP) && (caller || !first_modules)) {
         if (!first_modules)
             run_aside(note_first_process, NULL);
         dl_iterate_phdr(visit_module, &walk);
@@ -142,9 +144,14 @@ __attribute__((destructor)) static void look_for_missed_modules(void)
 }
 
 /* A program that was built for gprof has its own. */
-__attribute__((constructor)) static void patch_at_start(void)
+__attribute__((constructor)) void patch_at_start(void)
 {
     patch_new_code(0);
+}
+
+bool has_patched_at_start(void)
+{
+    return first_modules || (known_probes && !is_probing(WISPI_PROBE_HEAP));
 }
 
 #endif

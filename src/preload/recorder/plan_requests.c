@@ -1,4 +1,5 @@
 /* Gets a module's plan from `wisp record`. */
+#include "preload/allocator.h"
 #include "preload/patched.h"
 
 #if CAN_BE_PATCHED
@@ -64,6 +65,17 @@ const patch_plan *ask_for_plan(uintptr_t address, int *handle)
     if (!plan && (answer || !WISPI_LOAD(&recording->page->request.is_served)))
         wispi_note_gap(recording->page, WISPI_GAP_UNANSWERED);
     return plan;
+}
+
+bool has_older_blocks(void)
+{
+    return false;
+}
+
+bool is_heap_watched(void *probe)
+{
+    (void)probe;
+    return !is_in_recorder();
 }
 
 void probe_slowly(probe_thread *thread, const probe_hit *hit)

@@ -1,4 +1,5 @@
 /* Writes the probes' events. They obey a pause, but no list of categories: they were asked for. */
+#include "preload/allocator.h"
 #include "preload/probe.h"
 #include "preload/recorder/unwinder.h"
 
@@ -12,7 +13,6 @@
 #define WAIT_SITE(name, flags) PROBE_SITE(name, "lock", WISPI_SITE_WAIT | WISPI_SITE_SCOPED | (flags))
 /* clang-format on */
 
-static wisp_site heap_site = PROBE_SITE("malloc", "heap", 0);
 static wisp_site wait_sites[] = {[MUTEX] = WAIT_SITE("mutex", 0),
                                  [RWLOCK] = WAIT_SITE("rwlock", 0),
                                  [CONDITION] = WAIT_SITE("condition", 0),
@@ -31,6 +31,8 @@ uint32_t learn_probes(void)
     if (WISPI_ACQUIRE(&wispi_awake) != &wispi_process.awake)
         return 0;
     const wispi_recording *recording = wispi_process.current;
+    if (recording)
+        begin_heap(recording->page->probes.heap_sample);
     WISPI_RELEASE(&known_probes, PROBES_KNOWN | (recording ? recording->page->probes.wanted : 0));
     return known_probes;
 }
@@ -66,101 +68,6 @@ WISPI_INLINE wispi_stream *enter_at(wisp_site *site, bool even_if_paused)
     }
     wispi_leave(stream);
     return NULL;
-}
-
-/* Without a branch for each byte. It may write eight. */
-WISPI_INLINE unsigned char *put_address(unsigned char *out, uint64_t address)
-{
-    if (WISPI_UNLIKELY(address >> 56))
-        return wispi_put_varint(out, address);
-    unsigned last = (63 - (unsigned)__builtin_clzll(address | 1)) / 7;
-    address = (address & 0xfffffff) | (address >> 28) << 32;
-    address = (address & 0x3fff00003fff) | (address & 0xfffc0000fffc000) << 2;
-    address = (address & 0x7f007f007f007f) | (address & 0x3f803f803f803f80) << 1;
-    address |= UINT64_C(0x80808080808080) >> (56 - 8 * last);
-    memcpy(out, &address, sizeof address);
-    return out + last + 1;
-}
-
-/* Writes the first `count` numbers, and leaves the stream. A fence before the clock would cost a
- * fifth more, so the reader allows for a tick that was read a little early. */
-WISPI_INLINE void write_block(wispi_stream *stream, uint32_t kind, uint32_t count, uint64_t address,
-                              uint64_t size, uint32_t stack)
-{
-    wispi_writer *writer = &stream->writer;
-
-    uint64_t now = wispi_cpu_ticks(), delta = now - writer->last, cursor = writer->cursor;
-    WISPI_BARRIER();
-    if (WISPI_LIKELY(delta < 1u << WISPI_BEGIN_DELTA_BITS && !stream->own_ticks &&
-                     wispi_uses_cpu_ticks(stream->recording) &&
-                     wispi_used(cursor) + WISPI_EVENT_HEAD + 3 * WISPI_VALUE_HEAD <=
-                         WISPI_LOAD(&writer->limit))) {
-        unsigned char *out = writer->chunk + wispi_used(cursor);
-        unsigned char *at = wispi_put_varint(wispi_put_varint(out + 2, delta), heap_site.id);
-        *at++ = WISPI_UINT;
-        at = put_address(at, address);
-        if (count > 1) {
-            *at++ = WISPI_UINT;
-            at = wispi_put_varint(at, size);
-            *at++ = WISPI_UINT;
-            at = wispi_put_varint(at, stack);
-        }
-        writer->last = now;
-        wispi_note_kind(stream, kind);
-        wispi_publish(writer, writer->chunk,
-                      cursor + WISPI_ONE_EVENT + wispi_close_event(out, at, kind));
-    } else {
-        wispi_value values[] = {wispi_uint(address), wispi_uint(size), wispi_uint(stack)};
-        wispi_write(stream, kind, heap_site.id, values, count);
-    }
-    wispi_leave(stream);
-}
-
-void announce_heap(const char *trouble)
-{
-    static wisp_site key = PROBE_SITE(WISPI_NO_HEAP_FACT, "heap", 0);
-    wispi_stream *stream = trouble ? NULL : enter_at(&heap_site, true);
-    if (stream)
-        wispi_leave(stream);
-    if (trouble)
-        wisp_info(&key, trouble, strlen(trouble));
-}
-
-static WISPI_NOINLINE void note_if_paused(void)
-{
-    const wispi_recording *recording = wispi_process.current;
-    if (recording && recording->from_environment && !wispi_me.guarded &&
-        (!WISPI_LOAD(&wispi_process.awake) ||
-         WISPI_LOAD(&recording->page->control) & WISPI_CONTROL_PAUSED))
-        wispi_note_gap(recording->page, WISPI_GAP_PAUSED);
-}
-
-void record_alloc(const void *block, size_t size, const frame_registers *caller)
-{
-    wispi_stream *stream = enter_at(&heap_site, false);
-    if (WISPI_UNLIKELY(!stream)) {
-        note_if_paused();
-        return;
-    }
-    wispi_note_blocks();
-    write_block(stream, WISPI_ALLOC, 3, (uintptr_t)block, size, stack_of_caller(stream, caller));
-}
-
-WISPI_INLINE void record_address(uint32_t kind, uintptr_t block)
-{
-    wispi_stream *stream = enter_at(&heap_site, WISPI_LOAD(&wispi_process.has_blocks));
-    if (stream)
-        write_block(stream, kind, 1, block, 0, 0);
-}
-
-void record_free(uintptr_t block)
-{
-    record_address(WISPI_FREE, block);
-}
-
-void record_failed_realloc(uintptr_t block)
-{
-    record_address(WISPI_ALLOC, block);
 }
 
 /* Leaves the stream. */

@@ -239,7 +239,7 @@ WISPI_INLINE void begin_walk(stack_walk *walk, const wispi_stream *stream,
     walk->lacks_rule = false;
     walk->addresses = NULL;
     /* A handler may have interrupted the change of the thread's own window. */
-    walk->view = (stack_view){.now = stream->outer ? (stack_window){0} : last_window};
+    walk->view = (stack_view){.now = stream->outer ? (stack_window){0} : WISPI_MINE(last_window)};
     look_at(&walk->view, frame->sp);
 }
 
@@ -269,7 +269,7 @@ static WISPI_NOINLINE uint32_t recall_stack(wispi_stream *stream, const frame_re
     while ((walk.was_interrupted || !take_simple_frames(&walk)) && !take_any_frame(stream, &walk))
         continue;
     if (!stream->outer)
-        last_window = walk.view.now;
+        WISPI_MINE(last_window) = walk.view.now;
     return walk.lacks_rule
                ? 0
                : (uint32_t)wispi_cache_get(WISPI_ACQUIRE(&wispi_process.stack_numbers), walk.hash);
@@ -286,7 +286,7 @@ WISPI_INTERNAL uint32_t stack_of_caller(wispi_stream *stream, const frame_regist
 static WISPI_NOINLINE uint32_t stack_from(wispi_stream *stream, uintptr_t return_address)
 {
     frame_registers frame = *CALLER;
-    stack_view view = {.now = stream->outer ? (stack_window){0} : last_window};
+    stack_view view = {.now = stream->outer ? (stack_window){0} : WISPI_MINE(last_window)};
     look_at(&view, frame.sp);
     for (int i = 0; i < MAX_OWN_FRAMES; i++) {
         if (call_before(frame.pc) == call_before(return_address))

@@ -226,6 +226,11 @@ WISPI_INTERNAL void wispi_read_names(wispi_trace *trace, wispi_chunk *chunk, wis
             *WISPI_PUSH(uint32_t, trace->removed_probes) =
                 wispi_map_get(&trace->site_numbers, wispi_key(process, event.site));
             break;
+        case WISPI_MEMORY: /* It is large, and only the heap's readers want it. */
+            if (!chunk->holds_memory)
+                (void)wispi_intern(&trace->strings, wispi_c_string(WISPI_RESIDENT_NAME));
+            chunk->holds_memory = true;
+            break;
         case WISPI_TASK:
             wispi_read_task(trace, process, event);
             break;

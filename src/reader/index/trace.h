@@ -71,6 +71,7 @@ typedef struct wispi_chunk {
     uint32_t packed_size; /* In the file, or zero if it is not packed. */
     uint32_t lacks;       /* A bit for each kind of event that it is known not to have. */
     bool nested, holds_explicit, holds_fibers, in_slot;
+    bool holds_memory;
     bool is_kernel; /* Its events are the kernel's, about any thread. */
     bool is_open;   /* Not sealed. */
     bool is_copy;   /* Its offset is among the source's copies. */

@@ -92,6 +92,7 @@ WISPI_PRIVATE void wispi_join(wispi_recording *recording)
         wispi_sweep_ring(recording);
         recording->owner = wispi_add_owner(recording, 0);
     }
+    recording->pid = wispi_os_process_id();
     wispi_write_process(recording);
     wispi_process.unshared->joined = true;
 }

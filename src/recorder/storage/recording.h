@@ -41,6 +41,7 @@ typedef struct wispi_recording {
 
     uint32_t serial;  /* What wisp_site.defined_in holds; new in a forked child. */
     uint32_t process; /* This process's number in the trace. */
+    uint64_t pid;     /* Its id then. The child of a vfork has another. */
     uint32_t streams;
     uint32_t users;   /* Streams that point here, and one while it is current. */
     uint32_t writers; /* Threads that are using the file's handle. */

@@ -130,7 +130,7 @@ static void add_heap(run_diff *both, diff_side side, const trace_filter *filter)
             both->heap.rows.count || found.tallies.count ? NULL : option_without_subject(filter);
     EACH (heap_tally, tally, found.tallies) {
         const block_origin *origin = origin_at(&found.blocks, tally->origin);
-        uint32_t site = origin->stack ? own_frame(trace, origin->stack) : origin->site;
+        uint32_t site = origin->stack ? allocating_frame(trace, origin->stack, NULL) : origin->site;
         diff_row *row = row_named(&both->heap, side,
                                   wispi_trace_string(trace, wispi_site_at(trace, site)->name));
         row->this_run[MEASURE_ALLOCATIONS] += (double)tally->sums.allocated.blocks;

@@ -16,18 +16,24 @@ static void read_heap(analysis_request *request, const option_list *options)
         .filter = request->filter,
         .pool = find_option(options, "pool"),
         .by = by,
-        .order = by == HEAP_BY_SIZE && !find_option(options, "sort")
-                     ? HEAP_SORT_NAME
-                     : (heap_order)read_choice(options, "sort", orders),
+        .order = find_option(options, "sort")     ? (heap_order)read_choice(options, "sort", orders)
+                 : find_option(options, "growth") ? HEAP_SORT_GROWTH
+                 : by == HEAP_BY_SIZE             ? HEAP_SORT_NAME
+                                                  : HEAP_SORT_LEAKED,
         .top =
             read_count(options, "top", 0, request->is_watched && by != HEAP_BY_SIZE ? fitting : 0),
         .short_ns = find_option(options, "short") ? read_duration(options, "short") : SHORT_NS,
         .live_at = WISPI_MIN(live_at, WISPI_END_OF_TIME),
         .counts_runtime = find_option(options, "all"),
         .is_gate = find_option(options, "fail-on-leak"),
+        .looks_at_memory = true,
+        .wants_only_lost = find_option(options, "unreachable"),
+        .wants_growth = find_option(options, "growth"),
     };
     request->heap = (heap_choices){.groups = groups};
     request->csv_table = heap_table_key(by);
+    if (groups.wants_only_lost && find_option(options, "live-at"))
+        set_error(options->status, "--unreachable is known only at the end, so not with --live-at");
     if (groups.live_at < request->filter->range.from)
         set_error(options->status, "--live-at is earlier than --from, so no block could be live");
 }

@@ -119,6 +119,24 @@ static void put_transfer(plan_writer *self, const code_range *function,
         put_jump_to_module(self, transfer->target);
 }
 
+/* If the function has just signed its return address, that is undone until its rest runs. */
+static void put_detour(plan_writer *self, const code_range *function)
+{
+    enum { SIGNING_TO_CHECKING = 0x80 };
+    uint32_t first = word_at(self->module->bytes + function->start);
+    bool has_signed = function->entry != function->start && (first & ~0x40u) == 0xd503233f;
+    note_origin(self, function->entry, 0, false);
+    if (has_signed)
+        put(self, first + SIGNING_TO_CHECKING);
+    put_page_address(self, 17, place_of_next_detour(self));
+    put_low_address(self, 17, place_of_next_detour(self));
+    put(self, 0xf9400230); /* ldr x16, [x17] */
+    put(self, 0xd61f0200); /* br x16 */
+    add_detour(self, function);
+    if (has_signed)
+        put(self, first);
+}
+
 void put_arm64_region(plan_writer *self, const code_region *region)
 {
     code_range *function = range_at(self->module, region->function);
@@ -127,7 +145,9 @@ void put_arm64_region(plan_writer *self, const code_region *region)
     const code_transfer *transfer = transfer_at(self->module, at);
     memcpy(add_patch(self, at, ARM64_JUMP_SIZE, WORD_SIZE, PLAIN_PATCH)->jump, &patch,
            sizeof patch);
-    if (at == function->entry && !function->is_silent) {
+    if (at == function->entry && function->detour)
+        put_detour(self, function);
+    if (at == function->entry && !function->is_silent && !function->is_bare) {
         put_probe(self, at, ENTRY_ROUTINE, function);
         function->resume = (uint32_t)self->code.count;
     }

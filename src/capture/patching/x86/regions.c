@@ -196,7 +196,8 @@ static uint32_t find_first_call(const module_code *code, const code_range *funct
 static uint32_t try_regions(module_code *code, code_range *function)
 {
     size_t first = code->regions.count;
-    function->first_call = function->is_silent ? 0 : find_first_call(code, function);
+    function->first_call =
+        function->is_silent || function->detour ? 0 : find_first_call(code, function);
     if (function->first_call)
         *WISPI_PUSH(code_region, code->regions) =
             (code_region){function->first_call, function->first_call + NEAR_JUMP_SIZE,
@@ -244,10 +245,32 @@ static void take_back_regions(module_code *code, size_t first)
     }
 }
 
+/* A call can move if it is the last to, and keeps its return address. */
+static bool choose_bare_region(module_code *code, code_range *function)
+{
+    size_t first = code->regions.count;
+    uint32_t at = function->entry;
+    while (at < function->entry + NEAR_JUMP_SIZE && at < function->end &&
+           code->bytes[at] != X86_CALL)
+        at = instruction_after(code, function, at);
+    bool moves_call = at < WISPI_MIN(function->entry + NEAR_JUMP_SIZE, function->end) &&
+                      !crosses_page(code, function->entry, NEAR_JUMP_SIZE);
+    if (moves_call)
+        code->marks[at] &= (uint16_t)~CANNOT_MOVE;
+    bool has_room = try_regions(code, function) == WISPI_NONE;
+    if (moves_call)
+        code->marks[at] |= CANNOT_MOVE;
+    if (!has_room)
+        take_back_regions(code, first);
+    return has_room;
+}
+
 /* A ret that is jumped to has only its own byte. Those jumps can be patched in its place. */
 bool choose_x86_regions(module_code *code, code_range *function)
 {
     size_t first = code->regions.count;
+    if (function->is_bare)
+        return choose_bare_region(code, function);
     for (int attempt = 0; attempt < MAX_BYPASSES; attempt++) {
         uint32_t at = try_regions(code, function);
         if (at == WISPI_NONE)

@@ -137,7 +137,7 @@ static void put_instruction(plan_writer *self, const code_range *function,
     const code_transfer *transfer = may_transfer ? transfer_at(self->module, at) : NULL;
     uint8_t condition = found->opcode & 15;
     note_origin(self, at, 0, !transfer || transfer->kind != BRANCH);
-    if (!transfer || transfer->kind >= TABLE_JUMP) {
+    if (!transfer || transfer->kind >= (function->is_bare ? RETURN : TABLE_JUMP)) {
         if (transfer && effect_of(self->module, function, transfer) == CALLS_AT_TAIL)
             put_unsure_exit((probe_place){self, at, 0});
         put_copy(self, found, at);
@@ -174,6 +174,18 @@ static void put_first_call(plan_writer *self, const code_range *function)
     put_jump_to_module(self, at + NEAR_JUMP_SIZE + (uint32_t)distance);
 }
 
+/* No caller expects r11 to be kept. */
+static void put_moved_call(plan_writer *self, uint32_t at)
+{
+    int32_t distance;
+    memcpy(&distance, self->module->bytes + at + 1, sizeof distance);
+    note_origin(self, at, 0, false);
+    PUT(self, "\x4c\x8d\x1d"); /* lea next(%rip), %r11 */
+    put_distance_to_module(self, at + NEAR_JUMP_SIZE);
+    PUT_MOVE((&(probe_place){self, at, 0}), "\x41\x53", 8); /* push %r11 */
+    put_jump_to_module(self, at + NEAR_JUMP_SIZE + (uint32_t)distance);
+}
+
 void put_x86_region(plan_writer *self, const code_region *region)
 {
     const module_code *module = self->module;
@@ -193,13 +205,25 @@ void put_x86_region(plan_writer *self, const code_region *region)
     } else {
         add_jump(self, NEAR_JUMP, at, self->code.count, region->end - at, role);
     }
-    if (at == function->entry && !function->is_silent && !function->first_call) {
+    if (at == function->entry && function->detour) {
+        note_origin(self, at, 0, false);
+        PUT(self, "\x4c\x8d\x1d"); /* lea probe(%rip), %r11 */
+        put_distance(self, place_of_next_detour(self));
+        PUT(self, "\x41\xff\x23"); /* jmp *(%r11) */
+        add_detour(self, function);
+    }
+    if (at == function->entry && !function->is_silent && !function->first_call &&
+        !function->is_bare) {
         put_probe((probe_place){self, at, 0}, ENTRY_ROUTINE, function);
         function->resume = (uint32_t)self->code.count;
     }
     for (const ZydisDecodedInstruction *found;
          goes_on && at < region->end && (found = decode_at(module, at, region->end));
          at += found->length) {
+        if (module->bytes[at] == X86_CALL) {
+            put_moved_call(self, at);
+            return;
+        }
         put_instruction(self, function, found, at);
         goes_on = !(module->marks[at] & ENDS_FLOW);
         if (at + found->length < region->end && module->marks[at + found->length] & IS_PADDING)
