@@ -22,6 +22,8 @@ add_executable(allocations_pointers allocations.c)
 target_compile_options(allocations_pointers PRIVATE -fno-omit-frame-pointer)
 target_link_libraries(allocations_pointers PRIVATE Threads::Threads)
 
+add_executable(live_blocks live_blocks.c)
+
 add_executable(timeline timeline.c)
 target_link_libraries(timeline PRIVATE wisp::wisp Threads::Threads)
 
@@ -36,7 +38,7 @@ add_library(sqlite_workload OBJECT sqlite/workload.c)
 
 add_custom_target(benchmarks DEPENDS wisp timeline spans latency start_with start_without measure
                                      fib_plain fib_instrumented tasks)
-add_dependencies(benchmarks allocations_plain allocations_pointers)
+add_dependencies(benchmarks allocations_plain allocations_pointers live_blocks)
 
 add_executable(leaf_calls leaf_calls.c)
 add_executable(rally rally.c)

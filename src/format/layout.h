@@ -270,6 +270,8 @@ enum {
     WISPI_OFF_CORE = 32,
     WISPI_CPU_TIME = 33,
     WISPI_BLOCKED_TIME = 34,
+    WISPI_SHORT_ALLOC = 35,
+    WISPI_SHORT_FREE = 36,
     WISPI_MEMORY = 46, /* It is in names chunks. */
     WISPI_ON_FIBER = 47,
 

@@ -1,6 +1,7 @@
 #include "load/columns.h"
 
 #include "base/status.h"
+#include "format/short_blocks.h"
 
 bool can_compress(void)
 {
@@ -13,9 +14,18 @@ bool can_compress(void)
 #include <zstd.h>
 
 /* docs/reference/format.md says what each holds. */
-enum { SYMBOLS, DELTAS, WIDE_DELTAS, HEADS, SIZES, VALUES, COLUMN_COUNT };
+enum { SYMBOLS, DELTAS, WIDE_DELTAS, HEADS, SIZES, VALUES, PLAIN_COLUMNS };
+/* Distances and steps each have a column for allocations, and the next for frees. */
+enum {
+    BLOCK_DELTAS = PLAIN_COLUMNS,
+    BLOCK_SIZES,
+    DISTANCES,
+    STEPS = DISTANCES + 2,
+    COLUMN_COUNT = STEPS + 2
+};
 enum { SHORT_END, RAW_BYTES, FIRST_HEAD };
-enum { WIDE = 255, SHORT_BEGIN = 64, LEVEL = 6, MAX_COLUMN_BYTES = 4 * WISPI_MAX_CHUNK };
+enum { SHORT_BEGIN = 64, BLOCK_ALLOC, BLOCK_FREE };
+enum { WIDE = 255, LEVEL = 6, MAX_COLUMN_BYTES = 4 * WISPI_MAX_CHUNK };
 
 static void add_bytes(wispi_array *column, const void *bytes, size_t size)
 {
@@ -65,13 +75,53 @@ static bool is_usual(const unsigned char *start, const wispi_raw_event *event)
     return start[1] && start + 2 + size == event->values.at && !memcmp(start + 2, head, size);
 }
 
+/* Most addresses come again, at distances that repeat with the program's loops. */
+typedef struct block_history {
+    uint64_t last, last_new[2];
+    uint32_t count;
+    wispi_map numbers;     /* To pack: by address, its latest event, from 1. */
+    wispi_array addresses; /* To unpack: those of all events. */
+} block_history;
+
+/* False if the columns would not give the same bytes again. */
+static bool add_block(wispi_array *columns, wispi_map *heads, block_history *past,
+                      const unsigned char *start, wispi_raw_event event)
+{
+    unsigned char again[WISPI_MAX_SHORT_BLOCK];
+    wispi_block block = wispi_read_short_block(event, past->last);
+    uint32_t size = wispi_put_short_block(again, event.kind, event.delta, block, past->last);
+    if (size != event.values.end - start || memcmp(again, start, size) || event.delta >> 63)
+        return false;
+    bool frees = event.kind == WISPI_SHORT_FREE;
+    add_head(columns, heads, BLOCK_ALLOC + frees, block.stack_id);
+    add_varint(columns + BLOCK_DELTAS, event.delta % WISPI_TSC_GRAIN
+                                           ? event.delta * 2 + 1
+                                           : event.delta / WISPI_TSC_GRAIN * 2);
+    if (!frees)
+        add_varint(columns + BLOCK_SIZES, block.size);
+    uint32_t *latest = wispi_map_at(&past->numbers, block.address + 1);
+    past->count++;
+    add_varint(columns + DISTANCES + frees, *latest ? past->count - *latest : 0);
+    if (!*latest) {
+        add_varint(columns + STEPS + frees, wispi_step_to(block.address, past->last_new[frees]));
+        past->last_new[frees] = block.address;
+    }
+    *latest = past->count;
+    past->last = block.address;
+    return true;
+}
+
 static void split_events(wispi_bytes events, wispi_array *columns)
 {
     wispi_map heads = {0};
+    block_history past = {0};
     wispi_raw_event event;
     while (events.at < events.end) {
         const unsigned char *start = events.at;
         bool is_event = wispi_take_event(&events, &event), is_long = (*start & 3) == 3;
+        if (is_event && wispi_is_short_block(event.kind) &&
+            add_block(columns, &heads, &past, start, event))
+            continue;
         if (!is_event || (is_long && !is_usual(start, &event))) {
             events.at = is_event ? events.at : events.end;
             add_varint(columns + SYMBOLS, RAW_BYTES);
@@ -87,13 +137,17 @@ static void split_events(wispi_bytes events, wispi_array *columns)
             add_values(columns, event.values);
     }
     wispi_map_free(&heads);
+    wispi_map_free(&past.numbers);
 }
 
 void pack_events(wispi_bytes events, wispi_array *packed)
 {
     wispi_array columns[COLUMN_COUNT] = {0};
     split_events(events, columns);
-    for (size_t i = 0; i < COLUMN_COUNT; i++)
+    bool has_blocks = columns[BLOCK_DELTAS].count;
+    if (has_blocks)
+        add_varint(packed, 0);
+    for (size_t i = 0; i < (has_blocks ? COLUMN_COUNT : PLAIN_COLUMNS); i++)
         add_varint(packed, columns[i].count);
     for (wispi_array *column = columns; column < columns + COLUMN_COUNT; column++) {
         if (!column->count)
@@ -125,8 +179,10 @@ static inline uint64_t take_number(wispi_bytes *column)
 static void *expand_columns(wispi_bytes packed, wispi_bytes *columns)
 {
     size_t sizes[COLUMN_COUNT], total = 0;
+    bool has_blocks = packed.at < packed.end && !*packed.at;
+    packed.at += has_blocks;
     for (size_t i = 0; i < COLUMN_COUNT; i++) {
-        uint64_t size = take_number(&packed);
+        uint64_t size = i < PLAIN_COLUMNS || has_blocks ? take_number(&packed) : 0;
         if (size > MAX_COLUMN_BYTES)
             return NULL;
         total += sizes[i] = (size_t)size;
@@ -170,8 +226,32 @@ static unsigned char *join_long_event(wispi_bytes *columns, event_head head, uin
     return after;
 }
 
-static bool join_events(wispi_bytes *columns, const wispi_array *heads, unsigned char *out,
-                        const unsigned char *end)
+static unsigned char *join_block(wispi_bytes *columns, event_head head, block_history *past,
+                                 unsigned char *out, const unsigned char *end)
+{
+    unsigned char bytes[WISPI_MAX_SHORT_BLOCK];
+    bool frees = head.kind == BLOCK_FREE;
+    uint64_t delta = take_number(columns + BLOCK_DELTAS),
+             distance = take_number(columns + DISTANCES + frees);
+    wispi_block block = {.size = frees ? 0 : take_number(columns + BLOCK_SIZES),
+                         .stack_id = head.site};
+    if (distance > past->addresses.count)
+        return NULL;
+    if (distance)
+        block.address = *WISPI_AT(uint64_t, past->addresses, past->addresses.count - distance);
+    else
+        block.address = past->last_new[frees] =
+            wispi_after_step(past->last_new[frees], take_number(columns + STEPS + frees));
+    *WISPI_PUSH(uint64_t, past->addresses) = block.address;
+    uint32_t size =
+        wispi_put_short_block(bytes, WISPI_SHORT_ALLOC + frees,
+                              delta / 2 * (delta % 2 ? 1 : WISPI_TSC_GRAIN), block, past->last);
+    past->last = block.address;
+    return size <= end - out ? (unsigned char *)memcpy(out, bytes, size) + size : NULL;
+}
+
+static bool join_events(wispi_bytes *columns, const wispi_array *heads, block_history *past,
+                        unsigned char *out, const unsigned char *end)
 {
     wispi_bytes symbols = columns[SYMBOLS], deltas = columns[DELTAS];
     const event_head *known = heads->items;
@@ -181,7 +261,13 @@ static bool join_events(wispi_bytes *columns, const wispi_array *heads, unsigned
             out = copy_values(columns, out, end);
             continue;
         }
-        if (WISPI_UNLIKELY(symbol >= heads->count || deltas.at == deltas.end))
+        if (WISPI_UNLIKELY(symbol >= heads->count))
+            return false;
+        if (WISPI_UNLIKELY(known[symbol].kind > SHORT_BEGIN)) {
+            out = join_block(columns, known[symbol], past, out, end);
+            continue;
+        }
+        if (WISPI_UNLIKELY(deltas.at == deltas.end))
             return false;
         uint64_t delta = *deltas.at++;
         if (WISPI_UNLIKELY(delta == WIDE))
@@ -218,7 +304,9 @@ bool unpack_events(wispi_bytes packed, unsigned char *events, size_t size)
         head->kind = (uint32_t)take_number(columns + HEADS);
         head->site = (uint32_t)take_number(columns + HEADS);
     }
-    bool is_whole = join_events(columns, &heads, events, events + size);
+    block_history past = {0};
+    bool is_whole = join_events(columns, &heads, &past, events, events + size);
+    wispi_array_free(&past.addresses);
     wispi_array_free(&heads);
     free(memory);
     return is_whole;

@@ -164,6 +164,7 @@ static void skip_what_was_read(live_thread *thread, const wispi_track_info *trac
     walk->rest.end = cursor.rest.at;
     walk->line = cursor.line;
     walk->tick = cursor.tick;
+    walk->last_block = cursor.last_block;
 }
 
 static void resume_walk(live_thread *thread, const wispi_trace *trace, uint32_t number)

@@ -32,29 +32,34 @@ static probed_event of_sample(const wispi_trace *trace, uint32_t stack)
                           .frame = own_frame(trace, stack)};
 }
 
-/* Its values are an address, perhaps a size, and a stack. */
-static probed_event of_addressed(const wispi_trace *trace, const wispi_event *event)
+static probed_event of_address(const wispi_trace *trace, uint32_t site, uint64_t address)
 {
-    probed_event found = {.name =
-                              wispi_trace_string(trace, wispi_site_at(trace, event->site)->name)};
-    wispi_bytes values = event->values;
-    uint64_t address = wispi_take_integer(&values);
-    if (!wispi_is_pooled(event->kind))
-        address = lock_address(trace, event->site, address);
+    probed_event found = {.name = wispi_trace_string(trace, wispi_site_at(trace, site)->name)};
     snprintf(found.address, sizeof found.address, "0x%" PRIx64, address);
+    return found;
+}
+
+static probed_event of_block(const wispi_trace *trace, const wispi_event *event)
+{
+    const wispi_block *block = &event->block;
+    probed_event found = of_address(trace, event->site, block->address);
+    uint64_t stack = wispi_key(wispi_track_at(trace, event->track)->process, block->stack_id);
+    found.size = block->has_size ? COUNT_CELL(block->size) : NO_CELL;
     if (event->kind == WISPI_ALLOC) {
-        wispi_bytes rest = values;
-        if (wispi_is_number(wispi_take_value(&rest)))
-            found.size = COUNT_CELL(wispi_take_integer(&values));
-        else
-            found.why = "realloc failed";
-    } else if (event->kind == WISPI_FREE) {
-        uint64_t size = wispi_take_integer(&values);
-        found.size = size ? COUNT_CELL(size) : NO_CELL;
+        found.why = block->has_size ? NULL : "realloc failed";
+        found.frame = allocating_frame(trace, wispi_map_get(&trace->stack_numbers, stack), NULL);
     }
-    uint32_t stack = wispi_take_stack(trace, wispi_track_at(trace, event->track)->process, &values);
-    found.frame =
-        event->kind == WISPI_ALLOC ? allocating_frame(trace, stack, NULL) : own_frame(trace, stack);
+    return found;
+}
+
+/* Its values are a key and a stack. */
+static probed_event of_lock(const wispi_trace *trace, const wispi_event *event)
+{
+    wispi_bytes values = event->values;
+    probed_event found = of_address(trace, event->site,
+                                    lock_address(trace, event->site, wispi_take_integer(&values)));
+    found.frame = own_frame(
+        trace, wispi_take_stack(trace, wispi_track_at(trace, event->track)->process, &values));
     return found;
 }
 
@@ -67,9 +72,10 @@ probed_event read_probed(const wispi_trace *trace, const wispi_event *event)
         return of_switch(event);
     if (event->kind == WISPI_SAMPLE)
         return of_sample(trace, event->stack);
-    if (wispi_is_pooled(event->kind) ||
-        (flags & WISPI_SITE_PROBE && (is_wait || event->kind == WISPI_WAKE)))
-        return of_addressed(trace, event);
+    if (wispi_is_pooled(event->kind))
+        return of_block(trace, event);
+    if (flags & WISPI_SITE_PROBE && (is_wait || event->kind == WISPI_WAKE))
+        return of_lock(trace, event);
     return (probed_event){0};
 }
 

@@ -79,6 +79,25 @@ static void add_checkpoint(wispi_array *bytes, const cut_point *point)
         add_event(bytes, WISPI_OPEN_SPAN, span->site, point->pair.tick - span->start_tick, 0);
 }
 
+/* The first short allocation or free took its step from one that is cut off. */
+static void add_kept_events(wispi_array *bytes, wispi_bytes events, uint64_t last_block)
+{
+    wispi_raw_event event;
+    for (wispi_bytes rest = events, before = rest; last_block && wispi_take_event(&rest, &event);
+         before = rest) {
+        if (!wispi_is_short_block(event.kind))
+            continue;
+        unsigned char anew[WISPI_MAX_SHORT_BLOCK];
+        append_items(bytes, 1, events.at, (size_t)(before.at - events.at));
+        append_items(bytes, 1, anew,
+                     wispi_put_short_block(anew, event.kind, event.delta,
+                                           wispi_read_short_block(event, last_block), 0));
+        events = rest;
+        break;
+    }
+    append_items(bytes, 1, events.at, (size_t)(events.end - events.at));
+}
+
 void cut_chunk(const wispi_trace *trace, const wispi_chunk *chunk, wispi_range range,
                wispi_array *buffer)
 {
@@ -87,6 +106,7 @@ void cut_chunk(const wispi_trace *trace, const wispi_chunk *chunk, wispi_range r
     cut_point point = {.is_kernel = chunk->is_kernel, .pair = chunk->start};
     wispi_array cut = {0};
     uint32_t dropped = 0;
+    uint64_t last_block = 0;
     if (!chunk->stream)
         return;
     wispi_enter_chunk(&point.cursor, trace, chunk, (wispi_bytes){first, bytes + chunk->size});
@@ -101,10 +121,10 @@ void cut_chunk(const wispi_trace *trace, const wispi_chunk *chunk, wispi_range r
         header.start = point.pair;
         header.events_before += dropped = point.events;
         first = point.cursor.rest.at;
+        last_block = point.cursor.last_block;
     }
     move_to(&point, chunk->holds_explicit ? INT64_MAX : range.to + 1);
-    size_t size = (size_t)(point.cursor.rest.at - first);
-    append_items(&cut, 1, first, size);
+    add_kept_events(&cut, (wispi_bytes){first, point.cursor.rest.at}, last_block);
     header.cursor = (uint64_t)(point.events - dropped) << 32 | cut.count;
     /* A reader takes chunk 0 to have nothing before it. */
     header.sequence += range.from != 0;

@@ -83,7 +83,7 @@ def test_a_set_uid_program_ignores_wisp_and_that_is_noted():
 
 @pytest.mark.parametrize("launcher", [("env",), ("sh", "-c"), ()], ids=str)
 def test_a_static_program_is_told_of_by_every_command(launcher):
-    static = build("leaker.c", "-static")
+    static = build("leaker.c", "-static", "-s")
     assert "statically" in wisp("record", "--heap", *launcher, static).stderr
     wisp("pack", "-o", "packed.wisp")
     told = f"{static} was not recorded: it is linked statically"

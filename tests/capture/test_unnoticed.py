@@ -30,14 +30,14 @@ def test_a_script_may_take_the_numbers_of_wisps_descriptors(mode):
 
 
 @pytest.mark.parametrize("is_deep", [False, True])
-def test_a_library_is_found_by_its_callers_path_and_a_deep_binding_is_noted(is_deep, monkeypatch):
+def test_a_library_is_found_by_its_callers_path_and_a_deep_binding_is_followed(is_deep, monkeypatch):
     folder = build("thrower.cpp", "-shared", "-fPIC").parent
     host = build("observer.c", f"-Wl,--enable-new-dtags,-rpath,{folder}")
     if is_deep:
         monkeypatch.setenv("DEEP", "1")
     record_unnoticed(["--heap"], host, "loading_by_name")
     gate = wisp("heap", "--fail-on-leak", status=None)
-    assert (gate.returncode == 2, "RTLD_DEEPBIND" in gate.stderr) == (is_deep, is_deep)
+    assert gate.returncode != 2 and "RTLD_DEEPBIND" not in gate.stderr
 
 
 def test_a_cancelled_wait_has_ended():

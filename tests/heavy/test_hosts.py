@@ -63,7 +63,7 @@ def test_valgrind_finds_no_fault_in_the_probes(mode):
 
 def test_an_operator_new_that_bypasses_malloc_passes_no_gate():
     wisp("record", "--heap", build("leaky_new.cpp", "-ljemalloc"))
-    assert "libjemalloc" in refusal("heap", "--fail-on-leak")
+    wisp("heap", "--fail-on-leak", status=1)
 
 
 def test_a_preloaded_allocator_goes_behind_the_probes():

@@ -1,6 +1,7 @@
 """Records the heaps of real programs, and writes traces whose ticks are exact."""
 
 import tempfile
+from collections import Counter
 from functools import cache
 from pathlib import Path
 
@@ -43,6 +44,14 @@ def leaks(*arguments, table="sites", key="function"):
             blocks, size = found.get(row[key], (0, 0))
             found[row[key]] = blocks + row["leaked_blocks"], size + row["leaked_bytes"]
     return found
+
+
+def lost(*arguments):
+    """Bytes by function."""
+    found = Counter()
+    for row in heap(*arguments)["sites"]:
+        found[row["function"]] += row["unreachable_bytes"]
+    return dict(+found)
 
 
 def write_heap(*threads, skews=None):

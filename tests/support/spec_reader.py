@@ -16,7 +16,7 @@ ON_FIBER, WAIT = 47, 16
 PROCESS, SITE, THREAD_ID, THREAD_NAME, THREAD_ORDER, THREAD_END, INFO, PROCESS_END = range(48, 56)
 SYMBOL, FIBER_LABEL, FUNCTION, ENDED_BELOW = 57, 58, 4, 3
 WAKE, ALLOC, FREE, SAMPLE, ON_CORE, OFF_CORE = range(27, 33)
-CPU_TIME, BLOCKED_TIME, PROBE_REMOVED = 33, 34, 63
+CPU_TIME, BLOCKED_TIME, SHORT_ALLOC, SHORT_FREE, MEMORY, PROBE_REMOVED = 33, 34, 35, 36, 46, 63
 STACK, PLACE, TASK = range(59, 62)
 MODULE, FRAME, ANY_WAKE, PROBE = 8, 64, 128, 2048
 BLOCKED, PREEMPTED, ENDED = range(3)
@@ -76,14 +76,38 @@ def numbers(data):
         yield value
 
 
+def after_step(address, step):
+    return (address + 8 * (step >> 1 ^ -(step & 1))) % 2**64
+
+
+def short_blocks(deltas, sizes, *columns):
+    """Returns what makes the bytes of the next short allocation or free."""
+    past, last_new = [0], [0, 0]
+
+    def take(frees, stack):
+        delta, distance = next(deltas), next(columns[frees])
+        if not distance:
+            last_new[frees] = after_step(last_new[frees], next(columns[2 + frees]))
+        past.append(past[-distance] if distance else last_new[frees])
+        step = (past[-1] - past[-2]) // 8
+        step = 2 * step if step >= 0 else -2 * step - 1
+        fields = [delta // 2 * (1 if delta % 2 else 64), step % 2**32]
+        fields += [] if frees else [next(sizes), stack]
+        rest = b"".join(map(varint, fields + [step >> 32] * (step >= 2**32)))
+        rest += bytes(len(rest) % 2)
+        return bytes([SHORT_ALLOC + frees << 2 | 3, 1 + len(rest) // 2]) + rest
+
+    return take
+
+
 def unpack(packed):
     """The events of a packed chunk."""
-    sizes, at = [], 0
-    for _ in range(6):
-        size, at = take_varint(packed, at)
-        sizes.append(size)
+    sizes, at = [0] * 12, int(packed[0] == 0)
+    for column in range(12 if at else 6):
+        sizes[column], at = take_varint(packed, at)
     whole = io.BytesIO(subprocess.check_output(["zstd", "-dcq"], input=packed[at:]))
-    symbols, deltas, wide, heads, lengths, values = (whole.read(size) for size in sizes)
+    symbols, deltas, wide, heads, lengths, values, *more = (whole.read(size) for size in sizes)
+    take_block = short_blocks(*map(numbers, more))
     deltas, values = iter(deltas), io.BytesIO(values)
     wide, lengths = numbers(wide), numbers(lengths)
     heads, events = list(zip(*[numbers(heads)] * 2)), bytearray()
@@ -91,9 +115,12 @@ def unpack(packed):
         if symbol == 1:
             events += values.read(next(lengths))
             continue
+        kind, site = heads[symbol - 2] if symbol else (None, 0)
+        if kind in (65, 66):
+            events += take_block(kind - 65, site)
+            continue
         delta = next(deltas)
         delta += next(wide) if delta == 255 else 0
-        kind, site = heads[symbol - 2] if symbol else (None, 0)
         if kind is None:
             events += struct.pack("<H", delta << 1)
         elif kind == 64:
@@ -160,8 +187,8 @@ def take_values(data, at):
 
 
 def raw_events(data):
-    """Yields kind, delta, site and values."""
-    at = 0
+    """Yields kind, delta, site and values. A short allocation or free has the site "malloc"."""
+    at = address = 0
     while at < len(data):
         word = number(data, at, 2)
         if word & 1 == 0:
@@ -175,7 +202,13 @@ def raw_events(data):
             body = data[at + (2 if word >> 8 else 4) : at + size]
             delta, rest = take_varint(body, 0)
             site, rest = take_varint(body, rest)
-            yield word >> 2 & 63, delta, site, take_values(body, rest)
+            kind = word >> 2 & 63
+            if kind in (SHORT_ALLOC, SHORT_FREE):
+                fields, count = [*numbers(body[rest:]), 0], 2 * (kind == SHORT_ALLOC)
+                address = after_step(address, fields[count] << 32 | site)
+                yield ALLOC if count else FREE, delta, "malloc", [address, *fields[:count]]
+            else:
+                yield kind, delta, site, take_values(body, rest)
         at += size
 
 
@@ -261,6 +294,8 @@ def read(data):
         for kind, _, site, values in raw_events(chunk.events) if chunk.kind == NAMES else ():
             if kind == SITE:
                 sites[chunk.process, site] = values
+                if values[0] & PROBE and values[2] == "malloc":
+                    sites[chunk.process, "malloc"] = values
             elif kind == SYMBOL:
                 symbols.append((site, values))
             elif kind == THREAD_ID:

@@ -70,21 +70,17 @@ static void add_module_roots(process_scan *self, const memory_area *area)
                         count * sizeof *segments) /
             sizeof *segments;
     uint64_t bias = area->range.start;
-    bool is_static = true;
-    for (size_t i = count; i--;) {
+    for (size_t i = count; i--;)
         if (segments[i].p_type == PT_LOAD)
             bias = area->range.start - segments[i].p_vaddr + segments[i].p_offset;
-        is_static &= segments[i].p_type != PT_INTERP;
-    }
-    is_static &= header.e_entry != 0;
     for (const Elf64_Phdr *each = segments; each < segments + count; each++) {
         uint64_t start = bias + each->p_vaddr;
         if (each->p_type == PT_TLS)
             self->locals_size += each->p_memsz + each->p_align;
         if (each->p_type == PT_LOAD && each->p_flags & PF_W)
-            add_range(area->use == PAGES_OF_WISP        ? &self->dead
-                      : area->is_c_library || is_static ? &self->allocator_roots
-                                                        : &self->roots,
+            add_range(area->use == PAGES_OF_WISP ? &self->dead
+                      : area->is_c_library       ? &self->allocator_roots
+                                                 : &self->roots,
                       start, start + each->p_memsz);
     }
 }

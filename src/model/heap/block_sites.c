@@ -9,16 +9,17 @@
 static const char usual_wrappers[] =
     "malloc,calloc,realloc,reallocarray,xmalloc,xcalloc,xrealloc,xmemdup,xstrdup,xstrndup,"
     "zmalloc,zcalloc,zrealloc,zstrdup,emalloc,ecalloc,erealloc,estrdup,xmlMalloc*,xmlRealloc*,"
-    "strdup,strndup,__strdup,__strndup,*_malloc,*_calloc,*_realloc,*_zalloc,*_strdup,*_strndup,"
+    "strdup,strndup,__strdup,__strndup,g_strdup,g_strndup,av_malloc*,av_realloc*,CRYPTO_*alloc,"
     "*_xmalloc,*_xcalloc,*_xrealloc,xnmalloc,xzalloc,x2realloc,x2nrealloc,xreallocarray,ximalloc,"
     "xicalloc,xirealloc,xpalloc,xmallocz,xmemdupz,do_xmalloc*,"
     "zmalloc_*,zcalloc_*,zrealloc_*,ztrymalloc*,ztrycalloc*,ztryrealloc*,"
     "g_malloc*,g_realloc*,g_try_malloc*,g_try_realloc*,g_memdup*,g_slice_alloc*,"
     "Perl_safesys*alloc,*PyMem_*alloc,*PyObject_*alloc,sqlite3*Malloc*,sqlite3*Realloc*,"
-    "sqlite3_malloc64,sqlite3_realloc64,ngx_alloc,ngx_memalign,uv__malloc,"
+    "sqlite3_malloc64,sqlite3_realloc64,ngx_alloc,ngx_memalign,uv__malloc,my_malloc,"
+    "safe_malloc,safe_calloc,safe_realloc,checked_malloc,luaM_malloc_,luaM_realloc_,tc_*alloc*,"
     "operator new*,__gnu_cxx::new_allocator*,tbb::*allocate*,je_*alloc*,mi_*alloc*,mi_new*,"
     "__rust_*alloc*,__rdl_*,__rg_*,__rustc::__r*,alloc::alloc::*,alloc::raw_vec::*,"
-    "<* as core::alloc::*>::*";
+    "<alloc::*,<* as core::alloc::*,<* as alloc::*,alloc::vec::*,alloc::slice::*";
 
 static bool is_wrapper(const wispi_trace *trace, uint32_t frame, const wrapper_choice *wrappers)
 {

@@ -157,19 +157,6 @@ static bool belongs_before(const block_reader *reader, const block_event *event,
            reader->tracks[event->track].source == reader->tracks[other->track].source;
 }
 
-WISPI_INLINE uint64_t take_number(wispi_bytes *values)
-{
-    uint64_t number;
-    if (WISPI_UNLIKELY(values->at == values->end || *values->at != WISPI_UINT)) {
-        wispi_bytes copy = *values; /* So that the caller's can stay in registers. */
-        number = wispi_take_integer(&copy);
-        *values = copy;
-        return number;
-    }
-    values->at++;
-    return wispi_take_varint(values, &number) ? number : 0;
-}
-
 WISPI_INLINE void put_in_ring(block_reader *reader, const block_event *event)
 {
     size_t place = reader->tail++;
@@ -218,30 +205,28 @@ static void change_mappings(block_reader *reader, block_event part, mapped_range
 static void admit(block_reader *reader, const wispi_event *event, const enclosing_span *around)
 {
     block_track *track = reader->tracks + event->track;
-    wispi_bytes values = event->values;
+    const wispi_block *block = &event->block;
     block_event entry = {.tick = event->tick,
-                         .address = take_number(&values),
+                         .address = block->address,
                          .time = event->time,
                          .heap = find_heap(reader, track, event->site),
                          .track = event->track,
                          .is_chosen = around->is_chosen};
     if (WISPI_UNLIKELY(heap_at(reader, entry.heap)->is_mmap)) {
-        uint64_t end = entry.address + take_number(&values);
-        change_mappings(reader, entry,
-                        (mapped_range){entry.address, end, (uint32_t)take_number(&values), *around},
+        uint64_t end = entry.address + block->size;
+        change_mappings(reader, entry, (mapped_range){entry.address, end, block->stack_id, *around},
                         event->kind == WISPI_ALLOC);
         return;
     }
     if (event->kind == WISPI_FREE) {
         entry.action = FREES;
-    } else if (values.at == values.end || *values.at == WISPI_NOTHING) {
+    } else if (!block->has_size) {
         entry.action = UNDOES;
     } else {
-        uint64_t size = take_number(&values);
         entry.action = ALLOCATES;
-        entry.low_size = (uint32_t)size;
-        entry.origin = find_origin(reader, track, around, (uint32_t)(size >> 32),
-                                   (uint32_t)take_number(&values));
+        entry.low_size = (uint32_t)block->size;
+        entry.origin =
+            find_origin(reader, track, around, (uint32_t)(block->size >> 32), block->stack_id);
     }
     put_in_ring(reader, &entry);
 }

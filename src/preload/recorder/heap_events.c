@@ -1,5 +1,6 @@
 /* Writes the heap's events, and has `wisp record` look at the memory when the process ends. */
 #include "format/memory.h"
+#include "format/short_blocks.h"
 #include "preload/allocator.h"
 #include "preload/recorder/unwinder.h"
 
@@ -7,6 +8,12 @@
 
 static wisp_site heap_site = PROBE_SITE("malloc", "heap", 0);
 static wisp_site mapping_site = PROBE_SITE("mmap", "heap", 0);
+
+#ifdef __x86_64__
+enum { TICK_GRAIN = WISPI_TSC_GRAIN };
+#else
+enum { TICK_GRAIN = 1 };
+#endif
 
 uint64_t heap_sample;
 static uint64_t first_heap_owner;
@@ -17,50 +24,32 @@ void begin_heap(uint64_t sample)
     first_heap_owner = wispi_os_process_id();
 }
 
-/* Without a branch for each byte. It may write eight. */
-WISPI_INLINE unsigned char *put_address(unsigned char *out, uint64_t address)
-{
-    if (WISPI_UNLIKELY(address >> 56))
-        return wispi_put_varint(out, address);
-    unsigned last = (63 - (unsigned)__builtin_clzll(address | 1)) / 7;
-    address = (address & 0xfffffff) | (address >> 28) << 32;
-    address = (address & 0x3fff00003fff) | (address & 0xfffc0000fffc000) << 2;
-    address = (address & 0x7f007f007f007f) | (address & 0x3f803f803f803f80) << 1;
-    address |= UINT64_C(0x80808080808080) >> (56 - 8 * last);
-    memcpy(out, &address, sizeof address);
-    return out + last + 1;
-}
-
-/* Writes the first `count` numbers, and leaves the stream. A fence before the clock would cost a
- * fifth more, so the reader allows for a tick that was read a little early. */
-WISPI_INLINE void write_block(wispi_stream *stream, uint32_t kind, uint32_t count, uint64_t address,
-                              uint64_t size, uint32_t stack)
+/* Leaves the stream. A fence before the clock would cost a fifth more, so the reader allows for a
+ * tick that was read a little early. A handler's events are moved into another chunk, and a fiber's
+ * are read apart from its thread's, so neither can take steps from an earlier address. */
+WISPI_INLINE void write_block(wispi_stream *stream, uint32_t kind, wispi_block block)
 {
     wispi_writer *writer = &stream->writer;
-
-    uint64_t now = wispi_cpu_ticks(), delta = now - writer->last, cursor = writer->cursor;
+    uint64_t now = wispi_cpu_ticks(), cursor = writer->cursor;
+    uint64_t delta = (now - writer->last) & ~(uint64_t)(TICK_GRAIN - 1);
     WISPI_BARRIER();
-    if (WISPI_LIKELY(delta < 1u << WISPI_BEGIN_DELTA_BITS && !stream->own_ticks &&
-                     wispi_uses_cpu_ticks(stream->recording) &&
-                     wispi_used(cursor) + WISPI_EVENT_HEAD + 3 * WISPI_VALUE_HEAD <=
-                         WISPI_LOAD(&writer->limit))) {
-        unsigned char *out = writer->chunk + wispi_used(cursor);
-        unsigned char *at = wispi_put_varint(wispi_put_varint(out + 2, delta), heap_site.id);
-        *at++ = WISPI_UINT;
-        at = put_address(at, address);
-        if (count > 1) {
-            *at++ = WISPI_UINT;
-            at = wispi_put_varint(at, size);
-            *at++ = WISPI_UINT;
-            at = wispi_put_varint(at, stack);
-        }
-        writer->last = now;
+    if (WISPI_LIKELY((delta | (now - stream->anchor)) < WISPI_ANCHOR_TICKS &&
+                     !(block.address % WISPI_BLOCK_UNIT) &&
+                     (kind == WISPI_FREE || block.has_size) && !stream->own_ticks &&
+                     !stream->outer && !stream->fiber && wispi_uses_cpu_ticks(stream->recording) &&
+                     wispi_used(cursor) + WISPI_MAX_SHORT_BLOCK <= WISPI_LOAD(&writer->limit))) {
+        uint32_t size =
+            wispi_put_short_block(writer->chunk + wispi_used(cursor),
+                                  kind == WISPI_FREE ? WISPI_SHORT_FREE : WISPI_SHORT_ALLOC, delta,
+                                  block, stream->last_block);
+        stream->last_block = block.address;
+        writer->last += delta;
         wispi_note_kind(stream, kind);
-        wispi_publish(writer, writer->chunk,
-                      cursor + WISPI_ONE_EVENT + wispi_close_event(out, at, kind));
+        wispi_publish(writer, writer->chunk, cursor + WISPI_ONE_EVENT + size);
     } else {
-        wispi_value values[] = {wispi_uint(address), wispi_uint(size), wispi_uint(stack)};
-        wispi_write(stream, kind, heap_site.id, values, count);
+        wispi_value values[] = {wispi_uint(block.address), wispi_uint(block.size),
+                                wispi_uint(block.stack_id)};
+        wispi_write(stream, kind, heap_site.id, values, block.has_size ? 3 : 1);
     }
     wispi_leave(stream);
 }
@@ -97,14 +86,15 @@ void record_alloc(uintptr_t block, size_t size, const frame_registers *caller)
         return;
     }
     wispi_note_blocks();
-    write_block(stream, WISPI_ALLOC, 3, block, size, stack_of_caller(stream, caller));
+    write_block(stream, WISPI_ALLOC,
+                (wispi_block){block, size, stack_of_caller(stream, caller), true});
 }
 
 WISPI_INLINE void record_address(uint32_t kind, uintptr_t block)
 {
     wispi_stream *stream = enter_at(&heap_site, WISPI_LOAD(&wispi_process.has_blocks));
     if (stream)
-        write_block(stream, kind, 1, block, 0, 0);
+        write_block(stream, kind, (wispi_block){.address = block});
 }
 
 void record_free(uintptr_t block)

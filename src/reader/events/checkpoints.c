@@ -189,6 +189,7 @@ WISPI_INTERNAL bool wispi_step_between(wispi_walk *walk, wispi_event *event)
     if (!walk->done) {
         walk->level = checkpoint->level;
         walk->tick = chunk->start.tick;
+        walk->last_block = 0;
         walk->now = chunk->time;
         walk->rest = walk->waiting;
     }

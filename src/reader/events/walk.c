@@ -21,6 +21,7 @@ WISPI_INTERNAL void wispi_walk_shard(wispi_walk *walk, const wispi_trace *trace,
     walk->site_key = wispi_key(info->process, 0);
     walk->range = range;
     walk->event_ns = wispi_process_at(trace, info->process)->event_ns;
+    walk->malloc_pool = wispi_process_at(trace, info->process)->malloc_pool;
     walk->first_chunk = walk->next_chunk = first;
     walk->stop_chunk = stop;
     if (first < stop && !wispi_chunk_at(trace, first)->sequence)
@@ -112,6 +113,27 @@ WISPI_INTERNAL void wispi_read_sample(const wispi_trace *trace, uint32_t process
     event->duration = (int64_t)WISPI_MIN(ns, longest);
 }
 
+WISPI_PRIVATE wispi_block wispi_take_block_values(wispi_bytes *values)
+{
+    wispi_block block;
+    block.address = wispi_take_integer(values);
+    block.has_size = values->at < values->end && *values->at != WISPI_NOTHING;
+    block.size = wispi_take_integer(values);
+    block.stack_id = (uint32_t)wispi_take_integer(values);
+    values->at = values->end;
+    return block;
+}
+
+WISPI_INLINE void wispi_give_short_block(wispi_walk *walk, wispi_raw_event raw, wispi_event *event)
+{
+    event->kind = raw.kind == WISPI_SHORT_ALLOC ? WISPI_ALLOC : WISPI_FREE;
+    event->site = walk->malloc_pool;
+    event->tick = walk->tick;
+    event->block = wispi_read_short_block(raw, walk->last_block);
+    event->values.at = event->values.end = raw.values.end;
+    walk->last_block = event->block.address;
+}
+
 WISPI_INTERNAL bool wispi_read_event(wispi_walk *walk, wispi_raw_event raw, wispi_event *event)
 {
     uint32_t site = wispi_map_get(&walk->trace->site_numbers, walk->site_key | raw.site);
@@ -143,6 +165,11 @@ WISPI_INTERNAL bool wispi_read_event(wispi_walk *walk, wispi_raw_event raw, wisp
     case WISPI_ALLOC:
     case WISPI_FREE:
         event->tick = walk->tick;
+        event->block = wispi_take_block_values(&event->values);
+        return true;
+    case WISPI_SHORT_ALLOC:
+    case WISPI_SHORT_FREE:
+        wispi_give_short_block(walk, raw, event);
         return true;
     case WISPI_SAMPLE:
         wispi_read_sample(walk->trace, (uint32_t)(walk->site_key >> 32), event);
@@ -192,26 +219,26 @@ WISPI_PRIVATE bool wispi_find_next_event(wispi_walk *walk, wispi_event *event)
     }
 }
 
-/* Allocations and frees come by the million. False if the next event is no plain one of those. */
+/* False if the next event is no short allocation or free. */
 WISPI_INLINE bool wispi_take_block_event(wispi_walk *walk, wispi_event *event)
 {
     const unsigned char *at = walk->rest.at;
-    uint64_t delta, site;
-    wispi_bytes rest;
-    if (walk->rest.end - at < 2 || (at[0] & 3) != 3 || !wispi_is_pooled(at[0] >> 2) || !at[1] ||
-        walk->rest.end - at < 2 * (ptrdiff_t)at[1])
+    uint64_t site;
+    wispi_raw_event raw;
+    if (walk->rest.end - at < 2 || (at[0] & 3) != 3 || !wispi_is_short_block(at[0] >> 2) ||
+        !at[1] || walk->rest.end - at < 2 * (ptrdiff_t)at[1])
         return false;
-    rest.at = at + 2;
-    rest.end = at + 2 * (size_t)at[1];
-    if (!wispi_take_varint(&rest, &delta) || !wispi_take_varint(&rest, &site) || site > UINT32_MAX)
+    raw.values.at = at + 2;
+    raw.values.end = at + 2 * (size_t)at[1];
+    if (!wispi_take_varint(&raw.values, &raw.delta) || !wispi_take_varint(&raw.values, &site) ||
+        site > UINT32_MAX)
         return false;
-    walk->rest.at = rest.end;
-    wispi_advance(walk, delta);
-    event->kind = (uint32_t)at[0] >> 2;
-    event->site = wispi_map_get(&walk->trace->site_numbers, walk->site_key | site);
+    raw.kind = (uint32_t)at[0] >> 2;
+    raw.site = (uint32_t)site;
+    walk->rest.at = raw.values.end;
+    wispi_advance(walk, raw.delta);
+    wispi_give_short_block(walk, raw, event);
     event->time = walk->now;
-    event->tick = walk->tick;
-    event->values = rest;
     event->span = wispi_top(walk)->level == walk->level ? wispi_top(walk) : NULL;
     return true;
 }

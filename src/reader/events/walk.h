@@ -3,6 +3,7 @@
 #ifndef WISPI_WALK_H
 #define WISPI_WALK_H
 
+#include "format/short_blocks.h"
 #include "reader/index/trace.h"
 
 enum {
@@ -67,7 +68,8 @@ typedef struct wispi_event {
                          its number. */
     uint32_t stack;   /* Of a sample. */
     uint64_t tick;    /* Of an allocation or a free. Times may put close ones in the wrong order. */
-    wispi_span *span; /* That begins or ends, or else the innermost open one, or NULL. */
+    wispi_block block;  /* Of those too. They have no values. */
+    wispi_span *span;   /* That begins or ends, or else the innermost open one, or NULL. */
     wispi_bytes values; /* For an end, the span's details. */
 } wispi_event;
 
@@ -92,7 +94,7 @@ enum { WISPI_READ_CHUNK, WISPI_READ_CHECKPOINT, WISPI_SKIP_CHUNK };
 
 typedef struct wispi_walk {
     wispi_bytes rest;
-    uint64_t tick, site_key;
+    uint64_t tick, site_key, last_block;
     wispi_line line;
     int64_t now, ceiling;
     int64_t event_ns;
@@ -100,7 +102,7 @@ typedef struct wispi_walk {
     wispi_array stack;   /* wispi_span; entry 0 stands for the thread itself. */
     wispi_array details; /* Bytes. */
     uint32_t level;
-    uint32_t track;
+    uint32_t track, malloc_pool;
     const wispi_trace *trace;
 
     size_t first_chunk, next_chunk, stop_chunk;

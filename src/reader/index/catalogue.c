@@ -84,6 +84,9 @@ WISPI_PRIVATE void wispi_read_site(wispi_trace *trace, uint32_t process, wispi_r
         (wispi_same(name, wispi_c_string("%s")) || wispi_same(name, wispi_c_string("%.*s"))))
         site.flags |= WISPI_SITE_BY_TEXT;
     number = wispi_add_site(trace, &site);
+    if (site.flags & WISPI_SITE_PROBE && !(site.flags & WISPI_SITE_FUNCTION) &&
+        wispi_same(wispi_trace_string(trace, site.name), wispi_c_string("malloc")))
+        wispi_process_at(trace, process)->malloc_pool = number;
     *wispi_map_at(&trace->site_numbers, wispi_key(process, event.site)) = number;
 }
 

@@ -2,6 +2,7 @@
 #ifndef WISPI_CHUNK_CURSOR_H
 #define WISPI_CHUNK_CURSOR_H
 
+#include "format/short_blocks.h"
 #include "reader/index/trace.h"
 
 /* A copy of it goes on by itself, so a caller can look ahead. */
@@ -10,7 +11,7 @@ typedef struct wispi_chunk_cursor {
     wispi_bytes rest;
     wispi_raw_event event; /* The last that was taken. */
     wispi_line line;
-    uint64_t tick;
+    uint64_t tick, last_block;
 } wispi_chunk_cursor;
 
 /* Stands before `events`, which are the chunk's. The kernel's ticks are nanoseconds. */
@@ -20,6 +21,7 @@ WISPI_INLINE void wispi_enter_chunk(wispi_chunk_cursor *cursor, const wispi_trac
     cursor->source = wispi_source_of(trace, chunk->process);
     cursor->rest = events;
     cursor->tick = chunk->start.tick;
+    cursor->last_block = 0;
     cursor->line = wispi_line_at(cursor->source, chunk->start);
     if (chunk->is_kernel) {
         cursor->line.tick = cursor->tick;
@@ -46,6 +48,8 @@ WISPI_INLINE bool wispi_step_chunk(wispi_chunk_cursor *cursor)
     cursor->tick += cursor->event.delta;
     if (WISPI_UNLIKELY(cursor->event.kind == WISPI_CLOCK))
         cursor->tick = wispi_follow_clock(cursor->source, cursor->event.values, &cursor->line);
+    if (wispi_is_short_block(cursor->event.kind))
+        cursor->last_block = wispi_read_short_block(cursor->event, cursor->last_block).address;
     return true;
 }
 

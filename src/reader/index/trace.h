@@ -91,6 +91,7 @@ typedef struct wispi_process_info {
     uint32_t number; /* In its file. */
     uint64_t pid, parent_pid;
     uint32_t command, program; /* Strings. */
+    uint32_t malloc_pool;      /* The site that short allocations and frees belong to. */
     uint32_t state;            /* Why it last ended, or zero if it did not say. */
     size_t first_end, end_count;
     int64_t last_time;

@@ -88,6 +88,7 @@ WISPI_INTERNAL void wispi_write_into(wispi_stream *stream)
     stream->writer.chunk = stream->slot.bytes + WISPI_SLOT_HEAD;
     stream->writer.cursor = chunk->cursor;
     stream->writer.last = stream->anchor = chunk->start.tick;
+    stream->last_block = 0;
 }
 
 /* A search that fails has gone round the whole ring, so the next one waits. */

@@ -1,10 +1,6 @@
 /* Every event that the inlined path does not write. */
 #include "recorder/calls/stacks.h"
 
-/* An event this long after the last sync point gets a new one. That bounds how far its time is
- * extrapolated, and catches a sleep of the whole machine. */
-#define WISPI_ANCHOR_TICKS (UINT64_C(1) << 24)
-
 WISPI_INTERNAL void wispi_count_lost(const wispi_stream *stream, uint64_t events)
 {
     if (!WISPI_LOAD(&stream->root->stopped))

@@ -7,6 +7,10 @@
 
 enum { WISPI_FIRST_FRAMES = 96, WISPI_KEPT_NAME = 256 };
 
+/* An event this long after the last sync point gets a new one. That bounds how far its time is
+ * extrapolated, and catches a sleep of the whole machine. */
+#define WISPI_ANCHOR_TICKS (UINT64_C(1) << 24)
+
 /* Plus a call's number on its stack, the owner of its span. */
 #define WISPI_OWNED_BY_CALL ((uintptr_t)1)
 
@@ -64,6 +68,7 @@ typedef struct wispi_stream {
     uint64_t anchor;       /* The tick of the last sync point. */
     uint64_t own_ticks;    /* Spent in Wisp since the last event. */
     uint64_t clock_offset; /* The steps back of a clock that has no pairs. */
+    uint64_t last_block;   /* The address in the chunk's last short allocation or free. */
     wispi_slot slot;
     struct wispi_stream *root, *outer, *nested;
 

@@ -10,7 +10,7 @@
 #define SEPARATE __attribute__((noinline))
 
 typedef struct node {
-    struct node *next;
+    struct node *volatile next;
     char *text;
 } node;
 
