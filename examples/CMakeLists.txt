@@ -21,7 +21,7 @@ target_compile_options(server PRIVATE -fno-inline)
 target_link_libraries(server PRIVATE Threads::Threads)
 
 # For `wisp record --heap`, which needs nothing from the program.
-foreach(name hello leak leak_threads churn churn_threads)
+foreach(name hello leak leak_threads churn churn_threads service)
   add_executable(heap_${name} heap/${name}.c)
   target_link_libraries(heap_${name} PRIVATE Threads::Threads)
 endforeach()

@@ -43,6 +43,8 @@
 #include "recorder/storage/slot.c"
 #include "recorder/wasm/web_calls.c"
 
+#include "format/short_blocks.h"
+
 /* Lets the compiler choose what to inline from here on. Only the tool gains by forcing it. */
 #ifndef WISPI_MSVC
 #pragma push_macro("WISPI_INLINE")

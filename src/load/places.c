@@ -60,6 +60,7 @@ void name_place(place_cache *cache, binary *file, wispi_trace *trace, wispi_plac
     uint32_t before = *WISPI_AT(uint32_t, trace->frames, place->first_frame);
     const symbol *frame = frames_at(cache, file, place->address, wispi_trace_string(trace, module));
     place->first_frame = (uint32_t)trace->frames.count;
+    place->first_own = 0;
     for (place->frame_count = 0; frame->name; frame++, place->frame_count++) {
         wispi_site_info site = intern_symbol(trace, frame);
         site.category = module;

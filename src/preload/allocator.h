@@ -116,11 +116,16 @@ WISPI_INLINE bool is_drawn(size_t size)
     return false;
 }
 
+/* True for nearly all blocks that are not in the sample, if there is one. */
+WISPI_INLINE bool is_passed_over(uintptr_t block)
+{
+    return heap_sample && WISPI_LIKELY(!WISPI_LOAD(sampled_counts + bucket_of(block)));
+}
+
 /* Returns whether the free was recorded. */
 WISPI_INLINE bool note_free(uintptr_t block)
 {
-    if (!block || (heap_sample && !(WISPI_UNLIKELY(WISPI_LOAD(sampled_counts + bucket_of(block))) &&
-                                    remove_sampled_block(block))))
+    if (!block || is_passed_over(block) || (heap_sample && !remove_sampled_block(block)))
         return false;
     record_free(block);
     return true;

@@ -54,11 +54,15 @@ def test_few_tiles_leave_little_to_do_at_once():
     assert re.search(r"\njoin .* main ", printed)
 
 
-def test_the_leak_is_found_and_mended():
+def test_the_service_piles_up_sessions_and_loses_bad_requests():
     printed = follow("leak.md")
-    assert re.search(r"\nmain +leak\.c:14 +\S+ MB +10,000 ", printed)
-    sites = wisp_json("heap", "build/mended.wisp")["sites"]
-    assert pick(sites, "function", "allocations", "leaked_blocks") == [("main", 10_000, 0)]
+    sites = wisp_json("heap", "build/grows.wisp", "--growth")["sites"]
+    assert pick(sites[:2], "line", "trend") == [(50, "grows"), (37, "grows")]
+    assert pick(sites[-1:], "function", "trend") == [("cache_page", "stays")]
+    assert re.search(r"\nread_request +service\.c:35 .*\n  holds: read_request +\S+:37 ", printed)
+    assert wisp_json("heap", "build/leak.wisp")["unreachable_blocks"] == 40
+    mended = wisp_json("heap", "build/mended.wisp")
+    assert (mended["unreachable_blocks"], mended["leaked_blocks"]) == (0, 90 + 180)
 
 
 def test_the_gate_catches_the_extra_calls():

@@ -15,7 +15,8 @@ from harness import ROOT, wisp
 
 FROZEN = ROOT / "tests" / "frozen"
 NAMES = """attached board-dump board-named board-stream budget calls everything faults full gaps
-    imported killed lacking marking packed probed rare ring snapshot timer written""".split()
+    heap heap-sampled imported killed lacking marking packed probed rare ring snapshot timer
+    written""".split()
 
 
 def numbered(title, *numbers):
@@ -27,7 +28,7 @@ PARTS = {
     *numbered("clock", *range(5)),
     *numbered("first block at", 192, 4096),
     *numbered("file flag", 1, 2, 4),
-    *numbered("gap", 1, 2, 4, 8, 16, 32, 64, 128),
+    *numbered("gap", 1, 2, 4, 8, 16, 32, 64, 128, 256),
     *numbered("chunk flag", 1, 2),
     *numbered("contents", 1, 2, *(1 << kind for kind in spec.LACKABLE)),
     *numbered("value", *range(10)),
@@ -40,7 +41,7 @@ PARTS = {
     *("chunk in a slot", "chunk outside a slot", "labels in a slot", "labels outside a slot"),
     *("short begin", "short end", "long event", "long event with a second word"),
     *("board's slot", "site that is an address", "failed realloc", "inlined frame"),
-    "half-marked slot",
+    *("half-marked slot", "columns of blocks"),
 }
 
 

@@ -34,7 +34,10 @@ def encodings(data):
         end = at + 2 * (word >> 8 or number(data, at + 2, 2))
         _, at = spec.take_varint(data, at + (2 if word >> 8 else 4))
         _, at = spec.take_varint(data, at)
-        yield from value_types(data[:end], at)
+        if word >> 2 & 63 in (spec.SHORT_ALLOC, spec.SHORT_FREE):
+            yield f"thread event {word >> 2 & 63}"
+        else:
+            yield from value_types(data[:end], at)
         at = end
 
 
@@ -69,6 +72,8 @@ def parts_of_chunk(data, chunk):
     yield "chunk in a slot" if in_slot else "chunk outside a slot"
     yield from bits("chunk flag", chunk.flags) | bits("contents", chunk.contents)
     yield from parts_of_events(chunk)
+    if chunk.flags & spec.PACKED and not data[chunk.offset + 80]:
+        yield "columns of blocks"
     if chunk.folded_at:
         yield "folded chunk"
     if chunk.sequence >= spec.LABELS:

@@ -14,8 +14,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-/* Each kind of work rests so many times as long as it took. */
-enum { LOOK_MS = 5, REST_PER_COST = 50, CENSUS_REST_PER_COST = 20 };
+/* Each kind of work rests so many times as long as it took. A sampled heap is that of a service in
+ * production, so there all rests are longer. */
+enum { LOOK_MS = 5, REST_PER_COST = 50, CENSUS_REST_PER_COST = 20, SLOWER_IF_SAMPLED = 20 };
 
 typedef struct watched_process {
     uint32_t pid;
@@ -27,7 +28,7 @@ typedef struct watched_process {
 
 struct residency_watch {
     metadata_writer *writer;
-    uint32_t root, is_cancelled;
+    uint32_t root, slowness, is_cancelled;
     pthread_t thread;
     wispi_array processes; /* watched_process */
     wispi_map known;       /* By id. */
@@ -63,7 +64,7 @@ static bool look_at(const residency_watch *self, watched_process *process)
         return true;
     page_census census = take_census(process->pid, self->writer->recording);
     uint64_t now = wispi_os_monotonic_ns();
-    process->next_census_ns = now + CENSUS_REST_PER_COST * (now - look.ns);
+    process->next_census_ns = now + (now - look.ns) * CENSUS_REST_PER_COST * self->slowness;
     if (census.runs[PAGES_ANONYMOUS].count) {
         store_census(&(memory_look){0}, &process->census);
         process->census = census;
@@ -93,12 +94,13 @@ static void *keep_watch(void *context)
         if (start >= next_search_ns) {
             find_processes(self);
             now = wispi_os_monotonic_ns();
-            next_search_ns = now + REST_PER_COST * (now - start);
+            next_search_ns = now + (now - start) * REST_PER_COST * self->slowness;
         }
         for (size_t i = self->processes.count; i--;)
             if (!look_at(self, WISPI_AT(watched_process, self->processes, i)))
                 forget_process(self, WISPI_AT(watched_process, self->processes, i));
-        wispi_os_await_change(&self->is_cancelled, 0, LOOK_MS + (uint32_t)self->processes.count);
+        wispi_os_await_change(&self->is_cancelled, 0,
+                              (LOOK_MS + (uint32_t)self->processes.count) * self->slowness);
     }
     return NULL;
 }
@@ -107,7 +109,10 @@ static void *keep_watch(void *context)
 residency_watch *watch_residency(metadata_writer *writer, uint32_t pid)
 {
     residency_watch *self = allocate(1, sizeof *self);
-    *self = (residency_watch){.writer = writer, .root = pid};
+    *self = (residency_watch){
+        .writer = writer,
+        .root = pid,
+        .slowness = writer->recording->page->probes.heap_sample ? SLOWER_IF_SAMPLED : 1};
     if (!wispi_is_ring(writer->recording) &&
         !start_background_thread(&self->thread, keep_watch, self))
         return self;

@@ -21,29 +21,53 @@ static const char usual_wrappers[] =
     "__rust_*alloc*,__rdl_*,__rg_*,__rustc::__r*,alloc::alloc::*,alloc::raw_vec::*,"
     "<alloc::*,<* as core::alloc::*,<* as alloc::*,alloc::vec::*,alloc::slice::*";
 
-static bool is_wrapper(const wispi_trace *trace, uint32_t frame, const wrapper_choice *wrappers)
+static bool is_usual_wrapper(const wispi_trace *trace, uint32_t frame)
 {
     const wispi_site_info *site = wispi_site_at(trace, frame);
     wispi_string name = wispi_trace_string(trace, site->name), plain = {name.bytes, 0};
-    for (size_t i = 0; wrappers && i < wrappers->patterns.count; i++)
-        if (is_called(name, *WISPI_AT(const char *, wrappers->patterns, i)))
-            return true;
     while (plain.size < name.size && !strchr("(.", name.bytes[plain.size]))
         plain.size++;
-    return !(wrappers && wrappers->has_none) &&
-           (wispi_is_among(plain, usual_wrappers) ||
-            wispi_is_among(wispi_trace_string(trace, site->category), ALLOCATOR_MODULES));
+    return wispi_is_among(plain, usual_wrappers) ||
+           wispi_is_among(wispi_trace_string(trace, site->category), ALLOCATOR_MODULES);
+}
+
+static bool is_wrapper(const wispi_trace *trace, uint32_t frame, const wrapper_choice *wrappers)
+{
+    wispi_string name = wispi_trace_string(trace, wispi_site_at(trace, frame)->name);
+    EACH (const char *const, pattern, wrappers->patterns)
+        if (is_called(name, *pattern))
+            return true;
+    return is_runtime_frame(trace, frame) ||
+           (!wrappers->has_none && is_usual_wrapper(trace, frame));
+}
+
+/* Returns the end of the place's frames if all are wrappers. */
+static uint32_t first_own_frame(const wispi_trace *trace, const wispi_place *place,
+                                const wrapper_choice *wrappers)
+{
+    uint32_t i = 0;
+    while (i < place->frame_count && is_wrapper(trace, frame_at(trace, place, i), wrappers))
+        i++;
+    return i;
+}
+
+/* A listing asks about every event, and there are many patterns. */
+static uint32_t recall_own_frame(const wispi_trace *trace, wispi_place *place)
+{
+    if (!WISPI_LOAD(&place->first_own))
+        WISPI_STORE(&place->first_own, 1 + first_own_frame(trace, place, &(wrapper_choice){0}));
+    return WISPI_LOAD(&place->first_own) - 1;
 }
 
 uint32_t allocating_frame(const wispi_trace *trace, uint32_t stack, const wrapper_choice *wrappers)
 {
+    bool is_usual = !wrappers || (!wrappers->patterns.count && !wrappers->has_none);
     for (uint32_t at = stack; at; at = wispi_stack_at(trace, at)->parent) {
-        const wispi_place *place = wispi_place_at(trace, wispi_stack_at(trace, at)->place);
-        for (uint32_t i = 0; i < place->frame_count; i++) {
-            uint32_t frame = frame_at(trace, place, i);
-            if (!is_runtime_frame(trace, frame) && !is_wrapper(trace, frame, wrappers))
-                return frame;
-        }
+        wispi_place *place = wispi_place_at(trace, wispi_stack_at(trace, at)->place);
+        uint32_t own =
+            is_usual ? recall_own_frame(trace, place) : first_own_frame(trace, place, wrappers);
+        if (own < place->frame_count)
+            return frame_at(trace, place, own);
     }
     return own_frame(trace, stack);
 }

@@ -56,13 +56,21 @@ EXPORTED void *malloc(size_t size)
     return RECORDED(ALLOCATOR(malloc)(size), size);
 }
 
-EXPORTED void free(void *block)
+static WISPI_NOINLINE void free_recorded(void *block)
 {
     allocator_call call;
     if (begin_call(&call, true))
         note_free((uintptr_t)block);
     ALLOCATOR(free)(block);
     leave_allocator(&call);
+}
+
+EXPORTED void free(void *block)
+{
+    if (is_passed_over((uintptr_t)block))
+        ALLOCATOR(free)(block);
+    else
+        free_recorded(block);
 }
 
 /* A scan waits while a block's pointers are on their way to another. */

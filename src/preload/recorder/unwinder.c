@@ -232,7 +232,9 @@ static WISPI_NOINLINE bool take_any_frame(wispi_stream *stream, stack_walk *walk
 WISPI_INLINE void begin_walk(stack_walk *walk, const wispi_stream *stream,
                              const frame_registers *frame)
 {
-    walk->frame = *frame;
+    /* They have just been stored one by one, and a wider load would have to wait for that. */
+    const volatile frame_registers *words = frame;
+    walk->frame = (frame_registers){words->pc, words->sp, words->fp, words->link};
     walk->hash = wispi_stack_seed(stream);
     walk->count = 0;
     walk->was_interrupted = false;

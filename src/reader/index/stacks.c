@@ -61,6 +61,7 @@ WISPI_INTERNAL void wispi_read_place(wispi_trace *trace, uint32_t process, wispi
     uint32_t number = wispi_place_number(trace, module, wispi_take_integer(&event.values));
     wispi_place *place = wispi_place_at(trace, number);
     place->first_frame = (uint32_t)trace->frames.count;
+    place->first_own = 0;
     for (place->frame_count = 0; place->frame_count < WISPI_MAX_INLINED &&
                                  (id = (uint32_t)wispi_take_integer(&event.values)) != 0;
          place->frame_count++)

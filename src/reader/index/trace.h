@@ -147,6 +147,7 @@ typedef struct wispi_place {
     uint64_t address;
     uint32_t module; /* A site, or zero. */
     uint32_t first_frame, frame_count;
+    uint32_t first_own; /* Once asked for: its first frame that is no usual wrapper, plus one. */
     bool is_named;
     bool is_unstored; /* Its frames come from its module, not from the trace. */
 } wispi_place;
