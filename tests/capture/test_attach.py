@@ -172,7 +172,7 @@ def test_another_users_process_is_explained(command):
         (["-p", "12 34"], "several process ids"),
         (["-p", "4194304"], "there is no process 4194304"),
         (["-p", "1", "true"], "name no program"),
-        (["-p", "1", "--heap"], "--heap does not apply to --pid"),
+        (["-p", "1", "--locks"], "--locks does not apply to --pid"),
     ],
 )
 def test_refusals(words, why):

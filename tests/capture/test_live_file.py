@@ -109,9 +109,9 @@ def test_a_trace_leaves_the_last_of_its_disk_to_others():
 
 def test_a_deleted_trace_comes_back_without_room_for_two():
     app = build("sandboxed.c", "-finstrument-functions")
-    script = f"for i in 1 2 3 4 5; do {app} work; done; rm trace.wisp"
+    script = f"for i in 1 2 3 4 5 6 7; do {app} work; done; rm trace.wisp"
     on_small_disk(f"{WISP} record -q --heap sh -c '{script}'")
-    assert os.path.getsize("trace.wisp") > 10 << 20 and counts()["step"] == 500_005
+    assert os.path.getsize("trace.wisp") > 10 << 20 and counts()["step"] == 700_007
 
 
 def test_a_limit_that_fits_may_use_the_last_of_a_disk():

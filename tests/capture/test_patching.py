@@ -143,7 +143,7 @@ def test_the_budget_takes_short_functions_before_a_long_one():
     for _ in range(3):
         assert "are incomplete" in record_calls(flow(), "even", options=["--budget=5%"])
         rows = {row["name"]: row for row in json.loads(wisp("report", "--json").stdout)["spans"]}
-        assert (rows["lengthy"]["count"], rows["lengthy"]["complete"]) == (100000, True)
+        assert (rows["lengthy"]["count"], rows["lengthy"]["complete"]) == (30000, True)
 
 
 @pytest.mark.parametrize(
@@ -235,8 +235,9 @@ def test_a_static_program(flags):
 
 
 def test_a_static_program_with_the_other_options():
-    said = record_calls(flow("-static"), "tail", options="--only leaf,main --heap".split())
-    assert "--heap cannot watch" in said and "--calls" not in said
+    options = "--only leaf,main --heap --locks".split()
+    said = record_calls(flow("-static"), "tail", options=options)
+    assert "--locks cannot watch" in said and "--calls" not in said and "--heap" not in said
     assert [row["name"] for row in json.loads(wisp("tree", "--json").stdout)["tree"]] == [
         "main",
         "leaf",

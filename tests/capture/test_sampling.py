@@ -258,8 +258,8 @@ def test_what_does_not_fit_the_limit_is_counted():
 
 @pytest.mark.parametrize("option", ["--heap", "--locks"])
 def test_a_static_program_keeps_the_probes_out_and_runs(option):
-    launcher = build("without_perf.c")
-    result = run(launcher, WISP, "record", option, work("-static"), "none", 0, status=STATUS)
+    launcher, stripped = build("without_perf.c"), work("-static", "-s")
+    result = run(launcher, WISP, "record", option, stripped, "none", 0, status=STATUS)
     assert result.stdout == "done\n"
     assert f"warning: {option} " in result.stderr and "linked statically" in result.stderr
 

@@ -162,6 +162,8 @@ def test_it_behaves_as_it_does_alone(top, name, mode_name):
     notes = f"{NOTES}|{LOSSES}" if mode.may_lose else NOTES
     if has_calls in mode.promises:
         notes += f"|{CALL_NOTES}"
+    if name == "gdb":  # Its own child cannot have a second tracer.
+        notes += "|warning: waits or samples are missing.*such as a debugger"
     # The tool has more to explain about a static program, inside which it can say nothing.
     own_lines = re.compile(f"^wisp: ({notes if program.worker else ''}).*\n", re.MULTILINE)
     assert outcome._replace(errors=own_lines.sub("", outcome.errors)) == expected

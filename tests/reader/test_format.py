@@ -91,7 +91,7 @@ def test_a_file_from_the_page_can_have_formats_and_wide_text():
 
 def test_unknown_kinds_are_skipped_and_counted():
     save(
-        names(write_event(46, 0, 0, "new")),
+        names(write_event(45, 0, 0, "new")),
         write_chunk(9, b"anything", stream=5),
         thread(
             write_event(spec.BEGIN, 10, 1),

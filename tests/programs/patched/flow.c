@@ -98,7 +98,7 @@ static APART void *serve(void *result)
 
 static APART long lengthy(long n)
 {
-    for (volatile int turn = 0; turn < 5000; turn++)
+    for (volatile int turn = 0; turn < 30000; turn++)
         continue;
     return n + 1;
 }
@@ -132,7 +132,7 @@ static void jump_to_hot_function(void)
 /* All are called equally often. */
 static void call_evenly(void)
 {
-    for (int i = 0; i < 100000; i++)
+    for (int i = 0; i < 30000; i++)
         sum = small_1(
             small_2(small_3(small_4(small_5(small_6(small_7(small_8(small_9(lengthy(sum))))))))));
 }
