@@ -96,7 +96,7 @@ def heap_size() -> None:
 
 
 def redis_cpu_ns(tool: list[object]) -> float:
-    """That of the server and the tool while they serve. The client is kept busy, and not counted."""
+    """That of the server and the tool while they serve. The client is not counted."""
     clear()
     os.symlink(str(shutil.which("redis-check-rdb")), "redis-server")
     command = [*tool, "./redis-server", "--port", 0, "--unixsocket", "s", "--save", ""]

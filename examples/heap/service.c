@@ -74,6 +74,7 @@ int main(int count, char **arguments)
     unsigned long requests = count > 1 ? strtoul(arguments[1], NULL, 10) : 60000;
     for (unsigned id = 0; id < requests; id++) {
         answer(read_request(id));
+        /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): the leak is the subject. */
         nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
     }
     return 0;

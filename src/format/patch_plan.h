@@ -28,6 +28,7 @@ typedef struct patch_plan {
     uint8_t is_arm64;
     uint8_t is_runtime;    /* The recorder may call it too. */
     uint8_t has_allocator; /* All of whose functions have detours. */
+    uint8_t spare[5];      /* Plans are compared by their bytes. */
 } patch_plan;
 
 typedef struct planned_function {

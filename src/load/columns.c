@@ -90,7 +90,7 @@ static bool add_block(wispi_array *columns, wispi_map *heads, block_history *pas
     unsigned char again[WISPI_MAX_SHORT_BLOCK];
     wispi_block block = wispi_read_short_block(event, past->last);
     uint32_t size = wispi_put_short_block(again, event.kind, event.delta, block, past->last);
-    if (size != event.values.end - start || memcmp(again, start, size) || event.delta >> 63)
+    if (size != event.values.end - start || memcmp(again, start, size) != 0 || event.delta >> 63)
         return false;
     bool frees = event.kind == WISPI_SHORT_FREE;
     add_head(columns, heads, BLOCK_ALLOC + frees, block.stack_id);

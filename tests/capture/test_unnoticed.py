@@ -30,7 +30,7 @@ def test_a_script_may_take_the_numbers_of_wisps_descriptors(mode):
 
 
 @pytest.mark.parametrize("is_deep", [False, True])
-def test_a_library_is_found_by_its_callers_path_and_a_deep_binding_is_followed(is_deep, monkeypatch):
+def test_a_library_is_found_by_its_callers_path_however_it_binds(is_deep, monkeypatch):
     folder = build("thrower.cpp", "-shared", "-fPIC").parent
     host = build("observer.c", f"-Wl,--enable-new-dtags,-rpath,{folder}")
     if is_deep:

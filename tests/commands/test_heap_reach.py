@@ -128,7 +128,7 @@ def test_the_site_is_the_caller_of_a_wrapper():
 
 def test_mappings_are_cut_moved_and_replaced():
     record_code("""
-        #define MAP(at, pages, flags) mmap(at, (pages) << 16, 3, MAP_PRIVATE | MAP_ANON | flags, -1, 0)
+        #define MAP(at, n, flags) mmap(at, (n) << 16, 3, MAP_PRIVATE | MAP_ANON | flags, -1, 0)
         char *holed(void) { return MAP(0, 10, 0); }
         char *gone(void) { return MAP(0, 5, 0); }
         char *over(char *at) { return MAP(at, 2, MAP_FIXED); }

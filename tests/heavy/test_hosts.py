@@ -4,7 +4,7 @@ import json
 import shutil
 
 import pytest
-from harness import ROOT, WISP, refusal, run, wisp
+from harness import ROOT, WISP, run, wisp
 from hosts import build, every_mode, record_unnoticed
 
 

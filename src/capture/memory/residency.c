@@ -90,10 +90,10 @@ static void *keep_watch(void *context)
     uint64_t next_search_ns = 0;
     while (!WISPI_ACQUIRE(&self->is_cancelled) &&
            !WISPI_LOAD(&self->writer->recording->was_truncated)) {
-        uint64_t start = wispi_os_monotonic_ns(), now = start;
+        uint64_t start = wispi_os_monotonic_ns();
         if (start >= next_search_ns) {
             find_processes(self);
-            now = wispi_os_monotonic_ns();
+            uint64_t now = wispi_os_monotonic_ns();
             next_search_ns = now + (now - start) * REST_PER_COST * self->slowness;
         }
         for (size_t i = self->processes.count; i--;)

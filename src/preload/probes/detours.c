@@ -209,7 +209,7 @@ static void follow_exit(const detour_frame *frame, call_effect effect)
 #else
     __asm__("mrs %0, tpidr_el0" : "=r"(ending.thread_pointer));
 #endif
-    for (size_t i = 0; i < SAVED_REGISTERS && i < KEPT; i++)
+    for (size_t i = 0; i < WISPI_MIN(WISPI_COUNT(ending.registers), (size_t)KEPT); i++)
         ending.registers[i] = frame->kept[i];
     if (effect == BEGINS_EXIT)
         at_exit = ending;

@@ -59,7 +59,8 @@ static SEPARATE void lose_last(void)
 static SEPARATE void keep_some(void)
 {
     kept[1] = make_node(make_node(NULL));
-    kept[2] = (char *)calloc(1, 500) + 77;
+    kept[2] = calloc(1, 500);
+    kept[2] = (char *)kept[2] + 77;
     own = calloc(1, 600);
 }
 
