@@ -50,7 +50,6 @@ SYSTEM_CALL(getrlimit64, getrlimit)
 SYSTEM_CALL(kill, kill)
 SYSTEM_CALL(madvise, madvise)
 SYSTEM_CALL(mprotect, mprotect)
-SYSTEM_CALL(nanosleep, nanosleep)
 SYSTEM_CALL(pread64, pread64)
 SYSTEM_CALL(pwrite64, pwrite64)
 SYSTEM_CALL(readlink, readlink)
@@ -115,6 +114,13 @@ DEFINE(long, fstatvfs64, (int handle, struct statvfs *found))
 }
 
 enum { MASK_SIZE = 8 };
+
+/* The kernel's nanosleep forgets how to restart the wait from which the thread was borrowed. */
+DEFINE(long, nanosleep, (const long *time))
+{
+    long left[] = {time[0], time[1]};
+    return own_syscall(SYS_ppoll, 0, 0, (long)left, 0, MASK_SIZE, 0);
+}
 
 DEFINE(long, sigprocmask, (int how, long mask, long before))
 {

@@ -317,6 +317,7 @@ enum {
 #define WISPI_NO_HEAP_FACT "heap not recorded"
 #define WISPI_HEAP_SAMPLE_FACT "bytes for each sampled block"
 #define WISPI_ATTACHED_FACT "heap"
+#define WISPI_HEAP_END_FACT "heap recorded until, in monotonic ns"
 #define WISPI_UNSCANNED_FACT "heap not scanned"
 #define WISPI_ESCAPE_FACT "not recorded: " /* And a program's path. */
 

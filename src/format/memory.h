@@ -14,6 +14,9 @@ typedef enum {
     MEMORY_PAGES /* Plus a page_use. */
 } memory_part;
 
+/* Flags of MEMORY_SCANNED. Slack is what an allocator gives beyond the size that was asked for. */
+enum { HAS_OLDER_BLOCKS = 1, USES_SLACK = 2 };
+
 typedef enum {
     PAGES_ANONYMOUS,
     PAGES_OF_STACKS,
@@ -36,7 +39,7 @@ typedef struct busy_stripe {
 /* What a process shows to `wisp record` when it ends. It never enters a trace. */
 typedef struct heap_ending {
     uint64_t trace_id, process, own_tid;
-    uint64_t has_older_blocks;
+    uint64_t has_older_blocks, uses_slack;
     uint64_t sp, thread_pointer, registers[SAVED_REGISTERS]; /* As they were at its call of exit. */
     uint64_t stripes;                                        /* Their address. */
 } heap_ending;

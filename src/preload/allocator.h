@@ -16,6 +16,7 @@
 
 /* As in wispi_probes. */
 extern uint64_t heap_sample;
+extern bool uses_slack;
 
 void begin_heap(uint64_t sample);
 /* `trouble` is NULL, or why some blocks will not be seen. */

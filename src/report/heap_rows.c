@@ -71,7 +71,8 @@ static size_t begin_sums(output *out, const heap_request *request, const char *k
 static void put_sums(output *out, const heap_request *request, cell *cells, size_t heads,
                      const heap_row *row)
 {
-    static const char *const trends[] = {[STAYS_LEVEL] = "stays", [GROWS] = "grows"};
+    static const char *const trends[] = {
+        [STAYS_LEVEL] = "stays", [MAY_GROW] = "unsure", [GROWS] = "grows"};
     const wispi_trace *trace = request->filter->trace;
     const heap_sums *sums = &row->sums;
     block_amount all = sums->allocated;

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/units.h"
+#include "report/common.h"
 
 enum { BLOCKS, ALLOCATOR, MAPPINGS, STACKS, FILES, WISP, SHARES };
 
@@ -43,6 +44,8 @@ void put_resident(output *out, const heap_tallies *found)
     char line[256];
     EACH (const process_memory, memory, found->memory.processes)
         most = memory->most_resident > most->most_resident ? memory : most;
+    bool has_older_blocks =
+        most->has_older_blocks || find_fact(found->request->filter->trace, WISPI_ATTACHED_FACT);
     bool has_pages = most->pages.bytes;
     if (has_pages)
         divide_pages(&most->pages,
@@ -66,7 +69,7 @@ void put_resident(output *out, const heap_tallies *found)
         wispi_add(&text, "  ");
         add_size(&text, bytes[share]);
         add_formatted(&text, ": %s",
-                      share == ALLOCATOR && most->has_older_blocks
+                      share == ALLOCATOR && has_older_blocks
                           ? "older blocks, the allocator's overhead and the rest"
                           : shares[share].words);
         put_fact(out, shares[share].key, NULL, has_pages ? BYTES_CELL(bytes[share]) : NO_CELL);

@@ -1,10 +1,11 @@
 """`wisp record --heap -p` records a running service, and leaves it as it was."""
 
+import re
 import signal
 from pathlib import Path
 
 import pytest
-from harness import WISP, refusal, run, wisp
+from harness import BUILD, WISP, refusal, run, wisp
 from heaps import build, heap, leaks, lost
 from patched import facts, only_x86, serving, state_of
 from running import started, wait_until
@@ -51,3 +52,25 @@ def test_a_program_with_no_symbols_of_its_allocator_is_refused():
     run("strip", build("service.c", "-O1", "-static"), "-o", "app")
     with serving("./app") as server:
         assert "no symbols" in refusal("record", "--heap", "-p", server.pid)
+
+
+def test_what_is_freed_while_wisp_leaves_was_still_live():
+    Path("a.c").write_text("""#include <stdio.h>
+        #include <stdlib.h>
+        void *slots[1000];
+        int main(void) { puts("ready"); fflush(stdout);
+            for (unsigned i = 0;; i++) { slots[i % 1000] = realloc(slots[i % 1000], 1000);
+                                         for (volatile int turn = 0; turn < 9999; turn++); } }""")
+    run("cc", "-g", "a.c", "-o", "app")
+    with started("./app") as server:
+        server.stdout.readline()
+        wisp("record", "--heap", "-p", server.pid, "--for=300ms")
+        assert heap()["leaked_blocks"] in (999, 1000) and heap()["unreachable_blocks"] == 0
+        wisp("record", "--heap-sample=1K", "-p", server.pid, "--for=300ms")
+        assert "older blocks" in wisp("heap").stdout
+
+
+def test_the_agent_never_sleeps_in_a_way_that_ends_the_borrowed_threads_wait():
+    """One leaving in forty has to sleep, so the code is checked for the two system calls."""
+    code = run("objdump", "-d", "--disassemble=nanosleep", BUILD / "libwisp-agent.so").stdout
+    assert "$0x10f," in code and not re.search(r"\$0x(23|e6),", code)

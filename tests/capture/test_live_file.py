@@ -82,8 +82,8 @@ def test_truncation_spares_threads_that_block_every_signal(mode):
 @pytest.mark.parametrize("mode", [[], ["--heap"], ["--heap", "--ring=1M"], ["--sample"]], ids=str)
 def test_a_file_that_is_copied_over_the_trace_stays_as_it_is(mode):
     run("sh", "-c", "seq 300000 > big")
-    script = f"{traced()}; cp big trace.wisp; {traced()}; {traced()}"
-    wisp("record", *mode, "bash", "-c", script)
+    script = f"{traced()}; cp big trace.wisp; {traced()} && {traced()} && echo well"
+    assert wisp("record", *mode, "bash", "-c", script).stdout.endswith("well\n")
     assert Path("trace.wisp").read_bytes() == Path("big").read_bytes()
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from harness import refusal, run, wisp, wisp_json
-from heaps import build, heap, leaks, lost, record
+from heaps import build, heap, leaks, lost, record, write_heap
 
 pytestmark = pytest.mark.skipif(os.uname().sysname != "Linux", reason="--heap needs Linux")
 LOST = {"lose_and_end": 3000, "lose_list": 1000, "make_node": 480, "make_text": 1000}
@@ -208,3 +208,52 @@ def test_a_free_before_the_first_block_of_its_pool():
         int main(void) { WISP_FREE("p", 0x10); WISP_ALLOC("p", 0x20, 8); WISP_FREE("p", 0x30); }""")
     wisp("record", build(str(Path("a.c").resolve())))
     assert heap()["unmatched_frees"] == 2
+
+
+@pytest.mark.parametrize("options", [(), ("--ring=1M",)], ids=["scanned", "by its stack"])
+def test_what_the_library_hands_out_late_is_the_programs(options):
+    code = """#include <stdio.h>
+        void stream(void) { char *text; size_t size; FILE *file = open_memstream(&text, &size);
+                            fputs("abc", file); fclose(file); }
+        void scan(void) { char *text; sscanf("abcdef", "%ms", &text); }
+        int main(void) { for (int i = 0; i < 100; i++) stream(), scan(); }"""
+    record_code(code, *options)
+    assert leaks() == {"stream": (100, 400), "scan": (100, 700)}
+    assert options or heap()["unreachable_blocks"] >= 198
+
+
+@pytest.mark.parametrize(
+    "place",
+    [
+        "(void **)((char *)(kept = malloc(1)) + malloc_usable_size(kept)) - 1",
+        "(mprotect(kept = aligned_alloc(4096, 65536), 4096, 0), (void **)kept + 2000)",
+        "mmap(0, 4096, 3, MAP_SHARED | MAP_ANON, -1, 0)",
+    ],
+    ids=["slack", "past a guard page", "shared memory"],
+)
+def test_a_pointer_in_an_odd_place_holds_its_block(place):
+    record_code(f"""#include <malloc.h>
+        void *kept;
+        void lose(void) {{ malloc(999); malloc(100); }}
+        int main(void) {{ void **slot = {place}; *slot = malloc(777); slot = 0; lose(); }}""")
+    assert set(lost()) == {"lose"}
+
+
+def test_memory_that_is_only_read_is_not_resident():
+    record_code("""int main(void) { volatile char *zeros = calloc(200, 1 << 20);
+                                    for (int i = 0; i < 200 << 20; i += 4096) zeros[i]; }""")
+    assert 0 < heap()["peak_rss_bytes"] < 20e6 and heap()["rss_blocks_bytes"] < 5e6
+
+
+def test_growth_beneath_churn_and_growth_that_is_too_seldom_to_tell():
+    def batch(number):
+        start, first = 1000 * number, 100_000 * number + 16
+        made = [(start + 5 * i, first + 16 * i, 1000, "load") for i in range(100)]
+        return made + [(start + 900 + i, first + 16 * i) for i in range(100) if i % 20]
+
+    jumps = [(10, 2**30, 1000, "parse"), (7000, 2**31, 1000, "parse")]
+    write_heap([event for number in range(10) for event in batch(number)], jumps)
+    rows = heap("--growth", "--until=10us")["sites"]
+    trends = [(row["function"], row["trend"]) for row in rows]
+    assert trends == [("load", "grows"), ("parse", "unsure")]
+    assert rows[0]["bytes_per_second"] == pytest.approx(5e9, rel=0.15)

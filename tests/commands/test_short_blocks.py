@@ -47,7 +47,7 @@ def listed(events):
 
 
 def listed_in(*arguments):
-    return listed(wisp_json("events", "--top=0", *arguments)["events"])
+    return listed(json.loads(wisp("events", "--top=0", "--json", *arguments).stdout)["events"])
 
 
 def by_the_formats_page(path):
@@ -80,5 +80,5 @@ def test_while_it_is_written(app):
 
 def test_a_ring_has_the_newest(app):
     done = wisp("record", "--heap", "--ring=256K", app).stdout.splitlines()
-    kept = listed(json.loads(wisp("events", "--top=0", "--json").stdout)["events"])
+    kept = listed_in()
     assert 1000 < len(kept) < len(done) and kept == done[-len(kept) :]

@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import subprocess
+from collections import Counter
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -36,11 +37,8 @@ def test_each_block_counts_once_whatever_the_allocator(flags, options):
     program = build("allocators.cpp", "-O1", *flags.split())
     assert "not recorded" not in wisp("record", "--heap", *options, program).stderr
     sites = json.loads(wisp("heap", "--json").stdout)["sites"]  # It may tell of stripped libraries.
-    assert {row["function"]: row["leaked_bytes"] for row in sites if row["leaked_blocks"]} == {
-        "by_malloc": 11111,
-        "by_new": 289,
-        "by_own_calls": 5000,
-    }
+    live = sum((Counter({row["function"]: row["leaked_bytes"]}) for row in sites), Counter())
+    assert live == {"by_malloc": 11111, "by_new": 289, "by_own_calls": 5000}
     found = json.loads(wisp("heap", "--json", "--name=by_*").stdout)
     assert sum(row["allocations"] for row in found["sites"] if "by_" in row["function"]) == 15
     assert (found["missing_frees"], found["mapped_bytes"]) == (0, 0)

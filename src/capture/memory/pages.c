@@ -25,31 +25,35 @@ static page_use use_of(const area_listing *self, const process_mapping *mapping,
         return PAGES_OF_WISP;
     if (mapping->inode || wispi_is_among(name, "[vdso],[vvar*"))
         return PAGES_OF_FILES;
-    return mapping->start == self->guard_end || wispi_is_among(name, "[stack]") ? PAGES_OF_STACKS
-                                                                                : PAGES_ANONYMOUS;
+    return (mapping->start == self->guard_end && !name.size) || wispi_is_among(name, "[stack]")
+               ? PAGES_OF_STACKS
+               : PAGES_ANONYMOUS;
 }
 
 static void take_area(void *context, const process_mapping *mapping)
 {
     enum { LARGEST_GUARD = 1 << 16 };
     area_listing *self = context;
-    wispi_string name = wispi_file_name(wispi_string_of(mapping->path, path_size_of(mapping)));
-    if (!mapping->is_readable) {
-        if (!mapping->inode && mapping->end - mapping->start <= LARGEST_GUARD)
-            self->guard_end = mapping->end;
+    wispi_string path = wispi_string_of(mapping->path, path_size_of(mapping)),
+                 name = wispi_file_name(path);
+    if (mapping->start >> 63 || (!mapping->is_readable && mapping->inode))
         return;
-    }
-    if (mapping->start >> 63)
-        return;
-    self->size += mapping->end - mapping->start;
-    *WISPI_PUSH(memory_area, self->areas) =
-        (memory_area){{mapping->start, mapping->end},
-                      use_of(self, mapping, name),
-                      .is_private = !mapping->is_shared,
-                      .is_writable = mapping->is_writable,
-                      .is_first_stack = !mapping->inode && wispi_is_among(name, "[stack]"),
-                      .begins_file = mapping->inode && !mapping->file_offset,
-                      .is_c_library = wispi_is_among(name, "libc.so*,libc-2*")};
+    if (mapping->is_readable)
+        self->size += mapping->end - mapping->start;
+    else if (mapping->end - mapping->start <= LARGEST_GUARD)
+        self->guard_end = mapping->end;
+    *WISPI_PUSH(memory_area, self->areas) = (memory_area){
+        {mapping->start, mapping->end},
+        use_of(self, mapping, name),
+        .is_private = !mapping->is_shared,
+        .is_readable = mapping->is_readable,
+        .is_shared_memory =
+            mapping->is_shared &&
+            wispi_is_among(path, "/dev/zero*,/memfd:*,/SYSV*,/dev/shm/*,[anon_shmem:*"),
+        .is_writable = mapping->is_writable,
+        .is_first_stack = !mapping->inode && wispi_is_among(name, "[stack]"),
+        .begins_file = mapping->inode && !mapping->file_offset,
+        .is_c_library = wispi_is_among(name, "libc.so*,libc-2*")};
 }
 
 wispi_array list_areas(uint32_t tid, const wispi_recording *recording)
@@ -62,9 +66,9 @@ wispi_array list_areas(uint32_t tid, const wispi_recording *recording)
     return self.areas;
 }
 
-bool list_pages(int page_map, address_range area, bool only_written, wispi_array *runs)
+bool list_pages(int page_map, address_range area, page_choice choice, wispi_array *runs)
 {
-    enum { STEP = 4096, PRESENT = 4, SWAPPED = 2 };
+    enum { STEP = 4096, PRESENT = 4, SWAPPED = 2, EXCLUSIVE_BIT = 56 };
     uint64_t entries[STEP], page = (uint64_t)getpagesize();
     for (uint64_t at = area.start; at < area.end;) {
         size_t count = WISPI_MIN(STEP, (area.end - at) / page);
@@ -72,7 +76,10 @@ bool list_pages(int page_map, address_range area, bool only_written, wispi_array
             return false;
         for (size_t i = 0; i < count; i++, at += page) {
             uint64_t state = entries[i] >> 61;
-            if (only_written ? state != PRESENT && state != SWAPPED : !(state & PRESENT))
+            if (choice == WRITTEN_PAGES
+                    ? state != PRESENT && state != SWAPPED
+                    : !(state & PRESENT) ||
+                          (choice == UNSHARED_PAGES && !(entries[i] >> EXCLUSIVE_BIT & 1)))
                 continue;
             address_range *last =
                 runs->count ? WISPI_AT(address_range, *runs, runs->count - 1) : NULL;
@@ -127,16 +134,44 @@ void store_ranges(const memory_look *look, memory_part part, const wispi_array *
     end_pairs(&list);
 }
 
+/* Returns how many bytes the census is off from `resident`, or UINT64_MAX if it is cut short. */
+static uint64_t count_pages(int page_map, const wispi_array *areas, page_choice of_anonymous,
+                            uint64_t resident, page_census *census)
+{
+    uint64_t bytes = 0;
+    EACH (const memory_area, area, *areas)
+        if (area->is_readable &&
+            !list_pages(page_map, area->range,
+                        area->use == PAGES_ANONYMOUS ? of_anonymous : RESIDENT_PAGES,
+                        census->runs + area->use))
+            return UINT64_MAX;
+    for (unsigned use = 0; use < PAGE_USES; use++)
+        EACH (const address_range, run, census->runs[use])
+            bytes += run->end - run->start;
+    return WISPI_MAX(bytes, resident) - WISPI_MIN(bytes, resident);
+}
+
+/* Memory that has only been read is the kernel's one page of zeros. That is not resident, but looks
+ * like a page that is shared since a fork, so the kernel's total has to decide. */
 page_census take_census(uint32_t tid, const wispi_recording *recording)
 {
-    page_census census = {0};
+    enum { USUAL_ERROR = 1 << 20 };
+    page_census census = {0}, other = {0};
+    thread_status status = {0};
     wispi_array areas = list_areas(tid, recording);
     int page_map = open_proc("%u/pagemap", tid);
-    bool is_whole = page_map >= 0;
-    EACH (const memory_area, area, areas)
-        is_whole = is_whole && list_pages(page_map, area->range, false, census.runs + area->use);
-    thread_status status; /* The list of a process that is ending is cut short. */
-    if (!is_whole || !read_status(tid, &status) || !status.has_memory)
+    uint64_t error = page_map >= 0 && read_status(tid, &status)
+                         ? count_pages(page_map, &areas, RESIDENT_PAGES, status.resident, &census)
+                         : UINT64_MAX;
+    if (error != UINT64_MAX && error > USUAL_ERROR + status.resident / 32 &&
+        count_pages(page_map, &areas, UNSHARED_PAGES, status.resident, &other) < error) {
+        store_census(&(memory_look){0}, &census);
+        census = other;
+    } else {
+        store_census(&(memory_look){0}, &other);
+    }
+    /* The list of a process that is ending is cut short. */
+    if (error == UINT64_MAX || !read_status(tid, &status) || !status.has_memory)
         store_census(&(memory_look){0}, &census);
     if (page_map >= 0)
         close(page_map);

@@ -9,16 +9,22 @@
 typedef struct memory_area {
     address_range range;
     page_use use;
-    bool is_private, is_writable, is_first_stack;
+    bool is_private, is_readable, is_writable, is_first_stack;
+    bool is_shared_memory; /* No file or device is behind it. */
     bool begins_file, is_c_library;
 } memory_area;
 
-/* Gives a memory_area for each mapping that can be read, or none if they are too vast to search. */
+/* Gives a memory_area for each mapping, or none if they are too vast to search. */
 wispi_array list_areas(uint32_t tid, const wispi_recording *recording);
 
-/* Adds an address_range for each run of the area's pages that are resident. With `only_written` it
- * is for those that no file has, in memory or swapped. Takes the handle of /proc/PID/pagemap. */
-bool list_pages(int page_map, address_range area, bool only_written, wispi_array *runs);
+typedef enum {
+    RESIDENT_PAGES,
+    UNSHARED_PAGES, /* Resident, and mapped nowhere else. */
+    WRITTEN_PAGES   /* Those that no file has, in memory or swapped. */
+} page_choice;
+
+/* Adds an address_range for each run of such pages. Takes the handle of /proc/PID/pagemap. */
+bool list_pages(int page_map, address_range area, page_choice choice, wispi_array *runs);
 
 /* One moment of one process. Its number in the trace is zero if that is not known. */
 typedef struct memory_look {

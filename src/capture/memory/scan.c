@@ -19,6 +19,8 @@
 
 /* A running process is paused for about a second for each of these. */
 enum { LARGEST_PAUSED = 1 << 30, MAX_POINTERS = 1 << 29, STEP = 1 << 15 };
+/* Every process of a database would otherwise read its buffers as it ends. */
+enum { LARGEST_SHARED = 64 << 20 };
 
 typedef struct process_scan {
     memory_look look;
@@ -161,6 +163,19 @@ static void add_epoll_data(process_scan *self)
         closedir(listing);
 }
 
+static bool is_shared_root(const memory_area *area)
+{
+    return area->is_shared_memory && area->is_writable && area->use != PAGES_OF_WISP &&
+           area->range.end - area->range.start <= LARGEST_SHARED;
+}
+
+/* A block may be there. That is so even if it cannot be read, as with a fiber's guard page. */
+static bool is_target(const memory_area *area)
+{
+    return area->is_private && area->use != PAGES_OF_WISP &&
+           (area->is_writable || area->use != PAGES_OF_FILES);
+}
+
 static void find_roots(process_scan *self)
 {
     const heap_ending *ending = self->ending;
@@ -168,8 +183,9 @@ static void find_roots(process_scan *self)
     EACH (const memory_area, area, self->areas) {
         if (area->begins_file && area->is_private)
             add_module_roots(self, area);
-        if (area->is_private && area->use != PAGES_OF_WISP &&
-            (area->is_writable || area->use != PAGES_OF_FILES))
+        if (is_shared_root(area))
+            add_range(&self->roots, area->range.start, area->range.end);
+        if (is_target(area))
             add_range(&self->targets, area->range.start, area->range.end);
     }
     EACH (const held_thread, thread, self->pause.threads)
@@ -219,8 +235,10 @@ static bool scan_pages(process_scan *self)
     wispi_array runs = {0};
     int page_map = open_proc("%u/pagemap", self->tid);
     bool is_whole = page_map >= 0 && self->targets.count;
-    EACH (const address_range, target, self->targets)
-        is_whole = is_whole && list_pages(page_map, *target, true, &runs);
+    EACH (const memory_area, area, self->areas)
+        if (is_whole && area->is_readable && (is_target(area) || is_shared_root(area)))
+            is_whole = list_pages(page_map, area->range,
+                                  area->is_private ? WRITTEN_PAGES : RESIDENT_PAGES, &runs);
     size_t next_dead = 0;
     self->words = allocate(STEP, sizeof *self->words);
     EACH (address_range, run, runs) {
@@ -292,7 +310,8 @@ static const char *scan_heap(process_scan *self, const thread_status *status)
     store_ranges(&self->look, MEMORY_ALLOCATOR_ROOTS, &self->allocator_roots);
     store_numbers(&self->look, MEMORY_SCANNED,
                   self->pointers.count + self->roots.count + self->allocator_roots.count,
-                  !self->ending || self->ending->has_older_blocks);
+                  (!self->ending || self->ending->has_older_blocks ? HAS_OLDER_BLOCKS : 0) |
+                      (self->ending && self->ending->uses_slack ? USES_SLACK : 0));
     return NULL;
 }
 

@@ -19,7 +19,8 @@ static const char usual_wrappers[] =
     "safe_malloc,safe_calloc,safe_realloc,checked_malloc,luaM_malloc_,luaM_realloc_,tc_*alloc*,"
     "operator new*,__gnu_cxx::new_allocator*,tbb::*allocate*,je_*alloc*,mi_*alloc*,mi_new*,"
     "__rust_*alloc*,__rdl_*,__rg_*,__rustc::__r*,alloc::alloc::*,alloc::raw_vec::*,"
-    "<alloc::*,<* as core::alloc::*,<* as alloc::*,alloc::vec::*,alloc::slice::*";
+    "<alloc::*,<* as core::alloc::*,<* as alloc::*,alloc::vec::*,alloc::slice::*,"
+    "hashbrown::*,<hashbrown::*";
 
 static bool is_usual_wrapper(const wispi_trace *trace, uint32_t frame)
 {

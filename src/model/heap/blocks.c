@@ -61,6 +61,7 @@ void close_blocks(block_reader *reader)
     close_block_table(&reader->live);
     wispi_array_free(&reader->mapped.nodes);
     wispi_array_free(&reader->parts);
+    wispi_array_free(&reader->freed_later);
     wispi_array_free(&reader->heaps);
     wispi_array_free(&reader->origins);
     wispi_map_free(&reader->heap_numbers);
@@ -78,31 +79,35 @@ static block_event *waiting(const block_reader *reader, size_t place)
     return reader->ring + place % RING;
 }
 
-static double sample_size_of(const wispi_trace *trace, uint32_t process)
+/* Zero if the process's file has no such fact. */
+static uint64_t number_in_fact(const wispi_trace *trace, uint32_t process, const char *key)
 {
     char digits[24];
     wispi_builder text = wispi_build(digits, sizeof digits);
-    if (!(wispi_source_of(trace, process)->header.gaps & WISPI_GAP_SAMPLED))
-        return 0;
     EACH (const wispi_fact, fact, trace->facts) {
-        wispi_string size = wispi_trace_string(trace, fact->text);
+        wispi_string number = wispi_trace_string(trace, fact->text);
         if (!text.size &&
             wispi_source_of(trace, fact->process) == wispi_source_of(trace, process) &&
-            wispi_same(wispi_trace_string(trace, fact->key),
-                       wispi_c_string(WISPI_HEAP_SAMPLE_FACT)))
-            wispi_add_bytes(&text, size.bytes, size.size);
+            wispi_same(wispi_trace_string(trace, fact->key), wispi_c_string(key)))
+            wispi_add_bytes(&text, number.bytes, number.size);
     }
-    return (double)(uint32_t)strtoul(digits, NULL, 10);
+    return strtoull(digits, NULL, 10);
 }
 
 static block_heap describe_heap(const wispi_trace *trace, uint32_t process, uint32_t site)
 {
     const wispi_site_info *pool = wispi_site_at(trace, site);
-    bool is_probed = pool->flags & WISPI_SITE_PROBE;
-    bool is_mmap =
-        is_probed && wispi_same(wispi_trace_string(trace, pool->name), wispi_c_string("mmap"));
-    return (block_heap){process, pool->name, is_probed && !is_mmap, is_mmap,
-                        .sample_size = is_probed && !is_mmap ? sample_size_of(trace, process) : 0};
+    const wispi_source *source = wispi_source_of(trace, process);
+    block_heap heap = {process, pool->name, .end = INT64_MAX};
+    if (!(pool->flags & WISPI_SITE_PROBE))
+        return heap;
+    heap.is_mmap = wispi_same(wispi_trace_string(trace, pool->name), wispi_c_string("mmap"));
+    heap.is_malloc = !heap.is_mmap;
+    if (heap.is_malloc && source->header.gaps & WISPI_GAP_SAMPLED)
+        heap.sample_size = (uint32_t)number_in_fact(trace, process, WISPI_HEAP_SAMPLE_FACT);
+    uint64_t end_ns = number_in_fact(trace, process, WISPI_HEAP_END_FACT);
+    heap.end = end_ns ? wispi_time_of_ns(source, end_ns) : heap.end;
+    return heap;
 }
 
 static uint32_t find_heap(block_reader *reader, block_track *track, uint32_t site)
@@ -358,6 +363,14 @@ static const block_change *step(block_reader *reader)
 {
     const block_event *event = waiting(reader, reader->head);
     block_slot *slot = find_slot(reader, event);
+    if (WISPI_UNLIKELY(event->time > heap_at(reader, event->heap)->end)) {
+        if (slot->record) {
+            *WISPI_PUSH(live_block, reader->freed_later) = *block_in(&reader->live, slot);
+            remove_block(&reader->live, slot);
+        }
+        reader->head++;
+        return NULL;
+    }
     if (event->action == (slot->record ? ALLOCATES : FREES) && mend_order(reader))
         return NULL;
     block_track *track = reader->tracks + event->track;
@@ -402,8 +415,12 @@ static const block_change *step(block_reader *reader)
 static const block_change *next_left(block_reader *reader)
 {
     block_change *change = &reader->change;
-    while (reader->next_left < reader->live.records.count) {
-        const live_block *block = WISPI_AT(live_block, reader->live.records, reader->next_left++);
+    size_t live = reader->live.records.count;
+    while (reader->next_left < live + reader->freed_later.count) {
+        size_t at = reader->next_left++;
+        change->is_freed_later = at >= live;
+        const live_block *block = at < live ? WISPI_AT(live_block, reader->live.records, at)
+                                            : WISPI_AT(live_block, reader->freed_later, at - live);
         if (block->origin == WISPI_NONE)
             continue;
         change->time = WISPI_MAX(change->time, reader->events.filter->trace->end);

@@ -12,6 +12,7 @@ typedef struct block_heap {
     bool is_malloc, is_mmap; /* These are the probes', not pools of the same names. */
     uint32_t mapped;         /* The root of its ranges. */
     double sample_size;      /* Zero unless it has only a sample of its blocks. */
+    int64_t end; /* When Wisp began to leave a running process. Then only frees were recorded. */
 } block_heap;
 
 /* What blocks have in common that were allocated alike. */
@@ -39,7 +40,8 @@ typedef struct block_amount {
 typedef struct block_change {
     block_fate fate;
     bool is_chosen; /* The event itself, as in `enclosing_span`. The origin tells of the block. */
-    uint32_t track; /* Of the event, or for BLOCK_LEFT of the allocation. */
+    bool is_freed_later; /* For BLOCK_LEFT: after its heap's end. */
+    uint32_t track;      /* Of the event, or for BLOCK_LEFT of the allocation. */
     uint32_t heap, origin;
     uint64_t address, size;
     block_amount weight; /* What it stands for, which in a sample is more than itself. */
@@ -54,6 +56,7 @@ typedef struct block_reader {
     wispi_array origins; /* block_origin */
 
     block_table live;
+    wispi_array freed_later; /* live_block */
     mapped_ranges mapped;
     wispi_array parts; /* The events that a change of mappings comes to, and the next of them. */
     size_t next_part;

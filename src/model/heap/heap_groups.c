@@ -154,12 +154,20 @@ static void judge_rows(row_gathering *self)
     growth_steps *sums = allocate(self->rows.count, sizeof *sums);
     for (size_t i = 0; i < found->growth.count; i++) {
         const heap_tally *tally = WISPI_AT(heap_tally, found->tallies, i);
-        growth_steps *into = tally->sums.allocated.blocks ? sums + row_with(self, tally)->id : NULL;
-        for (size_t step = 0; into && step < CHECKPOINTS; step++)
-            into->bytes[step] += WISPI_AT(growth_steps, found->growth, i)->bytes[step];
+        if (tally->sums.allocated.blocks)
+            add_growth_steps(sums + row_with(self, tally)->id,
+                             WISPI_AT(growth_steps, found->growth, i));
     }
-    EACH (heap_row, row, self->rows)
+    double sample_size = 0;
+    EACH (const block_heap, heap, found->blocks.heaps)
+        sample_size = WISPI_MAX(sample_size, heap->sample_size);
+    EACH (heap_row, row, self->rows) {
+        enum { FEWEST_SAMPLES = 4 };
         row->trend = judge_growth(sums + row->id, found->growth_duration, &row->rate);
+        if (row->trend == STAYS_LEVEL &&
+            (double)row->sums.leaked.bytes < sample_size * (double)FEWEST_SAMPLES)
+            row->trend = MAY_GROW;
+    }
     free(sums);
 }
 

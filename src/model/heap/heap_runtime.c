@@ -29,8 +29,8 @@ static const struct {
     {"*getifaddrs*,*if_nameindex*,*backtrace_symbols*,*sched_cpualloc*,*duplocale*", ANY_DEPTH},
     {"*spawn_file_actions*,*pthread_getattr_np*,*pthread_attr_set*", ANY_DEPTH},
     {"glob,glob64,glob@*,glob64@*,*_glob,*_glob64,*wordexp*", 3},
-    {"*iconv_open*", 2},
-    {"*getaddrinfo*,*newlocale*,*scanf*", 1},
+    {"*iconv_open*,*scanf*,*fclose*", 2},
+    {"*getaddrinfo*,*newlocale*", 1},
 };
 
 static const wispi_place *place_of(const wispi_trace *trace, uint32_t stack)
@@ -115,18 +115,18 @@ static bool is_kept_by_linked_library(const wispi_trace *trace, uint32_t stack)
     return false;
 }
 
-static bool judge_stack(runtime_judge *judge, const wispi_trace *trace, uint32_t stack,
-                        bool is_large)
+static block_owner judge_stack(runtime_judge *judge, const wispi_trace *trace, uint32_t stack,
+                               bool is_large)
 {
     uint32_t at = stack, outermost = 0, depth = 0;
     bool has_giver = false;
     if (!stack)
-        return false;
+        return OF_PROGRAM;
     /* A stream's buffer, or the reserve for exceptions of a C++ library that is linked in. */
     if (is_one_of(trace, stack, "_GLOBAL__sub_I_eh_alloc*,*_doallocate"))
-        return true;
+        return OF_LIBRARY_ALWAYS;
     if (!is_in(trace, stack, RUNTIME) && is_kept_by_linked_library(trace, stack))
-        return true;
+        return OF_LIBRARY_ALWAYS;
     for (; at && is_in(trace, at, C_LIBRARY); at = wispi_stack_at(trace, at)->parent) {
         outermost = at;
         has_giver = is_giver(trace, at, ++depth) || has_giver;
@@ -134,23 +134,25 @@ static bool judge_stack(runtime_judge *judge, const wispi_trace *trace, uint32_t
     uint32_t caller = at;
     for (at = stack; at; at = wispi_stack_at(trace, at)->parent) {
         if (is_in_loader_or_converter(trace, at))
-            return true;
+            return OF_LIBRARY_ALWAYS;
         if (!is_in(trace, at, RUNTIME))
             break;
     }
     if (!at) /* Unless a thread's function ended in a tail call, which leaves no frame. */
-        return !has_giver && (caller || depth > THREAD_START_DEPTH);
+        return !has_giver && (caller || depth > THREAD_START_DEPTH) ? OF_LIBRARY_ALWAYS
+                                                                    : OF_PROGRAM;
     if (depth && is_unnamed(trace, outermost))
-        return !is_unnamed_giver(judge, trace, outermost, depth, is_large);
-    return depth && !is_giver(trace, outermost, depth);
+        return is_unnamed_giver(judge, trace, outermost, depth, is_large) ? OF_PROGRAM : OF_LIBRARY;
+    return depth && !is_giver(trace, outermost, depth) ? OF_LIBRARY : OF_PROGRAM;
 }
 
-bool is_runtime_block(runtime_judge *judge, const wispi_trace *trace, uint32_t stack, uint64_t size)
+block_owner owner_of_block(runtime_judge *judge, const wispi_trace *trace, uint32_t stack,
+                           uint64_t size)
 {
     bool is_large = size >= FOLDER_BUFFER;
     uint32_t *verdict = wispi_map_at(&judge->verdicts, wispi_key(is_large, stack));
     *verdict = *verdict ? *verdict : 1u + judge_stack(judge, trace, stack, is_large);
-    return *verdict == 2;
+    return (block_owner)(*verdict - 1);
 }
 
 void free_runtime_judge(runtime_judge *judge)

@@ -7,7 +7,7 @@
 #include "model/heap/reachability.h"
 #include "query/stacks.h"
 
-enum { OF_ALLOCATOR = 1, IS_JUDGED = 2, IS_ROOT = 4 };
+enum { OF_ALLOCATOR = 1, IS_JUDGED = 2, IS_ROOT = 4, IS_LIBRARYS = 8 };
 
 static void add_amounts(block_amount *into, block_amount more)
 {
@@ -106,6 +106,18 @@ static void note_growth(heap_tallies *found, const heap_tally *tally, int64_t ti
         steps->bytes[checkpoint] += bytes;
 }
 
+static void note_age(heap_tallies *found, const heap_tally *tally, const block_change *change)
+{
+    if (WISPI_LIKELY(!found->request->wants_growth))
+        return;
+    uint64_t birth = checkpoint_after(change->born - found->growth_start, found->growth_duration);
+    growth_steps *steps = item_at(&found->growth, sizeof *steps, number_of(found, tally));
+    if (checkpoint_after(change->ended - found->growth_start, found->growth_duration) < CHECKPOINTS)
+        steps->longest_life = WISPI_MAX(steps->longest_life, change->ended - change->born);
+    else if (birth < CHECKPOINTS)
+        steps->kept[birth] += change->weight.bytes;
+}
+
 static void note_peak(heap_tally *tally, const heap_state *heap)
 {
     if (tally->epoch != heap->epoch) {
@@ -173,9 +185,9 @@ static void note_life(heap_tallies *found, const block_change *change)
         *WISPI_PUSH(address_range, blocks->mappings) =
             (address_range){change->address, change->address + change->size};
     else /* One that is freed later is not lost. */
-        *WISPI_PUSH(scanned_block, blocks->scanned) =
-            (scanned_block){change->address, change->size, change->origin,
-                            .reach = change->fate == BLOCK_LEFT ? UNSEEN : REACHED};
+        *WISPI_PUSH(scanned_block, blocks->scanned) = (scanned_block){
+            change->address, change->size, change->origin,
+            .reach = change->fate == BLOCK_LEFT && !change->is_freed_later ? UNSEEN : REACHED};
 }
 
 static void follow(heap_tallies *found, const block_change *change)
@@ -190,6 +202,8 @@ static void follow(heap_tallies *found, const block_change *change)
     heap_tally *tally = tally_of(found, change->origin, change->size);
     if (!tally)
         return;
+    if (change->fate != BLOCK_ALLOCATED && change->fate != BLOCK_REVIVED)
+        note_age(found, tally, change);
     if (change->fate == BLOCK_LEFT) {
         if (stays_live(found, change))
             add_amounts(&tally->sums.leaked, change->weight);
@@ -220,18 +234,22 @@ static void follow(heap_tallies *found, const block_change *change)
     }
 }
 
-/* What the C library keeps, and what is suppressed, excuses all that it points to. */
-static bool is_root(heap_tallies *found, const scanned_block *block, runtime_judge *judge)
+/* What the loader keeps, and what is suppressed, excuses all that it points to. */
+static void judge_block(heap_tallies *found, scanned_block *block, runtime_judge *judge)
 {
     const wispi_trace *trace = found->request->filter->trace;
     const block_origin *origin = origin_at(&found->blocks, block->origin);
     uint8_t *verdict = WISPI_AT(uint8_t, found->verdicts, block->origin);
-    if (!(*verdict & IS_JUDGED) &&
-        (is_runtime_block(judge, trace, origin->stack, block->size) ||
-         is_suppressed(found->request->accepted, trace, origin->stack, origin->site)))
-        *verdict |= IS_ROOT;
-    *verdict |= IS_JUDGED;
-    return *verdict & IS_ROOT;
+    if (!(*verdict & IS_JUDGED)) {
+        block_owner owner = owner_of_block(judge, trace, origin->stack, block->size);
+        *verdict |= owner == OF_LIBRARY ? IS_JUDGED | IS_LIBRARYS : IS_JUDGED;
+        if (owner == OF_LIBRARY_ALWAYS ||
+            is_suppressed(found->request->accepted, trace, origin->stack, origin->site))
+            *verdict |= IS_ROOT;
+    }
+    block->is_librarys = (*verdict & IS_LIBRARYS) != 0;
+    if (*verdict & IS_ROOT)
+        block->reach = REACHED;
 }
 
 static void count_lost(heap_tallies *found, const wispi_array *scanned)
@@ -277,8 +295,7 @@ static void scan_processes(heap_tallies *found, runtime_judge *judge)
                               blocks->scanned.count <= MAX_SCANNED_BLOCKS;
         blocks->scanned.count = memory->is_scanned ? blocks->scanned.count : 0;
         EACH (scanned_block, block, blocks->scanned)
-            if (is_root(found, block, judge))
-                block->reach = REACHED;
+            judge_block(found, block, judge);
         find_lost_blocks(&blocks->scanned, memory, &blocks->mappings);
         count_lost(found, &blocks->scanned);
         wispi_array_free(&blocks->scanned);
@@ -290,14 +307,14 @@ static void excuse_leaks(const heap_request *request, const block_origin *origin
                          runtime_judge *judge)
 {
     const wispi_trace *trace = request->filter->trace;
-    block_amount *excuse = NULL;
     if (!request->counts_runtime && wispi_site_at(trace, origin->site)->flags & WISPI_SITE_PROBE &&
-        is_runtime_block(judge, trace, origin->stack, sums->largest))
-        excuse = &sums->runtime;
-    else if (is_suppressed(request->accepted, trace, origin->stack, origin->site))
-        excuse = &sums->suppressed;
-    if (excuse) {
-        *excuse = sums->leaked;
+        owner_of_block(judge, trace, origin->stack, sums->largest) != OF_PROGRAM) {
+        sums->runtime = (block_amount){sums->leaked.blocks - sums->lost.blocks,
+                                       sums->leaked.bytes - sums->lost.bytes};
+        sums->leaked = sums->lost;
+    }
+    if (is_suppressed(request->accepted, trace, origin->stack, origin->site)) {
+        sums->suppressed = sums->leaked;
         sums->leaked = sums->lost = (block_amount){0};
         sums->indirect_bytes = 0;
     }

@@ -117,7 +117,8 @@ static void take_event(trace_memory *all, const process_finder *finder, uint32_t
             memory->most_resident = WISPI_MAX(memory->most_resident, WISPI_MAX(first, second));
         } else if (event.site == MEMORY_SCANNED) {
             memory->is_scanned = memory->scan_time == time && memory->pairs_seen == first;
-            memory->has_older_blocks = second;
+            memory->has_older_blocks = second & HAS_OLDER_BLOCKS;
+            memory->uses_slack = second & USES_SLACK;
         }
         return;
     }

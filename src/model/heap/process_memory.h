@@ -27,7 +27,7 @@ typedef struct process_memory {
     resident_pages pages, later_pages; /* The first is the largest set. */
 
     bool is_scanned; /* And all of the scan is there. */
-    bool has_older_blocks;
+    bool has_older_blocks, uses_slack;
     int64_t scan_time;
     uint64_t pairs_seen;
     wispi_array roots, allocator_roots; /* address_range, by their starts. */

@@ -74,6 +74,12 @@ static bool is_header_of_free_chunk(const block_graph *graph, uint32_t target, u
            !(target + 1 < graph->count && block[1].address == address + 16);
 }
 
+/* glibc adds up to 24 bytes, or a page to a mapped block. Other allocators add up to a quarter. */
+static uint64_t extent_of(const scanned_block *block, const process_memory *memory)
+{
+    return block->size + (memory->uses_slack ? WISPI_MAX(block->size / 4, 24) : 0);
+}
+
 /* Addresses must be asked about in rising order, and the ranges be ordered by their starts. */
 typedef struct range_cursor {
     const wispi_array *ranges;
@@ -118,14 +124,14 @@ static void take_pointers(block_graph *graph, const process_memory *memory,
             near = target;
             while (owner + 1 < graph->count && graph->blocks[owner + 1].address <= place)
                 graph->first_edge[++owner] = (uint32_t)graph->edges.count;
-            if (place - graph->blocks[owner].address < graph->blocks[owner].size) {
+            if (place - graph->blocks[owner].address < extent_of(graph->blocks + owner, memory)) {
                 if (target != owner && graph->edges.count < UINT32_MAX)
                     *WISPI_PUSH(uint32_t, graph->edges) = target;
             } else if (is_covered(&of_allocator, place)) {
                 if (!is_header_of_free_chunk(graph, target, pairs.second))
                     reach(graph, target);
-            } else if (!place || memory->has_older_blocks || is_covered(&roots, place) ||
-                       is_covered(&mapped, place)) {
+            } else if (!place || memory->has_older_blocks || graph->blocks[target].is_librarys ||
+                       is_covered(&roots, place) || is_covered(&mapped, place)) {
                 reach(graph, target);
             }
         }

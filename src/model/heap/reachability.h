@@ -10,11 +10,12 @@ typedef enum { UNSEEN, REACHED, LOST, LOST_THROUGH_ANOTHER } block_reach;
 typedef struct scanned_block {
     uint64_t address, size;
     uint32_t origin;
-    uint32_t holder : 30; /* If it is lost through another: the block at the head of those. */
+    uint32_t holder : 29; /* If it is lost through another: the block at the head of those. */
     uint32_t reach : 2;
+    uint32_t is_librarys : 1; /* A pointer may then be anywhere, as in an ended thread's record. */
 } scanned_block;
 
-enum { MAX_SCANNED_BLOCKS = (1 << 30) - 1 };
+enum { MAX_SCANNED_BLOCKS = (1 << 29) - 1 };
 
 /* Sorts the blocks, and settles their reach. Those that begin as REACHED are roots, and so are the
  * `mappings`, which are address_range. */

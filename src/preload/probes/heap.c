@@ -109,6 +109,14 @@ EXPORTED void *aligned_alloc(size_t alignment, size_t size)
     return RECORDED(ALLOCATOR(aligned_alloc)(alignment, size), size);
 }
 
+/* A program that asks may keep pointers past the size that it had asked for. */
+EXPORTED size_t malloc_usable_size(void *block)
+{
+    if (WISPI_UNLIKELY(!WISPI_LOAD(&uses_slack)))
+        WISPI_STORE(&uses_slack, true);
+    return NEXT(malloc_usable_size)(block);
+}
+
 static bool has_detour(const struct link_map *library, const char *name)
 {
     uintptr_t function = library ? (uintptr_t)exported_by(module_of(library), name) : 0;

@@ -16,6 +16,7 @@ enum { TICK_GRAIN = 1 };
 #endif
 
 uint64_t heap_sample;
+bool uses_slack;
 static uint64_t first_heap_owner;
 
 void begin_heap(uint64_t sample)
@@ -143,6 +144,7 @@ static uint64_t await_scan(void *subject, uintptr_t first, uintptr_t second)
     ending->process = recording->process;
     ending->own_tid = wispi_os_thread_id();
     ending->has_older_blocks = has_older_blocks() || pid != first_heap_owner;
+    ending->uses_slack = WISPI_LOAD(&uses_slack);
     return wispi_await_answer(recording, WISPI_ASK_SCAN,
                               &(wispi_function_key){&asker, (uintptr_t)ending}, NULL);
 }

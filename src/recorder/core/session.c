@@ -137,7 +137,7 @@ WISPI_INTERNAL wispi_recording *wispi_session(void)
     wisp_options own_file;
     if (!recording || wispi_process.unshared->joined)
         return recording;
-    if (WISPI_LOAD(&recording->was_truncated))
+    if (WISPI_LOAD(&recording->was_truncated) || wispi_is_overwritten(recording))
         return NULL;
     recording->holds_lock = false;
     if (!wispi_has_sink(recording) && !WISPI_LOAD(&recording->page->retired)) {
