@@ -55,6 +55,12 @@ def has_outside_samples(program, ask):
     has_samples(program, ask)
 
 
+def was_starved(top):
+    """On a busy machine, the tool may get no core until a short program has ended."""
+    answer = json.loads(wisp("report", "--samples", "--json", top / "trace.wisp").stdout)
+    return answer["sampled_ns"] < answer["cpu_ns"] / 4
+
+
 def has_calls(program, ask):
     assert any(row["category"] == "function" for row in ask("report")["spans"])
 
@@ -159,6 +165,8 @@ def test_it_behaves_as_it_does_alone(top, name, mode_name):
     (top / "trace.wisp").unlink(missing_ok=True)
     tool = f"{mode.launcher} ../{WISP.name} record --quiet -o ../trace.wisp {mode.options} --"
     outcome = perform(top, program, tool)
+    if has_outside_samples in mode.promises and was_starved(top):
+        outcome = perform(top, program, tool)
     notes = f"{NOTES}|{LOSSES}" if mode.may_lose else NOTES
     if has_calls in mode.promises:
         notes += f"|{CALL_NOTES}"

@@ -133,7 +133,7 @@ FUNCTIONS = "".join(
     f"int f{i}(int n) {{ int s = 0; while (n--) s += n % {i + 3}; return s; }}\n" for i in range(25)
 )
 SOURCE = {"a.c": FUNCTIONS + "int main(void) { return f7(5); }\n"}
-GO = {"a.go": "package a\n" + "var a=1+2\n" * 10000}
+GO = {"a.go": "package a\n" + "var a=1+2\n" * 80000}
 PAGE = {"a.1": ".TH A 1\n.SH NAME\na \\- b\n" + ".PP\nSome words to fill a line with.\n" * 15000}
 SANDBOX = "bwrap --unshare-all --die-with-parent --new-session --ro-bind / / --bind .. {top}"
 

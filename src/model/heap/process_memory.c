@@ -123,7 +123,7 @@ static void take_event(trace_memory *all, const process_finder *finder, uint32_t
         return;
     }
     wispi_value text = wispi_take_value(&event.values);
-    if (!wispi_is_text(text) || event.site >= MEMORY_PAGES + PAGE_USES)
+    if (!wispi_is_text(text) || event.site >= MEMORY_PAGES + (int)PAGE_USES)
         return;
     const unsigned char *bytes = (const unsigned char *)text.as.text;
     pair_reader pairs = {.piece = {bytes, bytes + text.size}};
