@@ -416,6 +416,9 @@ static const block_change *next_left(block_reader *reader)
 {
     block_change *change = &reader->change;
     size_t live = reader->live.records.count;
+    /* The caller may need as much memory again, to follow the blocks' pointers. */
+    free(reader->live.slots);
+    reader->live.slots = NULL;
     while (reader->next_left < live + reader->freed_later.count) {
         size_t at = reader->next_left++;
         change->is_freed_later = at >= live;
@@ -429,6 +432,8 @@ static const block_change *next_left(block_reader *reader)
         change->is_chosen = origin_at(reader, block->origin)->around.is_chosen;
         return tell(reader, BLOCK_LEFT, block);
     }
+    wispi_array_free(&reader->live.records);
+    reader->freed_later.count = 0;
     return NULL;
 }
 
