@@ -79,6 +79,21 @@ def test_truncation_spares_threads_that_block_every_signal(mode):
     disturb(lambda: os.truncate("trace.wisp", 0), *command, env={"BLOCKS": "1"})
 
 
+def test_a_thread_survives_while_another_is_still_letting_go_of_the_file():
+    """On one core, threads are stopped in mid-event. A read that finds nothing is made slow."""
+    Path("slow.c").write_text("""#include <sys/syscall.h>
+        #include <unistd.h>
+        __attribute__((no_instrument_function)) long pread64(int file, void *to, size_t n, long at)
+        { long size = syscall(SYS_pread64, file, to, n, at); if (!size) usleep(10000);
+          return size; }""")
+    app, core = endless(Path("slow.c").resolve(), "-rdynamic"), min(os.sched_getaffinity(0))
+    env = {"WISP_OUT": "t.wisp", "WISP_RING": "1M"}
+    command = "taskset", "-c", core, "env", f"LD_PRELOAD={BUILD}/libwisp-preload.so", app
+    for _ in range(12):
+        assert "truncated" in disturb(lambda: os.truncate("t.wisp", 0), *command, env=env)
+        os.remove("t.wisp")
+
+
 @pytest.mark.parametrize("mode", [[], ["--heap"], ["--heap", "--ring=1M"], ["--sample"]], ids=str)
 def test_a_file_that_is_copied_over_the_trace_stays_as_it_is(mode):
     run("sh", "-c", "seq 300000 > big")

@@ -7,7 +7,7 @@ import signal
 import tempfile
 import zlib
 from collections import Counter
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
@@ -139,7 +139,9 @@ def state_of(pid):
                 text = os.pread(memory.fileno(), end - start, start)
                 code[row[-1]] = zlib.crc32(text, code.get(row[-1], 0))
     files = [row[5] for row in rows if row[5:]]
-    files += [os.path.realpath(link) for link in Path(f"/proc/{pid}/fd").iterdir()]
+    for link in Path(f"/proc/{pid}/fd").iterdir():
+        with suppress(FileNotFoundError):  # A client has just left.
+            files.append(os.readlink(link))
     caught = re.search(r"SigCgt:.*", Path(f"/proc/{pid}/status").read_text())[0]
     return code, [name for name in files if re.search(r"wisp-plan|libwisp|\.wisp", name)], caught
 

@@ -216,10 +216,13 @@ WISPI_INTERNAL bool wispi_maps_for_all(const wispi_recording *recording, uintptr
 
 WISPI_INTERNAL bool wispi_survive_fault(wispi_recording *recording, uintptr_t address)
 {
+    int handle;
     if (!wispi_os_blank((void *)address, 1))
         return false;
     wispi_let_go_of_file(recording);
-    return true;
+    /* Another thread may be only halfway through that, and a handler cannot fault again. */
+    return !wispi_file_handle(&recording->file, &handle) ||
+           wispi_os_blank(recording->file.page, WISPI_PAGE);
 }
 
 #endif
