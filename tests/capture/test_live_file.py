@@ -79,16 +79,18 @@ def test_truncation_spares_threads_that_block_every_signal(mode):
     disturb(lambda: os.truncate("trace.wisp", 0), *command, env={"BLOCKS": "1"})
 
 
-def test_a_thread_survives_while_another_is_still_letting_go_of_the_file():
+def test_a_thread_survives_while_another_is_still_letting_go_of_the_file(request):
     """On one core, threads are stopped in mid-event. A read that finds nothing is made slow."""
     Path("slow.c").write_text("""#include <sys/syscall.h>
         #include <unistd.h>
         __attribute__((no_instrument_function)) long pread64(int file, void *to, size_t n, long at)
         { long size = syscall(SYS_pread64, file, to, n, at); if (!size) usleep(10000);
           return size; }""")
-    app, core = endless(Path("slow.c").resolve(), "-rdynamic"), min(os.sched_getaffinity(0))
+    app, cores = endless(Path("slow.c").resolve(), "-rdynamic"), os.sched_getaffinity(0)
+    request.addfinalizer(lambda: os.sched_setaffinity(0, cores))
+    os.sched_setaffinity(0, {min(cores)})
     env = {"WISP_OUT": "t.wisp", "WISP_RING": "1M"}
-    command = "taskset", "-c", core, "env", f"LD_PRELOAD={BUILD}/libwisp-preload.so", app
+    command = "env", f"LD_PRELOAD={BUILD}/libwisp-preload.so", app
     for _ in range(12):
         assert "truncated" in disturb(lambda: os.truncate("t.wisp", 0), *command, env=env)
         os.remove("t.wisp")

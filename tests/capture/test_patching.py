@@ -143,7 +143,7 @@ def test_the_budget_takes_short_functions_before_a_long_one():
     for _ in range(3):
         assert "are incomplete" in record_calls(flow(), "even", options=["--budget=5%"])
         rows = {row["name"]: row for row in json.loads(wisp("report", "--json").stdout)["spans"]}
-        assert (rows["lengthy"]["count"], rows["lengthy"]["complete"]) == (30000, True)
+        assert (rows["lengthy"]["count"], rows["lengthy"]["complete"]) == (60000, True)
 
 
 @pytest.mark.parametrize(

@@ -145,8 +145,8 @@ def test_other_ways_to_build(flags):
 def test_stacks_lead_out_of_the_vdso(method):
     assert "warning" not in record(method, work(), "clock", 100).stderr
     inside = [each for each in Recording().samples if "vdso" in each.frames[-1].module]
-    assert inside
-    assert all("read_the_clock" in [frame.name for frame in each.frames] for each in inside)
+    led_out = sum("read_the_clock" in [frame.name for frame in each.frames] for each in inside)
+    assert led_out > 0.9 * len(inside)  # The program's start reads the clock too.
 
 
 @both

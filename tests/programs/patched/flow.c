@@ -10,6 +10,7 @@
 #include <string.h>
 #include <sys/time.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <ucontext.h>
 #include <unistd.h>
 
@@ -98,8 +99,11 @@ static APART void *serve(void *result)
 
 static APART long lengthy(long n)
 {
-    for (volatile int turn = 0; turn < 30000; turn++)
-        continue;
+    struct timespec start, now; /* A counted loop's time differs too much between machines. */
+    clock_gettime(CLOCK_MONOTONIC, &start);
+    do
+        clock_gettime(CLOCK_MONOTONIC, &now);
+    while ((now.tv_nsec - start.tv_nsec + 1000000000) % 1000000000 < 8000);
     return n + 1;
 }
 
@@ -132,7 +136,7 @@ static void jump_to_hot_function(void)
 /* All are called equally often. */
 static void call_evenly(void)
 {
-    for (int i = 0; i < 30000; i++)
+    for (int i = 0; i < 60000; i++)
         sum = small_1(
             small_2(small_3(small_4(small_5(small_6(small_7(small_8(small_9(lengthy(sum))))))))));
 }
