@@ -1,5 +1,5 @@
-/* Traces marl with Wisp, with no edit to marl. Compile marl's sources, and yours that use its trace
- * macros, with `-include marl.h`, and link them with `-Wl,--wrap=marl_fiber_swap`. */
+/* Traces marl with Wisp, with no edit to marl. Compile marl's sources and yours with
+ * `-include marl.h`, and link them with `-Wl,--wrap=marl_fiber_swap`. */
 #if defined(__cplusplus) && !defined(WISPI_MARL_H) /* marl has C and assembly too. */
 #define WISPI_MARL_H
 
@@ -10,6 +10,7 @@
 
 #include "wisp.h"
 
+#include <cstring>
 #include <set>
 
 /* marl's fibers never change thread, and their own ids repeat on each. Here a fiber's id is the
@@ -17,15 +18,7 @@
 struct wispi_marl_thread {
     const void *own_stack;
     const void *fiber; /* Null on the thread's own stack. */
-};
-
-/* A worker's fibers last as long as its thread. The next scheduler may reuse their addresses. */
-struct wispi_marl_fibers : std::set<const void *> {
-    WISP_NO_INSTRUMENT ~wispi_marl_fibers()
-    {
-        for (const void *id : *this)
-            WISP_FIBER_END(id);
-    }
+    bool is_idle;      /* The stack that is running is in a wait for a task. */
 };
 
 __attribute__((visibility("default"))) WISP_NO_INSTRUMENT inline wispi_marl_thread &
@@ -35,10 +28,54 @@ wispi_marl_here()
     return thread;
 }
 
-WISP_NO_INSTRUMENT inline void wispi_marl_end_with_thread(const void *fiber)
+/* A worker spins while it has no task, and that is no work. Returns whether it was idle. */
+WISP_NO_INSTRUMENT inline bool wispi_marl_set_idle(bool is_idle)
+{
+    bool was_idle = wispi_marl_here().is_idle;
+    wispi_marl_here().is_idle = is_idle;
+#ifndef WISPI_NO_RECORDER
+    static wisp_site site = WISPI_SITE("marl idle", WISPI_SITE_WAIT | WISPI_SITE_RUNTIME);
+    if (is_idle != was_idle)
+        is_idle ? wisp_wait_begin(&site, 0) : wisp_wait_end();
+#endif
+    return was_idle;
+}
+
+/* A worker's fibers last as long as its thread. The next scheduler may reuse their addresses. */
+struct wispi_marl_fibers : std::set<const void *> {
+    WISP_NO_INSTRUMENT ~wispi_marl_fibers()
+    {
+        wispi_marl_set_idle(false);
+        for (const void *id : *this)
+            WISP_FIBER_END(id);
+    }
+};
+
+WISP_NO_INSTRUMENT inline wispi_marl_fibers &wispi_marl_own_fibers()
 {
     static thread_local wispi_marl_fibers fibers;
-    fibers.insert(fiber);
+    return fibers;
+}
+
+#if defined(__has_include) && !defined(WISPI_NO_RECORDER)
+#if __has_include("marl/scheduler.h")
+#define WISPI_MARL_HAS_TASKS
+#include "marl_tasks.h"
+#endif
+#endif
+
+/* Each stack of a worker thread is named as it enters the loop that runs tasks. */
+WISP_NO_INSTRUMENT inline void wispi_marl_note_name(const char *format)
+{
+    if (const void *fiber = wispi_marl_here().fiber)
+        wispi_marl_own_fibers().insert(fiber);
+#ifdef WISPI_MARL_HAS_TASKS
+    if (!std::strcmp(format, "Thread<%.2d> Fiber<%.2d>")) {
+        wispi_marl_own_fibers();
+        wispi_marl_set_idle(true);
+    }
+#endif
+    static_cast<void>(format);
 }
 
 extern "C" void __real_marl_fiber_swap(void *from, const void *to);
@@ -48,11 +85,13 @@ extern "C" __attribute__((used)) WISP_NO_INSTRUMENT inline void
 __wrap_marl_fiber_swap(void *from, const void *to)
 {
     wispi_marl_thread &thread = wispi_marl_here();
+    bool was_idle = wispi_marl_set_idle(false);
     if (!thread.fiber)
         thread.own_stack = from;
     thread.fiber = to == thread.own_stack ? nullptr : to;
     WISP_FIBER_SWITCH(thread.fiber);
     __real_marl_fiber_swap(from, to);
+    wispi_marl_set_idle(was_idle);
 }
 
 /* Never defined: it checks a format, and uses its values, in code that does not run. */
@@ -73,12 +112,11 @@ int wispi_marl_check_format(const char *, ...) WISPI_PRINTF(1);
 /* marl names whichever stack is running. */
 #define MARL_NAME_THREAD(...)                                                                      \
     do {                                                                                           \
-        if (const void *wispi_running = wispi_marl_here().fiber) {                                 \
-            wispi_marl_end_with_thread(wispi_running);                                             \
+        if (const void *wispi_running = wispi_marl_here().fiber)                                   \
             WISP_FIBER_NAME(wispi_running, __VA_ARGS__);                                           \
-        } else {                                                                                   \
+        else                                                                                       \
             WISP_THREAD_NAME(__VA_ARGS__);                                                         \
-        }                                                                                          \
+        wispi_marl_note_name(WISPI_FORMAT_OF(__VA_ARGS__));                                        \
     } while (false);
 
 #endif

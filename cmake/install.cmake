@@ -43,6 +43,9 @@ install(TARGETS wisp EXPORT wisp)
 if(preloaded_libraries)
   install(TARGETS ${preloaded_libraries} DESTINATION ${CMAKE_INSTALL_LIBDIR}/wisp)
 endif()
+if(TARGET wisp_gomp)
+  install(TARGETS wisp_gomp DESTINATION ${CMAKE_INSTALL_LIBDIR}/wisp/openmp)
+endif()
 
 # The tool prints its own man page and completion scripts.
 set(WISP_NATIVE_TOOL

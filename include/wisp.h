@@ -162,6 +162,13 @@
 #define WISP_SEND(name, key) WISPI_FLOW(wisp_send, "" name "", WISPI_KEY(key))
 #define WISP_RECEIVE(name, key) WISPI_FLOW(wisp_receive, "" name "", WISPI_KEY(key))
 
+/* The same, for a queue whose name and key mean one thing in all processes and files. Record the
+ * send before the message leaves, and the receive after it has come. */
+#define WISP_SEND_SHARED(name, key)                                                                \
+    WISPI_FLAGGED_FLOW(WISPI_SITE_SHARED, wisp_send, "" name "", WISPI_KEY(key))
+#define WISP_RECEIVE_SHARED(name, key)                                                             \
+    WISPI_FLAGGED_FLOW(WISPI_SITE_SHARED, wisp_receive, "" name "", WISPI_KEY(key))
+
 /* A span that counts as waiting, not work. A wake with its name and key says who ended it. */
 #define WISP_WAIT_BEGIN(name, key) WISPI_WAIT_BEGIN("" name "", WISPI_KEY(key))
 #define WISP_WAIT_END() WISPI_END()
@@ -341,6 +348,10 @@ WISP_API void wisp_read(wisp_site *name, uint64_t key);
 WISP_API void wisp_read_next(wisp_site *name, uint64_t key);
 WISP_API void wisp_send(wisp_site *name, uint64_t key);
 WISP_API void wisp_receive(wisp_site *name, uint64_t key);
+#ifndef WISP_BARE_METAL
+WISP_API void wisp_send_shared(wisp_site *name, uint64_t key);
+WISP_API void wisp_receive_shared(wisp_site *name, uint64_t key);
+#endif
 WISP_API void wisp_wake(wisp_site *name, uint64_t key);
 WISP_API void wisp_wait_begin(wisp_site *name, uint64_t key);
 WISP_API void wisp_wait_end(void);

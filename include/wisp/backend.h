@@ -469,15 +469,15 @@ WISPI_INLINE void wispi_relay_async_end(const wispi_relayed_async *wispi_span)
 /* ---- Dependencies --------------------------------------------------------------------------- */
 
 #ifdef WISP_ON_FLOW
-#define WISPI_RELAY_FLOW(verb, function, name, key)                                                \
+#define WISPI_RELAY_FLOW(flags, verb, function, name, key)                                         \
     do {                                                                                           \
         if (WISP_BACKEND_WANTS(flow)) {                                                            \
             const uint64_t wispi_number = WISPI_KEY(key);                                          \
             WISPI_SOURCE(name);                                                                    \
             WISP_ON_FLOW(wispi_from, verb, wispi_number);                                          \
-            WISPI_FLOW(function, name, wispi_number);                                              \
+            WISPI_FLAGGED_FLOW(flags, function, name, wispi_number);                               \
         } else {                                                                                   \
-            WISPI_FLOW(function, name, WISPI_KEY(key));                                            \
+            WISPI_FLAGGED_FLOW(flags, function, name, WISPI_KEY(key));                             \
         }                                                                                          \
     } while (0)
 
@@ -486,13 +486,19 @@ WISPI_INLINE void wispi_relay_async_end(const wispi_relayed_async *wispi_span)
 #undef WISP_READ_NEXT
 #undef WISP_SEND
 #undef WISP_RECEIVE
+#undef WISP_SEND_SHARED
+#undef WISP_RECEIVE_SHARED
 #undef WISP_WAKE
-#define WISP_WRITE(name, key) WISPI_RELAY_FLOW("write", wisp_write, "" name "", key)
-#define WISP_READ(name, key) WISPI_RELAY_FLOW("read", wisp_read, "" name "", key)
-#define WISP_READ_NEXT(name, key) WISPI_RELAY_FLOW("read_next", wisp_read_next, "" name "", key)
-#define WISP_SEND(name, key) WISPI_RELAY_FLOW("send", wisp_send, "" name "", key)
-#define WISP_RECEIVE(name, key) WISPI_RELAY_FLOW("receive", wisp_receive, "" name "", key)
-#define WISP_WAKE(name, key) WISPI_RELAY_FLOW("wake", wisp_wake, "" name "", key)
+#define WISP_WRITE(name, key) WISPI_RELAY_FLOW(0, "write", wisp_write, "" name "", key)
+#define WISP_READ(name, key) WISPI_RELAY_FLOW(0, "read", wisp_read, "" name "", key)
+#define WISP_READ_NEXT(name, key) WISPI_RELAY_FLOW(0, "read_next", wisp_read_next, "" name "", key)
+#define WISP_SEND(name, key) WISPI_RELAY_FLOW(0, "send", wisp_send, "" name "", key)
+#define WISP_RECEIVE(name, key) WISPI_RELAY_FLOW(0, "receive", wisp_receive, "" name "", key)
+#define WISP_SEND_SHARED(name, key)                                                                \
+    WISPI_RELAY_FLOW(WISPI_SITE_SHARED, "send_shared", wisp_send, "" name "", key)
+#define WISP_RECEIVE_SHARED(name, key)                                                             \
+    WISPI_RELAY_FLOW(WISPI_SITE_SHARED, "receive_shared", wisp_receive, "" name "", key)
+#define WISP_WAKE(name, key) WISPI_RELAY_FLOW(0, "wake", wisp_wake, "" name "", key)
 #endif
 
 /* ---- Allocators ----------------------------------------------------------------------------- */

@@ -19,8 +19,6 @@ struct wisp_site {
     struct wisp_site *next; /* Among those that have been used. */
 };
 
-enum { WISPI_SITE_FORMAT = 1, WISPI_SITE_SCOPED = 2, WISPI_SITE_WAIT = 16 };
-
 typedef struct wispi_format_site {
     struct wisp_site site;
     uint16_t planned;

@@ -59,4 +59,18 @@ WISPI_INLINE uint64_t wispi_key_of(decltype(nullptr))
 #define WISPI_RESCAN(tokens) tokens
 #define WISPI_FORMAT_OF(...) "" WISPI_RESCAN(WISPI_FIRST(__VA_ARGS__, 0)) ""
 
+/* The flags of a site that a program's own code may set. */
+enum {
+    WISPI_SITE_FORMAT = 1,
+    WISPI_SITE_SCOPED = 2,
+    WISPI_SITE_WAIT = 16,
+    WISPI_SITE_ANY_WAKE = 128, /* A wait that a wake from before its begin also ends. */
+    WISPI_SITE_SHARED = 4096,  /* Its keys mean one thing in all processes. */
+    WISPI_SITE_TASK = 8192,    /* A span that does not follow from what its thread did before. */
+    /* It is a parallel runtime's. Such a flow makes no task, and its edge runs between the events
+     * themselves. In such a wait, a worker is idle. */
+    WISPI_SITE_RUNTIME = 16384,
+    WISPI_SITE_GATHERS = 32768 /* A read, receive or wait needs all that were given, not one. */
+};
+
 #endif

@@ -39,8 +39,6 @@ struct wisp_site {
     const char *category;
 };
 
-enum { WISPI_SITE_FORMAT = 1, WISPI_SITE_SCOPED = 2, WISPI_SITE_WAIT = 16 };
-
 /* The format is parsed once, into how to fetch each value. */
 typedef struct wispi_format_site {
     struct wisp_site site;

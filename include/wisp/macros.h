@@ -47,6 +47,8 @@ WISP_API void wispi_exit_call(uintptr_t, uintptr_t, uintptr_t, uintptr_t);
 /* For the preloaded library. recorder/core/host.h describes them. */
 WISP_API void wispi_unwind(uintptr_t, uintptr_t);
 WISP_API void wispi_unloading(int);
+/* Returns a site like this one that also has these flags. */
+WISP_API wisp_site *wispi_site_with_flags(wisp_site *site, uint32_t);
 
 WISPI_INLINE void wispi_counter_long_double(wisp_site *wispi_name, long double wispi_number)
 {
@@ -203,8 +205,13 @@ WISPI_COUNTER_OF(long double, wispi_counter_long_double)
     WISPI_AT_SITE(key, if (wispi_is_awake()) function(&wispi_here, id, value))
 #define WISPI_ASYNC_ARG_STR(id, key, value) WISPI_ASYNC_ARG(id, key, wispi_async_arg_string, value)
 
-#define WISPI_FLOW(function, name, key)                                                            \
-    WISPI_AT_SITE(name, if (wispi_wants(&wispi_here)) function(&wispi_here, key))
+#define WISPI_FLAGGED_FLOW(flags, function, name, key)                                             \
+    do {                                                                                           \
+        static wisp_site wispi_here = WISPI_SITE(name, flags);                                     \
+        if (wispi_wants(&wispi_here))                                                              \
+            function(&wispi_here, key);                                                            \
+    } while (0)
+#define WISPI_FLOW(function, name, key) WISPI_FLAGGED_FLOW(0, function, name, key)
 #define WISPI_WAIT_BEGIN(name, key)                                                                \
     do {                                                                                           \
         static wisp_site wispi_here = WISPI_SITE(name, WISPI_SITE_WAIT);                           \

@@ -11,7 +11,7 @@ typedef struct cli_option {
     const char *help;
 } cli_option;
 
-enum { MAX_OPTIONS = 32, GIVEN_OPERAND = MAX_OPTIONS };
+enum { MAX_OPTIONS = 40, GIVEN_OPERAND = MAX_OPTIONS };
 
 typedef struct given_option {
     size_t option;

@@ -1,5 +1,6 @@
 /* Reads a command's options, and prints its help. */
 #include "base/message.h"
+#include "base/system.h"
 #include "base/units.h"
 #include "cli/help.h"
 #include "files/destination.h"
@@ -129,10 +130,24 @@ typedef struct option_table {
     char letters[3 * (MAX_OPTIONS + COMMON_COUNT)];
 } option_table;
 
+static bool is_value_optional(const cli_option *option)
+{
+    return option->value && *option->value == '[';
+}
+
+/* A value that may be left out can also be the next word, unless that is an option or a file. */
+static const char *take_value(const cli_option *option, int count, char **arguments)
+{
+    if (optarg || !is_value_optional(option))
+        return option->value ? optarg : "";
+    const char *next = optind < count ? arguments[optind] : "-";
+    return *next == '-' || kind_at(next) != KIND_MISSING ? "" : arguments[optind++];
+}
+
 static void offer(option_table *table, const cli_option *option, size_t code)
 {
-    table->longs[table->count++] =
-        (struct option){option->name, option->value != NULL, NULL, (int)code};
+    int takes_value = is_value_optional(option) ? optional_argument : option->value != NULL;
+    table->longs[table->count++] = (struct option){option->name, takes_value, NULL, (int)code};
     if (!option->letter)
         return;
     table->by_letter[(int)option->letter] = (int)code;
@@ -184,7 +199,7 @@ void read_options(invocation *call, int count, char **arguments)
             set_common(call, (size_t)(code - FIRST_COMMON), optarg);
         } else {
             size_t own = (size_t)(code - FIRST_OWN);
-            call->values[own] = given->options[own].value ? optarg : "";
+            call->values[own] = take_value(given->options + own, count, arguments);
             *WISPI_PUSH(given_option, call->given) = (given_option){own, call->values[own]};
             add_named(call, given->options[own].name, call->values[own]);
         }

@@ -63,15 +63,27 @@ uint32_t read_process_id(const char *text)
     return (uint32_t)id;
 }
 
+static void warn_of_each(const wispi_strings *sentences)
+{
+    for (uint32_t i = 0; i < sentences->ends.count; i++) {
+        wispi_string sentence = wispi_string_at(sentences, i);
+        say("warning: %.*s", (int)sentence.size, sentence.bytes);
+    }
+}
+
 void tell_of_probes(const launch_request *request, const launch_result *result)
 {
     const sampling_outcome *sampling = &result->sampling;
     const struct {
         bool is_asked;
         const char *option;
-    } probes[] = {{request->probes & WISPI_PROBE_CALLS && !result->has_agent, "--calls"},
-                  {request->probes & WISPI_PROBE_HEAP && !result->has_allocator, "--heap"},
-                  {request->probes & WISPI_PROBE_LOCKS, "--locks"}};
+    } probes[] = {
+        {request->probes & WISPI_PROBE_CALLS && !result->has_agent, "--calls"},
+        {request->probes & WISPI_PROBE_HEAP && !result->has_allocator, "--heap"},
+        {request->probes & WISPI_PROBE_LOCKS, request->probes & WISPI_PROBE_OPENMP ? "--openmp"
+                                              : request->probes & WISPI_PROBE_MPI  ? "--mpi"
+                                                                                   : "--locks"},
+        {request->probes & WISPI_PROBE_BLAS, "--blas"}};
     if (result->was_unsampled)
         say("warning: the kernel gave no samples of %s, as it never does of a program that is "
             "set-uid, set-gid or unreadable",
@@ -88,8 +100,9 @@ void tell_of_probes(const launch_request *request, const launch_result *result)
     if (request->probes & WISPI_PROBE_CALLS && !result->patched &&
         (result->has_agent || !result->obstacle[0]) && !has_filters(request->patterns))
         say("warning: --calls patched no function; `wisp info` says why");
-    for (uint32_t i = 0; i < result->heap_faults.ends.count; i++) {
-        wispi_string fault = wispi_string_at(&result->heap_faults, i);
-        say("warning: %.*s", (int)fault.size, fault.bytes);
-    }
+    warn_of_each(&result->heap_faults);
+    if (!result->obstacle[0])
+        warn_of_each(&result->runtimes.warnings);
+    if (result->runtimes.replaced_openmp && !request->is_quiet)
+        say("the program ran on LLVM's OpenMP runtime, since GCC's tells a tool nothing");
 }

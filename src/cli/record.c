@@ -35,6 +35,9 @@ enum {
     HEAP,
     HEAP_SAMPLE,
     LOCKS,
+    OPENMP,
+    MPI,
+    BLAS,
     SAMPLE,
     RATE,
     EVENT,
@@ -136,6 +139,27 @@ static uint64_t read_heap_sample(const char *text)
     return bytes;
 }
 
+/* A path through a runtime needs the program's other waits too. */
+static uint32_t read_library_probes(const invocation *call, bool preloads)
+{
+    static const struct {
+        size_t option;
+        const char *name;
+        uint32_t probes;
+    } kinds[] = {{LOCKS, "--locks", WISPI_PROBE_LOCKS},
+                 {OPENMP, "--openmp", WISPI_PROBE_OPENMP | WISPI_PROBE_LOCKS},
+                 {MPI, "--mpi", WISPI_PROBE_MPI | WISPI_PROBE_LOCKS},
+                 {BLAS, "--blas", WISPI_PROBE_BLAS}};
+    uint32_t probes = 0;
+    for (size_t i = 0; i < WISPI_COUNT(kinds); i++) {
+        if (call->values[kinds[i].option]) {
+            check_probe(kinds[i].name, preloads);
+            probes |= kinds[i].probes;
+        }
+    }
+    return probes;
+}
+
 static void read_probes(const invocation *call, launch_request *request)
 {
     const char *const *values = call->values;
@@ -152,8 +176,7 @@ static void read_probes(const invocation *call, launch_request *request)
     if (wants_heap && values[PID])
         check_patching("--heap", request->preloads, true);
     request->heap_sample = read_heap_sample(values[HEAP_SAMPLE]);
-    if (values[LOCKS])
-        check_probe("--locks", request->preloads);
+    request->probes = read_library_probes(call, request->preloads);
     if (samples)
         check_sampling(values[PID] ? "--pid" : "--sample");
     if (values[RATE] && !samples)
@@ -161,9 +184,9 @@ static void read_probes(const invocation *call, launch_request *request)
     size_t rate = count_option(call, RATE, 1, DEFAULT_RATE);
     if (rate > MAX_RATE)
         reject_value("rate", values[RATE], "it must be at most 20000");
-    request->probes =
-        (wants_heap ? WISPI_PROBE_HEAP : 0u) | (values[LOCKS] ? WISPI_PROBE_LOCKS : 0u) |
-        (values[CALLS] ? WISPI_PROBE_CALLS : 0u) | (values[ARGS] ? WISPI_PROBE_ARGUMENTS : 0u);
+    request->probes |= (wants_heap ? WISPI_PROBE_HEAP : 0u) |
+                       (values[CALLS] ? WISPI_PROBE_CALLS : 0u) |
+                       (values[ARGS] ? WISPI_PROBE_ARGUMENTS : 0u);
     request->sampling = (sampling_request){.period_ns = samples ? (uint32_t)(1000000000 / rate) : 0,
                                            .event = values[EVENT],
                                            .pid = values[PID] ? read_process_id(values[PID]) : 0,
@@ -176,7 +199,8 @@ static void check_attaching(const invocation *call)
         fail("--pid records a running process, so name no program; --for TIME says for how long");
     for (size_t option = CATEGORIES; option <= NO_WAIT; option++) {
         const char *name = call->command->options[option].name;
-        if (call->values[option] && (option == CATEGORIES || option == LOCKS || option == NO_WAIT))
+        if (call->values[option] &&
+            (option == CATEGORIES || (option >= LOCKS && option <= BLAS) || option == NO_WAIT))
             fail("--%s does not apply to --pid: it needs a program that Wisp starts", name);
         if (call->values[option] && option >= TRIGGER && option <= MIN_TIME && !call->values[CALLS])
             fail("--%s does not apply to --pid without --calls", name);
@@ -346,6 +370,7 @@ static int run(invocation *call)
     free_watcher(&watch);
     tell_result(&request, &result);
     wispi_strings_free(&result.heap_faults);
+    wispi_strings_free(&result.runtimes.warnings);
     if (result.json_path[0]) {
         call->operands = (char *[]){result.path};
         call->operand_count = 1;
@@ -380,7 +405,10 @@ const command record_command = {
          [HEAP] = {"heap", 0, NULL, "record each allocation and free, with its stack"},
          [HEAP_SAMPLE] = {"heap-sample", 0, "SIZE",
                           "only one block in about so many bytes, such as 512K"},
-         [LOCKS] = {"locks", 0, NULL, "record waits for pthread locks, and who ended them"},
+         [LOCKS] = {"locks", 0, NULL, "record waits, who ended them, and time off the core"},
+         [OPENMP] = {"openmp", 0, NULL, "also OpenMP's regions, loops, tasks and barriers"},
+         [MPI] = {"mpi", 0, NULL, "also MPI's calls and messages"},
+         [BLAS] = {"blas", 0, NULL, "record calls of BLAS and LAPACK, with their flops"},
          [SAMPLE] = {"sample", 0, NULL, "record CPU samples and waits, with their stacks"},
          [RATE] = {"rate", 0, "HZ", "samples in a second of CPU time (default: 1000)"},
          [EVENT] = {"event", 0, "NAME",

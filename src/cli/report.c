@@ -17,6 +17,7 @@ const command report_command = {
                 {"explain", 0, "NAME", "why its slowest calls were slow: 1%, or --slowest N"},
                 {"at", 0, "TIME", "explain the call that was open at this time instead"},
                 {"counters", 0, NULL, "only the counters' ranges"},
+                {"traffic", 0, NULL, "only the messages between MPI's ranks"},
                 {"locks", 0, NULL, "only the locks, by time lost"},
                 {"blocked", 0, NULL, "where the threads waited, and for what"},
                 SAMPLES_OPTION,

@@ -123,7 +123,11 @@ enum {
     WISPI_PROBE_HEAP = 1,
     WISPI_PROBE_LOCKS = 2,
     WISPI_PROBE_CALLS = 4,
-    WISPI_PROBE_ARGUMENTS = 8
+    WISPI_PROBE_ARGUMENTS = 8,
+    WISPI_PROBE_OPENMP = 16,
+    WISPI_PROBE_MPI = 32,
+    WISPI_PROBE_BLAS = 64,
+    WISPI_PROBE_LIBRARIES = WISPI_PROBE_OPENMP | WISPI_PROBE_MPI | WISPI_PROBE_BLAS
 };
 
 /* What the library that `wisp record` preloads is to watch. */
@@ -272,6 +276,7 @@ enum {
     WISPI_BLOCKED_TIME = 34,
     WISPI_SHORT_ALLOC = 35,
     WISPI_SHORT_FREE = 36,
+    WISPI_TIME_OFF_CORE = 37,
     WISPI_MEMORY = 46, /* It is in names chunks. */
     WISPI_ON_FIBER = 47,
 
@@ -319,7 +324,17 @@ enum {
 #define WISPI_ATTACHED_FACT "heap"
 #define WISPI_HEAP_END_FACT "heap recorded until, in monotonic ns"
 #define WISPI_UNSCANNED_FACT "heap not scanned"
+#define WISPI_CORES_FACT "cores"
+#define WISPI_THREAD_TIMES_FACT "time off the core"
+#define WISPI_UNSEEN_WAITS_FACT "waits not recorded"
+#define WISPI_OPENMP_FACT "OpenMP runtime"
+#define WISPI_REPLACED_RUNTIME "LLVM's, in place of GCC's"
+#define WISPI_RANK_FACT "MPI rank"
+#define WISPI_RANKS_FACT "MPI ranks"
 #define WISPI_ESCAPE_FACT "not recorded: " /* And a program's path. */
+
+/* In a stray end: it is a scope's, and no WISP_END. */
+enum { WISPI_STRAY_SCOPE = 1 };
 
 /* Why a span ended, if not by its own end. */
 enum {
@@ -335,9 +350,8 @@ enum {
     WISPI_SITE_FUNCTION = 4,
     WISPI_SITE_MODULE = 8,
     WISPI_SITE_FIRMWARE = 32,
-    WISPI_SITE_IN_STACK = 64,  /* A line in a function. Its category is its module's name. */
-    WISPI_SITE_ANY_WAKE = 128, /* A wait that a wake from before its begin also ends. */
-    WISPI_SITE_PROBE = 2048    /* `wisp record` put it there, not the program. */
+    WISPI_SITE_IN_STACK = 64, /* A line in a function. Its category is its module's name. */
+    WISPI_SITE_PROBE = 2048   /* `wisp record` put it there, not the program. */
 };
 
 enum { WISPI_PROCESS_EXITED = 1, WISPI_PROCESS_STOPPED = 2, WISPI_PROCESS_RESTARTED = 3 };
@@ -350,7 +364,8 @@ WISPI_INLINE bool wispi_is_fiber_event(uint32_t kind)
 /* This version knows it in a thread's chunk. */
 WISPI_INLINE bool wispi_is_of_threads(uint32_t kind)
 {
-    return (kind >= WISPI_BEGIN && kind <= WISPI_SAMPLE) || kind == WISPI_ON_FIBER;
+    return (kind >= WISPI_BEGIN && kind <= WISPI_SAMPLE) || kind == WISPI_TIME_OFF_CORE ||
+           kind == WISPI_ON_FIBER;
 }
 
 WISPI_INLINE bool wispi_is_counted(uint32_t kind)

@@ -29,12 +29,49 @@ static uint64_t end_of_recording(const wispi_trace *trace)
     return latest + (uint64_t)trace->end;
 }
 
-static const symbol *find_symbol(known_module *module, uint64_t address)
+/* A runtime's construct is known by the line that calls the runtime. */
+static bool find_line(binary *file, uint64_t address, symbol *found)
+{
+    symbol frames[WISPI_MAX_INLINED];
+    size_t count = frames_at_address(file, address, frames),
+           kept = count && frames[0].file && frames[0].line;
+    for (size_t i = kept; i < count; i++)
+        free_symbol(frames + i);
+    if (kept)
+        *found = frames[0];
+    return kept;
+}
+
+/* A std::thread starts in a template, whose tuple begins with what the thread is to call. */
+static void name_by_callable(symbol *found)
+{
+    static const char *const starts[] = {"_Invoker<std::tuple<", "__thread_struct> >, "};
+    const char *start = NULL;
+    for (size_t i = 0; i < WISPI_COUNT(starts); i++) {
+        const char *at = strstr(found->name, starts[i]);
+        start = at ? at + strlen(starts[i]) : start;
+    }
+    const char *end = start;
+    for (int depth = 0; end && *end && (depth || !strchr(",>", *end)); end++)
+        depth += (strchr("<({", *end) != NULL) - (strchr(">)}", *end) != NULL);
+    while (end != start && end[-1] == ' ')
+        end--;
+    if (end == start)
+        return;
+    symbol callable = {.name = format_text("%.*s", (int)(end - start), start)};
+    free_symbol(found);
+    *found = callable;
+}
+
+static const symbol *find_symbol(known_module *module, uint64_t address, uint32_t flags)
 {
     uint32_t *number = wispi_map_at(&module->symbol_numbers, address);
     if (!*number) {
         symbol found;
-        bool is_found = module->file && find_function(module->file, address, &found);
+        bool is_found = module->file && (flags & WISPI_SITE_RUNTIME ? find_line : find_function)(
+                                            module->file, address, &found);
+        if (is_found && flags & WISPI_SITE_PROBE && !(flags & WISPI_SITE_RUNTIME))
+            name_by_callable(&found);
         *WISPI_PUSH(symbol, module->symbols) = is_found ? found : (symbol){0};
         *number = (uint32_t)module->symbols.count;
     }
@@ -64,7 +101,7 @@ static void open_firmware(known_module *module, const char *elf, const wispi_tra
     for (uint32_t i = 0; module->file && i < trace->sites.ends.count; i++) {
         const wispi_site_info *function = wispi_site_at(trace, i);
         functions += function->module == site;
-        missing += function->module == site && !find_symbol(module, function->address)->name;
+        missing += function->module == site && !find_symbol(module, function->address, 0)->name;
     }
     if (missing * 8 <= functions)
         return;
@@ -122,11 +159,11 @@ static void name_module(function_namer *namer, wispi_trace *trace, wispi_array *
                            (!place->is_named && !is_vdso(module->path) && !is_jit(module->path));
             continue;
         }
-        const symbol *found = find_symbol(module, next.tie);
+        uint32_t flags = wispi_site_at(trace, (uint32_t)next.item)->flags;
+        const symbol *found = find_symbol(module, next.tie, flags);
         if (!found->name) {
             /* A thread's start routine is often in a library that is not the user's to mend. */
-            missing += !module->file ||
-                       !(wispi_site_at(trace, (uint32_t)next.item)->flags & WISPI_SITE_PROBE);
+            missing += !module->file || !(flags & WISPI_SITE_PROBE);
             continue;
         }
         wispi_site_info site = intern_symbol(trace, found);

@@ -10,6 +10,7 @@
 #include "base/units.h"
 #include "format/settings.h"
 #include "import/import.h"
+#include "load/clocks/fitting.h"
 #include "load/columns.h"
 #include "load/naming.h"
 #include "load/shrinking.h"
@@ -230,6 +231,7 @@ bool open_trace(wispi_trace *trace, const char *const *paths, size_t count, cons
     if (!should_stop(status)) {
         warn_of_copies(trace);
         finish_opening(&opener);
+        fit_clocks(trace);
     }
     end_stage();
     begin_stage("name functions");

@@ -30,8 +30,8 @@ bool is_recording(void);
 bool wants_probes(void);
 /* False if the program has wisp.h in it. */
 bool is_only_recorder(void);
-/* Is --args given? This one needs no recording. */
-bool reads_arguments(void);
+/* This one needs no recording. */
+bool is_probe_wanted(uint32_t probe);
 /* The kernel stops sampling a program that gains privileges. */
 bool is_sampled(void);
 void note_gap(uint32_t gap);

@@ -3,6 +3,7 @@
 #include "preload/interpose.h"
 
 #include <stdbool.h>
+#include <string.h>
 
 enum { NOT_THE_DEFAULT = 0x8000 };
 
@@ -102,6 +103,38 @@ void each_call_slot(loaded_module module,
         const ElfW(Rel) *relocation = (const void *)(table + at);
         visit(names + symbols[SYMBOL_OF(relocation->r_info)].st_name,
               (any_function **)(module.bias + relocation->r_offset), context);
+    }
+}
+
+/* Returns the name of a version that the module needs, if it needs it of this library. */
+static const char *version_needed(loaded_module module, const char *library, ElfW(Half) number)
+{
+    const char *names = table_of(module, DT_STRTAB), *at = table_of(module, DT_VERNEED);
+    for (const ElfW(Verneed) * file; (file = (const void *)at);
+         at = file->vn_next ? at + file->vn_next : NULL) {
+        const char *entry = strcmp(names + file->vn_file, library) ? NULL : at + file->vn_aux;
+        for (const ElfW(Vernaux) * version; (version = (const void *)entry);
+             entry = version->vna_next ? entry + version->vna_next : NULL)
+            if (version->vna_other == number)
+                return names + version->vna_name;
+    }
+    return NULL;
+}
+
+void each_import_from(loaded_module module, const char *library,
+                      void (*visit)(const char *name, const char *version, void *context),
+                      void *context)
+{
+    const ElfW(Sym) *symbols = table_of(module, DT_SYMTAB);
+    const ElfW(Half) *versions = table_of(module, DT_VERSYM);
+    const ElfW(Rela) *table = table_of(module, DT_JMPREL);
+    const char *names = table_of(module, DT_STRTAB);
+    bool is_usable = versions && entry_of(module, DT_PLTREL) == DT_RELA;
+    for (size_t i = 0; is_usable && i < entry_of(module, DT_PLTRELSZ) / sizeof *table; i++) {
+        size_t symbol = SYMBOL_OF(table[i].r_info);
+        const char *version = version_needed(module, library, versions[symbol]);
+        if (version)
+            visit(names + symbols[symbol].st_name, version, context);
     }
 }
 

@@ -22,6 +22,11 @@ void each_call_slot(loaded_module module,
                     void (*visit)(const char *name, any_function **slot, void *context),
                     void *context);
 
+/* Visits the functions that the module calls in a library of this name, each with its version. */
+void each_import_from(loaded_module module, const char *library,
+                      void (*visit)(const char *name, const char *version, void *context),
+                      void *context);
+
 /* The library that this code is in. */
 const struct link_map *own_library(void);
 /* The first library after ours that exports the function, or NULL. */

@@ -77,7 +77,8 @@ static bool is_our_library(const char *word, size_t size)
     size_t name_size = size - (size_t)(name - word);
     return is_word(word, size, own_library()->l_name) ||
            is_word(name, name_size, "libwisp-preload.so") ||
-           is_word(name, name_size, "libwisp-probes.so");
+           is_word(name, name_size, "libwisp-probes.so") ||
+           is_word(name, name_size, "libwisp-probes-parallel.so");
 }
 
 /* Moves past the next name in a list of libraries, and gives its size, or zero at the end. */

@@ -14,11 +14,13 @@ static void prepare(void *context)
 {
     restriction *self = context;
     const filter_program *filter = self->filter;
-    self->is_harmless = !self->forbids_clock &&
-                        (!is_readable(filter, sizeof *filter) ||
-                         !is_readable(filter->steps, filter->count * sizeof *filter->steps) ||
-                         (spares_recorder(filter) &&
-                          (!reads_arguments() || spares_call(filter, SYS_process_vm_readv))));
+    self->is_harmless =
+        !self->forbids_clock &&
+        (!is_readable(filter, sizeof *filter) ||
+         !is_readable(filter->steps, filter->count * sizeof *filter->steps) ||
+         (spares_recorder(filter) &&
+          (!is_probe_wanted(WISPI_PROBE_ARGUMENTS) || spares_call(filter, SYS_process_vm_readv)) &&
+          (!is_probe_wanted(WISPI_PROBE_LOCKS) || spares_call(filter, SYS_getrusage))));
     if (self->is_harmless)
         return;
     self->had_handler = release_faults();

@@ -42,5 +42,9 @@ long stand_in_for_syscall(long number, long a, long b, long c, long d, long e, l
 {
     if (WISPI_UNLIKELY(number == SYS_seccomp || number == SYS_prctl || number == SYS_execve))
         return watched_call(number, a, b, c, d, e);
+#if CAN_UNWIND
+    if (number == SYS_futex && probe_futex)
+        return probe_futex(number, a, b, c, d, e, f);
+#endif
     return NEXT(syscall)(number, a, b, c, d, e, f);
 }

@@ -10,6 +10,12 @@ static inline bool is_named_by_text(const wispi_trace *trace, uint32_t site)
     return wispi_site_at(trace, site)->flags & WISPI_SITE_BY_TEXT;
 }
 
+static inline bool is_in_category(const wispi_trace *trace, uint32_t site, const char *category)
+{
+    return wispi_same(wispi_trace_string(trace, wispi_site_at(trace, site)->category),
+                      wispi_c_string(category));
+}
+
 /* `values` are those of the begin. The result may point into `scratch`. */
 wispi_string span_name(const wispi_trace *trace, uint32_t site, wispi_bytes values,
                        wispi_builder *scratch);

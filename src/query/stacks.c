@@ -20,10 +20,11 @@ static bool matches_one(const char *const *patterns, wispi_string text)
 
 bool is_runtime_frame(const wispi_trace *trace, uint32_t frame)
 {
-    static const char *const modules[] = {"libc.so*",      "libc-2*",           "ld-*",
-                                          "libpthread*",   "libdl.so*",         "libgcc_s.so*",
-                                          "libstdc++.so*", "libc++.so*",        "libc++abi.so*",
-                                          "libwisp-*.so",  WISPI_KERNEL_MODULE, NULL};
+    static const char *const modules[] = {"libc.so*",          "libc-2*",    "ld-*",
+                                          "libpthread*",       "libdl.so*",  "libgcc_s.so*",
+                                          "libstdc++.so*",     "libc++.so*", "libc++abi.so*",
+                                          "libgomp.so*",       "libomp.so*", "libwisp-*.so",
+                                          WISPI_KERNEL_MODULE, NULL};
     static const char *const files[] = {"*/include/c++/*",       "*/include/*/c++/*",
                                         "*/library/std/src/*",   "*/library/core/src/*",
                                         "*/library/alloc/src/*", NULL};

@@ -12,8 +12,8 @@ static inline uint32_t frame_at(const wispi_trace *trace, const wispi_place *pla
     return *WISPI_AT(uint32_t, trace->frames, place->first_frame + index);
 }
 
-/* Is it in the kernel, the loader or the library of C, C++ or Rust, or in one of the C++ library's
- * templates? */
+/* Is it in the kernel, the loader or the library of C, C++, OpenMP or Rust, or in one of the C++
+ * library's templates? */
 bool is_runtime_frame(const wispi_trace *trace, uint32_t frame);
 
 /* The innermost frame that is not, or else the innermost. Zero for the empty stack. */

@@ -40,15 +40,6 @@ cell frame_name_cell(const wispi_trace *trace, uint32_t frame)
     return string_cell(trace, frame ? wispi_site_at(trace, frame)->name : 0);
 }
 
-const wispi_fact *find_fact(const wispi_trace *trace, const char *name)
-{
-    uint32_t key = wispi_find_string(&trace->strings, wispi_c_string(name));
-    EACH (wispi_fact, fact, trace->facts)
-        if (fact->key == key)
-            return fact;
-    return NULL;
-}
-
 const wispi_fact *counted_event(const wispi_trace *trace)
 {
     return trace->tasks.count ? find_fact(trace, WISPI_EVENT_FACT) : NULL;

@@ -2,6 +2,7 @@
 #ifndef REPORT_COMMON_H
 #define REPORT_COMMON_H
 
+#include "load/facts.h"
 #include "query/filter.h"
 #include "query/schedule.h"
 #include "query/track_order.h"
@@ -51,8 +52,6 @@ cell frame_name_cell(const wispi_trace *trace, uint32_t frame);
 /* Returns the fact that names the perf event that the samples count, or NULL if they stand for
  * time. */
 const wispi_fact *counted_event(const wispi_trace *trace);
-/* Returns NULL if the trace has no such fact. */
-const wispi_fact *find_fact(const wispi_trace *trace, const char *key);
 /* Makes TIMES_COLUMNS those of samples, whose amounts may be counts. */
 void retitle_for_samples(column *times, bool is_count);
 

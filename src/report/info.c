@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "load/open.h"
 #include "query/scan.h"
+#include "report/clock_fits.h"
 #include "report/common.h"
 #include "report/last_moments.h"
 #include "report/samples.h"
@@ -199,6 +200,7 @@ void describe_trace(output *out, const trace_filter *filter, size_t workers, siz
     put_fact(out, "events", "Events", COUNT_CELL(events));
     put_fact(out, "clock", NULL, WORDS_CELL(clock_name(trace->sources.items)));
     put_files(out, trace);
+    put_clock_fits(out, trace);
     put_processes(out, trace);
     put_threads(out, trace, &counts, samples);
     put_facts(out, trace);

@@ -5,6 +5,7 @@
 #include "model/profile/stack_tally.h"
 #include "model/sched/lock_waits.h"
 #include "query/schedule.h"
+#include "query/span_names.h"
 #include "query/stacks.h"
 #include "report/common.h"
 
@@ -68,13 +69,14 @@ probed_event read_probed(const wispi_trace *trace, const wispi_event *event)
     uint32_t flags = wispi_site_at(trace, event->site)->flags;
     bool is_wait = event->kind == WISPI_BEGIN && flags & WISPI_SITE_WAIT &&
                    event->values.at != event->values.end;
+    bool is_lock = flags & WISPI_SITE_PROBE && is_in_category(trace, event->site, "lock");
     if (wispi_is_switch(event->kind))
         return of_switch(event);
     if (event->kind == WISPI_SAMPLE)
         return of_sample(trace, event->stack);
     if (wispi_is_pooled(event->kind))
         return of_block(trace, event);
-    if (flags & WISPI_SITE_PROBE && (is_wait || event->kind == WISPI_WAKE))
+    if (is_lock && (is_wait || event->kind == WISPI_WAKE))
         return of_lock(trace, event);
     return (probed_event){0};
 }

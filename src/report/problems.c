@@ -4,7 +4,7 @@
 #include "base/units.h"
 #include "report/common.h"
 
-enum { STRAY_END, FORGOTTEN_END, NEVER_ENDED, MAX_TOLD = 10 };
+enum { STRAY_END, FORGOTTEN_END, NEVER_ENDED, ENDED_ELSEWHERE, STRAY_SCOPE, MAX_TOLD = 10 };
 
 static const struct {
     const char *key, *text;
@@ -12,6 +12,9 @@ static const struct {
     {"stray_end", "WISP_END has no begin to end"},
     {"forgotten_end", "has no WISP_END before the scope around it ends"},
     {"never_ended", "was open when its thread ended: it, or a span in it, may lack a WISP_END"},
+    {"ended_elsewhere", "did not end on the thread or fiber where it began, so its time is wrong"},
+    {"stray_scope", "A scope ended on another thread or fiber than it began on. Across co_await, "
+                    "use Wisp's coroutine.h"},
 };
 
 typedef struct problem {
@@ -31,13 +34,21 @@ static void note(problems *found, problem more)
 void problems_add(problems *found, const wispi_trace *trace, const wispi_event *event)
 {
     const wispi_track_info *track = wispi_track_at(trace, event->track);
+    uint32_t flags = wispi_site_at(trace, event->site)->flags;
     if (event->kind == WISPI_STRAY_END) {
-        note(found, (problem){STRAY_END, event->site, 1});
+        wispi_bytes values = event->values;
+        bool is_scope = wispi_take_integer(&values) == WISPI_STRAY_SCOPE;
+        note(found, (problem){is_scope ? STRAY_SCOPE : STRAY_END, event->site, 1});
         return;
     }
-    /* Only a longjmp, an exit or a stop keeps a scope from its end, and those are no mistakes. */
-    if (wispi_site_at(trace, event->site)->flags & WISPI_SITE_SCOPED)
+    if (flags & WISPI_SITE_SCOPED) {
+        bool is_left =
+            event->span->flags & WISPI_SPAN_OPEN && (track->has_ended || track->is_fiber);
+        if ((is_left || event->span->flags & (WISPI_SPAN_FORGOTTEN | WISPI_SPAN_UNWOUND)) &&
+            !(flags & (WISPI_SITE_FUNCTION | WISPI_SITE_PROBE)))
+            note(found, (problem){ENDED_ELSEWHERE, event->site, 1});
         return;
+    }
     if (event->span->flags & WISPI_SPAN_FORGOTTEN)
         note(found, (problem){FORGOTTEN_END, event->site, 1});
     else if (event->span->flags & WISPI_SPAN_OPEN && !(event->span->flags & WISPI_SPAN_STOPPED) &&
@@ -64,6 +75,11 @@ static int by_kind_and_site(const void *first, const void *second)
     return COMPARE(wispi_key(a->kind, a->site), wispi_key(b->kind, b->site));
 }
 
+static bool has_name(const problem *row)
+{
+    return row->kind != STRAY_END && row->kind != STRAY_SCOPE;
+}
+
 static void tell(output *out, const wispi_trace *trace, const problem *row)
 {
     const wispi_site_info *site = wispi_site_at(trace, row->site);
@@ -74,7 +90,7 @@ static void tell(output *out, const wispi_trace *trace, const problem *row)
     if (file.size)
         add_formatted(&sentence, "%.*s:%u: ", (int)WISPI_MIN(file.size, 400), file.bytes,
                       site->line);
-    if (row->kind != STRAY_END)
+    if (has_name(row))
         add_formatted(&sentence, "\"%.*s\" ", (int)WISPI_MIN(name.size, 200), name.bytes);
     wispi_add(&sentence, kinds[row->kind].text);
     if (row->count > 1) {
@@ -90,6 +106,11 @@ void put_problems(output *out, const wispi_trace *trace, problems *found)
     static const column columns[] = {
         {.key = "kind"}, {.key = "name"}, {.key = "file"}, {.key = "line"}, {.key = "count"}};
     sort_items(&found->rows, sizeof(problem), by_kind_and_site);
+    /* A longjmp or an exit also keeps a scope from its end. That is no mistake, and no end strays.
+     */
+    while (found->rows.count &&
+           WISPI_AT(problem, found->rows, found->rows.count - 1)->kind == ENDED_ELSEWHERE)
+        found->rows.count--;
     for (size_t i = 0; i < WISPI_MIN(found->rows.count, MAX_TOLD); i++)
         tell(out, trace, WISPI_AT(problem, found->rows, i));
     if (found->rows.count > MAX_TOLD)
@@ -99,7 +120,7 @@ void put_problems(output *out, const wispi_trace *trace, problems *found)
         EACH (problem, row, found->rows) {
             const wispi_site_info *site = wispi_site_at(trace, row->site);
             put_row(out, (cell[]){WORDS_CELL(kinds[row->kind].key),
-                                  row->kind == STRAY_END ? NO_CELL : string_cell(trace, site->name),
+                                  has_name(row) ? string_cell(trace, site->name) : NO_CELL,
                                   string_cell(trace, site->file), line_cell(site),
                                   COUNT_CELL(row->count)});
         }

@@ -10,14 +10,18 @@
 #include "report/counters.h"
 #include "report/locks.h"
 #include "report/problems.h"
+#include "report/regions.h"
+#include "report/traffic.h"
 
 #include <stdlib.h>
 
 typedef struct report {
     const trace_filter *filter;
+    report_part only;
     totals sums;
     counters ranges;
     problems found;
+    traffic messages;
 } report;
 
 static void visit_span(void *state, const wispi_event *end)
@@ -37,10 +41,12 @@ static void visit_point(void *state, const wispi_event *event)
 {
     report *part = state;
     const wispi_trace *trace = part->filter->trace;
-    if (event->kind == WISPI_COUNTER)
+    if (event->kind == WISPI_COUNTER && part->only != ONLY_TRAFFIC)
         counters_add(&part->ranges, trace, event);
     else if (event->kind == WISPI_STRAY_END)
         problems_add(&part->found, trace, event);
+    else if (event->kind == WISPI_SEND && part->only != ONLY_COUNTERS)
+        traffic_add(&part->messages, trace, event);
 }
 
 static void gather(void *result, void *state, const scan_worker *worker)
@@ -49,6 +55,7 @@ static void gather(void *result, void *state, const scan_worker *worker)
     totals_gather(&whole->sums, &part->sums, worker);
     counters_gather(&whole->ranges, &part->ranges);
     problems_gather(&whole->found, &part->found);
+    traffic_gather(&whole->messages, &part->messages);
 }
 
 static int by_unit(const void *first, const void *second)
@@ -235,12 +242,38 @@ static void put_totals(output *out, const report_request *request, totals *sums)
     wispi_strings_free(&page.incomplete);
 }
 
+static void put_tables(output *out, const report_request *request, report *whole)
+{
+    enum { FIRST_FEW = 10 };
+    const wispi_trace *trace = request->filter->trace;
+    bool is_brief = out->format == AS_TEXT && request->only != ONLY_TRAFFIC;
+    if (!request->only) {
+        put_totals(out, request, &whole->sums);
+        put_regions(out, request->filter);
+        put_worst_locks(out, request->filter);
+    } else if (request->only == ONLY_COUNTERS && !whole->ranges.rows.count) {
+        put_sentence(out, false, wispi_c_string("No counter was found."));
+    } else if (request->only == ONLY_TRAFFIC && !whole->messages.routes.count) {
+        put_sentence(out, false,
+                     wispi_c_string("No rank sent a message to another, or the trace was not "
+                                    "recorded with --mpi."));
+    }
+    put_traffic(out, trace, &whole->messages,
+                is_brief        ? FIRST_FEW
+                : request->only ? request->top
+                                : 0);
+    put_counters(out, trace, &whole->ranges);
+    put_problems(out, trace, &whole->found);
+}
+
 void report_totals(output *out, const report_request *request)
 {
     const wispi_trace *trace = request->filter->trace;
     uint32_t *stand_ins = find_stand_ins(request);
-    report whole = {.filter = request->filter, .sums = {.by = request->by, .stand_ins = stand_ins}};
-    schedule switches = request->only_counters ? (schedule){0} : build_schedule(trace);
+    report whole = {.filter = request->filter,
+                    .only = request->only,
+                    .sums = {.by = request->by, .stand_ins = stand_ins}};
+    schedule switches = request->only ? (schedule){0} : build_schedule(trace);
     whole.sums.switches = has_switches(&switches) ? &switches : NULL;
     whole.sums.nests_by_time = request->by == BY_ARG || request->filter->tests.count;
     if (request->by == BY_ARG)
@@ -261,14 +294,7 @@ void report_totals(output *out, const report_request *request)
     warn_of_damage(trace);
     put_losses(out, trace);
     put_fact(out, "duration_ns", NULL, DURATION_CELL(trace->end));
-    if (!request->only_counters)
-        put_totals(out, request, &whole.sums);
-    else if (!whole.ranges.rows.count)
-        put_sentence(out, false, wispi_c_string("No counter was found."));
-    if (!request->only_counters)
-        put_worst_locks(out, request->filter);
-    put_counters(out, trace, &whole.ranges);
-    put_problems(out, trace, &whole.found);
+    put_tables(out, request, &whole);
     totals_free(&whole.sums);
     free_schedule(&switches);
     free(stand_ins);

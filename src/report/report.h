@@ -17,6 +17,8 @@ typedef enum {
     SORT_NAME
 } sort_order;
 
+typedef enum { ALL_PARTS, ONLY_COUNTERS, ONLY_TRAFFIC } report_part;
+
 typedef struct report_request {
     const trace_filter *filter;
     size_t workers;
@@ -24,7 +26,7 @@ typedef struct report_request {
     const char *arg_key;
     sort_order order;
     size_t top; /* Zero for every row. */
-    bool only_counters;
+    report_part only;
     bool by_process; /* With BY_THREAD: all of a process's tracks count as its first. */
 } report_request;
 
@@ -47,7 +49,7 @@ uint64_t mean_of(const total_row *row);
 /* Functions or lines by their samples, and locks. Not by argument. */
 void report_samples(output *out, const report_request *request);
 
-/* Totals, locks, counters and problems. */
+/* Totals, regions, locks, traffic, counters and problems. */
 void report_totals(output *out, const report_request *request);
 
 /* The `count` longest spans, one by one. */

@@ -2,7 +2,6 @@
 
 #include "base/memory.h"
 #include "base/units.h"
-#include "model/sched/work_clocks.h"
 #include "report/common.h"
 
 typedef struct name_total {
@@ -18,15 +17,13 @@ typedef struct listing {
     uint64_t count;
 
     /* While stretches are cut into spans. */
-    work_clocks clocks;
     size_t next;
-    int64_t now;
-    stretch growing;
+    stretch current, growing;
 } listing;
 
 static void put_step(listing *list, const stretch *step)
 {
-    const trace_filter *filter = list->request->filter;
+    const trace_filter *filter = list->request->clocks->filter;
     if (!step->work)
         return;
     name_total *total = item_at(&list->totals, sizeof *total, step->name);
@@ -41,38 +38,33 @@ static void put_step(listing *list, const stretch *step)
                      THREAD_CELLS(filter->trace, wispi_track_at(filter->trace, step->track))});
 }
 
-static void grow_step(listing *list, const stretch *whole, int64_t start, int64_t end)
-{
-    const work_clock *clock = list->clocks.tracks + whole->track;
-    int64_t ns = wispi_within(list->request->filter->range, start, end);
-    if (!ns || !is_working(clock))
-        return;
-    uint32_t name = working_name(clock, whole->depth);
-    stretch *step = &list->growing;
-    if (!step->work || step->name != name || step->track != whole->track) {
-        put_step(list, step);
-        *step = (stretch){.start = start, .name = name, .track = whole->track};
-    }
-    step->work += (uint64_t)ns;
-    step->end = end;
-}
-
-/* No track changes between one event and the next, so the path is followed up to each. */
-static bool cut_stretches(void *context, const wispi_event *event, const filter_result *seen)
+/* A period lies between two events of its thread, so it is in one stretch or in none. */
+static void grow_step(void *context, const period *spent)
 {
     listing *list = context;
-    const wispi_paged *stretches = &list->request->path->stretches;
-    for (; list->next < stretches->count; list->next++) {
-        stretch whole = stretch_at(list->request->path, list->next);
-        grow_step(list, &whole, WISPI_MAX(whole.start, list->now),
-                  WISPI_MIN(whole.end, event->time));
-        if (whole.end > event->time)
-            break;
+    stretch *whole = &list->current, *step = &list->growing;
+    while (whole->end < spent->end && list->next < list->request->path->stretches.count)
+        *whole = stretch_at(list->request->path, list->next++);
+    if (spent->doing != WORKING || spent->counted != whole->track || spent->start < whole->start ||
+        spent->end > whole->end)
+        return;
+    uint32_t name = working_name(list->request->clocks, spent, whole->depth);
+    if (!step->work || step->name != name || step->track != whole->track) {
+        put_step(list, step);
+        *step = (stretch){.start = spent->start, .name = name, .track = whole->track};
     }
-    list->now = event->time;
-    if (advance_clock(&list->clocks, event, seen))
-        follow_work(&list->clocks, event, seen);
-    return list->next < stretches->count;
+    step->work += (uint64_t)(spent->end - spent->start);
+    step->end = spent->end;
+}
+
+static void cut_stretches(listing *list)
+{
+    work_clocks *clocks = list->request->clocks;
+    rewind_clocks(clocks);
+    clocks->note = grow_step;
+    clocks->context = list;
+    run_clocks(clocks, NULL, NULL, NULL, NULL);
+    put_step(list, &list->growing);
 }
 
 static int compare_totals(const void *a, const void *b)
@@ -103,17 +95,15 @@ void put_steps(output *out, const steps_request *request)
     static const column columns[] = {{"name", "Step", true, 0},  {"duration_ns", "Work", false, 0},
                                      {NULL, "Path%", false, 2},  {"start_ns", "Start", false, 1},
                                      {"end_ns", NULL, false, 0}, THREAD_COLUMNS(NULL)};
-    listing list = {.out = out, .request = request, .clocks = new_clocks(request->filter)};
-    list.names = request->names ? request->names : &list.clocks.lanes.names;
+    listing list = {.out = out, .request = request, .names = &request->clocks->lanes.names};
     begin_table(out, "steps", columns, WISPI_COUNT(columns));
-    if (request->names) {
+    if (request->is_named) {
         for (size_t i = 0; i < request->path->stretches.count; i++) {
             stretch step = stretch_at(request->path, i);
             put_step(&list, &step);
         }
     } else {
-        visit_everything(request->filter, NULL, cut_stretches, &list);
-        put_step(&list, &list.growing);
+        cut_stretches(&list);
     }
     end_table(out);
     if (request->top && list.count > request->top) {
@@ -125,6 +115,5 @@ void put_steps(output *out, const steps_request *request)
         put_sentence(out, false, wispi_built(&sentence));
     }
     put_names(&list);
-    free_clocks(&list.clocks);
     wispi_array_free(&list.totals);
 }

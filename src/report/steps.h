@@ -7,11 +7,10 @@
 #include "table/table.h"
 
 typedef struct steps_request {
-    const trace_filter *filter;
+    work_clocks *clocks;
     chain *path;
-    /* Those of the stretches. If NULL, the trace is read again, to cut them into their spans. */
-    const wispi_strings *names;
-    size_t top; /* Zero for every step. */
+    bool is_named; /* If not, the trace is read again, to cut the stretches into their spans. */
+    size_t top;    /* Zero for every step. */
 } steps_request;
 
 void put_steps(output *out, const steps_request *request);

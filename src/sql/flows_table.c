@@ -69,6 +69,7 @@ static bool next_flow(void *state, cell *row)
                  WORDS_CELL(is_wake                    ? "wake"
                             : edge->kind == WISPI_SEND ? "send"
                                                        : "write"));
+        row[8] = known_cell(wispi_size_at(wispi_point_at(&reader->flows, edge->from)));
         if ((shows_start || shows_end) && !(is_wake && reader->filter->hides_waits))
             return true;
     }
@@ -81,7 +82,7 @@ const sql_table flows_table = {
     .columns = {TEXT_COLUMN("name"), TEXT_COLUMN("kind"), INTEGER_COLUMN("from_ns"),
                 INTEGER_COLUMN("from_span_id"), INTEGER_COLUMN("from_thread_id"),
                 INTEGER_COLUMN("to_ns"), INTEGER_COLUMN("to_span_id"),
-                INTEGER_COLUMN("to_thread_id")},
+                INTEGER_COLUMN("to_thread_id"), INTEGER_COLUMN("bytes")},
     .reader_size = sizeof(flow_reader),
     .open = open_flows,
     .next = next_flow,

@@ -92,7 +92,7 @@ def test_report(model, hiding):
             row.update(count=1, self_ns=span.own)
             if all(outer.name != span.name for outer in span.path[:-1]):
                 away = span.time_in("suspension")
-                row.update(total_ns=span.total, waiting_ns=span.time_in("wait"))
+                row.update(total_ns=span.total, waiting_ns=span.waiting)
                 row.update(suspended_ns=away, running_ns=span.total - away)
     found = defaultdict(Counter)
     for thread, name, *times in report("--by", "thread", *hiding, keys=("thread", "name", *TIMES)):

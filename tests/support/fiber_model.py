@@ -38,6 +38,12 @@ class Span:
     def path(self):
         return (*self.parent.path, self) if self.parent else (self,)
 
+    @property
+    def waiting(self):
+        """A span inside a wait is work, but a fiber that is suspended there is still waiting."""
+        worked = sum(c.total for c in self.children if c.kind != "suspension")
+        return (self.kind == "wait") * (self.total - worked) + sum(c.waiting for c in self.children)
+
     def time_in(self, kind):
         return self.total if self.kind == kind else sum(c.time_in(kind) for c in self.children)
 

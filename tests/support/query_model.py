@@ -147,6 +147,12 @@ class Answers:
     def idle_time(self, span):
         return span.is_wait * self.own_time(span) + sum(map(self.idle_time, span.children))
 
+    def waiting_time(self, span):
+        """A span inside a wait is work, but a fiber that is suspended there is still waiting."""
+        away = sum(self.duration(one) for one in span.children if one.group == SUSPENDED)
+        own = span.is_wait * (self.own_time(span) + away)
+        return own + sum(map(self.waiting_time, span.children))
+
     def times(self, span):
         return self.filter.clip(span.start), self.filter.clip(span.end)
 
@@ -158,7 +164,7 @@ class Answers:
             total = waiting = suspended = 0
             if span.group not in call.path[:-1]:
                 total = self.duration(span)
-                waiting = self.time_in(span, lambda inner: inner.is_wait)
+                waiting = self.waiting_time(span)
                 suspended = self.time_in(span, lambda inner: inner.group == SUSPENDED)
             rows.append((key, 1, total, self.own_time(span), waiting, suspended))
             longest[key] = max(longest[key], self.duration(span))

@@ -67,6 +67,8 @@ static void set_probes(metadata_writer *writer, const launch_request *request)
     page->probes.heap_sample = request->heap_sample;
     if (request->probes & WISPI_PROBE_CALLS)
         set_budget(writer, request->budget);
+    if (request->probes & WISPI_PROBE_LOCKS)
+        describe_machine(writer);
     if (!request->heap_sample)
         return;
     char *text = format_text("%" PRIu64, request->heap_sample);
@@ -115,6 +117,7 @@ static void name_and_count(metadata_writer *writer, launch_result *result)
     EACH (wispi_chunk, chunk, trace.chunks)
         result->events += chunk->is_kernel ? chunk->events : 0;
     note_heap_faults(&trace, result);
+    result->runtimes = check_runtimes(&trace, writer->recording->page->probes.wanted);
     warn_of_gaps(&trace);
     result->lost = wispi_is_ring(writer->recording) ? 0 : wispi_count_losses(&trace).events;
     wispi_array_free(&named);

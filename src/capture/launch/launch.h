@@ -3,6 +3,7 @@
 #define LAUNCH_LAUNCH_H
 
 #include "capture/launch/children.h"
+#include "capture/launch/runtimes.h"
 #include "capture/sampling/sampler.h"
 #include "capture/trigger/triggers.h"
 #include "os/os.h"
@@ -35,6 +36,7 @@ typedef struct launch_result {
     bool was_unsampled; /* The kernel told of none of its code. */
     char obstacle[512]; /* Empty, or what keeps the probes out, in words that follow its name. */
     wispi_strings heap_faults; /* Sentences on heaps that were not recorded. To be freed. */
+    runtime_outcome runtimes;
     char path[WISPI_MAX_PATH];
     char json_path[WISPI_MAX_PATH]; /* Empty unless the path asked for JSON. */
 } launch_result;

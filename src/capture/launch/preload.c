@@ -6,6 +6,7 @@
 
 #include "base/memory.h"
 #include "base/message.h"
+#include "format/layout.h"
 #include "preload/executable.h"
 
 #include <fcntl.h>
@@ -60,12 +61,27 @@ char *find_library(const char *name, const char *what_needs_it)
     return library;
 }
 
-void preload_hooks(const char *program, bool may_outlive_us, bool with_probes)
+static void replace_gnu_openmp(void)
 {
+    char *library = find_library("openmp/libgomp.so.1", "--openmp, in a program from GCC,");
+    if (library) {
+        *strrchr(library, '/') = 0;
+        extend_variable("LD_LIBRARY_PATH", library, "");
+    }
+    free(library);
+}
+
+void preload_hooks(const char *program, bool may_outlive_us, uint32_t probes)
+{
+    bool with_probes = probes != 0;
     if (must_be_spared(examine_executable(program).kind))
         return;
-    char *library = with_probes ? find_library("libwisp-probes.so", "--calls, --heap and --locks")
-                                : find_library("libwisp-preload.so", "-finstrument-functions");
+    if (probes & WISPI_PROBE_OPENMP)
+        replace_gnu_openmp();
+    char *library = probes & WISPI_PROBE_LIBRARIES
+                        ? find_library("libwisp-probes-parallel.so", "--openmp, --mpi and --blas")
+                    : with_probes ? find_library("libwisp-probes.so", "--calls, --heap and --locks")
+                                  : find_library("libwisp-preload.so", "-finstrument-functions");
     if (library) {
         char *alias = strpbrk(library, " :") ? alias_of(library, may_outlive_us) : NULL;
         const char *name = alias ? alias : library;
@@ -131,9 +147,9 @@ bool is_static_program(const char *program)
     return false;
 }
 
-void preload_hooks(const char *program, bool may_outlive_us, bool with_probes)
+void preload_hooks(const char *program, bool may_outlive_us, uint32_t probes)
 {
-    (void)program, (void)may_outlive_us, (void)with_probes;
+    (void)program, (void)may_outlive_us, (void)probes;
 }
 
 const char *preload_obstacle(const char *program)

@@ -4,9 +4,10 @@
 #define LAUNCH_PRELOAD_H
 
 #include <stdbool.h>
+#include <stdint.h>
 
 /* Has every process that we start load the hooks, unless this program could not. */
-void preload_hooks(const char *program, bool may_outlive_us, bool with_probes);
+void preload_hooks(const char *program, bool may_outlive_us, uint32_t probes);
 
 /* What keeps that library out of a program, in words that follow its name, or NULL. */
 const char *preload_obstacle(const char *program);

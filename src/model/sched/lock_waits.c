@@ -1,7 +1,9 @@
 #include "model/sched/lock_waits.h"
 
 #include "base/memory.h"
+#include "format/settings.h"
 #include "query/cursor.h"
+#include "query/span_names.h"
 #include "query/stacks.h"
 
 typedef struct last_wake {
@@ -35,7 +37,7 @@ static bool is_lock_wait(const wispi_trace *trace, uint32_t site)
 {
     const uint32_t both = WISPI_SITE_PROBE | WISPI_SITE_WAIT;
     return (wispi_site_at(trace, site)->flags & both) == both &&
-           !is_named(trace, site, "thread start");
+           is_in_category(trace, site, "lock") && !is_named(trace, site, "thread start");
 }
 
 bool has_lock_waits(const wispi_trace *trace)
@@ -57,6 +59,13 @@ static lock_id take_id(const wispi_trace *trace, const wispi_event *event, wispi
                      wispi_site_at(trace, event->site)->name};
 }
 
+static uint32_t own_frame_of(lock_survey *survey, uint32_t stack)
+{
+    uint32_t *frame = item_at(&survey->own_frames, sizeof *frame, stack);
+    return *frame = *frame ? *frame : own_frame(survey->filter->trace, stack);
+}
+
+/* The place that took a lock may be in the C++ library. The stack of the unlock then tells more. */
 static void note_wake(lock_survey *survey, const wispi_event *event)
 {
     const wispi_trace *trace = survey->filter->trace;
@@ -64,7 +73,10 @@ static void note_wake(lock_survey *survey, const wispi_event *event)
     lock_id id = take_id(trace, event, &values);
     last_wake *wake =
         item_at(&survey->wakes, sizeof *wake, wispi_intern(&survey->wake_ids, BYTES_OF(id)));
-    *wake = (last_wake){event->time, event->track, wispi_take_stack(trace, id.process, &values)};
+    uint32_t stack = wispi_take_stack(trace, id.process, &values);
+    uint32_t taker = wispi_take_stack(trace, id.process, &values);
+    bool knows_taker = taker && !is_runtime_frame(trace, own_frame_of(survey, taker));
+    *wake = (last_wake){event->time, event->track, knows_taker ? taker : stack};
 }
 
 static const last_wake *wake_of(const lock_survey *survey, lock_id id, const wispi_event *end)
@@ -79,8 +91,7 @@ static const last_wake *wake_of(const lock_survey *survey, lock_id id, const wis
 
 static void vote(lock_survey *survey, candidate choice, uint32_t stack, uint64_t ns)
 {
-    uint32_t *frame = item_at(&survey->own_frames, sizeof *frame, stack);
-    choice.frame = *frame = *frame ? *frame : own_frame(survey->filter->trace, stack);
+    choice.frame = own_frame_of(survey, stack);
     *(uint64_t *)item_at(&survey->votes, sizeof ns,
                          wispi_intern(&survey->candidates, BYTES_OF(choice))) += ns + 1;
 }
@@ -104,7 +115,8 @@ static void add_wait(lock_survey *survey, const wispi_event *end)
     uint32_t stack = wispi_take_stack(trace, id.process, &values);
     contended_lock *lock = item_at(&survey->locks, sizeof *lock, number);
     lock->id = id;
-    lock->excludes = is_named(trace, end->site, "mutex") || is_named(trace, end->site, "rwlock");
+    lock->excludes = wispi_is_among(wispi_trace_string(trace, id.kind),
+                                    "mutex,rwlock,spin lock,omp critical,omp lock");
     if (!lock->symbol)
         lock->symbol = symbol_of(trace, wispi_take_stack(trace, id.process, &values));
     lock->waits += !(end->span->flags & WISPI_SPAN_CARRIED);

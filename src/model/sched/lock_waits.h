@@ -13,7 +13,7 @@ typedef struct lock_id {
 typedef struct contended_lock {
     lock_id id;      /* Its key is its address, or zero if that was lost. */
     uint32_t symbol; /* A string. */
-    bool excludes;   /* A mutex or a read-write lock: to wait for it was not the program's aim. */
+    bool excludes; /* It is a lock in the narrow sense: to wait for it was not the program's aim. */
     uint64_t waits, total, max;
     /* Those behind most of the time. Each may be zero. */
     uint32_t frame, waker_frame;

@@ -13,31 +13,13 @@ typedef struct arrival {
     progress progress;
 } arrival;
 
-typedef struct role {
-    uint32_t task;  /* The holder whose work this one's time is, or zero if it is no work. */
-    bool is_hidden; /* The filter rejects that task, so chains pass through it but gain nothing. */
-    uint8_t tasks_inside; /* Up to two, not counting those that have others inside. */
-    uint32_t depth;
-} role;
-
 typedef struct graph {
+    const work_graph *work_graph;
     wispi_flows *flows;
-    wispi_paged roles;    /* By holder. */
     wispi_paged arrivals; /* By point. */
     wispi_array stack;    /* uint32_t: points */
     uint64_t *work;
-    bool by_task;
 } graph;
-
-static inline const role *role_of(const graph *all, size_t holder)
-{
-    return WISPI_GET(role, all->roles, holder);
-}
-
-static inline role *edit_role(graph *all, size_t holder)
-{
-    return WISPI_EDIT(role, all->roles, holder);
-}
 
 static inline const arrival *arrival_at(const graph *all, size_t point)
 {
@@ -47,49 +29,6 @@ static inline const arrival *arrival_at(const graph *all, size_t point)
 static inline arrival *edit_arrival(graph *all, size_t point)
 {
     return WISPI_EDIT(arrival, all->arrivals, point);
-}
-
-/* Gives each holder its task. A span around two or more tasks is a loop that runs them, whatever
- * else it does. */
-static void find_tasks(graph *all)
-{
-    const wispi_flows *flows = all->flows;
-    for (size_t i = flows->holders.count; --i && wispi_trim_pager(flows->pager);) {
-        const wispi_holder *holder = wispi_holder_at(flows, i);
-        uint32_t inside = role_of(all, i)->tasks_inside;
-        role *parent = edit_role(all, holder->parent);
-        inside = parent->tasks_inside + WISPI_MAX(inside, holder->has_data);
-        parent->tasks_inside = (uint8_t)WISPI_MIN(inside, 2);
-    }
-    for (uint32_t i = 1; i < flows->holders.count && wispi_trim_pager(flows->pager); i++) {
-        const wispi_holder *holder = wispi_holder_at(flows, i);
-        role *own = edit_role(all, i);
-        bool is_task = holder->has_data && own->tasks_inside < 2;
-        const role *parent = role_of(all, holder->parent);
-        own->task = is_task ? i : parent->task;
-        own->is_hidden = is_task ? holder->name == WISPI_NONE : parent->is_hidden;
-    }
-}
-
-/* Makes a task of each holder on a track that has an edge. */
-static void find_joined_tracks(graph *all)
-{
-    const wispi_flows *flows = all->flows;
-    bool *is_joined = allocate(flows->trace->tracks.count, sizeof *is_joined);
-    for (size_t i = 1; i < flows->edges.count && wispi_trim_pager(flows->pager); i++) {
-        const wispi_edge *edge = wispi_edge_at(flows, i);
-        if (!edge->from)
-            continue;
-        is_joined[wispi_holder_at(flows, wispi_point_at(flows, edge->from)->holder)->track] = true;
-        is_joined[wispi_holder_at(flows, wispi_point_at(flows, edge->to)->holder)->track] = true;
-    }
-    for (uint32_t i = 1; i < flows->holders.count && wispi_trim_pager(flows->pager); i++) {
-        const wispi_holder *holder = wispi_holder_at(flows, i);
-        role *own = edit_role(all, i);
-        own->task = is_joined[holder->track] ? i : 0;
-        own->depth = holder->parent ? role_of(all, holder->parent)->depth + 1 : 0;
-    }
-    free(is_joined);
 }
 
 /* Lists at each point the edges that lead to it. */
@@ -104,16 +43,9 @@ static void link_edges(graph *all)
     }
 }
 
-/* Returns the point that this one follows in its task, or zero. */
-static inline uint32_t point_before(const graph *all, const wispi_point *point)
-{
-    return role_of(all, point->holder)->task ? point->before : 0;
-}
-
 static inline uint64_t work_before(const graph *all, const wispi_point *point)
 {
-    const role *own = role_of(all, point->holder);
-    if (!own->task || own->is_hidden)
+    if (!ends_stretch(all->work_graph, point) || role_of(all->work_graph, point->holder)->is_hidden)
         return 0;
     return point->stamp - wispi_point_at(all->flows, point->before)->stamp;
 }
@@ -133,7 +65,7 @@ static void measure(graph *all, const wispi_point *point, arrival *here)
     if (work)
         all->work[(point->before ? wispi_point_at(all->flows, point->before) : point)->thread] +=
             work;
-    here->length = arrival_at(all, point_before(all, point))->length + work;
+    here->length = arrival_at(all, point_before(all->work_graph, point))->length + work;
     here->edges = 0;
     for (; edge; edge = wispi_edge_at(all->flows, edge)->next) {
         const arrival *source = arrival_at(all, wispi_edge_at(all->flows, edge)->from);
@@ -153,7 +85,7 @@ static void visit_point(graph *all, uint32_t number)
     size_t waiting = all->stack.count;
     if (here->progress == UNSEEN) {
         here->progress = ENTERED;
-        enter(all, point_before(all, point));
+        enter(all, point_before(all->work_graph, point));
         for (uint32_t edge = here->edges; edge; edge = wispi_edge_at(all->flows, edge)->next)
             enter(all, wispi_edge_at(all->flows, edge)->from);
     }
@@ -174,17 +106,17 @@ static void measure_with_sources(graph *all, uint32_t last)
 /* Adds the work before a point to the chain, which is found from its end. */
 static void add_stretch(const graph *all, const wispi_point *point, uint64_t work, chain *found)
 {
-    uint32_t task = role_of(all, point->holder)->task;
+    uint32_t task = role_of(all->work_graph, point->holder)->task;
     const wispi_holder *holder = wispi_holder_at(all->flows, task);
     wispi_paged *list = &found->stretches;
     stretch *later = list->count ? WISPI_EDIT(stretch, *list, list->count - 1) : NULL;
-    if (!later || later->holder != task || !all->by_task) {
+    if (!later || later->holder != task || !all->work_graph->by_task) {
         later = WISPI_APPEND(stretch, *list);
         *later = (stretch){.end = point->time,
                            .name = holder->name,
                            .track = holder->track,
                            .holder = task,
-                           .depth = role_of(all, task)->depth};
+                           .depth = role_of(all->work_graph, task)->depth};
     }
     later->start = wispi_point_at(all->flows, point->before)->time;
     later->work += work;
@@ -200,24 +132,33 @@ static void trace_back(const graph *all, uint32_t number, chain *found)
         uint64_t work = edge ? 0 : work_before(all, point);
         if (work)
             add_stretch(all, point, work, found);
-        number = edge ? wispi_edge_at(all->flows, edge)->from : point_before(all, point);
+        number =
+            edge ? wispi_edge_at(all->flows, edge)->from : point_before(all->work_graph, point);
     }
 }
 
-void find_longest_chain(wispi_flows *flows, bool by_task, chain *found)
+static void take_longest_span(const work_graph *work, chain *found)
 {
-    graph all = {.flows = flows,
-                 .roles.pager = flows->pager,
-                 .arrivals.pager = flows->pager,
-                 .by_task = by_task};
+    found->length = work->longest.work;
+    for (size_t i = 0; i < work->flows.trace->tracks.count; i++)
+        found->work[i] = work->clocks.tracks[i].busy;
+    *WISPI_APPEND(stretch, found->stretches) = work->longest;
+}
+
+void find_longest_chain(work_graph *work, chain *found)
+{
+    wispi_flows *flows = &work->flows;
     *found = (chain){.stretches.pager = flows->pager,
                      .work = allocate(flows->trace->tracks.count, sizeof(uint64_t))};
-    all.work = found->work;
+    graph all = {
+        .work_graph = work, .flows = flows, .arrivals.pager = flows->pager, .work = found->work};
+    if (!work->has_edges) {
+        take_longest_span(work, found);
+        return;
+    }
     uint32_t last = 0;
     uint64_t longest = 0;
-    wispi_paged_extend(&all.roles, sizeof(role), flows->holders.count);
     wispi_paged_extend(&all.arrivals, sizeof(arrival), flows->points.count);
-    (by_task ? find_tasks : find_joined_tracks)(&all);
     link_edges(&all);
     edit_arrival(&all, 0)->progress = MEASURED;
     for (uint32_t i = 1; i < flows->points.count && wispi_trim_pager(flows->pager); i++) {
@@ -228,7 +169,6 @@ void find_longest_chain(wispi_flows *flows, bool by_task, chain *found)
         }
     }
     trace_back(&all, last, found);
-    wispi_paged_free(&all.roles);
     wispi_paged_free(&all.arrivals);
     wispi_array_free(&all.stack);
 }

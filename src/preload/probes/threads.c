@@ -1,7 +1,9 @@
 /* Follows threads from start to end: so that each has a span that holds its
  * work, tied to the threads that started and joined it. */
 #include "preload/bridge.h"
-#include "preload/probe.h"
+#include "preload/probes/std_thread.h"
+#include "preload/probes/unseen_waits.h"
+#include "preload/probes/waiters.h"
 
 #include <pthread.h>
 #include <sched.h>
@@ -13,6 +15,7 @@ typedef struct launch {
     uint32_t is_taken, number;
     thread_routine *routine;
     void *argument;
+    uintptr_t named_after;
 } launch;
 
 static launch launches[1024];
@@ -46,7 +49,7 @@ static void end_span(void)
 static void end_thread(void *unused)
 {
     (void)unused;
-    record_wake(JOIN, (uintptr_t)pthread_self(), NULL);
+    record_wake(JOIN, (uintptr_t)pthread_self(), NULL, 0);
     end_span();
 }
 
@@ -57,10 +60,11 @@ static void *run_thread(void *context)
     thread_routine *routine = entry->routine;
     void *argument = entry->argument;
     uint32_t number = entry->number;
+    uintptr_t named_after = entry->named_after;
     WISPI_RELEASE(&entry->is_taken, 0u);
     pthread_setspecific(end_key, launches);
     end_probed_span(begin_wait(THREAD_START, number, NULL, NULL));
-    span_token = begin_thread_span((uintptr_t)routine);
+    span_token = begin_thread_span(named_after);
     return routine(argument);
 }
 
@@ -72,7 +76,27 @@ static void make_end_key(void)
 static bool follows_threads(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    return is_probing(WISPI_PROBE_LOCKS) && !pthread_once(&once, make_end_key) && has_end_key;
+    return is_probing(WISPI_PROBE_LOCKS) && !is_in_runtime() &&
+           !pthread_once(&once, make_end_key) && has_end_key;
+}
+
+static launch *prepare_launch(thread_routine *routine, void *argument,
+                              const frame_registers *caller)
+{
+    launch *entry = take_launch();
+    entry->routine = routine;
+    entry->argument = argument;
+    entry->named_after = function_of_thread((uintptr_t)routine, argument);
+    record_wake(THREAD_START, entry->number, caller, 0);
+    return entry;
+}
+
+/* Takes what the call that starts the thread returned. */
+static int finish_launch(launch *entry, int error)
+{
+    if (error)
+        WISPI_RELEASE(&entry->is_taken, 0u);
+    return error;
 }
 
 EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
@@ -81,14 +105,8 @@ EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
     __typeof__(&pthread_create) next = NEXT(pthread_create);
     if (!follows_threads())
         return next(thread, attributes, routine, argument);
-    launch *entry = take_launch();
-    entry->routine = routine;
-    entry->argument = argument;
-    record_wake(THREAD_START, entry->number, CALLER);
-    int error = next(thread, attributes, run_thread, entry);
-    if (error)
-        WISPI_RELEASE(&entry->is_taken, 0u);
-    return error;
+    launch *entry = prepare_launch(routine, argument, CALLER);
+    return finish_launch(entry, next(thread, attributes, run_thread, entry));
 }
 
 static void end_join(void *token)
@@ -96,17 +114,40 @@ static void end_join(void *token)
     end_probed_span(*(uint32_t *)token);
 }
 
-EXPORTED int pthread_join(pthread_t thread, void **result)
+/* NOLINTBEGIN(bugprone-macro-parentheses): this is a name. */
+#define JOINING(name, parameters, ...)                                                             \
+    EXPORTED int name parameters                                                                   \
+    {                                                                                              \
+        if (!is_probing(WISPI_PROBE_LOCKS) || is_in_runtime())                                     \
+            return NEXT(name)(__VA_ARGS__);                                                        \
+        uint32_t token = begin_wait(JOIN, (uintptr_t)thread, NULL, CALLER);                        \
+        int error;                                                                                 \
+        pthread_cleanup_push(end_join, &token);                                                    \
+        error = NEXT(name)(__VA_ARGS__);                                                           \
+        pthread_cleanup_pop(true);                                                                 \
+        return error;                                                                              \
+    }
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+JOINING(pthread_join, (pthread_t thread, void **result), thread, result)
+JOINING(pthread_timedjoin_np, (pthread_t thread, void **result, const struct timespec *until),
+        thread, result, until)
+
+#ifdef HAS_C11_THREADS
+#include <threads.h>
+
+/* Either kind of routine gives its result in the same register, which run_thread passes on. */
+EXPORTED int thrd_create(thrd_t *thread, thrd_start_t routine, void *argument)
 {
-    if (!is_probing(WISPI_PROBE_LOCKS))
-        return NEXT(pthread_join)(thread, result);
-    uint32_t token = begin_wait(JOIN, (uintptr_t)thread, NULL, CALLER);
-    int error;
-    pthread_cleanup_push(end_join, &token);
-    error = NEXT(pthread_join)(thread, result);
-    pthread_cleanup_pop(true);
-    return error;
+    __typeof__(&thrd_create) next = NEXT(thrd_create);
+    if (!follows_threads())
+        return next(thread, routine, argument);
+    launch *entry = prepare_launch((thread_routine *)(any_function *)routine, argument, CALLER);
+    return finish_launch(entry, next(thread, (thrd_start_t)(any_function *)run_thread, entry));
 }
+
+JOINING(thrd_join, (thrd_t thread, int *result), thread, result)
+#endif
 
 __attribute__((constructor)) static void begin_main_thread(void)
 {
@@ -114,10 +155,13 @@ __attribute__((constructor)) static void begin_main_thread(void)
         return;
     pthread_setspecific(end_key, launches); /* It may leave by pthread_exit. */
     span_token = begin_thread_span(0);
+    note_unseen_waits();
 }
 
 /* On whichever thread calls exit. */
 __attribute__((destructor)) static void end_last_thread(void)
 {
+    if (is_probing(WISPI_PROBE_LOCKS))
+        note_unseen_waits();
     end_span();
 }

@@ -97,9 +97,9 @@ bool is_only_recorder(void)
     return WISPI_LOAD(&wispi_process.copies) == 1;
 }
 
-bool reads_arguments(void)
+bool is_probe_wanted(uint32_t probe)
 {
-    return is_recording() && wispi_process.current->page->probes.wanted & WISPI_PROBE_ARGUMENTS;
+    return is_recording() && wispi_process.current->page->probes.wanted & probe;
 }
 
 bool is_sampled(void)

@@ -8,17 +8,20 @@
 #include <unistd.h>
 
 /* clang-format off */
-#define PROBE_SITE(name, category, flags)                                                          \
-    {0, 0, 0, WISPI_SITE_PROBE | (flags), 0, sizeof(name) - 1, name, "", category}
 #define WAIT_SITE(name, flags) PROBE_SITE(name, "lock", WISPI_SITE_WAIT | WISPI_SITE_SCOPED | (flags))
 /* clang-format on */
 
 static wisp_site wait_sites[] = {[MUTEX] = WAIT_SITE("mutex", 0),
                                  [RWLOCK] = WAIT_SITE("rwlock", 0),
                                  [CONDITION] = WAIT_SITE("condition", 0),
-                                 [BARRIER] = WAIT_SITE("barrier", 0),
+                                 [BARRIER] = WAIT_SITE("barrier", WISPI_SITE_GATHERS),
                                  [JOIN] = WAIT_SITE("join", WISPI_SITE_ANY_WAKE),
-                                 [THREAD_START] = WAIT_SITE("thread start", WISPI_SITE_ANY_WAKE)};
+                                 [THREAD_START] = WAIT_SITE("thread start", WISPI_SITE_ANY_WAKE),
+                                 [SEMAPHORE] = WAIT_SITE("semaphore", 0),
+                                 [SPIN_LOCK] = WAIT_SITE("spin lock", 0),
+                                 [FUTEX] = WAIT_SITE("futex", 0),
+                                 [OMP_CRITICAL] = WAIT_SITE("omp critical", 0),
+                                 [OMP_LOCK] = WAIT_SITE("omp lock", 0)};
 
 uint32_t known_probes;
 
@@ -128,14 +131,16 @@ void end_probed_span(uint32_t token)
     wispi_host_end(token, NULL, true);
 }
 
-void record_wake(wait_kind kind, uint64_t key, const frame_registers *caller)
+void record_wake(wait_kind kind, uint64_t key, const frame_registers *caller, uintptr_t taker)
 {
     wispi_stream *stream = enter_at(wait_sites + kind, false);
+    uintptr_t call = taker - 1;
     if (!stream)
         return;
-    wispi_value values[] = {wispi_uint(key), wispi_uint(stack_of_caller(stream, caller))};
+    wispi_value values[] = {wispi_uint(key), wispi_uint(stack_of_caller(stream, caller)),
+                            wispi_uint(taker ? wispi_number_stack(stream, &call, 1) : 0)};
     wispi_order_ticks();
-    wispi_write(stream, WISPI_WAKE, wait_sites[kind].id, values, WISPI_COUNT(values));
+    wispi_write(stream, WISPI_WAKE, wait_sites[kind].id, values, taker ? 3 : 2);
     wispi_leave(stream);
 }
 

@@ -64,7 +64,7 @@ WISPI_INTERNAL void wispi_flows_begin_paged(wispi_flows *flows, const wispi_trac
 WISPI_PRIVATE uint32_t wispi_add_point(wispi_flows *flows, wispi_flow_track *track, int64_t time,
                                        wispi_tags tags)
 {
-    wispi_point point = {time, tags.stamp, tags.thread, track->point, track->holder};
+    wispi_point point = {time, tags.stamp, tags.thread, track->point, track->holder, 0};
     *WISPI_APPEND(wispi_point, flows->points) = point;
     return track->point = (uint32_t)flows->points.count - 1;
 }
@@ -109,9 +109,19 @@ WISPI_INLINE bool wispi_is_in_span(const wispi_flows *flows, const wispi_flow_tr
     return track->innermost || track->holder > flows->tracks.count;
 }
 
-WISPI_PRIVATE void wispi_enter_span(wispi_flows *flows, wispi_flow_track *track, int64_t time,
-                                    wispi_tags tags)
+WISPI_PRIVATE void wispi_add_seam(wispi_flows *flows, wispi_flow_track *track, int64_t time,
+                                  wispi_tags tags, uint32_t before)
 {
+    uint32_t number;
+    track->point = before;
+    number = wispi_add_point(flows, track, time, tags);
+    WISPI_EDIT(wispi_point, flows->points, number)->size = WISPI_SEAM;
+}
+
+WISPI_PRIVATE void wispi_enter_span(wispi_flows *flows, wispi_flow_track *track,
+                                    const wispi_event *event, wispi_tags tags)
+{
+    int64_t time = event->time;
     wispi_flow_span span = {time, tags, track->innermost, 0};
     uint32_t number = flows->free_span;
     if (!number) {
@@ -122,10 +132,16 @@ WISPI_PRIVATE void wispi_enter_span(wispi_flows *flows, wispi_flow_track *track,
     *wispi_flow_span_at(flows, number) = span;
     *(span.outer ? &wispi_flow_span_at(flows, span.outer)->inner : &track->outermost) = number;
     track->innermost = number;
+    if (flows->is_for_path && wispi_site_at(flows->trace, event->site)->flags & WISPI_SITE_TASK) {
+        wispi_hold_open_spans(flows, track);
+        WISPI_EDIT(wispi_holder, flows->holders, track->holder)->is_task = true;
+        wispi_add_seam(flows, track, time, tags, 0);
+    }
     while (track->early_reads) {
         wispi_edge *edge = wispi_edit_edge(flows, track->early_reads);
         wispi_hold_open_spans(flows, track);
-        WISPI_EDIT(wispi_holder, flows->holders, track->holder)->has_data = true;
+        if (!(edge->flags & WISPI_SITE_RUNTIME))
+            WISPI_EDIT(wispi_holder, flows->holders, track->holder)->has_data = true;
         edge->to = track->point;
         edge->reader = track->holder;
         track->early_reads = edge->next;
@@ -144,6 +160,8 @@ WISPI_PRIVATE void wispi_leave_span(wispi_flows *flows, wispi_flow_track *track,
         wispi_holder *holder = WISPI_EDIT(wispi_holder, flows->holders, track->holder);
         holder->end = wispi_add_point(flows, track, time, tags);
         track->holder = holder->parent;
+        if (holder->is_task)
+            wispi_add_seam(flows, track, time, tags, holder->begin);
     }
 }
 
@@ -153,38 +171,71 @@ WISPI_PRIVATE uint32_t wispi_add_edge(wispi_flows *flows, const wispi_event *eve
     edge->to = use.point;
     edge->name = wispi_site_at(flows->trace, event->site)->name;
     edge->kind = use.kind;
+    edge->flags = use.flags;
     return (uint32_t)flows->edges.count - 1;
 }
 
-/* The key of a wait whose begin was lost is not known. */
+/* A runtime's wait may have no key, and that of one whose begin was lost is not known. */
 WISPI_PRIVATE void wispi_end_wait(wispi_flows *flows, wispi_flow_track *track,
                                   const wispi_event *event, wispi_tags tags)
 {
     wispi_bytes key = wispi_begin_values(event->values);
-    wispi_use use = {WISPI_WAKE, 0, 0, 0, 0, 0, 0, event->span->start};
-    if (key.at == key.end || event->span->flags & (WISPI_SPAN_OPEN | WISPI_SPAN_CUT))
+    uint16_t flags = (uint16_t)wispi_site_at(flows->trace, event->site)->flags;
+    wispi_use use = {WISPI_WAKE, flags, 0, 0, 0, 0, 0, 0, event->span->start};
+    if (key.at == key.end || *key.at == WISPI_NOTHING ||
+        event->span->flags & (WISPI_SPAN_OPEN | WISPI_SPAN_CUT))
         return;
-    if (wispi_site_at(flows->trace, event->site)->flags & WISPI_SITE_ANY_WAKE)
+    if (flags & WISPI_SITE_ANY_WAKE)
         use.since = 0;
     use.point = wispi_pin(flows, track, event->time, tags);
     use.edge = wispi_add_edge(flows, event, use);
     wispi_add_use(flows, event, wispi_take_integer(&key), use);
 }
 
+/* A runtime's events come several at a time, and those share a point where they can. */
+WISPI_PRIVATE uint32_t wispi_pin_flow(wispi_flows *flows, wispi_flow_track *track, int64_t time,
+                                      wispi_tags tags, bool may_share)
+{
+    const wispi_point *last;
+    wispi_hold_open_spans(flows, track);
+    last = wispi_point_at(flows, track->point);
+    return may_share && track->point && last->time == time && last->stamp == tags.stamp
+               ? track->point
+               : wispi_add_point(flows, track, time, tags);
+}
+
+WISPI_PRIVATE void wispi_note_size(wispi_flows *flows, uint32_t point, uint64_t size)
+{
+    uint64_t large = WISPI_LARGE_SIZE + WISPI_MIN(size >> 10, (uint64_t)WISPI_LARGE_SIZE - 2);
+    WISPI_EDIT(wispi_point, flows->points, point)->size =
+        (uint32_t)(size < WISPI_LARGE_SIZE ? size : large);
+}
+
 WISPI_PRIVATE void wispi_follow_flow(wispi_flows *flows, wispi_flow_track *track,
                                      const wispi_event *event, wispi_tags tags)
 {
-    uint32_t kind = event->kind;
+    uint16_t kind = (uint16_t)event->kind;
+    uint16_t flags = (uint16_t)wispi_site_at(flows->trace, event->site)->flags;
+    bool is_exact = (flags & WISPI_SITE_RUNTIME) != 0;
     bool takes = kind == WISPI_READ || kind == WISPI_READ_NEXT || kind == WISPI_RECEIVE;
-    bool is_early = kind == WISPI_READ_NEXT || (takes && !wispi_is_in_span(flows, track));
-    wispi_bytes key = event->values;
-    wispi_use use = {kind, 0, 0, 0, 0, 0, 0, 0};
+    bool is_early =
+        kind == WISPI_READ_NEXT || (takes && !is_exact && !wispi_is_in_span(flows, track));
+    wispi_bytes values = event->values;
+    uint64_t key = wispi_take_integer(&values);
+    uint64_t size = kind == WISPI_SEND && !flows->is_for_path ? wispi_take_integer(&values) : 0;
+    wispi_use use = {kind, flags, 0, 0, 0, 0, 0, 0, 0};
     if (takes)
         use.kind = kind == WISPI_RECEIVE ? WISPI_SEND : WISPI_WRITE;
+    /* A send waits for its receiver only if that comes while the send is under way. */
+    if (kind == WISPI_READ && event->span && flags & WISPI_SITE_SHARED &&
+        !(flags & WISPI_SITE_GATHERS))
+        use.since = event->span->start;
     flows->has_queues |= use.kind == WISPI_SEND;
     if (!is_early)
-        use.point = wispi_pin(flows, track, event->time, tags);
-    if (!is_early && kind != WISPI_WAKE && wispi_is_in_span(flows, track))
+        use.point = wispi_pin_flow(flows, track, event->time, tags, is_exact && flows->is_for_path);
+    if (size)
+        wispi_note_size(flows, use.point, size);
+    if (!is_early && !is_exact && kind != WISPI_WAKE && wispi_is_in_span(flows, track))
         WISPI_EDIT(wispi_holder, flows->holders, track->holder)->has_data = true;
     if (takes)
         use.edge = wispi_add_edge(flows, event, use);
@@ -194,7 +245,7 @@ WISPI_PRIVATE void wispi_follow_flow(wispi_flows *flows, wispi_flow_track *track
     } else if (takes) {
         wispi_edit_edge(flows, use.edge)->reader = track->holder;
     }
-    wispi_add_use(flows, event, wispi_take_integer(&key), use);
+    wispi_add_use(flows, event, key, use);
 }
 
 WISPI_INTERNAL void wispi_flows_event(wispi_flows *flows, const wispi_event *event, wispi_tags tags)
@@ -211,7 +262,7 @@ WISPI_INTERNAL void wispi_flows_event(wispi_flows *flows, const wispi_event *eve
         wispi_follow_flow(flows, track, event, tags);
     } else if (event->kind == WISPI_BEGIN) {
         if (!(event->span->flags & (WISPI_SPAN_WAIT | WISPI_SPAN_MADE_UP)))
-            wispi_enter_span(flows, track, event->time, tags);
+            wispi_enter_span(flows, track, event, tags);
     } else if (event->kind == WISPI_END) {
         if (event->span->flags & WISPI_SPAN_WAIT)
             wispi_end_wait(flows, track, event, tags);
@@ -227,6 +278,15 @@ WISPI_INTERNAL void wispi_flows_point(wispi_flows *flows, uint32_t track, int64_
         wispi_pin(flows, WISPI_EDIT(wispi_flow_track, flows->tracks, track), time, tags);
 }
 
+WISPI_INTERNAL uint32_t wispi_add_junction(wispi_flows *flows, uint32_t last, uint32_t giver)
+{
+    wispi_point junction = {wispi_point_at(flows, giver)->time, 0, 0, last, 0, WISPI_SEAM};
+    wispi_edge *edge = WISPI_APPEND(wispi_edge, flows->edges);
+    *WISPI_APPEND(wispi_point, flows->points) = junction;
+    edge->from = giver;
+    return edge->to = (uint32_t)flows->points.count - 1;
+}
+
 /* Gives an edge its final ends, or returns false if it says nothing. */
 WISPI_PRIVATE bool wispi_settle_edge(const wispi_flows *flows, wispi_edge *edge)
 {
@@ -234,12 +294,19 @@ WISPI_PRIVATE bool wispi_settle_edge(const wispi_flows *flows, wispi_edge *edge)
     const wispi_holder *writer = wispi_holder_at(flows, from->holder);
     const wispi_holder *reader = wispi_holder_at(flows, edge->reader);
     int64_t start = wispi_point_at(flows, reader->begin)->time;
+    bool may_join_tasks =
+        flows->is_for_path && edge->flags & (WISPI_SITE_ANY_WAKE | WISPI_SITE_GATHERS);
     if (edge->kind == WISPI_WAKE)
         return edge->from &&
-               writer->track !=
-                   wispi_holder_at(flows, wispi_point_at(flows, edge->to)->holder)->track;
+               (may_join_tasks ||
+                writer->track !=
+                    wispi_holder_at(flows, wispi_point_at(flows, edge->to)->holder)->track);
+    /* Of what a runtime reads, only a message must have been given. */
     if (!edge->from)
-        return true;
+        return !(edge->flags & WISPI_SITE_RUNTIME) ||
+               (edge->kind == WISPI_SEND && !(edge->flags & WISPI_SITE_GATHERS));
+    if (!edge->kind || edge->flags & WISPI_SITE_RUNTIME)
+        return edge->to && (writer != reader || flows->is_for_path || edge->kind == WISPI_SEND);
     if (!edge->to || writer == reader)
         return false;
     if (writer->end && wispi_point_at(flows, writer->end)->time <= start) {

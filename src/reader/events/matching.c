@@ -3,13 +3,15 @@
 #include "reader/events/flows.h"
 
 typedef struct wispi_datum {
-    uint32_t latest;                  /* A point: the last write or wake. */
-    uint32_t first_send, last_send;   /* The backlog. */
+    uint32_t latest; /* A point: the last write or wake. */
+    uint32_t first_send,
+        last_send; /* The backlog: points, or if `is_owed` early receives' edges. */
     uint32_t first_giver, last_giver; /* Among the uses of this instant. */
+    bool is_owed;
 } wispi_datum;
 
 typedef struct wispi_queued {
-    uint32_t point, next;
+    uint32_t item, next;
 } wispi_queued;
 
 /* The keys of one process, kind and name. Each has a datum's number, from 1. */
@@ -18,6 +20,9 @@ typedef struct wispi_key_scope {
     uint64_t max_key;    /* Of those. */
     uint32_t later_keys; /* The root of a paged map. */
 } wispi_key_scope;
+
+/* Processes' clocks differ a little, so a receive may seem to come this long before its send. */
+enum { WISPI_MAX_LEAD_NS = 1000000 };
 
 WISPI_PRIVATE wispi_use *wispi_use_at(const wispi_flows *flows, uint32_t number)
 {
@@ -53,11 +58,12 @@ WISPI_INLINE uint32_t *wispi_find_key(wispi_flows *flows, wispi_key_scope *scope
 }
 
 WISPI_PRIVATE uint32_t wispi_datum_number(wispi_flows *flows, const wispi_event *event,
-                                          uint32_t kind, uint64_t key)
+                                          wispi_use use, uint64_t key)
 {
-    uint32_t process = wispi_track_at(flows->trace, event->track)->process;
+    uint32_t process =
+        use.flags & WISPI_SITE_SHARED ? 0 : wispi_track_at(flows->trace, event->track)->process + 1;
     uint32_t name = wispi_site_at(flows->trace, event->site)->name;
-    uint32_t family = kind == WISPI_WRITE ? 0 : kind == WISPI_SEND ? 1 : 2;
+    uint32_t family = use.kind == WISPI_WRITE ? 0 : use.kind == WISPI_SEND ? 1 : 2;
     uint32_t scope = wispi_map_index(&flows->scope_numbers, wispi_key(3 * process + family, name));
     uint32_t *number;
     if (scope == flows->scopes.count)
@@ -80,7 +86,7 @@ WISPI_INTERNAL void wispi_add_use(wispi_flows *flows, const wispi_event *event, 
         wispi_match_instant(flows);
     flows->instant = event->time;
     use.track = event->track;
-    use.datum = wispi_datum_number(flows, event, use.kind, key);
+    use.datum = wispi_datum_number(flows, event, use, key);
     *WISPI_PUSH(wispi_use, flows->uses) = use;
     number = (uint32_t)flows->uses.count;
     *(track->next_use ? &wispi_use_at(flows, track->last_use)->next_on_track : &track->next_use) =
@@ -94,29 +100,56 @@ WISPI_INTERNAL void wispi_add_use(wispi_flows *flows, const wispi_event *event, 
     datum->last_giver = number;
 }
 
-WISPI_PRIVATE void wispi_give(wispi_flows *flows, const wispi_use *use, wispi_datum *datum)
+WISPI_PRIVATE void wispi_enqueue(wispi_flows *flows, wispi_datum *datum, uint32_t item)
 {
-    datum->latest = use->point;
-    if (use->kind != WISPI_SEND)
-        return;
-    WISPI_APPEND(wispi_queued, flows->sends)->point = use->point;
+    WISPI_APPEND(wispi_queued, flows->sends)->item = item;
     *(datum->first_send ? &WISPI_EDIT(wispi_queued, flows->sends, datum->last_send - 1)->next
                         : &datum->first_send) = (uint32_t)flows->sends.count;
     datum->last_send = (uint32_t)flows->sends.count;
 }
 
-WISPI_PRIVATE uint32_t wispi_take(wispi_flows *flows, const wispi_use *use, wispi_datum *datum)
+WISPI_PRIVATE uint32_t wispi_dequeue(wispi_flows *flows, wispi_datum *datum)
 {
-    const wispi_queued *oldest;
-    if (use->kind == WISPI_WRITE)
-        return datum->latest;
-    if (use->kind == WISPI_WAKE)
-        return wispi_point_at(flows, datum->latest)->time >= use->since ? datum->latest : 0;
-    if (!datum->first_send)
-        return 0;
-    oldest = WISPI_GET(wispi_queued, flows->sends, datum->first_send - 1);
+    const wispi_queued *oldest = WISPI_GET(wispi_queued, flows->sends, datum->first_send - 1);
     datum->first_send = oldest->next;
-    return oldest->point;
+    datum->is_owed = datum->is_owed && datum->first_send;
+    return oldest->item;
+}
+
+WISPI_PRIVATE void wispi_give(wispi_flows *flows, const wispi_use *use, wispi_datum *datum)
+{
+    if (use->kind != WISPI_SEND) {
+        datum->latest = use->flags & WISPI_SITE_GATHERS && flows->is_for_path
+                            ? wispi_add_junction(flows, datum->latest, use->point)
+                            : use->point;
+        return;
+    }
+    while (datum->is_owed) {
+        wispi_edge *edge = wispi_edit_edge(flows, wispi_dequeue(flows, datum));
+        if (flows->instant - wispi_point_at(flows, edge->to)->time <= WISPI_MAX_LEAD_NS) {
+            edge->from = use->point;
+            return;
+        }
+    }
+    wispi_enqueue(flows, datum, use->point);
+}
+
+WISPI_PRIVATE void wispi_take(wispi_flows *flows, const wispi_use *use, wispi_datum *datum)
+{
+    wispi_edge *edge = wispi_edit_edge(flows, use->edge), more;
+    if (use->kind != WISPI_SEND) {
+        if (wispi_point_at(flows, datum->latest)->time >= use->since)
+            edge->from = datum->latest;
+    } else if (datum->first_send && !datum->is_owed) {
+        edge->from = wispi_dequeue(flows, datum);
+        for (more = *edge; use->flags & WISPI_SITE_GATHERS && datum->first_send;) {
+            more.from = wispi_dequeue(flows, datum);
+            *WISPI_APPEND(wispi_edge, flows->edges) = more;
+        }
+    } else if (use->flags & WISPI_SITE_SHARED) {
+        datum->is_owed = true;
+        wispi_enqueue(flows, datum, use->edge);
+    }
 }
 
 /* Has a use's track match its uses up to that one, unless the track is itself being held up. */
@@ -133,13 +166,13 @@ WISPI_PRIVATE void wispi_match_next(wispi_flows *flows, wispi_flow_track *track)
     const wispi_use *use = wispi_use_at(flows, track->next_use);
     wispi_datum *datum = wispi_edit_datum(flows, use->datum);
     uint32_t giver = datum->first_giver;
-    if (use->edge && giver && !datum->first_send) {
+    if (use->edge && giver && (!datum->first_send || use->flags & WISPI_SITE_GATHERS)) {
         datum->first_giver = wispi_use_at(flows, giver)->next_giver;
         wispi_make_due(flows, giver);
         return;
     }
     if (use->edge)
-        wispi_edit_edge(flows, use->edge)->from = wispi_take(flows, use, datum);
+        wispi_take(flows, use, datum);
     else
         wispi_give(flows, use, datum);
     track->next_use = use->next_on_track;

@@ -79,6 +79,7 @@ WISPI_INTERNAL const wispi_event *wispi_merge_next(wispi_merge *merge)
         cursor->event.track = (uint32_t)next.tie;
         wispi_walk_track(&cursor->walk, merge->trace, cursor->event.track, merge->range);
         cursor->walk.uses = merge->uses;
+        cursor->walk.gives_accounts = merge->gives_accounts;
     }
     return &wispi_cursor_at(merge, merge->current)->event;
 }

@@ -9,6 +9,7 @@ typedef struct wispi_merge {
     const wispi_trace *trace;
     wispi_range range;
     const unsigned char *uses; /* For its walks. Set it before the first event is asked for. */
+    bool gives_accounts;       /* The same. */
     wispi_array heap; /* By time and track. The item is a cursor plus one, or zero if unopened. */
     wispi_array cursors; /* Pointers. The first is for spans with their own times. */
     wispi_array idle;    /* uint32_t */

@@ -180,6 +180,8 @@ WISPI_INTERNAL bool wispi_read_event(wispi_walk *walk, wispi_raw_event raw, wisp
     case WISPI_COUNTER:
     case WISPI_STRAY_END:
         return true;
+    case WISPI_TIME_OFF_CORE:
+        return walk->gives_accounts;
     case WISPI_CLOCK:
         wispi_read_clock(walk, raw.values);
         return false;

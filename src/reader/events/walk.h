@@ -45,7 +45,7 @@ typedef struct wispi_span {
     int64_t overhead; /* Wisp's own time directly inside: its pauses, and an estimate for events. */
     int64_t overhead_below; /* That in the spans inside. */
     int64_t earlier;        /* The time in its earlier pieces. */
-    int64_t waited;         /* Its time in waits, at any depth. */
+    int64_t waited;         /* Its time in waits, at any depth, less the work inside those. */
     int64_t suspended;      /* Its time with its fiber not running. */
     int64_t idle;           /* The part of `waited` that is in no span inside the waits. */
     int64_t unseen;         /* Its time, at any depth, in stretches whose events were lost. */
@@ -107,6 +107,7 @@ typedef struct wispi_walk {
 
     size_t first_chunk, next_chunk, stop_chunk;
     const unsigned char *uses; /* By chunk, or NULL to read all. Set it once the walk is begun. */
+    bool gives_accounts;       /* It also gives WISPI_TIME_OFF_CORE. The same goes for this. */
     wispi_chunk *chunk;        /* The last that loaded. */
     wispi_array buffer;
     uint64_t events_seen;
@@ -223,10 +224,13 @@ WISPI_INLINE void wispi_credit_parent(wispi_span *span, int64_t duration, int64_
 {
     span[-1].children += duration;
     if (WISPI_UNLIKELY(span->flags || span->waited || span->suspended || span->unseen)) {
-        span->waited = span->flags & WISPI_SPAN_WAIT ? duration : span->waited;
-        span->suspended = span->flags & WISPI_SPAN_SUSPENSION ? duration : span->suspended;
-        span->idle += span->flags & WISPI_SPAN_WAIT ? WISPI_MAX(duration - span->children, 0) : 0;
-        span->idle = WISPI_MIN(span->idle, duration);
+        int64_t own = span->flags & WISPI_SPAN_WAIT ? WISPI_MAX(duration - span->children, 0) : 0;
+        span->waited = WISPI_MIN(span->waited + own, duration);
+        span->idle = WISPI_MIN(span->idle + own, duration);
+        if (span->flags & WISPI_SPAN_SUSPENSION) {
+            span->suspended = duration;
+            span[-1].waited += span[-1].flags & WISPI_SPAN_WAIT ? duration : 0;
+        }
         span[-1].idle += span->idle;
         span[-1].unseen += span->unseen;
         span[-1].waited += span->waited;
@@ -298,10 +302,11 @@ WISPI_INTERNAL bool wispi_step_between(wispi_walk *walk, wispi_event *event);
 
 /* ---- runs.c: a thread that runs fibers ---- */
 
-/* These belong to the process, not to a fiber. */
+/* These belong to the process or the thread, not to a fiber. */
 WISPI_INLINE bool wispi_stays_with_thread(uint32_t kind)
 {
-    return kind == WISPI_COUNTER || kind == WISPI_FRAME_BEGIN || kind == WISPI_FRAME_END;
+    return kind == WISPI_COUNTER || kind == WISPI_FRAME_BEGIN || kind == WISPI_FRAME_END ||
+           kind == WISPI_TIME_OFF_CORE;
 }
 
 /* Takes a switch, or an event of a fiber. Returns false if that gives the thread no event. */

@@ -25,8 +25,9 @@ WISPI_INLINE void wispi_enter_chunk(wispi_chunk_cursor *cursor, const wispi_trac
     cursor->line = wispi_line_at(cursor->source, chunk->start);
     if (chunk->is_kernel) {
         cursor->line.tick = cursor->tick;
-        cursor->line.time = (double)(int64_t)(chunk->start.ns - cursor->source->zero_ns);
-        cursor->line.rate = 1;
+        cursor->line.rate = 1 + cursor->source->drift;
+        cursor->line.time =
+            (double)(int64_t)(chunk->start.ns - cursor->source->zero_ns) * cursor->line.rate;
     }
 }
 

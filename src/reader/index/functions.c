@@ -3,6 +3,18 @@
 
 #include <stdio.h>
 
+/* A runtime's construct, such as a task, is named by its kind and its place. */
+WISPI_PRIVATE void wispi_add_construct(wispi_builder *name, const wispi_trace *trace,
+                                       const wispi_site_info *site)
+{
+    wispi_string kind = wispi_trace_string(trace, site->name);
+    size_t size = 0;
+    while (size < kind.size && size < 16 && kind.bytes[size] != ' ')
+        size++;
+    wispi_add_bytes(name, kind.bytes, size);
+    wispi_add(name, " ");
+}
+
 WISPI_INTERNAL void wispi_place_function(wispi_trace *trace, uint32_t module_site, uint64_t address,
                                          wispi_site_info *site)
 {
@@ -13,8 +25,10 @@ WISPI_INTERNAL void wispi_place_function(wispi_trace *trace, uint32_t module_sit
     site->address = address;
     site->flags |= WISPI_SITE_UNNAMED;
     module = wispi_file_name(wispi_trace_string(trace, wispi_site_at(trace, site->module)->file));
-    wispi_add_bytes(&name, module.bytes, WISPI_MIN(module.size, sizeof bytes - sizeof offset));
-    snprintf(offset, sizeof offset, "%s0x%llx", name.size ? "+" : "",
+    if (site->flags & WISPI_SITE_RUNTIME)
+        wispi_add_construct(&name, trace, site);
+    wispi_add_bytes(&name, module.bytes, WISPI_MIN(module.size, sizeof bytes - 2 * sizeof offset));
+    snprintf(offset, sizeof offset, "%s0x%llx", module.size ? "+" : "",
              (unsigned long long)site->address);
     wispi_add(&name, offset);
     site->name = wispi_intern(&trace->strings, wispi_built(&name));
@@ -32,7 +46,16 @@ WISPI_INTERNAL void wispi_name_function(wispi_trace *trace, uint32_t site,
                                         const wispi_site_info *symbol)
 {
     wispi_site_info *function = WISPI_AT(wispi_site_info, trace->sites.bytes, site);
-    function->name = symbol->name;
+    char bytes[300];
+    wispi_builder name = wispi_build(bytes, sizeof bytes);
+    wispi_string file = wispi_file_name(wispi_trace_string(trace, symbol->file));
+    if (function->flags & WISPI_SITE_RUNTIME) {
+        wispi_add_construct(&name, trace, function);
+        wispi_add_bytes(&name, file.bytes, WISPI_MIN(file.size, 256));
+        wispi_add(&name, ":");
+        wispi_add_number(&name, symbol->line);
+    }
+    function->name = name.size ? wispi_intern(&trace->strings, wispi_built(&name)) : symbol->name;
     function->file = symbol->file;
     function->line = symbol->line;
     function->flags &= ~(uint32_t)WISPI_SITE_UNNAMED;

@@ -136,8 +136,9 @@ WISPI_INTERNAL wispi_line wispi_line_at(const wispi_source *source, wispi_sync_p
     wispi_piece piece = wispi_piece_at(source, pair);
     wispi_line line;
     line.tick = piece.start.tick;
-    line.time = wispi_difference(piece.start.ns, source->zero_ns) + 0.5; /* To round. */
-    line.rate = piece.rate;
+    line.time = wispi_difference(piece.start.ns, source->zero_ns) * (1 + source->drift) +
+                0.5; /* To round. */
+    line.rate = piece.rate * (1 + source->drift);
     return line;
 }
 
@@ -160,5 +161,7 @@ WISPI_INTERNAL int64_t wispi_time_of(const wispi_source *source, wispi_sync_poin
 WISPI_INTERNAL int64_t wispi_time_of_ns(const wispi_source *source, uint64_t ns)
 {
     int64_t time = (int64_t)(ns - source->zero_ns);
-    return WISPI_MIN(WISPI_MAX(time, 0), WISPI_END_OF_TIME);
+    time = WISPI_MIN(WISPI_MAX(time, 0), WISPI_END_OF_TIME);
+    time += (int64_t)((double)time * source->drift);
+    return WISPI_MIN(time, WISPI_END_OF_TIME);
 }

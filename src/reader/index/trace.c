@@ -164,28 +164,12 @@ WISPI_PRIVATE void wispi_time_track(wispi_trace *trace, uint32_t number, wispi_w
     process->last_time = WISPI_MAX(process->last_time, WISPI_MAX(time, ended));
 }
 
-WISPI_INTERNAL void wispi_finish_trace(wispi_trace *trace)
+WISPI_INTERNAL void wispi_time_trace(wispi_trace *trace)
 {
     wispi_walk walk;
     int64_t kernel_end;
     uint32_t i;
     memset(&walk, 0, sizeof walk);
-    wispi_add_placeholders(trace);
-    wispi_sort_out_chunks(trace, &walk.buffer);
-    wispi_finish_boards(trace);
-    wispi_settle_ends(trace);
-    wispi_place_tasks(trace);
-    wispi_name_threads(trace);
-    wispi_survey_fibers(trace, &walk.buffer);
-    wispi_finish_places(trace);
-    wispi_apply_symbols(trace);
-    for (i = 0; i < trace->sources.count; i++) {
-        wispi_source *source = WISPI_AT(wispi_source, trace->sources, i);
-        if (!source->header_damaged)
-            wispi_note_pair(source, source->header.start);
-        wispi_fit_clock(source);
-    }
-    wispi_choose_zero(trace, &walk.buffer);
     for (i = 0; i < trace->processes.count; i++)
         wispi_time_process(trace, i);
     for (i = 0; i < trace->tracks.count; i++)
@@ -195,6 +179,30 @@ WISPI_INTERNAL void wispi_finish_trace(wispi_trace *trace)
     kernel_end = wispi_end_of_kernel(trace);
     trace->end = WISPI_MAX(trace->end, kernel_end);
     wispi_walk_free(&walk);
+}
+
+WISPI_INTERNAL void wispi_finish_trace(wispi_trace *trace)
+{
+    wispi_array buffer = {NULL, 0, 0};
+    uint32_t i;
+    wispi_add_placeholders(trace);
+    wispi_sort_out_chunks(trace, &buffer);
+    wispi_finish_boards(trace);
+    wispi_settle_ends(trace);
+    wispi_place_tasks(trace);
+    wispi_name_threads(trace);
+    wispi_survey_fibers(trace, &buffer);
+    wispi_finish_places(trace);
+    wispi_apply_symbols(trace);
+    for (i = 0; i < trace->sources.count; i++) {
+        wispi_source *source = WISPI_AT(wispi_source, trace->sources, i);
+        if (!source->header_damaged)
+            wispi_note_pair(source, source->header.start);
+        wispi_fit_clock(source);
+    }
+    wispi_choose_zero(trace, &buffer);
+    wispi_array_free(&buffer);
+    wispi_time_trace(trace);
 }
 
 WISPI_INTERNAL uint64_t wispi_lost_on_track(const wispi_trace *trace, const wispi_track_info *track)
@@ -268,6 +276,7 @@ WISPI_INTERNAL void wispi_free_trace(wispi_trace *trace)
     wispi_array_free(&trace->tracks);
     wispi_array_free(&trace->chunks);
     wispi_array_free(&trace->facts);
+    wispi_array_free(&trace->clock_fits);
     wispi_array_free(&trace->removed_probes);
     wispi_strings_free(&trace->strings);
     wispi_strings_free(&trace->sites);

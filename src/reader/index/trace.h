@@ -54,6 +54,7 @@ typedef struct wispi_source {
     wispi_array pieces; /* wispi_piece */
     double rate;        /* Nanoseconds a tick. */
     uint64_t zero_ns;   /* What its system clock read at time 0. */
+    double drift; /* What is added to each nanosecond of that clock, to keep with the others. */
 
     /* From `wisp record`. */
     bool has_result;
@@ -202,6 +203,7 @@ typedef struct wispi_trace {
     wispi_map stack_numbers; /* By process and id. */
     wispi_map task_numbers;  /* By process and id, plus one. */
     uint64_t uncounted_lost; /* Lost events that belong to no thread. */
+    wispi_array clock_fits;  /* The tool's. */
     int64_t end;
 } wispi_trace;
 
@@ -351,6 +353,8 @@ WISPI_INLINE int64_t wispi_time_on(const wispi_line *line, uint64_t tick, int64_
 /* ---- trace.c ---- */
 
 WISPI_INTERNAL void wispi_finish_trace(wispi_trace *trace);
+/* The last step of that, which may be taken again once the sources' clocks have been moved. */
+WISPI_INTERNAL void wispi_time_trace(wispi_trace *trace);
 WISPI_INTERNAL void wispi_free_trace(wispi_trace *trace);
 WISPI_INTERNAL uint64_t wispi_lost_on_track(const wispi_trace *trace,
                                             const wispi_track_info *track);

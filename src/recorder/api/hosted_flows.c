@@ -53,27 +53,39 @@ WISPI_INTERNAL void wispi_deliver_flow(uint32_t kind, wisp_site *site, uint64_t 
     }
 }
 
+WISP_API wisp_site *wispi_site_with_flags(wisp_site *site, uint32_t flags)
+{
+    wisp_site model = {0, 0, 0, flags, 0, 0, NULL, NULL, NULL};
+    if (!site || (site->flags & flags) == flags)
+        return site;
+    model.line = site->line;
+    model.name_size = site->name_size;
+    model.name = site->name;
+    model.file = site->file;
+    model.category = site->category;
+    return wispi_find_host()->intern(&model, strlen(model.file), strlen(model.category));
+}
+
+WISP_API void wisp_send_shared(wisp_site *name, uint64_t key)
+{
+    if (wispi_is_awake())
+        wisp_send(wispi_site_with_flags(name, WISPI_SITE_SHARED), key);
+}
+
+WISP_API void wisp_receive_shared(wisp_site *name, uint64_t key)
+{
+    if (wispi_is_awake())
+        wisp_receive(wispi_site_with_flags(name, WISPI_SITE_SHARED), key);
+}
+
 /* Being a wait is a mark on the site, so that it is known even if the begin is lost. */
 WISP_API void wisp_wait_begin(wisp_site *name, uint64_t key)
 {
     wispi_value value = wispi_uint(key);
-    if (!wispi_is_awake()) {
+    if (wispi_is_awake())
+        (void)wispi_begin_with(wispi_site_with_flags(name, WISPI_SITE_WAIT), &value, 1);
+    else
         (void)wispi_skip(0);
-        return;
-    }
-    if (name && !(name->flags & WISPI_SITE_WAIT)) {
-        wisp_site model = {0,
-                           0,
-                           0,
-                           WISPI_SITE_WAIT,
-                           name->line,
-                           name->name_size,
-                           name->name,
-                           name->file,
-                           name->category};
-        name = wispi_find_host()->intern(&model, strlen(model.file), strlen(model.category));
-    }
-    (void)wispi_begin_with(name, &value, 1);
 }
 
 WISP_API void wisp_wait_end(void)

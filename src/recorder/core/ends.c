@@ -94,6 +94,9 @@ WISPI_INTERNAL void wispi_host_end(uint32_t token, wisp_site *where, int may_be_
         writer->skipped -= writer->skipped != 0;
     } else if (!stream->carries_scopes || !wispi_end_moved_scope(stream, token)) {
         uint32_t depth = token - wispi_base_depth(stream);
+        wispi_value scope = wispi_uint(WISPI_STRAY_SCOPE);
+        if (depth > writer->depth && !may_be_alone && !stream->outer && !stream->forgot_begins)
+            wispi_write(stream, WISPI_STRAY_END, 0, &scope, 1);
         while (depth && writer->depth >= depth)
             wispi_end_innermost(stream,
                                 writer->depth > depth ? WISPI_ENDED_FORGOTTEN : WISPI_ENDED);

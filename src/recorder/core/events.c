@@ -97,8 +97,11 @@ WISPI_INTERNAL bool wispi_write(wispi_stream *stream, uint32_t kind, uint32_t si
         kind < WISPI_AT_ONCE && kind != WISPI_ARG && kind != WISPI_WORK && kind != WISPI_SPAN_AT;
     uint32_t text_limit = wispi_text_limit(stream),
              bound = wispi_event_bound(values, count, text_limit), size;
-    wispi_moment moment = wispi_read_moment(stream, timed);
+    wispi_moment moment;
     unsigned char *out;
+    if (timed && kind != WISPI_TIME_OFF_CORE && wispi_times_threads(stream))
+        wispi_note_time_off_core(stream);
+    moment = wispi_read_moment(stream, timed);
     kind &= ~WISPI_AT_ONCE;
     while (WISPI_UNLIKELY(!wispi_has_room(writer, kind, bound))) {
         if (!wispi_make_room(stream, bound)) {

@@ -54,6 +54,13 @@ typedef struct wispi_context {
 
 /* A thread's events. A signal handler that finds it in mid-event writes to its `nested` stream,
  * whose chunks continue the same sequence. Each fills a page that a fork zeroes. */
+/* What the kernel last told of a thread's time, in nanoseconds. */
+typedef struct wispi_thread_times {
+    uint64_t tick, wall, cpu, delay;
+    uint64_t sleeps, preemptions;
+    bool is_delay_stale;
+} wispi_thread_times;
+
 typedef struct wispi_stream {
     wispi_writer writer;
     wispi_calls calls;
@@ -99,6 +106,7 @@ typedef struct wispi_stream {
     bool forgot_begins; /* Spans were open across a stop or a fork. */
     bool has_order;
     int64_t order;
+    wispi_thread_times times;
     uint32_t name_size;
     unsigned char name[WISPI_KEPT_NAME];
 
@@ -379,6 +387,16 @@ WISPI_INLINE void wispi_note_kind(const wispi_stream *stream, uint32_t kind)
     uint32_t *holds = &wispi_chunk_in(&stream->slot)->holds;
     WISPI_STORE(holds, WISPI_LOAD(holds) & ~((uint32_t)(UINT64_C(1) << kind) & WISPI_LACKS_ALL));
 }
+
+/* ---- The preloaded library can note when a thread was off its core ---- */
+
+#ifdef WISPI_TIMES_THREADS
+static void wispi_note_time_off_core(wispi_stream *stream);
+#define wispi_times_threads(stream) ((stream)->recording->page->probes.wanted & WISPI_PROBE_LOCKS)
+#else
+#define wispi_note_time_off_core(stream) (void)0
+#define wispi_times_threads(stream) 0
+#endif
 
 /* ---- rotate.c ---- */
 

@@ -11,13 +11,14 @@ WISPI_PRIVATE bool wispi_name_site(wispi_recording *recording, wisp_site *site,
                                    const wispi_function_key *function)
 {
     wispi_value values[7];
+    size_t key_size = function ? sizeof *function : 0; /* A construct's kind follows its key. */
     if (site->defined_in == recording->serial)
         return true;
     if (!site->id)
         site->id = ++wispi_process.sites;
     values[0] = wispi_uint(site->flags);
     values[1] = wispi_uint(site->line);
-    values[2] = wispi_text(site->name, function ? 0 : site->name_size);
+    values[2] = wispi_text(site->name + key_size, site->name_size - key_size);
     values[3] = wispi_site_text(site->file);
     values[4] = wispi_site_text(site->category);
     values[5] = wispi_uint(function && function->module ? function->module->id : 0);

@@ -172,7 +172,9 @@ WISPI_PRIVATE void wispi_switch_to(wispi_stream *stream, uint64_t id)
     stream->fiber_since = stream->writer.last;
     stream->uses_fibers = true;
     stream->switch_ticket =
-        wispi_uses_cpu_ticks(stream->recording) && !is_new ? stream->quick_ticket : 0;
+        wispi_uses_cpu_ticks(stream->recording) && !is_new && !wispi_times_threads(stream)
+            ? stream->quick_ticket
+            : 0;
     stream->switched_at = is_new ? wispi_stack_position() : 0;
     if (WISPI_UNLIKELY(next && stream->slot.is_segment && stream->writer.chunk) &&
         next->listed_in != wispi_chunk_in(&stream->slot)->serial) {

@@ -14,8 +14,9 @@ static size_t read_top(const analysis_request *request, const option_list *optio
 /* Sets the error if an option was given that is neither `own` nor --top. */
 static void stand_alone(const option_list *options, const char *own, const char *name)
 {
-    static const char *const others[] = {"by",       "sort",  "slowest", "explain", "at",
-                                         "counters", "locks", "blocked", "samples", "spans"};
+    static const char *const others[] = {"by",      "sort",     "slowest", "explain",
+                                         "at",      "counters", "traffic", "locks",
+                                         "blocked", "samples",  "spans"};
     for (size_t i = 0; i < WISPI_COUNT(others); i++)
         if (find_option(options, others[i]) && strcmp(others[i], own) != 0)
             set_error(options->status, "--%s does not apply to %s", others[i], name);
@@ -60,18 +61,21 @@ static void read_single_spans(analysis_request *request, const option_list *opti
                                        .explained = explained};
     request->csv_table = explained ? "causes" : "slowest";
     if (find_option(options, "by") || find_option(options, "sort") || find_option(options, "top") ||
-        find_option(options, "counters"))
-        set_error(options->status,
-                  "%s lists single spans, so --by, --sort, --top and --counters do not apply",
-                  name);
+        find_option(options, "counters") || find_option(options, "traffic"))
+        set_error(
+            options->status,
+            "%s lists single spans, so --by, --sort, --top, --counters and --traffic do not apply",
+            name);
     request->subject = read_subject(options, name);
     request->report.at = find_option(options, "at") ? read_duration(options, "at") : -1;
 }
 
 static const char *option_for_spans(const report_request *rows)
 {
-    if (rows->only_counters || rows->by == BY_ARG)
-        return rows->only_counters ? "--counters" : "--by arg";
+    if (rows->only)
+        return rows->only == ONLY_COUNTERS ? "--counters" : "--traffic";
+    if (rows->by == BY_ARG)
+        return "--by arg";
     return rows->order >= SORT_MEAN && rows->order <= SORT_MAX ? "--sort mean, p50, p99 or max"
                                                                : NULL;
 }
@@ -88,11 +92,16 @@ static void read_totals(analysis_request *request, const option_list *options, s
         .arg_key = by == BY_ARG ? find_option(options, "by") + strlen("arg:") : "KEY",
         .order = (sort_order)read_choice(options, "sort", orders),
         .top = read_top(request, options),
-        .only_counters = find_option(options, "counters"),
+        .only = find_option(options, "traffic")    ? ONLY_TRAFFIC
+                : find_option(options, "counters") ? ONLY_COUNTERS
+                                                   : ALL_PARTS,
     };
+    static const char *const tables[] = {"spans", "counters", "traffic"};
+    if (rows.only == ONLY_TRAFFIC)
+        stand_alone(options, "traffic", "--traffic");
     request->report = (report_choices){
         .view = SHOW_TOTALS, .totals = rows, .has_order = find_option(options, "sort")};
-    request->csv_table = rows.only_counters ? "counters" : "spans";
+    request->csv_table = tables[rows.only];
     request->subject = read_subject(options, option_for_spans(&rows));
     if (by == BY_MODULE && request->subject == SUBJECT_SPANS)
         set_error(options->status, "--by module applies only to samples");
@@ -129,7 +138,7 @@ static void answer_totals(const analysis_request *request, output *out, work_sta
         report_samples(out, &rows);
     } else if (!should_stop(status)) {
         report_totals(out, &rows);
-        if (!rows.only_counters && !should_stop(status))
+        if (!rows.only && !should_stop(status))
             mention_samples(out, request->filter->trace);
     }
 }
@@ -160,5 +169,5 @@ static void answer_report(analysis_request *request, output *out, work_status *s
 }
 
 const analysis report_analysis = {
-    "report", "by sort top slowest explain at counters locks blocked samples spans", read_report,
-    answer_report};
+    "report", "by sort top slowest explain at counters traffic locks blocked samples spans",
+    read_report, answer_report};

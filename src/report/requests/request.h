@@ -8,6 +8,7 @@
 #include "report/report.h"
 #include "report/requests/subject.h"
 #include "report/tree.h"
+#include "report/what_if.h"
 
 typedef enum {
     SHOW_TOTALS,
@@ -43,6 +44,8 @@ typedef struct path_choices {
     uint64_t frame;
     const char *set, *span;
     size_t top;
+    bool predicts;
+    what_if_request what_if;
 } path_choices;
 
 typedef struct heap_choices {

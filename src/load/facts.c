@@ -1,0 +1,29 @@
+#include "load/facts.h"
+
+#include "base/memory.h"
+
+#include <stdlib.h>
+
+const wispi_fact *find_fact(const wispi_trace *trace, const char *name)
+{
+    uint32_t key = wispi_find_string(&trace->strings, wispi_c_string(name));
+    EACH (wispi_fact, fact, trace->facts)
+        if (fact->key == key)
+            return fact;
+    return NULL;
+}
+
+int64_t number_in_fact(const wispi_trace *trace, uint32_t process, const char *name)
+{
+    uint32_t key = wispi_find_string(&trace->strings, wispi_c_string(name));
+    uint32_t number = wispi_map_get(&trace->fact_numbers, wispi_key(process, key));
+    if (!number)
+        return -1;
+    wispi_string text = copy_string(
+        wispi_trace_string(trace, WISPI_AT(wispi_fact, trace->facts, number - 1)->text));
+    char *end;
+    long long value = strtoll(text.bytes, &end, 10);
+    bool is_number = end != text.bytes && !*end && value >= 0 && value <= INT32_MAX;
+    free_string(text);
+    return is_number ? value : -1;
+}

@@ -1,0 +1,13 @@
+/* Looks up what a trace's processes said of themselves. */
+#ifndef LOAD_FACTS_H
+#define LOAD_FACTS_H
+
+#include "reader/index/trace.h"
+
+/* Returns the first fact with this key, of any process, or NULL. */
+const wispi_fact *find_fact(const wispi_trace *trace, const char *key);
+
+/* Returns the number that a process gave for this key, or -1. */
+int64_t number_in_fact(const wispi_trace *trace, uint32_t process, const char *key);
+
+#endif

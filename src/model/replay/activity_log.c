@@ -1,0 +1,146 @@
+#include "model/replay/activity_log.h"
+
+#include "base/memory.h"
+#include "query/span_names.h"
+
+#include <stdlib.h>
+
+/* The paths of a span's own time, of the spans inside it, and of the tasks that run inside it. A
+ * wait is no part of the work in it, nor is a task a part of another that it interrupts. */
+typedef struct open_paths {
+    uint32_t own, inner, of_tasks;
+    bool is_in_task;
+} open_paths;
+
+static name_path *path_at(const activity_log *log, uint32_t number)
+{
+    return WISPI_AT(name_path, log->paths, number);
+}
+
+static uint32_t add_name(activity_log *log, uint32_t parent, uint32_t name)
+{
+    uint32_t *known = wispi_map_at(&log->path_numbers, wispi_key(parent, name)), outer = parent;
+    if (*known)
+        return *known;
+    while (outer && path_at(log, outer)->name != name)
+        outer = path_at(log, outer)->parent;
+    if (!outer)
+        *WISPI_PUSH(name_path, log->paths) = (name_path){.parent = parent, .name = name};
+    return *known = outer ? parent : (uint32_t)log->paths.count - 1;
+}
+
+static open_paths innermost_paths(const activity_log *log, uint32_t track)
+{
+    const wispi_array *open = &log->tracks[track].open;
+    if (!open->count)
+        open = &log->tracks[counted_track(&log->graph->clocks, track)].open;
+    return open->count ? *WISPI_AT(open_paths, *open, open->count - 1) : (open_paths){0};
+}
+
+static void append(activity_log *log, track_log *track, int64_t end, activity doing, uint32_t path)
+{
+    logged_period *last = WISPI_EDIT(logged_period, log->periods, track->last);
+    if (end <= track->end)
+        return;
+    if (doing <= BLOCKED)
+        path_at(log, path)->ns += (uint64_t)(end - track->end);
+    track->end = end;
+    if (track->last && last->doing == doing && last->path == path) {
+        last->end = end;
+        return;
+    }
+    *(track->last ? &last->next : &track->first) = (uint32_t)log->periods.count;
+    track->last = (uint32_t)log->periods.count;
+    *WISPI_APPEND(logged_period, log->periods) =
+        (logged_period){.end = end, .path = path & 0x1fffffff, .doing = doing & 7};
+}
+
+/* No period tells of the time in which a track was not running. */
+static void fill_gap(activity_log *log, uint32_t track, int64_t time)
+{
+    track_log *own = log->tracks + track;
+    if (time > own->end)
+        append(log, own, WISPI_MIN(time, log->graph->clocks.filter->range.to), own->while_away,
+               innermost_paths(log, track).own);
+}
+
+static void note_period(void *context, const period *spent)
+{
+    activity_log *log = context;
+    fill_gap(log, spent->counted, spent->start);
+    append(log, log->tracks + spent->counted, spent->end, spent->doing,
+           innermost_paths(log, spent->track).own);
+    wispi_trim_pager(log->periods.pager);
+}
+
+static void enter_span(activity_log *log, const wispi_event *begin)
+{
+    span_lanes *lanes = &log->graph->clocks.lanes;
+    open_paths paths = innermost_paths(log, begin->track);
+    bool is_task = wispi_site_at(lanes->trace, begin->site)->flags & WISPI_SITE_TASK;
+    paths.own = add_name(log, is_task ? paths.of_tasks : paths.inner,
+                         number_span_name(lanes->trace, begin, &lanes->names, &lanes->site_names));
+    paths.is_in_task |= is_task;
+    if (is_work(begin->span))
+        paths.inner = paths.own;
+    if (!paths.is_in_task)
+        paths.of_tasks = paths.inner;
+    *WISPI_PUSH(open_paths, log->tracks[begin->track].open) = paths;
+}
+
+static bool follow(void *context, const wispi_event *event, const filter_result *seen)
+{
+    activity_log *log = context;
+    const work_clocks *clocks = &log->graph->clocks;
+    track_log *track = log->tracks + event->track;
+    (void)seen;
+    if (counted_track(clocks, event->track) == event->track)
+        fill_gap(log, event->track, event->time);
+    if (wispi_is_flow(event->kind) || event->span->flags & WISPI_SPAN_MADE_UP)
+        return true;
+    if (event->kind == WISPI_BEGIN)
+        enter_span(log, event);
+    else
+        track->open.count -= track->open.count != 0;
+    track->while_away = activity_while_away(clocks->tracks + event->track);
+    return true;
+}
+
+void begin_log(activity_log *log, work_graph *graph)
+{
+    const trace_filter *filter = graph->clocks.filter;
+    *log = (activity_log){.graph = graph,
+                          .tracks = allocate(filter->trace->tracks.count, sizeof(track_log)),
+                          .periods.pager = graph->flows.pager};
+    for (size_t i = 0; i < filter->trace->tracks.count; i++)
+        log->tracks[i] = (track_log){.end = filter->range.from, .while_away = AWAY};
+    wispi_paged_extend(&log->periods, sizeof(logged_period), 1);
+    WISPI_PUSH(name_path, log->paths);
+    graph->clocks.note = note_period;
+    graph->observer = follow;
+    graph->clocks.context = graph->context = log;
+}
+
+void free_log(activity_log *log)
+{
+    for (size_t i = 0; i < log->graph->flows.trace->tracks.count; i++)
+        wispi_array_free(&log->tracks[i].open);
+    free(log->tracks);
+    wispi_paged_free(&log->periods);
+    wispi_array_free(&log->paths);
+    wispi_map_free(&log->path_numbers);
+}
+
+uint64_t *time_in_names(const activity_log *log)
+{
+    uint64_t *by_name = allocate(log->graph->clocks.lanes.names.ends.count, sizeof *by_name);
+    uint64_t *below = allocate(log->paths.count, sizeof *below);
+    for (uint32_t i = (uint32_t)log->paths.count; --i;) {
+        const name_path *path = path_at(log, i);
+        below[i] += path->ns;
+        below[path->parent] += below[i];
+        by_name[path->name] += below[i];
+    }
+    free(below);
+    return by_name;
+}

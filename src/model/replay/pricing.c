@@ -1,0 +1,144 @@
+/* Turns the periods between each two points into what the later one costs. */
+#include "base/memory.h"
+#include "model/replay/replay.h"
+
+#include <stdlib.h>
+
+typedef struct log_place {
+    uint32_t period;
+    int64_t time;
+} log_place;
+
+typedef struct pricer {
+    replay *plan;
+    double *factors;   /* By path. */
+    log_place *places; /* By track. */
+} pricer;
+
+/* What a track did between two points. The wait is all that came after its last work. */
+typedef struct interval {
+    double cpu, delay;
+    double wait;    /* As it is kept if nothing is known to have ended it. */
+    double latency; /* Its part after the last source. */
+    int64_t wait_start;
+    /* A wait that was broken off for a moment, as a loop that polls is by an interrupt. */
+    double broken_wait;
+    uint32_t wait_path;
+    uint64_t changed;
+} interval;
+
+typedef struct reading {
+    int64_t until, last_source;
+    bool may_await;   /* Blocked time at its end may be a wait for the source. */
+    bool knows_cores; /* The replay finds for itself when a track has no core. */
+} reading;
+
+static void add_period(interval *sum, const reading *how, const logged_period *spent,
+                       wispi_range range, double factor)
+{
+    enum { MOMENT_NS = 50000 };
+    activity doing = (activity)spent->doing;
+    double ns = (double)(range.to - range.from) * factor;
+    if (doing <= BLOCKED && factor != 1)
+        sum->changed += (uint64_t)(range.to - range.from);
+    if (doing == PREEMPTED && !how->knows_cores)
+        doing = WORKING;
+    if (doing == WORKING || (doing == BLOCKED && !how->may_await)) {
+        *(doing == WORKING ? &sum->cpu : &sum->delay) += ns;
+        sum->delay += sum->wait;
+        sum->broken_wait = range.to - range.from < MOMENT_NS ? sum->broken_wait + sum->wait : 0;
+        sum->wait = sum->latency = 0;
+        sum->wait_start = range.to;
+    } else if (doing != PREEMPTED && doing != AWAY) {
+        double resumed = spent->path == sum->wait_path ? sum->broken_wait : 0;
+        sum->delay -= resumed;
+        sum->broken_wait = 0;
+        sum->wait_path = spent->path;
+        sum->wait += resumed + (doing == VACANT ? 0 : ns);
+        if (doing != WAITING_AWAY)
+            sum->latency += (double)wispi_within(range, how->last_source, range.to) * factor;
+    }
+}
+
+static interval read_interval(pricer *self, uint32_t track, const reading *how)
+{
+    log_place *place = self->places + track;
+    interval sum = {.wait_start = place->time};
+    while (place->period && place->time < how->until) {
+        const logged_period *next =
+            WISPI_GET(logged_period, self->plan->log->periods, place->period);
+        int64_t end = WISPI_MIN(next->end, how->until);
+        add_period(&sum, how, next, (wispi_range){place->time, end}, self->factors[next->path]);
+        place->time = end;
+        place->period = end == next->end ? next->next : place->period;
+    }
+    return sum;
+}
+
+/* Is the next point the first of a runtime's task? */
+static bool begins_task(const wispi_flows *flows, uint32_t number)
+{
+    const wispi_point *next =
+        number + 1 < flows->points.count ? wispi_point_at(flows, number + 1) : NULL;
+    return next && next->size == WISPI_SEAM && next->holder && !next->before;
+}
+
+static int64_t rounded(double ns)
+{
+    return (int64_t)WISPI_MIN(ns + 0.5, (double)WISPI_END_OF_TIME / 4);
+}
+
+/* A thread that takes a task out of a wait has not waited for itself. What is left of that wait
+ * once the task is ready is the task's to pay. */
+static uint64_t price_point(pricer *self, uint32_t number)
+{
+    replay *plan = self->plan;
+    const wispi_flows *flows = &plan->graph->flows;
+    const wispi_point *point = wispi_point_at(flows, number);
+    const replay_node *node = node_at(plan, number);
+    uint32_t track = track_of_point(flows, point);
+    bool starts_task = begins_task(flows, number);
+    interval sum =
+        read_interval(self, track,
+                      &(reading){point->time, node_at(plan, number + starts_task)->last_source,
+                                 node->sources, plan->cores[source_of_track(flows->trace, track)]});
+    replay_cost *cost = cost_at(plan, number);
+    if (starts_task && node_at(plan, number + 1)->next)
+        cost_at(plan, node_at(plan, number + 1)->next)->delay += rounded(sum.latency);
+    if (node->pickup)
+        cost_at(plan, node->next)->delay += node->pickup;
+    if (!role_of(plan->graph, point->holder)->task)
+        cost->latency =
+            wispi_within(plan->graph->clocks.filter->range, node->last_source, point->time);
+    if (!ends_stretch(plan->graph, point))
+        return 0;
+    cost->cpu = rounded(sum.cpu);
+    cost->delay += rounded(sum.delay + (node->sources || starts_task ? 0 : sum.wait));
+    cost->latency = node->sources && !starts_task ? rounded(sum.latency) : 0;
+    cost->was_woken = !node->has_message && node->last_source > sum.wait_start;
+    return sum.changed;
+}
+
+uint64_t price_points(replay *plan, const double *factors)
+{
+    const wispi_flows *flows = &plan->graph->flows;
+    const activity_log *log = plan->log;
+    pricer self = {plan, allocate(log->paths.count, sizeof(double)),
+                   allocate(flows->trace->tracks.count, sizeof(log_place))};
+    uint64_t changed = 0;
+    self.factors[0] = 1;
+    for (size_t i = 1; i < log->paths.count; i++) {
+        const name_path *path = WISPI_AT(name_path, log->paths, i);
+        self.factors[i] = WISPI_MIN(self.factors[path->parent] * factors[path->name], 1e9);
+    }
+    for (size_t i = 0; i < flows->trace->tracks.count; i++)
+        self.places[i] = (log_place){log->tracks[i].first, plan->graph->clocks.filter->range.from};
+    for (uint32_t i = 1; i < flows->points.count && wispi_trim_pager(flows->pager); i++)
+        *cost_at(plan, i) = (replay_cost){.pending = node_at(plan, i)->sources + 1};
+    for (uint32_t i = 1; i < flows->points.count && wispi_trim_pager(flows->pager); i++)
+        if (wispi_point_at(flows, i)->holder)
+            changed += price_point(&self, i);
+    free(self.factors);
+    free(self.places);
+    return changed;
+}

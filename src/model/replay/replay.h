@@ -1,0 +1,73 @@
+/* Runs a recorded graph again with other durations. docs/analysis/what-if.md has the model.
+ *
+ * To reach a point, a track needs `cpu` of a core and then `delay` without one. The point is done
+ * `latency` after that, and after all of its sources are done. */
+#ifndef REPLAY_REPLAY_H
+#define REPLAY_REPLAY_H
+
+#include "model/replay/activity_log.h"
+
+/* A point's place in the graph. */
+typedef struct replay_node {
+    int64_t last_source; /* When the last of its sources was done in the recording. */
+    int64_t pickup;      /* Of a task's first point: what it took a free worker to start on it. */
+    uint32_t next;       /* The point after it in its task. */
+    uint32_t first_edge; /* That leaves it. The edges' `next` gives the others. */
+    uint32_t sources;    /* Edges that lead to it. */
+    uint32_t pool;       /* Plus one: that of the thread that does the work before it. */
+    bool is_used;        /* It takes part in the replay. */
+    bool has_message;    /* Its latency is for a transfer, and so is paid even without a wait. */
+    bool needs_worker;
+} replay_node;
+
+/* The same point in one replay. */
+typedef struct replay_cost {
+    int64_t cpu, delay, latency;
+    int64_t kept;     /* Of the chain that leads to it: time that no edge explains. */
+    uint32_t pending; /* Its sources that are not done, and its own track. */
+    bool was_woken;   /* It had begun to wait before its last source was done. */
+    bool is_done;
+} replay_cost;
+
+/* It must not move. */
+typedef struct replay {
+    const activity_log *log;
+    work_graph *graph;
+    wispi_paged nodes, costs; /* By point. */
+    wispi_array pool_sizes;   /* uint32_t */
+    uint32_t *cores;          /* By source: those that it ran on, or zero if that is not known. */
+    int64_t last_point;       /* The time of the last that takes part. */
+} replay;
+
+typedef struct replay_result {
+    int64_t length;
+    int64_t kept;     /* The part of that which is sleep, input and waits with no known waker. */
+    uint64_t changed; /* The recorded work and blocked time that the factors applied to. */
+} replay_result;
+
+void plan_replay(replay *plan, const activity_log *log);
+void free_replay(replay *plan);
+
+/* Fills in the costs, with a factor for each of the clocks' names. Returns the time that changed.
+ */
+uint64_t price_points(replay *plan, const double *factors);
+
+/* `cores` is zero for those that the run had. Otherwise each pool gets as many workers. */
+replay_result run_replay(replay *plan, const double *factors, uint32_t cores);
+
+static inline const replay_node *node_at(const replay *plan, size_t point)
+{
+    return WISPI_GET(replay_node, plan->nodes, point);
+}
+
+static inline replay_cost *cost_at(replay *plan, size_t point)
+{
+    return WISPI_EDIT(replay_cost, plan->costs, point);
+}
+
+static inline uint32_t source_of_track(const wispi_trace *trace, uint32_t track)
+{
+    return wispi_process_at(trace, wispi_track_at(trace, track)->process)->source;
+}
+
+#endif
