@@ -55,10 +55,10 @@ class promise
         /* Another thread may resume the coroutine before the inner call has returned. */
         template <typename Promise> auto await_suspend(std::coroutine_handle<Promise> handle)
         {
-            uint64_t fiber = self.leave(handle.address());
+            uint64_t left = self.leave(handle.address());
             if constexpr (is_task && std::is_class_v<decltype(inner.await_suspend(handle))>) {
                 auto child = inner.await_suspend(handle);
-                lend(fiber, child.address());
+                lend(left, child.address());
                 return child;
             } else {
                 return inner.await_suspend(handle);

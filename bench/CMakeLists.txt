@@ -63,6 +63,15 @@ add_executable(shapes shapes.c)
 target_link_libraries(shapes PRIVATE wisp::wisp Threads::Threads)
 add_dependencies(benchmarks shapes)
 
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  add_library(synthetic_mpi SHARED synthetic_mpi.c)
+  set_target_properties(synthetic_mpi PROPERTIES C_VISIBILITY_PRESET default)
+  target_link_libraries(synthetic_mpi PRIVATE Threads::Threads)
+  add_executable(ring_of_ranks ring_of_ranks.c)
+  target_link_libraries(ring_of_ranks PRIVATE synthetic_mpi)
+  add_dependencies(benchmarks ring_of_ranks)
+endif()
+
 # The peers, where `scripts/install-packages bench` can install them.
 find_library(LTTNG_UST lttng-ust)
 if(LTTNG_UST)

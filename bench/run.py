@@ -266,6 +266,7 @@ def main() -> None:
     from diff import diff
     from growth import growth
     from importing import importing
+    from parallel import parallel
     from peers import peers
     from queries import queries
     from patching import patching
@@ -273,7 +274,7 @@ def main() -> None:
     from view import perfetto, view
 
     here = recording, fibers, ring, latency, idle, footprint, reading, path, functions, sqlite
-    apart = heap, sample, patching, export, diff, view, perfetto, peers, growth, queries
+    apart = heap, sample, patching, parallel, export, diff, view, perfetto, peers, growth, queries
     groups = {group.__name__: group for group in (*here, *apart)} | {"import": importing}
     chosen = sys.argv[2:] or list(groups)
     if not set(chosen) <= set(groups):

@@ -174,7 +174,8 @@ static void put_caveats(output *out, const forecast *self, replay_result changed
     end_paragraph(out);
     if (error > 0.1)
         put_share(out, true, "A replay with no change is off by ", error,
-                  "of the run, so trust this no further. Was the machine busy with other work?");
+                  "of the run, so trust this no further. Other programs, or threads that spin "
+                  "while they wait, may have taken its cores.");
     if (missed > 0.1)
         put_share(
             out, true, "", missed,

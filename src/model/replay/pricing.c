@@ -7,6 +7,7 @@
 typedef struct log_place {
     uint32_t period;
     int64_t time;
+    double wait; /* The start of one that goes on past the last point. */
 } log_place;
 
 typedef struct pricer {
@@ -63,7 +64,8 @@ static void add_period(interval *sum, const reading *how, const logged_period *s
 static interval read_interval(pricer *self, uint32_t track, const reading *how)
 {
     log_place *place = self->places + track;
-    interval sum = {.wait_start = place->time};
+    interval sum = {.wait = place->wait, .wait_start = place->time};
+    place->wait = 0;
     while (place->period && place->time < how->until) {
         const logged_period *next =
             WISPI_GET(logged_period, self->plan->log->periods, place->period);
@@ -73,6 +75,13 @@ static interval read_interval(pricer *self, uint32_t track, const reading *how)
         place->period = end == next->end ? next->next : place->period;
     }
     return sum;
+}
+
+static bool is_still_waiting(const pricer *self, uint32_t track)
+{
+    const logged_period *next =
+        WISPI_GET(logged_period, self->plan->log->periods, self->places[track].period);
+    return next->doing == WAITING || next->doing == WAITING_AWAY;
 }
 
 /* Is the next point the first of a runtime's task? */
@@ -112,6 +121,10 @@ static uint64_t price_point(pricer *self, uint32_t number)
             wispi_within(plan->graph->clocks.filter->range, node->last_source, point->time);
     if (!ends_stretch(plan->graph, point))
         return 0;
+    if (!node->sources && !starts_task && is_still_waiting(self, track)) {
+        self->places[track].wait = sum.wait;
+        sum.wait = 0;
+    }
     cost->cpu = rounded(sum.cpu);
     cost->delay += rounded(sum.delay + (node->sources || starts_task ? 0 : sum.wait));
     cost->latency = node->sources && !starts_task ? rounded(sum.latency) : 0;
@@ -132,7 +145,8 @@ uint64_t price_points(replay *plan, const double *factors)
         self.factors[i] = WISPI_MIN(self.factors[path->parent] * factors[path->name], 1e9);
     }
     for (size_t i = 0; i < flows->trace->tracks.count; i++)
-        self.places[i] = (log_place){log->tracks[i].first, plan->graph->clocks.filter->range.from};
+        self.places[i] = (log_place){.period = log->tracks[i].first,
+                                     .time = plan->graph->clocks.filter->range.from};
     for (uint32_t i = 1; i < flows->points.count && wispi_trim_pager(flows->pager); i++)
         *cost_at(plan, i) = (replay_cost){.pending = node_at(plan, i)->sources + 1};
     for (uint32_t i = 1; i < flows->points.count && wispi_trim_pager(flows->pager); i++)

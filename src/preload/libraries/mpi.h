@@ -74,7 +74,8 @@ static inline void unlock_tables(void)
 
 static inline uint64_t mix(uint64_t sum, uint64_t more)
 {
-    sum = (sum ^ more) * UINT64_C(0x9e3779b97f4a7c15);
+    sum = ((sum << 23 | sum >> 41) + more + UINT64_C(0xc2b2ae3d27d4eb4f)) *
+          UINT64_C(0x9e3779b97f4a7c15);
     return sum ^ sum >> 32;
 }
 
@@ -167,10 +168,11 @@ void record_sent(mpi_call *call, const outgoing *message);
 /* `order` is that of the receive's request, or UINT64_MAX. */
 void record_received(mpi_call *call, const communicator *comm, const void *status, uint64_t order);
 
-/* Messages with one channel arrive in the order in which they were sent. */
+/* Messages with one channel arrive in the order in which they were sent. It is never zero. */
 static inline uint64_t channel_of(const communicator *comm, int32_t from, int32_t to, int32_t tag)
 {
-    return mix(mix(comm->id, (uint64_t)(uint32_t)from << 32 | (uint32_t)to), (uint32_t)tag) >> 8;
+    return mix(mix(comm->id, (uint64_t)(uint32_t)from << 32 | (uint32_t)to), (uint32_t)tag) >> 8 |
+           1;
 }
 
 /* ---- mpi_requests.c ---- */

@@ -24,8 +24,12 @@ static void on_parallel_begin(ompt_data *parent, const void *frame, ompt_data *d
     this_thread.is_in_openmp = true;
     if (!region)
         return;
-    *region = (omp_region){
-        .id = next_id(self), .site = construct_at(self, "parallel", 0, return_address), .users = 1};
+    const void *place = take_place(return_address);
+    *region = (omp_region){.id = next_id(self),
+                           .site = construct_at(self, "parallel", 0, place),
+                           .place = place,
+                           .return_address = return_address,
+                           .users = 1};
     record_number(WISPI_WRITE, &fork_site, NOW, region->id);
 }
 
@@ -90,6 +94,8 @@ static void end_implicit_task(omp_thread *self, unsigned index)
     pop_frame(self);
     if (frame.region && !index)
         WISPI_RELEASE(&frame.region->ended_at, read_ticks());
+    if (!self->depth) /* The runtime is shutting down, or this is a worker. */
+        this_thread.is_in_openmp = true;
     leave_region(self, frame.region);
     free_record(self, frame.task);
 }
@@ -113,17 +119,21 @@ static void on_work(int kind, int endpoint, ompt_data *region, ompt_data *data, 
     omp_task *task = task_in(data);
     const omp_frame *top = top_frame(self);
     bool is_loop = kind == WORK_LOOP || (kind >= WORK_STATIC_LOOP && kind <= WORK_OTHER_LOOP);
-    (void)region, (void)count;
+    (void)count;
     if (!self || !task)
         return;
     if (kind == WORK_TASKLOOP)
-        task->loop_site = endpoint == SCOPE_BEGIN
-                              ? construct_at(self, "taskloop", WISPI_SITE_TASK, return_address)
-                              : NULL;
+        task->loop_site = endpoint == SCOPE_BEGIN ? construct_at(self, "taskloop", WISPI_SITE_TASK,
+                                                                 take_place(return_address))
+                                                  : NULL;
     if (!is_loop && kind != WORK_SECTIONS)
         return;
     if (top && top->kind == LOOP_FRAME && top->task == task)
         end_frames(self, self->depth - 1);
+    /* GCC begins a region and its loop in one call, which only the first thread makes. */
+    const omp_region *team = region ? region->pointer : NULL;
+    if (team && (is_runtimes_own(return_address) || return_address == team->return_address))
+        return_address = team->place;
     omp_frame *frame = endpoint == SCOPE_BEGIN ? push_frame(self, LOOP_FRAME, task) : NULL;
     if (frame)
         frame->token = begin_runtime_span(

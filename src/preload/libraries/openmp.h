@@ -20,6 +20,7 @@ typedef struct omp_scope {
 typedef struct omp_region {
     uint64_t id;
     wisp_site *site;
+    const void *place, *return_address;
     uint64_t ended_at; /* The tick, or zero while it goes on. */
     uint32_t users;
 } omp_region;
@@ -206,6 +207,24 @@ static inline omp_frame *unwind_to(omp_thread *self, frame_kind kind, const omp_
 static inline omp_task *task_in(const ompt_data *data)
 {
     return data ? data->pointer : NULL;
+}
+
+/* ---- openmp_entries.c ---- */
+
+extern WISPI_THREAD_LOCAL uintptr_t outlined_body;
+
+/* Returns the address that names the construct which is beginning, as if a call returned to it. */
+static inline const void *take_place(const void *return_address)
+{
+    uintptr_t body = outlined_body;
+    outlined_body = 0;
+    return body ? (const void *)(body + 1) : return_address;
+}
+
+static inline bool is_runtimes_own(const void *return_address)
+{
+    return !return_address ||
+           (uintptr_t)return_address - runtime_start < runtime_end - runtime_start;
 }
 
 /* ---- openmp_tasks.c ---- */

@@ -29,7 +29,7 @@ void on_mutex_acquire(int kind, unsigned hint, unsigned implementation, uint64_t
 /* The last holder hears of its release only afterwards. It gets a moment to record its wake. */
 void on_mutex_acquired(int kind, uint64_t id, const void *return_address)
 {
-    enum { PATIENCE_MICROSECONDS = 20 };
+    enum { PATIENCE_MICROSECONDS = 2000 };
     omp_thread *self = this_omp_thread();
     const void *lock = (const void *)(uintptr_t)id;
     uint64_t now = read_ticks(), microsecond = ticks_in_microsecond();
@@ -55,6 +55,6 @@ void on_mutex_released(int kind, uint64_t id, const void *return_address)
     (void)return_address;
     if (self && WISPI_ADD(users + entry_of(lock), UINT32_MAX) &&
         read_ticks() - self->wanted_since > microsecond)
-        wake_waiters(wait_kind_of(kind), lock, CALLER);
+        wake_waiters(wait_kind_of(kind), lock, NULL);
     WISPI_RELEASE(held + entry_of(lock), NULL);
 }

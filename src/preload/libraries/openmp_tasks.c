@@ -24,8 +24,7 @@ static uint64_t spawn_key(const omp_task *task)
 static wisp_site *site_of_task(omp_thread *self, const omp_task *parent, bool is_undeferred,
                                const void *return_address)
 {
-    if ((uintptr_t)return_address - runtime_start < runtime_end - runtime_start &&
-        parent->loop_site)
+    if (is_runtimes_own(return_address) && parent->loop_site)
         return parent->loop_site;
     return is_undeferred ? construct_at(self, undeferred_kind, 0, return_address)
                          : construct_at(self, deferred_kind, WISPI_SITE_TASK, return_address);
@@ -51,7 +50,9 @@ void on_task_create(ompt_data *parent_data, const void *frame, ompt_data *data, 
     if (WISPI_UNLIKELY(!task))
         return;
     bool is_undeferred = parent->is_final || (flags & TASK_UNDEFERRED && !parent->is_alone);
-    wisp_site *site = site_of_task(self, parent, is_undeferred, return_address);
+    wisp_site *site = flags & TASK_TASKWAIT
+                          ? NULL
+                          : site_of_task(self, parent, is_undeferred, take_place(return_address));
     *task = (omp_task){.id = next_id(self),
                        .parent_id = parent->id,
                        .site = site,

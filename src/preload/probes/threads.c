@@ -5,6 +5,7 @@
 #include "preload/probes/unseen_waits.h"
 #include "preload/probes/waiters.h"
 
+#include <errno.h>
 #include <pthread.h>
 #include <sched.h>
 
@@ -149,8 +150,21 @@ EXPORTED int thrd_create(thrd_t *thread, thrd_start_t routine, void *argument)
 JOINING(thrd_join, (thrd_t thread, int *result), thread, result)
 #endif
 
+/* The waits of the programs that launch an MPI job would only bury those of its ranks. */
+static bool is_launcher(void)
+{
+    static const char *const starts[] = {"mpirun", "mpiexec", "hydra_pmi", "orterun",
+                                         "orted",  "prte",    "srun"};
+    bool is_named_so = false;
+    for (size_t i = 0; i < WISPI_COUNT(starts); i++)
+        is_named_so |= !strncmp(program_invocation_short_name, starts[i], strlen(starts[i]));
+    return is_named_so && !next_exporter("PMPI_Init");
+}
+
 __attribute__((constructor)) static void begin_main_thread(void)
 {
+    if (is_probing(WISPI_PROBE_MPI) && is_launcher())
+        WISPI_STORE(&known_probes, known_probes & ~(uint32_t)WISPI_PROBE_LOCKS);
     if (!follows_threads())
         return;
     pthread_setspecific(end_key, launches); /* It may leave by pthread_exit. */

@@ -8,6 +8,7 @@ enum { ROOM_FOR_A_WAIT = 2 * (WISPI_EVENT_HEAD + MAX_NUMBERS * WISPI_VALUE_HEAD)
 uint32_t record_slowly(uint32_t kind, wisp_site *site, event_time time, const uint64_t *numbers,
                        uint32_t count)
 {
+    wispi_relink(wispi_find_host());
     wispi_stream *stream = enter_at(site, false);
     wispi_value values[MAX_NUMBERS] = {{WISPI_NOTHING}};
     if (!stream)
