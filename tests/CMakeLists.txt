@@ -63,13 +63,18 @@ endif()
 # The tests compile these themselves. This tells lint that they are C++20.
 add_library(test_coroutines OBJECT EXCLUDE_FROM_ALL programs/calls/coroutines.cpp
                                    programs/calls/resumed.cpp)
+target_sources(test_coroutines PRIVATE programs/parallel/coroutines.cpp
+                                       programs/parallel/modern.cpp)
 set_target_properties(test_coroutines PROPERTIES CXX_STANDARD 20)
-target_link_libraries(test_coroutines PRIVATE wisp_header)
+target_link_libraries(test_coroutines PRIVATE wisp_backends)
 
 # The tests build these in several ways. This is for lint to see.
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   file(GLOB built_by_tests CONFIGURE_DEPENDS programs/sampled/*.c programs/hosts/*.c
        programs/hosts/*.cpp programs/toolchains/*.c programs/patched/*.c)
+  foreach(name blas changes threads)
+    list(APPEND built_by_tests programs/parallel/${name}.c)
+  endforeach()
   add_library(test_built_by_tests OBJECT EXCLUDE_FROM_ALL ${built_by_tests})
   target_link_libraries(test_built_by_tests PRIVATE wisp_header)
 endif()
@@ -102,7 +107,7 @@ foreach(file ${test_files})
     set_tests_properties(${name} PROPERTIES TIMEOUT 1500)
   endif()
   # These compare shares of time, which another test on the same cores would change.
-  if(file MATCHES "test_(shares|waits|sampling_perf)")
+  if(file MATCHES "test_(shares|waits|sampling_perf|predictions)")
     set_tests_properties(${name} PROPERTIES RUN_SERIAL ON)
   endif()
   if(file MATCHES "^heavy/")
