@@ -154,23 +154,23 @@ template <wispi_marl_wait_kind kind> class wispi_marl_condition : public wispi_m
         wake();
         wispi_marl_plain_condition::notify_all();
     }
-    template <typename Predicate> void wait(marl::lock &lock, Predicate &&predicate)
+    template <typename Predicate> void wait(marl::lock &held, Predicate &&predicate)
     {
         waiting span(this);
-        wispi_marl_plain_condition::wait(lock, std::forward<Predicate>(predicate));
+        wispi_marl_plain_condition::wait(held, std::forward<Predicate>(predicate));
     }
     template <typename Duration, typename Predicate>
-    bool wait_for(marl::lock &lock, const Duration &duration, Predicate &&predicate)
+    bool wait_for(marl::lock &held, const Duration &duration, Predicate &&predicate)
     {
         waiting span(this);
-        return wispi_marl_plain_condition::wait_for(lock, duration,
+        return wispi_marl_plain_condition::wait_for(held, duration,
                                                     std::forward<Predicate>(predicate));
     }
     template <typename Time, typename Predicate>
-    bool wait_until(marl::lock &lock, const Time &time, Predicate &&predicate)
+    bool wait_until(marl::lock &held, const Time &time, Predicate &&predicate)
     {
         waiting span(this);
-        return wispi_marl_plain_condition::wait_until(lock, time,
+        return wispi_marl_plain_condition::wait_until(held, time,
                                                       std::forward<Predicate>(predicate));
     }
 
@@ -249,11 +249,11 @@ class WaitGroup : public wispi_marl_plain_group
     /* Its one member is a pointer to what its copies share. */
     WISP_NO_INSTRUMENT uint64_t key() const
     {
-        const void *shared;
+        const void *first_word;
         static_assert(sizeof(*this) == sizeof(std::shared_ptr<int>),
                       "marl's WaitGroup has changed");
-        std::memcpy(&shared, static_cast<const void *>(this), sizeof shared);
-        return WISPI_KEY(shared);
+        std::memcpy(&first_word, static_cast<const void *>(this), sizeof first_word);
+        return WISPI_KEY(first_word);
     }
 };
 

@@ -1,5 +1,5 @@
-/* Solves the integral equation u(x) = 1 + the integral of cos(x - t) u(t) from 0 to x, by iteration.
- * It uses OpenMP, knows nothing of Wisp, and scales badly for two reasons. */
+/* Solves the integral equation u(x) = 1 + the integral of cos(x - t) u(t) from 0 to x, by
+ * iteration. It uses OpenMP, knows nothing of Wisp, and scales badly for two reasons. */
 #include <math.h>
 #include <stdio.h>
 #include <string.h>

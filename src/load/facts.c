@@ -27,3 +27,11 @@ int64_t number_in_fact(const wispi_trace *trace, uint32_t process, const char *n
     free_string(text);
     return is_number ? value : -1;
 }
+
+void find_ranks(wispi_trace *trace)
+{
+    if (!find_fact(trace, WISPI_RANK_FACT))
+        return;
+    EACH (wispi_track_info, track, trace->tracks)
+        track->rank = (uint32_t)(number_in_fact(trace, track->process, WISPI_RANK_FACT) + 1);
+}

@@ -10,4 +10,6 @@ const wispi_fact *find_fact(const wispi_trace *trace, const char *key);
 /* Returns the number that a process gave for this key, or -1. */
 int64_t number_in_fact(const wispi_trace *trace, uint32_t process, const char *key);
 
+void find_ranks(wispi_trace *trace);
+
 #endif

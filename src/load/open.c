@@ -12,6 +12,7 @@
 #include "import/import.h"
 #include "load/clocks/fitting.h"
 #include "load/columns.h"
+#include "load/facts.h"
 #include "load/naming.h"
 #include "load/shrinking.h"
 #include "os/os.h"
@@ -203,6 +204,7 @@ static void finish_opening(const trace_opener *opener)
     if (list.size)
         say("skipped in the JSON: %s", bytes);
     wispi_finish_trace(opener->trace);
+    find_ranks(opener->trace);
 }
 
 /* Closes the trace if opening it failed. */

@@ -4,6 +4,8 @@
 
 int compare_tracks(const wispi_track_info *a, const wispi_track_info *b)
 {
+    if (a->rank != b->rank)
+        return COMPARE(a->rank, b->rank);
     int order = COMPARE(a->process, b->process);
     order = order ? order : COMPARE(a->order, b->order);
     return order ? order : COMPARE(a, b);

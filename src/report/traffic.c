@@ -7,7 +7,7 @@
 #include <inttypes.h>
 
 typedef struct route {
-    uint32_t from, to; /* The first is a process until the routes are shown. */
+    uint32_t from, to;
     uint64_t messages, bytes, largest;
 } route;
 
@@ -23,12 +23,12 @@ void traffic_add(traffic *sums, const wispi_trace *trace, const wispi_event *eve
 {
     const uint32_t of_message = WISPI_SITE_PROBE | WISPI_SITE_SHARED;
     wispi_bytes values = event->values;
-    if ((wispi_site_at(trace, event->site)->flags & of_message) != of_message)
+    uint32_t from = wispi_track_at(trace, event->track)->rank;
+    if (!from || (wispi_site_at(trace, event->site)->flags & of_message) != of_message)
         return;
     wispi_take_value(&values);
     uint64_t bytes = wispi_take_integer(&values);
-    add_route(sums, (route){wispi_track_at(trace, event->track)->process,
-                            (uint32_t)wispi_take_integer(&values), 1, bytes, bytes});
+    add_route(sums, (route){from - 1, (uint32_t)wispi_take_integer(&values), 1, bytes, bytes});
 }
 
 static void free_traffic(traffic *sums)
@@ -80,27 +80,19 @@ void put_traffic(output *out, const wispi_trace *trace, traffic *sums, size_t to
                                      {"messages", "Messages", false, 0},
                                      {"bytes", "Bytes", false, 0},
                                      {"max_bytes", "Largest", false, 1}};
-    traffic by_rank = {0};
-    EACH (route, each, sums->routes) {
-        int64_t rank = number_in_fact(trace, each->from, WISPI_RANK_FACT);
-        each->from = (uint32_t)rank;
-        if (rank >= 0)
-            add_route(&by_rank, *each);
-    }
-    size_t shown = top ? WISPI_MIN(top, by_rank.routes.count) : by_rank.routes.count;
-    sort_items(&by_rank.routes, sizeof(route), heaviest_first);
+    size_t shown = top ? WISPI_MIN(top, sums->routes.count) : sums->routes.count;
+    sort_items(&sums->routes, sizeof(route), heaviest_first);
     if (find_fact(trace, WISPI_RANK_FACT)) {
         begin_table(out, "traffic", columns, WISPI_COUNT(columns));
         for (size_t i = 0; i < shown; i++) {
-            const route *row = WISPI_AT(route, by_rank.routes, i);
+            const route *row = WISPI_AT(route, sums->routes, i);
             put_row(out, (cell[]){VALUE_CELL(wispi_uint(row->from)),
                                   VALUE_CELL(wispi_uint(row->to)), COUNT_CELL(row->messages),
                                   BYTES_CELL(row->bytes), BYTES_CELL(row->largest)});
         }
         end_table(out);
-        put_rows_left_out(out, by_rank.routes.count - shown, "--traffic");
+        put_rows_left_out(out, sums->routes.count - shown, "--traffic");
         put_missing_ranks(out, trace);
     }
-    free_traffic(&by_rank);
     free_traffic(sums);
 }

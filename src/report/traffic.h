@@ -7,7 +7,7 @@
 
 /* All zeros is none. */
 typedef struct traffic {
-    wispi_map numbers; /* By sending process and receiving rank. */
+    wispi_map numbers; /* By the two ranks. */
     wispi_array routes;
 } traffic;
 

@@ -123,3 +123,34 @@ def test_text_has_only_the_counts_that_apply():
     assert "\nEdges " in text and "Wakes" not in text and "Unmatched" not in text
     play(f"{DIAMOND};70 begin E;71 read input;80 end")
     assert "Unmatched   1 read of what no span had written" in wisp("path").stdout
+
+
+def test_a_span_inside_a_wait_is_work_and_not_waiting():
+    play(f"0 begin region;0 await barrier;{A};12 begin B;13 read a;40 end;45 end;45 end")
+    assert steps() == [("A", 10), ("B", 28)]
+    assert pick(path()["threads"], "busy_ns", "waiting_ns", "idle_ns") == [(38, 7, 0)]
+    assert [spans()[name]["waiting_ns"] for name in ("region", "barrier")] == [7, 7]
+
+
+def test_work_on_a_fiber_needs_no_span():
+    runner = "0 begin loop;5 switch 1;20 begin F;30 end;45 switch 0;50 wake done;50 end"
+    play(threads(runner, "0 begin main;0 await done;50 end;60 end"))
+    assert steps() == [("loop", 20), ("F", 10), ("loop", 20), ("main", 10)]
+
+
+def test_a_fiber_with_waits_of_its_own_follows_its_start():
+    play("0 begin main;10 switch 1;10 await go;10 switch 2;30 wake go;30 switch 1;30 end;45 switch 0")
+    assert pick([path()], "length_ns", "work_ns") == [(45, 45)]
+
+
+def test_a_shared_queue_joins_files():
+    play("0 begin P;40 post q 7;40 send q 8;50 end", "a.wisp")
+    play("45 begin C;46 fetch q 7;46 receive q 8;90 end", "b.wisp")
+    answer = path("a.wisp", "b.wisp")
+    assert (answer["edges"], answer["unmatched_reads"], answer["work_ns"]) == (1, 1, 95)
+
+
+def test_a_shared_receive_that_seems_early_keeps_its_send():
+    sender = "0 begin a;11 post q;12 end;12 begin b;30 post q;31 end"
+    play(threads(sender, "0 begin x;10 fetch q;12 end;32 begin y;33 fetch q;40 end"))
+    assert pick([path()], "edges", "unmatched_reads", "length_ns") == [(2, 0, 27)]

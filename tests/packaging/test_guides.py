@@ -41,17 +41,15 @@ def test_the_spike_is_the_cache():
     assert any("compact_cache" in run(WISP, *words.split()).stdout for words in suggested)
 
 
-def test_few_tiles_leave_little_to_do_at_once():
+def test_the_solver_is_out_of_balance():
     printed = follow("scaling.md")
-    tasks = [f"--name={name}" for name in ("potrf", "trsm", "syrk", "gemm")]
-    small, large = wisp_json("path", "build/small.wisp"), wisp_json("path", "build/large.wisp")
-    # These bounds follow from the shape of the graph, however long each task took.
-    assert sum(counts("build/small.wisp", *tasks).values()) == 10
-    assert len(small["steps"]) >= 5 and 1 < small["speedup"] <= 3
-    assert sum(counts("build/large.wisp", *tasks).values()) == 364
-    assert 12 <= len(large["steps"]) < 364 / 10
-    assert f"{small['speedup']:.2f}x at best" in printed
-    assert re.search(r"\njoin .* main ", printed)
+    assert "ran on LLVM's OpenMP runtime" in printed and "Predicted" in printed
+    # Work is CPU time, so these hold however busy the machine is.
+    before, after = (wisp_json("path", f"build/{name}.wisp") for name in ("solver", "balanced"))
+    assert 1.1 < before["speedup"] < 1.45
+    assert before["names"][0]["name"] == "parallel solver.c:21" and after["edges"] == 14
+    (region,) = wisp_json("report", "build/solver.wisp")["regions"]
+    assert (region["count"], region["threads"], region["line"]) == (14, 2, 21)
 
 
 def test_the_service_piles_up_sessions_and_loses_bad_requests():

@@ -76,6 +76,8 @@ enum colour { RED, GREEN };
         WISP_READ("datum", id);                                                                    \
         WISP_READ_NEXT("datum", id);                                                               \
         WISP_SEND("queue", id);                                                                    \
+        WISP_SEND_SHARED("queue", id);                                                             \
+        WISP_RECEIVE_SHARED("queue", id);                                                          \
         WISP_RECEIVE("queue", id);                                                                 \
         WISP_WAIT_BEGIN("wait", id);                                                               \
         WISP_WAKE("wait", id);                                                                     \
@@ -116,6 +118,10 @@ static void flow_functions(const char *text, size_t size, uint64_t id)
     wisp_read_next(site, id);
     wisp_send(site, id);
     wisp_receive(site, id);
+#ifndef WISP_BARE_METAL
+    wisp_send_shared(site, id);
+    wisp_receive_shared(site, id);
+#endif
     wisp_wait_begin(site, id);
     wisp_wake(site, id);
     wisp_wait_end();

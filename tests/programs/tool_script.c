@@ -114,9 +114,10 @@ static int record_flow(void)
     static const struct {
         const char *verb;
         void (*record)(wisp_site *name, uint64_t key);
-    } flows[] = {{"write", wisp_write},     {"read", wisp_read},       {"next", wisp_read_next},
-                 {"send", wisp_send},       {"receive", wisp_receive}, {"wake", wisp_wake},
-                 {"await", wisp_wait_begin}};
+    } flows[] = {
+        {"write", wisp_write},      {"read", wisp_read},        {"next", wisp_read_next},
+        {"send", wisp_send},        {"receive", wisp_receive},  {"wake", wisp_wake},
+        {"await", wisp_wait_begin}, {"post", wisp_send_shared}, {"fetch", wisp_receive_shared}};
     for (size_t i = 0; i < sizeof flows / sizeof *flows; i++) {
         if (is(flows[i].verb)) { /* name, key */
             flows[i].record(site(""), strtoull(words[3], NULL, 10));

@@ -15,8 +15,8 @@ from harness import ROOT, wisp
 
 FROZEN = ROOT / "tests" / "frozen"
 NAMES = """attached board-dump board-named board-stream budget calls everything faults full gaps
-    heap heap-sampled imported killed lacking marking packed probed rare ring snapshot timer
-    written""".split()
+    heap heap-sampled imported killed lacking marking packed parallel probed rare ring snapshot
+    timer written""".split()
 
 
 def numbered(title, *numbers):
@@ -32,7 +32,7 @@ PARTS = {
     *numbered("chunk flag", 1, 2),
     *numbered("contents", 1, 2, *(1 << kind for kind in spec.LACKABLE)),
     *numbered("value", *range(10)),
-    *numbered("site flag", 1, 2, 4, 8, 16, 32, 64, 128, 2048),
+    *numbered("site flag", 1, 2, 4, 8, 16, 32, 64, 128, 2048, 4096, 8192, 16384, 32768),
     *numbered("end reason", 1, 2, 3),
     *numbered("process end", 1, 2, 3),
     *numbered("off core", 0, 1, 2),

@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 from backends import BESIDE, INCLUDES, PRINTED, PROGRAMS, RECORD, build
 from compiling import SOURCE
-from harness import BUILD, ROOT, counts, events, run
+from harness import BUILD, ROOT, counts, events, pick, run, wisp, wisp_json
+from known_paths import WITH_WISP, expect_path, line_of
 
 LANGUAGES = [("cc", "c99"), ("c++", "c++11")]
 
@@ -119,3 +120,20 @@ def test_marl_has_a_track_for_each_fiber():
         assert (thread, "work") in begun
         for index in 0, 1:
             assert (f"{thread} Fiber<0{index + 1}>", f"task {index}") in begun
+
+
+def test_marl_has_tasks_with_their_queueing_and_wakers():
+    folder = ROOT / "tests/programs/marl"
+    run("cc", "-c", PROGRAMS / "swap.c")
+    forced = ["-include", ROOT / "backends/marl.h", "-I", folder, "-Wl,--wrap=marl_fiber_swap"]
+    run("c++", "-std=c++11", *forced, folder / "tasks.cpp", "swap.o", *WITH_WISP, "-o", "program")
+    wisp("record", "-q", "--locks", "./program")
+
+    expect_path(100, 160)  # The longest task is the first to end, and the worker's spinning is no work.
+    line = line_of("../marl/tasks.cpp", "/* signals */")
+    assert (counts()[f"task tasks.cpp:{line}"], counts()["task"]) == (1, 3)
+    rows = wisp_json("report", "--slowest", 3, "--name", "task")["slowest"]
+    assert max(row["args"]["queued_ns"] for row in rows) > 95e6
+    arrows = wisp_json("sql", "select name, count(*) as count from flows group by 1")["rows"]
+    expected = {("task", 4), ("marl event", 1), ("marl wait group", 1), ("marl done", 3)}
+    assert expected <= set(pick(arrows, "name", "count"))

@@ -150,6 +150,7 @@ def keys(heading, answer):
 
 # By the frozen trace that they are asked of.
 QUESTIONS = {
+    "parallel": "path --what-if; report --traffic",
     "everything": "info; report; report --by thread; report --by site; report --by arg:size; "
     "report --slowest 1; report --explain draw; report --counters; tree; tree --by thread; "
     "tree --bottom-up; tree --calls; frames; frames --frame slowest; path; events; sql --tables; "

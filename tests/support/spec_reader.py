@@ -415,9 +415,12 @@ def write_chunk(
     return CHUNK_MAGIC + head + tail + struct.pack("<I", checksum(tail) or 1) + events
 
 
-def write_file(blocks, version=1, rate=10**9, tick=0, ns=0, wall=0, lost=0, clock=3, flags=0):
-    body = b"".join(blocks)
+def write_file(
+    blocks, version=1, rate=10**9, tick=0, ns=0, wall=0, lost=0, clock=3, flags=0, **identity
+):
+    body, host = b"".join(blocks), identity.get("host", "host").encode()
+    recording = identity.get("number", 1)
     head = FILE_MAGIC + struct.pack(
-        "<IIQIIQQQQ60s", version, 192, 1, clock, flags, rate, tick, ns, wall, b"host"
+        "<IIQIIQQQQ60s", version, 192, recording, clock, flags, rate, tick, ns, wall, host
     )
     return head + struct.pack("<IQQ48x", checksum(head), 192 + len(body), lost) + body

@@ -20,7 +20,7 @@ enum { SEARCH_STEPS = 80, SLOPES_TRIED = 16, MAX_SWEEPS = 100 };
 /* The messages between a clock that is placed and one that is to be. Either may be NULL. */
 typedef struct exchange {
     const clock_link *there, *back;
-    double end; /* Of the trace. */
+    double start, end; /* Of the second one's file. */
 } exchange;
 
 /* The corrections at time zero that a slope leaves possible. */
@@ -70,17 +70,18 @@ static double last_possible(const exchange *both, double inside, double outside)
     return inside;
 }
 
-/* How far any line that the messages allow is from the chosen one, at either end of the trace. */
+/* How far any line that the messages allow is from the chosen one, at either end of the file. */
 static double error_of(const exchange *both, clock_fit fit, double low, double high)
 {
+    const double times[] = {both->start, both->end};
     double error = 0;
     for (int i = 0; i <= SLOPES_TRIED; i++) {
-        double slope = low + (high - low) * i / SLOPES_TRIED,
-               turn = (slope - fit.drift) * both->end;
+        double slope = low + (high - low) * i / SLOPES_TRIED;
         band found = band_at(both, slope);
-        double below = found.floor - fit.offset, above = found.ceiling - fit.offset;
-        error = fmax(error, fmax(fmax(fabs(below), fabs(above)),
-                                 fmax(fabs(below + turn), fabs(above + turn))));
+        for (size_t end = 0; end < WISPI_COUNT(times); end++) {
+            double chosen = fit.offset + (fit.drift - slope) * times[end];
+            error = fmax(error, fmax(fabs(found.floor - chosen), fabs(found.ceiling - chosen)));
+        }
     }
     return error;
 }
@@ -108,6 +109,7 @@ typedef struct fitter {
     const wispi_trace *trace;
     clock_links links;
     clock_fit *fits;
+    double *starts, *ends; /* By source, before it is moved. */
     bool *is_placed;
     wispi_array *neighbours; /* By source: uint32_t. */
     wispi_array offers;      /* A heap by error, of a placed source and one to place by it. */
@@ -117,7 +119,7 @@ static clock_fit fit_between(const fitter *self, uint32_t placed, uint32_t other
 {
     const wispi_source *sources = self->trace->sources.items;
     exchange both = {find_link(&self->links, placed, other), find_link(&self->links, other, placed),
-                     (double)self->trace->end};
+                     self->starts[other], self->ends[other]};
     clock_fit base = self->fits[placed];
     clock_fit fit =
         fit_pair(&both, !strcmp(sources[placed].header.host, sources[other].header.host));
@@ -177,19 +179,30 @@ static void delay_receivers(fitter *self)
     free(before);
 }
 
-/* The source that begins first still does so at time zero. */
-static void move_clocks(wispi_trace *trace, const clock_fit *fits)
+static void measure_files(fitter *self)
+{
+    const wispi_trace *trace = self->trace;
+    const wispi_source *sources = trace->sources.items;
+    self->starts = allocate(trace->sources.count, sizeof(double));
+    self->ends = allocate(trace->sources.count, sizeof(double));
+    for (size_t i = 0; i < trace->sources.count; i++)
+        self->starts[i] = (double)wispi_time_of_ns(sources + i, wispi_start_ns(sources + i));
+    EACH (const wispi_process_info, process, trace->processes)
+        self->ends[process->source] = fmax(self->ends[process->source], (double)process->last_time);
+}
+
+/* The trace still begins at time zero. Each offset becomes the one at its own file's start. */
+static void move_clocks(wispi_trace *trace, clock_fit *fits, const double *starts)
 {
     wispi_source *sources = trace->sources.items;
     double first = INFINITY;
-    for (size_t i = 0; i < trace->sources.count; i++) {
-        double start = (double)wispi_time_of_ns(sources + i, wispi_start_ns(sources + i));
-        first = fmin(first, start * (1 + fits[i].drift) + fits[i].offset);
-    }
+    for (size_t i = 0; i < trace->sources.count; i++)
+        first = fmin(first, starts[i] * (1 + fits[i].drift) + fits[i].offset);
     for (size_t i = 0; i < trace->sources.count; i++) {
         double shift = (fits[i].offset - first) / (1 + fits[i].drift);
         sources[i].zero_ns -= (uint64_t)llround(fmin(fmax(shift, -1e18), 1e18));
         sources[i].drift = fits[i].drift;
+        fits[i].offset += fits[i].drift * starts[i];
     }
     trace->end = 0;
     wispi_time_trace(trace);
@@ -255,8 +268,11 @@ void fit_clocks(wispi_trace *trace)
     fitter self = {.trace = trace, .links = find_delays(trace)};
     if (self.links.links.count) {
         self.fits = wispi_extend(&trace->clock_fits, sizeof(clock_fit), trace->sources.count);
+        measure_files(&self);
         fit_all(&self);
-        move_clocks(trace, self.fits);
+        move_clocks(trace, self.fits, self.starts);
     }
+    free(self.starts);
+    free(self.ends);
     free_links(&self.links);
 }

@@ -6,7 +6,7 @@
 
 /* What was done to a source's times, after they had been lined up by the time of day. */
 typedef struct clock_fit {
-    double offset; /* Nanoseconds that were added at time zero. */
+    double offset; /* Nanoseconds that were added at its start. */
     double drift;  /* And for each one after it. */
     double error;  /* The most that the messages let it be off by, or INFINITY. */
     double early;  /* The most that a message to it still comes before its send. */

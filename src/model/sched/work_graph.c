@@ -160,9 +160,8 @@ static bool *find_joined_tracks(const work_graph *graph)
             is_joined[track_of_point(flows, ends[end])] |= ends[end]->holder != 0;
     }
     for (size_t i = 0; i < trace->tracks.count; i++)
-        is_joined[i] = (is_joined[i] || !graph->has_edges) &&
-                       (!has_ranks || number_in_fact(trace, wispi_track_at(trace, i)->process,
-                                                     WISPI_RANK_FACT) >= 0);
+        is_joined[i] =
+            (is_joined[i] || !graph->has_edges) && (!has_ranks || wispi_track_at(trace, i)->rank);
     return is_joined;
 }
 

@@ -116,7 +116,6 @@ void join_world(const void *init)
     tell_number(&rank_key, world.rank);
     tell_number(&ranks_key, everyone.peer_count);
     wisp_thread_name(name, (size_t)snprintf(name, sizeof name, "rank %d", world.rank));
-    wisp_thread_order(world.rank);
     WISPI_RELEASE(&world.is_ready, true);
 }
 

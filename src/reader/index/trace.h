@@ -112,6 +112,7 @@ typedef struct wispi_track_info {
     int64_t order;
     uint32_t run_site; /* Of a fiber: stands for it on a thread that runs it. */
     uint32_t stream;
+    uint32_t rank; /* Its process's in an MPI job, plus one. The tool fills this in. */
     bool is_thread, is_fiber, is_named, has_order, has_ended;
     bool has_run, is_mentioned; /* Of a fiber: some chunk switches to it, or speaks of it at all. */
     bool hidden;                /* Set by a filter, to leave it unread. */

@@ -1,0 +1,1 @@
+/* marl has this header, and the test needs nothing from it. */
