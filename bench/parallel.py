@@ -94,7 +94,7 @@ def known_answers() -> None:
     jobs = {"wildcard": (2, 200, 200), "collectives": (4, 200, 200), "halves": (4, 100, 300)}
     for family, launcher in LAUNCHERS.items():
         program = build(f"known_{family}", f"mpicc.{family}", SOURCES / "mpi.c")
-        cases = [([*launcher, "-n", n, program, name], *rest) for name, (n, *rest) in jobs.items()]
+        cases = [([*launcher, "-n", n, program, name], a, b) for name, (n, a, b) in jobs.items()]
         show_errors(f"  MPI from {family}", "--mpi", cases)
 
 

@@ -1,4 +1,4 @@
-# The probes with stand-ins for OpenMP, MPI and BLAS, whose names other recordings should not export.
+# The probes with stand-ins for OpenMP, MPI and BLAS, whose names no other recording exports.
 file(GLOB library_sources CONFIGURE_DEPENDS src/preload/libraries/*.c)
 wisp_add_probes(parallel SHARED ${probe_objects} ${library_sources})
 set_target_properties(wisp_parallel PROPERTIES OUTPUT_NAME wisp-probes-parallel)

@@ -19,6 +19,10 @@ SCENES = {
 }
 
 
+def keep_to_one_core():
+    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+
+
 @pytest.fixture(scope="module")
 def threads(tmp_path_factory):
     return build("cc", "threads.c", *WITH_WISP, name=tmp_path_factory.mktemp("built") / "threads")
@@ -32,8 +36,7 @@ def test_length_and_work(threads, scene):
 
 
 def test_sleep_is_waiting_and_a_full_core_is_preemption(threads):
-    core = {min(os.sched_getaffinity(0))}
-    wisp("record", "-q", "--locks", threads, "crowd", preexec_fn=lambda: os.sched_setaffinity(0, core))
+    wisp("record", "-q", "--locks", threads, "crowd", preexec_fn=keep_to_one_core)
     workers = expect_path(50, 300)["threads"][1:]
     assert sum(row["preempted_ns"] for row in workers) > 10 * sum(r["waiting_ns"] for r in workers)
     on_six = json.loads(wisp("path", "--cores", 6, "--json").stdout)
@@ -47,8 +50,8 @@ def test_sleep_is_waiting_and_a_full_core_is_preemption(threads):
 
 def test_context_switches_serve_too():
     build("cc", "changes.c", *WITH_WISP)
-    core = {min(os.sched_getaffinity(0))}
-    told = wisp("record", "--sample", "./program", "graph", "-", 100, 10, preexec_fn=lambda: os.sched_setaffinity(0, core)).stderr
+    command = "./program", "graph", "-", 100, 10
+    told = wisp("record", "--sample", *command, preexec_fn=keep_to_one_core).stderr
     if "from outside" in told:
         pytest.skip("there are no perf events")
     expect_path(40, 70)
@@ -71,7 +74,8 @@ def test_threads_and_holders_have_their_own_functions_names(level):
     wisp("record", "-q", "--locks", program, "holder")
     assert {"background(char const*, int)", "reader::run()", "main::{lambda()#1}"} <= set(spans())
     rows = wisp_json("report", "--locks")["locks"]
-    assert pick(rows[:1], "name", "function", "waker_function") == [("table_lock", "look_up()", "compact()")]
+    (worst,) = pick(rows[:1], "name", "function", "waker_function")
+    assert worst == ("table_lock", "look_up()", "compact()")
 
 
 def test_a_runtime_that_spins_unseen_is_told():

@@ -139,7 +139,8 @@ def test_work_on_a_fiber_needs_no_span():
 
 
 def test_a_fiber_with_waits_of_its_own_follows_its_start():
-    play("0 begin main;10 switch 1;10 await go;10 switch 2;30 wake go;30 switch 1;30 end;45 switch 0")
+    waker = "10 switch 2;30 wake go"
+    play(f"0 begin main;10 switch 1;10 await go;{waker};30 switch 1;30 end;45 switch 0")
     assert pick([path()], "length_ns", "work_ns") == [(45, 45)]
 
 

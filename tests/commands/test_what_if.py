@@ -1,4 +1,4 @@
-"""`wisp path --what-if` on runs whose times are exact, against the same runs with the change made."""
+"""`wisp path --what-if` on runs with exact times, against the same runs with the change made."""
 
 import heapq
 import random
@@ -44,7 +44,8 @@ def pipeline(times, items=12):
         now = 0
         for item in range(items):
             now = max(now, ready[item])
-            threads[stage] += [(now, f"begin {name}"), (now, f"receive q{stage}")][: 1 + bool(stage)]
+            threads[stage].append((now, f"begin {name}"))
+            threads[stage] += [(now, f"receive q{stage}")] * bool(stage)
             ready[item] = now = now + ms
             threads[stage] += [(now, f"send q{stage + 1}"), (now, "end")]
     return threads
@@ -114,7 +115,8 @@ def test_the_ranking_is_by_gain_and_not_by_time():
 
 
 def test_names_spans_inside_them_and_several_changes():
-    record([(0, "begin a=b*"), (2, "begin a=bc"), (6, "end"), (10, "end"), (10, "begin z"), (20, "end")])
+    nested = [(0, "begin a=b*"), (2, "begin a=bc"), (6, "end"), (10, "end")]
+    record([*nested, (10, "begin z"), (20, "end")])
     assert predicted("--what-if", "a=b*=50%") == 15 * MS
     assert predicted("--what-if", "a=*c = 50 %") == 18 * MS
     assert predicted("--what-if=a=b*=50%", "--what-if", "a=bc=50%", "--what-if", "z=0%") == 4 * MS

@@ -3,7 +3,7 @@
 import re
 
 from guides import GUIDES, follow
-from harness import ROOT, WISP, counts, pick, run, wisp_json
+from harness import ROOT, WISP, pick, run, wisp_json
 
 
 def test_every_guide_is_listed_and_followed():

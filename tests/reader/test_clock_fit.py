@@ -25,7 +25,8 @@ def save(name, events, offset=0, drift=0, step=0):
     ]
     thread = spec.write_chunk(spec.THREAD, b"".join(written), stream=1, counted=3 * len(events))
     blocks = spec.write_chunk(spec.NAMES, b"".join(names)), thread
-    Path(name).write_bytes(spec.write_file(blocks, wall=10**18 + offset, host=name, number=ord(name[0])))
+    identity = dict(host=name, number=ord(name[0]))
+    Path(name).write_bytes(spec.write_file(blocks, wall=10**18 + offset, **identity))
 
 
 def exchange(routes, hosts):

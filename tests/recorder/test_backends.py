@@ -129,7 +129,8 @@ def test_marl_has_tasks_with_their_queueing_and_wakers():
     run("c++", "-std=c++11", *forced, folder / "tasks.cpp", "swap.o", *WITH_WISP, "-o", "program")
     wisp("record", "-q", "--locks", "./program")
 
-    expect_path(100, 160)  # The longest task is the first to end, and the worker's spinning is no work.
+    # The longest task is the first to end, and the worker's spinning is no work.
+    expect_path(100, 160)
     line = line_of("../marl/tasks.cpp", "/* signals */")
     assert (counts()[f"task tasks.cpp:{line}"], counts()["task"]) == (1, 3)
     rows = wisp_json("report", "--slowest", 3, "--name", "task")["slowest"]

@@ -304,6 +304,7 @@ void attach(const launch_request *request, launch_result *result)
     if (request->probes & WISPI_PROBE_HEAP && !result->has_allocator)
         store_fact(&writer, WISPI_NO_HEAP_FACT, NO_ALLOCATOR);
     residency_watch *memory = watch_memory(request, &writer, pid);
+    uint64_t own_pause_ns = WISPI_LOAD(&recording->page->probes.paused_ns);
     if (sampling) {
         wispi_note_gap(recording->page, WISPI_GAP_UNSAMPLED);
         start_sampling(sampling, &writer, pid, 0);
@@ -320,6 +321,10 @@ void attach(const launch_request *request, launch_result *result)
         note_sampled_to_end(recording->page);
     }
     stop_residency_watch(memory);
+    /* The agent cannot tell the user's pause from ours, at the start and the end. */
+    if (request->probes & WISPI_PROBE_HEAP && !notice_overwriting(recording) &&
+        (request->options.paused || WISPI_LOAD(&recording->page->probes.paused_ns) != own_pause_ns))
+        wispi_note_gap(recording->page, WISPI_GAP_PAUSED);
     if (calls)
         end_calls(calls, &writer, &server);
     result->patched = describe_plans(&shelf, &writer);
