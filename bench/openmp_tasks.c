@@ -3,8 +3,8 @@
 
 int main(int count, char **arguments)
 {
-    long tasks = count > 2 ? atol(arguments[1]) : 0;
-    int threads = count > 2 ? atoi(arguments[2]) : 1;
+    long tasks = count > 2 ? strtol(arguments[1], NULL, 10) : 0;
+    int threads = count > 2 ? (int)strtol(arguments[2], NULL, 10) : 1;
 #pragma omp parallel num_threads(threads)
     for (long i = 0; i < tasks / threads; i++) {
 #pragma omp task

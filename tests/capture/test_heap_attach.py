@@ -38,10 +38,10 @@ def test_it_leaves_while_threads_are_in_the_allocator(options):
             assert "libwisp" not in Path(f"/proc/{server.pid}/maps").read_text()
 
 
-def test_a_gate_knows_of_a_pause():
+def test_a_pause_is_told():
     with serving(build("service.c", "-O1")) as server:
         wisp("record", "--heap", "-p", server.pid, "--for=100ms", "--paused")
-    assert "paused" in wisp("heap", "--fail-on-leak", status=2).stderr
+    assert "while recording was paused" in wisp("heap").stdout
 
 
 def test_a_kill_leaves_the_service_well():

@@ -39,7 +39,7 @@ static void by_polling(int *turn)
     MPI_Irecv(turn, 1, MPI_INT, MPI_ANY_SOURCE, MPI_ANY_TAG, WORLD, &request);
     for (int is_done = 0; !is_done;)
         MPI_Test(&request, &is_done, MPI_STATUS_IGNORE);
-}
+} /* NOLINT(clang-analyzer-optin.mpi.MPI-Checker): a test that succeeds is a wait. */
 
 static void by_probing(int *turn)
 {
