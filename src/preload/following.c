@@ -295,6 +295,8 @@ int follow_launch(const launch *request)
         plan_to_stay_behind(&self);
     for (int variable = 0; variable < VARIABLES; variable++)
         changes = changes || self.sets[variable];
+    if (probe_launch && request->file)
+        probe_launch(request->replaces);
     lend_handles(&self, true);
     int result =
         changes ? start_with_changes(&self, count) : request->start(request, request->environment);

@@ -21,4 +21,8 @@ int follow_launch(const launch *request);
 /* As execve, or execvpe if it searches. */
 int follow_exec(const char *file, bool searches, char *const *words, char *const *environment);
 
+/* Only the library with the probes has these. The second stands in for `system`. */
+__attribute__((weak, visibility("hidden"))) void probe_launch(bool replaces);
+__attribute__((weak, visibility("hidden"))) int probe_system(const char *command);
+
 #endif

@@ -188,7 +188,7 @@ typedef struct shell_call {
 static int run_shell(shell_call *call, const char *command)
 {
     if (!call->mode)
-        return NEXT(system)(command);
+        return (probe_system ? probe_system : NEXT(system))(command);
     call->pipe = NEXT(popen)(command, call->mode);
     return 0;
 }

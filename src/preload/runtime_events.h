@@ -17,6 +17,9 @@ uint32_t record_slowly(uint32_t kind, wisp_site *site, event_time time, const ui
 /* The site of a construct such as "task", at the call that returns to this address. May be NULL. */
 wisp_site *find_construct(const char *kind, uint32_t flags, const void *return_address);
 
+/* It tells the keys of one trace from those of another that is opened beside it. */
+uint64_t id_of_recording(void);
+
 /* Zeroed memory that is not malloc's. May be NULL. */
 void *take_memory(size_t size);
 void return_memory(void *memory, size_t size);

@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "base/units.h"
-#include "query/cursor.h"
+#include "model/sched/work_clocks.h"
 #include "query/span_names.h"
 #include "report/common.h"
 
@@ -21,6 +21,7 @@ typedef struct region_survey {
     wispi_array *open;   /* By track: the numbers of the regions that it is in. */
     uint64_t *parallel;  /* By track: its time in the outermost regions that it began. */
     uint32_t threads_key;
+    work_clocks clocks;
 } region_survey;
 
 static bool is_probed(const wispi_trace *trace, uint32_t site, const char *word)
@@ -37,7 +38,9 @@ static void end_region(region_survey *survey, region *sums, const wispi_event *e
 {
     uint64_t ns = (uint64_t)wispi_within(survey->filter->range, end->span->start, end->time);
     wispi_value threads;
-    sums->worked += ns - WISPI_MIN((uint64_t)end->span->waited, ns);
+    const work_clock *clock = survey->clocks.tracks + end->track;
+    const open_span *span = innermost_span(&clock->open);
+    sums->worked += span ? clock->work - span->tag : 0;
     if (!find_arg(end->values, survey->threads_key, &threads))
         return;
     sums->count += !(end->span->flags & WISPI_SPAN_CARRIED);
@@ -132,11 +135,13 @@ void put_regions(output *out, const trace_filter *filter)
         filter->hides_waits)
         return;
     region_survey survey = {.filter = filter,
+                            .clocks = new_clocks(filter),
                             .open = allocate(trace->tracks.count, sizeof *survey.open),
                             .parallel = allocate(trace->tracks.count, sizeof *survey.parallel),
                             .threads_key =
                                 wispi_find_string(&trace->strings, wispi_c_string("threads"))};
-    visit_everything(filter, "Reading regions", visit, &survey);
+    run_clocks(&survey.clocks, "Reading regions", visit, NULL, &survey);
+    free_clocks(&survey.clocks);
     sort_items(&survey.regions, sizeof(region), longest_first);
     put_table(out, trace, &survey.regions);
     put_serial_share(out, &survey);

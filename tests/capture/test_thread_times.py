@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 
 import pytest
 from harness import pick, spans, wisp, wisp_json
@@ -82,3 +83,25 @@ def test_a_runtime_that_spins_unseen_is_told():
     wisp("record", "-q", "--locks", build("cc", "openmp.c", "-fopenmp"), "depend")
     assert "record it with --openmp" in wisp("path", "--json").stderr
     assert "saw no MPI_Init" in wisp("record", "--mpi", "true").stderr
+
+
+FORKS = """import multiprocessing, os, subprocess, sys
+child = multiprocessing.Process(target=os.system, args=[sys.argv[1]])
+child.start()
+child.join()
+subprocess.run(sys.argv[1].split())
+os.waitid(os.P_PID, os.posix_spawn(sys.argv[1].split()[0], sys.argv[1].split(), os.environ), 4)
+"""
+
+
+@pytest.mark.parametrize("shell", ["sh", "bash"])
+def test_a_script_keeps_its_order(threads, shell):
+    one = f"{threads} semaphore"
+    wisp("record", "-q", "--locks", shell, "-c", f"{one}; {one} & {one}; wait; x=$({one}); true")
+    expect_path(300, 400)
+
+
+def test_every_way_to_start_a_program_keeps_its_order(threads):
+    wisp("record", "-q", "--locks", sys.executable, "-c", FORKS, f"{threads} semaphore")
+    answer = wisp_json("path")
+    assert answer["length_ns"] > answer["work_ns"] - 30 * MS > 270 * MS

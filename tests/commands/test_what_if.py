@@ -155,3 +155,17 @@ def test_refusals(options, cause):
 def test_threads_with_no_edges_get_no_prediction():
     record([(0, "begin a"), (10, "end")], [(0, "begin b"), (10, "end")])
     assert "--locks" in refusal("path", "--what-if", "a=50%")
+
+
+def test_a_wait_that_times_out_and_goes_on_is_one_wait():
+    waits = [(0, "begin main")]
+    for start in 0, 30, 60:
+        waits += [(start + 0.1, "await done"), (start + 30, "end")]
+    record([(0, "begin work"), (89, "wake done"), (89, "end")], [*waits, (90, "end")])
+    assert wisp_json("path", "--what-if", "work=10%")["change"] < -0.85
+
+
+def test_a_helper_in_no_span_does_not_hold_the_run_up():
+    helper = [(1, "await go"), (2, "end"), (99, "await go"), (99.5, "end")]
+    record([(0, "begin work"), (1.5, "wake go"), (100, "end")], helper)
+    assert wisp_json("path", "--what-if", "work=50%")["change"] == pytest.approx(-0.5, abs=0.02)

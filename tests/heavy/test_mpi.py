@@ -47,6 +47,11 @@ def traffic(*files):
     return pick(wisp_json("report", *files)["traffic"], "from_rank", "to_rank", "messages", "bytes")
 
 
+def test_work_between_polls_counts(program):
+    record(program.name, 2, program, "working")
+    assert wisp_json("path")["work_ns"] > 150 * MS
+
+
 @pytest.mark.parametrize("scene", SCENES)
 def test_length_and_work(program, scene):
     ranks, *times = SCENES[scene]

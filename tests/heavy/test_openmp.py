@@ -14,7 +14,7 @@ COMPILERS = {
     "newest": [NEWEST / "bin/clang", f"-Wl,-rpath,{NEWEST / 'lib'}"],
 }
 SCENES = dict(barrier=(100, 100), depend=(80, 130), alone=(80, 130))
-SCENES |= dict(groups=(100, 160), tree=(35, 110))
+SCENES |= dict(groups=(100, 160), tree=(35, 110), doacross=(100, 100))
 
 
 @pytest.fixture(scope="module", params=COMPILERS)
@@ -78,12 +78,38 @@ def test_a_critical_section_is_a_lock(program):
 def test_other_probes_go_with_it(program):
     record(program, "depend", "--heap", "--sample")
     assert spans("--spans")[named("task", "reader")]["count"] == 3
+    assert wisp_json("report", "--samples")["regions"]
 
 
 def test_what_llvm_lacks_is_refused_before_the_start():
     build("gcc", "openmp.c", "-fopenmp", "-DOFFLOADS", "-foffload=disable")
     told = wisp("record", "--openmp", "sh", "-c", "./program tree", status=2).stderr
     assert "needs GOMP_target_ext, which LLVM's OpenMP runtime lacks" in told
+
+
+def test_a_scan_is_refused_and_a_schedule_is_kept():
+    Path("scan.c").write_text(
+        "int main(void) { int sum = 0, sums[9];\n#pragma omp parallel for reduction(inscan, +:sum)\n"
+        "for (int i = 0; i < 9; i++) { sum += i;\n#pragma omp scan inclusive(sum)\n"
+        "sums[i] = sum; } return sums[8] != 36; }"
+    )
+    run("gcc", "-fopenmp", "scan.c", "-o", "scan")
+    assert "lacks in part" in wisp("record", "--openmp", "./scan", status=2).stderr
+    Path("kind.c").write_text(
+        "#include <omp.h>\nint main(void) { omp_sched_t kind; int chunk;\n"
+        "#pragma omp parallel for schedule(runtime)\nfor (int i = 0; i < 9; i++) {}\n"
+        "omp_get_schedule(&kind, &chunk); return (kind & 7) != omp_sched_dynamic; }"
+    )
+    run("gcc", "-fopenmp", "kind.c", "-o", "kind")
+    run("./kind")
+    wisp("record", "--openmp", "./kind")
+
+
+def test_a_regions_work_is_the_paths(program):
+    pinned = "taskset", "-c", min(os.sched_getaffinity(0))
+    wisp("record", "--openmp", "--calls", *pinned, program, "groups")
+    (region,) = wisp_json("report")["regions"]
+    assert region["work_ns"] == pytest.approx(160 * MS, rel=0.1) and region["total_ns"] > 150 * MS
 
 
 def test_a_runtime_that_is_found_by_rpath_is_told():

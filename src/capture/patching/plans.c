@@ -36,7 +36,8 @@ static const char untouchable[] = "ld-linux*,ld-2*,lib*san.so*,libclang_rt*,libw
 /* These would only drown a program's calls, so their functions must be asked for by name. */
 static const char runtime[] =
     "ld-musl*,libc.so*,libc-2*,libm.so*,libm-2*,libmvec*,libpthread*,libdl*.so*,librt.so*,librt-2*,"
-    "libgcc_s.so*,libunwind*,libstdc++.so*,libc++.so*,libc++abi.so*";
+    "libgcc_s.so*,libunwind*,libstdc++.so*,libc++.so*,libc++abi.so*,libgomp*,libomp.so*,"
+    "libiomp5.so*";
 
 static const char *const reasons[LEAVING_REASONS] = {
     [HAS_NO_ROOM] = "no room for a jump",

@@ -211,7 +211,8 @@ static void move_clocks(wispi_trace *trace, clock_fit *fits, const double *start
 static bool has_shared_sites(const wispi_trace *trace)
 {
     for (uint32_t i = 0; i < trace->sites.ends.count; i++)
-        if (wispi_site_at(trace, i)->flags & WISPI_SITE_SHARED)
+        if ((wispi_site_at(trace, i)->flags & (WISPI_SITE_SHARED | WISPI_SITE_ANY_WAKE)) ==
+            WISPI_SITE_SHARED)
             return true;
     return false;
 }

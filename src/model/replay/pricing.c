@@ -4,10 +4,13 @@
 
 #include <stdlib.h>
 
+enum { MOMENT_NS = 50000 };
+
 typedef struct log_place {
     uint32_t period;
     int64_t time;
-    double wait; /* The start of one that goes on past the last point. */
+    double wait;        /* The start of one that goes on past the last point, */
+    int64_t resumes_at; /* and when it goes on. */
 } log_place;
 
 typedef struct pricer {
@@ -37,7 +40,6 @@ typedef struct reading {
 static void add_period(interval *sum, const reading *how, const logged_period *spent,
                        wispi_range range, double factor)
 {
-    enum { MOMENT_NS = 50000 };
     activity doing = (activity)spent->doing;
     double ns = (double)(range.to - range.from) * factor;
     if (doing <= BLOCKED && factor != 1)
@@ -64,12 +66,15 @@ static void add_period(interval *sum, const reading *how, const logged_period *s
 static interval read_interval(pricer *self, uint32_t track, const reading *how)
 {
     log_place *place = self->places + track;
-    interval sum = {.wait = place->wait, .wait_start = place->time};
-    place->wait = 0;
+    interval sum = {.wait_start = place->time};
     while (place->period && place->time < how->until) {
         const logged_period *next =
             WISPI_GET(logged_period, self->plan->log->periods, place->period);
         int64_t end = WISPI_MIN(next->end, how->until);
+        if (place->time >= place->resumes_at) {
+            sum.wait += place->wait;
+            place->wait = 0;
+        }
         add_period(&sum, how, next, (wispi_range){place->time, end}, self->factors[next->path]);
         place->time = end;
         place->period = end == next->end ? next->next : place->period;
@@ -77,11 +82,23 @@ static interval read_interval(pricer *self, uint32_t track, const reading *how)
     return sum;
 }
 
-static bool is_still_waiting(const pricer *self, uint32_t track)
+/* Returns when the track's wait goes on, or -1. One that timed out goes on if the track waits again
+ * at once, and has told no other anything by `next_point`. */
+static int64_t resumption_of(const pricer *self, uint32_t track, const interval *ended,
+                             int64_t next_point)
 {
-    const logged_period *next =
-        WISPI_GET(logged_period, self->plan->log->periods, self->places[track].period);
-    return next->doing == WAITING || next->doing == WAITING_AWAY;
+    const log_place *place = self->places + track;
+    double spare = WISPI_MAX(MOMENT_NS, (double)(place->time - ended->wait_start) / 100);
+    int64_t time = place->time;
+    for (uint32_t number = place->period; number && spare > 0 && time <= next_point;) {
+        const logged_period *next = WISPI_GET(logged_period, self->plan->log->periods, number);
+        if (next->doing == WAITING || next->doing == WAITING_AWAY)
+            return time == place->time || next->path == ended->wait_path ? time : -1;
+        spare -= next->doing == PREEMPTED ? 0 : (double)(next->end - time);
+        time = next->end;
+        number = next->next;
+    }
+    return -1;
 }
 
 /* Is the next point the first of a runtime's task? */
@@ -121,8 +138,14 @@ static uint64_t price_point(pricer *self, uint32_t number)
             wispi_within(plan->graph->clocks.filter->range, node->last_source, point->time);
     if (!ends_stretch(plan->graph, point))
         return 0;
-    if (!node->sources && !starts_task && is_still_waiting(self, track)) {
-        self->places[track].wait = sum.wait;
+    int64_t silent_until =
+        node->next && !node->first_edge ? wispi_point_at(flows, node->next)->time : point->time;
+    int64_t resumption = node->sources || starts_task || sum.wait <= 0
+                             ? -1
+                             : resumption_of(self, track, &sum, silent_until);
+    if (resumption >= 0) {
+        self->places[track].wait += sum.wait;
+        self->places[track].resumes_at = resumption;
         sum.wait = 0;
     }
     cost->cpu = rounded(sum.cpu);

@@ -36,7 +36,7 @@ typedef struct replay {
     wispi_paged nodes, costs; /* By point. */
     wispi_array pool_sizes;   /* uint32_t */
     uint32_t *cores;          /* By source: those that it ran on, or zero if that is not known. */
-    int64_t last_point;       /* The time of the last that takes part. */
+    int64_t last_point;       /* The time of the last that takes part and may end the run. */
 } replay;
 
 typedef struct replay_result {
@@ -63,6 +63,15 @@ static inline const replay_node *node_at(const replay *plan, size_t point)
 static inline replay_cost *cost_at(replay *plan, size_t point)
 {
     return WISPI_EDIT(replay_cost, plan->costs, point);
+}
+
+/* A library's helper thread, which is in no span, ends when it is told to and holds nothing up. */
+static inline bool may_end_run(const replay *plan, uint32_t point)
+{
+    const work_graph *graph = plan->graph;
+    return graph->by_task ||
+           graph->clocks.tracks[track_of_point(&graph->flows, wispi_point_at(&graph->flows, point))]
+               .work;
 }
 
 static inline uint32_t source_of_track(const wispi_trace *trace, uint32_t track)

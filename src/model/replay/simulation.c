@@ -162,7 +162,7 @@ static void complete(simulation *self, uint32_t point, bool goes_on)
     replay_cost *cost = cost_at(self->plan, point);
     const replay_node *node = node_at(self->plan, point);
     cost->is_done = true;
-    if (self->now > self->result.length) {
+    if (self->now > self->result.length && may_end_run(self->plan, point)) {
         self->result.length = self->now;
         self->result.kept = cost->kept;
     }

@@ -2,7 +2,6 @@
 
 #include "base/memory.h"
 #include "base/pager.h"
-#include "load/facts.h"
 
 #include <stdlib.h>
 
@@ -144,14 +143,12 @@ static void find_tasks(work_graph *graph)
     }
 }
 
-/* Returns for each track whether it has an edge. Of an MPI job only the ranks count, and not the
- * processes that launch them. */
+/* Returns for each track whether it has an edge. */
 static bool *find_joined_tracks(const work_graph *graph)
 {
     const wispi_flows *flows = &graph->flows;
     const wispi_trace *trace = flows->trace;
     bool *is_joined = allocate(trace->tracks.count, sizeof *is_joined);
-    bool has_ranks = find_fact(trace, WISPI_RANK_FACT);
     for (size_t i = 1; i < flows->edges.count && wispi_trim_pager(flows->pager); i++) {
         const wispi_edge *edge = wispi_edge_at(flows, i);
         const wispi_point *ends[] = {wispi_point_at(flows, edge->from),
@@ -160,8 +157,7 @@ static bool *find_joined_tracks(const work_graph *graph)
             is_joined[track_of_point(flows, ends[end])] |= ends[end]->holder != 0;
     }
     for (size_t i = 0; i < trace->tracks.count; i++)
-        is_joined[i] =
-            (is_joined[i] || !graph->has_edges) && (!has_ranks || wispi_track_at(trace, i)->rank);
+        is_joined[i] |= !graph->has_edges;
     return is_joined;
 }
 

@@ -4,20 +4,39 @@
 #include "preload/interpose.h"
 
 #include <dlfcn.h>
+#include <stdbool.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 EXPORTED const char wispi_stands_in_for_gomp = 1;
 
+/* LLVM's has these, but aborts in them for a `scan` or a conditional `lastprivate`. */
+static bool is_partial(const char *name)
+{
+    static const char *const names[] = {"GOMP_loop_start",          "GOMP_loop_ull_start",
+                                        "GOMP_loop_ordered_start",  "GOMP_loop_ull_ordered_start",
+                                        "GOMP_loop_doacross_start", "GOMP_loop_ull_doacross_start",
+                                        "GOMP_sections2_start"};
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++)
+        if (!strcmp(name, names[i]))
+            return true;
+    return false;
+}
+
 static void check_import(const char *name, const char *version, void *path)
 {
-    if (dlvsym(RTLD_DEFAULT, name, version))
+    /* This is GCC's default for schedule(runtime). LLVM's is static. */
+    if (strstr(name, "_runtime"))
+        setenv("OMP_SCHEDULE", "dynamic,1", 0);
+    if (dlvsym(RTLD_DEFAULT, name, version) && !is_partial(name))
         return;
     if (dlsym(RTLD_DEFAULT, "__kmpc_fork_call"))
-        dprintf(
-            STDERR_FILENO,
-            "wisp: %s needs %s, which LLVM's OpenMP runtime lacks, so --openmp cannot record it\n",
-            (const char *)path, name);
+        dprintf(STDERR_FILENO,
+                "wisp: %s needs %s, which LLVM's OpenMP runtime lacks%s, so --openmp cannot record "
+                "it\n",
+                (const char *)path, name, is_partial(name) ? " in part" : "");
     else
         dprintf(STDERR_FILENO,
                 "wisp: --openmp needs LLVM's OpenMP runtime to run %s; install it, which on Debian "

@@ -22,6 +22,7 @@ typedef struct mpi_routine {
 typedef struct poll_run {
     wisp_site *site; /* NULL if there is none. */
     uint64_t start, end;
+    uint64_t leeway; /* A longer pause before the next poll is work. */
 } poll_run;
 
 static WISPI_THREAD_LOCAL poll_run polls;
@@ -47,13 +48,14 @@ int poll_once(mpi_call *call, const int32_t *found)
 {
     enum { SLOW_MICROSECONDS = 20 };
     uint64_t microsecond = ticks_in_microsecond(), before = read_ticks();
-    if (polls.site && before - polls.end > microsecond)
+    if (polls.site && before - polls.end > polls.leeway)
         end_polls();
     if (!polls.site)
         before = polls.start = mark_ticks();
     int result = forward(call);
     polls.end = read_ticks();
     polls.site = call->site;
+    polls.leeway = WISPI_MIN(microsecond / 10 + 2 * (polls.end - before), microsecond);
     if (result || *found || polls.end - before > SLOW_MICROSECONDS * microsecond) {
         call->token = begin_span_at(call->site, polls.start);
         polls.site = NULL;

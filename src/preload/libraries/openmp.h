@@ -212,6 +212,7 @@ static inline omp_task *task_in(const ompt_data *data)
 /* ---- openmp_entries.c ---- */
 
 extern WISPI_THREAD_LOCAL uintptr_t outlined_body;
+extern WISPI_THREAD_LOCAL uint64_t sink_since; /* When it began to wait for an iteration. */
 
 /* Returns the address that names the construct which is beginning, as if a call returned to it. */
 static inline const void *take_place(const void *return_address)

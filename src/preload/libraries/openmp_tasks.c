@@ -70,14 +70,34 @@ void on_task_create(ompt_data *parent_data, const void *frame, ompt_data *data, 
     }
 }
 
+/* `ordered depend` joins the iterations of a loop, each of which is a list of numbers. */
+static void follow_iteration(const omp_task *task, const ompt_dependence *list, int count)
+{
+    static wisp_site edge_site = FLOW_SITE("ordered", 0);
+    static wisp_site wait_site =
+        PROBE_SITE("ordered", "openmp", WISPI_SITE_WAIT | WISPI_SITE_SCOPED);
+    uint64_t key = task->barrier_key;
+    bool is_sink = list->type == DEPEND_SINK;
+    for (int i = 0; i < count; i++)
+        key = key * UINT64_C(0x9e3779b97f4a7c15) + list[i].variable.value;
+    uint32_t token = is_sink && read_ticks() - sink_since > ticks_in_microsecond()
+                         ? begin_span_at(&wait_site, sink_since)
+                         : WISPI_TOKEN_NONE;
+    wispi_order_ticks();
+    record_number(is_sink ? WISPI_READ : WISPI_WRITE, &edge_site, NOW, key);
+    end_runtime_span(token, AT_LAST_EVENT);
+}
+
 /* Only tasks with one parent depend on each other. Any kind but `in` is taken for `inout`. */
 void on_dependences(ompt_data *data, const ompt_dependence *list, int count)
 {
     omp_task *task = task_in(data);
+    if (task && count && (list->type == DEPEND_SOURCE || list->type == DEPEND_SINK)) {
+        follow_iteration(task, list, count);
+        return;
+    }
     for (int i = 0; task && i < count; i++) {
         omp_dependences *block = task->dependences;
-        if (list[i].type == DEPEND_SOURCE || list[i].type == DEPEND_SINK)
-            continue;
         if (!block || block->count == LISTED_DEPENDENCES) {
             if (!(block = (omp_dependences *)take_record(this_omp_thread())))
                 return;

@@ -1,6 +1,7 @@
 /* Follows threads from start to end: so that each has a span that holds its
  * work, tied to the threads that started and joined it. */
 #include "preload/bridge.h"
+#include "preload/probes/processes.h"
 #include "preload/probes/std_thread.h"
 #include "preload/probes/unseen_waits.h"
 #include "preload/probes/waiters.h"
@@ -41,7 +42,7 @@ static launch *take_launch(void)
     }
 }
 
-static void end_span(void)
+void end_thread_span(void)
 {
     end_probed_span(span_token);
     span_token = WISPI_TOKEN_NONE;
@@ -51,7 +52,7 @@ static void end_thread(void *unused)
 {
     (void)unused;
     record_wake(JOIN, (uintptr_t)pthread_self(), NULL, 0);
-    end_span();
+    end_thread_span();
 }
 
 /* It ends in a tail call, so that it is in no stack. */
@@ -161,14 +162,22 @@ static bool is_launcher(void)
     return is_named_so && !next_exporter("PMPI_Init");
 }
 
-__attribute__((constructor)) static void begin_main_thread(void)
+void begin_main_span(void)
 {
-    if (is_probing(WISPI_PROBE_MPI) && is_launcher())
-        WISPI_STORE(&known_probes, known_probes & ~(uint32_t)WISPI_PROBE_LOCKS);
-    if (!follows_threads())
-        return;
     pthread_setspecific(end_key, launches); /* It may leave by pthread_exit. */
     span_token = begin_thread_span(0);
+}
+
+__attribute__((constructor)) static void begin_main_thread(void)
+{
+    if (is_probing(WISPI_PROBE_MPI) && is_launcher()) {
+        WISPI_STORE(&known_probes, known_probes & ~(uint32_t)WISPI_PROBE_LOCKS);
+        begin_process(true);
+    }
+    if (!follows_threads())
+        return;
+    begin_process(false);
+    begin_main_span();
     note_unseen_waits();
 }
 
@@ -177,5 +186,6 @@ __attribute__((destructor)) static void end_last_thread(void)
 {
     if (is_probing(WISPI_PROBE_LOCKS))
         note_unseen_waits();
-    end_span();
+    end_process();
+    end_thread_span();
 }

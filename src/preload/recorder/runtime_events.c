@@ -50,6 +50,15 @@ wisp_site *find_construct(const char *kind, uint32_t flags, const void *return_a
     return (wisp_site *)wispi_run_aside(intern_construct, (void *)kind, flags, call);
 }
 
+uint64_t id_of_recording(void)
+{
+    static uint64_t id; /* A forked child asks before it has joined the recording. */
+    const wispi_recording *recording = wispi_process.current;
+    if (!WISPI_LOAD(&id) && recording)
+        WISPI_STORE(&id, recording->page->header.id);
+    return WISPI_LOAD(&id);
+}
+
 static uint64_t exchange_memory(void *memory, uintptr_t size, uintptr_t unused)
 {
     (void)unused;

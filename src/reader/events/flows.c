@@ -228,7 +228,7 @@ WISPI_PRIVATE void wispi_follow_flow(wispi_flows *flows, wispi_flow_track *track
         use.kind = kind == WISPI_RECEIVE ? WISPI_SEND : WISPI_WRITE;
     /* A send waits for its receiver only if that comes while the send is under way. */
     if (kind == WISPI_READ && event->span && flags & WISPI_SITE_SHARED &&
-        !(flags & WISPI_SITE_GATHERS))
+        !(flags & (WISPI_SITE_GATHERS | WISPI_SITE_ANY_WAKE)))
         use.since = event->span->start;
     flows->has_queues |= use.kind == WISPI_SEND;
     if (!is_early)

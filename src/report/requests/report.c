@@ -1,6 +1,7 @@
 #include "report/blocked.h"
 #include "report/cores.h"
 #include "report/locks.h"
+#include "report/regions.h"
 #include "report/requests/request.h"
 #include "report/samples.h"
 
@@ -136,6 +137,8 @@ static void answer_totals(const analysis_request *request, output *out, work_sta
     if (shows_samples(request->subject, request->filter, status)) {
         rows.order = request->report.has_order ? rows.order : SORT_SELF;
         report_samples(out, &rows);
+        if (out->format != AS_CSV)
+            put_regions(out, request->filter);
     } else if (!should_stop(status)) {
         report_totals(out, &rows);
         if (!rows.only && !should_stop(status))

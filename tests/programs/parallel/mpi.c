@@ -128,16 +128,28 @@ static void halves(void)
     MPI_Comm_free(&half);
 }
 
+/* There is under a microsecond of work between two probes. */
+static void test_while_working(void)
+{
+    for (double end = used_ms() + 100; used_ms() < end;) {
+        int is_found;
+        for (int i = 0; i < 1500; i++)
+            __asm__ volatile("");
+        MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, WORLD, &is_found, MPI_STATUS_IGNORE);
+    }
+}
+
 int main(int count, char **arguments)
 {
     static const struct {
         const char *name;
         void (*receive)(int *turn);
         void (*run)(void);
-    } scenes[] = {{"wildcard", by_wildcard, NULL},    {"polling", by_polling, NULL},
-                  {"probing", by_probing, NULL},      {"persistent", by_persistent, NULL},
-                  {"order", NULL, out_of_order},      {"receiver", NULL, late_receiver},
-                  {"collectives", NULL, collectives}, {"halves", NULL, halves}};
+    } scenes[] = {{"wildcard", by_wildcard, NULL},      {"polling", by_polling, NULL},
+                  {"probing", by_probing, NULL},        {"persistent", by_persistent, NULL},
+                  {"order", NULL, out_of_order},        {"receiver", NULL, late_receiver},
+                  {"collectives", NULL, collectives},   {"halves", NULL, halves},
+                  {"working", NULL, test_while_working}};
     MPI_Init(&count, &arguments);
     MPI_Comm_rank(WORLD, &rank);
     MPI_Comm_size(WORLD, &ranks);

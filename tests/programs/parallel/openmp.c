@@ -91,6 +91,16 @@ static void exclude(void)
     }
 }
 
+static void doacross(void)
+{
+#pragma omp parallel for ordered(1) schedule(static, 1) num_threads(2)
+    for (int i = 0; i < 20; i++) {
+#pragma omp ordered depend(sink : i - 1)
+        burn(5);
+#pragma omp ordered depend(source)
+    }
+}
+
 int main(int count, char **arguments)
 {
     const char *scene = count > 1 ? arguments[1] : "";
@@ -102,6 +112,8 @@ int main(int count, char **arguments)
         depend(*scene == 'a' ? 1 : 2);
     } else if (!strcmp(scene, "critical")) {
         exclude();
+    } else if (!strcmp(scene, "doacross")) {
+        doacross();
     } else {
 #pragma omp parallel num_threads(2)
 #pragma omp single
