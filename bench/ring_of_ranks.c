@@ -7,8 +7,8 @@ enum { BATCH = 50 };
 
 int main(int count, char **arguments)
 {
-    int ranks = count > 2 ? atoi(arguments[1]) : 1, status[STATUS_WORDS];
-    long batches = count > 2 ? atol(arguments[2]) / ranks / BATCH : 0;
+    int ranks = count > 2 ? (int)strtol(arguments[1], NULL, 10) : 1, status[STATUS_WORDS];
+    long batches = count > 2 ? strtol(arguments[2], NULL, 10) / ranks / BATCH : 0;
     int rank = start_ranks(ranks);
     MPI_Init(NULL, NULL);
     for (; batches; batches--) {

@@ -106,8 +106,9 @@ def test_a_scan_is_refused_and_a_schedule_is_kept():
 
 
 def test_a_regions_work_is_the_paths(program):
-    pinned = "taskset", "-c", min(os.sched_getaffinity(0))
-    wisp("record", "--openmp", "--calls", *pinned, program, "groups")
+    core = {min(os.sched_getaffinity(0))}
+    pinned = dict(preexec_fn=lambda: os.sched_setaffinity(0, core))
+    wisp("record", "--openmp", "--calls", program, "groups", **pinned)
     (region,) = wisp_json("report")["regions"]
     assert region["work_ns"] == pytest.approx(160 * MS, rel=0.1) and region["total_ns"] > 150 * MS
 

@@ -1,4 +1,6 @@
 /* An ordinary pthread program, with no word of Wisp: locks CASE. */
+#include "parallel/burn.h"
+
 #include <errno.h>
 #include <pthread.h>
 #include <semaphore.h>
@@ -54,7 +56,7 @@ KEPT static void *want_mutex(void *unused)
 {
     announce();
     pthread_mutex_lock(&hot_lock);
-    rest(30);
+    burn(30);
     pthread_mutex_unlock(&hot_lock);
     return unused;
 }
@@ -63,7 +65,7 @@ KEPT static void hold_mutex(void)
 {
     pthread_mutex_lock(&hot_lock);
     pthread_t thread = start_waiter(want_mutex, &hot_lock, sizeof hot_lock);
-    rest(40);
+    burn(40);
     pthread_mutex_unlock(&hot_lock);
     pthread_join(thread, NULL);
     for (int i = 0; i < 1000; i++) {

@@ -81,7 +81,8 @@ class Trace:
     def wait(self, thread, kind, key, start, end, stack, symbol=""):
         flags = spec.PROBE | spec.WAIT | spec.ANY_WAKE * (kind in ("join", "thread start"))
         stacks = self.stack(stack), self.stack(symbol)
-        self.event(thread, start, spec.BEGIN, self.site(kind, flags), key, *stacks)
+        site = self.site(kind, flags, category="lock")
+        self.event(thread, start, spec.BEGIN, site, key, *stacks)
         self.event(thread, end, spec.END)
 
     def wake(self, thread, kind, key, time, stack):

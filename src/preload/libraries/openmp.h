@@ -175,7 +175,7 @@ static inline omp_frame *top_frame(const omp_thread *self)
 /* The caller sets its token. It lasts until the next is pushed. */
 static inline omp_frame *push_frame(omp_thread *self, frame_kind kind, omp_task *task)
 {
-    if (WISPI_UNLIKELY(!self || (self->depth == self->room && !grow_frames(self))))
+    if (WISPI_UNLIKELY(!self || (self->depth == self->room && !grow_frames(self)) || !self->frames))
         return NULL;
     omp_frame *frame = self->frames + self->depth++;
     *frame = (omp_frame){.kind = kind, .task = task};

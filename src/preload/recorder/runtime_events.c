@@ -10,7 +10,7 @@ uint32_t record_slowly(uint32_t kind, wisp_site *site, event_time time, const ui
 {
     wispi_relink(wispi_find_host());
     wispi_stream *stream = enter_at(site, false);
-    wispi_value values[MAX_NUMBERS] = {{WISPI_NOTHING}};
+    wispi_value values[MAX_NUMBERS] = {{.type = WISPI_NOTHING}};
     if (!stream)
         return WISPI_TOKEN_NONE;
     uint32_t control = WISPI_ACQUIRE(&stream->recording->page->control);
@@ -141,7 +141,7 @@ static uint32_t begin_at(wispi_stream *stream, const wisp_site *site, const wisp
 uint32_t begin_span_at(wisp_site *site, uint64_t tick)
 {
     wispi_stream *stream = enter_at(site, false);
-    return stream ? begin_at(stream, site, &(wispi_value){WISPI_NOTHING}, 1, tick)
+    return stream ? begin_at(stream, site, &(wispi_value){.type = WISPI_NOTHING}, 1, tick)
                   : WISPI_TOKEN_NONE;
 }
 

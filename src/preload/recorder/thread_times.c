@@ -85,7 +85,7 @@ static WISPI_NOINLINE void write_time_off_core(wispi_stream *stream)
     errno = host_errno;
     wispi_value values[] = {wispi_uint(blocked), wispi_uint(preempted)};
     if (blocked || preempted)
-        wispi_write(stream, WISPI_TIME_OFF_CORE, 0, values, WISPI_COUNT(values));
+        wispi_write_event(stream, WISPI_TIME_OFF_CORE, 0, values, WISPI_COUNT(values));
 }
 
 static void wispi_note_time_off_core(wispi_stream *stream)

@@ -89,19 +89,20 @@ WISPI_INLINE uint32_t wispi_text_limit(const wispi_stream *stream)
                                                              : WISP_MAX_TEXT;
 }
 
-WISPI_INTERNAL bool wispi_write(wispi_stream *stream, uint32_t kind, uint32_t site,
-                                const wispi_value *values, uint32_t count)
+WISPI_INLINE bool wispi_is_timed(uint32_t kind)
+{
+    return kind < WISPI_AT_ONCE && kind != WISPI_ARG && kind != WISPI_WORK && kind != WISPI_SPAN_AT;
+}
+
+WISPI_PRIVATE bool wispi_write_event(wispi_stream *stream, uint32_t kind, uint32_t site,
+                                     const wispi_value *values, uint32_t count)
 {
     wispi_writer *writer = &stream->writer;
-    bool timed =
-        kind < WISPI_AT_ONCE && kind != WISPI_ARG && kind != WISPI_WORK && kind != WISPI_SPAN_AT;
+    bool timed = wispi_is_timed(kind);
     uint32_t text_limit = wispi_text_limit(stream),
              bound = wispi_event_bound(values, count, text_limit), size;
-    wispi_moment moment;
+    wispi_moment moment = wispi_read_moment(stream, timed);
     unsigned char *out;
-    if (timed && kind != WISPI_TIME_OFF_CORE && wispi_times_threads(stream))
-        wispi_note_time_off_core(stream);
-    moment = wispi_read_moment(stream, timed);
     kind &= ~WISPI_AT_ONCE;
     while (WISPI_UNLIKELY(!wispi_has_room(writer, kind, bound))) {
         if (!wispi_make_room(stream, bound)) {
@@ -129,6 +130,14 @@ WISPI_INTERNAL bool wispi_write(wispi_stream *stream, uint32_t kind, uint32_t si
         writer->stack[writer->depth + 1].start = writer->last;
     wispi_publish(writer, writer->chunk, writer->cursor + WISPI_ONE_EVENT + size);
     return true;
+}
+
+WISPI_INTERNAL bool wispi_write(wispi_stream *stream, uint32_t kind, uint32_t site,
+                                const wispi_value *values, uint32_t count)
+{
+    if (wispi_is_timed(kind) && wispi_times_threads(stream))
+        wispi_note_time_off_core(stream);
+    return wispi_write_event(stream, kind, site, values, count);
 }
 
 WISPI_PRIVATE uint64_t wispi_deepening_side_task(void *stream, uintptr_t first, uintptr_t second)
