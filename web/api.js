@@ -4,15 +4,20 @@
  * @typedef {{ready: boolean, progress: number, generation: number, live: boolean, changed: boolean,
  *   failure: ?string}} Status
  * @typedef {{id: number, pid: number, name: ?string, command: ?string, file: number}} Process
- * @typedef {{id: number, process: number, kind: string, name: string, tid: ?number}} Track
+ * @typedef {{id: number, process: number, kind: string, name: string, tid: ?number,
+ *   thread_id: number, matches: boolean}} Track
  * @typedef {{id: number, kind: string, track: ?number, process: ?number, name: ?string,
  *   number: ?number, depths: number, count: number, from_ns: number, to_ns: number}} Row
  * @typedef {{generation: number, live: boolean, duration_ns: number, lost: number, damaged: boolean,
  *   files: {path: string, signal: ?number}[], processes: Process[],
- *   tracks: Track[], rows: Row[]}} Outline
+ *   tracks: Track[], rows: Row[], fibers_left_out: number, matching_tracks: number,
+ *   sums: {kind: string, count: number, from_ns: number, to_ns: number}[],
+ *   first_names: {name: string}[], has_locks: boolean, has_waits: boolean, has_ranks: boolean,
+ *   old: ?string}} Outline
  * @typedef {{name: string, group: ?string, category: ?string, track: ?number}} Label
  * @typedef {{rows: {id: number, items: number[]}[], labels: Label[], generation: number}} Items
- * @typedef {{row: number, depth: number, start_ns: number, end_ns: number}} Hit
+ * @typedef {{row: number, depth: number, start_ns: number, ordinal: number, end_ns: number}} Hit
+ * @typedef {{warnings?: {text: string}[]}} Answer
  * @typedef {Record<string, string | number | undefined>} Parameters
  */
 
@@ -28,7 +33,18 @@ export const START = 0,
 /** Some of a span's flags. */
 export const UNFINISHED = 1 | 4,
   WAIT = 512,
-  SUSPENDED = 1024;
+  SUSPENDED = 1024,
+  FIBER_RUN = 2048,
+  PASSED_OVER = 4096;
+
+/** These may read the whole trace. A browser has six connections, and the timeline needs some. */
+const SLOW_ROUTES = ["run", "kind", "causes", "count", "frames", "sql", "diff"];
+const MOST_SLOW = 3;
+
+let slowUnderWay = 0;
+
+/** @type {(() => void)[]} */
+const slowInLine = [];
 
 /** Gets "trouble" when the server is gone or busy, so that its status is worth asking. */
 export const connection = new EventTarget();
@@ -40,6 +56,23 @@ export const connection = new EventTarget();
  * @returns {Promise<any>}
  */
 export async function ask(route, parameters = {}, signal) {
+  if (!SLOW_ROUTES.includes(route)) return askNow(route, parameters, signal);
+  if (slowUnderWay++ >= MOST_SLOW)
+    await new Promise((resolve) => slowInLine.push(() => resolve(0)));
+  try {
+    return await askNow(route, parameters, signal);
+  } finally {
+    slowUnderWay--;
+    slowInLine.shift()?.();
+  }
+}
+
+/**
+ * @param {string} route
+ * @param {Parameters} parameters
+ * @param {AbortSignal} [signal]
+ */
+async function askNow(route, parameters, signal) {
   const query = new URLSearchParams();
   for (const [name, value] of Object.entries(parameters))
     if (value !== undefined) query.append(name, String(value));
@@ -47,7 +80,7 @@ export async function ask(route, parameters = {}, signal) {
   signal?.throwIfAborted();
   if (route !== "status" && (!response || response.status === 503 || response.status === 403))
     connection.dispatchEvent(new Event("trouble"));
-  if (!response) throw new Error("wisp view is no longer running");
+  if (!response) throw new Error("The viewer is no longer running");
   const answer = await response.json();
   if (!response.ok) throw new Error(answer.error);
   return answer;
@@ -71,5 +104,17 @@ export function latestOnly() {
  */
 export const asOption = (ns) => (ns === undefined ? ns : `${Math.round(ns)}ns`);
 
+/**
+ * The tool's messages are written for a terminal. This leaves out their advice about its options.
+ * @param {string} text
+ */
+export function inOwnWords(text) {
+  const clauses = text.replace(/^--[\w-]+: /, "").split(/(?<=[.;]) /);
+  const kept = clauses.filter((clause) => !/(^|\s)--[a-z]|`wisp /.test(clause)).join(" ");
+  return kept && `${kept[0].toUpperCase()}${kept.slice(1).replace(/[.;]?$/, ".")}`;
+}
+
 /** @param {unknown} error */
-export const messageOf = (error) => (error instanceof Error ? error.message : String(error));
+export const messageOf = (error) =>
+  inOwnWords(error instanceof Error ? error.message : String(error)) ||
+  "The trace does not have what this needs.";

@@ -47,6 +47,32 @@ export function followDrag(down, move, end) {
   target.addEventListener("pointercancel", () => done.abort(), options);
 }
 
+/**
+ * Makes many elements one stop of the Tab key. The arrows then move among them.
+ * @param {HTMLElement} container Of which they are the children.
+ * @param {(current: HTMLElement, key: string) => Element | null | undefined} [next]
+ */
+export function moveByArrows(container, next = siblingBy) {
+  container.addEventListener("keydown", (event) => {
+    const current = /** @type {HTMLElement} */ (event.target);
+    if (current.parentElement !== container || event.shiftKey) return;
+    if (event.key === "Enter" && !current.matches("button")) current.click();
+    if (!event.key.startsWith("Arrow")) return;
+    event.preventDefault();
+    const target = next(current, event.key);
+    if (!(target instanceof HTMLElement)) return;
+    [current.tabIndex, target.tabIndex] = [-1, 0];
+    target.focus();
+  });
+}
+
+/**
+ * @param {Element} current
+ * @param {string} key
+ */
+const siblingBy = (current, key) =>
+  /Up|Left/.test(key) ? current.previousElementSibling : current.nextElementSibling;
+
 const tooltip = byId("tooltip", HTMLElement);
 
 /**

@@ -1,5 +1,6 @@
 /** Keeps the items that are on the screen, and fetches others as the view moves. */
 import { ask } from "./api.js";
+import { state } from "./state.js";
 import { shadeOf } from "./theme.js";
 import { padded, trace } from "./trace.js";
 
@@ -7,10 +8,10 @@ import { padded, trace } from "./trace.js";
 /** @import {Range} from "./state.js" */
 
 /**
- * @typedef {Label & {shade: number, width?: number, query?: string, matches?: boolean}} ShownLabel
+ * @typedef {Label & {shade: number, width?: number}} ShownLabel
  * @typedef {{row: Row, first: number, end: number}} Wanted Some depths of a row.
  * @typedef {Range & {level: number, first: number, end: number, generation: number,
- *   items: number[], labels: ShownLabel[]}} Batch Its items' starts count from `from`.
+ *   text: string, items: Float64Array, labels: ShownLabel[]}} Batch Its items' starts count from `from`.
  */
 
 const MOST_KEPT_ROWS = 600;
@@ -36,10 +37,19 @@ export class ItemCache {
   #batches = new Map();
   #isAsking = false;
   #onArrival;
+  #followsSearch;
 
-  /** @param {() => void} onArrival */
-  constructor(onArrival) {
+  /**
+   * @param {() => void} onArrival
+   * @param {boolean} [followsSearch] Its items are flagged if the search passes them over.
+   */
+  constructor(onArrival, followsSearch) {
     this.#onArrival = onArrival;
+    this.#followsSearch = followsSearch;
+  }
+
+  get #text() {
+    return this.#followsSearch ? state.query : "";
   }
 
   get isBusy() {
@@ -71,6 +81,7 @@ export class ItemCache {
         !batch ||
         batch.generation < trace.outline.generation ||
         batch.level !== level ||
+        batch.text !== this.#text ||
         batch.from > view.from ||
         batch.to < view.to ||
         batch.first > first ||
@@ -97,17 +108,20 @@ export class ItemCache {
       end: end - (end % DEPTH_STEP) + DEPTH_STEP,
     }));
     const rows = asked.map(({ id, first, end }) => `${id}:${first}:${end}`).join();
+    const text = this.#text;
     this.#isAsking = true;
     /** @type {?Items} */
-    const answer = await ask("items", { rows, from, to, level }).catch(() => null);
+    const answer = await ask("items", { rows, from, to, level, text: text || undefined }).catch(
+      () => null,
+    );
     this.#isAsking = false;
     if (!answer) return;
     const { generation } = answer;
     const labels = answer.labels.map(shown);
     const found = new Map(answer.rows.map(({ id, items }) => [id, items]));
     for (const { id, first, end } of asked) {
-      const items = found.get(id) ?? [];
-      this.#batches.set(id, { from, to, level, first, end, generation, items, labels });
+      const items = new Float64Array(found.get(id) ?? []);
+      this.#batches.set(id, { from, to, level, first, end, generation, text, items, labels });
     }
     this.#onArrival();
   }

@@ -1,13 +1,15 @@
 /** The keyboard. index.html lists the keys. */
 import { byId, hideTooltip } from "./dom.js";
+import { goToFrame } from "./frame-bar.js";
+import { focusTabs } from "./panels/panel.js";
 import { goToNeighbour } from "./panels/span.js";
-import { searchBox } from "./search.js";
+import { findAtDepth, findInRow, searchBox } from "./search.js";
 import { change, state } from "./state.js";
 import { isDark } from "./theme.js";
-import { zoomToSelection } from "./timeline/moves.js";
+import { rangeOf, selecting, zoomToSelection } from "./timeline/moves.js";
 import { anchor } from "./timeline/pointer.js";
 import { scroller } from "./timeline/timeline.js";
-import { panBy, trace, zoomBy } from "./trace.js";
+import { currentView, panBy, trace, zoomBy } from "./trace.js";
 
 const help = byId("keys", HTMLDialogElement);
 
@@ -32,10 +34,30 @@ const MOTIONS = {
 const toggleTheme = () => change({ theme: isDark(state.theme) ? "light" : "dark" }, "quiet");
 
 export function toggleFollowing() {
-  const { from, to } = trace.whole;
-  const view = state.view ?? { from: Math.max(to - 5e9, from), to };
-  if (trace.outline.live) change({ follow: !state.follow, view });
+  const view = state.view ? currentView() : { from: Math.max(trace.end - 5e9, 0), to: trace.end };
+  if (state.follow) change({ follow: false, view: state.view && view }, "quiet");
+  else if (trace.outline.live) change({ follow: true, view });
 }
+
+/** @param {"from" | "to"} side It moves to that side of the selected item, or else of the view. */
+function setRangeEdge(side) {
+  const edges = state.picked ? rangeOf(state.picked) : currentView();
+  const range = { ...(state.range ?? trace.whole), [side]: edges[side] };
+  change({ range: selecting(range).range });
+}
+
+/** @param {boolean} backwards */
+const goAlong = (backwards) =>
+  state.picked && findInRow(state.picked.row, state.picked.depth, backwards);
+
+/** @type {Record<string, () => void>} */
+const WITH_SHIFT = {
+  arrowleft: () => goAlong(true),
+  arrowright: () => goAlong(false),
+  arrowup: () => findAtDepth(-1),
+  arrowdown: () => findAtDepth(1),
+  n: () => goToFrame(true, true),
+};
 
 /** @type {Record<string, () => void>} */
 const ACTIONS = {
@@ -45,6 +67,13 @@ const ACTIONS = {
   "?": () => help.showModal(),
   "[": () => goToNeighbour(true),
   "]": () => goToNeighbour(false),
+  ",": () => goToFrame(true),
+  ".": () => goToFrame(false),
+  n: () => goToFrame(false, true),
+  r: () => change(selecting(state.picked ? rangeOf(state.picked) : currentView())),
+  i: () => setRangeEdge("from"),
+  o: () => setRangeEdge("to"),
+  p: focusTabs,
   c: () => change(state.path ? { path: false } : { path: true, tab: "path" }),
   l: toggleFollowing,
   t: toggleTheme,
@@ -65,11 +94,14 @@ function move() {
 
 addEventListener("keydown", (event) => {
   const isTyping =
-    event.target instanceof HTMLInputElement || event.target instanceof HTMLSelectElement;
+    event.target instanceof Element && event.target.matches("input, select, textarea");
   const isShortcut = (event.ctrlKey || event.altKey) && !event.getModifierState("AltGraph");
-  if (isTyping || isShortcut || event.metaKey || help.open) return;
-  const action = ACTIONS[event.key.toLowerCase()];
-  const motion = MOTIONS[event.code];
+  if (isTyping || isShortcut || event.metaKey || event.defaultPrevented || help.open) return;
+  const key = event.key.toLowerCase();
+  const shifted = event.shiftKey ? WITH_SHIFT[key] : undefined;
+  const action = shifted ?? ACTIONS[key];
+  const scrollsPanel = key.startsWith("arrow") && document.querySelector("#content:focus-within");
+  const motion = shifted || scrollsPanel ? undefined : MOTIONS[event.code];
   if (!action && !motion) return;
   event.preventDefault();
   hideTooltip();

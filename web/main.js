@@ -1,14 +1,14 @@
 /** Waits for the index, loads the outline, and does so again as a live trace grows. */
-import { ask, connection, messageOf } from "./api.js";
+import { ask, connection, inOwnWords, messageOf } from "./api.js";
 import { button, byId, make } from "./dom.js";
 import { counted, duration, fileName } from "./format.js";
-import { listFrameSets } from "./frame-bar.js";
+import "./frame-bar.js";
 import { toggleFollowing } from "./keys.js";
 import "./overview.js";
 import "./panels/panel.js";
 import { change, onChange, state } from "./state.js";
 import { applyTheme, onSystemTheme } from "./theme.js";
-import { setOutline, trace } from "./trace.js";
+import { loadOutline, outlineInputs, trace } from "./trace.js";
 
 /** @import {Status} from "./api.js" */
 
@@ -66,7 +66,7 @@ function showHeader({ live, changed, failure }) {
   if (damaged) badges.append(warning("The file is damaged"));
   if (rows.some(({ depths }) => depths === DEEPEST_SHOWN))
     badges.append(warning(`Only ${counted(DEEPEST_SHOWN, "depth")} are drawn`));
-  if (failure) badges.append(warning(`Shown as it last was: ${failure}`));
+  if (failure) badges.append(warning(`Shown as it last was. ${inOwnWords(failure)}`));
 }
 
 /** @returns {Promise<number>} When to look again, or zero. */
@@ -81,18 +81,15 @@ async function refresh() {
     );
     return BUSY_POLL_MS;
   }
-  if (status.generation !== trace.outline.generation) {
-    setOutline(await ask("trace"));
-    listFrameSets();
-    change({}, "quiet");
-  }
+  if (status.generation !== trace.outline.generation) await loadOutline();
+  if (state.follow && !status.live && !trace.outline.live) toggleFollowing();
   showHeader(status);
   if (trace.outline.rows.length) showNotice("");
   else if (status.live) showNotice("Waiting for events", "The program has recorded nothing yet.");
   else
     showNotice(
       "This trace has no events",
-      "Add spans with wisp.h, build with -finstrument-functions, or record with --sample.",
+      "The program has no spans, and was recorded without samples, calls, locks or its heap.",
     );
   return status.live ? LIVE_POLL_MS : 0;
 }
@@ -107,15 +104,17 @@ async function poll() {
   } catch (error) {
     showNotice(
       "The viewer has stopped",
-      `${messageOf(error)}. Start it again, and open the address that it prints.`,
+      `${messageOf(error)} Start it again, and open the address that it prints.`,
     );
   }
   isPolling = false;
 }
 
 let shownTheme = state.theme;
+let listedFor = JSON.stringify(outlineInputs());
 
 onChange(() => {
+  if (listedFor !== (listedFor = JSON.stringify(outlineInputs()))) loadOutline().catch(() => null);
   following.ariaPressed = String(state.follow);
   if (shownTheme !== state.theme) applyTheme((shownTheme = state.theme));
 });

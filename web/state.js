@@ -2,7 +2,8 @@
 
 /**
  * @typedef {{from: number, to: number}} Range
- * @typedef {{row: number, depth: number, start: number, end: number}} Picked
+ * @typedef {{row: number, depth: number, start: number, end: number, ordinal: number}} Picked All
+ *   but its end are its id.
  */
 
 /** A pause this long between changes begins a new step for Back. */
@@ -24,8 +25,19 @@ const initial = () => ({
   query: "",
   /** The name in the callers' tab. */
   callee: "",
+  module: "",
+  /** The place in the source's tab. Without a line, it is the hottest of `callee`. */
+  file: "",
+  line: 0,
   measure: "",
   direction: "",
+  /** Which of a tab's views is shown. */
+  part: "",
+  whatIf: "",
+  cores: 0,
+  sql: "",
+  /** How many fibers are listed, if not as many as at first. */
+  fibers: 0,
   frames: 0,
   path: false,
   follow: false,
@@ -58,17 +70,25 @@ function parse(hash) {
     const [from, to] = numbers(key);
     return to > from ? { from, to } : null;
   };
-  const [row, depth, start, end] = numbers("picked").map(Math.floor);
+  const [row, depth, start, end, ordinal = 0] = numbers("picked").map(Math.floor);
   return /** @type {State} */ ({
     view: range("view"),
     range: range("range"),
-    picked: end >= start ? { row, depth, start, end } : null,
+    picked: end >= start ? { row, depth, start, end, ordinal } : null,
     scroll: numbers("scroll")[0] ?? 0,
     toggled: numbers("toggled"),
     pinned: numbers("pinned"),
     tab: text("tab"),
     query: text("query"),
     callee: text("callee"),
+    module: text("module"),
+    file: text("file"),
+    line: Math.floor(numbers("line")[0] ?? 0),
+    part: text("part"),
+    whatIf: text("whatIf"),
+    cores: Math.floor(numbers("cores")[0] ?? 0),
+    sql: text("sql"),
+    fibers: Math.floor(numbers("fibers")[0] ?? 0),
     measure: text("measure"),
     direction: text("direction"),
     frames: numbers("frames")[0] ?? 0,

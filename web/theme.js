@@ -73,8 +73,15 @@ export function applyTheme(chosen) {
   palette.forEach((colour, shade) => style.setProperty(`--shade-${shade}`, colour));
 }
 
-/** @type {Map<string, number>} The first names to be seen each get a hue of their own. */
+/** @type {Map<string, number>} */
 const firstNames = new Map();
+
+/** @param {string[]} names The trace's first, which each get a shade of their own. */
+export function reserveShades(names) {
+  for (const name of names)
+    if (!firstNames.has(name) && firstNames.size < 2 * HUES.length)
+      firstNames.set(name, firstNames.size);
+}
 
 /**
  * A name's place in the palette.
@@ -85,12 +92,7 @@ export function shadeOf(name) {
   if (known !== undefined) return known;
   let hash = 2166136261;
   for (let i = 0; i < name.length; i++) hash = Math.imul(hash ^ name.charCodeAt(i), 16777619);
-  let shade = ((hash ^ (hash >>> 15)) >>> 0) % (2 * HUES.length);
-  if (firstNames.size === HUES.length) return shade;
-  for (shade %= HUES.length; [...firstNames.values()].includes(shade);)
-    shade = (shade + 1) % HUES.length;
-  firstNames.set(name, shade);
-  return shade;
+  return ((hash ^ (hash >>> 15)) >>> 0) % (2 * HUES.length);
 }
 
 /** @param {string} name */

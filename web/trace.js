@@ -1,5 +1,7 @@
 /** The trace's outline, and the stretch of it that is in view. */
+import { ask } from "./api.js";
 import { change, state } from "./state.js";
+import { reserveShades } from "./theme.js";
 
 /** @import {Outline, Process, Row, Track} from "./api.js" */
 /** @import {Range} from "./state.js" */
@@ -8,6 +10,8 @@ const NARROWEST_NS = 20;
 
 /** Beyond this many items, an answer that must read them all waits to be asked for. */
 const LARGE = 20e6;
+
+export const FIRST_FIBERS = 1000;
 
 export const trace = {
   /** @type {Outline} */
@@ -21,6 +25,14 @@ export const trace = {
     processes: [],
     tracks: [],
     rows: [],
+    fibers_left_out: 0,
+    matching_tracks: 0,
+    sums: [],
+    first_names: [],
+    has_locks: false,
+    has_waits: false,
+    has_ranks: false,
+    old: null,
   },
   /** @type {Map<number, Row>} */
   rows: new Map(),
@@ -32,26 +44,47 @@ export const trace = {
   counts: new Map(),
   /** @type {Range} From the first item to the last. */
   whole: { from: 0, to: NARROWEST_NS },
+  /** Of the last item. */
+  end: 0,
   isLarge: false,
 };
 
 /** @param {Outline} outline */
-export function setOutline(outline) {
+function setOutline(outline) {
   let from = Infinity;
   let to = 0;
   trace.outline = outline;
   trace.rows = new Map(outline.rows.map((row) => [row.id, row]));
   trace.tracks = new Map(outline.tracks.map((track) => [track.id, track]));
   trace.processes = new Map(outline.processes.map((process) => [process.id, process]));
-  trace.counts = new Map();
-  for (const row of outline.rows) {
-    trace.counts.set(row.kind, (trace.counts.get(row.kind) ?? 0) + row.count);
-    if (row.kind !== "lost") from = Math.min(from, row.from_ns);
-    to = Math.max(to, row.to_ns);
+  trace.counts = new Map(outline.sums.map(({ kind, count }) => [kind, count]));
+  for (const sum of outline.sums) {
+    if (sum.kind !== "lost") from = Math.min(from, sum.from_ns);
+    to = Math.max(to, sum.to_ns);
   }
+  reserveShades(outline.first_names.map(({ name }) => name));
+  trace.end = to;
   from = Math.min(from, to);
   trace.whole = padded({ from, to: Math.max(to, from + NARROWEST_NS) }, 0.01);
   trace.isLarge = (trace.counts.get("spans") ?? 0) + (trace.counts.get("heap") ?? 0) > LARGE;
+}
+
+let latestOutline = 0;
+
+/** What decides which fibers are listed, and which tracks match the search. */
+export const outlineInputs = () => ({
+  fibers: state.fibers || FIRST_FIBERS,
+  text: state.query || undefined,
+});
+
+/** @param {number} [row] One that must be listed. */
+export async function loadOutline(row) {
+  const own = ++latestOutline;
+  const rows = [row, state.picked?.row, ...state.pinned].filter(Boolean);
+  const outline = await ask("trace", { ...outlineInputs(), with: rows.join() });
+  if (own !== latestOutline && row === undefined) return;
+  setOutline(outline);
+  change({}, "quiet");
 }
 
 /**
@@ -74,10 +107,9 @@ function withinTrace({ from, to }) {
 export function currentView() {
   const { view } = state;
   if (!view) return trace.whole;
-  const { to } = trace.whole;
-  return withinTrace(
-    state.follow && trace.outline.live ? { from: to - (view.to - view.from), to } : view,
-  );
+  const length = view.to - view.from;
+  const to = trace.end + length / 100;
+  return withinTrace(state.follow ? { from: to - length, to } : view);
 }
 
 /**
@@ -107,8 +139,25 @@ export function panBy(share) {
   if (state.view) change(viewing({ from: from + step, to: to + step }), "gesture");
 }
 
-export const hasOnlyHeap = () =>
-  trace.counts.has("heap") && !trace.counts.has("spans") && !trace.counts.has("samples");
+/**
+ * The track that a row of a command's answer names.
+ * @param {{pid: number, tid: ?number, thread: string}} named
+ */
+export const trackCalled = ({ pid, tid, thread }) =>
+  trace.outline.tracks.find(
+    (track) =>
+      track.name === thread && track.tid === tid && trace.processes.get(track.process)?.pid === pid,
+  );
+
+/** @param {Row} row A set of frames, which is told from others by its program if need be. */
+export function frameSetName({ name, process }) {
+  const owner = trace.processes.get(process ?? 0);
+  const isShared = trace.outline.rows.some(
+    (row) => row.kind === "frames" && row.process !== process,
+  );
+  const whose = isShared ? ` of ${owner?.name ?? "process"} ${owner?.pid}` : "";
+  return `${name === "frame" ? "Frames" : `Frames: ${name}`}${whose}`;
+}
 
 /** @param {Row} row */
 export const ownerName = (row) => row.name ?? trace.tracks.get(row.track ?? 0)?.name ?? "";

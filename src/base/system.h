@@ -84,6 +84,9 @@ void set_written_at(int handle, uint64_t ns);
 
 void set_variable(const char *name, const char *value);
 void sleep_ms(int ms);
+/* Lets other threads go before this one. On Linux, that holds for the threads that it starts too.
+ */
+void lower_priority(void);
 /* Bytes that nobody can guess: 256 at most. */
 bool fill_with_secret(void *bytes, size_t size);
 /* A hint for a large allocation that is about to be filled: it saves page faults. */

@@ -9,6 +9,7 @@
 #include <fcntl.h>
 #include <locale.h>
 #include <poll.h>
+#include <pthread.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -224,6 +225,15 @@ bool fill_with_secret(void *bytes, size_t size)
 void sleep_ms(int ms)
 {
     poll(NULL, 0, ms);
+}
+
+void lower_priority(void)
+{
+#ifdef __APPLE__
+    pthread_set_qos_class_self_np(QOS_CLASS_UTILITY, 0);
+#else
+    setpriority(PRIO_PROCESS, 0, 19);
+#endif
 }
 
 size_t core_count(void)

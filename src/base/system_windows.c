@@ -345,6 +345,11 @@ void sleep_ms(int ms)
     Sleep((DWORD)ms);
 }
 
+void lower_priority(void)
+{
+    SetThreadPriority(GetCurrentThread(), THREAD_PRIORITY_LOWEST);
+}
+
 size_t core_count(void)
 {
     return (size_t)pthread_num_processors_np();

@@ -72,7 +72,7 @@ static int run(invocation *call)
         list_sql_tables(&call->out);
     } else {
         open_operands(call);
-        run_statements(&call->out, &call->filter, query, &call->status);
+        run_statements(&call->out, &call->filter, query, 0, &call->status);
         fail_on_error(&call->status);
         warn_of_damage(&call->trace);
         put_losses(&call->out, &call->trace);

@@ -1,10 +1,11 @@
 #include "base/programs.h"
 #include "cli/help.h"
+#include "load/open.h"
 #include "serve/server.h"
 
 #include <stdio.h>
 
-enum { PORT, NO_OPEN, SOURCE_DIR, ELF };
+enum { PORT, NO_OPEN, OLD, SOURCE_DIR, ELF };
 
 static bool open_files(void *call, wispi_trace *trace, work_status *status)
 {
@@ -22,6 +23,12 @@ static int run(invocation *call)
     settings.source_folders = folder_options(call, SOURCE_DIR);
     session.context = call;
     call->elf = call->values[ELF];
+    if (call->values[OLD]) {
+        static wispi_trace old;
+        open_trace(&old, call->values + OLD, 1, call->elf, &call->status);
+        fail_on_error(&call->status);
+        settings.old = &old;
+    }
     view_addresses addresses;
     if (open_files(call, &trace, &call->status))
         start_server(&settings, (uint16_t)port, &addresses, &call->status);
@@ -43,6 +50,7 @@ const command view_command = {
     .summary = "Show the timeline in a browser",
     .options = {[PORT] = {"port", 0, "N", "the port on 127.0.0.1 (default: 0, any free one)"},
                 [NO_OPEN] = {"no-open", 0, NULL, "only print the address"},
+                [OLD] = {"old", 0, "FILE", "an earlier run to compare with"},
                 [SOURCE_DIR] = {"source-dir", 0, "DIR",
                                 "show sources under DIR (default: here); may repeat"},
                 [ELF] = {"elf", 0, "FILE", "a board's program, to name its functions"}},

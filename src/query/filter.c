@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/names.h"
 #include "format/settings.h"
+#include "query/span_names.h"
 #include "reader/index/render.h"
 
 #include <errno.h>
@@ -51,8 +52,9 @@ static bool matches_any(const wispi_array *patterns, wispi_string text)
 
 static bool is_wanted_name(const trace_filter *filter, wispi_string name)
 {
-    EACH (const char *, pattern, filter->names)
-        if (is_called(name, *pattern))
+    for (size_t i = 0; i < filter->names.count; i++)
+        if (matches_name(name, *WISPI_AT(const char *, filter->names, i),
+                         i < 64 && filter->exact_names >> i & 1))
             return true;
     return !filter->names.count;
 }
@@ -89,6 +91,7 @@ trace_filter filter_of_enclosing(const trace_filter *filter)
 {
     trace_filter spans = *filter;
     spans.names = filter->within;
+    spans.exact_names = filter->exact_within;
     spans.categories = NULL;
     return copy_filter(&spans);
 }
@@ -122,10 +125,23 @@ static bool is_wanted_track(const trace_filter *filter, const wispi_track_info *
            (track->tid && matches_any(&filter->threads, wispi_built(&tid)));
 }
 
+static uint64_t find_exact_names(const wispi_trace *trace, const wispi_array *patterns)
+{
+    uint64_t bits = 0;
+    for (size_t i = 0; i < WISPI_MIN(patterns->count, 64); i++)
+        bits |= (uint64_t)is_exact_name(trace, *WISPI_AT(const char *, *patterns, i)) << i;
+    return bits;
+}
+
 void apply_filter(trace_filter *filter, const wispi_trace *trace)
 {
     filter->trace = trace;
     filter->view = NULL;
+    if (!filter->knows_exact_names) {
+        filter->exact_names = find_exact_names(trace, &filter->names);
+        filter->exact_within = find_exact_names(trace, &filter->within);
+        filter->knows_exact_names = true;
+    }
     for (size_t i = 0; i < trace->tracks.count && filter->threads.count; i++)
         if (!is_wanted_track(filter, wispi_track_at(trace, i)))
             own_track(filter, i)->hidden = true;

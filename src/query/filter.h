@@ -25,9 +25,11 @@ typedef struct trace_filter {
     bool hides_waits;
     wispi_range range;
 
-    const wispi_trace *trace; /* Once a track is hidden, this is the view. */
-    wispi_trace *view;        /* Shares all with the trace but its tracks. May be NULL. */
-    unsigned char *verdicts;  /* By site. */
+    const wispi_trace *trace;           /* Once a track is hidden, this is the view. */
+    wispi_trace *view;                  /* Shares all with the trace but its tracks. May be NULL. */
+    unsigned char *verdicts;            /* By site. */
+    uint64_t exact_names, exact_within; /* A bit for each pattern that is a name of the trace. */
+    bool knows_exact_names;
 } trace_filter;
 
 static inline trace_filter no_filter(void)

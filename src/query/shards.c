@@ -6,7 +6,7 @@
 enum { SHARDS_PER_WORKER = 8, SMALLEST_SHARD = 1 << 20 };
 
 /* A part must know the group of every span open around it, from its first chunk alone. */
-static bool can_begin_shard(const trace_filter *filter, wispi_chunk *chunk, wispi_array *buffer)
+bool can_begin_shard(const trace_filter *filter, wispi_chunk *chunk, wispi_array *buffer)
 {
     wispi_checkpoint checkpoint;
     wispi_bytes events;
@@ -101,42 +101,52 @@ static void absorb(span_fragment *whole, const span_fragment *later)
     add_details(whole, details_of(later));
 }
 
-static void free_pieces(wispi_array *pieces)
+wispi_array copy_pieces(const wispi_array *pieces)
+{
+    wispi_array copy = {0};
+    EACH (const span_fragment, piece, *pieces) {
+        span_fragment *twin = WISPI_PUSH(span_fragment, copy);
+        *twin = (span_fragment){.span = piece->span, .end = piece->end};
+        add_details(twin, details_of(piece));
+    }
+    return copy;
+}
+
+void free_pieces(wispi_array *pieces)
 {
     EACH (span_fragment, piece, *pieces)
         wispi_array_free(&piece->details);
     wispi_array_free(pieces);
 }
 
-void join_shards(wispi_array *parts, wispi_range range,
-                 void (*begin)(void *context, const wispi_event *begin, const wispi_span *parent),
-                 void (*finish)(void *context, const wispi_event *end), void *context)
+void join_shard(wispi_array *open, trace_shard *part, wispi_range range,
+                void (*begin)(void *context, const wispi_event *begin, const wispi_span *parent),
+                void (*finish)(void *context, const wispi_event *end), void *context)
 {
-    wispi_array open = {0};
-    EACH (trace_shard, part, *parts) {
-        for (size_t i = 0; i < part->ended.count && open.count; i++) {
-            span_fragment *whole = WISPI_AT(span_fragment, open, --open.count);
-            absorb(whole, WISPI_AT(span_fragment, part->ended, i));
-            if (open.count) {
-                wispi_span pair[] = {whole[-1].span, whole->span};
-                wispi_credit_parent(pair + 1, wispi_within(range, whole->span.start, whole->end),
-                                    part->event_ns);
-                whole[-1].span = pair[0];
-                whole->span = pair[1];
-            }
-            finish(context, &(wispi_event){.kind = WISPI_END,
-                                           .site = whole->span.site,
-                                           .track = part->track,
-                                           .time = whole->end,
-                                           .span = &whole->span,
-                                           .values = details_of(whole)});
-            wispi_array_free(&whole->details);
+    for (size_t i = 0; i < part->ended.count && open->count; i++) {
+        span_fragment *whole = WISPI_AT(span_fragment, *open, --open->count);
+        absorb(whole, WISPI_AT(span_fragment, part->ended, i));
+        if (open->count) {
+            wispi_span pair[] = {whole[-1].span, whole->span};
+            wispi_credit_parent(pair + 1, wispi_within(range, whole->span.start, whole->end),
+                                part->event_ns);
+            whole[-1].span = pair[0];
+            whole->span = pair[1];
         }
-        for (size_t i = 0; i < part->left.count; i++) {
-            span_fragment *piece = WISPI_AT(span_fragment, part->left, i);
-            if (i < open.count) {
-                absorb(WISPI_AT(span_fragment, open, i), piece);
-            } else {
+        finish(context, &(wispi_event){.kind = WISPI_END,
+                                       .site = whole->span.site,
+                                       .track = part->track,
+                                       .time = whole->end,
+                                       .span = &whole->span,
+                                       .values = details_of(whole)});
+        wispi_array_free(&whole->details);
+    }
+    for (size_t i = 0; i < part->left.count; i++) {
+        span_fragment *piece = WISPI_AT(span_fragment, part->left, i);
+        if (i < open->count) {
+            absorb(WISPI_AT(span_fragment, *open, i), piece);
+        } else {
+            if (begin)
                 begin(context,
                       &(wispi_event){.kind = WISPI_BEGIN,
                                      .site = piece->span.site,
@@ -144,14 +154,22 @@ void join_shards(wispi_array *parts, wispi_range range,
                                      .time = piece->span.start,
                                      .span = &piece->span,
                                      .values = wispi_begin_values(details_of(piece))},
-                      i ? &WISPI_AT(span_fragment, open, i - 1)->span : NULL);
-                *WISPI_PUSH(span_fragment, open) = *piece;
-                piece->details = (wispi_array){0};
-            }
+                      i ? &WISPI_AT(span_fragment, *open, i - 1)->span : NULL);
+            *WISPI_PUSH(span_fragment, *open) = *piece;
+            piece->details = (wispi_array){0};
         }
-        free_pieces(&part->ended);
-        free_pieces(&part->left);
     }
+    free_pieces(&part->ended);
+    free_pieces(&part->left);
+}
+
+void join_shards(wispi_array *parts, wispi_range range,
+                 void (*begin)(void *context, const wispi_event *begin, const wispi_span *parent),
+                 void (*finish)(void *context, const wispi_event *end), void *context)
+{
+    wispi_array open = {0};
+    EACH (trace_shard, part, *parts)
+        join_shard(&open, part, range, begin, finish, context);
     free_pieces(&open);
     wispi_array_free(parts);
 }

@@ -22,6 +22,8 @@ typedef struct trace_shard {
 /* Returns an array of trace_shard, each thread's in order. */
 wispi_array cut_shards(const scan_plan *plan, size_t workers);
 
+bool can_begin_shard(const trace_filter *filter, wispi_chunk *chunk, wispi_array *buffer);
+
 void keep_ended(trace_shard *part, const wispi_event *end);
 void keep_left(trace_shard *part, const wispi_walk *walk);
 
@@ -30,5 +32,12 @@ void keep_left(trace_shard *part, const wispi_walk *walk);
 void join_shards(wispi_array *parts, wispi_range range,
                  void (*begin)(void *context, const wispi_event *begin, const wispi_span *parent),
                  void (*finish)(void *context, const wispi_event *end), void *context);
+/* Does the same for a thread's next part. `open` has the span_fragment that its earlier parts left,
+ * and `begin` may be NULL. */
+void join_shard(wispi_array *open, trace_shard *part, wispi_range range,
+                void (*begin)(void *context, const wispi_event *begin, const wispi_span *parent),
+                void (*finish)(void *context, const wispi_event *end), void *context);
+wispi_array copy_pieces(const wispi_array *pieces);
+void free_pieces(wispi_array *pieces);
 
 #endif

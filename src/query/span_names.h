@@ -25,4 +25,8 @@ wispi_string span_name(const wispi_trace *trace, uint32_t site, wispi_bytes valu
 uint32_t number_span_name(const wispi_trace *trace, const wispi_event *begin, wispi_strings *names,
                           wispi_array *by_site);
 
+/* Tells matches_name whether a pattern is the name of a span or a function. If some spans are named
+ * by their text, this may read the trace. The pattern may be NULL. */
+bool is_exact_name(const wispi_trace *trace, const char *pattern);
+
 #endif

@@ -166,15 +166,6 @@ static void put_context(layout *page, uint64_t first, uint64_t end)
         put_line(page, line, NULL, false);
 }
 
-static bool is_newer_than_trace(const source_file *source, const wispi_trace *trace)
-{
-    EACH (wispi_source, recorded, trace->sources)
-        if (recorded->header.wall_ns &&
-            source->changed > (int64_t)(recorded->header.wall_ns / 1000000000))
-            return true;
-    return false;
-}
-
 /* Reads the file, and says what it is and what is wrong with it. */
 static void open_file(layout *page, const annotate_request *request, const annotation *first)
 {
@@ -209,7 +200,8 @@ static void put_file(output *out, const annotate_request *request, const column 
                    .path = string_cell(request->filter->trace, first->site->file),
                    .next_line = 1,
                    .is_count = request->samples && counted_event(request->filter->trace)};
-    open_file(&page, request, first);
+    if (request->reads_sources)
+        open_file(&page, request, first);
     if (out->format == AS_TEXT) /* Only text has a table for each file. */
         begin_table(out, "lines", columns, WISPI_COUNT(line_columns));
     favour_text(out);

@@ -8,9 +8,10 @@
 typedef struct annotate_request {
     const trace_filter *filter;
     size_t workers;
-    uint32_t context;           /* Lines on each side of an annotated one. */
-    const char *pattern;        /* Of the files' paths or names. May be NULL. */
-    const char *source_dir;     /* May be NULL. */
+    uint32_t context;       /* Lines on each side of an annotated one. */
+    const char *pattern;    /* Of the files' paths or names. May be NULL. */
+    const char *source_dir; /* May be NULL. */
+    bool reads_sources;
     const stack_tally *samples; /* To show in place of spans. May be NULL. */
 } annotate_request;
 

@@ -122,10 +122,11 @@ static bool is_root(const calls_request *request, const wispi_event *begin)
     const wispi_trace *trace = request->filter->trace;
     char bytes[WISPI_MAX_RENDERED];
     wispi_builder scratch = wispi_build(bytes, sizeof bytes);
-    return is_called(wispi_trace_string(trace, wispi_site_at(trace, begin->site)->name),
-                     request->root) ||
+    return matches_name(wispi_trace_string(trace, wispi_site_at(trace, begin->site)->name),
+                        request->root, request->is_root_exact) ||
            (begin->values.at != begin->values.end &&
-            is_called(wispi_label(trace, begin->site, begin->values, &scratch), request->root));
+            matches_name(wispi_label(trace, begin->site, begin->values, &scratch), request->root,
+                         request->is_root_exact));
 }
 
 static bool is_neighbour(const calls_request *request, const wispi_event *begin,

@@ -8,6 +8,7 @@
 typedef struct calls_request {
     const trace_filter *filter; /* Calls that cross an end of its range are cut there. */
     const char *root;           /* As for a call tree. May be NULL. */
+    bool is_root_exact;
     cutoffs limits;
     bool with_losses;        /* First, unless the caller has given them. */
     bool without_neighbours; /* Leaves out calls that only touch an end of the range. */

@@ -18,8 +18,9 @@ typedef struct edge {
     relation kind;
     uint32_t site; /* Of `name`. */
     uint32_t function_number, name_number;
-    wispi_string function, name; /* Set at the end, since names move as they grow. */
-    bool is_outermost;           /* It has no caller, and so no name. */
+    uint32_t function_id, function_module; /* The second is a string. */
+    wispi_string function, name;           /* Set at the end, since names move as they grow. */
+    bool is_outermost;                     /* It has no caller, and so no name. */
     path_sum sum;
     size_t piece; /* The last that added to the sum. */
     uint64_t function_total;
@@ -27,27 +28,48 @@ typedef struct edge {
 
 typedef struct call_graph {
     const char *pattern;
+    const paths_request *request;
+    wispi_map ids;  /* By name and module. */
     call_tree tree; /* The last piece, which has all the names. */
     size_t piece;
     uint64_t total;
     wispi_array matches; /* bool, by name. */
     wispi_array edges;
-    wispi_map numbers[WISPI_COUNT(relations)]; /* By the two names, plus one. */
+    wispi_map numbers[WISPI_COUNT(relations)]; /* By the two ids, plus one. */
 } call_graph;
+
+/* Only the frames of stacks tell their modules apart, as they do in the report. */
+static uint32_t module_of_site(const call_graph *graph, uint32_t site)
+{
+    return graph->request->stacks ? wispi_site_at(graph->request->filter->trace, site)->category
+                                  : 0;
+}
+
+static uint32_t id_of_path(call_graph *graph, const call_path *path)
+{
+    return graph->request->stacks
+               ? wispi_map_index(&graph->ids,
+                                 wispi_key(path->name, module_of_site(graph, path->site)))
+               : path->name;
+}
 
 /* Adds a path's calls to the edge between the names of two paths. */
 static void add_calls(call_graph *graph, const call_tree *tree, relation kind, uint32_t function,
                       uint32_t other, uint32_t calls)
 {
     const call_path *from = path_at(tree, function), *to = path_at(tree, other);
-    uint32_t *number =
-        wispi_map_at(graph->numbers + kind, wispi_key(from->name, other ? to->name : WISPI_NONE));
+    uint32_t id = id_of_path(graph, from);
+    uint32_t *number = wispi_map_at(graph->numbers + kind,
+                                    wispi_key(id, other ? id_of_path(graph, to) : WISPI_NONE));
     if (!*number) {
-        *WISPI_PUSH(edge, graph->edges) = (edge){.kind = kind,
-                                                 .site = to->site,
-                                                 .name_number = to->name,
-                                                 .is_outermost = !other,
-                                                 .function_number = from->name};
+        *WISPI_PUSH(edge, graph->edges) =
+            (edge){.kind = kind,
+                   .site = to->site,
+                   .name_number = to->name,
+                   .is_outermost = !other,
+                   .function_number = from->name,
+                   .function_id = id,
+                   .function_module = module_of_site(graph, from->site)};
         *number = (uint32_t)graph->edges.count;
     }
     edge *found = WISPI_AT(edge, graph->edges, *number - 1);
@@ -82,7 +104,7 @@ static void add_edges(void *context, const call_tree *tree)
 /* A name with a star of its own, such as f(char*), is taken as it is. */
 static void prefer_exact_name(call_graph *graph)
 {
-    uint32_t exact = strchr(graph->pattern, '*') && strcmp(graph->pattern, "*") != 0
+    uint32_t exact = may_be_exact(graph->pattern)
                          ? wispi_find_string(&graph->tree.names, wispi_c_string(graph->pattern))
                          : WISPI_NONE;
     size_t kept = 0;
@@ -97,6 +119,7 @@ static int by_function_then_total(const void *first, const void *second)
     const edge *a = first, *b = second;
     int order = COMPARE(b->function_total, a->function_total);
     order = order ? order : compare_strings(a->function, b->function);
+    order = order ? order : COMPARE(a->function_module, b->function_module);
     order = order ? order : COMPARE(a->kind, b->kind);
     order = order ? order : COMPARE(b->sum.times.total, a->sum.times.total);
     return order ? order : compare_strings(a->name, b->name);
@@ -106,14 +129,15 @@ static void find_edges(call_graph *graph, paths_request request)
 {
     request.take_piece = add_edges;
     request.context = graph;
+    request.by_line = request.stacks;
     graph->tree = build_call_tree(&request);
     add_edges(graph, &graph->tree);
     EACH (edge, one, graph->edges) {
         one->function = wispi_string_at(&graph->tree.names, one->function_number);
         one->name = one->is_outermost ? wispi_c_string("(no caller)")
                                       : wispi_string_at(&graph->tree.names, one->name_number);
-        uint32_t itself = wispi_map_get(graph->numbers + ITSELF,
-                                        wispi_key(one->function_number, one->function_number));
+        uint32_t itself =
+            wispi_map_get(graph->numbers + ITSELF, wispi_key(one->function_id, one->function_id));
         one->function_total = WISPI_AT(edge, graph->edges, itself - 1)->sum.times.total;
     }
     prefer_exact_name(graph);
@@ -121,17 +145,22 @@ static void find_edges(call_graph *graph, paths_request request)
     for (size_t i = 0; i < WISPI_COUNT(relations); i++)
         wispi_map_free(graph->numbers + i);
     wispi_array_free(&graph->matches);
+    wispi_map_free(&graph->ids);
 }
 
 enum { TIMES_COLUMN = 3 };
-static const column
-    edge_columns[] =
-        {
-            {"function", NULL, false, 0}, {"relation", NULL, false, 0},
-            {"name", NULL, false, 0},     [TIMES_COLUMN] = TIMES_COLUMNS,
-            {NULL, "Total%", false, 1},   {NULL, "Relation", true, 0},
-            {NULL, "Name", true, 0},      {"file", NULL, false, 0},
-            {"line", NULL, false, 0},
+static const column edge_columns[] = {
+    {"function", NULL, false, 0},
+    {"relation", NULL, false, 0},
+    {"name", NULL, false, 0},
+    [TIMES_COLUMN] = TIMES_COLUMNS,
+    {NULL, "Total%", false, 1},
+    {NULL, "Relation", true, 0},
+    {NULL, "Name", true, 0},
+    {"file", NULL, false, 0},
+    {"line", NULL, false, 0},
+    {"module", "Module", true, 2},
+    {"function_module", NULL, false, 0},
 };
 
 static void put_edge(output *out, const wispi_trace *trace, const call_graph *graph,
@@ -145,7 +174,9 @@ static void put_edge(output *out, const wispi_trace *trace, const call_graph *gr
                           time_or_count(one->sum.times.self, is_count),
                           share_cell(one->sum.times.total, graph->total),
                           WORDS_CELL(relations[one->kind].phrase), TEXT_CELL(one->name),
-                          string_cell(trace, site->file), line_cell(site)});
+                          string_cell(trace, site->file), line_cell(site),
+                          string_cell(trace, module_of_site(graph, one->site)),
+                          string_cell(trace, one->function_module)});
 }
 
 /* JSON has a table for each relation. Text and CSV have one for all. */
@@ -176,7 +207,7 @@ void show_callers(output *out, const paths_request *request, const char *pattern
                   work_status *status)
 {
     const trace_filter *filter = request->filter;
-    call_graph graph = {.pattern = pattern};
+    call_graph graph = {.pattern = pattern, .request = request};
     find_edges(&graph, *request);
     warn_of_damage(filter->trace);
     if (!graph.edges.count) {

@@ -109,15 +109,39 @@ void free_comparison(comparison *all)
 typedef struct ranked_cause {
     const share *slow;
     wispi_string name;
-    uint64_t excess, typical, typical_count;
+    uint64_t excess, weight, typical, typical_count;
     wispi_value count;
 } ranked_cause;
 
-/* What grows on another thread may only be waiting for the frame to end, so it comes later. */
+static bool is_wait(const wispi_trace *trace, const share *part)
+{
+    return part->name != WISPI_NONE && wispi_site_at(trace, part->site)->flags & WISPI_SITE_WAIT;
+}
+
+/* What grows on another thread may only last as long as the frame does. So it comes first only if
+ * the frame's own causes are small beside it, or its thread waited about as long. Many such threads
+ * count as one. */
+static void weigh_causes(const wispi_trace *trace, wispi_array *ranked, uint64_t duration)
+{
+    enum { SMALL = 4, TINY = 40 };
+    uint64_t waited = 0;
+    EACH (ranked_cause, row, *ranked)
+        if (!row->slow->is_elsewhere && is_wait(trace, row->slow))
+            waited = WISPI_MAX(waited, row->excess);
+    EACH (ranked_cause, row, *ranked) {
+        uint64_t excess = WISPI_MIN(row->excess, duration);
+        row->weight = !row->slow->is_elsewhere ? row->excess
+                      : is_wait(trace, row->slow)
+                          ? excess / TINY
+                          : WISPI_MAX(excess / SMALL, excess > waited / 2 ? waited + 1 : 0);
+    }
+}
+
 static int likeliest_first(const void *first, const void *second)
 {
     const ranked_cause *a = first, *b = second;
-    int order = COMPARE(a->slow->is_elsewhere, b->slow->is_elsewhere);
+    int order = COMPARE(b->weight, a->weight);
+    order = order ? order : COMPARE(a->slow->is_elsewhere, b->slow->is_elsewhere);
     order = order ? order : COMPARE(b->excess, a->excess);
     return order ? order : compare_strings(a->name, b->name);
 }
@@ -128,7 +152,8 @@ static wispi_value mean_count(uint64_t sum, uint64_t samples)
                          : wispi_uint(sum / samples);
 }
 
-static wispi_array rank_causes(const comparison *all, const wispi_strings *names)
+static wispi_array rank_causes(const wispi_trace *trace, const comparison *all,
+                               const wispi_strings *names)
 {
     wispi_array ranked = {0};
     EACH (cause, row, all->causes) {
@@ -144,6 +169,7 @@ static wispi_array rank_causes(const comparison *all, const wispi_strings *names
                 .typical_count = median_of(&row->counts, all->durations.count),
                 .count = mean_count(row->slow.count, all->slow_count)};
     }
+    weigh_causes(trace, &ranked, mean_cell(all->slow_total, all->slow_count).number);
     sort_items(&ranked, sizeof(ranked_cause), likeliest_first);
     return ranked;
 }
@@ -256,7 +282,7 @@ static void put_cause(output *out, const wispi_trace *trace, const ranked_cause 
 void put_causes(output *out, const wispi_trace *trace, const wispi_strings *names,
                 const comparison *all, wispi_string subject)
 {
-    wispi_array ranked = rank_causes(all, names);
+    wispi_array ranked = rank_causes(trace, all, names);
     const ranked_cause *first = ranked.count ? ranked.items : NULL;
     uint64_t least = first && out->format == AS_TEXT ? first->excess / 100 : 0;
     put_verdict(out, all, subject, first);

@@ -1,5 +1,6 @@
 #include "report/locks.h"
 
+#include "base/memory.h"
 #include "base/units.h"
 #include "load/open.h"
 #include "model/sched/lock_waits.h"
@@ -28,6 +29,8 @@ static const column columns[] = {
     {.key = "waker_function"},
     {.key = "waker_file"},
     {.key = "waker_line"},
+    {.key = "max_end_ns"},
+    {.key = "max_thread_id"},
 };
 
 static void put_lock(output *out, const wispi_trace *trace, const contended_lock *lock)
@@ -49,7 +52,8 @@ static void put_lock(output *out, const wispi_trace *trace, const contended_lock
                      TEXT_CELL(wispi_built(&waited_in)), FRAME_CELLS(trace, lock->frame),
                      TEXT_CELL(wispi_built(&woken_in)), string_cell(trace, waker ? waker->name : 0),
                      waker && waker->tid ? VALUE_CELL(wispi_uint(waker->tid)) : NO_CELL,
-                     FRAME_CELLS(trace, lock->waker_frame)});
+                     FRAME_CELLS(trace, lock->waker_frame), TIME_CELL(lock->max_end),
+                     COUNT_CELL(lock->max_track + 1)});
 }
 
 static void put_locks(output *out, const wispi_trace *trace, const wispi_array *locks, size_t top,
@@ -63,13 +67,29 @@ static void put_locks(output *out, const wispi_trace *trace, const wispi_array *
     put_rows_left_out(out, locks->count - shown, way_to_all);
 }
 
+static void put_waiters(output *out, const wispi_trace *trace, const wispi_array *locks, size_t top)
+{
+    static const column waiter_columns[] = {{.key = "lock"},     THREAD_COLUMNS(NULL),
+                                            {.key = "total_ns"}, {.key = "function"},
+                                            {.key = "file"},     {.key = "line"}};
+    begin_table(out, "waiters", waiter_columns, WISPI_COUNT(waiter_columns));
+    for (size_t i = 0; i < locks->count && (!top || i < top); i++) {
+        EACH (lock_waiter, waiter, WISPI_AT(contended_lock, *locks, i)->waiters) {
+            const wispi_track_info *track = wispi_track_at(trace, waiter->track);
+            put_row(out, (cell[]){COUNT_CELL(i), THREAD_CELLS(trace, track),
+                                  DURATION_CELL(waiter->total), FRAME_CELLS(trace, waiter->frame)});
+        }
+    }
+    end_table(out);
+}
+
 void put_worst_locks(output *out, const trace_filter *filter)
 {
     if (out->format == AS_CSV || !has_lock_waits(filter->trace))
         return;
     wispi_array locks = find_contended_locks(filter);
     put_locks(out, filter->trace, &locks, out->format == AS_TEXT ? FIRST_FEW : 0, "--locks");
-    wispi_array_free(&locks);
+    free_locks(&locks);
 }
 
 void report_locks(output *out, const trace_filter *filter, size_t top)
@@ -78,11 +98,13 @@ void report_locks(output *out, const trace_filter *filter, size_t top)
     warn_of_damage(filter->trace);
     put_losses(out, filter->trace);
     put_locks(out, filter->trace, &locks, top, "--top 0");
+    if (out->format == AS_JSON)
+        put_waiters(out, filter->trace, &locks, top);
     if (!locks.count)
         put_sentence(out, false,
                      wispi_c_string(has_lock_waits(filter->trace) && is_filtering(filter)
                                         ? "No wait for a lock matches the filters."
                                         : "No thread waited for a lock, or the trace was not "
                                           "recorded with --locks."));
-    wispi_array_free(&locks);
+    free_locks(&locks);
 }

@@ -60,4 +60,13 @@ void report_slowest(output *out, const trace_filter *filter, size_t workers, siz
 void explain_calls(output *out, const trace_filter *filter, const char *pattern, size_t count,
                    int64_t at, work_status *status);
 
+/* Where a span is. */
+typedef struct one_call {
+    uint32_t track, lane, level;
+    wispi_range range;
+} one_call;
+
+void explain_one_call(output *out, const trace_filter *filter, const char *name,
+                      const one_call *call, work_status *status);
+
 #endif

@@ -7,6 +7,7 @@
 #include "load/open.h"
 #include "query/cursor.h"
 #include "query/lanes.h"
+#include "query/span_names.h"
 #include "report/causes.h"
 #include "report/common.h"
 #include "report/report.h"
@@ -17,23 +18,31 @@ enum { MAX_SLOW_BY_DEFAULT = 10000 };
 
 enum { NOT_JUDGED, IS_OTHER, IS_WANTED };
 
-/* The outermost wanted call on a lane. */
+/* A wanted call. Those inside another count only if one call is being explained. */
 typedef struct open_call {
     uint64_t number; /* From 1, as calls begin. Zero if there is none. */
-    size_t depth;    /* Zero between two of its pieces. */
+    size_t depth;
     int64_t start;
     uint32_t flags;
     sample shares;
 } open_call;
 
+/* Past the open ones may be some that are between two of their pieces. */
+typedef struct lane_calls {
+    wispi_array calls; /* open_call, from the outside in */
+    size_t open;
+} lane_calls;
+
 typedef struct search {
     const trace_filter *filter;
     const char *pattern;
+    bool is_exact;
     int64_t at; /* Negative to take the slowest calls. */
+    const one_call *only;
     span_lanes lanes;
     schedule switches;
     wispi_array verdicts; /* unsigned char, by name */
-    wispi_array calls;    /* open_call, by lane */
+    wispi_array calls;    /* lane_calls, by lane */
     wispi_array spare;    /* sample: so that their memory follows the calls open at once. */
     uint64_t begun, incomplete;
     slowest kept;
@@ -45,23 +54,31 @@ static bool is_wanted(search *state, uint32_t name)
 {
     unsigned char *verdict = item_at(&state->verdicts, 1, name);
     if (*verdict == NOT_JUDGED)
-        *verdict = is_called(wispi_string_at(&state->lanes.names, name), state->pattern) ? IS_WANTED
-                                                                                         : IS_OTHER;
+        *verdict = matches_name(wispi_string_at(&state->lanes.names, name), state->pattern,
+                                state->is_exact)
+                       ? IS_WANTED
+                       : IS_OTHER;
     return *verdict == IS_WANTED;
+}
+
+static open_call *innermost_call(const lane_calls *own)
+{
+    return own->open ? WISPI_AT(open_call, own->calls, own->open - 1) : NULL;
 }
 
 static void charge(open_call *call, const span_lane *lane, int64_t ns, bool is_new)
 {
     const open_span *span = innermost_span(lane);
-    if (call->depth && span)
+    if (call && span)
         add_share(&call->shares,
                   (share){span->name, span->site, lane->track, false, (uint64_t)ns, is_new});
 }
 
-static void visit_begin(search *state, open_call *call, const span_lane *lane,
+static void visit_begin(search *state, lane_calls *own, const span_lane *lane,
                         const wispi_event *begin)
 {
-    if (!call->depth && is_wanted(state, innermost_span(lane)->name)) {
+    if ((!own->open || state->at >= 0) && is_wanted(state, innermost_span(lane)->name)) {
+        open_call *call = item_at(&own->calls, sizeof *call, own->open++);
         if (!call->number) {
             *call = (open_call){.number = ++state->begun, .start = begin->span->start};
             if (state->spare.count)
@@ -69,13 +86,22 @@ static void visit_begin(search *state, open_call *call, const span_lane *lane,
         }
         call->depth = lane->stack.count;
     }
-    charge(call, lane, 0, !(begin->span->flags & WISPI_SPAN_CONTINUED));
+    charge(innermost_call(own), lane, 0, !(begin->span->flags & WISPI_SPAN_CONTINUED));
+}
+
+static bool is_the_call(const one_call *only, const wispi_event *end)
+{
+    return end->track == only->track && end->lane == only->lane &&
+           end->span->level == only->level && end->span->start == only->range.from &&
+           end->time == only->range.to;
 }
 
 /* Of several threads' calls at that time, the last to begin replaces the others. */
 static bool is_call_at(search *state, const open_call *call, const wispi_event *end)
 {
     const slow_span *chosen = state->kept.spans.items;
+    if (state->only)
+        return !chosen && is_the_call(state->only, end);
     if (call->start > state->at || end->time < state->at ||
         (chosen && chosen->span.start >= call->start))
         return false;
@@ -107,13 +133,16 @@ static void take_call(search *state, open_call *call, const wispi_event *end)
     }
 }
 
-static void visit_end(search *state, open_call *call, const wispi_event *end)
+static void visit_end(search *state, lane_calls *own, const wispi_event *end)
 {
-    call->depth = 0;
+    open_call *call = innermost_call(own);
+    own->open--;
     call->flags |= end->span->flags;
     if (end->span->flags & WISPI_SPAN_CARRIED)
         return;
     take_call(state, call, end);
+    for (size_t i = 0; own->open && i < call->shares.shares.count; i++)
+        add_share(&innermost_call(own)->shares, *WISPI_AT(share, call->shares.shares, i));
     clear_sample(&call->shares);
     *WISPI_PUSH(sample, state->spare) = call->shares;
     *call = (open_call){0};
@@ -125,13 +154,14 @@ static bool visit(void *context, const wispi_event *event)
     if (event->kind != WISPI_BEGIN && event->kind != WISPI_END)
         return true;
     span_lane *lane = lane_of(&state->lanes, event);
-    open_call *call = item_at(&state->calls, sizeof *call, lane->number);
+    lane_calls *own = item_at(&state->calls, sizeof *own, lane->number);
+    open_call *call = innermost_call(own);
     charge(call, lane, event->time - lane->since, false);
     follow_event(&state->lanes, lane, event);
     if (event->kind == WISPI_BEGIN)
-        visit_begin(state, call, lane, event);
-    else if (lane->stack.count < call->depth)
-        visit_end(state, call, event);
+        visit_begin(state, own, lane, event);
+    else if (call && lane->stack.count < call->depth)
+        visit_end(state, own, event);
     return true;
 }
 
@@ -142,8 +172,11 @@ static void read_calls(search *state)
     untested.tests.count = 0;
     state->begun = 0;
     visit_in_order(&untested, "Comparing", visit, state);
-    EACH (open_call, call, state->calls)
-        free_sample(&call->shares);
+    EACH (lane_calls, own, state->calls) {
+        EACH (open_call, call, own->calls)
+            free_sample(&call->shares);
+        wispi_array_free(&own->calls);
+    }
     state->calls.count = 0;
 }
 
@@ -202,13 +235,15 @@ static void put_explanation(output *out, const search *state)
     }
 }
 
-void explain_calls(output *out, const trace_filter *filter, const char *pattern, size_t count,
-                   int64_t at, work_status *status)
+static void explain(output *out, const trace_filter *filter, const char *pattern, size_t count,
+                    int64_t at, const one_call *only, work_status *status)
 {
     search state = {
         .filter = filter,
         .pattern = pattern,
+        .is_exact = only || is_exact_name(filter->trace, pattern),
         .at = at,
+        .only = only,
         .lanes.trace = filter->trace,
         .switches = build_schedule(filter->trace),
         .kept = {.range = filter->range, .wanted = count ? count : MAX_SLOW_BY_DEFAULT}};
@@ -226,4 +261,16 @@ void explain_calls(output *out, const trace_filter *filter, const char *pattern,
     read_calls(&state);
     put_explanation(out, &state);
     free_search(&state);
+}
+
+void explain_calls(output *out, const trace_filter *filter, const char *pattern, size_t count,
+                   int64_t at, work_status *status)
+{
+    explain(out, filter, pattern, count, at, NULL, status);
+}
+
+void explain_one_call(output *out, const trace_filter *filter, const char *name,
+                      const one_call *call, work_status *status)
+{
+    explain(out, filter, name, 0, call->range.from, call, status);
 }

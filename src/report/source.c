@@ -138,6 +138,15 @@ const char *read_allowed_source(source_file *file, const wispi_trace *trace, uin
     return why;
 }
 
+bool is_newer_than_trace(const source_file *source, const wispi_trace *trace)
+{
+    EACH (wispi_source, recorded, trace->sources)
+        if (recorded->header.wall_ns &&
+            source->changed > (int64_t)(recorded->header.wall_ns / 1000000000))
+            return true;
+    return false;
+}
+
 void free_source(source_file *file)
 {
     free(file->bytes);

@@ -20,6 +20,7 @@ const char *read_source(source_file *file, const wispi_trace *trace, uint32_t pa
  * folders, an array of `const char *`. With none, under the current one. */
 const char *read_allowed_source(source_file *file, const wispi_trace *trace, uint32_t path,
                                 const wispi_array *folders);
+bool is_newer_than_trace(const source_file *source, const wispi_trace *trace);
 void free_source(source_file *file);
 
 #endif

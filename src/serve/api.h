@@ -11,6 +11,7 @@
 typedef struct view_settings {
     view_session *session;
     wispi_array source_folders; /* const char * */
+    const wispi_trace *old;     /* To compare with. May be NULL. */
 } view_settings;
 
 typedef struct api_call {
@@ -18,6 +19,7 @@ typedef struct api_call {
     const viewed_trace *viewed;
     wispi_trace *trace;      /* The call's own view of it. */
     const zoom_index *index; /* Over that view. */
+    wispi_trace *old;        /* Its view of the one to compare with. May be NULL. */
     option_list parameters;
     work_status *status;
     output *out;
@@ -39,15 +41,22 @@ cell process_id_cell(const api_call *call, uint32_t process);
 cell row_id_cell(const api_call *call, const zoom_row *row);
 cell track_id_cell(const api_call *call, uint32_t track);
 
-/* ---- One file each ---- */
+/* ---- The routes ---- */
 
 void answer_outline(api_call *call);
 void answer_items(api_call *call);
+void answer_item(api_call *call);
 void answer_span(api_call *call);
+void answer_causes(api_call *call);
+void answer_frames(api_call *call);
 void answer_stack(api_call *call);
 void answer_source(api_call *call);
 void answer_search(api_call *call);
+void answer_count(api_call *call);
+void answer_longest(api_call *call);
 void answer_kind(api_call *call);
 void answer_command(api_call *call);
+void answer_sql(api_call *call);
+void answer_diff(api_call *call);
 
 #endif

@@ -48,6 +48,7 @@ void answer_source(api_call *call)
     const char *why =
         read_allowed_source(&file, call->trace, path, &call->settings->source_folders);
     put_fact(call->out, "line_count", NULL, COUNT_CELL(file.lines.count));
+    put_fact(call->out, "is_newer", NULL, FLAG_CELL(is_newer_than_trace(&file, call->trace)));
     begin_table(call->out, "lines", columns, WISPI_COUNT(columns));
     for (uint64_t line = WISPI_MAX(first, 1); line <= last && line <= file.lines.count; line++)
         put_row(call->out, (cell[]){COUNT_CELL(line),

@@ -3,11 +3,11 @@
 #include "query/stacks.h"
 #include "reader/index/render.h"
 #include "report/common.h"
-#include "serve/api.h"
+#include "serve/matching.h"
 
 #include <stdlib.h>
 
-enum { LONGEST_LABEL = 160, MAX_ITEMS = 1 << 19, FIELDS = 6 };
+enum { LONGEST_LABEL = 160, MAX_ITEMS = 1 << 19, FIELDS = 6, IS_PASSED_OVER = 4096 };
 
 /* Its text follows it. */
 typedef struct label_key {
@@ -21,6 +21,7 @@ typedef struct item_writer {
     uint32_t *plain_labels; /* Those with no text of their own, by site; plus one. */
     wispi_array numbers;    /* wispi_value */
     size_t count;
+    item_matcher matcher; /* Only for a search. */
 } item_writer;
 
 static uint32_t add_label(item_writer *writer, label_key key, wispi_string text)
@@ -66,19 +67,23 @@ static uint32_t label_of(item_writer *writer, row_kind kind, const item_set *set
         return label_of_track(writer, value, wispi_track_at(trace, value)->name);
     if (kind == ROW_SAMPLES && value)
         site = frame_at(trace, wispi_place_at(trace, wispi_stack_at(trace, value)->place), 0);
-    return label_of_site(writer, site, text_of_item(set, item));
+    return label_of_site(writer, site, values_of_item(set, item));
 }
 
-static void add_numbers(item_writer *writer, row_kind kind, const item_set *set,
+static void add_numbers(item_writer *writer, const zoom_row *row, const item_set *set,
                         const zoom_item *item, int64_t from)
 {
     wispi_value *fields = WISPI_AT(wispi_value, writer->numbers, writer->numbers.count);
+    row_kind kind = row->kind;
+    bool is_passed_over = writer->matcher.pattern && is_searched(&writer->matcher, row) &&
+                          !matches(&writer->matcher, row, set, item);
     arrow_tip tip;
     writer->numbers.count += FIELDS;
     fields[0] = wispi_int(item->start - from);
     fields[1] = wispi_int(item->end - item->start);
     fields[2] = wispi_uint(item->depth);
-    fields[4] = wispi_uint(item->flags);
+    fields[4] =
+        wispi_uint((item->flags & (HAS_DETAILS - 1u)) | (is_passed_over ? IS_PASSED_OVER : 0));
     fields[5] = has_values(kind) ? wispi_float(number_of_item(item)) : wispi_uint(item->value);
     if (kind != ROW_ARROWS) {
         fields[3] = wispi_uint(label_of(writer, kind, set, item));
@@ -114,7 +119,7 @@ static void put_items(item_writer *writer, zoom_view view, const char *wanted)
                   WISPI_MIN(set.items.count, MAX_ITEMS) * FIELDS * sizeof(wispi_value));
     EACH (zoom_item, item, set.items)
         if (!call->found_damage && writer->count++ < MAX_ITEMS)
-            add_numbers(writer, row->kind, &set, item, view.range.from);
+            add_numbers(writer, row, &set, item, view.range.from);
     put_row(call->out, (cell[]){row_id_cell(call, row), LIST_CELL(writer->numbers)});
     free_items(&set);
 }
@@ -153,6 +158,8 @@ void answer_items(api_call *call)
         return;
     item_writer writer = {
         .call = call, .plain_labels = allocate(call->trace->sites.ends.count, sizeof(uint32_t))};
+    if (find_parameter(call, "text"))
+        writer.matcher = new_matcher(call);
     put_fact(call->out, "generation", NULL, COUNT_CELL(call->viewed->generation));
     begin_table(call->out, "rows", columns, WISPI_COUNT(columns));
     for (; wanted; wanted = strchr(wanted, ',') ? strchr(wanted, ',') + 1 : NULL)
@@ -162,5 +169,6 @@ void answer_items(api_call *call)
     put_fact(call->out, "is_cut", NULL, FLAG_CELL(writer.count > MAX_ITEMS));
     wispi_strings_free(&writer.labels);
     free(writer.plain_labels);
+    free_matcher(&writer.matcher);
     wispi_array_free(&writer.numbers);
 }

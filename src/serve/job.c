@@ -1,6 +1,7 @@
 #include "serve/job.h"
 
 #include "base/memory.h"
+#include "base/system.h"
 
 #include <stdlib.h>
 #include <time.h>
@@ -17,19 +18,31 @@ static wispi_array copy_of(wispi_array array, size_t item_size)
 
 /* Gives the job a list of chunks of its own. A chunk that is not read, after an error or because
  * the job was cancelled, is marked as damaged, and other jobs must not believe that. */
-static void make_view(api_job *job, const viewed_trace *viewed)
+static wispi_trace make_view(const wispi_trace *trace)
 {
-    job->view = viewed->trace;
-    job->view.chunks = copy_of(viewed->trace.chunks, sizeof(wispi_chunk));
-    job->view.tracks = copy_of(viewed->trace.tracks, sizeof(wispi_track_info));
-    job->index = viewed->index;
-    job->index.trace = &job->view;
+    wispi_trace view = *trace;
+    view.chunks = copy_of(trace->chunks, sizeof(wispi_chunk));
+    view.tracks = copy_of(trace->tracks, sizeof(wispi_track_info));
+    return view;
+}
+
+static void free_view(wispi_trace *view)
+{
+    wispi_array_free(&view->chunks);
+    wispi_array_free(&view->tracks);
 }
 
 static void answer_call(void *context)
 {
+    static const column columns[] = {{.key = "text"}};
     api_job *job = context;
-    job->answer(&job->call);
+    job->to->answer(&job->call);
+    if (!job->warnings.ends.count || should_stop(&job->status))
+        return;
+    begin_table(&job->out, "warnings", columns, WISPI_COUNT(columns));
+    for (uint32_t i = 0; i < job->warnings.ends.count; i++)
+        put_row(&job->out, &TEXT_CELL(wispi_string_at(&job->warnings, i)));
+    end_table(&job->out);
 }
 
 static void *run_job(void *context)
@@ -37,6 +50,8 @@ static void *run_job(void *context)
     api_job *job = context;
     char failure[LONGEST_MESSAGE];
     work_for(&job->status);
+    if (job->to->is_slow)
+        lower_priority();
     if (!try_quietly(answer_call, job, failure))
         set_error(&job->status, "%s", failure);
     if (job->json.count > LARGEST_ANSWER)
@@ -48,19 +63,27 @@ static void *run_job(void *context)
     return NULL;
 }
 
-api_job *start_job(void (*answer)(api_call *call), const view_settings *settings,
-                   const viewed_trace *viewed, wispi_array parameters)
+api_job *start_job(const route *to, const view_settings *settings, const viewed_trace *viewed,
+                   wispi_array parameters)
 {
     api_job *job = allocate(1, sizeof *job);
     pthread_attr_t attributes;
-    make_view(job, viewed);
-    job->answer = answer;
+    job->view = make_view(&viewed->trace);
+    job->index = viewed->index;
+    job->index.trace = &job->view;
+    if (settings->old && to->is_slow)
+        job->old_view = make_view(settings->old);
+    job->to = to;
     job->status.is_quiet = true;
-    job->out = (output){.format = AS_JSON, .memory = &job->json, .memory_limit = LARGEST_ANSWER};
+    job->out = (output){.format = AS_JSON,
+                        .memory = &job->json,
+                        .memory_limit = LARGEST_ANSWER,
+                        .warnings = &job->warnings};
     job->call = (api_call){.settings = settings,
                            .viewed = viewed,
                            .trace = &job->view,
                            .index = &job->index,
+                           .old = settings->old && to->is_slow ? &job->old_view : NULL,
                            .parameters = {parameters, &job->status},
                            .status = &job->status,
                            .out = &job->out};
@@ -98,8 +121,9 @@ void free_job(api_job *job)
         pthread_join(job->thread, NULL);
     pthread_cond_destroy(&job->ended);
     pthread_mutex_destroy(&job->lock);
-    wispi_array_free(&job->view.chunks);
-    wispi_array_free(&job->view.tracks);
+    free_view(&job->view);
+    free_view(&job->old_view);
+    wispi_strings_free(&job->warnings);
     wispi_array_free(&job->json);
     free(job);
 }

@@ -4,14 +4,21 @@
 
 #include "serve/api.h"
 
-typedef struct api_job {
+typedef struct route {
+    const char *name;
     void (*answer)(api_call *call);
+    bool is_slow; /* It may read the whole trace, so the timeline's questions go first. */
+} route;
+
+typedef struct api_job {
+    const route *to;
     api_call call;
     work_status status;
     output out;
     wispi_array json;
+    wispi_strings warnings;
 
-    wispi_trace view;
+    wispi_trace view, old_view;
     zoom_index index;
     pthread_t thread;
     pthread_mutex_t lock;
@@ -20,8 +27,8 @@ typedef struct api_job {
 } api_job;
 
 /* Starts to answer. The trace and the parameters must last until the job is freed. */
-api_job *start_job(void (*answer)(api_call *call), const view_settings *settings,
-                   const viewed_trace *viewed, wispi_array parameters);
+api_job *start_job(const route *to, const view_settings *settings, const viewed_trace *viewed,
+                   wispi_array parameters);
 /* Waits for at most this long. If it returns true, the status or the output holds the answer. */
 bool await_job(api_job *job, int ms);
 /* Waits for the job's thread, which ends soon if its status is cancelled. */

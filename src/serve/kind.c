@@ -10,20 +10,12 @@
 enum { BUCKETS = 48 };
 
 typedef struct kind_tally {
-    item_matcher matcher;
-    item_set set;
+    int64_t duration;
     histogram durations;
     uint64_t count, sum, shorter;
     hit slowest;
-    bool found_damage;
+    char padding[64]; /* From the next worker's. */
 } kind_tally;
-
-typedef struct kind_survey {
-    const zoom_index *index;
-    wispi_array leaves;
-    int64_t duration;
-    kind_tally *tallies;
-} kind_survey;
 
 static void offer_slowest(kind_tally *tally, hit found)
 {
@@ -31,26 +23,15 @@ static void offer_slowest(kind_tally *tally, hit found)
         tally->slowest = found;
 }
 
-static void tally_leaf(void *context, size_t worker, size_t number)
+static void tally_span(void *state, const hit *found)
 {
-    const kind_survey *survey = context;
-    const zoom_leaf *leaf = WISPI_AT(zoom_leaf, survey->leaves, number);
-    kind_tally *tally = survey->tallies + worker;
-    if (should_current_stop())
-        return;
-    empty_items(&tally->set);
-    if (leaf->row->kind == ROW_SPANS && !read_leaf(survey->index, leaf, &tally->set))
-        tally->found_damage = true;
-    for (size_t i = 0; i < tally->set.items.count && !tally->found_damage; i++) {
-        const zoom_item *item = WISPI_AT(zoom_item, tally->set.items, i);
-        if (!matches(&tally->matcher, &tally->set, item))
-            continue;
-        tally->count++;
-        tally->sum += (uint64_t)(item->end - item->start);
-        tally->shorter += item->end - item->start < survey->duration;
-        histogram_add(&tally->durations, (uint64_t)(item->end - item->start));
-        offer_slowest(tally, (hit){leaf->row, *item});
-    }
+    kind_tally *tally = state;
+    int64_t duration = found->item.end - found->item.start;
+    tally->count++;
+    tally->sum += (uint64_t)duration;
+    tally->shorter += duration < tally->duration;
+    histogram_add(&tally->durations, (uint64_t)duration);
+    offer_slowest(tally, *found);
 }
 
 /* How many durations are no longer than this. */
@@ -104,29 +85,21 @@ static void put_kind(const api_call *call, const kind_tally *all)
 
 void answer_kind(api_call *call)
 {
-    const char *group = text_parameter(call, "group");
     int64_t duration = time_parameter(call, "duration");
-    if (should_stop(call->status))
-        return;
     size_t workers = core_count();
-    kind_survey survey = {call->index, list_leaves(call->index), duration,
-                          allocate(workers, sizeof(kind_tally))};
-    kind_tally all = {0};
+    kind_tally *tallies = allocate(workers, sizeof *tallies), all = {0};
+    text_parameter(call, "group");
     for (size_t i = 0; i < workers; i++)
-        survey.tallies[i].matcher = new_matcher(call->trace, group, NULL);
-    run_jobs(workers, survey.leaves.count, tally_leaf, &survey);
-    for (kind_tally *tally = survey.tallies; tally < survey.tallies + workers; tally++) {
+        tallies[i].duration = duration;
+    visit_matches(call, wispi_all_time(), tallies, sizeof *tallies, tally_span);
+    for (kind_tally *tally = tallies; tally < tallies + workers; tally++) {
         all.count += tally->count;
         all.sum += tally->sum;
         all.shorter += tally->shorter;
         offer_slowest(&all, tally->slowest);
         histogram_merge(&all.durations, &tally->durations);
-        call->found_damage |= tally->found_damage;
-        free_matcher(&tally->matcher);
-        free_items(&tally->set);
     }
     put_kind(call, &all);
     histogram_free(&all.durations);
-    wispi_array_free(&survey.leaves);
-    free(survey.tallies);
+    free(tallies);
 }

@@ -72,6 +72,7 @@ static int send_status(struct mg_connection *connection)
     put_fact(&out, "progress", NULL,
              SHARE_CELL(is_ready ? 1 : (double)done / (double)WISPI_MAX(total, 1)));
     put_fact(&out, "generation", NULL, COUNT_CELL(viewed ? viewed->generation : 0));
+    put_fact(&out, "opening_ns", NULL, DURATION_CELL(WISPI_LOAD(&session->opening_ns)));
     put_fact(&out, "live", NULL, FLAG_CELL(is_live));
     put_fact(&out, "changed", NULL, FLAG_CELL(is_ready && !is_live && has_changed_on_disk(viewed)));
     put_fact(&out, "failure", NULL, *session->failure ? WORDS_CELL(session->failure) : NO_CELL);
@@ -79,15 +80,14 @@ static int send_status(struct mg_connection *connection)
     return send_json(connection, OK, &out);
 }
 
-typedef struct route {
-    const char *name;
-    void (*answer)(api_call *call);
-} route;
-
-static const route routes[] = {{"trace", answer_outline}, {"items", answer_items},
-                               {"span", answer_span},     {"stack", answer_stack},
-                               {"source", answer_source}, {"search", answer_search},
-                               {"kind", answer_kind},     {"run", answer_command}};
+static const route routes[] = {{"trace", answer_outline, false},  {"items", answer_items, false},
+                               {"item", answer_item, false},      {"span", answer_span, false},
+                               {"stack", answer_stack, false},    {"source", answer_source, false},
+                               {"search", answer_search, true},   {"count", answer_count, true},
+                               {"longest", answer_longest, true}, {"kind", answer_kind, true},
+                               {"frames", answer_frames, true},   {"causes", answer_causes, true},
+                               {"run", answer_command, true},     {"sql", answer_sql, true},
+                               {"diff", answer_diff, true}};
 
 /* Returns named_option items that point into the query, which it changes. */
 static wispi_array split_query(char *query)
@@ -135,7 +135,7 @@ static int send_answer(struct mg_connection *connection, const route *to)
         return send_error(connection, BUSY, "the trace is being indexed");
     char *query = copy_text(given ? given : "");
     wispi_array parameters = split_query(query);
-    api_job *job = start_job(to->answer, settings, viewed, parameters);
+    api_job *job = start_job(to, settings, viewed, parameters);
     int status = send_outcome(connection, job);
     free_job(job);
     give_back_trace(settings->session, viewed);

@@ -152,6 +152,48 @@ void give_back_trace(view_session *session, viewed_trace *viewed)
     free(viewed);
 }
 
+/* A new fit of the clock would move the events that have been shown, which go by their starts. So
+ * it applies only from the time of the last opening on. */
+static void keep_clock(wispi_source *source, const wispi_source *old)
+{
+    uint64_t from = old->header.taken_ns;
+    wispi_array pieces = {0};
+    append_items(&pieces, sizeof(wispi_piece), old->pieces.items, old->pieces.count);
+    for (size_t i = 0; i < source->pieces.count; i++) {
+        wispi_piece piece = *WISPI_AT(wispi_piece, source->pieces, i);
+        const wispi_piece *last = WISPI_AT(wispi_piece, pieces, pieces.count - 1);
+        if (i + 1 < source->pieces.count &&
+            WISPI_AT(wispi_piece, source->pieces, i + 1)->start.ns <= from)
+            continue;
+        if (piece.start.ns < from)
+            piece.start = (wispi_sync_point){
+                .tick = piece.start.tick + (uint64_t)((double)(from - piece.start.ns) / piece.rate),
+                .ns = from};
+        if (piece.start.ns > last->start.ns && (piece.start.ns > from || piece.rate != last->rate))
+            *WISPI_PUSH(wispi_piece, pieces) = piece;
+    }
+    wispi_array_free(&source->pieces);
+    source->pieces = pieces;
+}
+
+static void keep_clocks(wispi_trace *trace, const wispi_trace *earlier)
+{
+    EACH (wispi_source, source, trace->sources) {
+        EACH (const wispi_source, old, earlier->sources) {
+            if (old->header.id != source->header.id || !old->pieces.count)
+                continue;
+            if (old->is_live) {
+                keep_clock(source, old);
+            } else {
+                source->pieces.count = 0;
+                append_items(&source->pieces, sizeof(wispi_piece), old->pieces.items,
+                             old->pieces.count);
+            }
+        }
+    }
+    wispi_time_trace(trace);
+}
+
 /* Indexes the trace, which it takes, and shows it in place of the last opening. */
 static bool publish(view_session *session, wispi_trace *trace, bool rebuilds, work_status *status)
 {
@@ -161,11 +203,19 @@ static bool publish(view_session *session, wispi_trace *trace, bool rebuilds, wo
     EACH (wispi_source, source, viewed->trace.sources)
         viewed->is_live |= source->is_live;
     viewed->stamp = stamp_of_files(trace);
-    char *cache = cache_path(viewed);
+    bool has_grown = old && old->is_live;
+    char *cache = has_grown ? NULL : cache_path(viewed);
     work_status *outer = work_for(status);
+    if (has_grown)
+        keep_clocks(&viewed->trace, &old->trace);
     progress_begin("Indexing", visible_bytes(trace));
     int error = open_zoom(&viewed->index,
-                          &(zoom_request){&viewed->trace, cache, rebuilds, 0, &session->progress});
+                          &(zoom_request){.trace = &viewed->trace,
+                                          .cache = cache,
+                                          .rebuilds = rebuilds,
+                                          .progress = &session->progress,
+                                          .may_grow = viewed->is_live || has_grown,
+                                          .earlier = has_grown && !rebuilds ? &old->index : NULL});
     progress_end();
     free(cache);
     if (error)
@@ -192,7 +242,7 @@ bool begin_session(view_session *session, wispi_trace *first, work_status *statu
     if (!publish(session, first, false, status))
         return false;
     warn_of_damage(&session->current->trace);
-    session->opening_ns = wispi_os_monotonic_ns() - began;
+    WISPI_STORE(&session->opening_ns, wispi_os_monotonic_ns() - began);
     return true;
 }
 
@@ -213,7 +263,7 @@ static void reopen(view_session *session)
     uint64_t began = wispi_os_monotonic_ns();
     bool is_shown = session->open(session->context, &trace, &status) &&
                     publish(session, &trace, rebuilds, &status);
-    session->opening_ns = wispi_os_monotonic_ns() - began;
+    WISPI_STORE(&session->opening_ns, wispi_os_monotonic_ns() - began);
     if (!is_shown)
         say("the trace is shown as it last was: %s", status.message);
     pthread_mutex_lock(&session->lock);

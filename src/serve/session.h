@@ -29,7 +29,7 @@ typedef struct view_session {
     pthread_mutex_t lock;
     viewed_trace *current; /* NULL until the first index is built. */
     zoom_progress progress;
-    uint64_t opening_ns; /* How long the last opening took. */
+    wispi_atomic_64 opening_ns; /* How long the last opening took. */
     bool needs_rebuild;
     char failure[LONGEST_MESSAGE]; /* Why the last opening failed, or empty. */
 } view_session;

@@ -42,7 +42,7 @@ typedef struct session {
     output *out;
     sqlite3 *database;
     const char *statements;
-    size_t results;
+    size_t results, most_rows;
     work_status *status;
 } session;
 
@@ -135,7 +135,8 @@ static void show_rows(session *state, sqlite3_stmt *statement, int count)
     if (state->results++)
         snprintf(key, sizeof key, "rows_%zu", state->results);
     begin_table(out, key, columns, (size_t)count);
-    for (; has_row && !ferror(stdout); has_row = step(state, statement)) {
+    for (; has_row && !ferror(stdout) && (!state->most_rows || out->rows < state->most_rows);
+         has_row = step(state, statement)) {
         for (int i = 0; i < count; i++)
             cells[i] = cell_at(statement, i, scratch + i);
         put_row(out, cells);
@@ -169,12 +170,18 @@ static void run_statement(session *state, sqlite3_stmt *statement)
             continue;
 }
 
+static int is_cancelled(void *status)
+{
+    return should_stop(status);
+}
+
 static bool open_database(session *state, trace_table *sources, const trace_filter *filter)
 {
     if (sqlite3_open_v2(":memory:", &state->database, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX,
                         NULL) ||
         offer_percentiles(state->database))
         return note_error(state, NULL);
+    sqlite3_progress_handler(state->database, 100000, is_cancelled, state->status);
     sqlite3_limit(state->database, SQLITE_LIMIT_ATTACHED, 0);
     sqlite3_db_config(state->database, SQLITE_DBCONFIG_ENABLE_LOAD_EXTENSION, 0, NULL);
     sqlite3_db_config(state->database, SQLITE_DBCONFIG_ENABLE_FTS3_TOKENIZER, 0, NULL);
@@ -188,9 +195,10 @@ static bool open_database(session *state, trace_table *sources, const trace_filt
 }
 
 bool run_statements(output *out, const trace_filter *filter, const char *statements,
-                    work_status *status)
+                    size_t most_rows, work_status *status)
 {
-    session state = {.out = out, .statements = statements, .status = status};
+    session state = {
+        .out = out, .statements = statements, .most_rows = most_rows, .status = status};
     trace_table sources[WISPI_COUNT(tables)] = {{0}};
     out->csv_table = "rows";
     out->has_users_columns = true;
@@ -214,9 +222,9 @@ bool run_statements(output *out, const trace_filter *filter, const char *stateme
 #else
 
 bool run_statements(output *out, const trace_filter *filter, const char *statements,
-                    work_status *status)
+                    size_t most_rows, work_status *status)
 {
-    (void)out, (void)filter, (void)statements;
+    (void)out, (void)filter, (void)statements, (void)most_rows;
     return set_error(status, "this wisp was built without SQLite, which `wisp sql` needs");
 }
 

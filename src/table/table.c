@@ -55,6 +55,8 @@ void put_sentence(output *out, bool is_warning, wispi_string sentence)
         text_sentence(out, sentence);
     else if (out->format == AS_MARKDOWN)
         markdown_sentence(out, sentence);
+    else if (is_warning && out->warnings)
+        wispi_intern(out->warnings, sentence);
     else if (is_warning)
         say("warning: %.*s", (int)sentence.size, sentence.bytes);
 }

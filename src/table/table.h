@@ -83,7 +83,8 @@ typedef struct output {
     const char *csv_table; /* CSV holds one table: the one with this key. */
     wispi_array *memory;   /* If set, JSON goes here, until it has passed any limit. */
     size_t memory_limit;
-    size_t items; /* Facts and tables so far. */
+    wispi_strings *warnings; /* If set, they go here and not to stderr. */
+    size_t items;            /* Facts and tables so far. */
     bool needs_gap;
     bool has_users_columns; /* Their keys may be any text, and empty ones are shown too. */
 

@@ -8,9 +8,10 @@
 #include "zoom/nodes.h"
 
 #include <errno.h>
+#include <stdlib.h>
 
 /* Raise this whenever the layout or the meaning of anything in the file changes. */
-enum { INDEX_VERSION = 3, MAX_LEVELS = 61 };
+enum { INDEX_VERSION = 4, MAX_LEVELS = 61 };
 
 typedef struct index_header {
     char magic[8];
@@ -42,7 +43,7 @@ static uint64_t fingerprint_of(const wispi_trace *trace)
 static zoom_row row_of(const zoom_node *root, size_t number)
 {
     return (zoom_row){.kind = kind_of_row(root->row),
-                      .owner = (uint32_t)(root->row >> 32) & ((1u << OWNER_BITS) - 1),
+                      .owner = owner_of_row(root->row),
                       .detail = (uint32_t)root->row,
                       .depths = root->depths,
                       .count = root->count,
@@ -67,7 +68,7 @@ static bool are_sound_nodes(const zoom_index *index)
     for (size_t i = 0; i < index->nodes.count; i++) {
         const zoom_node *node = node_at(index, i);
         zoom_row row = row_of(node, i);
-        if (!is_sound_row(index->trace, row) || node->level > MAX_LEVELS ||
+        if (!is_sound_row(index->trace, row) || node->is_settled || node->level > MAX_LEVELS ||
             node->depths > DEEPEST_SHOWN || node->first_child > node->end_child ||
             node->size > index->size || node->range.from < 0 || node->range.to > WISPI_END_OF_TIME)
             return false;
@@ -179,6 +180,8 @@ static int by_key(const void *first, const void *second)
 int open_zoom(zoom_index *index, const zoom_request *request)
 {
     *index = (zoom_index){.trace = request->trace, .handle = -1};
+    if (request->may_grow && !(index->settled = share_settled(request->trace, request->earlier)))
+        return errno;
     index->was_cached = request->cache && !request->rebuilds && read_cache(index, request->cache);
     if (!index->was_cached)
         close_file(index);
@@ -196,9 +199,18 @@ int open_zoom(zoom_index *index, const zoom_request *request)
     return 0;
 }
 
+const zoom_row *find_row(const zoom_index *index, row_kind kind, uint32_t owner, uint32_t detail)
+{
+    zoom_row wanted = {.kind = kind, .owner = owner, .detail = detail};
+    return index->rows.count
+               ? bsearch(&wanted, index->rows.items, index->rows.count, sizeof wanted, by_key)
+               : NULL;
+}
+
 void close_zoom(zoom_index *index)
 {
     close_file(index);
+    release_settled(index->settled);
     wispi_array_free(&index->nodes);
     wispi_array_free(&index->rows);
 }

@@ -5,6 +5,11 @@
 
 enum { MAX_HELD_ITEMS = 1 << 19 };
 
+static int file_of_node(const zoom_index *index, const zoom_node *node)
+{
+    return node->is_settled ? index->settled->handle : index->handle;
+}
+
 void write_block(zoom_writer *writer, zoom_node *node, const item_set *set)
 {
     wispi_array bytes = {0};
@@ -12,10 +17,12 @@ void write_block(zoom_writer *writer, zoom_node *node, const item_set *set)
     node->size = (uint32_t)bytes.count;
     node->checksum = wispi_checksum(bytes.items, bytes.count);
     pthread_mutex_lock(&writer->lock);
-    node->offset = writer->index->size;
-    writer->index->size += bytes.count;
+    uint64_t *size = node->is_settled ? &writer->index->settled->size : &writer->index->size;
+    node->offset = *size;
+    *size += bytes.count;
     pthread_mutex_unlock(&writer->lock);
-    int error = wispi_os_write(writer->index->handle, node->offset, bytes.items, bytes.count);
+    int error =
+        wispi_os_write(file_of_node(writer->index, node), node->offset, bytes.items, bytes.count);
     if (error)
         WISPI_STORE(&writer->error, error);
     wispi_array_free(&bytes);
@@ -23,6 +30,7 @@ void write_block(zoom_writer *writer, zoom_node *node, const item_set *set)
 
 void add_leaf(zoom_writer *writer, zoom_node node, const item_set *set)
 {
+    node.is_settled = writer->is_settling;
     write_block(writer, &node, set);
     pthread_mutex_lock(&writer->lock);
     *WISPI_PUSH(zoom_node, writer->index->nodes) = node;
@@ -42,10 +50,10 @@ bool read_block(const zoom_index *index, const zoom_node *node, item_set *set)
     size_t first = set->items.count;
     wispi_reserve(&bytes, node->size);
     const unsigned char *at = bytes.items;
-    bool is_sound =
-        wispi_os_read(index->handle, node->offset, bytes.items, node->size) == node->size &&
-        wispi_checksum(at, node->size) == node->checksum &&
-        decode_items((wispi_bytes){at, at + node->size}, set);
+    bool is_sound = wispi_os_read(file_of_node(index, node), node->offset, bytes.items,
+                                  node->size) == node->size &&
+                    wispi_checksum(at, node->size) == node->checksum &&
+                    decode_items((wispi_bytes){at, at + node->size}, set);
     for (size_t i = first; is_sound && i < set->items.count; i++)
         is_sound =
             fits_trace(index->trace, kind_of_row(node->row), WISPI_AT(zoom_item, set->items, i));

@@ -14,6 +14,15 @@ void set_text(item_set *set, zoom_item *item, wispi_bytes values)
         memcpy(wispi_extend(&set->bytes, 1, size), values.at, size);
 }
 
+void set_span_text(item_set *set, zoom_item *item, wispi_bytes details)
+{
+    wispi_bytes rest = details;
+    wispi_detail detail;
+    while (rest.end - details.at <= MAX_TEXT && wispi_take_detail(&rest, &detail))
+        item->flags |= detail.kind == WISPI_ARG ? HAS_DETAILS : 0;
+    set_text(set, item, item->flags & HAS_DETAILS ? details : wispi_begin_values(details));
+}
+
 void add_item(item_set *set, zoom_item item, wispi_bytes values)
 {
     set_text(set, &item, values);
@@ -36,9 +45,10 @@ void add_tip(item_set *set, int64_t time, bool is_head, const arrow_tip *tip)
 {
     const uint32_t numbers[] = {tip->other_track, tip->depth, tip->other_depth, tip->name,
                                 tip->kind};
-    unsigned char bytes[WISPI_COUNT(numbers) * WISPI_MAX_VARINT], *at = bytes;
+    unsigned char bytes[(WISPI_COUNT(numbers) + 1) * WISPI_MAX_VARINT], *at = bytes;
     for (size_t i = 0; i < WISPI_COUNT(numbers); i++)
         at = wispi_put_varint(at, numbers[i]);
+    at = wispi_put_varint(at, (uint64_t)(time - tip->span_start));
     add_item(set,
              (zoom_item){
                  .start = time, .end = time, .value = (uint64_t)tip->other_time, .depth = is_head},
@@ -55,6 +65,8 @@ bool read_tip(const wispi_trace *trace, const item_set *set, const zoom_item *it
         wispi_take_varint(&bytes, &number);
         *numbers[i] = (uint32_t)number;
     }
+    wispi_take_varint(&bytes, &number);
+    tip->span_start = (int64_t)((uint64_t)item->start - number);
     tip->other_time = (int64_t)WISPI_MIN(item->value, (uint64_t)WISPI_END_OF_TIME);
     return tip->other_track < trace->tracks.count && tip->name < trace->strings.ends.count;
 }

@@ -36,10 +36,14 @@ typedef struct zoom_item {
     uint64_t value;
     uint32_t site;
     uint32_t text_at;
-    uint16_t text_size; /* Its values for wispi_label, among its set's bytes. */
+    uint16_t
+        text_size; /* Its values for wispi_label, among its set's bytes, or else its details. */
     uint16_t depth;
     uint16_t flags; /* A span's. */
 } zoom_item;
+
+/* A flag beside those of a span: it has arguments, so its text is all of its details. */
+enum { HAS_DETAILS = 1 << 15 };
 
 /* Zero it. */
 typedef struct item_set {
@@ -48,6 +52,7 @@ typedef struct item_set {
 } item_set;
 
 void set_text(item_set *set, zoom_item *item, wispi_bytes values);
+void set_span_text(item_set *set, zoom_item *item, wispi_bytes details);
 void add_item(item_set *set, zoom_item item, wispi_bytes values);
 void empty_items(item_set *set);
 void free_items(item_set *set);
@@ -57,6 +62,13 @@ static inline wispi_bytes text_of_item(const item_set *set, const zoom_item *ite
     const unsigned char *at =
         item->text_size ? (unsigned char *)set->bytes.items + item->text_at : NULL;
     return (wispi_bytes){at, at ? at + item->text_size : NULL};
+}
+
+static inline wispi_bytes values_of_item(const item_set *set, const zoom_item *item)
+{
+    wispi_bytes text = text_of_item(set, item);
+    wispi_bytes values = text.at && item->flags & HAS_DETAILS ? wispi_begin_values(text) : text;
+    return values.at == values.end ? (wispi_bytes){0} : values;
 }
 
 static inline double number_of_item(const zoom_item *item)
@@ -69,6 +81,7 @@ typedef struct arrow_tip {
     int64_t other_time;
     uint32_t other_track;
     uint32_t depth, other_depth; /* How many spans are open there. */
+    int64_t span_start;          /* Of the span that this end belongs to. */
     uint32_t name;               /* A string. */
     uint32_t kind;               /* WISPI_WRITE, WISPI_SEND or WISPI_WAKE. */
 } arrow_tip;

@@ -19,7 +19,7 @@ typedef struct zoom_node {
     uint32_t first_child, end_child; /* Earlier nodes, or chunks. */
     uint16_t depths;
     uint8_t level;
-    uint8_t has_chunks, is_root, padding[3];
+    uint8_t has_chunks, is_root, is_settled, padding[2];
 } zoom_node;
 
 enum { OWNER_BITS = 28 };
@@ -34,12 +34,43 @@ static inline row_kind kind_of_row(uint64_t key)
     return (row_kind)(key >> (32 + OWNER_BITS));
 }
 
+static inline uint32_t owner_of_row(uint64_t key)
+{
+    return (uint32_t)(key >> 32) & ((1u << OWNER_BITS) - 1);
+}
+
 static inline zoom_node *node_at(const zoom_index *index, size_t number)
 {
     return WISPI_AT(zoom_node, index->nodes, number);
 }
 
-/* ---- blocks.c ---- */
+/* ---- settled.c ---- */
+
+typedef struct settled_thread {
+    size_t chunks;    /* How many, from its first. */
+    wispi_array open; /* span_fragment: the spans that those leave open. */
+} settled_thread;
+
+/* The nodes of a live trace's chunks that can no longer change. Openings share its file, to which
+ * blocks are only added. Only the one that is being indexed uses the rest. */
+typedef struct settled_index {
+    int handle;
+    uint32_t users, seen;
+    uint64_t size;
+    wispi_array threads;      /* settled_thread, by track */
+    wispi_array leaves;       /* zoom_node. Their chunks count from their thread's first. */
+    wispi_array parents;      /* zoom_node */
+    wispi_map parent_numbers; /* By their children, plus one. */
+} settled_index;
+
+/* Takes over that of the earlier opening if its numbers and times still hold, or begins anew.
+ * Returns NULL, with errno set, if there is no file for it. */
+settled_index *share_settled(const wispi_trace *trace, const zoom_index *earlier);
+void release_settled(settled_index *settled);
+/* Keeps the index's nodes, which are settled leaves, and adds those that were kept before. */
+void merge_settled_leaves(zoom_index *index);
+
+/* ---- index_file.c ---- */
 
 /* An index that is being built, by several threads. */
 typedef struct zoom_writer {
@@ -48,6 +79,7 @@ typedef struct zoom_writer {
     size_t workers;
     pthread_mutex_t lock;
     int error;
+    bool is_settling;
 } zoom_writer;
 
 void write_block(zoom_writer *writer, zoom_node *node, const item_set *set);

@@ -6,23 +6,25 @@
 #include "reader/events/flows.h"
 #include "zoom/nodes.h"
 
-#include <stdlib.h>
-
 static const wispi_bytes no_text = {NULL, NULL};
 
 void row_buffer_span(item_bags *bags, const wispi_event *end)
 {
     bool stacks_lanes = end->lane && wispi_is_async_track(bags->writer->index->trace, end->track);
     uint32_t depth = stacks_lanes ? end->lane : end->span->level - 1;
-    if (depth < DEEPEST_SHOWN)
-        add_item(
-            row_buffer_for(bags, row_key(ROW_SPANS, end->track, stacks_lanes ? 0 : end->lane)),
-            (zoom_item){.start = end->span->start,
-                        .end = end->time,
-                        .site = end->span->site,
-                        .depth = (uint16_t)depth,
-                        .flags = (uint16_t)(end->span->flags & ~(uint32_t)WISPI_SPAN_INHERITED)},
-            end->values.at ? wispi_begin_values(end->values) : no_text);
+    if (depth >= DEEPEST_SHOWN)
+        return;
+    item_set *set =
+        row_buffer_for(bags, row_key(ROW_SPANS, end->track, stacks_lanes ? 0 : end->lane));
+    add_item(set,
+             (zoom_item){.start = end->span->start,
+                         .end = end->time,
+                         .site = end->span->site,
+                         .depth = (uint16_t)depth,
+                         .flags = (uint16_t)(end->span->flags & ~(uint32_t)WISPI_SPAN_INHERITED)},
+             no_text);
+    if (end->values.at)
+        set_span_text(set, WISPI_AT(zoom_item, set->items, set->items.count - 1), end->values);
 }
 
 static void row_buffer_value(item_bags *bags, uint64_t row, int64_t time, double value)
@@ -125,13 +127,20 @@ void index_heaps(zoom_writer *writer, wispi_trace *trace)
     free_filter(&everything);
 }
 
+/* A holder's name and a point's stamp are how many spans are open there, waits among them. */
+static wispi_tags tags_of(const wispi_event *event)
+{
+    uint32_t level = event->span ? event->span->level : 0;
+    return (wispi_tags){.stamp = level, .name = level};
+}
+
 static void match_flows(wispi_flows *flows, const wispi_trace *trace)
 {
     wispi_merge merge;
     wispi_flows_begin(flows, trace);
     wispi_merge_begin(&merge, trace);
     for (const wispi_event *event; (event = wispi_merge_next(&merge));)
-        wispi_flows_event(flows, event, (wispi_tags){0});
+        wispi_flows_event(flows, event, tags_of(event));
     wispi_merge_free(&merge);
     wispi_flows_finish(flows);
 }
@@ -141,26 +150,25 @@ void index_arrows(zoom_writer *writer)
     item_bags bags = {.writer = writer};
     wispi_flows flows;
     match_flows(&flows, writer->index->trace);
-    uint32_t *depths = allocate(flows.holders.count, sizeof *depths);
-    for (size_t i = 1; i < flows.holders.count; i++) {
-        uint32_t parent = wispi_holder_at(&flows, i)->parent;
-        depths[i] = parent ? depths[parent] + 1 : 0;
-    }
     EACH (wispi_edge, edge, flows.edges) {
         const wispi_point *points[] = {wispi_point_at(&flows, edge->from),
                                        wispi_point_at(&flows, edge->to)};
-        const uint32_t holders[] = {points[0]->holder,
-                                    edge->reader ? edge->reader : points[1]->holder};
-        /* A wait is no holder. */
-        const uint32_t at[] = {depths[holders[0]], depths[holders[1]] + (edge->kind == WISPI_WAKE)};
+        const wispi_holder *spans[] = {
+            wispi_holder_at(&flows, points[0]->holder),
+            wispi_holder_at(&flows, edge->reader ? edge->reader : points[1]->holder)};
+        /* A wake's arrow ends in a wait, which is no holder. */
+        const uint32_t depths[] = {spans[0]->begin ? spans[0]->name : 0,
+                                   edge->kind == WISPI_WAKE ? (uint32_t)points[1]->stamp
+                                   : spans[1]->begin        ? spans[1]->name
+                                                            : 0};
         for (int end = 0; edge->from && edge->to && end < 2; end++)
-            add_tip(row_buffer_for(&bags, row_key(ROW_ARROWS,
-                                                  wispi_holder_at(&flows, holders[end])->track, 0)),
+            add_tip(row_buffer_for(&bags, row_key(ROW_ARROWS, spans[end]->track, 0)),
                     points[end]->time, end,
-                    &(arrow_tip){points[!end]->time, wispi_holder_at(&flows, holders[!end])->track,
-                                 at[end], at[!end], edge->name, edge->kind});
+                    &(arrow_tip){points[!end]->time, spans[!end]->track, depths[end], depths[!end],
+                                 spans[end]->begin ? wispi_point_at(&flows, spans[end]->begin)->time
+                                                   : -1,
+                                 edge->name, edge->kind});
     }
     flush_bags(&bags);
-    free(depths);
     wispi_flows_free(&flows);
 }

@@ -9,7 +9,7 @@ typedef struct query {
     wispi_array nodes; /* const zoom_node * */
     pthread_mutex_t lock;
     zoom_grid grid;
-    bool is_damaged;
+    bool wants_leaves, is_damaged;
 } query;
 
 static void find_nodes(query *asked, const zoom_node *root)
@@ -20,7 +20,8 @@ static void find_nodes(query *asked, const zoom_node *root)
         const zoom_node *node = *WISPI_AT(const zoom_node *, pending, --pending.count);
         if (node->range.to < asked->reach.from || node->range.from > asked->reach.to)
             continue;
-        if (node->level <= asked->grid.view.level || node->has_chunks)
+        if (node->has_chunks || !node->end_child ||
+            (!asked->wants_leaves && node->level <= asked->grid.view.level))
             *WISPI_PUSH(const zoom_node *, asked->nodes) = node;
         else
             for (size_t child = node->end_child; child > node->first_child; child--)
@@ -37,7 +38,7 @@ static void offer_node(void *context, size_t worker, size_t number)
     item_set set = {0};
     bool is_sound = true;
     (void)worker;
-    if (node->level > level)
+    if (node->level > level && node->has_chunks)
         read_chunks_of(asked->index->trace, node, level, &set);
     else
         is_sound = read_block(asked->index, node, &set);
@@ -87,28 +88,40 @@ static bool add_value_before(const zoom_index *index, const zoom_row *row, const
     return is_sound;
 }
 
+/* Arrows that share a pixel go to different places, so all are given unless they are very many. */
+static bool has_few_items(const zoom_index *index, const zoom_row *row, wispi_range range)
+{
+    wispi_array leaves = {0};
+    bool are_few =
+        list_leaves(index, row, range, &leaves) <= BLOCK_ITEMS && leaves.count <= MAX_CHILDREN;
+    wispi_array_free(&leaves);
+    return are_few;
+}
+
 bool query_zoom(const zoom_index *index, const zoom_row *row, zoom_view view, item_set *result)
 {
     view.end_depth = WISPI_MIN(view.end_depth, row->depths);
+    if (row->kind == ROW_ARROWS && has_few_items(index, row, view.range))
+        return read_range(index, row, view.range, result);
     if (has_values(row->kind))
         return add_value_before(index, row, &view, result) && fill_view(index, row, &view, result);
     return view.first_depth >= view.end_depth || fill_view(index, row, &view, result);
 }
 
-wispi_array list_leaves(const zoom_index *index)
+uint64_t list_leaves(const zoom_index *index, const zoom_row *row, wispi_range range,
+                     wispi_array *leaves)
 {
-    wispi_array leaves = {0};
-    const zoom_row *row = index->rows.items, *end = row + index->rows.count;
-    EACH (zoom_node, node, index->nodes) {
-        if (node->end_child && !node->has_chunks)
-            break;
-        while (row < end && node_at(index, row->root)->row < node->row)
-            row++;
-        if (row < end && node_at(index, row->root)->row == node->row && row->kind <= ROW_MARKS)
-            *WISPI_PUSH(zoom_leaf, leaves) = (zoom_leaf){
-                row, {node->range.from, node->last_start}, (uint32_t)(node - node_at(index, 0))};
+    query asked = {.index = index, .reach = range, .wants_leaves = true};
+    uint64_t inside = 0;
+    find_nodes(&asked, node_at(index, row->root));
+    EACH (const zoom_node *, each, asked.nodes) {
+        const zoom_node *node = *each;
+        inside += node->range.from >= range.from && node->range.to <= range.to ? node->count : 0;
+        *WISPI_PUSH(zoom_leaf, *leaves) = (zoom_leaf){
+            row, {node->range.from, node->last_start}, (uint32_t)(node - node_at(index, 0))};
     }
-    return leaves;
+    wispi_array_free(&asked.nodes);
+    return inside;
 }
 
 bool read_leaf(const zoom_index *index, const zoom_leaf *leaf, item_set *result)
@@ -117,4 +130,22 @@ bool read_leaf(const zoom_index *index, const zoom_leaf *leaf, item_set *result)
     if (node->has_chunks)
         read_chunks_of(index->trace, node, 0, result);
     return node->has_chunks || read_block(index, node, result);
+}
+
+bool read_range(const zoom_index *index, const zoom_row *row, wispi_range range, item_set *result)
+{
+    wispi_array leaves = {0};
+    item_set set = {0};
+    bool is_sound = true;
+    list_leaves(index, row, range, &leaves);
+    EACH (zoom_leaf, leaf, leaves) {
+        is_sound = is_sound && read_leaf(index, leaf, &set);
+        EACH (zoom_item, item, set.items)
+            if (is_sound && item->start <= range.to && item->end >= range.from)
+                add_item(result, *item, text_of_item(&set, item));
+        empty_items(&set);
+    }
+    free_items(&set);
+    wispi_array_free(&leaves);
+    return is_sound;
 }

@@ -42,7 +42,7 @@ static WISPI_NOINLINE void keep_span(leaf_downsampler *downsampler, zoom_item it
     }
     cell->longest = item.end - item.start;
     if (details.at != details.end)
-        set_text(downsampler->kept, &item, wispi_begin_values(details));
+        set_span_text(downsampler->kept, &item, details);
     *WISPI_AT(zoom_item, downsampler->kept->items, cell->item) = item;
 }
 
@@ -137,7 +137,7 @@ void read_chunks_of(const wispi_trace *trace, const zoom_node *leaf, unsigned le
     leaf_downsampler *downsampler = allocate(1, sizeof *downsampler);
     wispi_walk walk = {0};
     wispi_event event;
-    uint32_t track = (uint32_t)(leaf->row >> 32) & ((1u << OWNER_BITS) - 1);
+    uint32_t track = owner_of_row(leaf->row);
     downsampler->kept = set;
     begin_downsampler(downsampler, level);
     wispi_walk_shard(&walk, trace, track, leaf->first_child, leaf->end_child, wispi_all_time());
@@ -263,30 +263,27 @@ static void index_part(void *context, size_t worker_number, size_t number)
     flush_bags(&worker->bags);
 }
 
-static void ignore_begin(void *bags, const wispi_event *begin, const wispi_span *parent)
-{
-    (void)bags, (void)begin, (void)parent;
-}
-
 static void row_buffer_joined(void *bags, const wispi_event *end)
 {
     row_buffer_span(bags, end);
 }
 
-uint32_t index_threads(zoom_writer *writer, wispi_trace *trace)
+/* `threads` has a settled_thread for each track, which the parts continue. It frees the parts. */
+static uint32_t index_parts(zoom_writer *writer, wispi_array parts, wispi_array *threads)
 {
-    trace_filter everything = no_filter();
-    apply_filter(&everything, trace);
-    thread_job job = {writer, cut_shards(&(scan_plan){.filter = &everything}, writer->workers),
-                      allocate(writer->workers, sizeof(thread_worker))};
+    thread_job job = {writer, parts, allocate(writer->workers, sizeof(thread_worker))};
     uint32_t seen = 0;
     for (size_t i = 0; i < writer->workers; i++) {
         job.workers[i].bags.writer = writer;
         job.workers[i].downsampler.kept = &job.workers[i].kept;
     }
-    run_jobs(writer->workers, job.parts.count, index_part, &job);
-    join_shards(&job.parts, wispi_all_time(), ignore_begin, row_buffer_joined,
-                &job.workers[0].bags);
+    run_jobs(writer->workers, parts.count, index_part, &job);
+    EACH (trace_shard, part, parts) {
+        settled_thread *thread = item_at(threads, sizeof *thread, part->track);
+        thread->chunks += part->stop_chunk - part->first_chunk;
+        join_shard(&thread->open, part, wispi_all_time(), NULL, row_buffer_joined,
+                   &job.workers[0].bags);
+    }
     for (thread_worker *worker = job.workers; worker < job.workers + writer->workers; worker++) {
         seen |= worker->seen;
         flush_bags(&worker->bags);
@@ -294,6 +291,80 @@ uint32_t index_threads(zoom_writer *writer, wispi_trace *trace)
         free_items(&worker->kept);
     }
     free(job.workers);
-    free_filter(&everything);
+    wispi_array_free(&parts);
     return seen;
+}
+
+static size_t first_unsettled(const wispi_trace *trace, wispi_array *threads, uint32_t track)
+{
+    return wispi_track_at(trace, track)->first_chunk +
+           ((settled_thread *)item_at(threads, sizeof(settled_thread), track))->chunks;
+}
+
+/* Returns the last chunk of a thread before which all is final, and at which a part can begin. */
+static size_t end_of_settled(const trace_filter *filter, uint32_t number, size_t first)
+{
+    enum { TRIES = 8 };
+    const wispi_track_info *track = wispi_track_at(filter->trace, number);
+    size_t end = first, last = track->first_chunk + track->chunk_count;
+    wispi_array buffer = {0};
+    const wispi_chunk *chunks = filter->trace->chunks.items;
+    while (end + 1 < last && !chunks[end].is_open &&
+           (end > track->first_chunk || !chunks[end].sequence))
+        end++;
+    for (int i = 0;
+         end > first && (chunks[end].nested ||
+                         !can_begin_shard(filter, wispi_chunk_at(filter->trace, end), &buffer));
+         i++)
+        end = i < TRIES ? end - 1 : first;
+    wispi_array_free(&buffer);
+    return end;
+}
+
+/* Returns the parts that are not yet settled: all, or only as much of them as can be. */
+static wispi_array cut_parts(const zoom_writer *writer, const trace_filter *filter,
+                             wispi_array *threads)
+{
+    const wispi_trace *trace = filter->trace;
+    bool is_fresh = !threads->count;
+    wispi_array parts = cut_shards(&(scan_plan){.filter = filter}, is_fresh ? writer->workers : 1);
+    size_t kept = 0, first = 0, stop = 0;
+    uint32_t track = WISPI_NONE;
+    EACH (trace_shard, part, parts) {
+        if (part->track != track) {
+            track = part->track;
+            first = first_unsettled(trace, threads, track);
+            stop = writer->is_settling ? end_of_settled(filter, track, first) : SIZE_MAX;
+        }
+        part->first_chunk = WISPI_MAX(part->first_chunk, first);
+        part->stop_chunk = WISPI_MIN(part->stop_chunk, stop);
+        if (part->first_chunk < part->stop_chunk)
+            *WISPI_AT(trace_shard, parts, kept++) = *part;
+    }
+    parts.count = kept;
+    return parts;
+}
+
+uint32_t index_threads(zoom_writer *writer, wispi_trace *trace)
+{
+    settled_index *settled = writer->index->settled;
+    trace_filter everything = no_filter();
+    wispi_array threads = {0};
+    apply_filter(&everything, trace);
+    if (settled) {
+        writer->is_settling = true;
+        settled->seen |= index_parts(writer, cut_parts(writer, &everything, &settled->threads),
+                                     &settled->threads);
+        writer->is_settling = false;
+        merge_settled_leaves(writer->index);
+        EACH (settled_thread, thread, settled->threads)
+            *WISPI_PUSH(settled_thread, threads) =
+                (settled_thread){thread->chunks, copy_pieces(&thread->open)};
+    }
+    uint32_t seen = index_parts(writer, cut_parts(writer, &everything, &threads), &threads);
+    EACH (settled_thread, thread, threads)
+        free_pieces(&thread->open);
+    wispi_array_free(&threads);
+    free_filter(&everything);
+    return seen | (settled ? settled->seen : 0);
 }

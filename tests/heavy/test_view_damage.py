@@ -19,6 +19,8 @@ COMMANDS = [{"command": name} for name in ("report", "tree", "frames", "path", "
     {"command": "callers", "function": "*"},
     {"command": "tree", "profile": "samples", "from": "3ns"},
     {"command": "frames", "frame": 1},
+    {"command": "annotate"},
+    {"command": "report", "locks": ""},
 ]
 
 
@@ -27,10 +29,13 @@ def ask_about(viewer, row, item):
     name = item.name[:200]
     viewer.ask("items", None, rows=row["id"], to=item.start, level=0, **{"from": item.start})
     viewer.ask("search", None, text="a", backwards="", **place)
+    for route in "item", "causes", "frames":
+        viewer.ask(route, None, **place)
     if row["kind"] == "samples":
         viewer.ask("stack", stack=item.value)
     if row["kind"] == "spans":
-        span = viewer.ask("span", None, end=item.end, **place)
+        span = viewer.ask("span", None, **place)
+        viewer.ask("longest", group=name, to=item.end, **{"from": item.start})
         viewer.ask("source", None, file=span.get("file"), first=1, last=9)
         viewer.ask("search", group=name, **place)
         viewer.ask("kind", group=name, duration=5)
@@ -45,6 +50,7 @@ def survive(data, dice):
             items = viewer.items(row, 0, row["to_ns"], max(row["to_ns"].bit_length() - 8, 0))
             if items:
                 ask_about(viewer, row, dice.choice(items))
+        viewer.ask("count", text="a")
         for command in COMMANDS:
             viewer.ask("run", None, **command)
 

@@ -1,64 +1,15 @@
 """The viewer's page, used as a person would: by clicking and typing."""
 
-import subprocess
-import time
 from pathlib import Path
 
 import pytest
-from browsing import Page
-from harness import BUILD, program, wisp, wisp_json
+from browsing import MS, SPAN_STEP, colour_at, lane, play_steps, point, rows, running_script
+from harness import BUILD, wisp, wisp_json
 from probed import of_every_kind
 from scripted import in_turn, play, word
 from viewing import Viewer
 
 ODD = '<img src=x onerror="alert(1)">'
-MS = 10**6
-SPAN_STEP = 18
-
-
-@pytest.fixture(name="browser", scope="module")
-def shared_browser():
-    page = Page()
-    yield page
-    page.close()
-
-
-@pytest.fixture(name="page")
-def page_without_complaints(browser):
-    yield browser
-    assert browser.call("complaints") == []
-
-
-def play_steps():
-    """Ten steps of 1 ms that begin every 10 ms. The seventh takes 9 ms, in `slow`."""
-    lines = ["0 name first", "0 begin outer"]
-    for i in range(10):
-        at = i * 10 * MS
-        lines += [f"{at} frame", f"{at} begin step", f"{at} int number {i}"]
-        lines += in_turn("slow", [8 * MS] if i == 6 else [], at)
-        lines += [f"{at + (9 if i == 6 else 1) * MS} end"]
-    play([*lines, f"{100 * MS} frame", f"{100 * MS} end"])
-
-
-def lane(name):
-    return f'.name[title^="{name} "]'
-
-
-def point(page, name, ns, depth, view=(0, 101 * MS)):
-    """Where a time and a depth of a lane are."""
-    canvas, (first, last) = page.box("#timeline"), view
-    x = canvas["left"] + (ns - first) / (last - first) * canvas["width"]
-    return x, page.box(lane(name))["top"] + 2 + (depth + 0.5) * SPAN_STEP
-
-
-def colour_at(page, x, y):
-    canvas, scale = page.box("#timeline"), "devicePixelRatio"
-    place = f"{x - canvas['left']} * {scale}, {y - canvas['top']} * {scale}"
-    return page.each("#timeline", f"[...e.getContext('2d').getImageData({place}, 1, 1).data]")[0]
-
-
-def rows(page):
-    return page.each("#content tbody tr", "[...e.cells].map((cell) => cell.innerText)")
 
 
 def test_a_span_is_explained_and_leads_to_others_of_its_kind(page):
@@ -161,7 +112,7 @@ def test_a_spike_shows_among_many_and_nanoseconds_hold_after_hours(page):
         view = late - 16, late + 4
         page.open(viewer.address + f"#view={view[0]}_{view[1]}")
         page.do("mouse.click", *point(page, "first", late + 1.5, 0, view))
-        assert page.kept("picked")[2:] == [late, late + 3]
+        assert page.kept("picked")[2:] == [late, late + 3, 0]
 
 
 def test_search_goes_through_names_notes_and_marks_which_stay_text(page):
@@ -237,19 +188,14 @@ def test_the_critical_path_and_the_source_of_a_real_program(page):
 
 
 def test_a_live_trace_grows_on_the_page(page):
-    command = [program("tool_script"), "trace.wisp"]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, bufsize=0) as script:
-        script.stdin.write(b"0 begin a\n5 end\n")
-        while "a" not in wisp("events", status=None).stdout.split():
-            time.sleep(0.01)
-        with Viewer() as viewer:
-            page.open(viewer.address)
-            assert page.text("#badges") == "● Live"
-            script.stdin.write(b"6 begin b\n9 end\n")
-            page.call("waitForSelector", "text=2 spans")
-            script.stdin.close()
-            page.call("waitForSelector", ".badge", {"state": "detached"})
-            page.call("waitForSelector", "td >> text=b")
+    with running_script() as record, Viewer() as viewer:
+        page.open(viewer.address + "#tab=report")
+        assert page.text("#badges") == "● Live"
+        record("6 begin b", "9 end")
+        page.call("waitForSelector", "text=2 spans")
+        record.end()
+        page.call("waitForSelector", ".badge", {"state": "detached"})
+        page.call("waitForSelector", "td >> text=b")
 
 
 def test_themes_dense_screens_help_and_a_server_that_stops(page):
@@ -278,7 +224,7 @@ def test_an_empty_trace_says_what_to_do(page):
 def test_a_new_recording_is_opened_by_a_click(page):
     play([f"{depth} begin old" for depth in range(1100)])
     with Viewer() as viewer:
-        page.open(viewer.address)
+        page.open(viewer.address + "#tab=report")
         assert page.text("#badges") == "Only 1,024 depths are drawn"
         play("0 thread;0 begin new;5 end;5 leave")
         page.call("evaluate", "dispatchEvent(new Event('focus'))")
@@ -293,7 +239,7 @@ def test_long_names_huge_values_and_several_files_in_a_small_window(page):
     play(f"0 name first;0 begin {name};{100 * MS} end", "one.wisp")
     play(f"0 gauge huge -1e308;1 gauge huge 1e308;{100 * MS} wait", "two.wisp")
     with Viewer("one.wisp") as viewer:
-        page.open(viewer.address, 520, 500)
+        page.open(viewer.address + "#tab=report", 520, 500)
         assert page.each("h1", "e.scrollWidth <= e.clientWidth") == [True]
         assert page.box("td")["width"] > 100
         place = point(page, "first", 99 * MS, 0.3)
@@ -312,10 +258,10 @@ def test_long_names_huge_values_and_several_files_in_a_small_window(page):
         assert [text.split()[0] for text in remarks] == ["one.wisp", "two.wisp"]
 
 
-def test_a_trace_of_only_the_heap_opens_on_its_flame_graph(page):
+def test_a_trace_of_only_the_heap_has_its_flame_graph(page):
     wisp("record", "-q", "--heap", BUILD / "examples" / "heap_leak")
     with Viewer() as viewer:
-        page.open(viewer.address)
+        page.open(viewer.address + "#tab=flame")
         assert "main" in page.each(".flame div") and "Time" not in page.each(".choices button")
 
 

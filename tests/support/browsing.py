@@ -1,10 +1,18 @@
-"""The viewer's page in headless Chromium, worked by mouse and keys."""
+"""The viewer's page in a headless browser, worked by mouse and keys."""
 
 import json
 import shutil
 import subprocess
+import time
+from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
+
+from harness import program, wisp
+from scripted import in_turn, play
+
+MS = 10**6
+SPAN_STEP = 18
 
 # Some frames in a row in which nothing is waiting for the server.
 SETTLE = """(async () => {
@@ -18,9 +26,9 @@ SETTLE = """(async () => {
 
 
 class Page:
-    def __init__(self):
+    def __init__(self, browser="chromium"):
         driver = Path(__file__).parents[1] / "tools" / "drive.js"
-        command = ["node", driver, shutil.which("chromium")]
+        command = ["node", driver, shutil.which(browser)]
         self.driver = subprocess.Popen(
             command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
         )
@@ -67,3 +75,51 @@ class Page:
         address = urlsplit(self.call("evaluate", "location.href"))
         parts = parse_qs(address.fragment).get(key, [""])[0].split("_")
         return [float(part) for part in parts if part]
+
+
+def play_steps():
+    """Ten steps of 1 ms that begin every 10 ms. The seventh takes 9 ms, in `slow`."""
+    lines = ["0 name first", "0 begin outer"]
+    for i in range(10):
+        at = i * 10 * MS
+        lines += [f"{at} frame", f"{at} begin step", f"{at} int number {i}"]
+        lines += in_turn("slow", [8 * MS] if i == 6 else [], at)
+        lines += [f"{at + (9 if i == 6 else 1) * MS} end"]
+    play([*lines, f"{100 * MS} frame", f"{100 * MS} end"])
+
+
+def lane(name):
+    return f'.name[title^="{name} "]'
+
+
+def point(page, name, ns, depth, view=(0, 101 * MS)):
+    """Where a time and a depth of a lane are."""
+    canvas, (first, last) = page.box("#timeline"), view
+    x = canvas["left"] + (ns - first) / (last - first) * canvas["width"]
+    return x, page.box(lane(name))["top"] + 2 + (depth + 0.5) * SPAN_STEP
+
+
+def colour_at(page, x, y):
+    canvas, scale = page.box("#timeline"), "devicePixelRatio"
+    place = f"{x - canvas['left']} * {scale}, {y - canvas['top']} * {scale}"
+    return page.each("#timeline", f"[...e.getContext('2d').getImageData({place}, 1, 1).data]")[0]
+
+
+def rows(page):
+    return page.each("#content tbody tr", "[...e.cells].map((cell) => cell.innerText)")
+
+
+@contextmanager
+def running_script():
+    """Gives a function that records more lines, in a live trace with a span from 0 to 5 ns."""
+    command = [program("tool_script"), "trace.wisp"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, bufsize=0) as script:
+
+        def record(*lines):
+            script.stdin.write("".join(f"{line}\n" for line in lines).encode())
+
+        record.end = script.stdin.close
+        record("0 name first", "0 begin a", "5 end")
+        while "a" not in wisp("events", status=None).stdout.split():
+            time.sleep(0.01)
+        yield record

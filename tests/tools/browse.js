@@ -1,5 +1,5 @@
 /* browse.js CHROMIUM STEPS: runs the steps of a JSON list, and prints what each gave. */
-const { launch } = require("./chromium.js");
+const { launch } = require("./browsers.js");
 
 async function take(browser, page, step) {
   const download = step.download && page.waitForEvent("download");

@@ -1,7 +1,7 @@
-/* drive.js CHROMIUM: makes the Playwright call on each line of its input, and answers on a line.
+/* drive.js BROWSER: makes the Playwright call on each line of its input, and answers on a line.
  * A line is a JSON list: a method of the page such as "mouse.click", and its arguments. */
 const { createInterface } = require("node:readline");
-const { launch } = require("./chromium.js");
+const { launch } = require("./browsers.js");
 
 async function main([executablePath]) {
   const browser = await launch(executablePath);

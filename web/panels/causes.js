@@ -1,26 +1,39 @@
 /** Why a span or a frame was slower than usual. */
 import { make } from "../dom.js";
 import { count, duration } from "../format.js";
+import { trackCalled } from "../trace.js";
+import { goToLongest, goToSource } from "./links.js";
 import { coloured, hint } from "./parts.js";
 import { table } from "./table.js";
 
+/** @import {Picked} from "../state.js" */
+
 /**
  * @typedef {{name: string, excess_ns: number, self_ns: number, typical_ns: number, count: number,
- *   typical_count: number, thread: string, file: ?string, line: ?number}} Cause
+ *   typical_count: number, thread: string, pid: number, tid: ?number, own_thread: boolean,
+ *   file: ?string, line: ?number}} Cause
  * @typedef {{slow_ns: number, typical_ns: number, causes: Cause[]}} Explanation
  */
-
-const MOST_CAUSES = 8;
 
 /** Within this of the median, there is nothing to explain. */
 export const isUsual = (/** @type {Explanation} */ { slow_ns, typical_ns }) =>
   slow_ns <= typical_ns * 1.1;
 
 /**
- * @param {Explanation} explanation
- * @param {(cause: Cause) => void} choose
+ * @param {Cause} cause
+ * @param {Picked} picked
  */
-export function causesOf(explanation, choose) {
+async function goToCause(cause, { start, end, depth }) {
+  const thread_id = trackCalled(cause)?.thread_id;
+  if (!(await goToLongest({ group: cause.name, from: start, to: end, thread_id, depth })))
+    goToSource(cause, "time");
+}
+
+/**
+ * @param {Explanation} explanation
+ * @param {Picked} picked What it explains.
+ */
+export function causesOf(explanation, picked) {
   const { slow_ns, typical_ns, causes } = explanation;
   if (isUsual(explanation) || !causes.length)
     return hint(`It was not: the median is ${duration(typical_ns)}.`);
@@ -40,9 +53,10 @@ export function causesOf(explanation, choose) {
           key: "count",
           show: (n, row) => `${count(n)} (${count(row.typical_count)})`,
         },
+        { title: "On", key: "elsewhere", show: String, isText: true },
       ],
-      causes.slice(0, MOST_CAUSES),
-      choose,
+      causes.map((cause) => ({ ...cause, elsewhere: cause.own_thread ? "" : cause.thread })),
+      (cause) => goToCause(cause, picked),
     ),
   );
 }

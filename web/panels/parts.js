@@ -1,16 +1,36 @@
 /** What the panels are made of. */
-import { ask, asOption, latestOnly, messageOf } from "../api.js";
+import { ask, asOption, inOwnWords, messageOf } from "../api.js";
 import { button, make } from "../dom.js";
 import { percent } from "../format.js";
 import { state } from "../state.js";
 import { cssColourOf } from "../theme.js";
 import { trace } from "../trace.js";
 
-/** @import {Parameters} from "../api.js" */
+/** @import {Answer, Parameters} from "../api.js" */
 /** @import {Child} from "../dom.js" */
 
 /** @param {Child[]} children */
 export const hint = (...children) => make("p", { className: "hint" }, ...children);
+
+/** @param {Answer} answer */
+export const warningsOf = ({ warnings = [] }) =>
+  make(
+    "div",
+    {},
+    ...warnings
+      .map(({ text }) => inOwnWords(text))
+      .map((text) => text && make("p", { className: "hint caution" }, text)),
+  );
+
+/** @param {Child[]} children */
+export const quiet = (...children) => make("span", { className: "quiet" }, ...children);
+
+/** @param {Child[]} children */
+export const stacked = (...children) => make("div", {}, ...children);
+
+export const spring = () => make("span", { className: "spring" });
+
+export const scopeName = () => (state.range ? "this range" : "the trace");
 
 /** @param {Child[]} children */
 export const toolbar = (...children) => make("div", { className: "toolbar" }, ...children);
@@ -95,35 +115,52 @@ export function whenWanted(load, isCheap) {
   return offer;
 }
 
-/** @type {Map<string, Promise<any>>} */
+/** @typedef {{answer: Promise<any>, signal?: AbortSignal}} Kept Its signal goes once it is done. */
+
+/** @type {Map<string, Kept>} */
 const answers = new Map();
-const MOST_ANSWERS = 8;
+const MOST_ANSWERS = 12;
+
+let filling = new AbortController();
+
+/** Stops the server's work on what the panel has asked for. */
+export function cancelQuestions() {
+  filling.abort();
+  filling = new AbortController();
+}
 
 /**
  * As `ask`, but an answer that was given a moment ago is not worked out again.
  * @param {string} route
  * @param {Parameters} parameters
- * @param {AbortSignal} [signal]
+ * @param {AbortSignal} [signal] By default, it lasts while the panel's content does.
  */
-export function askOnce(route, parameters, signal) {
+export function askOnce(route, parameters, signal = filling.signal) {
   const key = JSON.stringify([route, parameters, trace.outline.generation]);
-  const answer = answers.get(key) ?? ask(route, parameters, signal);
+  const known = answers.get(key);
+  /** @type {Kept} */
+  const entry =
+    known && !known.signal?.aborted ? known : { answer: ask(route, parameters, signal), signal };
   answers.delete(key);
-  answers.set(key, answer);
-  answer.catch(() => answers.delete(key));
+  answers.set(key, entry);
+  entry.answer.then(
+    () => (entry.signal = undefined),
+    () => answers.get(key) === entry && answers.delete(key),
+  );
   for (const old of answers.keys()) if (answers.size > MOST_ANSWERS) answers.delete(old);
-  return answer;
+  return entry.answer;
 }
 
-const signalOfRange = latestOnly();
+export const rangeOptions = () => ({
+  from: asOption(state.range?.from),
+  until: asOption(state.range?.to),
+});
 
 /**
- * Runs one of the tool's commands on the selected range, or on the whole trace. What is still being
- * worked out for another range is cancelled.
+ * Runs one of the tool's commands on the selected range, or on the whole trace.
  * @param {string} command
  * @param {Parameters} options
+ * @param {AbortSignal} [signal]
  */
-export function runOnRange(command, options) {
-  const [from, until] = [state.range?.from, state.range?.to].map(asOption);
-  return askOnce("run", { command, from, until, ...options }, signalOfRange(`${from} ${until}`));
-}
+export const runOnRange = (command, options, signal) =>
+  askOnce("run", { command, ...rangeOptions(), ...options }, signal);

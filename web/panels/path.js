@@ -1,4 +1,5 @@
 /** The critical path: its steps in a table, and on the timeline. */
+import { latestOnly } from "../api.js";
 import { button, make } from "../dom.js";
 import { count, counted, duration, moment } from "../format.js";
 import { change, state } from "../state.js";
@@ -6,30 +7,36 @@ import { fitting, scrollTo } from "../timeline/moves.js";
 import { showPath } from "../timeline/timeline.js";
 import { trace } from "../trace.js";
 import {
+  choices,
   coloured,
   columns,
   hint,
   runOnRange,
   section,
   shareBar,
+  stacked,
   toolbar,
+  warningsOf,
   whenWanted,
 } from "./parts.js";
 import { table } from "./table.js";
+import { whatIf } from "./what-if.js";
+
+/** @import {Answer} from "../api.js" */
 
 /**
  * @typedef {{name: string, duration_ns: number, start_ns: number, end_ns: number, thread: string,
  *   pid: number, tid: ?number, track: number}} Step
- * @typedef {{length_ns: number, work_ns: number, speedup: number, model: string, steps: Step[],
+ * @typedef {Answer & {length_ns: number, work_ns: number, speedup: number, model: string, steps: Step[],
  *   names: {name: string, steps: number, duration_ns: number, share: number}[]}} Path
  */
 
 const MOST_STEPS = 20000;
 
-/** @returns {Promise<Path>} */
-async function loadPath() {
+/** @param {AbortSignal} [signal] */
+async function loadPath(signal) {
   /** @type {Path} */
-  const path = await runOnRange("path", { top: MOST_STEPS });
+  const path = await runOnRange("path", { top: MOST_STEPS }, signal);
   const pids = new Map(trace.outline.processes.map(({ id, pid }) => [id, pid]));
   const tracks = new Map(
     trace.outline.tracks.map(({ id, process, tid, name }) => [
@@ -42,13 +49,13 @@ async function loadPath() {
   return path;
 }
 
-let latest = 0;
+const signalOfPath = latestOnly();
 
 /** Keeps the timeline's path that of the selected range. */
 export async function updatePath() {
-  const own = ++latest;
-  const path = state.path ? await loadPath().catch(() => null) : null;
-  if (own === latest) showPath(path?.steps ?? []);
+  const signal = signalOfPath(JSON.stringify([state.path, state.range]));
+  const path = state.path ? await loadPath(signal).catch(() => null) : null;
+  if (!signal.aborted) showPath(path?.steps ?? []);
 }
 
 /** @param {Step} step */
@@ -58,7 +65,8 @@ function goToStep({ start_ns, end_ns, track }) {
 }
 
 async function summary() {
-  const { length_ns, work_ns, speedup, model, steps, names } = await loadPath();
+  const path = await loadPath();
+  const { length_ns, work_ns, speedup, model, steps, names } = path;
   const toggle = button("Show on the timeline", () => change({ path: !state.path }));
   toggle.ariaPressed = String(state.path);
   if (!steps.length) return hint("There is no work here to make a path of.");
@@ -75,6 +83,7 @@ async function summary() {
       make("span", { className: "spring" }),
       toggle,
     ),
+    warningsOf(path),
     columns(
       section(
         "Most of the path",
@@ -86,6 +95,7 @@ async function summary() {
             { title: "Share", key: "share", show: shareBar },
           ],
           names,
+          ({ name }) => change({ part: "what-if", whatIf: `${name}=50%` }),
         ),
       ),
       section(
@@ -105,4 +115,10 @@ async function summary() {
   );
 }
 
-export const pathPanel = () => whenWanted(summary, state.path);
+export function pathPanel() {
+  const part = state.part === "what-if" ? state.part : "path";
+  return stacked(
+    toolbar(choices({ path: "The path", "what-if": "What if" }, part, (part) => change({ part }))),
+    part === "path" ? whenWanted(summary, state.path) : whenWanted(whatIf),
+  );
+}

@@ -1,11 +1,11 @@
 /** The report's table, and a name's callers and callees. */
 import { button, make } from "../dom.js";
-import { count, duration } from "../format.js";
+import { count, duration, percent } from "../format.js";
 import { findNext } from "../search.js";
 import { change, state } from "../state.js";
-import { hasOnlyHeap, trace } from "../trace.js";
+import { goToSource, sourceLink } from "./links.js";
+import { OF_CALLS, measures, nothingHere, subjectOf } from "./measures.js";
 import {
-  choices,
   coloured,
   columns,
   hint,
@@ -13,61 +13,35 @@ import {
   section,
   shareBar,
   toolbar,
+  warningsOf,
   whenWanted,
 } from "./parts.js";
 import { table } from "./table.js";
 
+/** @import {Answer} from "../api.js" */
 /** @import {Column} from "./table.js" */
 
 /**
  * @typedef {{name: string, count: number, total_ns: number, self_ns: number, is_wait?: boolean,
  *   waiting_ns?: number, mean_ns?: number, p50_ns?: number, p99_ns?: number, max_ns?: number,
- *   module?: string, share?: number}} Total
- * @typedef {{function: string, name: ?string, count: number, total_ns: number, self_ns: number}} Edge
+ *   module?: string, share?: number, file: ?string, line: ?number}} Total
+ * @typedef {{name: string, count: number, threads: number, total_ns: number, work_ns: number,
+ *   barrier_ns: number, imbalance: number, file: ?string, line: ?number}} Region
+ * @typedef {{function: string, name: ?string, count: number, total_ns: number, self_ns: number,
+ *   module: ?string, function_module: ?string, file: ?string, line: ?number}} Edge
  */
 
 const MOST_ROWS = 20000;
 
-/**
- * What there is to add up, and which of it is chosen.
- * @param {boolean} withHeap
- */
-export function measures(withHeap) {
-  const { counts } = trace;
-  const hasTime = counts.has("spans") || !(counts.has("samples") || (withHeap && hasOnlyHeap()));
-  /** @type {Record<string, string>} */
-  const titles = {
-    ...(hasTime && { time: "Time" }),
-    ...(counts.has("samples") && { samples: "Samples" }),
-    ...(withHeap && counts.has("heap") && { leaks: "Live heap", heap: "Allocated" }),
-  };
-  const hasMostlySamples = (counts.get("samples") ?? 0) > (counts.get("spans") ?? 0);
-  const usual = hasMostlySamples
-    ? "samples"
-    : titles.leaks && !counts.has("spans")
-      ? "leaks"
-      : "time";
-  const chosen = Object.hasOwn(titles, state.measure) ? state.measure : usual;
-  return { chosen, control: choices(titles, chosen, (measure) => change({ measure })) };
-}
-
-/** @param {string} measure */
-const optionOf = (measure) => (measure === "samples" ? { samples: "" } : { spans: "" });
-
-/** @param {string} measure */
-export const nothingHere = (measure) =>
-  hint(
-    `There are no ${measure === "samples" ? "samples" : "spans"} in ${state.range ? "this range" : "the trace"}.`,
-  );
-
 /** @param {string} measure */
 async function totals(measure) {
-  /** @type {{spans: Total[]}} */
-  const { spans } = await runOnRange("report", {
-    ...optionOf(measure),
+  /** @type {Answer & {spans: Total[], regions?: Region[], serial_share?: number}} */
+  const answer = await runOnRange("report", {
+    ...subjectOf(measure),
     sort: "self",
     top: MOST_ROWS,
   });
+  const { spans } = answer;
   const work = spans.reduce((sum, row) => sum + (row.is_wait ? 0 : row.self_ns), 0);
   /** @type {Column<Total>[]} */
   const ofSpans = [
@@ -79,7 +53,7 @@ async function totals(measure) {
   ];
   if (!spans.length) return nothingHere(measure);
   const workFirst = spans.toSorted((a, b) => Number(a.is_wait ?? 0) - Number(b.is_wait ?? 0));
-  return table(
+  const listed = table(
     [
       {
         title: "Name",
@@ -93,17 +67,54 @@ async function totals(measure) {
       { title: "Share of self", key: "share", show: shareBar },
       ...(measure === "samples" ? [] : ofSpans),
       { title: "Module", key: "module", show: String, isText: true },
+      {
+        title: "Source",
+        key: "file",
+        show: (_, row) => sourceLink(row, measure, row.name),
+        isText: true,
+      },
     ],
     workFirst.map((row) => ({
       ...row,
       share: row.is_wait ? undefined : row.self_ns / (work || 1),
     })),
-    ({ name }) => change({ tab: "callers", callee: name }),
+    ({ name, module }) => change({ tab: "callers", callee: name, module: module ?? "", measure }),
+  );
+  return make(
+    "div",
+    {},
+    warningsOf(answer),
+    answer.regions && regionTable(answer.regions, answer.serial_share ?? 0),
+    listed,
   );
 }
 
+/**
+ * @param {Region[]} regions
+ * @param {number} serial
+ */
+const regionTable = (regions, serial) =>
+  columns(
+    section(
+      `Parallel regions, with ${percent(serial)} of the time outside them`,
+      table(
+        [
+          { title: "Region", key: "name", show: (name) => coloured(name), isText: true },
+          { title: "Count", key: "count", show: count },
+          { title: "Threads", key: "threads", show: count },
+          { title: "Total", key: "total_ns", show: duration },
+          { title: "Work", key: "work_ns", show: duration },
+          { title: "In barriers", key: "barrier_ns", show: duration },
+          { title: "Imbalance", key: "imbalance", show: shareBar },
+        ],
+        regions,
+        (region) => goToSource(region, "time"),
+      ),
+    ),
+  );
+
 export function reportPanel() {
-  const { chosen, control } = measures(false);
+  const { chosen, control } = measures(OF_CALLS);
   return make(
     "div",
     {},
@@ -120,7 +131,12 @@ export function reportPanel() {
  */
 function edgeTable(title, edges, whole, measure) {
   const rows = edges
-    .filter((edge) => edge.function === whole.function && edge.name !== null)
+    .filter(
+      (edge) =>
+        edge.function === whole.function &&
+        edge.function_module === whole.module &&
+        edge.name !== null,
+    )
     .map((edge) => ({
       ...edge,
       count: measure === "samples" ? 0 : edge.count,
@@ -135,9 +151,10 @@ function edgeTable(title, edges, whole, measure) {
         { title: "Calls", key: "count", show: count },
         { title: "Total", key: "total_ns", show: duration },
         { title: "Share", key: "share", show: shareBar },
+        { title: "Module", key: "module", show: String, isText: true },
       ],
       rows,
-      ({ name }) => change({ callee: name ?? "" }),
+      ({ name, module }) => change({ callee: name ?? "", module: module ?? "" }),
     ),
   );
 }
@@ -146,18 +163,27 @@ function edgeTable(title, edges, whole, measure) {
 async function callers(measure) {
   const name = state.callee;
   /** @type {{functions: Edge[], callers: Edge[], callees: Edge[]}} */
-  const found = await runOnRange("callers", { ...optionOf(measure), function: name });
-  const whole = found.functions.find((edge) => edge.function === name) ?? found.functions[0];
+  const found = await runOnRange("callers", { ...subjectOf(measure), function: name });
+  const named = found.functions.filter((edge) => edge.function === name);
+  const whole =
+    named.find(({ module }) => module === state.module) ?? named[0] ?? found.functions[0];
   const times = `${duration(whole.total_ns)} in all, ${duration(whole.self_ns)} of its own`;
   return make(
     "div",
     {},
     toolbar(
       make("h2", {}, coloured(whole.function)),
-      make("span", { className: "quiet" }, times),
+      make("span", { className: "quiet" }, whole.module && `in ${whole.module}: `, times),
       make("span", { className: "spring" }),
-      measure !== "samples" &&
-        button("Find the next", () => findNext({ group: whole.function }, false, {})),
+      whole.file &&
+        button("Source", () => goToSource({ file: whole.file }, measure, whole.function)),
+      button("Find the next", () =>
+        findNext(
+          measure === "samples" ? { text: whole.function } : { group: whole.function },
+          false,
+          {},
+        ),
+      ),
     ),
     columns(
       edgeTable("Called by", found.callers, whole, measure),
@@ -167,7 +193,7 @@ async function callers(measure) {
 }
 
 export function callersPanel() {
-  const { chosen, control } = measures(false);
+  const { chosen, control } = measures(OF_CALLS);
   if (!state.callee) return hint("Click a row of the report to see its callers and callees.");
   return make(
     "div",

@@ -1,11 +1,12 @@
 /** Whatever is selected: a span, a frame, a mark or a sample. */
-import { LABEL, START, FIELDS, VALUE, ask } from "../api.js";
+import { ask } from "../api.js";
 import { make } from "../dom.js";
-import { duration, fileName, moment } from "../format.js";
-import { findNext } from "../search.js";
+import { duration, moment } from "../format.js";
+import { idOf } from "../search.js";
 import { state } from "../state.js";
-import { ownerName, trace } from "../trace.js";
+import { frameSetName, ownerName, trace } from "../trace.js";
 import { causesOf, isUsual } from "./causes.js";
+import { placeName } from "./links.js";
 import {
   askOnce,
   coloured,
@@ -21,7 +22,7 @@ import { sourceAt } from "./source.js";
 import { spanPanel } from "./span.js";
 import { table } from "./table.js";
 
-/** @import {Items, Row} from "../api.js" */
+/** @import {Row} from "../api.js" */
 /** @import {Picked} from "../state.js" */
 /** @import {Explanation} from "./causes.js" */
 
@@ -29,33 +30,14 @@ import { table } from "./table.js";
 
 const NOTE = 4;
 
-/**
- * The address has only where an item is.
- * @param {Row} row
- * @param {number} start
- */
-async function lookUp(row, start) {
-  /** @type {Items} */
-  const { rows, labels } = await ask("items", { rows: row.id, from: start, to: start, level: 0 });
-  const { items = [] } = rows[0] ?? {};
-  for (let at = 0; at < items.length; at += FIELDS)
-    if (!items[at + START]) return { label: labels[items[at + LABEL]], value: items[at + VALUE] };
-  throw new Error("The trace has no such item.");
-}
-
-/**
- * @param {Row} row
- * @param {number} number
- */
-async function explainFrame(row, number) {
-  const options = { command: "frames", set: row.name ?? "", frame: number, "min-percent": 100 };
+/** @param {Picked} picked */
+async function explainFrame(picked) {
   /** @type {Explanation} */
-  const explanation = await askOnce("run", options);
+  const explanation = await askOnce("causes", idOf(picked));
   const [first] = explanation.causes;
-  const causes = causesOf(explanation, ({ name }) => findNext({ group: name }, false));
   return columns(
-    section("Why it was slower", causes),
-    first && !isUsual(explanation) && sourceAt(first),
+    section("Why it was slower", causesOf(explanation, picked)),
+    first && !isUsual(explanation) && sourceAt(first, "time"),
   );
 }
 
@@ -63,24 +45,20 @@ async function explainFrame(row, number) {
 async function showStack(stack) {
   /** @type {{frames: Frame[]}} */
   const { frames } = await ask("stack", { stack });
-  const source = make(
-    "div",
-    {},
-    sourceAt(frames.find(({ file }) => file) ?? { file: null, line: null }),
-  );
+  const source = make("div", {}, sourceAt(frames.find(({ file }) => file) ?? {}, "samples"));
   const listed = table(
     [
       { title: "Function", key: "name", show: (name) => coloured(name), isText: true },
       {
         title: "Line",
         key: "file",
-        show: (file, { line }) => `${fileName(file)}:${line}`,
+        show: (_, frame) => placeName(frame),
         isText: true,
       },
       { title: "Module", key: "module", show: String, isText: true },
     ],
     frames,
-    (frame) => source.replaceChildren(sourceAt(frame) ?? ""),
+    (frame) => source.replaceChildren(sourceAt(frame, "samples") ?? ""),
   );
   return columns(section("Stack", listed), source);
 }
@@ -89,8 +67,11 @@ async function showStack(stack) {
  * @param {Row} row
  * @param {Picked} picked
  */
-async function pointPanel(row, { start, end }) {
-  const { label, value } = await lookUp(row, start);
+async function pointPanel(row, picked) {
+  const { start, end } = picked;
+  /** @type {{name: string, category: ?string, file: ?string, line: ?number, value: number}} */
+  const item = await ask("item", idOf(picked));
+  const { value } = item;
   /**
    * @param {string} title
    * @param {string} remark
@@ -102,8 +83,11 @@ async function pointPanel(row, { start, end }) {
     return make(
       "div",
       {},
-      heading(`Frame ${value}`, `${duration(end - start)} ${when}`),
-      whenWanted(() => explainFrame(row, value)),
+      heading(
+        `Frame ${value}`,
+        `${duration(end - start)} ${when}, among the ${frameSetName(row).replace("F", "f")}`,
+      ),
+      whenWanted(() => explainFrame(picked)),
     );
   if (row.kind === "samples")
     return make(
@@ -118,9 +102,10 @@ async function pointPanel(row, { start, end }) {
     heading(value === NOTE ? "Note" : "Mark", `${when} on ${ownerName(row)}`),
     columns(
       facts([
-        ["Text", label.name],
-        ["Category", label.category],
+        ["Text", item.name],
+        ["Category", item.category],
       ]),
+      sourceAt(item, "time"),
     ),
   );
 }

@@ -1,14 +1,17 @@
 /** A selected span: its details, its source, and how it compares with its kind. */
-import { SUSPENDED, WAIT, ask, asOption, latestOnly } from "../api.js";
+import { FIBER_RUN, SUSPENDED, WAIT, ask } from "../api.js";
 import { button, make } from "../dom.js";
 import { count, counted, duration, moment, number, percent } from "../format.js";
-import { findNext } from "../search.js";
-import { change, state } from "../state.js";
+import { findNext, idOf } from "../search.js";
+import { change, onChange, state } from "../state.js";
 import { goTo, zoomToSelection } from "../timeline/moves.js";
+import { showArrows } from "../timeline/timeline.js";
 import { ownerName, trace } from "../trace.js";
 import { causesOf } from "./causes.js";
+import { goToLongest } from "./links.js";
 import { askOnce, coloured, columns, facts, hint, section, toolbar, whenWanted } from "./parts.js";
 import { sourceAt } from "./source.js";
+import { table } from "./table.js";
 
 /** @import {Hit, Row} from "../api.js" */
 /** @import {Picked} from "../state.js" */
@@ -18,17 +21,87 @@ import { sourceAt } from "./source.js";
  *   flags: number, remark: string, start_ns: number, duration_ns: number, is_whole: boolean,
  *   self_ns?: number, waiting_ns?: number, suspended_ns?: number, preempted_ns?: number,
  *   blocked_ns?: number, args: Record<string, unknown>, work: Record<string, number>,
- *   note_count: number, notes: {time_ns: number, text: string}[]}} Span
+ *   note_count: number, notes: {time_ns: number, text: string}[], arrows: Tip[],
+ *   arrow_count: number}} Span
+ * @typedef {{name: string, kind: string, is_head: boolean, time_ns: number, other_ns: number,
+ *   other_track: number, other_depth: number, other_thread_id: number, other_thread: string}} Tip
  * @typedef {{count: number, shorter: number, p50_ns: number, p99_ns: number, max_ns: number,
  *   slowest: Hit[], histogram: {from_ns: number, to_ns: number, count: number}[]}} Kind
  */
 
-const FIBER_RUN = 2048;
+/** @type {{id: string, span?: Span}} A live ring may overwrite it while it is selected. */
+let kept = { id: "" };
+
+/**
+ * @param {Picked} picked
+ * @returns {Promise<Span>}
+ */
+async function loadSpan(picked) {
+  const id = JSON.stringify(idOf(picked));
+  const own = (kept = kept.id === id ? kept : { id });
+  try {
+    return (own.span = await ask("span", idOf(picked)));
+  } catch (error) {
+    if (own.span) return own.span;
+    throw error;
+  }
+}
+
+const isSpanPicked = () => trace.rows.get(state.picked?.row ?? 0)?.kind === "spans";
+
+let arrowsFor = "";
+
+onChange(async () => {
+  const picked = isSpanPicked() ? state.picked : null;
+  const id = JSON.stringify(picked);
+  if (arrowsFor === (arrowsFor = id)) return;
+  showArrows([]);
+  const span = picked && trace.counts.has("arrows") && (await loadSpan(picked).catch(() => null));
+  if (!span || id !== arrowsFor) return;
+  const track = trace.rows.get(picked.row)?.track ?? 0;
+  showArrows(
+    span.arrows.map((tip) => {
+      const here = { time: tip.time_ns, track, depth: picked.depth };
+      const there = { time: tip.other_ns, track: tip.other_track, depth: tip.other_depth - 1 };
+      const [tail, head] = tip.is_head ? [there, here] : [here, there];
+      return { tail, head, isWake: tip.kind === "wake" };
+    }),
+  );
+});
+
+/** @param {Span} span */
+function arrowsOf({ arrows, arrow_count }) {
+  const listed = table(
+    [
+      { title: "Name", key: "name", show: String, isText: true },
+      {
+        title: "Other end",
+        key: "other_thread",
+        show: (name, tip) => `${tip.is_head ? "from" : "to"} ${name}`,
+        isText: true,
+      },
+      { title: "At", key: "other_ns", show: moment },
+    ],
+    arrows,
+    ({ other_ns, other_thread_id, other_depth, is_head, kind }) => {
+      const isAtEnd = is_head || kind === "wake";
+      const [from, to] = [Math.max(other_ns - Number(isAtEnd), 0), other_ns + Number(!isAtEnd)];
+      goToLongest({
+        text: "",
+        from,
+        to,
+        thread_id: other_thread_id,
+        depth: Math.max(other_depth - 1, 0),
+      });
+    },
+  );
+  const cut = arrow_count > arrows.length && hint(`These are the first ${count(arrows.length)}.`);
+  return arrow_count > 0 && section(counted(arrow_count, "arrow"), cut, listed);
+}
 
 /** @param {boolean} backwards */
 export async function goToNeighbour(backwards) {
-  if (!state.picked || trace.rows.get(state.picked.row)?.kind !== "spans") return;
-  const span = await askOnce("span", state.picked).catch(() => null);
+  const span = state.picked && isSpanPicked() && (await loadSpan(state.picked).catch(() => null));
   if (span) findNext({ group: span.group }, backwards);
 }
 
@@ -101,19 +174,13 @@ function histogramOf({ histogram }, ns) {
   ];
 }
 
-/** @param {Span} span */
-async function explain(span) {
-  const options = { command: "report", explain: span.group, at: asOption(span.start_ns) };
-  return causesOf(await askOnce("run", options), ({ name }) => findNext({ group: name }, false));
-}
-
-const signalOfKind = latestOnly();
-
-/** @param {Span} span */
-async function amongItsKind(span) {
-  const parameters = { group: span.group, duration: span.duration_ns };
+/**
+ * @param {Span} span
+ * @param {Picked} picked
+ */
+async function amongItsKind(span, picked) {
   /** @type {Kind} */
-  const kind = await ask("kind", parameters, signalOfKind(JSON.stringify(parameters)));
+  const kind = await askOnce("kind", { group: span.group, duration: span.duration_ns });
   if (kind.count < 2) return hint("It is the only one.");
   const [slowest] = kind.slowest;
   const isSlowest = span.duration_ns >= kind.max_ns;
@@ -129,7 +196,7 @@ async function amongItsKind(span) {
     isExplained &&
       section(
         "Why it was slower",
-        whenWanted(() => explain(span)),
+        whenWanted(async () => causesOf(await askOnce("causes", idOf(picked)), picked)),
       ),
   );
 }
@@ -139,8 +206,7 @@ async function amongItsKind(span) {
  * @param {Picked} picked
  */
 export async function spanPanel(row, picked) {
-  /** @type {Span} */
-  const span = await askOnce("span", picked);
+  const span = await loadSpan(picked);
   return make(
     "div",
     {},
@@ -148,7 +214,9 @@ export async function spanPanel(row, picked) {
       make("h2", {}, coloured(span.name, span.flags & WAIT ? null : span.group)),
       make("span", { className: "spring" }),
       button("Zoom to it", zoomToSelection),
-      button("Callers", () => change({ tab: "callers", callee: span.group, measure: "" })),
+      button("Callers", () =>
+        change({ tab: "callers", callee: span.group, module: "", measure: "time" }),
+      ),
       make(
         "span",
         { className: "choices" },
@@ -157,12 +225,12 @@ export async function spanPanel(row, picked) {
       ),
     ),
     columns(
-      make("div", {}, section("Times", timesOf(span, row)), ...detailsOf(span)),
+      make("div", {}, section("Times", timesOf(span, row)), ...detailsOf(span), arrowsOf(span)),
       section(
         "Among its kind",
-        whenWanted(() => amongItsKind(span)),
+        whenWanted(() => amongItsKind(span, picked)),
       ),
-      sourceAt(span),
+      sourceAt(span, "time"),
     ),
   );
 }

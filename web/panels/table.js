@@ -1,5 +1,5 @@
 /** A table that sorts by a click on a column's head. */
-import { button, make } from "../dom.js";
+import { button, make, moveByArrows } from "../dom.js";
 import { counted } from "../format.js";
 import { hint } from "./parts.js";
 
@@ -8,7 +8,8 @@ import { hint } from "./parts.js";
 /**
  * @template Row
  * @typedef {{title: string, key: keyof Row, show: (value: any, row: Row) => Child,
- *   isText?: boolean}} Column One in which no row has a value is left out.
+ *   isText?: boolean, isKept?: boolean}} Column One in which no row has a value is left out, unless
+ *   it is kept.
  */
 
 const FIRST_ROWS = 200;
@@ -17,17 +18,20 @@ const FIRST_ROWS = 200;
  * @template Row
  * @param {Column<Row>[]} allColumns
  * @param {Row[]} rows In the order to show at first.
- * @param {(row: Row) => void} [choose] For a click on a row.
+ * @param {(row: Row) => unknown} [choose] For a click on a row.
  */
 export function table(allColumns, rows, choose) {
-  const columns = allColumns.filter(({ key }) => rows.some((row) => row[key]));
+  const columns = allColumns.filter(({ key, isKept }) => isKept || rows.some((row) => row[key]));
   const body = make("tbody");
   const more = make("div");
   const sorted = [...rows];
   let limit = FIRST_ROWS;
 
-  /** @param {Row} row */
-  function lineOf(row) {
+  /**
+   * @param {Row} row
+   * @param {number} place
+   */
+  function lineOf(row, place) {
     const cells = columns.map(({ key, show, isText }) =>
       make("td", { className: isText ? "words" : "" }, row[key] != null && show(row[key], row)),
     );
@@ -35,9 +39,8 @@ export function table(allColumns, rows, choose) {
     if (!choose) return line;
     return Object.assign(line, {
       className: "choosable",
-      tabIndex: 0,
+      tabIndex: place ? -1 : 0,
       onclick: () => choose(row),
-      onkeydown: (/** @type {KeyboardEvent} */ event) => event.key === "Enter" && choose(row),
     });
   }
 
@@ -66,6 +69,7 @@ export function table(allColumns, rows, choose) {
     head.append(button(column.title, () => sortBy(column, head)));
     return head;
   });
+  moveByArrows(body);
   fill();
   return make(
     "div",

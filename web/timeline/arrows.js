@@ -2,7 +2,6 @@
 import { DEPTH, DURATION, FIELDS, FLAGS, LABEL, START, VALUE } from "../api.js";
 import { state } from "../state.js";
 import { colours } from "../theme.js";
-import { trace } from "../trace.js";
 
 /** @import {Batch} from "../items.js" */
 /** @import {Step} from "../panels/path.js" */
@@ -11,10 +10,11 @@ import { trace } from "../trace.js";
 
 /**
  * @typedef {{time: number, track: number, depth: number}} Tip
+ * @typedef {{tail: Tip, head: Tip, isWake: boolean}} Arrow
  * @typedef {(track: number, depth: number) => number} HeightOf The middle of a span, on the canvas.
  */
 
-/** More would hide the spans, so then only the selected span's are drawn. */
+/** More would hide the spans, so then only those of a selected span are drawn. */
 const MOST_ARROWS = 80;
 const HEAD = 1;
 const WAKE = 4;
@@ -38,21 +38,14 @@ function drawArrow({ pen, width }, [x0, y0, x1, y1]) {
   pen.fill();
 }
 
-/** @param {Tip} tip */
-function touchesSelection({ time, track, depth }) {
-  const { picked } = state;
-  if (!picked || trace.rows.get(picked.row)?.track !== track) return false;
-  return time >= picked.start && time <= picked.end && depth >= picked.depth;
-}
-
 /**
  * @param {{track: number, batch: Batch}[]} batches
  * @param {Range} view
+ * @returns {Arrow[]} None if there are too many.
  */
 function listArrows(batches, view) {
-  /** @type {Map<string, {tail: Tip, head: Tip, isWake: boolean}>} Each may come from both ends. */
+  /** @type {Map<string, Arrow>} Each may come from both ends. */
   const arrows = new Map();
-  let count = 0;
   for (const { track, batch } of batches) {
     const { items } = batch;
     for (let at = 0; at < items.length; at += FIELDS) {
@@ -63,36 +56,29 @@ function listArrows(batches, view) {
         track: batch.labels[items[at + LABEL]].track ?? 0,
         depth: items[at + VALUE] - 1,
       };
-      if (++count > 2 * MOST_ARROWS && !touchesSelection(here) && !touchesSelection(there))
-        continue;
       const [tail, head] = items[at + FLAGS] & HEAD ? [there, here] : [here, there];
       const isWake = Boolean(items[at + FLAGS] & WAKE);
       arrows.set([tail.time, tail.track, head.time, head.track].join(), { tail, head, isWake });
+      if (arrows.size > MOST_ARROWS) return [];
     }
   }
-  return {
-    arrows: [...arrows.values()],
-    isCrowded: count > 2 * MOST_ARROWS || arrows.size > MOST_ARROWS,
-  };
+  return [...arrows.values()];
 }
 
 /**
  * @param {Surface} surface
  * @param {Range} view
  * @param {{track: number, batch: Batch}[]} batches
+ * @param {Arrow[]} own Those of the selected span.
  * @param {HeightOf} heightOf
  */
-export function drawArrows(surface, view, batches, heightOf) {
+export function drawArrows(surface, view, batches, own, heightOf) {
   const { pen } = surface;
-  const { arrows, isCrowded } = listArrows(batches, view);
-  const hasOwn = arrows.some(({ tail, head }) => touchesSelection(tail) || touchesSelection(head));
-  let drawn = 0;
-  for (const { tail, head, isWake } of arrows) {
-    const isOwn = touchesSelection(tail) || touchesSelection(head);
-    if (((isCrowded || state.path || hasOwn) && !isOwn) || drawn++ > 2 * MOST_ARROWS) continue;
-    pen.strokeStyle = pen.fillStyle = isOwn ? colours.ink : colours.quiet;
-    pen.globalAlpha = isOwn ? 0.9 : 0.45;
-    pen.lineWidth = isOwn ? 1.4 : 1;
+  const hasOwn = own.length > 0;
+  pen.strokeStyle = pen.fillStyle = hasOwn ? colours.ink : colours.quiet;
+  pen.globalAlpha = hasOwn ? 0.9 : 0.45;
+  pen.lineWidth = hasOwn ? 1.4 : 1;
+  for (const { tail, head, isWake } of hasOwn || state.path ? own : listArrows(batches, view)) {
     pen.setLineDash(isWake ? [3, 3] : []);
     drawArrow(
       surface,

@@ -5,6 +5,7 @@ import {
   FIELDS,
   FLAGS,
   LABEL,
+  PASSED_OVER,
   START,
   SUSPENDED,
   UNFINISHED,
@@ -15,7 +16,7 @@ import { counted, duration } from "../format.js";
 import { state } from "../state.js";
 import { colours, palette } from "../theme.js";
 
-/** @import {Batch, ShownLabel} from "../items.js" */
+/** @import {Batch} from "../items.js" */
 /** @import {Range} from "../state.js" */
 /** @import {Surface} from "../surface.js" */
 /** @import {Band} from "./lanes.js" */
@@ -27,26 +28,6 @@ import { colours, palette } from "../theme.js";
 
 const NARROWEST_LABEL = 22;
 const NOTE = 4;
-const CUT_MARK = "…";
-
-let pattern = /./;
-let patternFor = "";
-
-/** @param {ShownLabel} label */
-function isDimmed(label) {
-  const { query } = state;
-  if (!query) return false;
-  if (patternFor !== query) {
-    const pieces = query.split(/\*+/).map((piece) => piece.replace(/[^\w\s]/g, "\\$&"));
-    pattern = new RegExp(pieces.join(".*?"), "is");
-    patternFor = query;
-  }
-  if (label.query !== query) {
-    const whole = (label.name.endsWith(CUT_MARK) && label.group) || label.name;
-    Object.assign(label, { query, matches: pattern.test(label.name) || pattern.test(whole) });
-  }
-  return !label.matches;
-}
 
 /**
  * Calls `visit` with the place in the batch and the edges of each item in sight. Of those that fall
@@ -83,13 +64,13 @@ function eachInSight({ surface, view, batch, first, end }, visit) {
 function colourOf({ batch, band }, at) {
   const flags = batch.items[at + FLAGS];
   const label = batch.labels[batch.items[at + LABEL]];
+  if (flags & PASSED_OVER) return colours.faint;
   switch (band.row.kind) {
     case "states":
       return [colours.running, colours.preempted, colours.paper][flags];
     case "frames":
       return batch.items[at + VALUE] % 2 ? colours.idle : colours.band;
     case "spans":
-      if (isDimmed(label)) return colours.faint;
       if (flags & (WAIT | SUSPENDED)) return flags & WAIT ? colours.idle : colours.chrome;
   }
   return palette[label.shade];
@@ -114,7 +95,7 @@ function drawLabel({ surface, batch, band, top }, at, left, right) {
   const y = top + (items[at + DEPTH] + 0.5) * band.step;
   const room = right - x - 4;
   const letters = Math.floor((room / width) * name.length) - 2;
-  const isFaint = items[at + FLAGS] & (WAIT | SUSPENDED) || (!isFrame && isDimmed(label));
+  const isFaint = items[at + FLAGS] & (WAIT | SUSPENDED | PASSED_OVER);
   pen.fillStyle = isFaint ? colours.quiet : colours.label;
   if (width <= room) pen.fillText(name, x, y);
   else if (letters > 1) pen.fillText(`${name.slice(0, letters)}…`, x, y, room);
@@ -166,10 +147,9 @@ export function drawBoxes(drawing) {
 
 /** @param {Drawing} drawing */
 export function drawSamples(drawing) {
-  const { surface, batch, band, top } = drawing;
+  const { surface, band, top } = drawing;
   eachInSight(drawing, (at, left) => {
-    const { shade } = batch.labels[batch.items[at + LABEL]];
-    surface.box(palette[shade], left - 1, top + 1, 2, band.step - 3);
+    surface.box(colourOf(drawing, at), left - 1, top + 1, 2, band.step - 3);
   });
 }
 
@@ -180,7 +160,7 @@ export function drawMarks(drawing) {
   let last = -Infinity;
   eachInSight(drawing, (at, left) => {
     const isNote = batch.items[at + VALUE] === NOTE;
-    const isFaint = isDimmed(batch.labels[batch.items[at + LABEL]]);
+    const isFaint = batch.items[at + FLAGS] & PASSED_OVER;
     if (left - last < 2 && (isFaint || !state.query)) return;
     last = left;
     pen.fillStyle = isFaint ? colours.line : isNote ? colours.quiet : colours.accent;

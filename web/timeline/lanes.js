@@ -6,7 +6,8 @@ import { trace } from "../trace.js";
 /** @import {Row, Track} from "../api.js" */
 
 /**
- * @typedef {{id: number, name: string, remark: string, rows: Row[], isHeading: boolean}} Entry
+ * @typedef {{id: number, name: string, remark: string, rows: Row[], isHeading: boolean,
+ *   matches?: boolean}} Entry
  * @typedef {{row: Row, top: number, step: number, depths: number}} Band Its top is within its lane.
  * @typedef {Entry & {top: number, height: number, bands: Band[], canFold: boolean,
  *   isFolded: boolean, isPinned: boolean}} Lane
@@ -17,6 +18,7 @@ const LEAST_HEIGHT = 22;
 const PADDING = 2;
 const CHART_HEIGHT = 46;
 const CORES_ID = 1;
+export const MORE_FIBERS_ID = 2;
 
 /** With more than this, tracks and cores begin folded. */
 const MANY_TRACKS = 40;
@@ -87,6 +89,7 @@ function listGroups() {
         id: track.id,
         name: track.name,
         remark: remarkOn(track),
+        matches: track.matches,
         rows: ofTrack.get(track.id) ?? [],
         isHeading: false,
       })),
@@ -143,6 +146,7 @@ function arrange() {
     const isCrowd = id === CORES_ID && group.entries.length > MANY_CORES;
     const heading = laneOf(group.heading, isCrowd !== toggled.has(id));
     lanes.push(heading);
+    places.set(id, { lane: heading, heading });
     for (const entry of group.entries) {
       const lane = laneOf(entry, hasMany !== toggled.has(entry.id));
       lane.isPinned = state.pinned.includes(lane.id);
@@ -151,7 +155,10 @@ function arrange() {
       for (const { id } of [lane, ...lane.rows]) places.set(id, { lane, heading });
     }
   }
-  return { lanes, pinned, places, height: stack(lanes), pinnedHeight: stack(pinned) };
+  const { fibers_left_out } = trace.outline;
+  const more = { id: MORE_FIBERS_ID, name: counted(fibers_left_out, "more fiber"), remark: "" };
+  if (fibers_left_out) lanes.push(laneOf({ ...more, rows: [], isHeading: true }, true));
+  return { lanes, pinned, places, height: stack(lanes) };
 }
 
 let arranged = arrange();

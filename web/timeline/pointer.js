@@ -6,7 +6,7 @@ import { change, state } from "../state.js";
 import { currentView, panBy, zoomBy } from "../trace.js";
 import { pointAt, valueText } from "./charts.js";
 import { isChart } from "./lanes.js";
-import { fitting, rangeOf, scrollTo, zoomToSelection } from "./moves.js";
+import { scrollTo, selecting, zoomToSelection } from "./moves.js";
 import { RULER_HEIGHT } from "./ruler.js";
 import { itemAt, scroller, surface } from "./timeline.js";
 
@@ -62,15 +62,17 @@ function hover(event) {
 /** @param {PointerEvent} event */
 function pick({ offsetX, offsetY }) {
   const found = itemAt(offsetX, offsetY);
+  const time = surface.timeAt(currentView(), offsetX);
+  if (found?.band.row.kind === "heap")
+    return change({ ...selecting({ from: 0, to: time }), tab: "heap", part: "live" });
   if (!found || found.at < 0) return change(state.picked ? { picked: null } : { range: null });
   const { batch, band, at } = found;
   const { row } = band;
   const start = batch.from + batch.items[at + START];
   const end = start + batch.items[at + DURATION];
-  const picked = { row: row.id, depth: batch.items[at + DEPTH], start, end };
+  const picked = { row: row.id, depth: batch.items[at + DEPTH], start, end, ordinal: 0 };
   if (row.kind === "core") scrollTo(batch.labels[batch.items[at + LABEL]].track ?? 0, 0);
-  else if (PICKABLE.includes(row.kind))
-    change({ picked, tab: "selection", ...(row.kind === "frames" && fitting(rangeOf(picked))) });
+  else if (PICKABLE.includes(row.kind)) change({ picked, tab: "selection" });
 }
 
 /** @param {PointerEvent} down */
@@ -86,9 +88,7 @@ function press(down) {
     if (selects) {
       const x = Math.min(Math.max(event.offsetX, 0), surface.width);
       const now = surface.timeAt(currentView(), x);
-      const range = { from: Math.floor(Math.min(first, now)), to: Math.ceil(Math.max(first, now)) };
-      const tab = state.tab === "selection" ? "" : state.tab;
-      change({ range: range.to > range.from ? range : null, picked: null, tab }, "gesture");
+      change(selecting({ from: Math.min(first, now), to: Math.max(first, now) }), "gesture");
     } else {
       canvas.style.cursor = "grabbing";
       panBy((last.clientX - event.clientX) / surface.width);

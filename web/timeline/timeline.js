@@ -11,11 +11,13 @@ import { drawBoxes, drawLosses, drawMarks, drawSamples } from "./bands.js";
 import { drawChart } from "./charts.js";
 import { SPAN_STEP, isChart, lanesBetween, layout } from "./lanes.js";
 import { showNames } from "./names.js";
+import { windowsOf } from "./pins.js";
 import { RULER_HEIGHT, drawRuler, ticksOf } from "./ruler.js";
 
 /** @import {Batch, Wanted} from "../items.js" */
 /** @import {Step} from "../panels/path.js" */
 /** @import {Range} from "../state.js" */
+/** @import {Arrow} from "./arrows.js" */
 /** @import {Band, Lane} from "./lanes.js" */
 
 /** @typedef {{lane: Lane, y: number, top: number, bottom: number}} Place `y` may be out of sight. */
@@ -25,7 +27,7 @@ const REACH = 4;
 export const scroller = byId("scroller", HTMLElement);
 const spacer = byId("spacer", HTMLElement);
 export const surface = new Surface(byId("timeline", HTMLCanvasElement), draw);
-const cache = new ItemCache(surface.redraw);
+const cache = new ItemCache(surface.redraw, true);
 
 /** @type {Place[]} */
 let places = [];
@@ -39,24 +41,40 @@ export function showPath(steps) {
   surface.redraw();
 }
 
+/** @type {Arrow[]} */
+let ownArrows = [];
+
+/** @param {Arrow[]} arrows Those of the selected span. */
+export function showArrows(arrows) {
+  ownArrows = arrows;
+  surface.redraw();
+}
+
+const pinWindows = () => windowsOf(layout().pinned, (surface.height - RULER_HEIGHT) / 2);
+
 /** Where the lanes that scroll begin. Pinned ones take half the height at most. */
-export const scrollingTop = () =>
-  RULER_HEIGHT + Math.min(layout().pinnedHeight, Math.floor((surface.height - RULER_HEIGHT) / 2));
+export const scrollingTop = () => RULER_HEIGHT + (pinWindows().at(-1)?.bottom ?? 0);
 
 /** @param {Lane} lane */
-const yOf = (lane) =>
-  lane.top + (lane.isPinned ? RULER_HEIGHT : scrollingTop() - scroller.scrollTop);
+function yOf(lane) {
+  const pin = lane.isPinned && pinWindows().find((each) => each.lane === lane);
+  return pin ? RULER_HEIGHT + pin.y : lane.top + scrollingTop() - scroller.scrollTop;
+}
 
 function placeLanes() {
   const edge = scrollingTop();
   const { scrollTop } = scroller;
-  return [...lanesBetween(scrollTop, scrollTop + surface.height - edge), ...layout().pinned]
-    .map((lane) => {
-      const y = yOf(lane);
-      const bottom = Math.min(y + lane.height, lane.isPinned ? edge : Infinity);
-      return { lane, y, top: Math.max(y, lane.isPinned ? 0 : edge), bottom };
-    })
-    .filter(({ top, bottom }) => top < bottom);
+  const pinned = pinWindows().map(({ lane, y, top, bottom }) => ({
+    lane,
+    y: RULER_HEIGHT + y,
+    top: RULER_HEIGHT + top,
+    bottom: RULER_HEIGHT + bottom,
+  }));
+  const others = lanesBetween(scrollTop, scrollTop + surface.height - edge).map((lane) => {
+    const y = lane.top + edge - scrollTop;
+    return { lane, y, top: Math.max(y, edge), bottom: y + lane.height };
+  });
+  return [...pinned, ...others].filter(({ top, bottom }) => top < bottom);
 }
 
 /**
@@ -106,6 +124,9 @@ function drawLane({ lane, y, top, bottom }, view, wanted) {
     else drawBoxes(drawing);
     if (state.picked?.row === row.id && state.picked.depth < end) outlinePicked(view, band, y);
   }
+  const share = (bottom - top) / lane.height;
+  if (lane.isPinned && share < 1)
+    surface.box(colours.quiet, 0, top + (top - y) * share, 3, (bottom - top) * share);
   pen.restore();
 }
 
@@ -142,7 +163,7 @@ function drawLinks(view, wanted) {
     const batch = cache.get(row);
     return batch ? [{ track: row.track ?? 0, batch }] : [];
   });
-  drawArrows(surface, view, batches, heightOf);
+  drawArrows(surface, view, batches, ownArrows, heightOf);
   if (state.path) drawPath(surface, view, pathSteps, heightOf);
 }
 

@@ -140,7 +140,7 @@ static bool matches_path(wispi_string pattern, const char *whole)
 }
 
 /* A C function may be written with empty brackets. */
-static bool matches_name(wispi_string pattern, const char *name)
+static bool has_wanted_name(wispi_string pattern, const char *name)
 {
     char *wanted = plain_name(pattern.bytes, true), *plain = plain_name(name, false);
     size_t size = strlen(wanted);
@@ -177,7 +177,7 @@ bool has_filters(const wispi_array *patterns)
 static bool matches_function(call_pattern *pattern, const char *name, const char *file,
                              const char *library)
 {
-    bool matches = (pattern->on_name && name && matches_name(pattern->text, name)) ||
+    bool matches = (pattern->on_name && name && has_wanted_name(pattern->text, name)) ||
                    (pattern->on_file && file && matches_path(pattern->text, file)) ||
                    (pattern->on_library && matches_library(pattern->text, library));
     pattern->was_matched = pattern->was_matched || matches;

@@ -76,7 +76,7 @@ static double error_of(const exchange *both, clock_fit fit, double low, double h
     const double times[] = {both->start, both->end};
     double error = 0;
     for (int i = 0; i <= SLOPES_TRIED; i++) {
-        double slope = low + (high - low) * i / SLOPES_TRIED;
+        double slope = low + (high - low) * i / (double)SLOPES_TRIED;
         band found = band_at(both, slope);
         for (size_t end = 0; end < WISPI_COUNT(times); end++) {
             double chosen = fit.offset + (fit.drift - slope) * times[end];

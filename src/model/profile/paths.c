@@ -65,7 +65,7 @@ static uint32_t find_path(path_builder *whole, uint32_t parent, uint32_t track, 
                           uint32_t frame)
 {
     const paths_request *request = whole->request;
-    if (!parent && request->root && !is_called(text, request->root))
+    if (!parent && request->root && !matches_name(text, request->root, request->is_root_exact))
         return 0;
     uint32_t name = wispi_intern(&whole->tree.names, text);
     track = parent ? path_at(&whole->tree, parent)->track : request->by_thread ? track : 0;

@@ -17,6 +17,7 @@ typedef struct paths_request {
     size_t workers;
     bool by_thread;
     const char *root; /* Only what is at or under an outermost span of this name. May be NULL. */
+    bool is_root_exact;
     /* If set, the tree is of these and not of spans. Its times are their amounts, and a path counts
      * only the stacks that end in it. */
     const stack_tally *stacks;

@@ -128,7 +128,8 @@ static uint32_t name_of(reader *in, const wispi_event *begin, bool is_outermost)
     if (is_outermost && request->root) {
         char bytes[WISPI_MAX_RENDERED];
         wispi_builder scratch = wispi_build(bytes, sizeof bytes);
-        if (!is_called(span_name(trace, begin->site, begin->values, &scratch), request->root))
+        if (!matches_name(span_name(trace, begin->site, begin->values, &scratch), request->root,
+                          request->is_root_exact))
             return WISPI_NONE;
     }
     return number_span_name(trace, begin, &in->whole->tree.names, &in->site_names);

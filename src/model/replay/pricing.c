@@ -88,7 +88,7 @@ static int64_t resumption_of(const pricer *self, uint32_t track, const interval 
                              int64_t next_point)
 {
     const log_place *place = self->places + track;
-    double spare = WISPI_MAX(MOMENT_NS, (double)(place->time - ended->wait_start) / 100);
+    double spare = WISPI_MAX((double)MOMENT_NS, (double)(place->time - ended->wait_start) / 100);
     int64_t time = place->time;
     for (uint32_t number = place->period; number && spare > 0 && time <= next_point;) {
         const logged_period *next = WISPI_GET(logged_period, self->plan->log->periods, number);

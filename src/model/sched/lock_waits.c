@@ -11,8 +11,9 @@ typedef struct last_wake {
     uint32_t track, stack;
 } last_wake;
 
-/* A wait's time is a vote for where it was, for where it was woken, and for who did so there. */
-typedef enum { WAITED_IN, WOKEN_IN, WOKEN_BY, REQUEST_COUNT } request;
+/* A wait's time is a vote for where it was, for where it was woken, and for who did so there.
+ * It also adds to its waiter's. */
+typedef enum { WAITED_IN, WOKEN_IN, WOKEN_BY, WAITER } request;
 
 typedef struct candidate {
     uint32_t lock, request, frame, track;
@@ -93,7 +94,8 @@ static void vote(lock_survey *survey, candidate choice, uint32_t stack, uint64_t
 {
     choice.frame = own_frame_of(survey, stack);
     *(uint64_t *)item_at(&survey->votes, sizeof ns,
-                         wispi_intern(&survey->candidates, BYTES_OF(choice))) += ns + 1;
+                         wispi_intern(&survey->candidates, BYTES_OF(choice))) +=
+        ns + (choice.request != WAITER);
 }
 
 static uint32_t symbol_of(const wispi_trace *trace, uint32_t stack)
@@ -121,8 +123,13 @@ static void add_wait(lock_survey *survey, const wispi_event *end)
         lock->symbol = symbol_of(trace, wispi_take_stack(trace, id.process, &values));
     lock->waits += !(end->span->flags & WISPI_SPAN_CARRIED);
     lock->total += ns;
-    lock->max = WISPI_MAX(lock->max, ns + (uint64_t)end->span->earlier);
+    if (ns + (uint64_t)end->span->earlier >= lock->max) {
+        lock->max = ns + (uint64_t)end->span->earlier;
+        lock->max_end = WISPI_MIN(end->time, survey->filter->range.to);
+        lock->max_track = end->track;
+    }
     vote(survey, (candidate){number, WAITED_IN, 0, 0}, stack, ns);
+    vote(survey, (candidate){number, WAITER, 0, end->track}, stack, ns);
     if (wake) {
         vote(survey, (candidate){number, WOKEN_IN, 0, 0}, wake->stack, ns);
         vote(survey, (candidate){number, WOKEN_BY, 0, wake->track + 1}, wake->stack, ns);
@@ -140,12 +147,18 @@ static bool visit(void *context, const wispi_event *event, const filter_result *
     return true;
 }
 
+static candidate candidate_at(const lock_survey *survey, uint32_t number)
+{
+    candidate choice;
+    memcpy(&choice, wispi_string_at(&survey->candidates, number).bytes, sizeof choice);
+    return choice;
+}
+
 static void count_votes(lock_survey *survey, request asked)
 {
     wispi_array leads = {0};
     for (uint32_t i = 0; i < survey->votes.count; i++) {
-        candidate choice;
-        memcpy(&choice, wispi_string_at(&survey->candidates, i).bytes, sizeof choice);
+        candidate choice = candidate_at(survey, i);
         contended_lock *lock = WISPI_AT(contended_lock, survey->locks, choice.lock);
         uint64_t votes = *WISPI_AT(uint64_t, survey->votes, i);
         uint64_t *lead = item_at(&leads, sizeof *lead, choice.lock);
@@ -157,6 +170,27 @@ static void count_votes(lock_survey *survey, request asked)
         lock->waker = choice.track;
     }
     wispi_array_free(&leads);
+}
+
+static int longest_first(const void *first, const void *second)
+{
+    const lock_waiter *a = first, *b = second;
+    return a->total != b->total
+               ? COMPARE(b->total, a->total)
+               : COMPARE(wispi_key(a->track, a->frame), wispi_key(b->track, b->frame));
+}
+
+static void list_waiters(lock_survey *survey)
+{
+    for (uint32_t i = 0; i < survey->votes.count; i++) {
+        candidate choice = candidate_at(survey, i);
+        if (choice.request == WAITER)
+            *WISPI_PUSH(lock_waiter,
+                        WISPI_AT(contended_lock, survey->locks, choice.lock)->waiters) =
+                (lock_waiter){choice.track, choice.frame, *WISPI_AT(uint64_t, survey->votes, i)};
+    }
+    EACH (contended_lock, lock, survey->locks)
+        sort_items(&lock->waiters, sizeof(lock_waiter), longest_first);
 }
 
 static int worst_first(const void *first, const void *second)
@@ -174,8 +208,9 @@ wispi_array find_contended_locks(const trace_filter *filter)
 {
     lock_survey survey = {.filter = filter};
     visit_everything(filter, "Reading locks", visit, &survey);
-    for (request asked = WAITED_IN; asked < REQUEST_COUNT; asked++)
+    for (request asked = WAITED_IN; asked < WAITER; asked++)
         count_votes(&survey, asked);
+    list_waiters(&survey);
     sort_items(&survey.locks, sizeof(contended_lock), worst_first);
     wispi_strings_free(&survey.lock_ids);
     wispi_strings_free(&survey.wake_ids);
@@ -184,4 +219,11 @@ wispi_array find_contended_locks(const trace_filter *filter)
     wispi_array_free(&survey.votes);
     wispi_array_free(&survey.own_frames);
     return survey.locks;
+}
+
+void free_locks(wispi_array *locks)
+{
+    EACH (contended_lock, lock, *locks)
+        wispi_array_free(&lock->waiters);
+    wispi_array_free(locks);
 }

@@ -5,6 +5,7 @@
 #include "model/spans/frame_list.h"
 #include "query/cursor.h"
 #include "query/lanes.h"
+#include "query/span_names.h"
 
 static void focus(trace_filter *filter, wispi_range range, uint32_t process)
 {
@@ -31,6 +32,7 @@ void focus_on_frame(trace_filter *filter, const char *set, const uint64_t *index
 
 typedef struct search {
     const char *pattern;
+    bool is_exact;
     span_lanes lanes;
     wispi_array matches; /* bool, by name */
     wispi_range slowest;
@@ -52,14 +54,17 @@ static bool visit(void *context, const wispi_event *event)
     follow_event(&state->lanes, lane, event);
     if (state->matches.count < state->lanes.names.ends.count) {
         wispi_string name = wispi_string_at(&state->lanes.names, (uint32_t)state->matches.count);
-        *WISPI_PUSH(bool, state->matches) = is_called(name, state->pattern);
+        *WISPI_PUSH(bool, state->matches) = matches_name(name, state->pattern, state->is_exact);
     }
     return true;
 }
 
 void focus_on_span(trace_filter *filter, const char *pattern, work_status *status)
 {
-    search state = {.pattern = pattern, .lanes.trace = filter->trace, .slowest = {0, -1}};
+    search state = {.pattern = pattern,
+                    .is_exact = is_exact_name(filter->trace, pattern),
+                    .lanes.trace = filter->trace,
+                    .slowest = {0, -1}};
     char bytes[1024];
     wispi_builder near = wispi_build(bytes, sizeof bytes);
     visit_in_order(filter, "Searching", visit, &state);

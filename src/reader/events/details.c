@@ -7,9 +7,11 @@ typedef struct wispi_detail_head {
 WISPI_INTERNAL bool wispi_take_detail(wispi_bytes *details, wispi_detail *detail)
 {
     wispi_detail_head head;
-    if (details->at == details->end)
+    if ((size_t)(details->end - details->at) < sizeof head)
         return false;
     memcpy(&head, details->at, sizeof head);
+    if (head.size > (size_t)(details->end - details->at) - sizeof head)
+        return false;
     detail->kind = head.kind;
     detail->key = head.key;
     detail->values.at = details->at + sizeof head;

@@ -47,4 +47,5 @@ static void answer_heap(analysis_request *request, output *out, work_status *sta
     free_suppressions(&none);
 }
 
-const analysis heap_analysis = {"heap", "by sort top pool live-at", read_heap, answer_heap};
+const analysis heap_analysis = {"heap", "by sort top pool live-at unreachable growth", read_heap,
+                                answer_heap};

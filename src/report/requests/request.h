@@ -3,6 +3,7 @@
 #ifndef REQUESTS_REQUEST_H
 #define REQUESTS_REQUEST_H
 
+#include "report/annotate.h"
 #include "report/frames.h"
 #include "report/heap.h"
 #include "report/report.h"
@@ -68,6 +69,7 @@ typedef struct analysis_request {
         frames_choices frames;
         path_choices path;
         heap_choices heap;
+        annotate_request annotate;
     };
 } analysis_request;
 
@@ -82,7 +84,7 @@ typedef struct analysis {
 } analysis;
 
 extern const analysis report_analysis, tree_analysis, callers_analysis, frames_analysis,
-    path_analysis, heap_analysis;
+    path_analysis, heap_analysis, annotate_analysis;
 
 /* Reads --min-percent, --min-time and --depth. */
 cutoffs read_cutoffs(const analysis_request *request, const option_list *options, size_t levels);

@@ -1,3 +1,4 @@
+#include "query/span_names.h"
 #include "report/call_list.h"
 #include "report/requests/request.h"
 #include "report/samples.h"
@@ -66,6 +67,7 @@ static void answer_tree(analysis_request *request, output *out, work_status *sta
     tree_choices *tree = &request->tree;
     tree_request shape = tree->shape;
     shape.paths.live_at = tree->has_live_at ? &tree->live_at : NULL;
+    shape.paths.is_root_exact = is_exact_name(request->filter->trace, shape.paths.root);
     if (!tree->has_kind && shows_samples(request->subject, request->filter, status))
         shape.kind = PROFILE_SAMPLES;
     if (should_stop(status))
@@ -73,6 +75,7 @@ static void answer_tree(analysis_request *request, output *out, work_status *sta
     if (tree->lists_calls)
         list_calls(out, &(calls_request){.filter = request->filter,
                                          .root = shape.paths.root,
+                                         .is_root_exact = shape.paths.is_root_exact,
                                          .limits = shape.limits,
                                          .with_losses = true});
     else
