@@ -27,6 +27,9 @@ add_executable(live_blocks live_blocks.c)
 add_executable(timeline timeline.c)
 target_link_libraries(timeline PRIVATE wisp::wisp Threads::Threads)
 
+add_executable(steady steady.c)
+target_link_libraries(steady PRIVATE wisp::wisp)
+
 add_executable(measure measure.c)
 
 add_executable(fib_plain fib.c)
@@ -38,7 +41,7 @@ add_library(sqlite_workload OBJECT sqlite/workload.c)
 
 add_custom_target(benchmarks DEPENDS wisp timeline spans latency start_with start_without measure
                                      fib_plain fib_instrumented tasks)
-add_dependencies(benchmarks allocations_plain allocations_pointers live_blocks)
+add_dependencies(benchmarks allocations_plain allocations_pointers live_blocks steady)
 
 add_executable(leaf_calls leaf_calls.c)
 add_executable(rally rally.c)

@@ -111,6 +111,24 @@ def beside_perfetto(spans: int) -> None:
     show("  Memory", [loaded.peak_bytes / MIB], "MiB")
 
 
+def live_updates() -> None:
+    """A program records a million spans a second, and the viewer follows it from its start."""
+    seconds = int(os.environ.get("VIEW_SECONDS", "60"))
+    clear()
+    command = [BUILD / "bench" / "steady", str(seconds)]
+    with subprocess.Popen(command, env={**os.environ, **RECORDING}):
+        time.sleep(0.2)
+        server, times = Server(), {}
+        while (status := json.loads(server.get("status")))["live"]:
+            times[status["generation"]] = status["opening_ns"] / 1e6
+            time.sleep(0.1)
+    server.stop()
+    ordered = list(times.values())
+    print(f"A live trace that grows to {seconds} million spans")
+    show("  An update, among the first ten", ordered[:10], "ms", 100)
+    show("  An update, among the last ten", ordered[-10:], "ms", 100)
+
+
 def view() -> None:
     record(SPANS)
     print(f"The viewer, {SPANS:,} spans on {THREADS} threads")
@@ -125,11 +143,12 @@ def view() -> None:
     show("  Later open", [server.seconds], "s", 1)
     times = query_ms(server)
     show("  Pan or zoom, median", [times[len(times) // 2]], "ms")
-    show("  Pan or zoom, p99", [times[len(times) * 99 // 100]], "ms", 50)
+    show("  Pan or zoom, p99", [times[len(times) * 99 // 100]], "ms", 16)
     show("  Page's memory", [page_mib(server)], "MiB", 200)
     show("  Server's memory", [max(peak, server.stop())], "MiB", 512)
     share = os.path.getsize("trace.wisp.index") / os.path.getsize("trace.wisp")
     show("  Index on disk", [share], "x trace", 0.25)
+    live_updates()
 
 
 def perfetto() -> None:

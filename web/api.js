@@ -67,6 +67,12 @@ export async function ask(route, parameters = {}, signal) {
   }
 }
 
+/** @param {string} text JSON, whose integers may have more digits than a number keeps. */
+const parseExactly = (text) =>
+  JSON.parse(text, (_, value, /** @type {{source?: string}} */ { source = "" } = {}) =>
+    /^-?\d+$/.test(source) && !Number.isSafeInteger(value) ? BigInt(source) : value,
+  );
+
 /**
  * @param {string} route
  * @param {Parameters} parameters
@@ -81,7 +87,7 @@ async function askNow(route, parameters, signal) {
   if (route !== "status" && (!response || response.status === 503 || response.status === 403))
     connection.dispatchEvent(new Event("trouble"));
   if (!response) throw new Error("The viewer is no longer running");
-  const answer = await response.json();
+  const answer = await (route === "sql" ? response.text().then(parseExactly) : response.json());
   if (!response.ok) throw new Error(answer.error);
   return answer;
 }
@@ -111,7 +117,9 @@ export const asOption = (ns) => (ns === undefined ? ns : `${Math.round(ns)}ns`);
 export function inOwnWords(text) {
   const clauses = text.replace(/^--[\w-]+: /, "").split(/(?<=[.;]) /);
   const kept = clauses.filter((clause) => !/(^|\s)--[a-z]|`wisp /.test(clause)).join(" ");
-  return kept && `${kept[0].toUpperCase()}${kept.slice(1).replace(/[.;]?$/, ".")}`;
+  return kept
+    .replace(/^[a-z](?=[a-z]* )/, (first) => first.toUpperCase())
+    .replace(/(?<=[^.;])[.;]?$/, ".");
 }
 
 /** @param {unknown} error */

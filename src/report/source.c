@@ -131,7 +131,7 @@ const char *read_allowed_source(source_file *file, const wispi_trace *trace, uin
     if (found)
         why = read_file(file, found, true);
     else if (!why)
-        why = folders->count ? "it is not under any --source-dir"
+        why = folders->count ? "it is not under any of the source folders"
                              : "it is not under the current folder";
     free(found);
     free_string(recorded);

@@ -65,6 +65,20 @@ static bool matches_arguments(const item_matcher *matcher, wispi_bytes details)
     return false;
 }
 
+/* A probe's wait has a key, the stack of its thread, and one that names its lock. */
+static bool matches_wait(item_matcher *matcher, const zoom_row *row, const zoom_item *item,
+                         wispi_bytes values)
+{
+    const wispi_trace *trace = matcher->trace;
+    uint32_t process = wispi_track_at(trace, row->owner)->process;
+    if (!values.at || !(wispi_site_at(trace, item->site)->flags & WISPI_SITE_PROBE))
+        return false;
+    wispi_take_integer(&values);
+    uint32_t stack = wispi_take_stack(trace, process, &values);
+    return matches_stack(matcher, stack) ||
+           matches_stack(matcher, wispi_take_stack(trace, process, &values));
+}
+
 bool matches_slowly(item_matcher *matcher, const zoom_row *row, const item_set *set,
                     const zoom_item *item)
 {
@@ -76,6 +90,8 @@ bool matches_slowly(item_matcher *matcher, const zoom_row *row, const item_set *
         return matches_text(
             matcher, span_name(matcher->trace, item->site, values_of_item(set, item), &scratch));
     return matches_text(matcher, label_of_item(matcher->trace, row, set, item, &scratch)) ||
+           (row->kind == ROW_SPANS && item->flags & WISPI_SPAN_WAIT &&
+            matches_wait(matcher, row, item, values_of_item(set, item))) ||
            (item->flags & HAS_DETAILS && matches_arguments(matcher, text_of_item(set, item)));
 }
 

@@ -262,3 +262,15 @@ def test_a_reader_from_the_page_agrees_with_the_tool():
     assert threads[101][3].value == [0xBEEF, 4096, ["strdup", "main"]]
     wisp("pack", "-o", "packed.wisp")
     assert events("packed.wisp") == listed
+
+
+def test_a_queue_is_blamed_on_the_holder_that_kept_it_waiting():
+    trace = Trace(method=None)
+    trace.wake(1, "mutex", 8, 1000, "main:1 slow:2")
+    for thread in 2, 3, 4:
+        trace.wait(thread, "mutex", 8, 10, 990 + 10 * thread, "main:1 brief:3")
+        trace.wake(thread, "mutex", 8, 995 + 10 * thread, "main:1 brief:3")
+    trace.save()
+    answer = wisp_json("report", "--locks")
+    assert pick(answer["locks"], "waker_function", "waker_thread") == [("slow", "t1")]
+    assert pick(answer["waiters"], "thread", "total_ns") == [("t4", 1020), ("t3", 1010), ("t2", 1000)]

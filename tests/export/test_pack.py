@@ -112,7 +112,7 @@ def test_only_sources_under_the_allowed_folders_are_taken():
     os.mkdir("cod")
     os.symlink(Path("code/hello.c").resolve(), "cod/hello.c")
     result = wisp("pack", "--source-dir", "cod", "--plain", "-o", "copy.wisp")
-    assert "hello.c is left out: it is not under any --source-dir" in result.stderr
+    assert "hello.c is left out: it is not under any of the source folders" in result.stderr
     assert b"WISP_SCOPE" not in Path("copy.wisp").read_bytes()
     os.rename("code", "moved")
     wisp("pack", "--source-dir", "cod", "--source-dir", "moved", "--plain", "-o", "copy.wisp")

@@ -1,6 +1,7 @@
 """Each panel of the viewer's page, against the command that has the same answer."""
 
 import json
+import os
 import re
 from pathlib import Path
 
@@ -135,6 +136,23 @@ def test_two_runs_are_compared_by_name_and_by_stack(page):
             ["parse, 100 ns → 400 ns, +300.0%", True],
             ["emit, 300 ns → 200 ns, -33.3%", False],
         ]
+
+
+def test_two_heaps_are_compared_and_a_new_tab_begins_at_its_top(page):
+    for path in "old.wisp", "trace.wisp":
+        wisp("record", "-q", "--heap", "-o", path, BUILD / "examples" / "heap_leak")
+    os.mkdir("empty")
+    with Viewer("--old", "old.wisp", "--source-dir", "empty") as viewer:
+        page.open(viewer.address + "#tab=compare")
+        allocations = answer("diff", "old.wisp", "trace.wisp")["allocations"]
+        expect_column(page, "New bytes", allocations, "new_bytes")
+        page.open(viewer.address + "#tab=sql&sql=select 9007199254740993, size from allocations")
+        assert rows(page)[0][0] == "9007199254740993"
+        page.each("#content", "e.scrollTo(0, 60)")
+        page.do("click", "#tabs >> text=Summary")
+        assert page.each("#content", "e.scrollTop") == [0]
+        page.do("click", ".finding >> text=were lost")
+        assert "not under any of the source folders" in page.text("#content")
 
 
 def test_the_traffic_between_ranks(page):

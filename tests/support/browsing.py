@@ -27,6 +27,7 @@ SETTLE = """(async () => {
 
 class Page:
     def __init__(self, browser="chromium"):
+        self.is_firefox = "firefox" in browser
         driver = Path(__file__).parents[1] / "tools" / "drive.js"
         command = ["node", driver, shutil.which(browser)]
         self.driver = subprocess.Popen(

@@ -77,9 +77,11 @@ def test_search_covers_arguments_frames_stacks_and_threads():
     trace = Trace()
     for time, stack in enumerate(["main:1 parse:2 lex:3", "main:1 emit:4", "main:1 parse:5"]):
         trace.sample(1, 10 + time, stack)
+    trace.wait(2, "mutex", 8, 20, 30, "main:1 parse:6", "table_lock")
     trace.save()
     with Viewer() as viewer:
-        assert [place["start"] for place in hits(viewer, text="parse")] == [10, 12]
+        assert [place["start"] for place in hits(viewer, text="parse")] == [10, 12, 20]
+        assert [place["start"] for place in hits(viewer, text="table_lock")] == [20]
 
 
 def test_an_inner_call_of_a_recursion_has_its_own_causes():

@@ -1,5 +1,5 @@
 /** This run against an earlier one: by name, and as a flame graph that is coloured by change. */
-import { count, duration, fileName, percent } from "../format.js";
+import { bytes, count, duration, fileName, percent } from "../format.js";
 import { change, state } from "../state.js";
 import { trace } from "../trace.js";
 import { LEAST_PERCENT, MOST_LEVELS, graphOf, layOut } from "./flame-graph.js";
@@ -9,6 +9,7 @@ import {
   askOnce,
   choices,
   coloured,
+  hint,
   quiet,
   stacked,
   toolbar,
@@ -29,8 +30,28 @@ import { table } from "./table.js";
 /** @param {number} share */
 const signed = (share) => `${share > 0 ? "+" : ""}${percent(share)}`;
 
+async function byAllocator() {
+  /** @type {Answer & {allocations?: Record<string, any>[]}} */
+  const { allocations, ...answer } = await askOnce("diff", {});
+  if (!allocations) return hint("The old run’s heap was not recorded.");
+  const listed = table(
+    [
+      { title: "Allocated in", key: "name", show: String, isText: true },
+      { title: "Old bytes", key: "old_bytes", show: bytes },
+      { title: "New bytes", key: "new_bytes", show: bytes },
+      { title: "Change", key: "bytes_change", show: signed },
+      { title: "Old blocks", key: "old_allocations", show: count },
+      { title: "New blocks", key: "new_allocations", show: count },
+      { title: "", key: "status", show: String, isText: true },
+    ],
+    allocations,
+  );
+  return stacked(warningsOf(answer), listed);
+}
+
 /** @param {string} measure */
 async function byName(measure) {
+  if (measure === "heap") return byAllocator();
   /** @type {Answer & {spans: Difference[]}} */
   const answer = await askOnce("diff", subjectOf(measure));
   const listed = table(
@@ -103,7 +124,7 @@ async function byStack(profile, hasOldWidths) {
   return graphOf(boxes, {
     colourOf(box) {
       const [old, now] = amountsOf(box);
-      const strength = percent((0.7 * Math.abs(now - old)) / Math.max(old, now));
+      const strength = percent(0.7 * Math.sqrt(Math.abs(now - old) / Math.max(old, now)));
       return `color-mix(in oklab, var(--${now > old ? "alarm" : "accent"}) ${strength}, var(--idle))`;
     },
     describe(box) {
@@ -116,7 +137,7 @@ async function byStack(profile, hasOldWidths) {
 export function comparePanel() {
   const titles = { names: "By name", new: "Flame graph", old: "With the old widths" };
   const part = Object.hasOwn(titles, state.part) ? state.part : "names";
-  const { chosen, control } = measures(part === "names" ? OF_CALLS : PROFILES);
+  const { chosen, control } = measures(part === "names" ? [...OF_CALLS, "heap"] : PROFILES);
   const legend = part === "names" ? "" : " Red has grown, and blue has shrunk.";
   return stacked(
     toolbar(

@@ -151,8 +151,10 @@ function fill() {
 
 function showScope() {
   const { range } = state;
-  if (!currentTab().inputs.includes("range")) scope.replaceChildren();
-  else if (!range) scope.replaceChildren("The whole trace. Shift and drag selects a range.");
+  const { live, duration_ns } = trace.outline;
+  if (live && !range) scope.replaceChildren(`As it was at ${duration(duration_ns)}`);
+  else if (!currentTab().inputs.includes("range")) scope.replaceChildren();
+  else if (!range) scope.replaceChildren("The whole trace");
   else
     scope.replaceChildren(
       `${duration(range.to - range.from)}, from ${moment(range.from)}`,
@@ -183,6 +185,7 @@ onChange(() => {
   showTabs();
   if (!trace.outline.generation || (inputs === shown.inputs && !hasGrown())) return;
   const isDragged = state.range && shown.inputs && range !== shown.range;
+  if (inputs !== shown.inputs) content.scrollTo(0, 0);
   Object.assign(shown, { inputs, range });
   buttons.forEach((each, i) =>
     Object.assign(each, {

@@ -1,6 +1,7 @@
 /** The source: a few lines beside an item, or a whole file with an amount beside each line. */
 import { ask, messageOf } from "../api.js";
 import { button, make } from "../dom.js";
+import { fileName } from "../format.js";
 import { change, state } from "../state.js";
 import { heapSites } from "./heap.js";
 import { goToSource, placeName } from "./links.js";
@@ -171,7 +172,11 @@ export function sourcePanel() {
   const { chosen, control } = measures(["time", "samples", "blocked", "locks", "leaks", "heap"]);
   const bar = toolbar(
     control,
-    quiet(state.file || "The lines with the most"),
+    quiet(
+      state.file
+        ? `${fileName(state.file)}. Each line has its own amount, and then that with its callees.`
+        : "The lines with the most",
+    ),
     spring(),
     state.file && button("All files", () => change({ file: "", line: 0 })),
   );

@@ -35,6 +35,9 @@ const NOTABLE_SHARE = 0.1;
  */
 const run = (command, options) => askOnce("run", { command, ...options });
 
+/** @param {number} ns */
+const isLong = (ns) => ns > trace.outline.duration_ns / 50;
+
 /** @param {Partial<State>} changes */
 const showing = (changes) => () => change({ range: null, ...changes });
 
@@ -56,6 +59,9 @@ async function ofSpans() {
       `${work[0].name} has the most time of its own: ${duration(work[0].self_ns)}, or ${percent(work[0].self_ns / (whole || 1))} of that in spans`,
       showing({ tab: "callers", callee: work[0].name, module: "", measure: "time" }),
     ]);
+  const wait = trace.outline.has_ranks && spans.find(({ is_wait }) => is_wait);
+  if (wait && isLong(wait.self_ns))
+    findings.push([`Ranks waited longest in ${wait.name}: ${duration(wait.self_ns)}`, report]);
   if (uneven?.imbalance > NOTABLE_SHARE)
     findings.push([`${uneven.name} spends ${percent(uneven.imbalance)} in barriers`, report]);
   if (uneven && serial_share > NOTABLE_SHARE)
@@ -82,7 +88,7 @@ async function ofSamples() {
       `The hottest function is ${row.name}, with ${shareOf(row)}`,
       showing({ tab: "callers", callee: row.name, module: row.module ?? "", measure: "samples" }),
     ]);
-  if (line)
+  if (line?.self_ns > (sampled_ns * NOTABLE_SHARE) / 2)
     findings.push([
       `The hottest line is ${placeName(line)}, with ${shareOf(line)}`,
       () => goToSource(line, "samples"),
@@ -107,7 +113,7 @@ async function ofHeap() {
     ]);
   else if (heap.leaked_bytes && heap.sites.length)
     findings.push([
-      `At the end, ${about}${bytes(heap.leaked_bytes)} were live, the most from ${functionAndPlace(heap.sites[0])}`,
+      `${trace.outline.live ? "So far" : "At the end"}, ${about}${bytes(heap.leaked_bytes)} were live, the most from ${functionAndPlace(heap.sites[0])}`,
       showing({ tab: "heap", part: "live" }),
     ]);
   findings.push([
@@ -122,7 +128,7 @@ async function ofLocks() {
   /** @type {{locks: Lock[]}} */
   const { locks } = await run("report", { locks: "" });
   return locks
-    .filter(({ kind }) => /mutex|lock|critical/.test(kind))
+    .filter(({ kind, total_ns }) => /mutex|lock|critical/.test(kind) && isLong(total_ns))
     .slice(0, 1)
     .map((lock) => [
       `The costliest lock is ${lock.name ?? lock.kind}: ${duration(lock.total_ns)} in ${counted(lock.waits, "wait")}`,
@@ -135,7 +141,7 @@ async function ofWaits() {
   /** @type {{blocked: Blocked[]}} */
   const { blocked } = await run("report", { blocked: "" });
   return blocked
-    .filter(({ idle, total_ns }) => !idle && total_ns > trace.outline.duration_ns / 50)
+    .filter(({ idle, total_ns }) => !idle && isLong(total_ns))
     .slice(0, 1)
     .map((wait) => [
       `Threads were held up for ${duration(wait.total_ns)} in ${functionAndPlace(wait) || wait.syscall}`,
@@ -196,7 +202,7 @@ async function coverage() {
   return stacked(
     facts([
       ["Sampled", sampling],
-      ["Which covers", covered],
+      ["Covering", covered],
     ]),
     warningsOf(answer),
   );
@@ -219,14 +225,14 @@ function recorded() {
   ];
   const ran = [
     `${count(processes.length)} ${processes.length === 1 ? "process" : "processes"}`,
-    counted(tracksOf("thread"), "thread"),
+    trace.counts.size > Number(counts.has("heap")) && counted(tracksOf("thread"), "thread"),
     fibers && counted(fibers, "fiber"),
   ];
   return facts([
     ["Program", processes[0]?.command],
     ["Ran", `${duration(outline.duration_ns)}, in ${ran.filter(Boolean).join(", ")}`],
     ["Recorded", things.filter(Boolean).join(", ")],
-    ["Lost", lost ? counted(lost, "event") : "No event"],
+    ["Missing", lost && counted(lost, "event")],
   ]);
 }
 

@@ -69,7 +69,7 @@ function waitersOf(lock, waiters) {
   return stacked(
     toolbar(
       button("‹ All locks", () => change({ part: "" })),
-      quiet(`${lock.kind} ${lock.name ?? ""}: ${duration(lock.total_ns)} lost`),
+      quiet(`${lock.kind} ${lock.name ?? ""}: ${duration(lock.total_ns)} of waiting`),
       spring(),
       holder.file &&
         button(`Held in ${functionAndPlace(holder)}`, () => goToSource(holder, "locks")),

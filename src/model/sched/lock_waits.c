@@ -9,6 +9,11 @@
 typedef struct last_wake {
     int64_t time;
     uint32_t track, stack;
+    bool has_woken;
+    /* Of a lock that excludes: its waiters, and the time that they have lost to its holder. */
+    uint32_t waiters;
+    int64_t counted_until;
+    uint64_t lost;
 } last_wake;
 
 /* A wait's time is a vote for where it was, for where it was woken, and for who did so there.
@@ -66,18 +71,61 @@ static uint32_t own_frame_of(lock_survey *survey, uint32_t stack)
     return *frame = *frame ? *frame : own_frame(survey->filter->trace, stack);
 }
 
-/* The place that took a lock may be in the C++ library. The stack of the unlock then tells more. */
+static last_wake *last_wake_of(lock_survey *survey, lock_id id)
+{
+    return item_at(&survey->wakes, sizeof(last_wake),
+                   wispi_intern(&survey->wake_ids, BYTES_OF(id)));
+}
+
+static bool excludes(const wispi_trace *trace, lock_id id)
+{
+    return wispi_is_among(wispi_trace_string(trace, id.kind),
+                          "mutex,rwlock,spin lock,omp critical,omp lock");
+}
+
+static void count_waiters(const lock_survey *survey, last_wake *wake, int64_t time, int step)
+{
+    wake->lost +=
+        wake->waiters * (uint64_t)wispi_within(survey->filter->range, wake->counted_until, time);
+    wake->counted_until = time;
+    wake->waiters += step < 0 && !wake->waiters ? 0 : (uint32_t)step;
+}
+
+static void vote(lock_survey *survey, candidate choice, uint32_t stack, uint64_t ns)
+{
+    choice.frame = own_frame_of(survey, stack);
+    *(uint64_t *)item_at(&survey->votes, sizeof ns,
+                         wispi_intern(&survey->candidates, BYTES_OF(choice))) +=
+        ns + (choice.request != WAITER);
+}
+
+static void blame(lock_survey *survey, lock_id id, const last_wake *wake, uint64_t ns)
+{
+    uint32_t number = wispi_intern(&survey->lock_ids, BYTES_OF(id));
+    vote(survey, (candidate){number, WOKEN_IN, 0, 0}, wake->stack, ns);
+    vote(survey, (candidate){number, WOKEN_BY, 0, wake->track + 1}, wake->stack, ns);
+}
+
+/* A wait may last through several holders, and each is to blame for its own part.
+ *
+ * The place that took a lock may be in the C++ library. The stack of the unlock then tells more. */
 static void note_wake(lock_survey *survey, const wispi_event *event)
 {
     const wispi_trace *trace = survey->filter->trace;
     wispi_bytes values = event->values;
     lock_id id = take_id(trace, event, &values);
-    last_wake *wake =
-        item_at(&survey->wakes, sizeof *wake, wispi_intern(&survey->wake_ids, BYTES_OF(id)));
+    last_wake *wake = last_wake_of(survey, id);
     uint32_t stack = wispi_take_stack(trace, id.process, &values);
     uint32_t taker = wispi_take_stack(trace, id.process, &values);
     bool knows_taker = taker && !is_runtime_frame(trace, own_frame_of(survey, taker));
-    *wake = (last_wake){event->time, event->track, knows_taker ? taker : stack};
+    count_waiters(survey, wake, event->time, 0);
+    wake->time = event->time;
+    wake->track = event->track;
+    wake->stack = knows_taker ? taker : stack;
+    wake->has_woken = true;
+    if (wake->waiters)
+        blame(survey, id, wake, wake->lost);
+    wake->lost = 0;
 }
 
 static const last_wake *wake_of(const lock_survey *survey, lock_id id, const wispi_event *end)
@@ -87,15 +135,7 @@ static const last_wake *wake_of(const lock_survey *survey, lock_id id, const wis
         return NULL;
     const last_wake *wake = WISPI_AT(last_wake, survey->wakes, number);
     bool takes_any = wispi_site_at(survey->filter->trace, end->site)->flags & WISPI_SITE_ANY_WAKE;
-    return takes_any || wake->time >= end->span->start ? wake : NULL;
-}
-
-static void vote(lock_survey *survey, candidate choice, uint32_t stack, uint64_t ns)
-{
-    choice.frame = own_frame_of(survey, stack);
-    *(uint64_t *)item_at(&survey->votes, sizeof ns,
-                         wispi_intern(&survey->candidates, BYTES_OF(choice))) +=
-        ns + (choice.request != WAITER);
+    return wake->has_woken && (takes_any || wake->time >= end->span->start) ? wake : NULL;
 }
 
 static uint32_t symbol_of(const wispi_trace *trace, uint32_t stack)
@@ -117,8 +157,7 @@ static void add_wait(lock_survey *survey, const wispi_event *end)
     uint32_t stack = wispi_take_stack(trace, id.process, &values);
     contended_lock *lock = item_at(&survey->locks, sizeof *lock, number);
     lock->id = id;
-    lock->excludes = wispi_is_among(wispi_trace_string(trace, id.kind),
-                                    "mutex,rwlock,spin lock,omp critical,omp lock");
+    lock->excludes = excludes(trace, id);
     if (!lock->symbol)
         lock->symbol = symbol_of(trace, wispi_take_stack(trace, id.process, &values));
     lock->waits += !(end->span->flags & WISPI_SPAN_CARRIED);
@@ -130,10 +169,20 @@ static void add_wait(lock_survey *survey, const wispi_event *end)
     }
     vote(survey, (candidate){number, WAITED_IN, 0, 0}, stack, ns);
     vote(survey, (candidate){number, WAITER, 0, end->track}, stack, ns);
-    if (wake) {
-        vote(survey, (candidate){number, WOKEN_IN, 0, 0}, wake->stack, ns);
-        vote(survey, (candidate){number, WOKEN_BY, 0, wake->track + 1}, wake->stack, ns);
-    }
+    if (wake && !lock->excludes)
+        blame(survey, id, wake, ns);
+}
+
+static void follow_waiter(lock_survey *survey, const wispi_event *event)
+{
+    bool begins = event->kind == WISPI_BEGIN;
+    wispi_bytes values = begins ? event->values : wispi_begin_values(event->values);
+    lock_id id = take_id(survey->filter->trace, event, &values);
+    if (!excludes(survey->filter->trace, id))
+        return;
+    last_wake *wake = last_wake_of(survey, id);
+    count_waiters(survey, wake, event->time, begins ? 1 : -1);
+    wake->lost = wake->waiters ? wake->lost : 0;
 }
 
 static bool visit(void *context, const wispi_event *event, const filter_result *seen)
@@ -142,7 +191,11 @@ static bool visit(void *context, const wispi_event *event, const filter_result *
     const wispi_trace *trace = survey->filter->trace;
     if (event->kind == WISPI_WAKE && wispi_site_at(trace, event->site)->flags & WISPI_SITE_PROBE)
         note_wake(survey, event);
-    else if (event->kind == WISPI_END && seen->shown && is_lock_wait(trace, event->site))
+    if ((event->kind != WISPI_BEGIN && event->kind != WISPI_END) || !seen->shown ||
+        !is_lock_wait(trace, event->site))
+        return true;
+    follow_waiter(survey, event);
+    if (event->kind == WISPI_END)
         add_wait(survey, event);
     return true;
 }
@@ -208,6 +261,8 @@ wispi_array find_contended_locks(const trace_filter *filter)
 {
     lock_survey survey = {.filter = filter};
     visit_everything(filter, "Reading locks", visit, &survey);
+    if (survey.lock_ids.ends.count)
+        item_at(&survey.locks, sizeof(contended_lock), survey.lock_ids.ends.count - 1);
     for (request asked = WAITED_IN; asked < WAITER; asked++)
         count_votes(&survey, asked);
     list_waiters(&survey);
