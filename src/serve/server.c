@@ -10,6 +10,9 @@
 
 #include <civetweb.h>
 #include <stdlib.h>
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
 
 enum { TOKEN_BYTES = 16, TOKEN_SIZE = sizeof "//" + (size_t)2 * TOKEN_BYTES };
 enum { MAX_PARAMETERS = 32, WATCH_MS = 20 };
@@ -239,6 +242,11 @@ bool start_server(const view_settings *given, uint16_t port, view_addresses *add
     struct mg_callbacks callbacks = {.begin_request = handle, .log_message = note_complaint};
     struct mg_server_port bound;
     settings = given;
+#ifdef __GLIBC__
+    /* An answer takes megabytes. To get those from the system each time adds a fifth to it. */
+    mallopt(M_MMAP_THRESHOLD, 16 << 20);
+    mallopt(M_TRIM_THRESHOLD, 32 << 20);
+#endif
     if (!choose_token(prefix) || !choose_token(ticket))
         return set_error(status, "the system gives no random numbers for the address");
     snprintf(ports, sizeof ports, "127.0.0.1:%u", port);
