@@ -37,7 +37,7 @@ USES: dict[str, str] = {
     "sql": f"{TOOL} query model table",
     "export": f"{TOOL} load files query model report chrome",
     "zoom": f"{TOOL} os load files query model",
-    "serve": f"{TOOL} os load query model report table zoom",
+    "serve": f"{TOOL} os load query model report table sql zoom",
     "capture/proc": "base os",
     "capture/sampling": f"{TOOL} os symbols writer capture/proc capture/perf capture/outside",
     "capture/outside": f"{TOOL} capture/proc capture/sampling",
