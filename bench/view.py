@@ -115,7 +115,7 @@ def live_updates() -> None:
     """A program records a million spans a second, and the viewer follows it from its start."""
     seconds = int(os.environ.get("VIEW_SECONDS", "60"))
     clear()
-    command = [BUILD / "bench" / "steady", str(seconds)]
+    command = [str(BUILD / "bench" / "steady"), str(seconds)]
     with subprocess.Popen(command, env={**os.environ, **RECORDING}):
         time.sleep(0.2)
         server, times = Server(), {}

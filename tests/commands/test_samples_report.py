@@ -273,4 +273,5 @@ def test_a_queue_is_blamed_on_the_holder_that_kept_it_waiting():
     trace.save()
     answer = wisp_json("report", "--locks")
     assert pick(answer["locks"], "waker_function", "waker_thread") == [("slow", "t1")]
-    assert pick(answer["waiters"], "thread", "total_ns") == [("t4", 1020), ("t3", 1010), ("t2", 1000)]
+    waiters = pick(answer["waiters"], "thread", "total_ns")
+    assert waiters == [("t4", 1020), ("t3", 1010), ("t2", 1000)]

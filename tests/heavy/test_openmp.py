@@ -89,7 +89,8 @@ def test_what_llvm_lacks_is_refused_before_the_start():
 
 def test_a_scan_is_refused_and_a_schedule_is_kept():
     Path("scan.c").write_text(
-        "int main(void) { int sum = 0, sums[9];\n#pragma omp parallel for reduction(inscan, +:sum)\n"
+        "int main(void) { int sum = 0, sums[9];\n"
+        "#pragma omp parallel for reduction(inscan, +:sum)\n"
         "for (int i = 0; i < 9; i++) { sum += i;\n#pragma omp scan inclusive(sum)\n"
         "sums[i] = sum; } return sums[8] != 36; }"
     )

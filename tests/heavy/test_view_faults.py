@@ -42,7 +42,8 @@ def test_following_shows_the_newest_events_and_stays_where_it_stops(page):
 def test_a_span_of_a_live_ring_keeps_its_id_as_the_clock_is_refitted(page):
     Path("app.c").write_text(
         '#include "wisp.h"\n#include <unistd.h>\nint main(void) { for (;;) {'
-        'for (int i = 0; i < 200; i++) { WISP_SCOPE("quick"); } WISP_SCOPE("nap"); usleep(50000); } }'
+        'for (int i = 0; i < 200; i++) { WISP_SCOPE("quick"); }'
+        ' WISP_SCOPE("nap"); usleep(50000); } }'
     )
     run("cc", f"-I{BUILD}", "app.c", BUILD / "libwisp.a", "-o", "app")
     env = {**os.environ, "WISP_OUT": "trace.wisp", "WISP_RING": "256K"}
@@ -137,7 +138,8 @@ def test_an_edited_source_is_told_and_a_spans_callers_are_not_the_samples(page):
     with Viewer("../trace.wisp", cwd="elsewhere") as viewer:
         page.open(viewer.address + "#query=inner")
         page.do("click", "#next")
-        assert "not under the current" in page.text("#content") and "--" not in page.text("#content")
+        assert "not under the current" in page.text("#content")
+        assert "--" not in page.text("#content")
 
 
 def test_marks_of_one_instant_are_each_found_and_zoomed_to(page):
@@ -158,7 +160,8 @@ def test_marks_of_one_instant_are_each_found_and_zoomed_to(page):
 
 
 def test_every_level_of_every_pin_can_be_reached(page):
-    deep = ["0 thread", "0 name deep", *(f"0 begin level{i}" for i in range(100)), *["90 end"] * 100]
+    deep = ["0 thread", "0 name deep", *(f"0 begin level{i}" for i in range(100))]
+    deep += ["90 end"] * 100
     play([*deep, "90 leave", "0 thread", "0 name flat", "0 begin only", "90 end", "90 leave"])
     with Viewer() as viewer:
         page.open(viewer.address)

@@ -201,7 +201,8 @@ def test_a_live_trace_grows_on_the_page(page):
 def test_themes_dense_screens_help_and_a_server_that_stops(page):
     play_steps()
     with Viewer() as viewer:
-        page.open(viewer.address + "#theme=dark" * page.is_firefox, deviceScaleFactor=2, colorScheme="dark")
+        address = viewer.address + "#theme=dark" * page.is_firefox
+        page.open(address, deviceScaleFactor=2, colorScheme="dark")
         assert page.each("#timeline", "e.width") == [2 * page.box("#timeline")["width"]]
         empty = point(page, "first", 5 * MS, 2)
         assert max(colour_at(page, *empty)[:3]) < 50

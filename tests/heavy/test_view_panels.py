@@ -95,7 +95,8 @@ def test_locks_waits_and_the_hottest_line_of_a_real_program(page):
         expect_column(page, "Total", locks["locks"], "total_ns")
         page.do("click", "#tabs >> text=Waits")
         blocked = sorted(answer("report", "--blocked")["blocked"], key=lambda row: row["idle"])
-        assert [row[0].split(" at ")[0] for row in rows(page)] == [row["function"] or "" for row in blocked]
+        functions = [row[0].split(" at ")[0] for row in rows(page)]
+        assert functions == [row["function"] or "" for row in blocked]
         for title, profile in ("Blocked", "blocked"), ("Wall time", "wall"):
             page.open(viewer.address + "#tab=waits")
             page.do("click", f"text={title}, by stack")
@@ -114,7 +115,8 @@ def test_sql_has_rows_that_lead_to_their_spans(page):
         assert "span_id" in page.text("#content")
         page.call("fill", "textarea", query)
         page.press("Enter")
-        assert rows(page) == [list(map(str, row.values())) for row in wisp_json("sql", query)["rows"]]
+        expected = wisp_json("sql", query)["rows"]
+        assert rows(page) == [list(map(str, row.values())) for row in expected]
         page.do("click", "tbody tr")
         assert page.kept("picked")[1:4] == [1, 60 * MS, 69 * MS]
         page.call("fill", "textarea", "select nothing_here from spans")
@@ -179,7 +181,8 @@ def test_slow_questions_leave_the_timeline_its_connections(page):
     endless = "with recursive n(i) as (select 1 union all select i + 1 from n) select max(i) from n"
     with Viewer() as viewer:
         page.open(viewer.address)
-        asking = f"for (let i = 0; i < 9; i++) api.ask('sql', {{query: '{endless}', i}}).catch(() => 0)"
+        asking = "for (let i = 0; i < 9; i++) "
+        asking += f"api.ask('sql', {{query: '{endless}', i}}).catch(() => 0)"
         page.call("evaluate", f"import('./api.js').then((api) => {{ {asking} }})")
         before = page.each("#timeline", "e.toDataURL()")
         page.press("w", "w", "w")

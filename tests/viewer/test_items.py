@@ -31,7 +31,8 @@ def test_each_spans_arrows_are_its_flows(kind):
         from flows f join spans s on s.id = f.{} where from_ns not null"""
     expected = Counter()
     for is_head, end in enumerate(["from_span_id", "to_span_id"]):
-        expected.update((*row.values(), is_head) for row in wisp_json("sql", query.format(end))["rows"])
+        rows = wisp_json("sql", query.format(end))["rows"]
+        expected.update((*row.values(), is_head) for row in rows)
     with Viewer() as viewer:
         outline, found = viewer.ask("trace"), Counter()
         threads = {track["id"]: track["thread_id"] for track in outline["tracks"]}
@@ -132,7 +133,8 @@ def test_tracks_sort_naturally_and_fibers_are_listed_as_asked():
     with Viewer() as viewer:
         shown = [track["name"] for track in viewer.ask("trace")["tracks"] if track["name"] in names]
         assert shown == ["v2a", "v2b", "w1", "w9", "w10", "w100"]
-    fiber_model.play([f"{i} 0 {words}" for i in range(1, 51) for words in (f"switch {i}", "mark m")])
+    steps = [f"{i} 0 {words}" for i in range(1, 51) for words in (f"switch {i}", "mark m")]
+    fiber_model.play(steps)
     with Viewer() as viewer:
         last = viewer.rows("marks")[-1]
         few = viewer.ask("trace", fibers=3, text="fiber 20", **{"with": last["id"]})
