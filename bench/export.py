@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -60,6 +61,23 @@ def memory() -> None:
         title = " ".join(map(str, way[:2]))
         show(f"{title}, {MANY // 10**6} million spans", [run.peak_bytes / MIB], "MiB", 128)
         show("  CPU a span", [run.cpu_ns / MANY], "ns")
+
+
+def parquet() -> None:
+    def export_tables(title: str, spans: int) -> None:
+        shutil.rmtree("fleet", ignore_errors=True)
+        run = measure("taskset", "-c", 0, WISP, "export", "--to", "parquet", "-o", "fleet")
+        size = sum(path.stat().st_size for path in Path("fleet").rglob("*.parquet"))
+        show(f"Parquet, {title}: a span", [run.wall_ns / spans], "ns", 200)
+        show("  Size", [size / spans], "bytes", 12)
+        show("  Memory", [run.peak_bytes / MIB], "MiB", 122)
+        shutil.rmtree("fleet")
+
+    loop("tree", MANY, env=RECORDING)
+    export_tables(f"a tree of {MANY // 10**6} million", MANY)
+    clear()
+    measure(WISP, "record", "--quiet", sqlite_programs()[1], 10_000)
+    export_tables("SQLite's calls", count_calls("trace.wisp"))
 
 
 def packed() -> None:

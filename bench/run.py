@@ -261,7 +261,7 @@ def sqlite() -> None:
 
 
 def main() -> None:
-    from export import export  # These use the functions above.
+    from export import export, parquet  # These use the functions above.
     from heap import heap
     from diff import diff
     from growth import growth
@@ -275,7 +275,8 @@ def main() -> None:
 
     here = recording, fibers, ring, latency, idle, footprint, reading, path, functions, sqlite
     apart = heap, sample, patching, parallel, export, diff, view, perfetto, peers, growth, queries
-    groups = {group.__name__: group for group in (*here, *apart)} | {"import": importing}
+    groups = {group.__name__: group for group in (*here, *apart, parquet)}
+    groups["import"] = importing
     chosen = sys.argv[2:] or list(groups)
     if not set(chosen) <= set(groups):
         sys.exit(f"choose among: {' '.join(groups)}")

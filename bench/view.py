@@ -11,7 +11,7 @@ import sys
 import time
 from pathlib import Path
 from subprocess import PIPE
-from typing import Any
+from typing import Any, Callable
 from urllib.parse import urlsplit
 
 from run import BUILD, MIB, RECORDING, ROOT, WISP, clear, expect_spans, measure, show
@@ -59,17 +59,54 @@ def record(spans: int) -> None:
     expect_spans(spans)
 
 
-def query_ms(server: Server) -> list[float]:
+def time_views(whole: int, ask: Callable[[int, int], None]) -> list[float]:
     """Every depth of every thread, at widths from a microsecond to the whole trace."""
-    dice, whole, times = random.Random(1), server.outline["duration_ns"], []
-    rows = ",".join(str(row["id"]) for row in server.outline["rows"])
+    dice, times = random.Random(1), []
     for _ in range(QUERIES):
         width = int(1000 * (whole / 1000) ** dice.random())
-        first, level = dice.randrange(whole - width + 1), max((width // PIXELS).bit_length() - 1, 0)
-        start = time.monotonic()
-        server.get(f"items?rows={rows}&from={first}&to={first + width}&level={level}")
+        first, start = dice.randrange(whole - width + 1), time.monotonic()
+        ask(first, width)
         times.append((time.monotonic() - start) * 1000)
     return sorted(times)
+
+
+def query_ms(server: Server) -> list[float]:
+    rows = ",".join(str(row["id"]) for row in server.outline["rows"])
+
+    def ask(first: int, width: int) -> None:
+        level = max((width // PIXELS).bit_length() - 1, 0)
+        server.get(f"items?rows={rows}&from={first}&to={first + width}&level={level}")
+
+    return time_views(server.outline["duration_ns"], ask)
+
+
+def protocol_ms() -> list[float]:
+    """The same views through `wisp tsp`."""
+    command = [str(WISP), "tsp", "--port", "0"]
+    with subprocess.Popen(command, stdout=PIPE, stderr=subprocess.DEVNULL, text=True) as server:
+        assert server.stdout
+        atexit.register(server.kill)
+        connection = http.client.HTTPConnection(urlsplit(server.stdout.readline()).netloc)
+
+        def post(path: str, **parameters: object) -> bytes:
+            connection.request("POST", f"/tsp/api/{path}", json.dumps({"parameters": parameters}))
+            answer = connection.getresponse()
+            if answer.status != 200:
+                sys.exit(f"the server answered {answer.read()!r}")
+            return answer.read()
+
+        trace = json.loads(post("traces", uri=os.path.abspath("trace.wisp")))
+        opened = json.loads(post("experiments", name="bench", traces=[trace["UUID"]]))
+        chart = f"experiments/{opened['UUID']}/outputs/timeGraph/wisp.flamechart"
+        ids = [entry["id"] for entry in json.loads(post(f"{chart}/tree"))["model"]["entries"]]
+
+        def ask(first: int, width: int) -> None:
+            times = {"start": first, "end": first + width, "nbTimes": PIXELS}
+            post(f"{chart}/states", requested_items=ids, requested_timerange=times)
+
+        times = time_views(opened["end"], ask)
+        server.kill()
+    return times
 
 
 def page_mib(server: Server) -> float:
@@ -144,6 +181,9 @@ def view() -> None:
     times = query_ms(server)
     show("  Pan or zoom, median", [times[len(times) // 2]], "ms")
     show("  Pan or zoom, p99", [times[len(times) * 99 // 100]], "ms", 16)
+    protocol = protocol_ms()
+    for title, place in ("median", len(times) // 2), ("p99", len(times) * 99 // 100):
+        show(f"  Through wisp tsp, {title}", [protocol[place] / times[place]], "x that", 1)
     show("  Page's memory", [page_mib(server)], "MiB", 200)
     show("  Server's memory", [max(peak, server.stop())], "MiB", 512)
     share = os.path.getsize("trace.wisp.index") / os.path.getsize("trace.wisp")

@@ -56,7 +56,7 @@ if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
 endif()
 
 set(tool_folders base capture export files import load model query report serve sql symbols table
-                 writer zoom)
+                 tsp writer zoom)
 list(TRANSFORM tool_folders REPLACE ".+" "src/\\0/*.c")
 file(GLOB_RECURSE tool_sources CONFIGURE_DEPENDS ${tool_folders})
 list(FILTER tool_sources EXCLUDE REGEX "/stage[.]c$")
@@ -99,7 +99,7 @@ optional_library(
   LIBRARIES z)
 optional_library(
   wisp_core YAJL
-  FOR "reading Chrome JSON"
+  FOR "reading JSON, and wisp tsp"
   HEADER yajl/yajl_parse.h
   LIBRARIES yajl)
 optional_library(
@@ -109,7 +109,7 @@ optional_library(
   LIBRARIES sqlite3)
 optional_library(
   wisp_core CIVETWEB
-  FOR "wisp view"
+  FOR "wisp view and wisp tsp"
   HEADER civetweb.h
   LIBRARIES civetweb)
 include(cmake/web.cmake)

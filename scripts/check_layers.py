@@ -27,7 +27,7 @@ USES: dict[str, str] = {
     "base": "",
     "symbols": "base",
     "table": TOOL,
-    "import": TOOL,
+    "import": f"{TOOL} symbols",
     "load": f"{TOOL} os import symbols",
     "files": f"{TOOL} os import load",
     "writer": f"{TOOL} recorder/storage load files",
@@ -35,9 +35,10 @@ USES: dict[str, str] = {
     "model": f"{TOOL} load query",
     "report": f"{TOOL} load query model table",
     "sql": f"{TOOL} query model table",
-    "export": f"{TOOL} load files query model report chrome",
+    "export": f"{TOOL} load files query model table report sql chrome",
     "zoom": f"{TOOL} os load files query model",
     "serve": f"{TOOL} os load query model report table sql zoom",
+    "tsp": f"{TOOL} os load query model report table zoom serve",
     "capture/proc": "base os",
     "capture/sampling": f"{TOOL} os symbols writer capture/proc capture/perf capture/outside",
     "capture/outside": f"{TOOL} capture/proc capture/sampling",
@@ -50,7 +51,7 @@ USES: dict[str, str] = {
     "capture/trigger": f"{TOOL} os recorder/storage load files query writer",
     "capture/launch": f"{TOOL} os recorder/storage preload symbols load files writer capture",
     "cli": f"{TOOL} os recorder/storage symbols import load files writer query model table report"
-    " sql chrome export serve capture",
+    " sql chrome export serve tsp capture",
 }
 
 

@@ -13,7 +13,7 @@
  *   tracks: Track[], rows: Row[], fibers_left_out: number, matching_tracks: number,
  *   sums: {kind: string, count: number, from_ns: number, to_ns: number}[],
  *   first_names: {name: string}[], has_locks: boolean, has_waits: boolean, has_ranks: boolean,
- *   old: ?string}} Outline
+ *   has_timeline: boolean, event: ?string, unit: ?string, old: ?string}} Outline
  * @typedef {{name: string, group: ?string, category: ?string, track: ?number}} Label
  * @typedef {{rows: {id: number, items: number[]}[], labels: Label[], generation: number}} Items
  * @typedef {{row: number, depth: number, start_ns: number, ordinal: number, end_ns: number}} Hit
@@ -74,6 +74,19 @@ const parseExactly = (text) =>
   );
 
 /**
+ * Samples that count an event have keys of their own. The panels take any amount by its key as time.
+ * @param {object} answer
+ * @returns {any}
+ */
+const withPlainKeys = (answer) =>
+  Object.fromEntries(
+    Object.entries(answer).map(([key, value]) => [
+      key.replace(/(?<=self|total|sampled)_events$/, "_ns"),
+      Array.isArray(value) ? value.map(withPlainKeys) : value,
+    ]),
+  );
+
+/**
  * @param {string} route
  * @param {Parameters} parameters
  * @param {AbortSignal} [signal]
@@ -89,7 +102,7 @@ async function askNow(route, parameters, signal) {
   if (!response) throw new Error("The viewer is no longer running");
   const answer = await (route === "sql" ? response.text().then(parseExactly) : response.json());
   if (!response.ok) throw new Error(answer.error);
-  return answer;
+  return answer.event ? withPlainKeys(answer) : answer;
 }
 
 /** Returns a function that gives a subject's signal, and aborts that of the subject before. */

@@ -47,15 +47,17 @@ const warning = (text) => make("span", { className: "badge warning", title: text
 
 /** @param {Status} status */
 function showHeader({ live, changed, failure }) {
-  const { files, duration_ns, lost, damaged, rows } = trace.outline;
+  const { files, duration_ns, lost, damaged, rows, has_timeline, event } = trace.outline;
   const name = files.length === 1 ? fileName(files[0].path) : counted(files.length, "file");
   const counts = ["span", "sample", "frame"].flatMap((noun) => {
     const count = trace.counts.get(`${noun}s`);
     return count ? [counted(count, noun)] : [];
   });
+  const length = has_timeline ? [duration(duration_ns), ...counts] : ["No timeline"];
   document.title = `${name} – Wisp`;
   byId("title", HTMLElement).textContent = name;
-  byId("summary", HTMLElement).textContent = [duration(duration_ns), ...counts].join(" · ");
+  byId("summary", HTMLElement).textContent = [...length, ...(event ? [event] : [])].join(" · ");
+  document.body.classList.toggle("untimed", !has_timeline);
   /* A button that is put back loses the click that gave the window its focus. */
   const offered = live ? following : changed ? reopening : null;
   for (const badge of [...badges.children]) if (badge !== offered) badge.remove();
@@ -84,7 +86,7 @@ async function refresh() {
   if (status.generation !== trace.outline.generation) await loadOutline();
   if (state.follow && !status.live && !trace.outline.live) toggleFollowing();
   showHeader(status);
-  if (trace.outline.rows.length) showNotice("");
+  if (trace.outline.rows.length || !trace.outline.has_timeline) showNotice("");
   else if (status.live) showNotice("Waiting for events", "The program has recorded nothing yet.");
   else
     showNotice(

@@ -32,6 +32,9 @@ export const trace = {
     has_locks: false,
     has_waits: false,
     has_ranks: false,
+    has_timeline: true,
+    event: null,
+    unit: null,
     old: null,
   },
   /** @type {Map<number, Row>} */

@@ -26,6 +26,8 @@ typedef struct coprocess {
 
 /* The command starts with a path. False, with errno, if it cannot be run. */
 bool start_coprocess(coprocess *other, char *const *command);
+/* Waits for it to end, and tells whether its exit status was zero. */
+bool has_succeeded(coprocess *other);
 void stop_coprocess(coprocess *other);
 
 #endif

@@ -99,6 +99,15 @@ bool open_in_browser(const char *address)
     return runs;
 }
 
+bool has_succeeded(coprocess *other)
+{
+    int status = 0;
+    while (waitpid((pid_t)other->process, &status, 0) < 0 && errno == EINTR)
+        continue;
+    other->process = 0;
+    return !status;
+}
+
 void stop_coprocess(coprocess *other)
 {
     if (other->to)

@@ -127,6 +127,14 @@ bool open_in_browser(const char *address)
     return (INT_PTR)ShellExecuteA(NULL, "open", address, NULL, NULL, SW_SHOWNORMAL) > 32;
 }
 
+bool has_succeeded(coprocess *other)
+{
+    HANDLE process = (HANDLE)other->process; /* NOLINT(performance-no-int-to-ptr) */
+    DWORD status = 1;
+    WaitForSingleObject(process, INFINITE);
+    return GetExitCodeProcess(process, &status) && !status;
+}
+
 void stop_coprocess(coprocess *other)
 {
     HANDLE process = (HANDLE)other->process;

@@ -2,6 +2,7 @@
 #ifndef CLI_COMMAND_H
 #define CLI_COMMAND_H
 
+#include "load/open.h"
 #include "report/requests/request.h"
 
 typedef struct cli_option {
@@ -29,7 +30,7 @@ typedef struct invocation {
     trace_filter filter;
     output out;
     size_t workers;
-    const char *elf; /* A board's program, to name its functions. May be NULL. */
+    open_options opening;
     wispi_trace trace;
     work_status status;
 } invocation;
@@ -43,7 +44,7 @@ typedef struct command {
     int (*run)(invocation *call);
 } command;
 
-extern const command diff_command, sql_command, stacks_command;
+extern const command diff_command, sql_command, tsp_command, stacks_command;
 extern const command record_command, info_command, report_command, tree_command, callers_command,
     annotate_command, frames_command, path_command, events_command, export_command, ctl_command,
     pack_command, view_command, heap_command;
@@ -66,6 +67,8 @@ wispi_array folder_options(const invocation *call, size_t option);
 
 /* Opens the operands, or trace.wisp, and applies the filter. */
 void open_operands(invocation *call);
+/* Fails if the trace is a profile with only totals. */
+void require_timeline(const invocation *call, const char *what);
 bool open_unfiltered(const invocation *call, wispi_trace *trace, work_status *status);
 
 /* Reads the options into a request for an analysis, or fails. */

@@ -38,19 +38,27 @@ static bool is_named_as_trace(const char *name)
     return false;
 }
 
-/* Adds the path, or if it is a folder each trace in it. */
+/* Adds the path, or each trace in it if it is a folder of runs. A build is one run. */
 static void add_paths(wispi_array *paths, const char *path)
 {
     DIR *folder = opendir(path);
     size_t before = paths->count;
+    bool has_own = false;
     if (!folder) {
         *WISPI_PUSH(char *, *paths) = copy_text(path);
         return;
     }
-    for (const struct dirent *entry; (entry = readdir(folder));)
+    for (const struct dirent *entry; (entry = readdir(folder));) {
         if (is_named_as_trace(entry->d_name))
             *WISPI_PUSH(char *, *paths) = format_text("%s/%s", path, entry->d_name);
+        has_own |= wispi_matches(wispi_c_string("*.wisp"), wispi_c_string(entry->d_name), true);
+    }
     closedir(folder);
+    if (!has_own && is_build_folder(path)) {
+        while (paths->count > before)
+            free(*WISPI_AT(char *, *paths, --paths->count));
+        *WISPI_PUSH(char *, *paths) = copy_text(path);
+    }
     if (paths->count == before)
         fail("%s: the folder has no .wisp, .json or .json.gz file", path);
 }
@@ -129,7 +137,7 @@ static void read_runs(invocation *call, run_diff *both, diff_side side, wispi_ar
     EACH (char *, path, *paths) {
         trace_filter filter = call->filter;
         wispi_trace trace;
-        open_trace(&trace, (const char *const *)path, 1, call->elf, &call->status);
+        open_trace(&trace, (const char *const *)path, 1, call->opening, &call->status);
         fail_on_error(&call->status);
         apply_filter(&filter, &trace);
         add_run(both, side, &filter, *path, &call->status);

@@ -41,6 +41,7 @@ static int run(invocation *call)
         return 0;
     }
     open_operands(call);
+    require_timeline(call, "a list of events");
     list_events(&call->out, &request);
     return 0;
 }

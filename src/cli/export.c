@@ -24,7 +24,8 @@ enum {
     MAY_BE_GZIPPED = 4, /* By a name that ends in .gz. */
     TAKES_MAX_EVENTS = 8,
     TAKES_PROFILE = 16, /* And --within. */
-    HAS_NO_MARK = 32    /* Nothing in it shows that Wisp wrote it. */
+    HAS_NO_MARK = 32,   /* Nothing in it shows that Wisp wrote it. */
+    TAKES_TOTALS = 64   /* It needs no timeline, nor does one that takes --profile. */
 };
 
 typedef struct exporter {
@@ -45,6 +46,7 @@ static const exporter exporters[] = {
     {"callgrind", export_callgrind, TAKES_PROFILE, {"*.callgrind", "callgrind.out*"}},
     {"pprof", export_pprof, IS_BINARY | MAY_BE_GZIPPED | TAKES_PROFILE, {"*.pb.gz", "*.pprof"}},
     {"folded", export_folded, TAKES_PROFILE | HAS_NO_MARK, {"*.folded", "*.collapsed"}},
+    {"parquet", export_parquet, FILLS_FOLDER | TAKES_TOTALS, {"*.parquet"}},
     {"svg", export_svg, TAKES_PROFILE, {"*.svg"}},
 };
 /* clang-format on */
@@ -179,11 +181,14 @@ static void write_export(invocation *call, const char *format, const char *path,
         fail("this wisp was built without zlib, which a .gz file needs");
 
     open_operands(call);
+    if (!(chosen->flags & (TAKES_PROFILE | TAKES_TOTALS)))
+        require_timeline(call, chosen->name);
     if (!name)
         name = default_name(call->operand_count ? call->operands[0] : "trace.wisp", chosen);
     check_destination(call, chosen, name);
     request.filter = &call->filter;
     request.path = name;
+    request.opening = call->opening;
     whole_file file = {.path = name,
                        .privacy = privacy_of(&call->trace),
                        .needs_stamp = chosen->flags & HAS_NO_MARK};
@@ -221,13 +226,14 @@ const command export_command = {
     .name = "export",
     .operands = "[FILE...]",
     .summary = "Write a trace for another viewer",
-    .options = {[TO] = {"to", 0, "FORMAT",
-                        "perfetto, chrome, tracecompass, ctf, callgrind, pprof, folded or svg"},
-                [OUTPUT] = {"output", 'o', "FILE",
-                            "where to write; - is stdout (default: beside the trace)"},
-                [MAX_EVENTS] = {"max-events", 0, "N", "write at most N events: the longest spans"},
-                [PROFILE] = {"profile", 0, "KIND",
-                             "what to add up: time, samples, blocked, wall, heap, leaks or peak"}},
+    .options =
+        {[TO] = {"to", 0, "FORMAT",
+                 "perfetto, chrome, tracecompass, ctf, callgrind, pprof, folded, parquet or svg"},
+         [OUTPUT] = {"output", 'o', "FILE",
+                     "where to write; - is stdout (default: beside the trace)"},
+         [MAX_EVENTS] = {"max-events", 0, "N", "write at most N events: the longest spans"},
+         [PROFILE] = {"profile", 0, "KIND",
+                      "what to add up: time, samples, blocked, wall, heap, leaks or peak"}},
     .reads_trace = true,
     .writes_files = true,
     .run = run,

@@ -7,11 +7,13 @@
 
 #include <stdio.h>
 
-const command *const all_commands[] = {
-    &record_command, &ctl_command,  &stacks_command,     &info_command,     &view_command,
-    &report_command, &tree_command, &callers_command,    &annotate_command, &frames_command,
-    &path_command,   &heap_command, &diff_command,       &sql_command,      &events_command,
-    &export_command, &pack_command, &completion_command, &manual_command,   NULL};
+const command *const all_commands[] = {&record_command,     &ctl_command,     &stacks_command,
+                                       &info_command,       &view_command,    &report_command,
+                                       &tree_command,       &callers_command, &annotate_command,
+                                       &frames_command,     &path_command,    &heap_command,
+                                       &diff_command,       &sql_command,     &events_command,
+                                       &export_command,     &tsp_command,     &pack_command,
+                                       &completion_command, &manual_command,  NULL};
 
 static void print_usage(FILE *file)
 {

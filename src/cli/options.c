@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "cli/help.h"
 #include "files/destination.h"
+#include "load/facts.h"
 #include "load/open.h"
 #include "symbols/servers.h"
 
@@ -21,6 +22,7 @@ enum {
     FROM,
     TO,
     ELF,
+    EVENT,
     JOBS,
     JSON,
     CSV,
@@ -41,6 +43,7 @@ static const cli_option common[] = {
     [FROM] = {"from", 0, "TIME", "only from this time on, such as 1.5s or 200ms"},
     [TO] = {"until", 0, "TIME", "only up to this time"},
     [ELF] = {"elf", 0, "FILE", "a board's program, to name its functions"},
+    [EVENT] = {"event", 0, "NAME", "which event of another tool's profile, such as D1mr"},
     [JOBS] = {"jobs", 'j', "N", "read with this many threads (default: all cores)"},
     [JSON] = {"json", 0, NULL, "print JSON"},
     [CSV] = {"csv", 0, NULL, "print CSV"},
@@ -96,7 +99,10 @@ static void set_common(invocation *call, size_t option, const char *value)
     add_named(call, common[option].name, common[option].value ? value : "");
     switch (option) {
     case ELF:
-        call->elf = value;
+        call->opening.elf = value;
+        break;
+    case EVENT:
+        call->opening.event = value;
         break;
     case JOBS:
         call->workers = read_count(&call->named, common[option].name, 1, 0);
@@ -223,12 +229,22 @@ bool open_unfiltered(const invocation *call, wispi_trace *trace, work_status *st
 {
     static const char *const usual[] = {"trace.wisp"};
     return open_trace(trace, call->operand_count ? (const char *const *)call->operands : usual,
-                      WISPI_MAX(call->operand_count, 1), call->elf, status);
+                      WISPI_MAX(call->operand_count, 1), call->opening, status);
+}
+
+void require_timeline(const invocation *call, const char *what)
+{
+    if (!has_timeline(&call->trace))
+        fail("this profile has no timeline, which %s needs; `wisp report` and `wisp tree` show its "
+             "totals",
+             what);
 }
 
 void open_operands(invocation *call)
 {
     open_unfiltered(call, &call->trace, &call->status);
     fail_on_error(&call->status);
+    if (call->filter.range.from || call->filter.range.to != wispi_all_time().to)
+        require_timeline(call, "a range of time");
     apply_filter(&call->filter, &call->trace);
 }

@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-enum { PORT, NO_OPEN, OLD, SOURCE_DIR, ELF };
+enum { PORT, NO_OPEN, OLD, SOURCE_DIR, ELF, EVENT };
 
 static bool open_files(void *call, wispi_trace *trace, work_status *status)
 {
@@ -22,10 +22,10 @@ static int run(invocation *call)
         reject_value("port", call->values[PORT], "it must be 65535 or less");
     settings.source_folders = folder_options(call, SOURCE_DIR);
     session.context = call;
-    call->elf = call->values[ELF];
+    call->opening = (open_options){call->values[ELF], call->values[EVENT]};
     if (call->values[OLD]) {
         static wispi_trace old;
-        open_trace(&old, call->values + OLD, 1, call->elf, &call->status);
+        open_trace(&old, call->values + OLD, 1, call->opening, &call->status);
         fail_on_error(&call->status);
         settings.old = &old;
     }
@@ -53,7 +53,9 @@ const command view_command = {
                 [OLD] = {"old", 0, "FILE", "an earlier run to compare with"},
                 [SOURCE_DIR] = {"source-dir", 0, "DIR",
                                 "show sources under DIR (default: here); may repeat"},
-                [ELF] = {"elf", 0, "FILE", "a board's program, to name its functions"}},
+                [ELF] = {"elf", 0, "FILE", "a board's program, to name its functions"},
+                [EVENT] = {"event", 0, "NAME",
+                           "which event of another tool's profile, such as D1mr"}},
     .writes_files = true,
     .run = run,
 };

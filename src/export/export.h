@@ -3,6 +3,7 @@
 #ifndef EXPORT_EXPORT_H
 #define EXPORT_EXPORT_H
 
+#include "load/open.h"
 #include "report/profile.h"
 
 #include <stdio.h>
@@ -14,6 +15,7 @@ typedef struct export_request {
     bool is_gzipped;
     uint64_t max_events; /* Zero for all. */
     profile_kind profile;
+    open_options opening;
 } export_request;
 
 void export_perfetto(const export_request *request);
@@ -23,6 +25,7 @@ void export_ctf(const export_request *request);
 void export_callgrind(const export_request *request);
 void export_pprof(const export_request *request);
 void export_folded(const export_request *request);
+void export_parquet(const export_request *request);
 void export_svg(const export_request *request);
 
 #endif

@@ -5,6 +5,7 @@
 #include "export/gzip.h"
 #include "export/profiles.h"
 #include "export/protobuf.h"
+#include "load/facts.h"
 #include "query/stacks.h"
 
 #include <stdlib.h>
@@ -254,12 +255,17 @@ void export_pprof(const export_request *request)
         put_type(&writer, "time", "nanoseconds", true);
         put_spans(&writer, &built.tree);
     } else if (!is_of_heap(built.kind)) {
-        const char *amount = built.kind == PROFILE_BLOCKED ? "delay"
-                             : built.kind == PROFILE_WALL  ? "wall"
-                                                           : "cpu";
+        wispi_string own = copy_string(built.kind == PROFILE_SAMPLES ? sampled_unit(filter->trace)
+                                                                     : wispi_c_string(""));
+        const char *amount = built.kind == PROFILE_BLOCKED       ? "delay"
+                             : built.kind == PROFILE_WALL        ? "wall"
+                             : !own.size                         ? "cpu"
+                             : strcmp(own.bytes, "samples") != 0 ? own.bytes
+                                                                 : "events";
+        const char *unit = find_fact(filter->trace, WISPI_UNIT_FACT) ? "bytes" : "count";
         put_type(&writer, "samples", "count", false);
-        put_type(&writer, built.is_count ? "events" : amount,
-                 built.is_count ? "count" : "nanoseconds", true);
+        put_type(&writer, amount, built.is_count ? unit : "nanoseconds", true);
+        free_string(own);
         put_stacks(&writer, &built.samples, 1, 2);
     } else {
         put_heap(&writer, &built);

@@ -39,9 +39,8 @@ void pb_bytes(protobuf *out, unsigned field, const void *bytes, size_t size)
     append_items(out, 1, bytes, size);
 }
 
-void pb_string(protobuf *out, unsigned field, wispi_string text)
+void add_as_utf8(wispi_array *out, wispi_string text)
 {
-    size_t start = pb_open(out, field);
     const char *valid = text.bytes;
     while (text.size) {
         const char *at = text.bytes;
@@ -52,6 +51,12 @@ void pb_string(protobuf *out, unsigned field, wispi_string text)
         }
     }
     append_items(out, 1, valid, (size_t)(text.bytes - valid));
+}
+
+void pb_string(protobuf *out, unsigned field, wispi_string text)
+{
+    size_t start = pb_open(out, field);
+    add_as_utf8(out, text);
     pb_close(out, start);
 }
 

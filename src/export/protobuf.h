@@ -2,11 +2,10 @@
 #ifndef EXPORT_PROTOBUF_H
 #define EXPORT_PROTOBUF_H
 
+#include "format/protobuf.h"
 #include "util/containers.h"
 
 typedef wispi_array protobuf;
-
-enum { PB_VARINT = 0, PB_FIXED64 = 1, PB_SIZED = 2, PB_LONGEST_VARINT = 10 };
 
 /* A number with no field: one item of a packed list, between pb_open and pb_close. */
 static inline void pb_item(protobuf *out, uint64_t number)
@@ -49,6 +48,7 @@ void pb_fixed64(protobuf *out, unsigned field, uint64_t number);
 void pb_double(protobuf *out, unsigned field, double number);
 void pb_bytes(protobuf *out, unsigned field, const void *bytes, size_t size);
 /* Strict readers refuse text that is not UTF-8, so such bytes become U+FFFD. */
+void add_as_utf8(wispi_array *out, wispi_string text);
 void pb_string(protobuf *out, unsigned field, wispi_string text);
 void pb_packed(protobuf *out, unsigned field, const uint64_t *numbers, size_t count);
 

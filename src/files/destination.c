@@ -102,9 +102,9 @@ wispi_privacy privacy_of(const wispi_trace *trace)
     EACH (wispi_source, source, trace->sources) {
         const trace_file *file = file_of(source);
         /* The handle of JSON is that of its converted copy. */
-        int handle = file->json_size ? open_to_read(file->path) : file->handle;
+        int handle = file->imported_size ? open_to_read(file->path) : file->handle;
         wispi_add_privacy(&privacy, handle);
-        if (file->json_size && handle != -1)
+        if (file->imported_size && handle != -1)
             close_handle(handle);
     }
     return privacy;

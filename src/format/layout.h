@@ -314,9 +314,17 @@ enum {
     WISPI_ROUND_SHIFT = 56  /* Above a barrier's address, its key counts its rounds. */
 };
 
-/* Keys of the facts that `wisp record` and its probes give. */
+/* The most nanoseconds or events that one sample stands for. */
+#define WISPI_LARGEST_SAMPLE (UINT64_C(1) << 40)
+
+/* Keys of the facts that `wisp record`, its probes and an import give. */
 #define WISPI_SAMPLING_FACT "sampling"
 #define WISPI_EVENT_FACT "sampled event"
+#define WISPI_UNIT_FACT "unit of the event"
+#define WISPI_SAMPLED_TIME_FACT "sampled time"
+#define WISPI_OTHER_EVENTS_FACT "other events"
+#define WISPI_NO_TIMELINE_FACT "no timeline"
+#define WISPI_STACKS_FACT "about the stacks"
 #define WISPI_REFUSAL_FACT "not looked into"
 #define WISPI_BUDGET_FACT "budget for calls"
 #define WISPI_NO_HEAP_FACT "heap not recorded"

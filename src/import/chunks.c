@@ -5,86 +5,46 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-enum {
-    CHUNK_SIZE = 1 << 16,
-    PENDING_SIZE = 1 << 18,
-    TEXT_OF_EVENT = 2 * WISP_MAX_TEXT,
-    FIRST_NAMED_ID = 1 << 30 /* For pids and tids that are strings. */
-};
-
-static void write_pending(chunk_writer *writer)
-{
-    write_scratch(writer->file, writer->file->size, writer->pending.items, writer->pending.count);
-    writer->pending.count = 0;
-}
-
-static void seal_chunk(chunk_writer *writer, chunk_stream *stream)
-{
-    if (!stream->bytes.count)
-        return;
-    wispi_chunk_header *header = stream->bytes.items;
-    *header = (wispi_chunk_header){.magic = WISPI_CHUNK_MAGIC,
-                                   .kind = stream->number ? WISPI_CHUNK_THREAD : WISPI_CHUNK_NAMES,
-                                   .process = stream->process,
-                                   .stream = stream->number,
-                                   .sequence = stream->sequence++,
-                                   .events_before = stream->events_before,
-                                   .start = {(uint64_t)stream->start, (uint64_t)stream->start},
-                                   .serial = ++writer->serial,
-                                   .cursor = (uint64_t)stream->events << 32 | stream->bytes.count,
-                                   .holds = stream->holds};
-    header->check = wispi_chunk_check(header);
-    wispi_seal(header, header + 1);
-    append_bytes(&writer->pending, bytes_in(&stream->bytes, 0, stream->bytes.count));
-    if (writer->pending.count >= PENDING_SIZE)
-        write_pending(writer);
-    stream->events_before += stream->events;
-    stream->bytes.count = stream->events = stream->holds = 0;
-}
-
-static void put_long(chunk_stream *stream, uint32_t kind, uint64_t delta, uint32_t site,
-                     const wispi_value *values, uint32_t count)
-{
-    unsigned char *at = room_in(&stream->bytes, wispi_event_bound(values, count, TEXT_OF_EVENT));
-    stream->bytes.count += wispi_encode(at, kind, delta, site, values, count, TEXT_OF_EVENT);
-}
+enum { FIRST_NAMED_ID = 1 << 30 }; /* For pids and tids that are strings. */
 
 static void begin_chunk(chunk_writer *writer, chunk_stream *stream, int64_t time)
 {
     size_t depth = stream->stack.count, listed = WISPI_MIN(depth, (size_t)WISPI_LISTED_SPANS);
-    seal_chunk(writer, stream);
-    wispi_extend(&stream->bytes, 1, sizeof(wispi_chunk_header));
-    stream->start = stream->time = time;
-    if (!stream->number)
-        return;
-    put_long(stream, WISPI_DEPTH, 0, 0, (wispi_value[]){wispi_uint(depth), wispi_uint(listed)}, 2);
+    start_chunk(&writer->out, &stream->out, time);
+    put_long(&stream->out, WISPI_DEPTH, 0, 0,
+             (wispi_value[]){wispi_uint(depth), wispi_uint(listed)}, 2);
     for (size_t i = depth - listed; i < depth; i++) {
         const stacked_span *span = WISPI_AT(stacked_span, stream->stack, i);
         wispi_value age = wispi_uint((uint64_t)time - (uint64_t)span->start);
-        put_long(stream, WISPI_OPEN_SPAN, 0, span->site, &age, 1);
+        put_long(&stream->out, WISPI_OPEN_SPAN, 0, span->site, &age, 1);
     }
 }
 
 /* Makes way for an event, and returns its delta. */
 static inline uint64_t step_to(chunk_writer *writer, chunk_stream *stream, int64_t time)
 {
-    if (WISPI_UNLIKELY(!stream->bytes.count || stream->bytes.count >= CHUNK_SIZE))
+    if (WISPI_UNLIKELY(needs_chunk(&stream->out)))
         begin_chunk(writer, stream, time);
-    uint64_t delta = (uint64_t)time - (uint64_t)stream->time;
-    stream->time = time;
-    stream->events += stream->number != 0;
+    uint64_t delta = (uint64_t)time - (uint64_t)stream->out.time;
+    stream->out.time = time;
+    stream->out.events++;
     return delta;
 }
 
 /* ---- Names ---- */
 
+static output_stream *names_of(chunk_writer *writer, uint32_t process)
+{
+    output_stream *names = WISPI_AT(output_stream, writer->names, process);
+    names->process = process;
+    names->time = writer->import->first_time;
+    return names;
+}
+
 static void write_name(chunk_writer *writer, uint32_t process, uint32_t kind, uint32_t site,
                        const wispi_value *values, uint32_t count)
 {
-    chunk_stream *names = WISPI_AT(chunk_stream, writer->names, process);
-    names->process = process;
-    step_to(writer, names, writer->import->first_time);
-    put_long(names, kind, 0, site, values, count);
+    put_name(&writer->out, names_of(writer, process), kind, site, values, count);
 }
 
 static wispi_value text_of(const chunk_writer *writer, uint32_t string)
@@ -93,10 +53,12 @@ static wispi_value text_of(const chunk_writer *writer, uint32_t string)
     return wispi_text(text.bytes, text.size);
 }
 
-static void write_site(chunk_writer *writer, uint32_t process, uint32_t site, wispi_value name,
-                       wispi_value category)
+static void write_site(chunk_writer *writer, uint32_t process, uint32_t site)
 {
-    wispi_value values[] = {wispi_uint(0), wispi_uint(0), name, wispi_text("", 0), category};
+    const imported_site *own = imported_site_at(writer->import, site);
+    wispi_value values[] = {wispi_uint(own->flags), wispi_uint(0),
+                            own->name ? text_of(writer, own->name) : wispi_text("(no name)", 9),
+                            wispi_text("", 0), text_of(writer, own->category)};
     write_name(writer, process, WISPI_SITE, site, values, WISPI_COUNT(values));
 }
 
@@ -108,11 +70,8 @@ static inline void name_site(chunk_writer *writer, uint32_t process, uint32_t si
     if (*last)
         *wispi_map_at(&writer->named, wispi_key(*last - 1, site)) = 1;
     *last = process + 1;
-    const imported_site *own = imported_site_at(writer->import, site);
     if (!wispi_map_get(&writer->named, wispi_key(process, site)))
-        write_site(writer, process, site,
-                   own->name ? text_of(writer, own->name) : wispi_text("(no name)", 9),
-                   text_of(writer, own->category));
+        write_site(writer, process, site);
 }
 
 static wispi_value shown_id(given_id id)
@@ -127,16 +86,6 @@ static void write_process(chunk_writer *writer, uint32_t number, const imported_
     wispi_value end[] = {last, last, wispi_uint(WISPI_PROCESS_EXITED)};
     write_name(writer, number, WISPI_PROCESS, 0, start, WISPI_COUNT(start));
     write_name(writer, number, WISPI_PROCESS_END, 0, end, WISPI_COUNT(end));
-}
-
-static void write_fact(chunk_writer *writer, const char *key, const char *what, uint64_t number)
-{
-    char name[128], text[24];
-    snprintf(name, sizeof name, "%s%s", key, what);
-    snprintf(text, sizeof text, "%" PRIu64, number);
-    write_site(writer, 0, 1, wispi_text(name, strlen(name)), wispi_text("", 0));
-    write_name(writer, 0, WISPI_INFO, 1,
-               (wispi_value[]){wispi_text(NULL, 0), wispi_text(text, strlen(text))}, 2);
 }
 
 static wispi_value name_of_lane(const chunk_writer *writer, const imported_thread *thread,
@@ -171,40 +120,40 @@ void open_stream(chunk_writer *writer, chunk_stream *stream, uint32_t thread, si
             writer->import->request->status,
             "%s: its threads and their overlapping spans need more lanes than the limit of %d",
             writer->import->request->path, MAX_THREADS);
-    *stream = (chunk_stream){.process = *WISPI_AT(uint32_t, writer->process_numbers, own->process),
-                             .number = ++writer->streams};
-    write_name(writer, stream->process, WISPI_THREAD, stream->number, &tid, 1);
-    write_name(writer, stream->process, WISPI_THREAD_NAME, stream->number, label, 2);
+    *stream = (chunk_stream){
+        .out = {.process = *WISPI_AT(uint32_t, writer->process_numbers, own->process),
+                .number = ++writer->streams}};
+    write_name(writer, stream->out.process, WISPI_THREAD, stream->out.number, &tid, 1);
+    write_name(writer, stream->out.process, WISPI_THREAD_NAME, stream->out.number, label, 2);
     if (own->has_order)
-        write_name(writer, stream->process, WISPI_THREAD_ORDER, stream->number, &order, 1);
+        write_name(writer, stream->out.process, WISPI_THREAD_ORDER, stream->out.number, &order, 1);
 }
 
 void close_stream(chunk_writer *writer, chunk_stream *stream)
 {
-    seal_chunk(writer, stream);
-    wispi_array_free(&stream->bytes);
+    close_output_stream(&writer->out, &stream->out);
     wispi_array_free(&stream->stack);
 }
 
 void write_event(chunk_writer *writer, chunk_stream *stream, uint32_t kind, int64_t time,
                  uint32_t site, const wispi_value *values, uint32_t count)
 {
-    name_site(writer, stream->process, site);
-    put_long(stream, kind, step_to(writer, stream, time), site, values, count);
-    stream->holds |= wispi_is_fiber_event(kind) ? WISPI_HOLDS_FIBERS : 0;
+    name_site(writer, stream->out.process, site);
+    put_long(&stream->out, kind, step_to(writer, stream, time), site, values, count);
+    stream->out.holds |= wispi_is_fiber_event(kind) ? WISPI_HOLDS_FIBERS : 0;
 }
 
 void write_begin(chunk_writer *writer, chunk_stream *stream, const stacked_span *span)
 {
     wispi_array *stack = &stream->stack;
-    name_site(writer, stream->process, span->site);
+    name_site(writer, stream->out.process, span->site);
     uint64_t delta = step_to(writer, stream, span->start);
     if (delta < 1 << 14 && span->site <= UINT16_MAX) {
         uint32_t words = (uint32_t)delta << 2 | 1 | span->site << 16;
-        memcpy(room_in(&stream->bytes, sizeof words), &words, sizeof words);
-        stream->bytes.count += sizeof words;
+        memcpy(room_in(&stream->out.bytes, sizeof words), &words, sizeof words);
+        stream->out.bytes.count += sizeof words;
     } else {
-        put_long(stream, WISPI_BEGIN, delta, span->site, NULL, 0);
+        put_long(&stream->out, WISPI_BEGIN, delta, span->site, NULL, 0);
     }
     if ((stack->count + 1) * sizeof *span > stack->capacity)
         wispi_reserve(stack, (stack->count + 1) * sizeof *span);
@@ -216,10 +165,10 @@ void write_end(chunk_writer *writer, chunk_stream *stream)
     uint64_t delta = step_to(writer, stream, top_span(stream)->end);
     if (delta < 1 << 15) {
         uint16_t word = (uint16_t)(delta << 1);
-        memcpy(room_in(&stream->bytes, sizeof word), &word, sizeof word);
-        stream->bytes.count += sizeof word;
+        memcpy(room_in(&stream->out.bytes, sizeof word), &word, sizeof word);
+        stream->out.bytes.count += sizeof word;
     } else {
-        put_long(stream, WISPI_END, delta, 0, NULL, 0);
+        put_long(&stream->out, WISPI_END, delta, 0, NULL, 0);
     }
     stream->stack.count--;
 }
@@ -230,10 +179,9 @@ void begin_chunks(chunk_writer *writer, importer *import, scratch_file *file)
 {
     size_t count = import->processes.count;
     wispi_array ranked = {0};
-    *writer = (chunk_writer){.import = import, .file = file, .base = file->size};
-    wispi_extend(&writer->pending, 1, sizeof(wispi_file_header));
+    *writer = (chunk_writer){.import = import, .out = begin_output(file)};
     wispi_extend(&writer->named_in, sizeof(uint32_t), import->sites.count + 1);
-    wispi_extend(&writer->names, sizeof(chunk_stream), count + 1);
+    wispi_extend(&writer->names, sizeof(output_stream), count + 1);
     uint32_t *numbers = wispi_extend(&writer->process_numbers, sizeof *numbers, count);
     const imported_process *processes = import->processes.items;
     for (size_t i = 0; i < count; i++)
@@ -249,28 +197,16 @@ void begin_chunks(chunk_writer *writer, importer *import, scratch_file *file)
 void finish_chunks(chunk_writer *writer)
 {
     const importer *import = writer->import;
-    uint64_t start = (uint64_t)import->first_time;
-    for (skipped_kind kind = 0; kind < SKIPPED_KINDS; kind++)
-        if (import->skipped[kind])
-            write_fact(writer, "skipped: ", skipped_name(kind), import->skipped[kind]);
+    char cut_at[24];
+    snprintf(cut_at, sizeof cut_at, "%" PRIu64, import->cut_at);
+    put_skipped(&writer->out, names_of(writer, 0), import->skipped);
     if (import->cut_at)
-        write_fact(writer, "cut short at byte", "", import->cut_at);
-    EACH (chunk_stream, names, writer->names)
-        close_stream(writer, names);
-    write_pending(writer);
-    wispi_file_header header = {.version = WISPI_FORMAT_VERSION,
-                                .size = sizeof header,
-                                .clock = WISPI_CLOCK_IMPORTED,
-                                .ticks_per_second = 1000000000,
-                                .start = {start, start},
-                                .wall_ns = import->wall_ns ? import->wall_ns + start : 0,
-                                .written = writer->file->size - writer->base,
-                                .lost = import->lost,
-                                .chunks = writer->serial};
-    memcpy(header.magic, WISPI_FILE_MAGIC, sizeof header.magic);
-    header.check = wispi_file_check(&header);
-    write_scratch(writer->file, writer->base, &header, sizeof header);
-    wispi_array_free(&writer->pending);
+        put_info(&writer->out, names_of(writer, 0), "cut short at byte", wispi_c_string(cut_at));
+    EACH (output_stream, names, writer->names)
+        close_output_stream(&writer->out, names);
+    finish_output(&writer->out, import->first_time,
+                  import->wall_ns ? import->wall_ns + (uint64_t)import->first_time : 0,
+                  import->lost);
     wispi_array_free(&writer->process_numbers);
     wispi_array_free(&writer->names);
     wispi_array_free(&writer->named_in);

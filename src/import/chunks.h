@@ -1,8 +1,9 @@
-/* Writes an imported trace in Wisp's format. A tick is a nanosecond of the file's own time. */
+/* Writes an imported timeline's threads and names. */
 #ifndef IMPORT_CHUNKS_H
 #define IMPORT_CHUNKS_H
 
 #include "import/importer.h"
+#include "import/output.h"
 
 typedef struct stacked_span {
     int64_t start, end;
@@ -11,22 +12,16 @@ typedef struct stacked_span {
 } stacked_span;
 
 typedef struct chunk_stream {
-    uint32_t process, number;
-    wispi_array bytes; /* The chunk so far, with room for its header. */
+    output_stream out;
     wispi_array stack; /* stacked_span */
-    int64_t start, time;
-    uint64_t sequence, events_before;
-    uint32_t events, holds;
 } chunk_stream;
 
 typedef struct chunk_writer {
     importer *import;
-    scratch_file *file;
-    uint64_t base;
-    uint32_t serial, streams;
-    wispi_array pending;         /* Whole chunks that are yet to be written. */
+    trace_output out;
+    uint32_t streams;
     wispi_array process_numbers; /* uint32_t, by imported process. */
-    wispi_array names;           /* chunk_stream, by process number. */
+    wispi_array names;           /* output_stream, by process number. */
     wispi_array named_in;        /* uint32_t, by site: the last process that used it, plus one. */
     wispi_map named;             /* By process and site, for all but that one. */
 } chunk_writer;

@@ -61,11 +61,20 @@ static bool is_total_of_clang(const importer *import, const sorted_record *span,
     return starts_with(name, "Total ") && wispi_is_number(find_event_arg(import, args, "avg ms"));
 }
 
+static void keep_complete(importer *import, const sorted_record *span, wispi_bytes args)
+{
+    imported_thread *thread = imported_thread_at(import, span->group);
+    thread->starts_fall |= span->time < thread->last_start;
+    thread->ends_fall |= span->end < thread->last_end;
+    thread->last_start = span->time;
+    thread->last_end = span->end;
+    add_record(&import->records, span, args);
+}
+
 /* Chromium gives a span that has not ended no duration, or -1. */
 static void add_complete(importer *import, const json_event *event, sorted_record *span,
                          wispi_bytes args)
 {
-    imported_thread *thread = imported_thread_at(import, span->group);
     bool is_open = !event->has_duration || event->duration.ns == -1000;
     if (event->has_bad_duration || (!is_open && event->duration.ns < 0)) {
         import->skipped[SKIPPED_NEGATIVE]++;
@@ -79,11 +88,31 @@ static void add_complete(importer *import, const json_event *event, sorted_recor
     span->end = is_open ? NEVER_ENDS : rounded_sum(event->time, event->duration);
     if (!is_open)
         import->last_time = WISPI_MAX(import->last_time, span->end);
-    thread->starts_fall |= span->time < thread->last_start;
-    thread->ends_fall |= span->end < thread->last_end;
-    thread->last_start = span->time;
-    thread->last_end = span->end;
-    add_record(&import->records, span, args);
+    keep_complete(import, span, args);
+}
+
+/* Since version 19, Clang writes each header as a "b" and then its "e", all with the id 0. */
+static bool take_header_of_clang(importer *import, const json_event *event, sorted_record *record,
+                                 wispi_bytes args)
+{
+    sorted_record *header = &import->header;
+    if (event->name != event->category ||
+        !wispi_same(wispi_string_at(&import->strings, event->name), wispi_c_string("Source")))
+        return false;
+    if (event->phase == 'b' && !header->kind) {
+        *header = *record;
+        header->kind = COMPLETE_SPAN;
+        import->header_args.count = 0;
+        append_bytes(&import->header_args, args);
+        return true;
+    }
+    if (event->phase != 'e' || !header->kind || record->time < header->time)
+        return false;
+    header->end = record->time;
+    header->site = import_site(import, event->name, 0);
+    keep_complete(import, header, bytes_in(&import->header_args, 0, import->header_args.count));
+    header->kind = 0;
+    return true;
 }
 
 /* ---- Counters and metadata ---- */
@@ -222,7 +251,8 @@ void import_event(importer *import, const json_event *event)
     case 'e':
     case 'S':
     case 'F':
-        add_async(import, event, record, args);
+        if (!take_header_of_clang(import, event, &record, args))
+            add_async(import, event, record, args);
         break;
     case 's':
     case 't':
@@ -240,6 +270,10 @@ void import_event(importer *import, const json_event *event)
 
 void finish_events(importer *import)
 {
+    import->header.end = NEVER_ENDS;
+    if (import->header.kind)
+        keep_complete(import, &import->header,
+                      bytes_in(&import->header_args, 0, import->header_args.count));
     finish_edges(import);
     finish_links(import);
 }

@@ -1,4 +1,4 @@
-/* Turns Chrome JSON, plain or gzipped, into a Wisp trace. docs/analysis/import.md has the rules. */
+/* Turns other tools' traces and profiles into Wisp's. docs/analysis/import.md has the rules. */
 #ifndef IMPORT_IMPORT_H
 #define IMPORT_IMPORT_H
 
@@ -12,7 +12,6 @@ typedef enum {
     SKIPPED_STRAY_ASYNC,
     SKIPPED_WITHOUT_ID,
     SKIPPED_STRAY_FLOWS,
-    SKIPPED_FOREIGN_FLOWS,
     SKIPPED_COUNTERS,
     SKIPPED_INSTANT_ARGS,
     SKIPPED_SURPLUS_ARGS,
@@ -25,19 +24,25 @@ typedef enum {
     SKIPPED_TOTALS,
     SKIPPED_UNKNOWN,
     SKIPPED_NO_EVENT,
+    SKIPPED_EARLIER_BUILDS,
+    SKIPPED_DEEP_FRAMES,
     SKIPPED_KINDS
 } skipped_kind;
 
 typedef struct import_request {
     const char *path; /* For messages. */
     int handle;
-    bool may_be_other;  /* A file that is no trace is passed over without a word. */
-    size_t run_records; /* How many events are sorted in memory at once. Zero is the usual. */
-    uint64_t *skipped;  /* By kind. It is added to. */
+    /* It was found in a folder. All but Chrome JSON and Ninja's log is passed over without a word.
+     */
+    bool may_be_other;
+    const char *event;    /* Which of a profile's events to read. NULL is its usual one. */
+    uint64_t file_number; /* Among those that are opened together. */
+    size_t run_records;   /* How many events are sorted in memory at once. Zero is the usual. */
+    uint64_t *skipped;    /* By kind. It is added to. */
     work_status *status;
 } import_request;
 
-/* Appends the trace to `out`. Returns false if the file is not JSON, or after an error. */
+/* Appends the trace to `out`. Returns false if the format is not known, or after an error. */
 bool import_trace(const import_request *request, scratch_file *out);
 
 /* In the plural. */

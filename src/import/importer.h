@@ -1,6 +1,6 @@
-/* What the stages of an import share.
+/* What the stages of a timeline's import share.
  *
- *   json.c    the text, to events
+ *   json.c    the text, to events; perfetto/ and ninja.c give the same events
  *   events.c  events to records; edges.c makes one of each B and its E, links.c those with ids
  *   sorter.c  the records by thread and time
  *   lanes.c   records to nested begins and ends, which chunks.c writes */
@@ -43,7 +43,7 @@ typedef struct short_string {
 } short_string;
 
 typedef struct imported_site {
-    uint32_t name, category;
+    uint32_t name, category, flags;
 } imported_site;
 
 typedef struct imported_process {
@@ -74,6 +74,8 @@ typedef struct importer {
     bool has_unsorted_edges; /* They were not, and should have been. */
     wispi_array args;        /* Of the event that is being read: a key's site and a value each. */
     wispi_array joined_args;
+    sorted_record header; /* Clang's last. Its kind is set until it ends. */
+    wispi_array header_args;
     char id_text[64];
     record_sorter records, edges, links;
 
@@ -87,10 +89,12 @@ typedef struct importer {
     short_string recent_strings[1 << RECENT_STRING_BITS];
 } importer;
 
-/* ---- json.c ---- */
+/* ---- The readers. Each is false if the file is no trace, and may stop early once
+ * `has_unsorted_edges` is set. ---- */
 
-/* False if the file is no trace. It stops early once `has_unsorted_edges` is set. */
 bool read_json(importer *import);
+bool read_perfetto(importer *import);
+bool read_ninja_log(importer *import);
 
 /* ---- names.c ---- */
 
@@ -126,11 +130,6 @@ void finish_events(importer *import);
 wispi_value find_event_arg(const importer *import, wispi_bytes args, const char *key);
 void add_with_value(importer *import, const sorted_record *record, wispi_value value);
 
-static inline bool starts_with(wispi_string text, const char *start)
-{
-    return text.size >= strlen(start) && !memcmp(text.bytes, start, strlen(start));
-}
-
 static inline bool take_event_arg(wispi_bytes *args, uint32_t *site, wispi_value *value)
 {
     uint64_t number;
@@ -153,6 +152,8 @@ void finish_edges(importer *import);
 void add_async(importer *import, const json_event *event, sorted_record record, wispi_bytes args);
 void add_flow(importer *import, const json_event *event, sorted_record record);
 void add_bound_flows(importer *import, const json_event *event, sorted_record record);
+/* A step in a chain of all that have this id. It belongs to the span that is open then. */
+void add_chained_flow(importer *import, const json_event *event, uint64_t id, bool is_last);
 void finish_links(importer *import);
 
 /* ---- lanes.c ---- */

@@ -1,4 +1,4 @@
-/* Tells JSON from other files, feeds it to yajl, and says what is wrong with it. */
+/* Feeds JSON to yajl, and says what is wrong with it. */
 #include "base/memory.h"
 #include "import/fields.h"
 #include "import/input.h"
@@ -43,22 +43,7 @@ static bool opens_json(int byte)
 /* Finds where the JSON begins in the first block. False if it does not. */
 static bool find_start(const json_text *text, size_t *start)
 {
-    const import_request *request = text->input.request;
     const unsigned char *bytes = text->block.items;
-    size_t mark = !memcmp(bytes, "\xff\xfe", 2) || !memcmp(bytes, "\xfe\xff", 2) ? 2 : 0;
-    int wide = bytes[mark] | bytes[mark + 1];
-    if (text->block.count > 2 && (!bytes[mark] || !bytes[mark + 1]) &&
-        (opens_json(wide) || (mark && isspace(wide))) && !request->may_be_other)
-        return set_error(
-            request->status,
-            "%s: this JSON is in UTF-16, as PowerShell's > writes it; save it as UTF-8",
-            request->path);
-    if (text->input.is_gzipped && !request->may_be_other &&
-        !memcmp(bytes, WISPI_FILE_MAGIC, sizeof WISPI_FILE_MAGIC - 1))
-        return set_error(
-            request->status,
-            "%s: this is a gzipped trace; gunzip it, and use `wisp pack` to make it small",
-            request->path);
     *start = memcmp(bytes, "\xef\xbb\xbf", 3) ? 0 : 3;
     while (isspace(bytes[*start]))
         ++*start;
@@ -79,7 +64,7 @@ static yajl_handle new_parser(json_reader *reader, const char *opening)
 
 static const char *once_inflated(const json_text *text)
 {
-    return text->input.is_gzipped ? " of the inflated text" : "";
+    return text->input.packing ? " of the inflated text" : "";
 }
 
 /* Sets the error, and returns false. */
@@ -155,8 +140,7 @@ static bool read_events(importer *import, json_text *text, size_t start)
     bool is_empty = reader->is_array && !import->skipped[SKIPPED_NO_EVENT];
     if (is_whole && must_be_read(reader)) {
         if (text->input.fault)
-            set_error(import->request->status, "%s: the gzip data is damaged: %s",
-                      import->request->path, text->input.fault);
+            check_unpacking(&text->input);
         if (!is_trace && !is_empty)
             set_error(import->request->status,
                       "%s: this JSON is not a trace: it has no \"traceEvents\", and is no list of "
@@ -193,8 +177,7 @@ bool read_json(importer *import)
     bool is_trace = read_block(&text, FIRST_BLOCK) && find_start(&text, &start) &&
                     read_events(import, &text, start);
     if (!is_trace && text.input.fault && !import->request->may_be_other)
-        set_error(import->request->status, "%s: the gzip data is damaged: %s",
-                  import->request->path, text.input.fault);
+        check_unpacking(&text.input);
     close_input(&text.input);
     wispi_array_free(&text.block);
     return is_trace;

@@ -56,6 +56,22 @@ static chunk_stream *choose_lane(lane_layout *layout, const sorted_record *span)
     return lane_at(layout, number);
 }
 
+/* Clang reads a token ahead, so its work on a declaration may reach into the next header, or out of
+ * its own. That part is the header's alone. Returns where the span ends. */
+static int64_t yield_to_headers(lane_layout *layout, const sorted_record *span)
+{
+    uint32_t header = layout->writer.import->header.site;
+    chunk_stream *lane = lane_at(layout, 0);
+    end_spans_before(layout, lane, span);
+    for (const stacked_span *top; (top = top_span(lane)) != NULL && top->end < span->end;) {
+        if (span->site != header || top->site == header)
+            return span->site != header && span->end != NEVER_ENDS ? top->end : span->end;
+        WISPI_AT(stacked_span, lane->stack, lane->stack.count - 1)->end = span->time;
+        write_end(&layout->writer, lane);
+    }
+    return span->end;
+}
+
 static void write_args(lane_layout *layout, chunk_stream *lane, const sorted_record *record,
                        wispi_bytes args)
 {
@@ -69,9 +85,12 @@ static void write_args(lane_layout *layout, chunk_stream *lane, const sorted_rec
 static void place_record(lane_layout *layout, const sorted_record *record, wispi_bytes args)
 {
     if (record->kind == WISPI_BEGIN || record->kind == COMPLETE_SPAN) {
-        chunk_stream *lane = choose_lane(layout, record);
+        sorted_record span = *record;
+        if (layout->writer.import->header.site)
+            span.end = yield_to_headers(layout, record);
+        chunk_stream *lane = choose_lane(layout, &span);
         write_begin(&layout->writer, lane,
-                    &(stacked_span){record->time, record->end, record->extra, record->site});
+                    &(stacked_span){span.time, span.end, span.extra, span.site});
         if (args.at)
             write_args(layout, lane, record, args);
         return;

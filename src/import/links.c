@@ -5,6 +5,8 @@
 #include "import/importer.h"
 
 enum { ID_GROUP_BITS = 8 };
+/* Reads that need no write before them, since they may be the first of their chain. */
+enum { NEXT_IN_CHAIN = COMPLETE_SPAN + 1, LAST_IN_CHAIN };
 
 typedef struct open_async {
     uint64_t order;
@@ -49,11 +51,11 @@ void add_async(importer *import, const json_event *event, sorted_record record, 
              scoped_id(import, event, record.group), args);
 }
 
-/* A flow is a datum that one span writes and others read. */
+/* A flow is a datum that one span writes and others read. Its id holds only in its own file. */
 static void add_step(importer *import, sorted_record record, uint8_t kind, uint64_t id)
 {
     record.order = ++import->order;
-    add_link(import, record, kind, id, (wispi_bytes){0});
+    add_link(import, record, kind, mixed(id, import->request->file_number), (wispi_bytes){0});
 }
 
 void add_flow(importer *import, const json_event *event, sorted_record record)
@@ -66,15 +68,30 @@ void add_flow(importer *import, const json_event *event, sorted_record record)
         add_step(import, record, WISPI_WRITE, id);
 }
 
+static uint32_t site_of_unnamed_flows(importer *import)
+{
+    return import_site(import, import_string(import, wispi_c_string("flow")), 0);
+}
+
 void add_bound_flows(importer *import, const json_event *event, sorted_record record)
 {
     uint64_t id = mixed(event->bind_id, UINT64_MAX);
     record.group = import_thread(import, event);
-    record.site = import_site(import, import_string(import, wispi_c_string("flow")), 0);
+    record.site = site_of_unnamed_flows(import);
     if (event->flows_in)
         add_step(import, record, WISPI_READ, id);
     if (event->flows_out)
         add_step(import, record, WISPI_WRITE, id);
+}
+
+void add_chained_flow(importer *import, const json_event *event, uint64_t id, bool is_last)
+{
+    sorted_record record = {.time = event->time.ns,
+                            .group = import_thread(import, event),
+                            .site = site_of_unnamed_flows(import)};
+    add_step(import, record, is_last ? LAST_IN_CHAIN : NEXT_IN_CHAIN, mixed(id, UINT64_MAX));
+    if (!is_last)
+        add_step(import, record, WISPI_WRITE, mixed(id, UINT64_MAX));
 }
 
 static uint32_t process_of(const linker *links, uint32_t thread)
@@ -126,12 +143,18 @@ static bool match_flow(linker *links, sorted_record *record, uint64_t id)
 {
     uint32_t *writer = wispi_map_at(&links->writers, id);
     uint32_t process = process_of(links, record->group) + 1;
+    uint32_t kind = record->kind, before = *writer;
     record->extra = id;
-    if (record->kind == WISPI_WRITE)
-        *writer = process;
-    if (*writer != process)
-        links->import->skipped[*writer ? SKIPPED_FOREIGN_FLOWS : SKIPPED_STRAY_FLOWS]++;
-    return *writer == process;
+    if (kind >= NEXT_IN_CHAIN)
+        record->kind = WISPI_READ;
+    *writer = kind == WISPI_WRITE ? process : kind == LAST_IN_CHAIN ? 0 : before;
+    if (kind == WISPI_WRITE)
+        return true;
+    if (before && before != process)
+        WISPI_AT(imported_site, links->import->sites, record->site - 1)->flags |=
+            WISPI_SITE_SHARED | WISPI_SITE_ANY_WAKE;
+    links->import->skipped[SKIPPED_STRAY_FLOWS] += !before && kind != NEXT_IN_CHAIN;
+    return before;
 }
 
 static void forget_ids(linker *links)
@@ -150,7 +173,8 @@ static void match_link(void *context, const sorted_record *link, wispi_bytes arg
     links->group = link->group;
     record.group = (uint32_t)link->extra;
     record.end = record.time;
-    if ((wispi_is_flow(link->kind) ? match_flow : match_async)(links, &record, (uint64_t)link->end))
+    if ((wispi_is_flow(link->kind) || link->kind >= NEXT_IN_CHAIN ? match_flow : match_async)(
+            links, &record, (uint64_t)link->end))
         add_record(&links->import->records, &record, args);
 }
 

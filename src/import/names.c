@@ -50,7 +50,7 @@ uint32_t import_site(importer *import, uint32_t name, uint32_t category)
         return *last;
     uint32_t *number = wispi_map_at(&import->site_numbers, wispi_key(category, name));
     if (!*number) {
-        *WISPI_PUSH(imported_site, import->sites) = (imported_site){name, category};
+        *WISPI_PUSH(imported_site, import->sites) = (imported_site){name, category, 0};
         *number = (uint32_t)import->sites.count;
     }
     return *last = *number;

@@ -10,7 +10,7 @@ static void give_up(scratch_file *file, const char *verb)
     const char *cause = strerror(errno);
     file->is_broken = true;
     set_current_error(
-        "cannot %s a temporary file in %s, which reading JSON needs: %s; set " TEMPORARY_VARIABLE
+        "cannot %s a temporary file in %s, which importing needs: %s; set " TEMPORARY_VARIABLE
         " to a folder with room",
         verb, temporary_folder(), cause);
 }

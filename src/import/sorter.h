@@ -3,9 +3,8 @@
 #ifndef IMPORT_SORTER_H
 #define IMPORT_SORTER_H
 
-#include "format/codec.h"
+#include "import/bytes.h"
 #include "import/scratch.h"
-#include "util/containers.h"
 
 typedef struct sorted_record {
     int64_t time, end;
@@ -44,34 +43,5 @@ static inline void add_record(record_sorter *sorter, const sorted_record *record
 /* Gives every record in order, and frees the sorter. */
 void drain_sorter(record_sorter *sorter, record_taker *take, void *context);
 void free_sorter(record_sorter *sorter);
-
-/* ---- Arrays of bytes ---- */
-
-static inline size_t size_of_bytes(wispi_bytes bytes)
-{
-    return bytes.at ? (size_t)(bytes.end - bytes.at) : 0;
-}
-
-static inline wispi_bytes bytes_in(const wispi_array *array, size_t from, size_t size)
-{
-    const unsigned char *at = size ? (const unsigned char *)array->items + from : NULL;
-    return (wispi_bytes){at, size ? at + size : NULL};
-}
-
-/* Where up to `size` more bytes can be put. The caller counts them. */
-static inline unsigned char *room_in(wispi_array *array, size_t size)
-{
-    if (WISPI_UNLIKELY(array->count + size > array->capacity))
-        wispi_reserve(array, array->count + size);
-    return (unsigned char *)array->items + array->count;
-}
-
-static inline void append_bytes(wispi_array *array, wispi_bytes bytes)
-{
-    size_t size = size_of_bytes(bytes);
-    if (bytes.at)
-        memcpy(room_in(array, size), bytes.at, size);
-    array->count += size;
-}
 
 #endif

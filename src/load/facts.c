@@ -28,6 +28,21 @@ int64_t number_in_fact(const wispi_trace *trace, uint32_t process, const char *n
     return is_number ? value : -1;
 }
 
+bool names_sampled_unit(const wispi_trace *trace, const wispi_fact *fact)
+{
+    wispi_string key = wispi_trace_string(trace, fact->key);
+    return wispi_same(key, wispi_c_string(WISPI_EVENT_FACT)) ||
+           wispi_same(key, wispi_c_string(WISPI_SAMPLED_TIME_FACT));
+}
+
+wispi_string sampled_unit(const wispi_trace *trace)
+{
+    EACH (wispi_fact, fact, trace->facts)
+        if (trace->tasks.count && names_sampled_unit(trace, fact))
+            return wispi_trace_string(trace, fact->text);
+    return wispi_c_string("");
+}
+
 void find_ranks(wispi_trace *trace)
 {
     if (!find_fact(trace, WISPI_RANK_FACT))

@@ -10,6 +10,17 @@ const wispi_fact *find_fact(const wispi_trace *trace, const char *key);
 /* Returns the number that a process gave for this key, or -1. */
 int64_t number_in_fact(const wispi_trace *trace, uint32_t process, const char *key);
 
+/* Does it name what the samples count, if that is not CPU time? */
+bool names_sampled_unit(const wispi_trace *trace, const wispi_fact *fact);
+/* Returns that name, or an empty string. */
+wispi_string sampled_unit(const wispi_trace *trace);
+
+/* False for an imported profile that has only totals. */
+static inline bool has_timeline(const wispi_trace *trace)
+{
+    return !find_fact(trace, WISPI_NO_TIMELINE_FACT);
+}
+
 void find_ranks(wispi_trace *trace);
 
 #endif

@@ -21,11 +21,14 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#define NINJA_LOG_NAME ".ninja_log"
+
 enum { SPARE_HANDLES = 16 };
 
 typedef struct trace_opener {
     wispi_trace *trace;
     const wispi_live *live;
+    const char *event;
     work_status *status;
     scratch_file copies;
     uint64_t skipped[SKIPPED_KINDS];
@@ -36,7 +39,7 @@ static size_t read_file(void *context, uint64_t offset, void *bytes, size_t size
     const trace_file *file = context;
     if (should_current_stop())
         return 0;
-    if (file->json_size)
+    if (file->imported_size)
         size = (size_t)WISPI_MIN(size, file->copy_size - WISPI_MIN(offset, file->copy_size));
     int64_t got = read_at(file->handle, file->copy_offset + offset, bytes, size);
     if (got < 0) {
@@ -58,11 +61,13 @@ static void free_file(trace_file *file)
     free(file);
 }
 
-static bool add_json(trace_opener *opener, trace_file *file, uint64_t size, bool is_in_folder)
+static bool add_imported(trace_opener *opener, trace_file *file, uint64_t size, bool is_in_folder)
 {
     import_request request = {.path = file->path,
                               .handle = file->handle,
                               .may_be_other = is_in_folder,
+                              .event = opener->event,
+                              .file_number = opener->trace->sources.count,
                               .skipped = opener->skipped,
                               .status = opener->status};
     uint64_t offset = opener->copies.size;
@@ -78,7 +83,7 @@ static bool add_json(trace_opener *opener, trace_file *file, uint64_t size, bool
     close_handle(file->handle);
     *file = (trace_file){.path = file->path,
                          .handle = opener->copies.handle,
-                         .json_size = size,
+                         .imported_size = size,
                          .copy_offset = offset,
                          .copy_size = opener->copies.size - offset,
                          .owns_handle = !offset};
@@ -90,7 +95,8 @@ static void refuse_file(const char *path, wispi_opening why, uint32_t version, w
 {
     static const char *const causes[] = {
         [WISPI_EMPTY_FILE] = "the file is empty",
-        [WISPI_FOREIGN_FILE] = "this is not a Wisp trace, nor Chrome JSON",
+        [WISPI_FOREIGN_FILE] =
+            "this is not a Wisp trace, nor a trace or profile in a format that wisp knows",
         [WISPI_MANGLED_FILE] =
             "this trace was copied as text, which changed its bytes; copy it as binary",
         [WISPI_CUT_HEADER] = "the file was cut short inside its header"};
@@ -141,8 +147,8 @@ static void add_file(trace_opener *opener, const char *path, int handle, bool is
         kind_of(file->handle, &file->size);
     uint64_t size = file->size;
     wispi_opening result = wispi_add_source(opener->trace, read_file, file, size, live, &version);
-    bool may_be_json = result == WISPI_FOREIGN_FILE && !opener->live && size;
-    if (result == WISPI_OPENED || (may_be_json && add_json(opener, file, size, is_in_folder)))
+    bool may_import = result == WISPI_FOREIGN_FILE && !opener->live && size;
+    if (result == WISPI_OPENED || (may_import && add_imported(opener, file, size, is_in_folder)))
         return;
     if (result == WISPI_FOREIGN_FILE && opener->live)
         set_error(opener->status, "%s: this is not a Wisp trace", path);
@@ -165,6 +171,10 @@ static void add_folder(trace_opener *opener, const char *folder, size_t other_fi
 {
     size_t before = opener->trace->sources.count;
     wispi_array paths = files_under(folder);
+    char *log = format_text("%s/" NINJA_LOG_NAME, folder);
+    if (kind_at(log) == KIND_FILE)
+        *WISPI_PUSH(char *, paths) = copy_text(log);
+    free(log);
     allow_open_files(before + paths.count + other_files);
     EACH (char *, path, paths) {
         if (!wispi_matches(wispi_c_string("*.old"), wispi_c_string(*path), false))
@@ -175,6 +185,36 @@ static void add_folder(trace_opener *opener, const char *folder, size_t other_fi
     if (opener->trace->sources.count == before)
         set_error(opener->status, "%s: this is a folder with no Wisp trace or Chrome JSON under it",
                   folder);
+}
+
+/* Clang ends its file with this key. */
+static bool is_time_trace_of_clang(const char *path)
+{
+    char tail[128] = "";
+    uint64_t size = 0;
+    int handle = open_to_read(path);
+    if (handle < 0)
+        return false;
+    kind_of(handle, &size);
+    read_at(handle, size - WISPI_MIN(size, sizeof tail - 1), tail, sizeof tail - 1);
+    close_handle(handle);
+    return strstr(tail, "\"beginningOfTime\"");
+}
+
+bool is_build_folder(const char *folder)
+{
+    wispi_array paths = files_under(folder);
+    char *log = format_text("%s/" NINJA_LOG_NAME, folder);
+    bool is_build = kind_at(log) == KIND_FILE;
+    EACH (char *, path, paths) {
+        is_build =
+            is_build || (wispi_matches(wispi_c_string("*.json"), wispi_c_string(*path), true) &&
+                         is_time_trace_of_clang(*path));
+        free(*path);
+    }
+    wispi_array_free(&paths);
+    free(log);
+    return is_build;
 }
 
 static void warn_of_copies(const wispi_trace *trace)
@@ -202,9 +242,29 @@ static void finish_opening(const trace_opener *opener)
             add_formatted(&list, "%s%s (%" PRIu64 ")", list.size ? ", " : "", skipped_name(kind),
                           opener->skipped[kind]);
     if (list.size)
-        say("skipped in the JSON: %s", bytes);
+        say("skipped in the import: %s", bytes);
     wispi_finish_trace(opener->trace);
     find_ranks(opener->trace);
+}
+
+/* Samples are added up, so those of all files must count one thing. */
+static void check_units(const wispi_trace *trace, const char *event, work_status *status)
+{
+    uint32_t *units = allocate(trace->sources.count, sizeof *units);
+    const wispi_task *first = trace->tasks.items;
+    const wispi_source *sources = trace->sources.items;
+    EACH (wispi_fact, fact, trace->facts)
+        if (names_sampled_unit(trace, fact))
+            units[wispi_process_at(trace, fact->process)->source] = fact->text;
+    EACH (wispi_task, task, trace->tasks)
+        if (units[task->source] != units[first->source])
+            set_error(status, "the samples of %s and %s count different things, so open them apart",
+                      file_of(sources + first->source)->path,
+                      file_of(sources + task->source)->path);
+    if (event && !(first && file_of(sources + first->source)->imported_size))
+        set_error(status,
+                  "--event chooses among the events of another tool's profile, and this is none");
+    free(units);
 }
 
 /* Closes the trace if opening it failed. */
@@ -217,10 +277,10 @@ static bool keep_if_whole(wispi_trace *trace, const work_status *status)
     return false;
 }
 
-bool open_trace(wispi_trace *trace, const char *const *paths, size_t count, const char *elf,
+bool open_trace(wispi_trace *trace, const char *const *paths, size_t count, open_options options,
                 work_status *status)
 {
-    trace_opener opener = {.trace = trace, .status = status};
+    trace_opener opener = {.trace = trace, .event = options.event, .status = status};
     work_status *outer = work_for(status);
     allow_open_files(count + SPARE_HANDLES);
     *trace = (wispi_trace){0};
@@ -233,11 +293,12 @@ bool open_trace(wispi_trace *trace, const char *const *paths, size_t count, cons
     if (!should_stop(status)) {
         warn_of_copies(trace);
         finish_opening(&opener);
+        check_units(trace, options.event, status);
         fit_clocks(trace);
     }
     end_stage();
     begin_stage("name functions");
-    wispi_array named = should_stop(status) ? (wispi_array){0} : name_functions(trace, elf);
+    wispi_array named = should_stop(status) ? (wispi_array){0} : name_functions(trace, options.elf);
     wispi_array_free(&named);
     end_stage();
     work_for(outer);

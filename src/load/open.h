@@ -8,15 +8,22 @@
 typedef struct trace_file {
     const char *path;
     int handle;
-    uint64_t size; /* When it was opened, or zero for JSON. */
-    /* JSON is read from a converted copy, in a temporary file that all such copies share. */
-    uint64_t json_size, copy_offset, copy_size;
+    uint64_t size; /* When it was opened, or zero if it is imported. */
+    /* Another tool's file is read from a converted copy, in a temporary file that all such copies
+     * share. */
+    uint64_t imported_size, copy_offset, copy_size;
     bool owns_handle;
 } trace_file;
 
-/* Opens paths that are each a Wisp trace, Chrome JSON, or a folder with some of those under it. If
- * a file cannot be read at all, it leaves the trace empty. `elf` is as for name_functions. */
-bool open_trace(wispi_trace *trace, const char *const *paths, size_t count, const char *elf,
+/* Any of these may be NULL. */
+typedef struct open_options {
+    const char *elf;   /* As for name_functions. */
+    const char *event; /* Which of an imported profile's events to read. */
+} open_options;
+
+/* Opens paths that are each a Wisp trace, another tool's file, or a folder with traces under it. If
+ * a file cannot be read at all, it leaves the trace empty. */
+bool open_trace(wispi_trace *trace, const char *const *paths, size_t count, open_options options,
                 work_status *status);
 /* Opens one file, and names no functions. With a handle other than -1, the path is only for
  * messages. With `live`, it is read as a live file whether or not it is one. */
@@ -29,6 +36,8 @@ void close_trace(wispi_trace *trace);
 /* Ends the command if the file cannot be opened. */
 wispi_file_header read_trace_header(const char *path);
 bool is_being_recorded(const char *path);
+/* Has it Ninja's log, or files of Clang's -ftime-trace? */
+bool is_build_folder(const char *folder);
 
 static inline const trace_file *file_of(const wispi_source *source)
 {
@@ -37,7 +46,7 @@ static inline const trace_file *file_of(const wispi_source *source)
 
 static inline uint64_t size_on_disk(const wispi_source *source)
 {
-    return file_of(source)->json_size ? file_of(source)->json_size : source->size;
+    return file_of(source)->imported_size ? file_of(source)->imported_size : source->size;
 }
 
 /* The bytes that reading the tracks that are not hidden will take. */

@@ -31,6 +31,7 @@ static const wispi_signature wispi_signatures[] = {
                     "\x1a\x0c\x08\x01\x28\x01\x38\x01\x40\x01\x48\x01\x50\x01"),
     WISPI_SIGNATURE(EXPORT, "\x32\x00\x1a\x0c\x08\x01\x28\x00\x38\x01\x40\x01\x48\x01\x50\x01", ""),
     WISPI_SIGNATURE(EXPORT, "# callgrind format\nversion: 1\ncreator: wisp\n", ""),
+    WISPI_SIGNATURE(EXPORT, "PAR1wisp", ""),
     WISPI_SIGNATURE(EXPORT, "/* CTF 1.8 */\n/* Written by wisp export. */\n", ""),
     WISPI_SIGNATURE(EXPORT, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<svg ",
                     "fill=\"#fff\"/>\n<text id=\"heading\" x=\"1%\" y=\"28\">"),

@@ -28,4 +28,14 @@ static inline uint64_t events_of_sample(const wispi_event *sample)
     return wispi_take_integer(&values);
 }
 
+/* An imported one may stand for several, or with zero for a number that is not known. */
+static inline uint64_t samples_in(const wispi_event *sample)
+{
+    wispi_bytes values = sample->values;
+    for (int i = 0; i < 3; i++)
+        wispi_take_value(&values);
+    wispi_value count = wispi_take_value(&values);
+    return count.type == WISPI_UINT ? count.as.bits : 1;
+}
+
 #endif

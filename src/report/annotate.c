@@ -15,44 +15,6 @@
 
 enum { TAB_STOP = 4 };
 
-typedef struct site_totals {
-    const trace_filter *filter;
-    totals sums;
-} site_totals;
-
-static void visit_span(void *state, const wispi_event *end)
-{
-    site_totals *part = state;
-    totals_add(&part->sums, part->filter, end);
-}
-
-static void visit_fast(void *state, uint32_t track, const fast_span *spans, size_t count)
-{
-    totals_add_fast(&((site_totals *)state)->sums, track, spans, count);
-}
-
-static void gather(void *result, void *state, const scan_worker *worker)
-{
-    totals_gather(&((site_totals *)result)->sums, &((site_totals *)state)->sums, worker);
-}
-
-static totals add_up_sites(const annotate_request *request)
-{
-    bool has_tests = request->filter->tests.count;
-    site_totals whole = {request->filter, {.by = BY_SITE, .nests_by_time = has_tests}};
-    scan(&(scan_plan){.filter = request->filter,
-                      .workers = request->workers,
-                      .ignores = IGNORES_ARGS | IGNORES_WORK,
-                      .by_site = true,
-                      .whole_threads = has_tests,
-                      .state_size = sizeof whole,
-                      .span = visit_span,
-                      .fast_spans = visit_fast,
-                      .gather = gather},
-         &whole);
-    return whole.sums;
-}
-
 typedef struct annotation {
     const total_row *row;
     const wispi_site_info *site;
@@ -219,7 +181,7 @@ static void put_file(output *out, const annotate_request *request, const column 
 void annotate_sources(output *out, const annotate_request *request)
 {
     totals sums = request->samples ? add_up_frames(request->filter, request->samples, BY_SITE)
-                                   : add_up_sites(request);
+                                   : add_up_spans(request->filter, request->workers, BY_SITE);
     column columns[WISPI_COUNT(line_columns)];
     wispi_array annotations = list_annotations(request, &sums);
     const annotation *all = annotations.items;
@@ -227,7 +189,8 @@ void annotate_sources(output *out, const annotate_request *request)
     put_losses(out, request->filter->trace);
     memcpy(columns, line_columns, sizeof columns);
     if (request->samples) {
-        retitle_for_samples(columns + TIMES_COLUMN, counted_event(request->filter->trace));
+        retitle_for_samples(columns + TIMES_COLUMN, counted_event(request->filter->trace),
+                            request->samples->count);
         columns[MEAN_COLUMN] = (column){0};
         put_sampling(out, request->filter, request->samples);
     }

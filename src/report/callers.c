@@ -187,7 +187,7 @@ static void put_edges(output *out, const paths_request *request, const call_grap
     column columns[WISPI_COUNT(edge_columns)];
     memcpy(columns, edge_columns, sizeof columns);
     if (request->stacks) {
-        retitle_for_samples(columns + TIMES_COLUMN, is_count);
+        retitle_for_samples(columns + TIMES_COLUMN, is_count, request->stacks->count);
         put_sampling(out, request->filter, request->stacks);
     }
     bool apart = out->format == AS_JSON;

@@ -45,11 +45,16 @@ const wispi_fact *counted_event(const wispi_trace *trace)
     return trace->tasks.count ? find_fact(trace, WISPI_EVENT_FACT) : NULL;
 }
 
-void retitle_for_samples(column *times, bool is_count)
+void retitle_for_samples(column *times, bool is_count, bool has_samples)
 {
-    times[0] = (column){"count", "Samples(self)", false, 3};
+    times[0] = (column){"count", has_samples ? "Samples(self)" : NULL, false, 3};
     times[1] = (column){is_count ? "total_events" : "total_ns", "Total", false, 0};
     times[2] = (column){is_count ? "self_events" : "self_ns", "Self", false, 0};
+}
+
+cell length_cell(const wispi_trace *trace)
+{
+    return has_timeline(trace) ? DURATION_CELL(trace->end) : NO_CELL;
 }
 
 void hide_core_columns(column *first)
@@ -148,8 +153,8 @@ void put_losses(output *out, const wispi_trace *trace)
             wispi_add(&sentence, " events, in a damaged file.");
         else if (losses.by_design)
             wispi_add(&sentence, " events, which this ring or snapshot no longer holds.");
-        else if (file_of(trace->sources.items)->json_size)
-            wispi_add(&sentence, " events, before this JSON was written.");
+        else if (file_of(trace->sources.items)->imported_size)
+            wispi_add(&sentence, " events, before this file was written.");
         else
             wispi_add(&sentence, " events, for want of room under the size limit, on disk, in a "
                                  "buffer or on the stack.");

@@ -52,8 +52,11 @@ cell frame_name_cell(const wispi_trace *trace, uint32_t frame);
 /* Returns the fact that names the perf event that the samples count, or NULL if they stand for
  * time. */
 const wispi_fact *counted_event(const wispi_trace *trace);
-/* Makes TIMES_COLUMNS those of samples, whose amounts may be counts. */
-void retitle_for_samples(column *times, bool is_count);
+/* Makes TIMES_COLUMNS those of samples, whose amounts may be counts. A profile may not tell how
+ * many samples it has. */
+void retitle_for_samples(column *times, bool is_count, bool has_samples);
+/* Empty for a profile with no timeline. */
+cell length_cell(const wispi_trace *trace);
 
 static inline cell time_or_count(uint64_t amount, bool is_count)
 {

@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "load/open.h"
 #include "query/scan.h"
+#include "query/stacks.h"
 #include "report/clock_fits.h"
 #include "report/common.h"
 #include "report/last_moments.h"
@@ -34,7 +35,8 @@ static void count_fast(void *state, uint32_t track, const fast_span *spans, size
 static void count_sample(void *state, const wispi_event *event)
 {
     if (event->kind == WISPI_SAMPLE)
-        ((track_count *)item_at(state, sizeof(track_count), event->track))->samples++;
+        ((track_count *)item_at(state, sizeof(track_count), event->track))->samples +=
+            samples_in(event);
 }
 
 static void gather(void *result, void *state, const scan_worker *worker)
@@ -194,7 +196,7 @@ void describe_trace(output *out, const trace_filter *filter, size_t workers, siz
     }
     warn_of_damage(trace);
     put_losses(out, trace);
-    put_fact(out, "duration_ns", "Duration", DURATION_CELL(trace->end));
+    put_fact(out, "duration_ns", has_timeline(trace) ? "Duration" : NULL, length_cell(trace));
     put_fact(out, "spans", "Spans", COUNT_CELL(spans));
     put_fact(out, "samples", samples ? "Samples" : NULL, COUNT_CELL(samples));
     put_fact(out, "events", "Events", COUNT_CELL(events));

@@ -68,7 +68,8 @@ static profile build_kind(profile_kind kind, paths_request request)
     profile built = {.kind = kind, .title = titles[kind]};
     bool has_heap = is_of_heap(kind) && read_heap(&built, filter, request.live_at);
     built.is_count = kind == PROFILE_SAMPLES && counted_event(filter->trace);
-    built.title = built.is_count ? "Sampled events" : built.title;
+    if (kind == PROFILE_SAMPLES && sampled_unit(filter->trace).size)
+        built.title = built.is_count ? "Sampled events" : "Sampled time";
     if (kind == PROFILE_SAMPLES || (kind == PROFILE_WALL && !counted_event(filter->trace)))
         built.samples = tally_samples(filter, request.workers);
     if (kind == PROFILE_BLOCKED || (kind == PROFILE_WALL && !counted_event(filter->trace)))

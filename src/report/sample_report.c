@@ -10,7 +10,14 @@
 
 #include <stdlib.h>
 
-enum { NAME_COLUMN = 4, SELF_COLUMN = 7, TOTAL_COLUMN = 9, MAX_COLUMN = 11, MODULE_COLUMN };
+enum {
+    NAME_COLUMN = 4,
+    COUNT_COLUMN = 6,
+    SELF_COLUMN = 7,
+    TOTAL_COLUMN = 9,
+    MAX_COLUMN = 11,
+    MODULE_COLUMN
+};
 static const column sample_columns[] = {
     PROGRAM_COLUMN,
     THREAD_COLUMNS("Tid"),
@@ -89,9 +96,10 @@ static void put_processes(output *out, const report_request *request, const stac
     begin_table(out, "processes", columns, WISPI_COUNT(columns));
     EACH (process_row, row, rows) {
         const wispi_track_info *track = wispi_track_at(trace, row->track);
-        if ((row->cpu_ns || row->count) && request->top && out->rows >= request->top)
+        bool has_run = row->cpu_ns || row->count || row->amount;
+        if (has_run && request->top && out->rows >= request->top)
             left_out++;
-        else if (row->cpu_ns || row->count)
+        else if (has_run)
             put_row(out,
                     (cell[]){PROGRAM_CELL(trace, track),
                              VALUE_CELL(wispi_uint(wispi_process_at(trace, track->process)->pid)),
@@ -132,10 +140,12 @@ void report_samples(output *out, const report_request *request)
     wispi_array ranked = rank_rows(request, &sums);
     column columns[WISPI_COUNT(sample_columns)];
     choose_columns(columns, request);
+    if (!samples.count)
+        columns[COUNT_COLUMN].title = NULL;
 
     warn_of_damage(filter->trace);
     put_losses(out, filter->trace);
-    put_fact(out, "duration_ns", NULL, DURATION_CELL(filter->trace->end));
+    put_fact(out, "duration_ns", NULL, length_cell(filter->trace));
     put_sampling(out, filter, &samples);
     if (stand_ins)
         put_processes(out, request, &samples, stand_ins);

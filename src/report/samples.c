@@ -61,10 +61,13 @@ bool has_own_sites(const wispi_trace *trace)
     return false;
 }
 
-static uint64_t amount_of(const wispi_event *sample)
+static void tally_sample(stack_tally *tally, const wispi_event *sample, uint32_t track)
 {
-    return sample->duration ? (uint64_t)sample->duration
-                            : WISPI_MIN(events_of_sample(sample), UINT64_C(1) << 40);
+    uint64_t amount = sample->duration ? (uint64_t)sample->duration
+                                       : WISPI_MIN(events_of_sample(sample), WISPI_LARGEST_SAMPLE);
+    uint64_t count = samples_in(sample);
+    add_to_tally(tally, (weighted_stack){sample->stack, track, count, amount,
+                                         amount / WISPI_MAX(count, 1), 0});
 }
 
 static stack_tally tally_in_order(const trace_filter *filter)
@@ -76,7 +79,7 @@ static stack_tally tally_in_order(const trace_filter *filter)
     open_enclosing(&reader, filter, "Reading");
     while ((event = next_with_enclosing(&reader, &around)))
         if (event->kind == WISPI_SAMPLE && around.is_chosen)
-            tally_stack(&samples, event->stack, around.track, amount_of(event));
+            tally_sample(&samples, event, around.track);
     close_enclosing(&reader);
     return samples;
 }
@@ -98,7 +101,7 @@ static void skip_plain(void *state, uint32_t track, const fast_span *spans, size
 static void visit_point(void *state, const wispi_event *event)
 {
     if (event->kind == WISPI_SAMPLE)
-        tally_stack(state, event->stack, event->track, amount_of(event));
+        tally_sample(state, event, event->track);
 }
 
 static void gather(void *result, void *state, const scan_worker *worker)
@@ -165,6 +168,31 @@ static void put_shortfall(output *out, const wispi_trace *trace, const wispi_fac
     put_sentence(out, false, wispi_built(&text));
 }
 
+static void put_limits_of_import(output *out, const wispi_trace *trace)
+{
+    const wispi_fact *stacks = find_fact(trace, WISPI_STACKS_FACT),
+                     *others = find_fact(trace, WISPI_OTHER_EVENTS_FACT);
+    char bytes[1024];
+    wispi_builder text = wispi_build(bytes, sizeof bytes);
+    if (!has_timeline(trace)) {
+        put_fact(out, "has_timeline", NULL, FLAG_CELL(false));
+        wispi_add(&text, "The profile has no timeline. ");
+    }
+    if (stacks) {
+        put_fact(out, "about_stacks", NULL, string_cell(trace, stacks->text));
+        add_fact(&text, trace, stacks);
+        wispi_add(&text, " ");
+    }
+    if (others) {
+        put_fact(out, "other_events", NULL, string_cell(trace, others->text));
+        wispi_add(&text, "--event chooses another of: ");
+        add_fact(&text, trace, others);
+        wispi_add(&text, ". ");
+    }
+    if (text.size)
+        put_sentence(out, false, wispi_string_of(bytes, text.size - 1));
+}
+
 void put_sampling(output *out, const trace_filter *filter, const stack_tally *samples)
 {
     const wispi_trace *trace = filter->trace;
@@ -178,16 +206,24 @@ void put_sampling(output *out, const trace_filter *filter, const stack_tally *sa
              time_or_count(samples->amount, event));
     put_fact(out, "cpu_ns", NULL, knows_cpu ? DURATION_CELL(cpu_ns) : NO_CELL);
     put_fact(out, "sampling", NULL, string_cell(trace, method ? method->text : 0));
-    add_count(&text, samples->count);
-    wispi_add(&text, samples->count == 1 ? " sample, for " : " samples, for ");
-    if (event) {
-        put_fact(out, "event", NULL, string_cell(trace, event->text));
-        add_count(&text, samples->amount);
+    const wispi_fact *unit = find_fact(trace, WISPI_UNIT_FACT),
+                     *time = find_fact(trace, WISPI_SAMPLED_TIME_FACT);
+    if (samples->count) {
+        add_count(&text, samples->count);
+        wispi_add(&text, samples->count == 1 ? " sample, for " : " samples, for ");
+    }
+    (event ? add_count : add_duration)(&text, samples->amount);
+    if (unit) {
+        put_fact(out, "unit", NULL, string_cell(trace, unit->text));
         wispi_add(&text, " ");
-        add_fact(&text, trace, event);
+        add_fact(&text, trace, unit);
+    }
+    wispi_add(&text, event && !unit ? " " : " of ");
+    if (event || time) {
+        put_fact(out, "event", NULL, string_cell(trace, (event ? event : time)->text));
+        add_fact(&text, trace, event ? event : time);
     } else {
-        add_duration(&text, samples->amount);
-        wispi_add(&text, " of CPU time");
+        wispi_add(&text, "CPU time");
     }
     if (knows_cpu && !event) {
         add_formatted(&text, ": %.0f%% of the ", 100 * (double)samples->amount / (double)cpu_ns);
@@ -199,8 +235,9 @@ void put_sampling(output *out, const trace_filter *filter, const stack_tally *sa
         add_fact(&text, trace, method);
         wispi_add(&text, ")");
     }
-    if (samples->count)
+    if (samples->count || samples->amount)
         put_sentence(out, false, wispi_built(&text));
+    put_limits_of_import(out, trace);
     if (knows_cpu && !event && samples->count && samples->amount < cpu_ns - cpu_ns / 10)
         put_shortfall(out, trace, method, cpu_ns - samples->amount);
     put_refusal(out, trace);

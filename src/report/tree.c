@@ -135,7 +135,7 @@ void show_tree(output *out, const tree_request *request)
     if (page.is_in_bytes)
         retitle_for_heap(columns + TIMES_COLUMN, shown.kind);
     else if (shown.kind != PROFILE_TIME)
-        retitle_for_samples(columns + TIMES_COLUMN, shown.is_count);
+        retitle_for_samples(columns + TIMES_COLUMN, shown.is_count, shown.samples.count);
     if (shown.kind == PROFILE_BLOCKED || shown.kind == PROFILE_WALL) /* A wait comes in pieces. */
         columns[TIMES_COLUMN] = (column){0};
     if (shown.kind != PROFILE_TIME) {

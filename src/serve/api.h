@@ -23,6 +23,7 @@ typedef struct api_call {
     option_list parameters;
     work_status *status;
     output *out;
+    void *context;     /* The route's own. */
     bool found_damage; /* In the index. */
 } api_call;
 
@@ -40,6 +41,11 @@ const zoom_row *row_with_id(const api_call *call, uint64_t id);
 cell process_id_cell(const api_call *call, uint32_t process);
 cell row_id_cell(const api_call *call, const zoom_row *row);
 cell track_id_cell(const api_call *call, uint32_t track);
+
+/* ---- outline.c ---- */
+
+/* Returns an array of uint32_t: the tracks in the order in which they are shown. */
+wispi_array list_tracks(const wispi_trace *trace);
 
 /* ---- The routes ---- */
 

@@ -64,12 +64,14 @@ static void *run_job(void *context)
 }
 
 api_job *start_job(const route *to, const view_settings *settings, const viewed_trace *viewed,
-                   wispi_array parameters)
+                   wispi_array parameters, void *context)
 {
     api_job *job = allocate(1, sizeof *job);
     pthread_attr_t attributes;
-    job->view = make_view(&viewed->trace);
-    job->index = viewed->index;
+    if (viewed) {
+        job->view = make_view(&viewed->trace);
+        job->index = viewed->index;
+    }
     job->index.trace = &job->view;
     if (settings->old && to->is_slow)
         job->old_view = make_view(settings->old);
@@ -86,7 +88,8 @@ api_job *start_job(const route *to, const view_settings *settings, const viewed_
                            .old = settings->old && to->is_slow ? &job->old_view : NULL,
                            .parameters = {parameters, &job->status},
                            .status = &job->status,
-                           .out = &job->out};
+                           .out = &job->out,
+                           .context = context};
     pthread_mutex_init(&job->lock, NULL);
     pthread_cond_init(&job->ended, NULL);
     pthread_attr_init(&attributes);

@@ -26,9 +26,10 @@ typedef struct api_job {
     bool has_thread, is_done;
 } api_job;
 
-/* Starts to answer. The trace and the parameters must last until the job is freed. */
+/* Starts to answer. The trace, which may be NULL, and the parameters must last until the job is
+ * freed. */
 api_job *start_job(const route *to, const view_settings *settings, const viewed_trace *viewed,
-                   wispi_array parameters);
+                   wispi_array parameters, void *context);
 /* Waits for at most this long. If it returns true, the status or the output holds the answer. */
 bool await_job(api_job *job, int ms);
 /* Waits for the job's thread, which ends soon if its status is cancelled. */

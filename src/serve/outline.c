@@ -83,16 +83,19 @@ static int in_order_shown(const void *first, const void *second)
     return order ? order : COMPARE(a->track, b->track);
 }
 
-static wispi_array list_tracks(const wispi_trace *trace)
+wispi_array list_tracks(const wispi_trace *trace)
 {
-    wispi_array tracks = {0};
+    wispi_array tracks = {0}, numbers = {0};
     EACH (wispi_track_info, track, trace->tracks)
         *WISPI_PUSH(named_track, tracks) = (named_track){
             track, wispi_trace_string(trace, track->name),
             track->is_thread ? track->tid != wispi_process_at(trace, track->process)->pid
                              : 2 + track->is_fiber};
     sort_items(&tracks, sizeof(named_track), in_order_shown);
-    return tracks;
+    EACH (named_track, each, tracks)
+        *WISPI_PUSH(uint32_t, numbers) = (uint32_t)(each->track - wispi_track_at(trace, 0));
+    wispi_array_free(&tracks);
+    return numbers;
 }
 
 /* Returns a flag for each track, which is set for those that have the rows in `with`. */
@@ -120,10 +123,11 @@ static void put_tracks(const api_call *call, bool *is_listed)
     item_matcher matcher = find_parameter(call, "text") ? new_matcher(call) : (item_matcher){0};
     wispi_array tracks = list_tracks(trace);
     begin_table(call->out, "tracks", columns, WISPI_COUNT(columns));
-    EACH (named_track, each, tracks) {
-        const wispi_track_info *track = each->track;
-        uint32_t number = (uint32_t)(track - wispi_track_at(trace, 0));
-        bool is_match = matcher.pattern && matches_text(&matcher, each->name);
+    EACH (uint32_t, each, tracks) {
+        uint32_t number = *each;
+        const wispi_track_info *track = wispi_track_at(trace, number);
+        wispi_string name = wispi_trace_string(trace, track->name);
+        bool is_match = matcher.pattern && matches_text(&matcher, name);
         matching += is_match;
         fibers += track->is_fiber;
         is_listed[number] |= !track->is_fiber || fibers <= most || (is_match && matching <= most);
@@ -131,7 +135,7 @@ static void put_tracks(const api_call *call, bool *is_listed)
         if (is_listed[number])
             put_row(call->out,
                     (cell[]){track_id_cell(call, number), process_id_cell(call, track->process),
-                             WORDS_CELL(kind_of_track(trace, track)), TEXT_CELL(each->name),
+                             WORDS_CELL(kind_of_track(trace, track)), TEXT_CELL(name),
                              track->tid ? COUNT_CELL(track->tid) : NO_CELL, COUNT_CELL(number + 1),
                              FLAG_CELL(is_match)});
     }
@@ -181,10 +185,11 @@ static void put_rows(const api_call *call, const bool *is_listed)
                                      {.key = "process"}, {.key = "name"},  {.key = "number"},
                                      {.key = "depths"},  {.key = "count"}, {.key = "from_ns"},
                                      {.key = "to_ns"}};
+    bool is_timed = has_timeline(call->trace);
     begin_table(call->out, "rows", columns, WISPI_COUNT(columns));
     EACH (zoom_row, row, call->viewed->index.rows) {
         bool has_name = row->kind > ROW_LOST && row->kind != ROW_CORE;
-        if (row->kind <= ROW_LOST && !is_listed[row->owner])
+        if (!is_timed || (row->kind <= ROW_LOST && !is_listed[row->owner]))
             continue;
         put_row(
             call->out,
@@ -200,6 +205,9 @@ static void put_rows(const api_call *call, const bool *is_listed)
 
 void answer_outline(api_call *call)
 {
+    const wispi_fact *event = counted_event(call->trace),
+                     *unit = find_fact(call->trace, WISPI_UNIT_FACT);
+    const wispi_task *first = call->trace->tasks.items;
     put_fact(call->out, "generation", NULL, COUNT_CELL(call->viewed->generation));
     put_fact(call->out, "live", NULL, FLAG_CELL(call->viewed->is_live));
     put_fact(call->out, "duration_ns", NULL, DURATION_CELL(call->trace->end));
@@ -215,7 +223,12 @@ void answer_outline(api_call *call)
     put_sums(call);
     put_first_names(call->out, call->trace);
     put_fact(call->out, "has_locks", NULL, FLAG_CELL(has_lock_waits(call->trace)));
-    put_fact(call->out, "has_waits", NULL, FLAG_CELL(call->trace->tasks.count != 0));
+    put_fact(call->out, "has_waits", NULL,
+             FLAG_CELL(first && !wispi_is_imported(
+                                    WISPI_AT(wispi_source, call->trace->sources, first->source))));
+    put_fact(call->out, "has_timeline", NULL, FLAG_CELL(has_timeline(call->trace)));
+    put_fact(call->out, "event", NULL, string_cell(call->trace, event ? event->text : 0));
+    put_fact(call->out, "unit", NULL, string_cell(call->trace, unit ? unit->text : 0));
     put_fact(call->out, "has_ranks", NULL,
              FLAG_CELL(find_fact(call->trace, WISPI_RANK_FACT) != NULL));
     put_fact(call->out, "old", NULL,

@@ -5,51 +5,26 @@
 #include "base/memory.h"
 #include "base/system.h"
 #include "base/units.h"
-#include "serve/client.h"
-#include "serve/job.h"
+#include "serve/http.h"
 
-#include <civetweb.h>
 #include <stdlib.h>
-#ifdef __GLIBC__
-#include <malloc.h>
-#endif
 
 enum { TOKEN_BYTES = 16, TOKEN_SIZE = sizeof "//" + (size_t)2 * TOKEN_BYTES };
-enum { MAX_PARAMETERS = 32, WATCH_MS = 20 };
-enum {
-    OK = 200,
-    SEE_OTHER = 303,
-    BAD_REQUEST = 400,
-    FORBIDDEN = 403,
-    NOT_FOUND = 404,
-    BAD_METHOD = 405,
-    BUSY = 503
-};
+enum { MAX_PARAMETERS = 32 };
+#define PAGE_HEADERS                                                                               \
+    "Referrer-Policy: no-referrer\r\nCross-Origin-Resource-Policy: same-origin\r\n"                \
+    "Content-Security-Policy: default-src 'self'; base-uri 'none'; frame-ancestors 'none'\r\n"
 
 static const view_settings *settings;
 /* Tokens between slashes: that of every path, and one that leads to it once. */
 static char prefix[TOKEN_SIZE], ticket[TOKEN_SIZE];
 static uint32_t is_ticket_used;
 
-static int send_bytes(struct mg_connection *connection, int status, const char *type,
-                      const void *bytes, size_t size)
-{
-    mg_printf(connection,
-              "HTTP/1.1 %d %s\r\nContent-Type: %s\r\nContent-Length: %zu\r\n"
-              "Cache-Control: no-store\r\nReferrer-Policy: no-referrer\r\n"
-              "X-Content-Type-Options: nosniff\r\nCross-Origin-Resource-Policy: same-origin\r\n"
-              "Content-Security-Policy: default-src 'self'; base-uri 'none'; frame-ancestors "
-              "'none'\r\n\r\n",
-              status, mg_get_response_code_text(connection, status), type, size);
-    if (strcmp(mg_get_request_info(connection)->request_method, "HEAD") != 0)
-        mg_write(connection, bytes, size);
-    return status;
-}
-
 static int send_json(struct mg_connection *connection, int status, output *out)
 {
     end_output(out);
-    send_bytes(connection, status, "application/json", out->memory->items, out->memory->count);
+    send_bytes(connection, status, "application/json", PAGE_HEADERS, out->memory->items,
+               out->memory->count);
     wispi_array_free(out->memory);
     return status;
 }
@@ -104,19 +79,6 @@ static wispi_array split_query(char *query)
     return parameters;
 }
 
-/* Waits for the answer. If the client goes first, cancels the job and returns false. */
-static bool await_answer(const struct mg_request_info *request, api_job *job)
-{
-    if (await_job(job, WATCH_MS))
-        return true;
-    int client = find_client(request->server_port, request->remote_port);
-    while (!has_hung_up(client))
-        if (await_job(job, WATCH_MS))
-            return true;
-    cancel_work(&job->status);
-    return false;
-}
-
 static int send_outcome(struct mg_connection *connection, api_job *job)
 {
     if (!await_answer(mg_get_request_info(connection), job))
@@ -138,26 +100,13 @@ static int send_answer(struct mg_connection *connection, const route *to)
         return send_error(connection, BUSY, "the trace is being indexed");
     char *query = copy_text(given ? given : "");
     wispi_array parameters = split_query(query);
-    api_job *job = start_job(to, settings, viewed, parameters);
+    api_job *job = start_job(to, settings, viewed, parameters, NULL);
     int status = send_outcome(connection, job);
     free_job(job);
     give_back_trace(settings->session, viewed);
     wispi_array_free(&parameters);
     free(query);
     return status;
-}
-
-/* Another name would be some site's own, pointed at us. A tunnel may change the port. */
-static bool is_our_host(const char *host)
-{
-    static const char *const names[] = {"127.0.0.1", "localhost", "[::1]"};
-    for (size_t i = 0; host && i < WISPI_COUNT(names); i++) {
-        const char *rest = host + strlen(names[i]);
-        if (!mg_strncasecmp(host, names[i], strlen(names[i])) &&
-            (!*rest || (*rest == ':' && !rest[1 + strspn(rest + 1, "0123456789")])))
-            return true;
-    }
-    return false;
 }
 
 /* It takes as long however much of the token is right. */
@@ -193,20 +142,9 @@ static int handle(struct mg_connection *connection)
             return send_answer(connection, routes + i);
     for (const web_file *file = web_files; file->name; file++)
         if (!strcmp(*path ? path : "index.html", file->name))
-            return send_bytes(connection, OK, mg_get_builtin_mime_type(file->name), file->bytes,
-                              *file->size);
+            return send_bytes(connection, OK, mg_get_builtin_mime_type(file->name), PAGE_HEADERS,
+                              file->bytes, *file->size);
     return send_error(connection, NOT_FOUND, "there is no such page");
-}
-
-static char complaint[256];
-static bool has_started;
-
-static int note_complaint(const struct mg_connection *connection, const char *message)
-{
-    (void)connection;
-    if (!WISPI_LOAD(&has_started) && !*complaint)
-        snprintf(complaint, sizeof complaint, "%s", message);
-    return 1;
 }
 
 static bool choose_token(char token[TOKEN_SIZE])
@@ -225,39 +163,13 @@ static bool choose_token(char token[TOKEN_SIZE])
 bool start_server(const view_settings *given, uint16_t port, view_addresses *addresses,
                   work_status *status)
 {
-    char ports[32];
-    const char *options[] = {"listening_ports",
-                             ports,
-                             "num_threads",
-                             "16",
-                             "enable_keep_alive",
-                             "yes",
-                             "keep_alive_timeout_ms",
-                             "2000",
-                             "tcp_nodelay",
-                             "1",
-                             "max_request_size",
-                             "65536",
-                             NULL};
-    struct mg_callbacks callbacks = {.begin_request = handle, .log_message = note_complaint};
-    struct mg_server_port bound;
     settings = given;
-#ifdef __GLIBC__
-    /* An answer takes megabytes. To get those from the system each time adds a fifth to it. */
-    mallopt(M_MMAP_THRESHOLD, 16 << 20);
-    mallopt(M_TRIM_THRESHOLD, 32 << 20);
-#endif
     if (!choose_token(prefix) || !choose_token(ticket))
         return set_error(status, "the system gives no random numbers for the address");
-    snprintf(ports, sizeof ports, "127.0.0.1:%u", port);
-    mg_init_library(0);
-    struct mg_context *server = mg_start(&callbacks, NULL, options);
-    if (!server || mg_get_server_ports(server, 1, &bound) != 1)
-        return set_error(status, "%s; choose another --port",
-                         *complaint ? complaint : "cannot listen");
-    WISPI_STORE(&has_started, true);
-    snprintf(addresses->page, sizeof addresses->page, "http://127.0.0.1:%d%s", bound.port, prefix);
-    snprintf(addresses->once, sizeof addresses->once, "http://127.0.0.1:%d%s", bound.port, ticket);
+    if (!listen_on_loopback(&port, (struct mg_callbacks){.begin_request = handle}, status))
+        return false;
+    snprintf(addresses->page, sizeof addresses->page, "http://127.0.0.1:%d%s", port, prefix);
+    snprintf(addresses->once, sizeof addresses->once, "http://127.0.0.1:%d%s", port, ticket);
     return true;
 }
 

@@ -91,7 +91,7 @@ static char *cache_path(const viewed_trace *viewed)
     EACH (wispi_chunk, chunk, viewed->trace.chunks)
         bytes += chunk->size;
     if (viewed->is_live || viewed->trace.sources.count > 1 ||
-        file_of(viewed->trace.sources.items)->json_size || bytes < WORTH_A_CACHE)
+        file_of(viewed->trace.sources.items)->imported_size || bytes < WORTH_A_CACHE)
         return NULL;
     return format_text("%s.index", file_of(viewed->trace.sources.items)->path);
 }
@@ -239,7 +239,7 @@ static bool publish(view_session *session, wispi_trace *trace, bool rebuilds, wo
 bool begin_session(view_session *session, wispi_trace *first, work_status *status)
 {
     uint64_t began = wispi_os_monotonic_ns();
-    if (!publish(session, first, false, status))
+    if (!publish(session, first, session->needs_rebuild, status))
         return false;
     warn_of_damage(&session->current->trace);
     WISPI_STORE(&session->opening_ns, wispi_os_monotonic_ns() - began);

@@ -63,7 +63,7 @@ static bool copy_rows(const trace_table *source)
         sqlite3_str_appendall(text, i ? ", ?" : "INSERT INTO t VALUES(?");
     sqlite3_str_appendall(text, ")");
     sqlite3_stmt *insert = prepare(source, sqlite3_str_finish(text));
-    row_request everything = {source->filter, (1u << columns) - 1, INT64_MAX};
+    row_request everything = {source->filter, (1u << columns) - 1, INT64_MAX, false};
     void *reader = insert ? open_rows(table, &everything) : NULL;
     cell row[MAX_TABLE_COLUMNS];
     while (reader && !should_stop(source->status) && table->next(reader, row)) {

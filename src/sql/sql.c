@@ -5,28 +5,23 @@
 #include "base/units.h"
 #include "sql/tables.h"
 
-static const sql_table *const tables[] = {
-    &spans_table,    &args_table,     &work_table,   &notes_table,       &marks_table,
-    &counters_table, &frames_table,   &flows_table,  &allocations_table, &samples_table,
-    &stacks_table,   &switches_table, &threads_table};
-
 void list_sql_tables(output *out)
 {
     static const column columns[] = {{.key = "name"}, {.key = "row"}, {.key = "columns"}};
     out->csv_table = "tables";
     begin_table(out, "tables", columns, WISPI_COUNT(columns));
-    for (size_t i = 0; i < WISPI_COUNT(tables); i++) {
+    for (size_t i = 0; i < TABLE_COUNT; i++) {
         char name_bytes[512], line_bytes[640];
         wispi_builder names = wispi_build(name_bytes, sizeof name_bytes);
         wispi_builder line = wispi_build(line_bytes, sizeof line_bytes);
-        for (const column *at = tables[i]->columns; at->key; at++)
+        for (const column *at = all_tables[i]->columns; at->key; at++)
             add_formatted(&names, "%s%s", names.size ? ", " : "", at->key);
-        add_formatted(&line, "%s(%s)", tables[i]->name, name_bytes);
+        add_formatted(&line, "%s(%s)", all_tables[i]->name, name_bytes);
         if (out->format == AS_TEXT)
             put_sentence(out, false, wispi_built(&line));
         else
-            put_row(out, (cell[]){WORDS_CELL(tables[i]->name), WORDS_CELL(tables[i]->meaning),
-                                  WORDS_CELL(name_bytes)});
+            put_row(out, (cell[]){WORDS_CELL(all_tables[i]->name),
+                                  WORDS_CELL(all_tables[i]->meaning), WORDS_CELL(name_bytes)});
     }
     end_table(out);
 }
@@ -186,8 +181,9 @@ static bool open_database(session *state, trace_table *sources, const trace_filt
     sqlite3_db_config(state->database, SQLITE_DBCONFIG_ENABLE_LOAD_EXTENSION, 0, NULL);
     sqlite3_db_config(state->database, SQLITE_DBCONFIG_ENABLE_FTS3_TOKENIZER, 0, NULL);
     sqlite3_db_config(state->database, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
-    for (size_t i = 0; i < WISPI_COUNT(tables); i++) {
-        sources[i] = (trace_table){.table = tables[i], .filter = filter, .status = state->status};
+    for (size_t i = 0; i < TABLE_COUNT; i++) {
+        sources[i] =
+            (trace_table){.table = all_tables[i], .filter = filter, .status = state->status};
         if (offer_table(state->database, sources + i))
             return note_error(state, NULL);
     }
@@ -199,7 +195,7 @@ bool run_statements(output *out, const trace_filter *filter, const char *stateme
 {
     session state = {
         .out = out, .statements = statements, .most_rows = most_rows, .status = status};
-    trace_table sources[WISPI_COUNT(tables)] = {{0}};
+    trace_table sources[TABLE_COUNT] = {{0}};
     out->csv_table = "rows";
     out->has_users_columns = true;
     open_database(&state, sources, filter);
@@ -212,7 +208,7 @@ bool run_statements(output *out, const trace_filter *filter, const char *stateme
         sqlite3_finalize(statement);
     }
     sqlite3_close(state.database);
-    for (size_t i = 0; i < WISPI_COUNT(tables); i++) {
+    for (size_t i = 0; i < TABLE_COUNT; i++) {
         sqlite3_close(sources[i].copy);
         wispi_array_free(&sources[i].plans);
     }

@@ -1,5 +1,6 @@
 /* The tables of what carries a stack, and of the stacks themselves. */
 #include "base/memory.h"
+#include "load/facts.h"
 #include "model/heap/heap_tallies.h"
 #include "query/stacks.h"
 #include "sql/tables.h"
@@ -47,8 +48,9 @@ static bool next_sample(void *state, cell *row)
     const wispi_place *place =
         event->stack ? wispi_place_at(trace, wispi_stack_at(trace, event->stack)->place) : NULL;
     fill_frame(row, trace, place && place->frame_count ? frame_at(trace, place, 0) : 0);
-    FILL_ROW(row + 4, TIME_CELL(event->time), DURATION_CELL(event->duration),
-             TRACK_CELLS(trace, around.track), span_cell(reader, around), known_cell(event->stack),
+    FILL_ROW(row + 4, event->time || has_timeline(trace) ? TIME_CELL(event->time) : NO_CELL,
+             DURATION_CELL(event->duration), TRACK_CELLS(trace, around.track),
+             span_cell(reader, around), known_cell(event->stack),
              known_cell(events_of_sample(event)));
     return true;
 }

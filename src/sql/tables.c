@@ -4,6 +4,11 @@
 
 #include <stdlib.h>
 
+const sql_table *const all_tables[] = {
+    &spans_table,    &args_table,     &work_table,   &notes_table,       &marks_table,
+    &counters_table, &frames_table,   &flows_table,  &allocations_table, &samples_table,
+    &stacks_table,   &switches_table, &threads_table};
+
 void *open_rows(const sql_table *table, const row_request *request)
 {
     if (table->needed_kinds &&

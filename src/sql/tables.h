@@ -14,6 +14,7 @@ typedef struct row_request {
     const trace_filter *filter;
     uint32_t columns; /* A bit for each one that is used. */
     int64_t until;    /* No row is needed whose rising column is greater. */
+    bool is_by_file;  /* Only for flows: ids are as if each file had been opened alone. */
 } row_request;
 
 typedef struct sql_table {
@@ -35,6 +36,14 @@ typedef struct sql_table {
 extern const sql_table spans_table, args_table, work_table, notes_table, marks_table,
     counters_table, frames_table, switches_table, flows_table, samples_table, allocations_table,
     stacks_table, threads_table;
+
+enum { TABLE_COUNT = 13 };
+extern const sql_table *const all_tables[TABLE_COUNT];
+
+/* For a reader of flows by file: it next gives the arrows that end in this one, and can tell in
+ * which the last began. */
+void choose_flows_into(void *reader, size_t file);
+size_t file_of_last_flow(const void *reader);
 
 static inline size_t count_columns(const sql_table *table)
 {

@@ -157,7 +157,7 @@ static wispi_value keep_value(sqlite3_value *value)
 static void start_stream(table_cursor *cursor, const search_plan *plan, sqlite3_value **values)
 {
     const sql_table *table = cursor->source->table;
-    row_request request = {cursor->source->filter, plan->columns, INT64_MAX};
+    row_request request = {cursor->source->filter, plan->columns, INT64_MAX, false};
     cursor->plan = *plan;
     for (size_t i = 0; i < plan->count; i++) {
         struct planned_test test = plan->tests[i];

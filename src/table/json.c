@@ -167,6 +167,11 @@ static void put_cell(json_writer *writer, cell value)
         put_list(writer, value.list.items, value.list.count);
         return;
     }
+    if (value.type == CELL_COUNT && is_short_whole(wispi_uint(value.number))) {
+        char digits[16];
+        put_bytes(writer, digits, (size_t)(add_whole(digits, value.number) - digits));
+        return;
+    }
     if (value.type != CELL_PAIRS) {
         json_scalar(writer, value);
         return;
@@ -191,6 +196,18 @@ void json_cell(const output *out, cell value)
     json_writer writer;
     begin_writing(&writer, out);
     put_cell(&writer, value);
+    flush(&writer);
+}
+
+void fill_json(const output *out, const char *pattern, const cell *cells)
+{
+    json_writer writer;
+    begin_writing(&writer, out);
+    for (; *pattern; pattern++)
+        if (*pattern == '?')
+            put_cell(&writer, *cells++);
+        else
+            put_bytes(&writer, *pattern == '\'' ? "\"" : pattern, 1);
     flush(&writer);
 }
 

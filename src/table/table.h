@@ -114,6 +114,10 @@ void end_table(output *out);
 /* Drops the rows that are held back and leaves the table unfinished, as after an error. */
 void abandon_table(output *out);
 
+/* For JSON of any other shape: writes the pattern, with a " for each ' and the next cell for each
+ * ?. */
+void fill_json(const output *out, const char *pattern, const cell *cells);
+
 /* Adds a function's name, less what is in its brackets if it is too long to read. */
 void add_short_name(wispi_builder *out, wispi_string name);
 

@@ -117,8 +117,10 @@ uint64_t list_leaves(const zoom_index *index, const zoom_row *row, wispi_range r
     EACH (const zoom_node *, each, asked.nodes) {
         const zoom_node *node = *each;
         inside += node->range.from >= range.from && node->range.to <= range.to ? node->count : 0;
-        *WISPI_PUSH(zoom_leaf, *leaves) = (zoom_leaf){
-            row, {node->range.from, node->last_start}, (uint32_t)(node - node_at(index, 0))};
+        *WISPI_PUSH(zoom_leaf, *leaves) = (zoom_leaf){row,
+                                                      {node->range.from, node->last_start},
+                                                      (uint32_t)(node - node_at(index, 0)),
+                                                      node->count};
     }
     wispi_array_free(&asked.nodes);
     return inside;

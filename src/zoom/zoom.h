@@ -60,6 +60,7 @@ typedef struct zoom_leaf {
     const zoom_row *row;
     wispi_range starts;
     uint32_t node;
+    uint64_t count;
 } zoom_leaf;
 
 /* Adds to an array of zoom_leaf those of a row that may have an item which touches the range.

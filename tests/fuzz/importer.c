@@ -65,6 +65,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     work_status status = {0};
     uint64_t skipped[SKIPPED_KINDS] = {0};
+    if (size >= 8 && (!memcmp(data, "PERFILE2", 8) || !memcmp(data, "2ELIFREP", 8)))
+        return 0; /* That would only try perf. */
     refill(&input, data, size);
     refill(&output, NULL, 0);
     import_request request = {.path = "input",

@@ -1,10 +1,11 @@
-"""libFuzzer finds no JSON that harms the importer, or that it turns into a faulty trace.
+"""libFuzzer finds no file that harms the importer, or that it turns into a faulty trace.
 
-It runs for 4 s, 300 s with STRESS=1, or FUZZ_SECONDS. FUZZ_SEED chooses another course."""
+It runs for 10 s, 300 s with STRESS=1, or FUZZ_SECONDS. FUZZ_SEED chooses another course."""
 
 import os
 import sys
 
+import other_profiles as other
 import pytest
 from chrome_json import FORMS, event, save, span, write
 from fuzzing import fuzz
@@ -28,9 +29,12 @@ def sow():
     frame += [event("B", 1, "f", cat="frame", args={"index": 0}), event("E", 2, args={"wisp": "b"})]
     save(frame, "corpus/frame")
     save([span("s", i, 20) for i in range(40)], "corpus/overlapping")
+    profiles = *other.PROFILES.values(), other.NINJA_LOG, other.track_events()
+    for i, content in enumerate([*profiles, other.GPERFTOOLS_CPU + other.MAPS, other.GPERFTOOLS_HEAP]):
+        write(content, f"corpus/profile{i}")
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Apple's Clang has no libFuzzer")
 def test_no_input_harms_the_importer():
     sow()
-    fuzz("importer", rounds(4, 300), 20, *LIMITS, TMPDIR=".")
+    fuzz("importer", rounds(10, 300), 20, *LIMITS, TMPDIR=".")

@@ -6,6 +6,7 @@ import shutil
 from collections import Counter
 from pathlib import Path
 
+import peer_readers
 import pytest
 from harness import ROOT, counts, report, run, wisp
 from heaps import example, heap, record
@@ -23,17 +24,13 @@ def annotated(*options):
 
 
 def pprof(*options):
-    tools = sorted(Path("/usr/lib").glob("go*/pkg/tool/*/pprof"))
-    result = run(*(tools[-1:] or ["go", "tool", "pprof"]), *options, "out.pb.gz")
+    result = peer_readers.pprof(*options, "out.pb.gz")
     assert result.stderr == ""
     return result.stdout
 
 
 def top(unit, *options):
-    text = pprof("-top", "-nodefraction=0", f"-unit={unit}", *options)
-    row = r"^ *(\d+)\S* +\S+% +\S+% +(\d+)\S* +\S+% +(.*?)(?: \(inline\))?$"
-    rows = re.findall(row, text, re.M)
-    return {name: (int(flat), int(total)) for flat, total, name in rows}
+    return peer_readers.rows_of_top(pprof("-top", "-nodefraction=0", f"-unit={unit}", *options))
 
 
 @pytest.fixture(params=["spans", "deep", "samples"])

@@ -1,15 +1,8 @@
 """speedscope, in Chromium, finds the report's times in Chrome JSON."""
 
-import base64
-import json
-import shutil
-from pathlib import Path
-
-from harness import ROOT, run, wisp
+from harness import wisp
+from peer_readers import speedscope_table
 from scripted import play
-
-PAGE = ROOT / "node_modules" / "speedscope" / "dist" / "release" / "index.html"
-TABLE = "[...document.querySelectorAll('tr')].map(row => [...row.cells].map(c => c.innerText))"
 
 
 def test_totals_and_self_times():
@@ -19,17 +12,5 @@ def test_totals_and_self_times():
         "6000000 begin empty;6000000 end;9500000 end"
     )
     wisp("export", "-o", "out.json.gz")
-    text = base64.b64encode(Path("out.json.gz").read_bytes()).decode()
-    loader = Path("load.js").resolve()  # As the speedscope command hands over a file.
-    loader.write_text(f"speedscope.loadFileFromBase64('out.json.gz', '{text}')")
-    steps = [
-        {"open": f"{PAGE.resolve().as_uri()}#localProfilePath={loader}"},
-        {"until": "document.title.includes('out.json')"},
-        {"click": "text=Sandwich"},
-        {"until": "document.body.innerText.includes('é')", "run": TABLE, "as": "table"},
-    ]
-    tool = ROOT / "tests" / "tools" / "browse.js"
-    seen = json.loads(run("node", tool, shutil.which("chromium"), json.dumps(steps)).stdout)
-    found = {row[2].strip(): [cell.split()[0] for cell in row[:2]] for row in seen["table"][1:]}
+    found = speedscope_table("out.json.gz")
     assert found["frame"] == ["9.50ms", "4.50ms"] and found['é"'] == ["5.00ms", "5.00ms"]
-    assert seen["complaints"] == []

@@ -195,7 +195,7 @@ def test_names_and_orders_of_threads_and_processes():
 def test_what_is_skipped_is_counted_and_named_even_after_packing():
     entries = [event(phase, 1, "x", id=1) for phase in "PPNvTE?f"] + [span("ok", 0, 1), 5]
     entries += [span("x", 1e30, 1), span("x", 1, -7), event("i", 1, "m", args={"a": 1})]
-    entries += [event("s", 0, "y", id=2), event("f", 1, "y", id=2, pid=2), event("b", 1)]
+    entries += [event("b", 1)]
     path = save(entries, samples=[{"ts": 1}], systemTraceEvents="text")
     expected = {
         "samples": 3,
@@ -205,7 +205,6 @@ def test_what_is_skipped_is_counted_and_named_even_after_packing():
         "ends with no begin": 1,
         "events with an unknown ph": 1,
         "flows with no start": 1,
-        "flows between processes": 1,
         "async and flow events with no id": 1,
         "entries with no ph": 1,
         "events with no usable ts": 1,
@@ -243,7 +242,7 @@ def test_a_cut_file_keeps_its_whole_events():
         (lambda: LIST.encode("utf-16-be"), "UTF-16"),
         (lambda: '[{"file": "a.c"}]', "not a trace"),
         (lambda: gzip.compress(LIST.encode())[:-8] + bytes(8), "gzip data is damaged"),
-        (lambda: gzip.compress(b"words"), "not a Wisp trace, nor Chrome JSON"),
+        (lambda: gzip.compress(b"words"), "not a Wisp trace, nor a trace or profile"),
         (lambda: "[" + '{"ph":"B","ts":0},' * 270_000, "limit of 262144"),
     ],
 )

@@ -127,7 +127,7 @@ def offered(*words):
 def choices():
     needs = {"diff": "trace.wisp trace.wisp --fail-above 1%", "export": "--to folded -o out"}
     shutil.copy(FROZEN / "probed.wisp", "trace.wisp")
-    for command in sorted(set(command_names()) - {"record", "view", "ctl", "pack"}):
+    for command in sorted(set(command_names()) - {"record", "view", "ctl", "pack", "tsp"}):
         words = [command, *needs.get(command, "").split()]
         for _, name, value in options_of(command):
             if value and value not in ("FILE", "DIR", "N", "TIME", "PATTERN", "TEST"):

@@ -1,5 +1,5 @@
 /** This run against an earlier one: by name, and as a flame graph that is coloured by change. */
-import { bytes, count, duration, fileName, percent } from "../format.js";
+import { bytes, count, fileName, percent } from "../format.js";
 import { change, state } from "../state.js";
 import { trace } from "../trace.js";
 import { LEAST_PERCENT, MOST_LEVELS, graphOf, layOut } from "./flame-graph.js";
@@ -57,11 +57,11 @@ async function byName(measure) {
   const listed = table(
     [
       { title: "Name", key: "name", show: (name) => coloured(name), isText: true },
-      { title: "Old total", key: "old_total_ns", show: duration },
-      { title: "New total", key: "new_total_ns", show: duration },
+      { title: "Old total", key: "old_total_ns", show: formatOf(measure) },
+      { title: "New total", key: "new_total_ns", show: formatOf(measure) },
       { title: "Change", key: "total_change", show: signed },
-      { title: "Old self", key: "old_self_ns", show: duration },
-      { title: "New self", key: "new_self_ns", show: duration },
+      { title: "Old self", key: "old_self_ns", show: formatOf(measure) },
+      { title: "New self", key: "new_self_ns", show: formatOf(measure) },
       { title: "Change", key: "self_change", show: signed },
       { title: "Old count", key: "old_count", show: count },
       { title: "New count", key: "new_count", show: count },

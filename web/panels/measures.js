@@ -1,5 +1,5 @@
 /** What there is to add up, and which of it is chosen. */
-import { bytes, duration } from "../format.js";
+import { bytes, count, duration } from "../format.js";
 import { change, state } from "../state.js";
 import { trace } from "../trace.js";
 import { choices, hint, scopeName } from "./parts.js";
@@ -44,7 +44,11 @@ export const OF_CALLS = ["time", "samples"];
 export const subjectOf = (measure) => (measure === "samples" ? { samples: "" } : { spans: "" });
 
 /** @param {string} measure */
-export const formatOf = (measure) => (isOfHeap(measure) ? bytes : duration);
+export function formatOf(measure) {
+  const { event, unit } = trace.outline;
+  if (measure === "samples" && event) return unit === "bytes" ? bytes : count;
+  return isOfHeap(measure) ? bytes : duration;
+}
 
 /** @param {string} measure */
 export function nothingHere(measure) {

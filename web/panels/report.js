@@ -4,7 +4,7 @@ import { count, duration, percent } from "../format.js";
 import { findNext } from "../search.js";
 import { change, state } from "../state.js";
 import { goToSource, sourceLink } from "./links.js";
-import { OF_CALLS, measures, nothingHere, subjectOf } from "./measures.js";
+import { OF_CALLS, formatOf, measures, nothingHere, subjectOf } from "./measures.js";
 import {
   coloured,
   columns,
@@ -62,8 +62,8 @@ async function totals(measure) {
         isText: true,
       },
       { title: measure === "samples" ? "Samples" : "Count", key: "count", show: count },
-      { title: "Total", key: "total_ns", show: duration },
-      { title: "Self", key: "self_ns", show: duration },
+      { title: "Total", key: "total_ns", show: formatOf(measure) },
+      { title: "Self", key: "self_ns", show: formatOf(measure) },
       { title: "Share of self", key: "share", show: shareBar },
       ...(measure === "samples" ? [] : ofSpans),
       { title: "Module", key: "module", show: String, isText: true },
@@ -149,7 +149,7 @@ function edgeTable(title, edges, whole, measure) {
       [
         { title: "Name", key: "name", show: (name) => coloured(name), isText: true },
         { title: "Calls", key: "count", show: count },
-        { title: "Total", key: "total_ns", show: duration },
+        { title: "Total", key: "total_ns", show: formatOf(measure) },
         { title: "Share", key: "share", show: shareBar },
         { title: "Module", key: "module", show: String, isText: true },
       ],
@@ -167,7 +167,8 @@ async function callers(measure) {
   const named = found.functions.filter((edge) => edge.function === name);
   const whole =
     named.find(({ module }) => module === state.module) ?? named[0] ?? found.functions[0];
-  const times = `${duration(whole.total_ns)} in all, ${duration(whole.self_ns)} of its own`;
+  const [total, self] = [whole.total_ns, whole.self_ns].map(formatOf(measure));
+  const times = `${total} in all, ${self} of its own`;
   return make(
     "div",
     {},

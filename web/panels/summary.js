@@ -194,7 +194,7 @@ async function findings() {
 async function coverage() {
   const isSampled = trace.counts.has("samples");
   const answer = await totals(isSampled ? { samples: "" } : { spans: "" });
-  const { sampled_ns, cpu_ns, sampling } = answer;
+  const { sampled_ns, cpu_ns, sampling, event, other_events, about_stacks } = answer;
   const covered =
     sampled_ns &&
     cpu_ns &&
@@ -202,6 +202,9 @@ async function coverage() {
   return stacked(
     facts([
       ["Sampled", sampling],
+      ["Counting", event],
+      ["Also in the file", other_events],
+      ["Stacks", about_stacks],
       ["Covering", covered],
     ]),
     warningsOf(answer),
@@ -228,6 +231,7 @@ function recorded() {
     trace.counts.size > Number(counts.has("heap")) && counted(tracksOf("thread"), "thread"),
     fibers && counted(fibers, "fiber"),
   ];
+  if (!outline.has_timeline) return facts([["Timeline", "None: the file has only totals"]]);
   return facts([
     ["Program", processes[0]?.command],
     ["Ran", `${duration(outline.duration_ns)}, in ${ran.filter(Boolean).join(", ")}`],

@@ -280,3 +280,41 @@ uint64_t percentile(const total_row *row, unsigned percent)
     uint64_t near = histogram_at_rank(&row->durations, rank);
     return WISPI_MIN(near, row->max);
 }
+
+typedef struct span_sums {
+    const trace_filter *filter;
+    totals sums;
+} span_sums;
+
+static void visit_span(void *state, const wispi_event *end)
+{
+    span_sums *part = state;
+    totals_add(&part->sums, part->filter, end);
+}
+
+static void visit_fast(void *state, uint32_t track, const fast_span *spans, size_t count)
+{
+    totals_add_fast(&((span_sums *)state)->sums, track, spans, count);
+}
+
+static void gather(void *result, void *state, const scan_worker *worker)
+{
+    totals_gather(&((span_sums *)result)->sums, &((span_sums *)state)->sums, worker);
+}
+
+totals add_up_spans(const trace_filter *filter, size_t workers, grouping by)
+{
+    bool has_tests = filter->tests.count;
+    span_sums whole = {filter, {.by = by, .nests_by_time = has_tests}};
+    scan(&(scan_plan){.filter = filter,
+                      .workers = workers,
+                      .ignores = IGNORES_ARGS | IGNORES_WORK,
+                      .by_site = by == BY_SITE,
+                      .whole_threads = has_tests,
+                      .state_size = sizeof whole,
+                      .span = visit_span,
+                      .fast_spans = visit_fast,
+                      .gather = gather},
+         &whole);
+    return whole.sums;
+}

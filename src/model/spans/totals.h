@@ -58,6 +58,9 @@ void totals_add_fast(totals *sums, uint32_t track, const fast_span *spans, size_
 void totals_gather(totals *into, totals *from, const scan_worker *worker);
 void totals_free(totals *sums);
 
+/* Does all of that in one scan, by name or by site. */
+totals add_up_spans(const trace_filter *filter, size_t workers, grouping by);
+
 /* The duration that this many percent of a row's spans do not exceed. */
 uint64_t percentile(const total_row *row, unsigned percent);
 

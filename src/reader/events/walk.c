@@ -105,12 +105,11 @@ WISPI_PRIVATE void wispi_read_overhead(wispi_walk *walk, wispi_bytes values, wis
 WISPI_INTERNAL void wispi_read_sample(const wispi_trace *trace, uint32_t process,
                                       wispi_event *event)
 {
-    const uint64_t longest = UINT64_C(1) << 40;
     wispi_bytes values = event->values;
     uint64_t ns;
     event->stack = wispi_take_stack(trace, process, &values);
     ns = wispi_take_integer(&values);
-    event->duration = (int64_t)WISPI_MIN(ns, longest);
+    event->duration = (int64_t)WISPI_MIN(ns, WISPI_LARGEST_SAMPLE);
 }
 
 WISPI_PRIVATE wispi_block wispi_take_block_values(wispi_bytes *values)

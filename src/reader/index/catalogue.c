@@ -281,7 +281,8 @@ WISPI_INTERNAL void wispi_name_threads(wispi_trace *trace)
             wispi_add(&name, track->stream % 2 ? "" : " interrupts");
         } else if (track->tid && track->tid == process->pid) {
             wispi_add(&name, "main");
-        } else if (!track->name || wispi_same(wispi_trace_string(trace, track->name), program)) {
+        } else if (!track->name ||
+                   (track->tid && wispi_same(wispi_trace_string(trace, track->name), program))) {
             wispi_add(&name, "thread ");
             wispi_add_number(&name, track->tid ? track->tid : i + 1);
         }

@@ -73,6 +73,8 @@ typedef struct run_diff {
     double threshold, min_share; /* 0.1 is 10%. */
     uint64_t min_ns, min_count;
 
+    char *unit; /* What the samples count. Empty for CPU time. */
+    bool is_count;
     diff_runs runs[SIDE_COUNT];
     diff_table times, heap;
     wispi_array regressions; /* regression */

@@ -102,13 +102,14 @@ double noise_across_runs(const run_diff *both, const diff_row *row, diff_measure
            sqrt(squares / (double)freedom * (1 / (double)before + 1 / (double)after));
 }
 
-/* A function's samples are counted as Poisson's events are. */
+/* A function's samples are counted as Poisson's events are. If a profile does not tell of its
+ * samples, each unit is taken for one. */
 double noise_of_samples(const run_diff *both, const diff_row *row, double chance)
 {
     double variance = 0;
     for (diff_side side = OLD_SIDE; side < SIDE_COUNT; side++) {
         const diff_runs *runs = both->runs + side;
-        double interval = (double)runs->sampled_ns / (double)WISPI_MAX(runs->samples, 1);
+        double interval = runs->samples ? (double)runs->sampled_ns / (double)runs->samples : 1;
         variance += mean_on(row, side, MEASURE_TOTAL) * interval / (double)runs->count;
     }
     return critical_t(chance, MAX_FREEDOM) * sqrt(variance);

@@ -24,17 +24,24 @@ static const column time_columns[] = {{"name", "Name", true, 0},
                                       SIDES("self", "_ns", "self", 4, 1),
                                       SIDES("p50", "_ns", "p50", 5, 1),
                                       SIDES("p99", "_ns", "p99", 6, 2)};
+static const column count_columns[] = {{"name", "Name", true, 0},
+                                       {"status", "Status", true, 0},
+                                       SIDES("total", "_events", "total", 0, 0),
+                                       {0},
+                                       {0},
+                                       {0},
+                                       SIDES("self", "_events", "self", 1, 0)};
 static const column heap_columns[] = {{"name", "Function", true, 0},
                                       {"status", "Status", true, 0},
                                       SIDES("allocations", "", "allocations", 1, 0),
                                       SIDES("bytes", "", "bytes", 2, 0)};
 
-static cell amount_cell(diff_measure measure, double amount)
+static cell amount_cell(const run_diff *both, diff_measure measure, double amount)
 {
     uint64_t whole = (uint64_t)WISPI_MIN(amount + 0.5, 0x1p63);
     if (measure == MEASURE_COUNT || measure == MEASURE_ALLOCATIONS)
         return COUNT_CELL(whole);
-    return measure == MEASURE_BYTES ? BYTES_CELL(whole) : DURATION_CELL(whole);
+    return measure == MEASURE_BYTES ? BYTES_CELL(whole) : time_or_count(whole, both->is_count);
 }
 
 static cell change_cell(double before, double after)
@@ -42,10 +49,11 @@ static cell change_cell(double before, double after)
     return before > 0 ? CHANGE_CELL((after - before) / before) : NO_CELL;
 }
 
-static void fill_measure(cell *cells, const diff_row *row, diff_measure measure)
+static void fill_measure(const run_diff *both, cell *cells, const diff_row *row,
+                         diff_measure measure)
 {
     for (diff_side side = OLD_SIDE; side < SIDE_COUNT; side++)
-        cells[side] = amount_cell(measure, mean_on(row, side, measure));
+        cells[side] = amount_cell(both, measure, mean_on(row, side, measure));
     cells[2] = change_cell(mean_on(row, OLD_SIDE, measure), mean_on(row, NEW_SIDE, measure));
 }
 
@@ -94,12 +102,12 @@ static wispi_array rank_changes(const diff_table *table, diff_measure measure)
     return ranked;
 }
 
-static void put_change(output *out, const ranked_change *entry, bool is_heap)
+static void put_change(output *out, const run_diff *both, const ranked_change *entry, bool is_heap)
 {
     cell cells[WISPI_COUNT(time_columns)] = {TEXT_CELL(entry->name), status_cell(entry->row)};
-    fill_measure(cells + 2, entry->row, is_heap ? MEASURE_ALLOCATIONS : MEASURE_TOTAL);
-    fill_measure(cells + 5, entry->row, is_heap ? MEASURE_BYTES : MEASURE_COUNT);
-    fill_measure(cells + 8, entry->row, MEASURE_SELF);
+    fill_measure(both, cells + 2, entry->row, is_heap ? MEASURE_ALLOCATIONS : MEASURE_TOTAL);
+    fill_measure(both, cells + 5, entry->row, is_heap ? MEASURE_BYTES : MEASURE_COUNT);
+    fill_measure(both, cells + 8, entry->row, MEASURE_SELF);
     fill_percentile(cells + 11, entry->row, 50);
     fill_percentile(cells + 14, entry->row, 99);
     put_row(out, cells);
@@ -108,13 +116,19 @@ static void put_change(output *out, const ranked_change *entry, bool is_heap)
 static void put_changes(output *out, const run_diff *both, const diff_table *table)
 {
     bool is_heap = table == &both->heap;
-    size_t count = is_heap ? WISPI_COUNT(heap_columns) : WISPI_COUNT(time_columns);
+    size_t count = is_heap          ? WISPI_COUNT(heap_columns)
+                   : both->is_count ? WISPI_COUNT(count_columns)
+                                    : WISPI_COUNT(time_columns);
     column columns[WISPI_COUNT(time_columns)];
     /* By total, samples would begin with _start and every other frame above the one that changed.
      */
     diff_measure time = both->subject == COMPARE_SAMPLES ? MEASURE_SELF : MEASURE_TOTAL;
     wispi_array ranked = rank_changes(table, is_heap ? MEASURE_BYTES : time);
-    memcpy(columns, is_heap ? heap_columns : time_columns, count * sizeof *columns);
+    memcpy(columns,
+           is_heap          ? heap_columns
+           : both->is_count ? count_columns
+                            : time_columns,
+           count * sizeof *columns);
     for (size_t i = 0; i < count && out->format == AS_MARKDOWN; i++)
         if (columns[i].expendable >= FIRST_DETAIL)
             columns[i].title = NULL;
@@ -122,7 +136,7 @@ static void put_changes(output *out, const run_diff *both, const diff_table *tab
         ranked.count = WISPI_MIN(ranked.count, both->top);
     begin_table(out, is_heap ? "allocations" : "spans", columns, count);
     EACH (ranked_change, entry, ranked)
-        put_change(out, entry, is_heap);
+        put_change(out, both, entry, is_heap);
     end_table(out);
     put_rows_left_out(out, table->rows.count - ranked.count, "--top 0");
     wispi_array_free(&ranked);
@@ -140,8 +154,8 @@ static void put_regressions(output *out, const run_diff *both)
         wispi_string name = wispi_string_at(&found->table->names, found->row);
         put_row(out,
                 (cell[]){TEXT_CELL(name), WORDS_CELL(measures[found->measure]),
-                         amount_cell(found->measure, found->before),
-                         amount_cell(found->measure, found->after),
+                         amount_cell(both, found->measure, found->before),
+                         amount_cell(both, found->measure, found->after),
                          change_cell(found->before, found->after),
                          found->before > 0 ? SHARE_CELL(found->noise / found->before) : NO_CELL});
         if (out->skipping)
@@ -202,8 +216,14 @@ static void put_runs(output *out, const run_diff *both)
                   after->count);
     if (before->count + after->count > 2)
         put_sentence(out, false, wispi_built(&text));
+    bool has_unit = both->unit && *both->unit;
+    text = wispi_build(bytes, sizeof bytes);
+    add_formatted(&text, "Functions are compared by their %s.",
+                  has_unit ? both->unit : "CPU samples");
+    if (has_unit)
+        put_fact(out, "event", NULL, WORDS_CELL(both->unit));
     if (both->subject == COMPARE_SAMPLES)
-        put_sentence(out, false, wispi_c_string("Functions are compared by their CPU samples."));
+        put_sentence(out, false, wispi_built(&text));
 }
 
 void show_diff(output *out, const run_diff *both)

@@ -173,6 +173,20 @@ static void settle_subject(run_diff *both, const wispi_trace *trace, const char 
                   path, has_spans ? "spans" : "only samples");
 }
 
+static void settle_unit(run_diff *both, const wispi_trace *trace, const char *path,
+                        work_status *status)
+{
+    wispi_string unit = copy_string(sampled_unit(trace));
+    if (!both->unit) {
+        both->unit = copy_text(unit.bytes);
+        both->is_count = counted_event(trace);
+    }
+    if (strcmp(both->unit, unit.bytes) != 0 || both->is_count != (counted_event(trace) != NULL))
+        set_error(status, "%s: its samples count %s, and those of the first run %s", path,
+                  unit.size ? unit.bytes : "CPU time", *both->unit ? both->unit : "CPU time");
+    free_string(unit);
+}
+
 static void check_whole_run(const run_diff *both, const wispi_trace *trace, const char *path,
                             work_status *status)
 {
@@ -194,9 +208,8 @@ void add_run(run_diff *both, diff_side side, const trace_filter *filter, const c
     diff_runs *runs = both->runs + side;
     bool may_have_heap = is_filtering(filter) || has_heap_probe(trace);
     settle_subject(both, trace, path, status);
-    if (both->subject == COMPARE_SAMPLES && counted_event(trace))
-        set_error(status,
-                  "%s: its samples count an --event, and only those of time can be compared", path);
+    if (both->subject == COMPARE_SAMPLES)
+        settle_unit(both, trace, path, status);
     if (should_stop(status))
         return;
     if (both->subject == COMPARE_SAMPLES)
@@ -229,6 +242,7 @@ static void free_table(diff_table *table)
 
 void free_diff(run_diff *both)
 {
+    free(both->unit);
     free_table(&both->times);
     free_table(&both->heap);
     wispi_array_free(&both->regressions);
