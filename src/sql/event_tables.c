@@ -49,6 +49,11 @@ static inline const wispi_event *next_of_kind(event_reader *reader, uint32_t kin
     return NULL;
 }
 
+static inline bool is_plain(const wispi_trace *trace, uint32_t site, wispi_bytes values)
+{
+    return values.at == values.end && !(wispi_site_at(trace, site)->flags & WISPI_SITE_FORMAT);
+}
+
 static cell label_of(event_reader *reader, uint32_t site, wispi_bytes values)
 {
     wispi_builder scratch = wispi_build(reader->text, sizeof reader->text);
@@ -100,7 +105,7 @@ static inline wispi_bytes values_at_begin(const wispi_event *end)
     return end->values.at == end->values.end ? end->values : wispi_begin_values(end->values);
 }
 
-static inline cell span_cell(event_reader *reader, const wispi_event *end, int index)
+WISPI_INLINE cell span_cell(event_reader *reader, const wispi_event *end, int index)
 {
     const wispi_trace *trace = reader->trace;
     const wispi_site_info *site = wispi_site_at(trace, end->site);
@@ -114,8 +119,12 @@ static inline cell span_cell(event_reader *reader, const wispi_event *end, int i
     case SPAN_DEPTH:
         return NUMBER_CELL(span->level - 1);
     case SPAN_NAME:
+        if (is_plain(trace, end->site, end->values))
+            return TEXT_CELL(wispi_trace_string(trace, site->name));
         return name_of(reader, end->site, values_at_begin(end));
     case SPAN_TEXT:
+        if (is_plain(trace, end->site, end->values))
+            return TEXT_CELL(wispi_trace_string(trace, site->name));
         return label_of(reader, end->site, values_at_begin(end));
     case SPAN_CATEGORY:
         return trace_string_cell(trace, site->category);
@@ -148,6 +157,12 @@ static bool next_span(void *state, cell *row)
 {
     event_reader *reader = state;
     const wispi_event *end = next_of_kind(reader, WISPI_END);
+    if (end && reader->columns == (2u << SPAN_LINE) - 1) {
+#pragma GCC unroll 16
+        for (int index = 0; index <= SPAN_LINE; index++)
+            row[index] = span_cell(reader, end, index);
+        return true;
+    }
     for (uint32_t left = end ? reader->columns : 0; left; left &= left - 1)
         row[__builtin_ctz(left)] = span_cell(reader, end, __builtin_ctz(left));
     return end;

@@ -201,13 +201,20 @@ void json_cell(const output *out, cell value)
 
 void fill_json(const output *out, const char *pattern, const cell *cells)
 {
+    enum { RUN = 256 };
     json_writer writer;
     begin_writing(&writer, out);
-    for (; *pattern; pattern++)
+    while (*pattern) {
+        if (writer.size > sizeof writer.pending - RUN)
+            flush(&writer);
+        char *at = writer.pending + writer.size;
+        for (const char *last = at + RUN; *pattern && *pattern != '?' && at < last; pattern++)
+            *at++ = (char)(*pattern == '\'' ? '"' : *pattern);
+        writer.size = (size_t)(at - writer.pending);
         if (*pattern == '?')
             put_cell(&writer, *cells++);
-        else
-            put_bytes(&writer, *pattern == '\'' ? "\"" : pattern, 1);
+        pattern += *pattern == '?';
+    }
     flush(&writer);
 }
 
