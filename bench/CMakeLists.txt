@@ -1,6 +1,9 @@
-# The recorder is linked, so each span is inlined into a file that does not hold the slow paths.
+# The recorder is linked, so the spans are in a file that does not hold the slow paths.
 add_executable(spans spans.c)
 target_link_libraries(spans PRIVATE wisp::wisp Threads::Threads)
+
+add_executable(sites sites.c)
+target_link_libraries(sites PRIVATE wisp::wisp)
 
 add_executable(start_with start.c)
 target_link_libraries(start_with PRIVATE wisp::wisp)
@@ -41,7 +44,7 @@ add_library(sqlite_workload OBJECT sqlite/workload.c)
 
 add_custom_target(benchmarks DEPENDS wisp timeline spans latency start_with start_without measure
                                      fib_plain fib_instrumented tasks)
-add_dependencies(benchmarks allocations_plain allocations_pointers live_blocks steady)
+add_dependencies(benchmarks allocations_plain allocations_pointers live_blocks steady sites)
 
 add_executable(leaf_calls leaf_calls.c)
 add_executable(rally rally.c)

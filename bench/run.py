@@ -14,6 +14,8 @@ from pathlib import Path
 from statistics import median
 from typing import Callable, Optional
 
+import instructions
+
 RUNS = int(os.environ.get("RUNS", "25"))
 SPANS = 10_000_000
 MIB = 1 << 20
@@ -88,10 +90,20 @@ def span_ns(name: str, threads: int = 1, env: dict[str, str] = RECORDING) -> Cal
     return lambda: loop(name, SPANS, threads, env).cpu_ns / SPANS
 
 
+def ns_among_sites() -> float:
+    clear()
+    return measure(BUILD / "bench" / "sites", SPANS, env=RECORDING).cpu_ns / SPANS
+
+
 def recording() -> None:
     show("The floor", [floor_ns() for _ in range(RUNS)], "ns")
-    show_to_floor("Span, 1 thread", span_ns("scope"), 1.22)
+    show_to_floor("Span, 1 thread", span_ns("scope"), 1.10)
     expect_spans(SPANS)
+    show_to_floor("Span, of 1,000 sites", ns_among_sites, 1.10)
+    expect_spans(SPANS)
+    show("Instructions for a span", [instructions.of_scope(BUILD)], "", 68)
+    show("  For an instrumented call", [instructions.of_call(BUILD)], "", 130)
+    show("Code for a site", [instructions.bytes_of_site(BUILD)], "bytes", 160)
     show("Bytes a span", [os.path.getsize("trace.wisp") / SPANS], "bytes", 6.5)
     show_to_floor("Span, 2 threads", span_ns("scope", 2), 1.35, threads=2)
     expect_spans(SPANS)

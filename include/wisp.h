@@ -50,7 +50,7 @@
 
 #include "wisp/compiler.h"
 
-#define WISP_VERSION "0.1.0"
+#define WISP_VERSION "0.2.0"
 
 #if defined(WISP_DISABLE) || (defined(WISP_BACKEND_HEADER) && !defined(WISP_KEEP_RECORDER))
 #define WISPI_NO_RECORDER

@@ -1,4 +1,6 @@
-/* The part of the recorder that is inlined at each call site. */
+/* The part of the recorder that is compiled into the program's own files. A call site only asks
+ * whether anything is recording. The rest is one function for each file, so that it stays in the
+ * processor's caches however many sites there are. */
 #ifndef WISPI_FAST_PATH_H
 #define WISPI_FAST_PATH_H
 
@@ -11,6 +13,7 @@
 #else
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wshadow"
+#pragma GCC diagnostic ignored "-Wattributes" /* For WISPI_APART. */
 #endif
 
 #ifdef __cplusplus
@@ -19,11 +22,11 @@ extern "C" {
 
 /* Raise this, and the suffix below, whenever wispi_writer, wispi_active_span or their rules change.
  * Copies of the recorder share the inlined path only if their layouts are equal. */
-#define WISPI_LAYOUT 1
-#define wispi_this_thread wispi_this_thread_1
-#define wispi_seek_thread wispi_seek_thread_1
-#define wispi_thread_offset wispi_thread_offset_1
-#define wispi_awake wispi_awake_1
+#define WISPI_LAYOUT 2
+#define wispi_this_thread wispi_this_thread_2
+#define wispi_seek_thread wispi_seek_thread_2
+#define wispi_thread_offset wispi_thread_offset_2
+#define wispi_awake wispi_awake_2
 
 /* Every version of the recorder reads this, so its layout is fixed. The recorder never keeps a
  * pointer to one: its library may be unloaded. */
@@ -62,9 +65,9 @@ enum { WISPI_CONTROL_PAUSED = 1, WISPI_STAMP_OFF = 2 };
 
 typedef struct wispi_active_span {
     uint64_t start;
-    uintptr_t owner; /* Zero if WISP_END may close it, one for a scope, and more for a call. */
+    uint32_t owner;   /* Zero if WISP_END may close it, one for a scope, and more for a call. */
+    uint32_t skipped; /* Begins directly inside it that were not recorded, and are still open. */
     uint32_t site;
-    uint32_t skipped; /* The writer's count when this span began. */
 } wispi_active_span;
 
 /* One thread's position in its slot. A fork zeroes it, and all zeros fail every test below. */
@@ -76,7 +79,6 @@ typedef struct wispi_writer {
     uint64_t last;            /* The tick of the last event. */
     wispi_active_span *stack; /* Entry 0 is a stop that nothing may close. */
     uint32_t limit;           /* Zeroed to make the next event take the slow path. */
-    uint32_t skipped;         /* Begins skipped since the innermost recorded one, and still open. */
     uint32_t depth;
     uint32_t max_depth;
 } wispi_writer;
@@ -87,7 +89,7 @@ typedef struct wispi_thread_cache {
     uintptr_t missed_begin; /* A begin went uncounted, so a lone end is no mistake. */
 } wispi_thread_cache;
 
-extern WISPI_COPY_LOCAL wispi_thread_cache wispi_thread_1;
+extern WISPI_COPY_LOCAL wispi_thread_cache wispi_thread_2;
 extern WISPI_EXPORTED const uint32_t *wispi_awake;
 
 /* A NULL site begins a skipped span. A token of WISPI_TOKEN_NONE is a WISP_END at `where`. */
@@ -113,7 +115,7 @@ extern intptr_t wispi_thread_offset; /* From the thread pointer, or zero if it m
 #ifdef WISPI_SOUGHT_LOCALS
 #define wispi_thread (*wispi_this_thread())
 #else
-#define wispi_thread WISPI_MINE(wispi_thread_1)
+#define wispi_thread WISPI_MINE(wispi_thread_2)
 #endif
 
 /* A fiber may resume on another thread, so the compiler must not keep this address across a call.
@@ -153,6 +155,34 @@ WISPI_INLINE wispi_writer *wispi_my_writer(uintptr_t *ticket)
     return writer;
 }
 
+/* These three read what other threads and signal handlers change. */
+#ifdef WISPI_COMPARE_TO_SHARED
+WISPI_INLINE int wispi_is_below(uint32_t value, const uint32_t *limit)
+{
+    int result;
+    WISPI_COMPARE_TO_SHARED(result, "b", value, limit);
+    return result;
+}
+
+WISPI_INLINE int wispi_holds(const uintptr_t *state, uintptr_t value)
+{
+    int result;
+    WISPI_COMPARE_TO_SHARED(result, "e", value, state);
+    return result;
+}
+
+WISPI_INLINE int wispi_is_stamp(const uint32_t *stamp, uint32_t value)
+{
+    int result;
+    WISPI_COMPARE_TO_SHARED(result, "e", value, stamp);
+    return result;
+}
+#else
+#define wispi_is_below(value, limit) ((value) < WISPI_LOAD(limit))
+#define wispi_holds(state, value) (WISPI_LOAD(state) == (value))
+#define wispi_is_stamp(stamp, value) (WISPI_ACQUIRE(stamp) == (value))
+#endif
+
 WISPI_INLINE int wispi_is_awake(void)
 {
     const uint32_t *awake = WISPI_LOAD(&wispi_awake);
@@ -167,23 +197,27 @@ WISPI_INLINE void wispi_publish(wispi_writer *writer, unsigned char *chunk, uint
     WISPI_RELEASE(WISPI_CAST(uint64_t *, field), cursor);
 }
 
-/* Returns the new depth. */
-WISPI_INLINE uint32_t wispi_push(wispi_writer *writer, uint32_t site, uint64_t now, uintptr_t owner)
+WISPI_INLINE wispi_active_span *wispi_innermost(const wispi_writer *writer)
 {
-    uint32_t depth = ++writer->depth;
-    wispi_active_span *frame = writer->stack + depth;
-    frame->start = now;
-    frame->owner = owner;
-    frame->site = site;
-    /* Atomic only to keep GCC from pairing these stores through a vector register. */
-    WISPI_STORE(&frame->skipped, writer->skipped);
-    WISPI_STORE(&writer->skipped, 0u);
-    return depth;
+    return writer->stack + writer->depth;
 }
 
-WISPI_INLINE void wispi_pop(wispi_writer *writer)
+/* Fills all but the start of the frame above the innermost, for which there must be room. */
+WISPI_INLINE wispi_active_span *wispi_prepare_frame(wispi_writer *writer, uint32_t site,
+                                                    uint32_t owner)
 {
-    WISPI_STORE(&writer->skipped, writer->stack[writer->depth--].skipped);
+    wispi_active_span *frame = wispi_innermost(writer) + 1;
+    uint64_t owner_and_skipped = owner; /* One store, where GCC would use a vector register. */
+    WISPI_MEMCPY(&frame->owner, &owner_and_skipped, sizeof owner_and_skipped);
+    frame->site = site;
+    return frame;
+}
+
+/* Returns the new depth. */
+WISPI_INLINE uint32_t wispi_push(wispi_writer *writer, uint32_t site, uint64_t now, uint32_t owner)
+{
+    wispi_prepare_frame(writer, site, owner)->start = now;
+    return ++writer->depth;
 }
 
 WISPI_INLINE int wispi_begin_is_short(uint32_t site, uint64_t delta)
@@ -221,64 +255,74 @@ WISPI_INLINE uint64_t wispi_begin_event(wispi_writer *writer)
     return wispi_time_event();
 }
 
-/* Writes a four-byte begin and returns its depth, or returns 0. The site's number must fit. */
-WISPI_INLINE uint32_t wispi_put_short_begin(wispi_writer *writer, uint64_t now, uint32_t site,
-                                            uintptr_t owner)
+WISPI_INLINE void wispi_append_short(wispi_writer *writer, uint64_t cursor, const void *word,
+                                     uint32_t size)
 {
-    uint64_t delta = now - writer->last, cursor = writer->cursor;
-    if (WISPI_LIKELY(delta < 1u << WISPI_BEGIN_DELTA_BITS &&
-                     WISPI_CAST(uint32_t, cursor) < WISPI_LOAD(&writer->limit) &&
-                     writer->depth < writer->max_depth)) {
-        unsigned char *chunk = writer->chunk;
-        uint32_t depth = wispi_push(writer, site, now, owner),
-                 word = wispi_short_begin(site, delta);
-        writer->last = now;
-        WISPI_MEMCPY(chunk + WISPI_CAST(uint32_t, cursor), &word, sizeof word);
-        wispi_publish(writer, chunk, cursor + WISPI_ONE_EVENT + sizeof word);
-        return depth;
-    }
-    return 0;
+    unsigned char *chunk = writer->chunk;
+    WISPI_MEMCPY(chunk + WISPI_CAST(uint32_t, cursor), word, size);
+    wispi_publish(writer, chunk, cursor + WISPI_ONE_EVENT + size);
 }
 
-/* Writes a two-byte end of the innermost span, which has this frame, or returns 0. */
-WISPI_INLINE int wispi_put_short_end(wispi_writer *writer, uint64_t now,
-                                     const wispi_active_span *frame)
+/* Reads the clock, and writes a four-byte begin and returns its depth, or returns 0. The site's
+ * number must fit. The order of these steps leaves few values in registers at once. */
+WISPI_INLINE uint32_t wispi_put_short_begin(wispi_writer *writer, uint32_t site, uint32_t owner)
+{
+    wispi_active_span *frame;
+    uint64_t delta, cursor;
+    uint32_t word;
+    if (WISPI_UNLIKELY(writer->depth >= writer->max_depth))
+        return 0;
+    frame = wispi_prepare_frame(writer, site, owner);
+    delta = (frame->start = wispi_time_event()) - writer->last;
+    cursor = writer->cursor;
+    if (WISPI_UNLIKELY(delta >= 1u << WISPI_BEGIN_DELTA_BITS ||
+                       !wispi_is_below(WISPI_CAST(uint32_t, cursor), &writer->limit)))
+        return 0;
+    writer->last += delta;
+    word = wispi_short_begin(site, delta);
+    wispi_append_short(writer, cursor, &word, sizeof word);
+    if (!++writer->depth)
+        WISPI_UNREACHABLE(); /* Spares the caller a test. */
+    return writer->depth;
+}
+
+/* Writes a two-byte end of the innermost span, or returns 0. */
+WISPI_INLINE int wispi_put_short_end(wispi_writer *writer, uint64_t now)
 {
     uint64_t delta = now - writer->last, cursor = writer->cursor;
-    if (WISPI_LIKELY(delta < 1u << WISPI_END_DELTA_BITS &&
-                     WISPI_CAST(uint32_t, cursor) - WISPI_END_SLACK < WISPI_LOAD(&writer->limit))) {
-        unsigned char *chunk = writer->chunk;
-        uint16_t word = wispi_short_end(delta);
-        writer->last = now;
-        writer->depth--;
-        WISPI_STORE(&writer->skipped, frame->skipped);
-        WISPI_MEMCPY(chunk + WISPI_CAST(uint32_t, cursor), &word, sizeof word);
-        wispi_publish(writer, chunk, cursor + WISPI_ONE_EVENT + sizeof word);
-        return 1;
-    }
-    return 0;
+    uint16_t word = wispi_short_end(delta);
+    if (WISPI_UNLIKELY(
+            delta >= 1u << WISPI_END_DELTA_BITS ||
+            !wispi_is_below(WISPI_CAST(uint32_t, cursor) - WISPI_END_SLACK, &writer->limit)))
+        return 0;
+    writer->last += delta;
+    writer->depth--;
+    wispi_append_short(writer, cursor, &word, sizeof word);
+    return 1;
 }
 
 /* The same two, on an idle writer. */
 WISPI_INLINE uint32_t wispi_try_begin(wispi_writer *writer, uintptr_t ticket, uint32_t site,
-                                      uintptr_t owner)
+                                      uint32_t owner)
 {
-    uint32_t depth = wispi_put_short_begin(writer, wispi_begin_event(writer), site, owner);
+    uint32_t depth;
+    wispi_store_stack_position(&writer->state);
+    WISPI_BARRIER();
+    depth = wispi_put_short_begin(writer, site, owner);
     WISPI_RELEASE(&writer->state, ticket);
     return depth;
 }
 
 WISPI_INLINE int wispi_try_end(wispi_writer *writer, uintptr_t ticket)
 {
-    uint64_t now = wispi_begin_event(writer);
-    int done = wispi_put_short_end(writer, now, writer->stack + writer->depth);
+    int done = wispi_put_short_end(writer, wispi_begin_event(writer));
     WISPI_RELEASE(&writer->state, ticket);
     return done;
 }
 
 WISPI_INLINE int wispi_is_idle(const wispi_writer *writer, uintptr_t ticket)
 {
-    return WISPI_LOAD(&writer->state) == ticket;
+    return wispi_holds(&writer->state, ticket);
 }
 
 WISPI_INLINE uint32_t wispi_control(const wispi_writer *writer)
@@ -299,79 +343,113 @@ WISPI_INLINE uint32_t wispi_begin_asleep(int scoped)
     return WISPI_TOKEN_NONE;
 }
 
+/* Counts a begin that is not recorded, or with a step of -1 takes one back if there is any. The
+ * writer is marked busy, since a signal handler might move its stack. */
+WISPI_INLINE int wispi_count_skipped(wispi_writer *writer, uintptr_t ticket, int step)
+{
+    wispi_active_span *frame;
+    int done;
+    wispi_store_stack_position(&writer->state);
+    WISPI_BARRIER();
+    frame = wispi_innermost(writer);
+    done = step > 0 || frame->skipped;
+    frame->skipped += done ? WISPI_CAST(uint32_t, step) : 0;
+    WISPI_RELEASE(&writer->state, ticket);
+    return done;
+}
+
+/* A NULL site begins a skipped span. */
+WISPI_APART uint32_t wispi_begin_otherwise(struct wisp_site *site)
+{
+    uintptr_t ticket;
+    wispi_writer *writer = wispi_my_writer(&ticket);
+    if (!wispi_is_idle(writer, ticket) ||
+        (site && !wispi_is_off(WISPI_LOAD(&site->stamp), wispi_control(writer))))
+        return wispi_begin_slow(site);
+    (void)wispi_count_skipped(writer, ticket, 1);
+    return WISPI_TOKEN_SKIPPED;
+}
+
+WISPI_APART void wispi_end_otherwise(uint32_t token, struct wisp_site *where)
+{
+    uintptr_t ticket;
+    wispi_writer *writer = wispi_my_writer(&ticket);
+    if ((token != WISPI_TOKEN_NONE && token != WISPI_TOKEN_SKIPPED) ||
+        !wispi_is_idle(writer, ticket) || !wispi_count_skipped(writer, ticket, -1))
+        wispi_end_slow(token, where);
+}
+
+WISPI_INLINE uint32_t wispi_begin_awake(struct wisp_site *site, uint32_t owner)
+{
+    uintptr_t ticket;
+    wispi_writer *writer = wispi_my_writer(&ticket);
+    uint32_t depth;
+    if (WISPI_LIKELY(wispi_is_idle(writer, ticket) &&
+                     wispi_is_stamp(&site->stamp, wispi_control(writer)) &&
+                     (depth = wispi_try_begin(writer, ticket, site->id, owner)) != 0))
+        return depth;
+    return wispi_begin_otherwise(site);
+}
+
+WISPI_INLINE void wispi_end_awake(struct wisp_site *where)
+{
+    uintptr_t ticket;
+    wispi_writer *writer = wispi_my_writer(&ticket);
+    if (WISPI_UNLIKELY(!wispi_is_idle(writer, ticket) ||
+                       wispi_innermost(writer)->owner | wispi_innermost(writer)->skipped ||
+                       !wispi_try_end(writer, ticket)))
+        wispi_end_otherwise(WISPI_TOKEN_NONE, where);
+}
+
+WISPI_APART uint32_t wispi_write_begin(struct wisp_site *site)
+{
+    return wispi_begin_awake(site, 0);
+}
+
+WISPI_APART void wispi_write_end(struct wisp_site *where)
+{
+    wispi_end_awake(where);
+}
+
+WISPI_APART uint32_t wispi_write_scope_begin(struct wisp_site *site)
+{
+    return wispi_begin_awake(site, 1);
+}
+
+WISPI_APART void wispi_write_scope_end(uint32_t token)
+{
+    uintptr_t ticket;
+    wispi_writer *writer = wispi_my_writer(&ticket);
+    if (WISPI_UNLIKELY(!wispi_is_idle(writer, ticket) || token != writer->depth ||
+                       !wispi_try_end(writer, ticket)))
+        wispi_end_otherwise(token, WISPI_NULL);
+}
+
+/* ---- What stands at a call site ---- */
+
 WISPI_INLINE uint32_t wispi_begin(struct wisp_site *site, int scoped)
 {
-    wispi_writer *writer;
-    uintptr_t ticket;
     if (!wispi_is_awake())
         return wispi_begin_asleep(scoped);
-    writer = wispi_my_writer(&ticket);
-    if (WISPI_LIKELY(wispi_is_idle(writer, ticket))) {
-        uint32_t control = wispi_control(writer), stamp = WISPI_ACQUIRE(&site->stamp);
-        if (WISPI_LIKELY(stamp == control)) {
-            /* In a named variable, the token would draw -Wclobbered near a setjmp. */
-            if (WISPI_LIKELY(wispi_try_begin(writer, ticket, site->id, scoped != 0))) {
-                if (!writer->depth)
-                    WISPI_UNREACHABLE(); /* Spares the scope's end a test. */
-                return writer->depth;
-            }
-        } else if (wispi_is_off(stamp, control)) {
-            writer->skipped++;
-            return WISPI_TOKEN_SKIPPED;
-        }
-    }
-    return wispi_begin_slow(site);
+    return scoped ? wispi_write_scope_begin(site) : wispi_write_begin(site);
 }
 
 /* The begin of a formatted span that is not wanted. */
 WISPI_INLINE uint32_t wispi_skip(int scoped)
 {
-    wispi_writer *writer;
-    uintptr_t ticket;
-    if (!wispi_is_awake())
-        return wispi_begin_asleep(scoped);
-    writer = wispi_my_writer(&ticket);
-    if (WISPI_UNLIKELY(!wispi_is_idle(writer, ticket)))
-        return wispi_begin_slow(WISPI_NULL);
-    writer->skipped++;
-    return WISPI_TOKEN_SKIPPED;
+    return wispi_is_awake() ? wispi_begin_otherwise(WISPI_NULL) : wispi_begin_asleep(scoped);
 }
 
 WISPI_INLINE void wispi_end(struct wisp_site *where)
 {
-    wispi_writer *writer;
-    uintptr_t ticket;
-    if (!wispi_is_awake())
-        return;
-    writer = wispi_my_writer(&ticket);
-    if (WISPI_LIKELY(wispi_is_idle(writer, ticket))) {
-        if (WISPI_UNLIKELY(writer->skipped)) {
-            writer->skipped--;
-            return;
-        }
-        if (WISPI_LIKELY(!writer->stack[writer->depth].owner && wispi_try_end(writer, ticket)))
-            return;
-    }
-    wispi_end_slow(WISPI_TOKEN_NONE, where);
+    if (wispi_is_awake())
+        wispi_write_end(where);
 }
 
 WISPI_INLINE void wispi_end_scope(const uint32_t *token)
 {
-    wispi_writer *writer;
-    uintptr_t ticket;
-    if (*token == WISPI_TOKEN_NONE)
-        return;
-    writer = wispi_my_writer(&ticket);
-    if (WISPI_LIKELY(wispi_is_idle(writer, ticket))) {
-        if (WISPI_LIKELY(*token == writer->depth)) {
-            if (WISPI_LIKELY(wispi_try_end(writer, ticket)))
-                return;
-        } else if (*token == WISPI_TOKEN_SKIPPED && writer->skipped) {
-            writer->skipped--;
-            return;
-        }
-    }
-    wispi_end_slow(*token, WISPI_NULL);
+    if (*token != WISPI_TOKEN_NONE)
+        wispi_write_scope_end(*token);
 }
 
 /* These two decide whether a macro evaluates its arguments. */
@@ -398,7 +476,7 @@ WISPI_INLINE int wispi_in_span(void)
         return 0;
     writer = wispi_my_writer(&ticket);
     if (WISPI_LIKELY(wispi_is_idle(writer, ticket))) {
-        if (!writer->depth || writer->skipped)
+        if (!writer->depth || wispi_innermost(writer)->skipped)
             return 0;
         if (WISPI_LIKELY(WISPI_LOAD(&writer->limit)))
             return 1;

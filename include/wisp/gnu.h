@@ -10,6 +10,8 @@
 
 #define WISPI_INLINE static inline __attribute__((always_inline, unused)) WISP_NO_INSTRUMENT
 #define WISPI_INLINE_MEMBER __attribute__((always_inline)) WISP_NO_INSTRUMENT
+/* Never inlined, and left out of a file that does not call it. */
+#define WISPI_APART static inline __attribute__((noinline, unused)) WISP_NO_INSTRUMENT
 #define WISPI_NOINLINE __attribute__((noinline))
 #define WISPI_UNUSED __attribute__((unused))
 #define WISPI_LIKELY(x) __builtin_expect(!!(x), 1)
@@ -129,6 +131,16 @@ WISPI_INLINE wispi_atomic_64 *wispi_as_aligned(const void *wispi_field)
     __atomic_compare_exchange_n(WISPI_ATOMIC(p), expected, v, 0, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST)
 /* Orders accesses as a signal handler or a kill sees them. Costs no instruction. */
 #define WISPI_BARRIER() __atomic_signal_fence(__ATOMIC_SEQ_CST)
+
+/* A compiler gives an atomic load an instruction of its own, where x86 needs none. */
+#if defined(__x86_64__) && defined(__GCC_ASM_FLAG_OUTPUTS__) && !defined(__clang__) &&             \
+    !defined(__SANITIZE_THREAD__)
+#define WISPI_COMPARE_TO_SHARED(result, condition, value, place)                                   \
+    __asm__ __volatile__("cmp {%2, %1|%1, %2}"                                                     \
+                         : "=@cc" condition(result)                                                \
+                         : "r"(value), "m"(*(place))                                               \
+                         : "memory")
+#endif
 
 #define WISPI_MEMCPY __builtin_memcpy
 #define WISPI_MEMMOVE __builtin_memmove

@@ -17,6 +17,7 @@
 #define WISP_NO_INSTRUMENT
 #define WISPI_INLINE static __forceinline
 #define WISPI_INLINE_MEMBER __forceinline
+#define WISPI_APART static __inline __declspec(noinline)
 #define WISPI_NOINLINE __declspec(noinline)
 #define WISPI_UNUSED __pragma(warning(suppress : 4100 4189 4505))
 #define WISPI_PRINTF(at)

@@ -126,8 +126,8 @@ WISPI_INLINE void end_runtime_span(uint32_t token, event_time time)
     if (WISPI_LIKELY(token && wispi_is_idle(writer, ticket) && token == writer->depth)) {
         wispi_store_stack_position(&writer->state);
         WISPI_BARRIER();
-        bool is_written = wispi_put_short_end(
-            writer, time == NOW ? wispi_time_event() : writer->last, writer->stack + token);
+        bool is_written =
+            wispi_put_short_end(writer, time == NOW ? wispi_time_event() : writer->last);
         WISPI_RELEASE(&writer->state, ticket);
         if (WISPI_LIKELY(is_written))
             return;

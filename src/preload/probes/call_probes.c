@@ -48,8 +48,8 @@ WISPI_INLINE bool try_exit(uintptr_t slot)
         const wispi_active_span *frame = writer->stack + writer->depth;
         if (WISPI_UNLIKELY(call->slot != slot || call->call_site ||
                            frame->owner != WISPI_OWNED_BY_CALL + count ||
-                           count > stream->calls.quick_count || writer->skipped ||
-                           !wispi_put_short_end(writer, wispi_time_event(), frame))) {
+                           count > stream->calls.quick_count || frame->skipped ||
+                           !wispi_put_short_end(writer, wispi_time_event()))) {
             wispi_leave(stream);
             return false;
         }
@@ -115,7 +115,7 @@ WISPI_INLINE bool try_enter(call_probe *probe, uintptr_t slot, bool is_tail_call
                             wispi_call_rank(slot, nesting), top->depth + 1);
             stream->calls.count = count + 1;
             me->countdown--;
-            is_done = wispi_put_short_begin(&stream->writer, wispi_time_event(), probe->hook.id,
+            is_done = wispi_put_short_begin(&stream->writer, probe->hook.id,
                                             WISPI_OWNED_BY_CALL + count + 1);
             if (WISPI_UNLIKELY(!is_done))
                 stream->calls.count--;

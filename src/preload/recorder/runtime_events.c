@@ -166,7 +166,7 @@ void end_span_at(uint32_t token, uint64_t tick)
                       token == stream->writer.depth &&
                       write_at(stream, WISPI_END, 0, NULL, 0, tick);
     if (is_written)
-        wispi_pop(&stream->writer);
+        stream->writer.depth--;
     wispi_leave(stream);
     if (!is_written)
         end_probed_span(token);

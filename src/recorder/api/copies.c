@@ -14,7 +14,7 @@ static const uint32_t wispi_not_known_yet = 1; /* Sends the first event to the s
 
 /* On macOS this is never touched. It keeps the loader from unloading a library with a copy, whose
  * fork handler could not be taken back. */
-WISPI_USED WISPI_COPY_LOCAL wispi_thread_cache wispi_thread_1 = {&wispi_no_writer, 1, 0};
+WISPI_USED WISPI_COPY_LOCAL wispi_thread_cache wispi_thread_2 = {&wispi_no_writer, 1, 0};
 WISPI_EXPORTED const uint32_t *wispi_awake = &wispi_not_known_yet;
 
 #ifdef WISPI_WINDOWS
@@ -34,7 +34,7 @@ intptr_t wispi_thread_offset;
 WISPI_PRIVATE WISPI_NOINLINE void wispi_note_offsets(void)
 {
     uintptr_t pointer = (uintptr_t)wispi_thread_pointer();
-    WISPI_STORE(&wispi_thread_offset, (intptr_t)((uintptr_t)&wispi_thread_1 - pointer));
+    WISPI_STORE(&wispi_thread_offset, (intptr_t)((uintptr_t)&wispi_thread_2 - pointer));
     WISPI_STORE(&wispi_process.state_offset, (intptr_t)((uintptr_t)&wispi_my_state - pointer));
 }
 

@@ -137,7 +137,7 @@ WISP_API WISPI_NOINLINE void wispi_end_slow(uint32_t token, wisp_site *where)
 
 WISP_API void wisp_begin(wisp_site *site)
 {
-    (void)(site ? wispi_begin(site, 0) : wispi_skip(0));
+    (void)(site && wispi_is_awake() ? wispi_begin_awake(site, 0) : wispi_skip(0));
 }
 
 WISP_API void wisp_begin_text(wisp_site *site, const char *text, size_t size)
@@ -148,7 +148,8 @@ WISP_API void wisp_begin_text(wisp_site *site, const char *text, size_t size)
 
 WISP_API void wisp_end(void)
 {
-    wispi_end(NULL);
+    if (wispi_is_awake())
+        wispi_end_awake(NULL);
 }
 
 WISPI_INTERNAL void wispi_deliver(uint32_t kind, wisp_site *site, const wispi_value *values,

@@ -204,8 +204,7 @@ WISPI_INLINE void wispi_enter_hooked_call(uintptr_t function, uintptr_t call_sit
                    (count = stream->calls.count) >= stream->calls.quick_count ||
                    !wispi_try_push_call(&stream->calls, hook, function, call_site, stack, true))) {
         wispi_skip_call(function, call_site, hook, stack, stream);
-    } else if (WISPI_UNLIKELY(!wispi_put_short_begin(&stream->writer, wispi_time_event(),
-                                                     WISPI_LOAD(&hook->id),
+    } else if (WISPI_UNLIKELY(!wispi_put_short_begin(&stream->writer, WISPI_LOAD(&hook->id),
                                                      WISPI_OWNED_BY_CALL + count + 1))) {
         wispi_enter_call_again(stream, hook);
     } else {
@@ -229,8 +228,8 @@ WISPI_INLINE bool wispi_try_exit_call(uintptr_t function, uintptr_t call_site, u
     if (WISPI_LIKELY(count && wispi_is_returning(top, function, call_site, place, stack))) {
         const wispi_active_span *frame = writer->stack + writer->depth;
         if (WISPI_LIKELY(frame->owner == WISPI_OWNED_BY_CALL + count)
-                ? WISPI_LIKELY(count <= stream->calls.quick_count && !writer->skipped &&
-                               wispi_put_short_end(writer, wispi_time_event(), frame))
+                ? WISPI_LIKELY(count <= stream->calls.quick_count && !frame->skipped &&
+                               wispi_put_short_end(writer, wispi_time_event()))
                 : top->depth == top[-1].depth && !stream->calls.overflow) {
             stream->calls.count = count - 1;
             wispi_leave(stream);

@@ -174,15 +174,14 @@ WISPI_PRIVATE void wispi_adopt_frames(wispi_stream *stream, wispi_writer *nested
 {
     wispi_writer *writer = &stream->writer;
     uint32_t i;
-    for (i = 1; i <= nested->depth; i++) {
+    for (i = 0; i <= nested->depth; i++) {
         const wispi_active_span *frame = nested->stack + i;
-        writer->skipped += frame->skipped;
-        if (writer->depth < writer->max_depth || wispi_grow_stack(stream))
+        if (i && (writer->depth < writer->max_depth || wispi_grow_stack(stream)))
             wispi_push(writer, frame->site, frame->start,
                        frame->owner + (wispi_is_call(frame->owner) ? stream->calls.count : 0));
+        wispi_innermost(writer)->skipped += frame->skipped;
     }
-    writer->skipped += nested->skipped;
-    nested->depth = nested->skipped = 0;
+    nested->depth = nested->stack->skipped = 0;
 }
 
 WISPI_PRIVATE void wispi_adopt_calls(wispi_stream *stream, wispi_calls *nested)

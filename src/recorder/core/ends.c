@@ -7,13 +7,13 @@ enum { WISPI_MAX_OUTLIVING = 8 };
 WISPI_PRIVATE void wispi_end_innermost(wispi_stream *stream, uint32_t why)
 {
     wispi_writer *writer = &stream->writer;
-    uintptr_t owner = writer->stack[writer->depth].owner;
+    uint32_t owner = writer->stack[writer->depth].owner;
     bool is_call = wispi_is_call(owner);
     wispi_value reason = wispi_uint(why && is_call ? (uint32_t)WISPI_ENDED_UNWOUND : why);
     wispi_write(stream, WISPI_END, 0, &reason, why != WISPI_ENDED);
-    wispi_pop(writer);
+    writer->depth--;
     if (is_call && owner - WISPI_OWNED_BY_CALL <= stream->calls.count)
-        stream->calls.count = (uint32_t)(owner - WISPI_OWNED_BY_CALL - 1);
+        stream->calls.count = owner - WISPI_OWNED_BY_CALL - 1;
 }
 
 /* Ends the span at a depth. Those above it go on, and so do the begins that were skipped. */
@@ -25,7 +25,7 @@ WISPI_PRIVATE void wispi_end_below(wispi_stream *stream, uint32_t depth)
     values[0] = wispi_uint(WISPI_ENDED_BELOW);
     values[1] = wispi_uint(above);
     wispi_write(stream, WISPI_END, 0, values, above ? 2 : 0);
-    *(above ? &writer->stack[depth + 1].skipped : &writer->skipped) += writer->stack[depth].skipped;
+    writer->stack[depth - 1].skipped += writer->stack[depth].skipped;
     for (; depth < writer->depth; depth++) {
         writer->stack[depth] = writer->stack[depth + 1];
         writer->stack[depth].start = writer->last;
@@ -40,12 +40,12 @@ WISPI_PRIVATE void wispi_end_below(wispi_stream *stream, uint32_t depth)
 WISPI_PRIVATE void wispi_end_by_hand(wispi_stream *stream, wisp_site *where, bool may_be_alone)
 {
     wispi_writer *writer = &stream->writer;
-    uint32_t depth = writer->depth, *skipped = &writer->skipped;
-    while (!*skipped && wispi_is_call(writer->stack[depth].owner) &&
+    uint32_t depth = writer->depth;
+    while (!writer->stack[depth].skipped && wispi_is_call(writer->stack[depth].owner) &&
            writer->depth - depth < WISPI_MAX_CARRIED)
-        skipped = &writer->stack[depth--].skipped;
-    if (*skipped)
-        --*skipped;
+        depth--;
+    if (writer->stack[depth].skipped)
+        writer->stack[depth].skipped--;
     else if (!writer->stack[depth].owner)
         wispi_end_below(stream, depth);
     else if ((depth || !(may_be_alone || stream->root->forgot_begins)) &&
@@ -86,12 +86,12 @@ WISPI_INTERNAL void wispi_host_end(uint32_t token, wisp_site *where, int may_be_
     } else if (token == WISPI_TOKEN_SKIPPED) {
         /* An exception may have left calls open inside the scope. */
         uint32_t depth = writer->depth;
-        while (wispi_is_call(writer->stack[depth].owner) && !writer->stack[depth].skipped)
+        while (wispi_is_call(writer->stack[depth].owner) && !writer->stack[depth - 1].skipped)
             depth--;
-        while (!writer->skipped && wispi_is_call(writer->stack[depth].owner) &&
+        while (!wispi_innermost(writer)->skipped && wispi_is_call(writer->stack[depth].owner) &&
                writer->depth >= depth)
             wispi_end_innermost(stream, WISPI_ENDED_UNWOUND);
-        writer->skipped -= writer->skipped != 0;
+        wispi_innermost(writer)->skipped -= wispi_innermost(writer)->skipped != 0;
     } else if (!stream->carries_scopes || !wispi_end_moved_scope(stream, token)) {
         uint32_t depth = token - wispi_base_depth(stream);
         wispi_value scope = wispi_uint(WISPI_STRAY_SCOPE);
@@ -118,9 +118,9 @@ WISPI_PRIVATE void wispi_end_call(wispi_stream *stream, uint32_t number, uint32_
         return;
     while (writer->depth > depth && (why || outliving > WISPI_MAX_OUTLIVING))
         wispi_end_innermost(stream, WISPI_ENDED_FORGOTTEN);
-    if (min_ticks && writer->depth == depth && !writer->skipped &&
+    if (min_ticks && writer->depth == depth && !wispi_innermost(writer)->skipped &&
         wispi_retract_begin(stream, &stream->calls.stack[number].before, min_ticks))
-        wispi_pop(writer);
+        writer->depth--;
     else if (why)
         wispi_end_innermost(stream, why);
     else

@@ -152,7 +152,7 @@ WISPI_PRIVATE bool wispi_deepen(wispi_stream *stream)
 }
 
 WISPI_INTERNAL bool wispi_begin_on(wispi_stream *stream, wispi_site_state state, uint32_t site,
-                                   const wispi_value *values, uint32_t count, uintptr_t owner)
+                                   const wispi_value *values, uint32_t count, uint32_t owner)
 {
     wispi_writer *writer = &stream->writer;
     if (state == WISPI_SITE_UNWRITABLE ||
@@ -163,7 +163,7 @@ WISPI_INTERNAL bool wispi_begin_on(wispi_stream *stream, wispi_site_state state,
     /* Filled in first, in case a signal handler leaves between the write and the push. */
     writer->stack[writer->depth + 1].site = site;
     writer->stack[writer->depth + 1].owner = owner;
-    writer->stack[writer->depth + 1].skipped = writer->skipped;
+    writer->stack[writer->depth + 1].skipped = 0;
     if (!wispi_write(stream, WISPI_BEGIN, site, values, count) ||
         (writer->depth == writer->max_depth && !wispi_deepen(stream))) {
         wispi_count_lost(stream, 1); /* Its end. */
@@ -188,7 +188,7 @@ WISPI_INTERNAL uint32_t wispi_host_begin(wisp_site *site, const wispi_value *val
         token =
             stream->writer.depth + (WISPI_UNLIKELY(stream->outer) ? wispi_base_depth(stream) : 0);
     else
-        stream->writer.skipped++;
+        wispi_innermost(&stream->writer)->skipped++;
     wispi_leave(stream);
     return token;
 }
@@ -228,7 +228,7 @@ WISPI_INTERNAL bool wispi_retract_begin(wispi_stream *stream, const wispi_positi
 
 WISPI_INLINE bool wispi_has_open_span(const wispi_stream *stream)
 {
-    return stream->writer.depth && !stream->writer.skipped;
+    return stream->writer.depth && !wispi_innermost(&stream->writer)->skipped;
 }
 
 WISPI_INTERNAL int wispi_host_in_span(void)

@@ -12,12 +12,12 @@ enum { WISPI_FIRST_FRAMES = 96, WISPI_KEPT_NAME = 256 };
 #define WISPI_ANCHOR_TICKS (UINT64_C(1) << 24)
 
 /* Plus a call's number on its stack, the owner of its span. */
-#define WISPI_OWNED_BY_CALL ((uintptr_t)1)
+#define WISPI_OWNED_BY_CALL 1u
 
 /* Plus its token, the owner of a scope that has moved on its stack. */
-#define WISPI_OWNED_BY_MOVED_SCOPE ((uintptr_t)1 << 24)
+#define WISPI_OWNED_BY_MOVED_SCOPE (1u << 24)
 
-WISPI_INLINE bool wispi_is_call(uintptr_t owner)
+WISPI_INLINE bool wispi_is_call(uint32_t owner)
 {
     return owner > WISPI_OWNED_BY_CALL && owner < WISPI_OWNED_BY_MOVED_SCOPE;
 }
@@ -47,7 +47,7 @@ typedef struct wispi_calls {
 /* The stacks of a fiber or a thread, while they are not in a writer. */
 typedef struct wispi_context {
     wispi_active_span *stack;
-    uint32_t skipped, depth, max_depth;
+    uint32_t depth, max_depth;
     bool carries_scopes;
     wispi_calls calls;
 } wispi_context;
@@ -429,7 +429,7 @@ WISPI_INTERNAL bool wispi_write(wispi_stream *stream, uint32_t kind, uint32_t si
                                 const wispi_value *values, uint32_t count);
 /* Opens a span at a site that is not off, or counts it as lost and returns false. */
 WISPI_INTERNAL bool wispi_begin_on(wispi_stream *stream, wispi_site_state state, uint32_t site,
-                                   const wispi_value *values, uint32_t count, uintptr_t owner);
+                                   const wispi_value *values, uint32_t count, uint32_t owner);
 WISPI_INTERNAL void wispi_remember_position(wispi_stream *stream, wispi_position *position);
 /* Takes back the innermost span's begin, if it is younger than this and the only event since. */
 WISPI_INTERNAL bool wispi_retract_begin(wispi_stream *stream, const wispi_position *before,

@@ -15,7 +15,7 @@ WISPI_PRIVATE void wispi_reset_stack(wispi_stream *stream)
     writer->stack = stream->first_frames;
     writer->stack[0].owner = 1;
     writer->max_depth = WISPI_FIRST_FRAMES - 1;
-    writer->depth = writer->skipped = 0;
+    writer->depth = writer->stack->skipped = 0;
     stream->calls.count = stream->calls.overflow = stream->calls.quick_count = 0;
 }
 
@@ -236,7 +236,7 @@ WISPI_PRIVATE void wispi_prepare(wispi_stream *root, wispi_recording *recording)
         wispi_close_thread(root, WISPI_CLOSE_APPEND);
     root->switch_ticket = 0;
     root->epoch = wispi_process.halts + 1;
-    if (root->writer.depth || root->writer.skipped || root->fiber)
+    if (root->writer.depth || root->writer.stack->skipped || root->fiber)
         root->forgot_begins = true;
     for (stream = root; stream; stream = stream->nested) {
         wispi_reset_stack(stream);

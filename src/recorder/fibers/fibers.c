@@ -6,7 +6,6 @@ enum { WISPI_SWITCH_SIZE = WISPI_EVENT_HEAD + 2 * WISPI_VALUE_HEAD };
 WISPI_INLINE void wispi_load_context(wispi_stream *stream, const wispi_context *context)
 {
     stream->writer.stack = context->stack;
-    stream->writer.skipped = context->skipped;
     stream->writer.depth = context->depth;
     stream->writer.max_depth = context->max_depth;
     stream->calls = context->calls;
@@ -72,8 +71,8 @@ WISPI_PRIVATE WISPI_NOINLINE bool wispi_ready_fiber(wispi_stream *stream, wispi_
         wispi_lower_guard(&guard);
     }
     if (fiber->epoch != stream->epoch) {
-        stream->forgot_begins = stream->forgot_begins || context->depth || context->skipped;
-        context->depth = context->skipped = 0;
+        stream->forgot_begins = stream->forgot_begins || context->depth || context->stack->skipped;
+        context->depth = context->stack->skipped = 0;
         context->calls.count = context->calls.quick_count = context->calls.overflow = 0;
         fiber->left_at = 0;
     }

@@ -91,7 +91,6 @@ WISPI_INLINE void wispi_unpin_stacks(wispi_stream *stream)
 WISPI_INLINE void wispi_save_context(const wispi_stream *stream, wispi_context *context)
 {
     context->stack = stream->writer.stack;
-    context->skipped = stream->writer.skipped;
     context->depth = stream->writer.depth;
     context->max_depth = stream->writer.max_depth;
     context->carries_scopes = stream->carries_scopes;
