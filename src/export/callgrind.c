@@ -3,6 +3,7 @@
  * that is already on the stack costs nothing. */
 #include "base/memory.h"
 #include "export/profiles.h"
+#include "load/facts.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -157,8 +158,13 @@ static void put_function(graph *all, uint32_t number, const function *caller)
 
 static void put_header(graph *all)
 {
+    wispi_string own = copy_string(sampled_unit(all->trace));
+    bool is_word =
+        own.size &&
+        own.size ==
+            strspn(own.bytes, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_");
     const char *event = is_of_heap(all->built->kind) ? "bytes"
-                        : all->built->is_count       ? "events"
+                        : all->built->is_count       ? (is_word ? own.bytes : "events")
                                                      : "ns";
     fputs("# callgrind format\nversion: 1\ncreator: wisp\n", all->file);
     if (program_of(all->trace).size) {
@@ -168,6 +174,7 @@ static void put_header(graph *all)
     }
     fprintf(all->file, "positions: line\nevent: %s : %s (%s)\nevents: %s\nsummary: %" PRIu64 "\n",
             event, all->built->title, event, event, all->total);
+    free_string(own);
 }
 
 void export_callgrind(const export_request *request)

@@ -277,6 +277,7 @@ enum {
     WISPI_SHORT_ALLOC = 35,
     WISPI_SHORT_FREE = 36,
     WISPI_TIME_OFF_CORE = 37,
+    WISPI_CYCLIC_CALL = 38,
     WISPI_MEMORY = 46, /* It is in names chunks. */
     WISPI_ON_FIBER = 47,
 
@@ -401,7 +402,7 @@ WISPI_INLINE bool wispi_is_switch(uint32_t kind)
 /* The sampler's sums of time, which are no moments on a timeline. */
 WISPI_INLINE bool wispi_is_account(uint32_t kind)
 {
-    return kind == WISPI_CPU_TIME || kind == WISPI_BLOCKED_TIME;
+    return kind == WISPI_CPU_TIME || kind == WISPI_BLOCKED_TIME || kind == WISPI_CYCLIC_CALL;
 }
 
 WISPI_INLINE uint32_t wispi_used(uint64_t cursor)

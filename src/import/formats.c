@@ -39,6 +39,8 @@ static const signature signatures[] = {
     READ("\0\0\0\0\0\0\0\0\3\0\0\0\0\0\0\0", "", GPERFTOOLS_CPU),
     READ("\0\0\0\0\3\0\0\0\0\0\0\0", "", GPERFTOOLS_CPU),
     NOT_READ("heap profile:", "] @ heap/", "Go's heap profile as text; convert it with `go tool pprof -proto`"),
+    NOT_READ("--- ", "\ncycles/second=", "a profile of Go as text; convert it with `go tool pprof -proto`"),
+    NOT_READ("", " profile: total ", "a profile of Go as text; convert it with `go tool pprof -proto`"),
     READ("heap profile:", "", GPERFTOOLS_HEAP),
     READ("# callgrind format", "", CALLGRIND),
     NOT_READ("desc:", "\ntime_unit:", "a profile of Valgrind's Massif; `valgrind --xtree-memory=full` writes one that wisp reads"),

@@ -8,13 +8,14 @@
 #include <stdlib.h>
 
 #define MS INT64_C(1000000)
+#define SLACK (12 * MS) /* The times of files come from a coarse clock. */
 
 enum { OLDEST_VERSION = 4, FIRST_STAMPED_AT_START = 6, NEWEST_VERSION = 7, FIELDS = 5 };
 
 typedef struct ninja_job {
     int64_t start, end;
-    int64_t build_began; /* By its output's time of day, or zero. */
-    uint64_t command;    /* A hash. */
+    int64_t stamp;    /* The time of day of its output, or zero. */
+    uint32_t command; /* A hash. */
     uint32_t output;
 } ninja_job;
 
@@ -22,8 +23,9 @@ typedef struct ninja_build {
     importer *import;
     long version;
     wispi_array jobs;
-    wispi_map outputs;
-    int64_t latest_began;
+    size_t first;      /* Of the last build, if the log is in order. */
+    wispi_map outputs; /* Of that. */
+    int64_t began_by;
 } ninja_build;
 
 static bool parse_job(ninja_build *build, char *line, ninja_job *job)
@@ -44,30 +46,54 @@ static bool parse_job(ninja_build *build, char *line, ninja_job *job)
                        .command = wispi_checksum(fields[4].bytes, fields[4].size),
                        .output = import_string(build->import, fields[3])};
     if (parse_whole(fields[2], &stamp) && stamp > year_2001 && stamp < 4 * year_2001)
-        job->build_began =
-            (int64_t)stamp - (build->version >= FIRST_STAMPED_AT_START ? job->start : job->end);
+        job->stamp = (int64_t)stamp;
     return true;
 }
 
 /* The log does not mark a new build. Within one, jobs come as they end, each output comes once, and
- * no output is newer than the end of its job. */
+ * none is newer than the end of its job. */
 static void add_job(ninja_build *build, const ninja_job *job)
 {
     const ninja_job *last =
         build->jobs.count ? WISPI_AT(ninja_job, build->jobs, build->jobs.count - 1) : NULL;
-    if (last && last->start == job->start && last->end == job->end && last->command == job->command)
-        return; /* One job made several outputs. */
-    bool is_later =
-        build->latest_began && job->build_began > build->latest_began + job->end + 1000 * MS;
+    bool is_later = build->began_by && job->stamp - job->end > build->began_by + SLACK;
     if (last && (job->end < last->end || is_later || wispi_map_get(&build->outputs, job->output))) {
-        build->import->skipped[SKIPPED_EARLIER_BUILDS] += build->jobs.count;
-        build->jobs.count = 0;
-        build->latest_began = 0;
+        build->first = build->jobs.count;
+        build->began_by = 0;
         wispi_map_free(&build->outputs);
     }
-    build->latest_began = WISPI_MAX(build->latest_began, job->build_began);
+    build->began_by = WISPI_MAX(build->began_by, job->stamp - job->start);
     *wispi_map_at(&build->outputs, job->output) = 1;
     *WISPI_PUSH(ninja_job, build->jobs) = *job;
+}
+
+static bool may_share_build(const ninja_job *a, const ninja_job *b)
+{
+    return a->stamp - a->end <= b->stamp - b->start + SLACK &&
+           b->stamp - b->end <= a->stamp - a->start + SLACK;
+}
+
+/* `ninja -t recompact` leaves no order, so then only the outputs' times tell the last build. */
+static void keep_last_build(ninja_build *build)
+{
+    ninja_job *jobs = build->jobs.items, newest = {0};
+    wispi_map commands = {0};
+    bool is_in_order = false;
+    size_t kept = 0;
+    for (size_t i = 0; i < build->jobs.count; i++)
+        if (jobs[i].stamp >= newest.stamp) {
+            newest = jobs[i];
+            is_in_order = i >= build->first;
+        }
+    for (size_t i = 0; i < build->jobs.count; i++) {
+        if (is_in_order ? i < build->first : !may_share_build(jobs + i, &newest))
+            build->import->skipped[SKIPPED_EARLIER_BUILDS]++;
+        else if (!(*wispi_map_at(&commands,
+                                 wispi_key(jobs[i].command, (uint32_t)(jobs[i].end / MS))))++)
+            jobs[kept++] = jobs[i]; /* One job may have made several outputs. */
+    }
+    build->jobs.count = kept;
+    wispi_map_free(&commands);
 }
 
 static int by_start(const void *first, const void *second)
@@ -81,8 +107,10 @@ static uint64_t time_of_day(const ninja_build *build)
 {
     wispi_array times = {0};
     EACH (ninja_job, job, build->jobs)
-        if (job->build_began)
-            *WISPI_PUSH(uint64_t, times) = (uint64_t)job->build_began;
+        if (job->stamp)
+            *WISPI_PUSH(uint64_t, times) =
+                (uint64_t)(job->stamp -
+                           (build->version >= FIRST_STAMPED_AT_START ? job->start : job->end));
     sort_items(&times, sizeof(uint64_t), by_number);
     uint64_t middle = times.count ? *WISPI_AT(uint64_t, times, times.count / 2) : 0;
     wispi_array_free(&times);
@@ -94,6 +122,7 @@ static void import_jobs(ninja_build *build)
     importer *import = build->import;
     uint32_t ninja = import_string(import, wispi_c_string("ninja"));
     wispi_array lane_ends = {0};
+    keep_last_build(build);
     import->wall_ns = time_of_day(build);
     sort_items(&build->jobs, sizeof(ninja_job), by_start);
     EACH (ninja_job, job, build->jobs) {

@@ -108,6 +108,7 @@ void finish_output(trace_output *out, int64_t start, uint64_t wall_ns, uint64_t 
                                 .lost = lost,
                                 .chunks = out->serial};
     memcpy(header.magic, WISPI_FILE_MAGIC, sizeof header.magic);
+    memcpy(header.host, out->host, sizeof header.host);
     header.check = wispi_file_check(&header);
     write_scratch(out->file, out->base, &header, sizeof header);
     wispi_array_free(&out->pending);

@@ -19,6 +19,7 @@ typedef struct trace_output {
     scratch_file *file;
     uint64_t base;
     uint32_t serial;
+    char host[sizeof((wispi_file_header *)0)->host];
     wispi_array pending; /* Whole chunks that are yet to be written. */
 } trace_output;
 

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/names.h"
 #include "load/open.h"
+#include "model/profile/cyclic_calls.h"
 #include "report/samples.h"
 
 typedef enum { ITSELF, CALLER, CALLEE } relation;
@@ -53,31 +54,45 @@ static uint32_t id_of_path(call_graph *graph, const call_path *path)
                : path->name;
 }
 
-/* Adds a path's calls to the edge between the names of two paths. */
-static void add_calls(call_graph *graph, const call_tree *tree, relation kind, uint32_t function,
-                      uint32_t other, uint32_t calls)
+/* Of each path it needs only the name and the site. The second is NULL for no caller. */
+static edge *edge_between(call_graph *graph, relation kind, const call_path *from,
+                          const call_path *to)
 {
-    const call_path *from = path_at(tree, function), *to = path_at(tree, other);
     uint32_t id = id_of_path(graph, from);
-    uint32_t *number = wispi_map_at(graph->numbers + kind,
-                                    wispi_key(id, other ? id_of_path(graph, to) : WISPI_NONE));
+    uint32_t *number =
+        wispi_map_at(graph->numbers + kind, wispi_key(id, to ? id_of_path(graph, to) : WISPI_NONE));
     if (!*number) {
         *WISPI_PUSH(edge, graph->edges) =
             (edge){.kind = kind,
-                   .site = to->site,
-                   .name_number = to->name,
-                   .is_outermost = !other,
+                   .site = to ? to->site : 0,
+                   .name_number = to ? to->name : 0,
+                   .is_outermost = !to,
                    .function_number = from->name,
                    .function_id = id,
                    .function_module = module_of_site(graph, from->site)};
         *number = (uint32_t)graph->edges.count;
     }
     edge *found = WISPI_AT(edge, graph->edges, *number - 1);
-    found->site = WISPI_MIN(found->site, to->site);
+    found->site = WISPI_MIN(found->site, to ? to->site : 0);
+    return found;
+}
+
+/* Adds a path's calls to the edge between the names of two paths. */
+static void add_calls(call_graph *graph, const call_tree *tree, relation kind, uint32_t function,
+                      uint32_t other, uint32_t calls)
+{
+    edge *found =
+        edge_between(graph, kind, path_at(tree, function), other ? path_at(tree, other) : NULL);
     if (found->piece != graph->piece)
         found->sum.covered_end = 0;
     found->piece = graph->piece;
     add_to_sum(&found->sum, tree, calls);
+}
+
+static bool is_wanted(const call_graph *graph, wispi_string name)
+{
+    return is_called(name, graph->pattern) ||
+           !compare_strings(name, wispi_c_string(graph->pattern));
 }
 
 static void add_edges(void *context, const call_tree *tree)
@@ -85,8 +100,7 @@ static void add_edges(void *context, const call_tree *tree)
     call_graph *graph = context;
     while (graph->matches.count < tree->names.ends.count) {
         wispi_string name = wispi_string_at(&tree->names, (uint32_t)graph->matches.count);
-        *WISPI_PUSH(bool, graph->matches) = is_called(name, graph->pattern) ||
-                                            !compare_strings(name, wispi_c_string(graph->pattern));
+        *WISPI_PUSH(bool, graph->matches) = is_wanted(graph, name);
     }
     for (uint32_t number = 1; number < tree->paths.count; number++) {
         const call_path *path = path_at(tree, number);
@@ -99,6 +113,37 @@ static void add_edges(void *context, const call_tree *tree)
     }
     graph->total += path_at(tree, 0)->times.total;
     graph->piece++;
+}
+
+static call_path path_of_frame(call_graph *graph, uint32_t frame)
+{
+    const wispi_trace *trace = graph->request->filter->trace;
+    return (call_path){
+        .name = wispi_intern(&graph->tree.names,
+                             wispi_trace_string(trace, wispi_site_at(trace, frame)->name)),
+        .site = frame};
+}
+
+static void add_cyclic_calls(call_graph *graph)
+{
+    const trace_filter *filter = graph->request->filter;
+    wispi_array calls = graph->request->stacks ? list_cyclic_calls(filter) : (wispi_array){0};
+    EACH (cyclic_call, call, calls) {
+        call_path caller = path_of_frame(graph, call->caller),
+                  callee = path_of_frame(graph, call->callee);
+        bool wants_caller = is_wanted(graph, wispi_string_at(&graph->tree.names, caller.name));
+        if (wants_caller)
+            edge_between(graph, ITSELF, &caller, &caller)->sum.times.total += call->amount;
+        if (!accepts_frame(filter, call->callee))
+            continue;
+        if (wants_caller)
+            edge_between(graph, CALLEE, &caller, &callee)->sum.times.total += call->amount;
+        if (is_wanted(graph, wispi_string_at(&graph->tree.names, callee.name))) {
+            edge_between(graph, ITSELF, &callee, &callee);
+            edge_between(graph, CALLER, &callee, &caller)->sum.times.total += call->amount;
+        }
+    }
+    wispi_array_free(&calls);
 }
 
 /* A name with a star of its own, such as f(char*), is taken as it is. */
@@ -132,6 +177,7 @@ static void find_edges(call_graph *graph, paths_request request)
     request.by_line = request.stacks;
     graph->tree = build_call_tree(&request);
     add_edges(graph, &graph->tree);
+    add_cyclic_calls(graph);
     EACH (edge, one, graph->edges) {
         one->function = wispi_string_at(&graph->tree.names, one->function_number);
         one->name = one->is_outermost ? wispi_c_string("(no caller)")

@@ -42,7 +42,7 @@ def test_perf(stacks):
     ).stdout.split("# Samples:")[1:]):
         theirs = Counter()
         for period, name in re.findall(r"^ +(\d+) +\[.\] (\S+)", part, re.M):
-            theirs["[unknown]" if name.startswith("0x") else name] += int(period)
+            theirs[name] += int(period)
         ours = {name: own for name, (own, _) in amounts("perf.data", "--event", event).items() if own}
         assert sum(ours.values()) == sum(theirs.values())
         assert event != "cpu-clock" or all(ours[name] == theirs[name] for name in ("spin", "draw"))
@@ -123,6 +123,22 @@ def test_callgrind(event, more):
     assert {name: ours[name][1] for name in ours if name in OURS} == {
         name: totals[name] for name in totals if name in OURS
     }
+
+
+def test_callgrind_on_an_interpreter_has_the_files_own_totals():
+    run("valgrind", "--tool=callgrind", "--compress-strings=no", "--callgrind-out-file=out", "/usr/bin/python3", "-Sc", "import json")
+    called = Counter()
+    for name, cost in re.findall(r"^cfn=(.*)\ncalls=.*\n\S+ (\d+)$", Path("out").read_text(), re.M):
+        called[name] += int(cost)
+    ours = amounts("out")
+    wrong = [name for name in called if "'" not in name and ours[name][1] != called[name]]
+    assert len(called) > 1000 and wrong == []
+
+
+def test_a_tracepoint_keeps_its_stacks():
+    if run(*"perf record -o perf.data -g -e sched:sched_switch sleep 0.1".split(), status=None).returncode:
+        pytest.skip("this system forbids tracepoints")
+    assert "(no stack)" not in amounts("perf.data")
 
 
 def test_cachegrind():

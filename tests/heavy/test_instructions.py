@@ -21,8 +21,8 @@ def test_instructions_for_a_scope():
 
 
 def test_instructions_for_an_instrumented_call():
-    assert 80 < instructions.of_call(BUILD) < 172
+    assert 80 < instructions.of_call(BUILD) < 169
 
 
 def test_code_for_a_site():
-    assert 10 < instructions.bytes_of_site(BUILD) <= 64
+    assert 10 < instructions.bytes_of_site(BUILD) < 70

@@ -142,6 +142,36 @@ def test_recursion_in_a_call_graph_counts_once():
     assert found == {"main": (5, 65), "a": (20, 60), "b": (30, 40), "c": (10, 10)}
 
 
+def test_a_cycle_with_no_recursion_keeps_exact_totals():
+    """one calls a, b and work; two calls b, a and work."""
+    calls = ("one", "a", 82), ("a", "b", 81), ("b", "work", 80)
+    calls += ("two", "b", 42), ("b", "a", 41), ("a", "work", 40)
+    lines = ["events: Ir", "fn=a", "1 2", "fn=b", "1 2", "fn=work", "1 120"]
+    lines += [f"fn={f}\ncfn={g}\ncalls=1 1\n2 {cost}" for f, g, cost in calls]
+    keep("\n".join(lines))
+    wisp("pack", "p", "-o", "p.wisp")
+    for path in "p", "p.wisp":
+        totals = {name: total for name, (_, total) in amounts(path).items()}
+        assert totals == {"one": 82, "two": 42, "a": 123, "b": 123, "work": 120}
+    found = wisp_json("callers", "a", "p")
+    assert pick(found["callers"], "name", "total_events") == [("one", 82), ("b", 41)]
+    assert pick(found["callees"], "name", "total_events") == [("b", 81), ("work", 40)]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "a 1 2.5: 9 cycles: ab12 f",
+        "a 1 K 2.5: 9 ab12 f+0x2 (/bin/a)",
+        "a 1 2.5: 9 cycles: ab12 f (a) insn: 48 89",
+        "a 1 2.5: 9 faults: a7ed58 data (a) ab12 f (a)",
+        "a 1 2.5: 9 faults: a7ed58 data (a)\n\tab12 f (a)",
+    ],
+)
+def test_other_fields_of_perf_script(line):
+    assert amounts(keep(line)) == {"f": (9, 9)}
+
+
 def test_deep_stacks_keep_both_ends_and_large_amounts_stay_exact():
     found = amounts(keep("[unknown];main;" + "again;" * 5000 + f"leaf {2**45 + 1}\n"))
     assert found["main"] == (0, 2**45 + 1) and found["leaf"] == (2**45 + 1,) * 2
@@ -181,6 +211,7 @@ def test_gperftools_without_its_program_has_addresses():
         (lzma.compress(b"a 1\n"), "`xz -dk`"),
         ("desc: (none)\ncmd: a\ntime_unit: i\n", "Massif"),
         ('{"$schema":"https://www.speedscope.app/file-format-schema.json"}', "speedscope"),
+        ("events: curB totB\nfn=a\n1 0 5\n", "curB is zero throughout; --event"),
         ("heap_v2/524288\n", "jeprof"),
         (WISP.read_bytes()[:5000] if WISP.read_bytes()[1:4] == b"ELF" else b"\x7fELF", "a program"),
         ("Dear diary,\n", "format that wisp knows"),
@@ -230,6 +261,11 @@ def test_ninjas_log_gives_its_last_build():
     rows = [tuple(row.values()) for row in answer("sql", query, keep(other.NINJA_LOG))["rows"]]
     assert rows == [("a.o", "job slot 1", 0, 20), ("b.o", "job slot 2", 1, 29), ("app", "job slot 1", 30, 15)]
     assert "jobs of earlier builds (1)" in wisp("report", "p").stderr
+    header, *jobs = other.NINJA_LOG.splitlines(keepends=True)
+    keep(header + "".join(jobs[i] for i in (4, 2, 1, 3, 0)))
+    assert [tuple(row.values()) for row in answer("sql", query, "p")["rows"]] == rows
+    keep(other.NINJA_LOG + "1\t90\t1700000100180000000\tsoon.o\tee\n")
+    assert [row["name"] for row in answer("report", "p")["spans"]] == ["soon.o"]
     keep(other.NINJA_LOG + "0\t900\t1700000200900000000\tlate.o\tee\n")
     assert [row["name"] for row in answer("report", "p")["spans"]] == ["late.o"]
 

@@ -39,7 +39,9 @@ static void make_id(const wispi_source *source, char id[ID_SIZE])
     for (size_t at = 0, size;
          !source->header.id && (size = source->read(source->context, at, block, sizeof block));
          at += size)
-        hash = (hash ^ hash >> 29) * UINT64_C(0x9e3779b97f4a7c15) + wispi_checksum(block, size);
+        hash = ((hash ^ hash >> 29) +
+                wispi_key(wispi_checksum(block, size / 2), wispi_checksum(block, size))) *
+               UINT64_C(0x9e3779b97f4a7c15);
     snprintf(id, ID_SIZE, "%016" PRIx64, hash);
 }
 

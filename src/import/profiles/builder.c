@@ -76,6 +76,16 @@ bool check_event(const profile_builder *profile)
     return profile->chosen || refuse_input(profile->input, "the profile has no samples");
 }
 
+static void refuse_empty_event(const profile_builder *profile)
+{
+    char bytes[1024];
+    wispi_builder list = wispi_build(bytes, sizeof bytes);
+    wispi_string name = wispi_string_at(&profile->events, profile->chosen - 1);
+    list_other_events(profile, &list);
+    refuse_input(profile->input, "its %.*s is zero throughout; --event chooses another of: %s",
+                 (int)name.size, name.bytes, bytes);
+}
+
 /* ---- Stacks ---- */
 
 static uint64_t hash_of(uint64_t hash, wispi_string text)
@@ -200,9 +210,27 @@ uint32_t profile_task(profile_builder *profile, uint32_t pid, uint32_t tid, wisp
     return task;
 }
 
-static uint32_t first_task(profile_builder *profile)
+static uint32_t last_task(profile_builder *profile)
 {
-    return profile->tasks.count ? 1 : profile_task(profile, 0, 0, wispi_c_string("all threads"));
+    return profile->tasks.count ? (uint32_t)profile->tasks.count
+                                : profile_task(profile, 0, 0, wispi_c_string("all threads"));
+}
+
+static void put_event(profile_builder *profile, uint32_t kind, int64_t time, uint32_t task,
+                      const wispi_value *values, uint32_t count)
+{
+    output_stream *stream = &profile->samples;
+    if (needs_chunk(stream))
+        start_chunk(&profile->out, stream, time);
+    put_long(stream, kind, (uint64_t)(time - stream->time), task, values, count);
+    stream->time = time;
+    stream->events++;
+}
+
+void add_cyclic_call(profile_builder *profile, uint32_t stack, uint64_t amount)
+{
+    put_event(profile, WISPI_CYCLIC_CALL, profile->samples.time, last_task(profile),
+              (wispi_value[]){wispi_uint(stack), wispi_uint(amount)}, 2);
 }
 
 void add_sample(profile_builder *profile, profile_sample sample)
@@ -214,7 +242,7 @@ void add_sample(profile_builder *profile, profile_sample sample)
                      TOTAL_BITS);
         return;
     }
-    sample.task = sample.task ? sample.task : first_task(profile);
+    sample.task = sample.task ? sample.task : last_task(profile);
     if (!profile->has_samples)
         profile->first_time = stream->time = sample.time;
     profile->has_samples = true;
@@ -223,12 +251,7 @@ void add_sample(profile_builder *profile, profile_sample sample)
         uint64_t piece = WISPI_MIN(sample.amount, WISPI_LARGEST_SAMPLE);
         wispi_value values[] = {wispi_uint(sample.stack), wispi_uint(profile->is_time ? piece : 0),
                                 wispi_uint(profile->is_time ? 0 : piece), wispi_uint(sample.count)};
-        if (needs_chunk(stream))
-            start_chunk(&profile->out, stream, time);
-        put_long(stream, WISPI_SAMPLE, (uint64_t)(time - stream->time), sample.task, values,
-                 WISPI_COUNT(values));
-        stream->time = time;
-        stream->events++;
+        put_event(profile, WISPI_SAMPLE, time, sample.task, values, WISPI_COUNT(values));
         sample.amount -= piece;
         sample.count = 0;
     } while (sample.amount);
@@ -275,8 +298,10 @@ static void write_facts(profile_builder *profile)
 void finish_profile(profile_builder *profile)
 {
     const import_request *request = profile->input->request;
+    if (!request->event && !profile->total && profile->events.ends.count > 1 && profile->chosen)
+        refuse_empty_event(profile);
     if (!should_stop(request->status) && check_event(profile)) {
-        first_task(profile);
+        last_task(profile);
         write_tasks(profile);
         write_facts(profile);
     }

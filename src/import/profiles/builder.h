@@ -60,7 +60,7 @@ uint32_t stack_of_locations(profile_builder *profile, const wispi_array *locatio
 uint32_t profile_task(profile_builder *profile, uint32_t pid, uint32_t tid, wispi_string name);
 
 typedef struct profile_sample {
-    uint32_t task; /* Zero if the profile tells of no thread. */
+    uint32_t task; /* Zero is the last, or if there is none, one for all threads. */
     uint32_t stack;
     int64_t time;
     uint64_t amount;
@@ -68,5 +68,7 @@ typedef struct profile_sample {
 } profile_sample;
 
 void add_sample(profile_builder *profile, profile_sample sample);
+/* Adds a part of a call's cost that no sample has. The stack is of its caller and its callee. */
+void add_cyclic_call(profile_builder *profile, uint32_t stack, uint64_t amount);
 
 #endif

@@ -7,7 +7,7 @@
 
 /* Less than this part of the whole is not shared out, but goes to whichever caller has room. That
  * keeps the number of paths near that of the costs. */
-enum { SMALLEST_SHARE = 5000, MAX_ENTRIES = 1 << 25 };
+enum { SMALLEST_SHARE = 5000, MAX_ENTRIES = 1 << 25, MAX_STEPS = 1 << 29 };
 
 typedef enum { UNSEEN, ON_PATH, FINISHED } visit_state;
 
@@ -17,7 +17,7 @@ typedef struct graph_node {
     wispi_array entries; /* path_entry */
     uint64_t total;
     visit_state state;
-    bool is_called, is_adjusted;
+    bool is_called;
 } graph_node;
 
 /* A way into a function, and how much came by it. */
@@ -31,7 +31,7 @@ typedef struct unfolding {
     graph_cost *costs;
     graph_node *nodes;
     wispi_array order; /* uint32_t: callees before their callers. */
-    uint64_t smallest, entries;
+    uint64_t whole, smallest, entries, steps;
 } unfolding;
 
 static uint64_t capped_sum(uint64_t a, uint64_t b)
@@ -59,32 +59,77 @@ static int in_functions_largest_first(const void *first, const void *second)
                  : COMPARE(wispi_key(a->location, a->callee), wispi_key(b->location, b->callee));
 }
 
-/* A call that closes a cycle is dropped: its cost is already that of the call that began it. */
+static graph_cost *call_from(const unfolding *work, const wispi_array *path, size_t index)
+{
+    return work->costs + work->nodes[*WISPI_AT(uint32_t, *path, index)].next_cost;
+}
+
+/* The last call on the path leads back into it. To take the same amount from each call of that
+ * cycle breaks it, and leaves what flows into and out of each function in balance. */
+static void cancel_cycle(unfolding *work, wispi_array *path)
+{
+    size_t first = path->count - 1, end = path->count;
+    uint64_t least = call_from(work, path, first)->amount;
+    while (*WISPI_AT(uint32_t, *path, first) != call_from(work, path, end - 1)->callee) {
+        first--;
+        least = WISPI_MIN(least, call_from(work, path, first)->amount);
+    }
+    for (size_t i = end; i-- > first;) {
+        graph_cost *call = call_from(work, path, i);
+        call->cyclic += least;
+        call->amount -= least;
+        while (!call->amount && path->count > i + 1)
+            work->nodes[*WISPI_AT(uint32_t, *path, --path->count)].state = UNSEEN;
+    }
+    if ((work->steps += end - first) > MAX_STEPS)
+        refuse_input(work->profile->input,
+                     "its cycles of calls are longer than the limit of %d in all", MAX_STEPS);
+}
+
 static void order_from(unfolding *work, uint32_t root, wispi_array *path)
 {
     work->nodes[root].state = ON_PATH;
     *WISPI_PUSH(uint32_t, *path) = root;
-    while (path->count) {
+    while (path->count && !should_current_stop()) {
         uint32_t number = *WISPI_AT(uint32_t, *path, path->count - 1);
         graph_node *node = work->nodes + number;
-        if (node->next_cost == node->end_cost) {
+        graph_cost *cost = node->next_cost < node->end_cost ? work->costs + node->next_cost : NULL;
+        graph_node *callee =
+            cost && cost->callee && cost->amount ? work->nodes + cost->callee : NULL;
+        if (!cost) {
             node->state = FINISHED;
             *WISPI_PUSH(uint32_t, work->order) = number;
             path->count--;
-            continue;
-        }
-        graph_cost *cost = work->costs + node->next_cost++;
-        graph_node *callee = work->nodes + cost->callee;
-        if (cost->callee && callee->state == ON_PATH) {
-            cost->amount = 0;
-            callee->is_adjusted = node->is_adjusted = true;
-        } else if (cost->callee) {
-            *WISPI_PUSH(graph_cost *, callee->calls) = cost;
-        }
-        if (cost->callee && callee->state == UNSEEN) {
+        } else if (callee && callee->state == ON_PATH) {
+            cancel_cycle(work, path);
+        } else if (callee && callee->state == UNSEEN) {
             callee->state = ON_PATH;
             *WISPI_PUSH(uint32_t, *path) = cost->callee;
+        } else {
+            node->next_cost++;
         }
+    }
+}
+
+/* A function that is in its own calls has their cost twice, and then keeps what its stacks give. */
+static void add_cyclic_calls(const unfolding *work, const cost_graph *graph, uint32_t number)
+{
+    const graph_cost *first = work->costs + work->nodes[number].first_cost,
+                     *end = work->costs + work->nodes[number].end_cost;
+    bool is_recursive = wispi_map_get(&graph->deeper_levels, number);
+    uint64_t total = 0;
+    for (const graph_cost *cost = first; cost < end; cost++) {
+        total = capped_sum(total, cost->amount + cost->cyclic);
+        is_recursive |= cost->callee == number || total > work->whole;
+    }
+    for (const graph_cost *cost = first; cost < end && !is_recursive; cost++) {
+        const graph_node *callee = work->nodes + cost->callee;
+        if (cost->cyclic)
+            add_cyclic_call(work->profile,
+                            inner_stack(work->profile,
+                                        inner_stack(work->profile, 0, cost->location),
+                                        work->costs[callee->first_cost].location),
+                            cost->cyclic);
     }
 }
 
@@ -93,8 +138,8 @@ static uint64_t part_of(uint64_t amount, uint64_t part, uint64_t whole)
     return WISPI_MIN((uint64_t)((double)amount * ((double)part / (double)whole)), amount);
 }
 
-/* Makes what flows into a function equal what flows out. They differ only around cycles, and for a
- * function that also ran with no caller. */
+/* Makes what flows into a function equal what flows out. They differ for a function that also ran
+ * with no caller, and in a file that is not quite exact. */
 static void balance(unfolding *work, graph_node *node)
 {
     uint64_t given = 0;
@@ -102,7 +147,7 @@ static void balance(unfolding *work, graph_node *node)
         node->total = capped_sum(node->total, work->costs[i].amount);
     EACH (graph_cost *, call, node->calls)
         given = capped_sum(given, (*call)->amount);
-    if (given < node->total && (!given || !node->is_adjusted)) {
+    if (given < node->total) {
         *WISPI_PUSH(path_entry, node->entries) = (path_entry){0, node->total - given};
         return;
     }
@@ -112,7 +157,6 @@ static void balance(unfolding *work, graph_node *node)
         uint64_t amount =
             left == given || !given ? call->amount : part_of(left, call->amount, given);
         amount = call->amount >= given ? left : WISPI_MIN(amount, left);
-        work->nodes[call->function].is_adjusted |= amount != call->amount;
         given -= WISPI_MIN(call->amount, given);
         left -= call->amount = amount;
     }
@@ -189,13 +233,18 @@ void unfold_graph(cost_graph *graph, profile_builder *profile)
             node->first_cost = node->next_cost = i;
         node->end_cost = i + 1;
         work.nodes[work.costs[i].callee].is_called = true;
-        work.smallest = capped_sum(work.smallest, work.costs[i].callee ? 0 : work.costs[i].amount);
+        work.whole = capped_sum(work.whole, work.costs[i].callee ? 0 : work.costs[i].amount);
     }
-    work.smallest = work.smallest / SMALLEST_SHARE + 1;
+    work.smallest = work.whole / SMALLEST_SHARE + 1;
     for (int takes_any = 0; takes_any < 2; takes_any++)
         for (uint32_t i = 1; i <= graph->functions; i++)
             if (work.nodes[i].state == UNSEEN && (takes_any || !work.nodes[i].is_called))
                 order_from(&work, i, &path);
+    EACH (graph_cost, cost, graph->costs)
+        if (cost->callee && cost->amount && work.nodes[cost->callee].state == FINISHED)
+            *WISPI_PUSH(graph_cost *, work.nodes[cost->callee].calls) = cost;
+    EACH (uint32_t, number, work.order)
+        add_cyclic_calls(&work, graph, *number);
     EACH (uint32_t, number, work.order)
         balance(&work, work.nodes + *number);
     for (size_t i = work.order.count; i--;) {
@@ -209,4 +258,5 @@ void unfold_graph(cost_graph *graph, profile_builder *profile)
     wispi_array_free(&work.order);
     wispi_array_free(&path);
     wispi_array_free(&graph->costs);
+    wispi_map_free(&graph->deeper_levels);
 }

@@ -6,6 +6,7 @@
 
 #include <ctype.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 typedef enum { OF_FUNCTION, OF_FILE, OF_MODULE, NAME_KINDS } name_kind;
@@ -25,6 +26,7 @@ typedef struct callgrind_reader {
     size_t cost_place;                 /* Plus one. */
     bool is_call, has_calls, must_have_total, has_total;
     uint64_t sum, total;
+    uint32_t pid, thread; /* The second is all ones if there are several. */
 } callgrind_reader;
 
 static char *after_blanks(char *text)
@@ -55,7 +57,15 @@ static uint32_t read_name(callgrind_reader *reader, name_kind kind, char *text)
 
 static uint32_t function_of(callgrind_reader *reader, uint32_t module, uint32_t name)
 {
-    return wispi_map_index(&reader->functions, wispi_key(module, name)) + 1;
+    size_t before = reader->functions.count;
+    uint32_t number = wispi_map_index(&reader->functions, wispi_key(module, name)) + 1;
+    wispi_string text = name_at(reader, name);
+    size_t size = number > before ? text.size : 0;
+    while (size && isdigit((unsigned char)text.bytes[size - 1]))
+        size--;
+    if (size && size < text.size && text.bytes[size - 1] == '\'') /* As in fib'2. */
+        *wispi_map_at(&reader->graph.deeper_levels, number) = 1;
+    return number;
 }
 
 static bool take_number(char **at, uint64_t *number)
@@ -146,6 +156,11 @@ static void read_header(callgrind_reader *reader, const char *key, char *value)
     bool is_events = !strcmp(key, "events"), is_positions = !strcmp(key, "positions");
     uint64_t total;
     size_t count = 0;
+    uint32_t number = (uint32_t)strtoul(value, NULL, 10);
+    if (!strcmp(key, "pid"))
+        reader->pid = number;
+    if (!strcmp(key, "thread"))
+        reader->thread = !reader->thread || reader->thread == number ? number : UINT32_MAX;
     if (!strcmp(key, "creator") || !strcmp(key, "desc"))
         reader->must_have_total |=
             *key == 'c' ? strstr(value, "callgrind-") != NULL : strstr(value, "cache:") != NULL;
@@ -204,10 +219,14 @@ void read_callgrind(profile_builder *profile, input_file *input)
         say("warning: %s: its costs add up to %" PRIu64 ", but its total is %" PRIu64,
             input->request->path, reader.sum, reader.total);
     profile->origin = "from Callgrind's format";
-    profile->stacks_note =
-        reader.has_calls
-            ? "The file has only pairs of caller and callee, so longer call paths are estimates."
-            : "The file has no calls, so a total is only the function's own.";
+    profile->stacks_note = reader.has_calls
+                               ? "The file has only pairs of caller and callee, so longer call "
+                                 "paths, and the totals of names such as f'2, are estimates."
+                               : "The file has no calls, so a total is only the function's own.";
+    char name[32];
+    snprintf(name, sizeof name, "thread %" PRIu32, reader.thread);
+    if (reader.thread && reader.thread != UINT32_MAX)
+        profile_task(profile, reader.pid, reader.thread, wispi_c_string(name));
     unfold_graph(&reader.graph, profile);
     for (size_t i = 0; i < NAME_KINDS; i++)
         wispi_map_free(reader.aliases + i);

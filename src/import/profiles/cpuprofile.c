@@ -33,7 +33,7 @@ typedef struct v8_reader {
     /* Of the node that is being read. */
     uint32_t own, parent;
     wispi_array children; /* uint32_t */
-    uint64_t line;
+    uint64_t line, column;
     char name[WISP_MAX_TEXT], url[WISP_MAX_TEXT];
 } v8_reader;
 
@@ -62,7 +62,8 @@ static void end_node(v8_reader *reader)
         wispi_builder name = wispi_build(reader->name, sizeof reader->name);
         wispi_add(&name, "(anonymous");
         if (module.size)
-            add_formatted(&name, " %.*s:%" PRIu64, (int)module.size, module.bytes, reader->line);
+            add_formatted(&name, " %.*s:%" PRIu64 ":%" PRIu64, (int)module.size, module.bytes,
+                          reader->line, reader->column);
         wispi_add(&name, ")");
     }
     if (reader->own) {
@@ -78,7 +79,7 @@ static void end_node(v8_reader *reader)
             node_at(reader, *child)->parent = reader->own;
     }
     reader->own = reader->parent = 0;
-    reader->line = reader->children.count = 0;
+    reader->line = reader->column = reader->children.count = 0;
     *reader->name = *reader->url = '\0';
 }
 
@@ -105,6 +106,8 @@ static int take_number(void *context, const char *bytes, size_t size)
             *WISPI_PUSH(uint32_t, reader->children) = node_with(reader, whole);
         else if (is_under(reader, IN_FRAME, "lineNumber") && is_whole)
             reader->line = whole + 1;
+        else if (is_under(reader, IN_FRAME, "columnNumber") && is_whole)
+            reader->column = whole + 1;
     }
     return wispi_trim_pager(reader->pager);
 }

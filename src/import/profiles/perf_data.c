@@ -19,8 +19,16 @@ static void unpack_whole(input_file *input, scratch_file *copy)
 static void run_perf(const input_file *input, char *perf, int handle, scratch_file *text)
 {
     char *option = format_text("--input=/proc/%d/fd/%d", (int)getpid(), handle);
-    char *command[] = {perf, "script", option, "--ns", "--no-inline", "--show-lost-events",
-                       "-F", "+pid",   NULL};
+    char *command[] = {perf,
+                       "script",
+                       option,
+                       "--header",
+                       "--ns",
+                       "--no-inline",
+                       "--show-lost-events",
+                       "-F",
+                       "+pid,+ip,+sym,+dso",
+                       NULL};
     coprocess script;
     hide_debug_servers();
     if (start_coprocess(&script, command)) {

@@ -6,9 +6,11 @@
 #include "import/profiles/readers.h"
 
 #include <ctype.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #define DIGITS "0123456789"
+#define HEX_DIGITS DIGITS "abcdef"
 
 typedef struct sample_line {
     wispi_string command, event;
@@ -58,6 +60,9 @@ static bool parse_from_id(const char *at, sample_line *sample)
     sample->pid = (uint32_t)strtoul(id.bytes, NULL, 10);
     sample->tid = slash ? (uint32_t)strtoul(slash + 1, NULL, 10) : sample->pid;
     word = is_core(word) ? take_word(&at) : word;
+    word = word.size && word.size < 4 && strspn(word.bytes, "KUHGgMES") == word.size
+               ? take_word(&at)
+               : word; /* -F +misc */
     sample->has_time = parse_seconds(word, &sample->time);
     word = sample->has_time ? take_word(&at) : word;
     const char *after = at;
@@ -65,13 +70,16 @@ static bool parse_from_id(const char *at, sample_line *sample)
     uint64_t period;
     int64_t time;
     bool is_event = next.size && next.bytes[next.size - 1] == ':' && !parse_seconds(next, &time);
-    sample->has_period = is_event && parse_whole(word, &period);
+    bool is_address =
+        sample->has_time && next.size > 3 && strspn(next.bytes, HEX_DIGITS) == next.size;
+    sample->has_period =
+        (is_event || is_address || (sample->has_time && !next.size)) && parse_whole(word, &period);
     sample->period = sample->has_period ? period : 1;
     word = sample->has_period ? next : word;
     is_event = word.size > 1 && word.bytes[word.size - 1] == ':';
     sample->event =
         is_event ? wispi_string_of(word.bytes, word.size - 1) : wispi_c_string("samples");
-    sample->rest = sample->has_period ? after : is_event ? at : word.bytes;
+    sample->rest = !is_event ? word.bytes : sample->has_period ? after : at;
     return sample->has_time || sample->has_period;
 }
 
@@ -99,10 +107,11 @@ bool is_sample_of_perf(const char *line)
 static bool parse_frame(const char *line, frame_name *frame)
 {
     wispi_string address = take_word(&line);
-    if (!address.size || strspn(address.bytes, DIGITS "abcdef") != address.size)
+    if (!address.size || strspn(address.bytes, HEX_DIGITS) != address.size)
         return false;
     line += strspn(line, " ");
-    size_t size = strlen(line), open = size;
+    const char *more = strstr(line, " ilen: ") ? strstr(line, " ilen: ") : strstr(line, " insn: ");
+    size_t size = more ? (size_t)(more - line) : strlen(line), open = size;
     for (int depth = 0; open && line[size - 1] == ')' && (depth || open == size); open--)
         depth += (line[open - 1] == ')') - (line[open - 1] == '(');
     *frame = (frame_name){0};
@@ -123,7 +132,7 @@ static bool parse_frame(const char *line, frame_name *frame)
 typedef struct script_reader {
     profile_builder *profile;
     profile_sample sample;
-    bool is_open, is_wanted;
+    bool is_open, is_wanted, has_only_own_line;
     wispi_array locations; /* uint32_t */
     char *last_frame;      /* Its line, which `-F +srcline` follows with its file and line. */
     wispi_array copy;
@@ -133,8 +142,16 @@ static void add_frame(script_reader *reader, const char *line)
 {
     frame_name frame;
     reader->last_frame = NULL;
+    reader->locations.count = reader->has_only_own_line ? 0 : reader->locations.count;
+    reader->has_only_own_line = false;
     if (!reader->is_wanted || !parse_frame(line, &frame))
         return;
+    char name[256];
+    snprintf(name, sizeof name, "[unknown in %.*s]", (int)WISPI_MIN(frame.module.size, 200),
+             frame.module.size ? frame.module.bytes : "");
+    if (starts_with(frame.function, "[unknown]") && frame.module.size &&
+        !starts_with(frame.module, "[unknown]"))
+        frame.function = wispi_c_string(name);
     *WISPI_PUSH(uint32_t, reader->locations) = named_location(reader->profile, frame);
     reader->copy.count = 0;
     append_items(&reader->copy, 1, line, strlen(line) + 1);
@@ -201,8 +218,15 @@ static void begin_sample(script_reader *reader, const sample_line *line)
                          .time = profile->has_timeline && line->has_time ? line->time : 0,
                          .amount = line->period,
                          .count = 1};
-    if (*rest && rest[strlen(rest) - 1] == ')') /* A tracepoint has its own text here. */
-        add_frame(reader, rest);
+    /* A tracepoint has its own text here, and `-F +addr` the place of the data. */
+    const char *last = line->has_period || !strchr(rest, '=') ? rest : "";
+    for (const char *at = rest; (at = strstr(at, ") ")); at++) {
+        const char *after = at + 1;
+        wispi_string word = take_word(&after);
+        last = word.size > 3 && strspn(word.bytes, HEX_DIGITS) == word.size ? word.bytes : last;
+    }
+    add_frame(reader, last);
+    reader->has_only_own_line = true;
 }
 
 void read_perf_script(profile_builder *profile, input_file *input)
@@ -214,6 +238,8 @@ void read_perf_script(profile_builder *profile, input_file *input)
     for (const char *line; (line = next_line(input));) {
         sample_line sample;
         frame_name frame;
+        if (!strncmp(line, "# hostname : ", 13))
+            snprintf(profile->out.host, sizeof profile->out.host, "%s", line + 13);
         if (!*line || *line == '#')
             end_sample(&reader);
         else if (*line != '\t' && parse_sample(line, &sample))

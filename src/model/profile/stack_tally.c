@@ -1,6 +1,7 @@
 #include "model/profile/stack_tally.h"
 
 #include "base/memory.h"
+#include "model/profile/cyclic_calls.h"
 #include "query/cursor.h"
 #include "query/stacks.h"
 
@@ -108,6 +109,11 @@ totals add_up_frames(const trace_filter *filter, const stack_tally *tally, group
             is_inmost = false;
         }
     }
+    wispi_array calls = by == BY_MODULE ? (wispi_array){0} : list_cyclic_calls(filter);
+    EACH (cyclic_call, call, calls)
+        row_of(&adder, call->caller, &(weighted_stack){.stack = WISPI_NONE, .track = call->track})
+            ->total += call->amount;
+    wispi_array_free(&calls);
     wispi_array_free(&frames);
     wispi_map_free(&adder.functions);
     wispi_map_free(&adder.numbers);
