@@ -34,7 +34,7 @@ USES: dict[str, str] = {
     "query": f"{TOOL} os load",
     "model": f"{TOOL} load query",
     "report": f"{TOOL} load query model table",
-    "sql": f"{TOOL} query model table",
+    "sql": f"{TOOL} load query model table",
     "export": f"{TOOL} load files query model table report sql chrome",
     "zoom": f"{TOOL} os load files query model",
     "serve": f"{TOOL} os load query model report table sql zoom",

@@ -37,7 +37,8 @@ typedef struct invocation {
 
 typedef struct command {
     const char *name, *operands, *summary;
-    cli_option options[MAX_OPTIONS]; /* Up to the first without a name. */
+    cli_option options[MAX_OPTIONS];   /* Up to the first without a name. */
+    const char *headings[MAX_OPTIONS]; /* In the help, above the option with that index. */
     bool reads_trace, prints_table, runs_program;
     bool writes_files;    /* Such a command also names functions. */
     bool orders_operands; /* Those before any "--" are among `given`, as GIVEN_OPERAND. */

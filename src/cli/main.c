@@ -7,20 +7,34 @@
 
 #include <stdio.h>
 
-const command *const all_commands[] = {&record_command,     &ctl_command,     &stacks_command,
-                                       &info_command,       &view_command,    &report_command,
-                                       &tree_command,       &callers_command, &annotate_command,
-                                       &frames_command,     &path_command,    &heap_command,
-                                       &diff_command,       &sql_command,     &events_command,
-                                       &export_command,     &tsp_command,     &pack_command,
-                                       &completion_command, &manual_command,  NULL};
+const command *const all_commands[] = {&record_command,     &ctl_command,      &stacks_command,
+                                       &report_command,     &view_command,     &tree_command,
+                                       &callers_command,    &annotate_command, &frames_command,
+                                       &path_command,       &heap_command,     &diff_command,
+                                       &info_command,       &events_command,   &sql_command,
+                                       &export_command,     &tsp_command,      &pack_command,
+                                       &completion_command, &manual_command,   NULL};
+
+/* Each job's commands follow its first. */
+static const struct {
+    const command *first;
+    const char *heading;
+} jobs[] = {{&record_command, "Record"},
+            {&report_command, "Find what is slow, or what grows"},
+            {&info_command, "Look closer"},
+            {&export_command, "Share"},
+            {&completion_command, "Set up"}};
 
 static void print_usage(FILE *file)
 {
-    fputs("usage: wisp COMMAND [OPTION...] [FILE...]\n\n", file);
-    for (size_t i = 0; all_commands[i]; i++)
+    fputs("usage: wisp COMMAND [OPTION...] [FILE...]\n", file);
+    for (size_t i = 0, job = 0; all_commands[i]; i++) {
+        if (job < WISPI_COUNT(jobs) && jobs[job].first == all_commands[i])
+            fprintf(file, "\n%s:\n", jobs[job++].heading);
         fprintf(file, "  %-10s %s\n", all_commands[i]->name, all_commands[i]->summary);
-    fputs("\nFILE is trace.wisp unless you name others. `wisp COMMAND --help` lists the options.\n",
+    }
+    fputs("\nFILE is trace.wisp unless you name others. `wisp COMMAND --help` lists the options.\n"
+          "To start: wisp record --sample ./app && wisp report\n",
           file);
 }
 

@@ -80,12 +80,26 @@ static void print_option(const cli_option *option)
     printf("  %-23s %s\n", bytes, option->help);
 }
 
+/* NULL for an option that goes with the one before it. */
+static const char *heading_of(const command *given, size_t index)
+{
+    static const char filters[] = "Filters", others[] = "Other options";
+    for (size_t i = 0; i < COMMON_COUNT; i++)
+        if (option_at(given, index) == common + i)
+            return i <= TO ? filters : given->reads_trace || given->headings[0] ? others : NULL;
+    return given->headings[index];
+}
+
 static _Noreturn void print_help(const command *given)
 {
-    printf("usage: wisp %s [OPTION...] %s\n\n%s.\n\n", given->name, given->operands,
-           given->summary);
-    for (size_t i = 0; option_at(given, i); i++)
+    printf("usage: wisp %s [OPTION...] %s\n\n%s.\n", given->name, given->operands, given->summary);
+    const char *heading = NULL;
+    for (size_t i = 0; option_at(given, i); i++) {
+        const char *next = heading_of(given, i);
+        if (!i || (next && next != heading))
+            printf("\n%s:\n", (heading = next) ? next : "Options");
         print_option(option_at(given, i));
+    }
     exit(0);
 }
 

@@ -17,6 +17,27 @@
 
 enum {
     OUTPUT,
+    FOR,
+    QUIET,
+    PID,
+    NO_PRELOAD,
+    NO_WAIT,
+    SAMPLE,
+    RATE,
+    EVENT,
+    CALLS,
+    BUDGET,
+    ARGS,
+    ONLY,
+    SKIP,
+    DEPTH,
+    MIN_TIME,
+    HEAP,
+    HEAP_SAMPLE,
+    LOCKS,
+    OPENMP,
+    MPI,
+    BLAS,
     CATEGORIES,
     PAUSED,
     LIMIT,
@@ -25,30 +46,9 @@ enum {
     BEFORE,
     AFTER,
     KEEP,
-    ONLY,
-    SKIP,
-    DEPTH,
-    MIN_TIME,
-    CALLS,
-    BUDGET,
-    ARGS,
-    HEAP,
-    HEAP_SAMPLE,
-    LOCKS,
-    OPENMP,
-    MPI,
-    BLAS,
-    SAMPLE,
-    RATE,
-    EVENT,
-    PID,
-    NO_PRELOAD,
-    NO_WAIT,
     SERIAL,
     BAUD,
-    ELF,
-    FOR,
-    QUIET
+    ELF
 };
 
 enum { DEFAULT_BEFORE_NS = 1000000000, DEFAULT_AFTER_NS = 100000000, DEFAULT_KEEP = 5 };
@@ -197,12 +197,13 @@ static void check_attaching(const invocation *call)
 {
     if (call->operand_count)
         fail("--pid records a running process, so name no program; --for TIME says for how long");
-    for (size_t option = CATEGORIES; option <= NO_WAIT; option++) {
+    for (size_t option = NO_WAIT; option < SERIAL; option++) {
         const char *name = call->command->options[option].name;
         if (call->values[option] &&
             (option == CATEGORIES || (option >= LOCKS && option <= BLAS) || option == NO_WAIT))
             fail("--%s does not apply to --pid: it needs a program that Wisp starts", name);
-        if (call->values[option] && option >= TRIGGER && option <= MIN_TIME && !call->values[CALLS])
+        bool needs_calls = option >= TRIGGER || (option >= ONLY && option <= MIN_TIME);
+        if (call->values[option] && needs_calls && !call->values[CALLS])
             fail("--%s does not apply to --pid without --calls", name);
     }
 }
@@ -313,7 +314,7 @@ static void tell_of_triggers(const watcher *watch, bool quiet)
 
 static int read_board(invocation *call)
 {
-    for (size_t option = CATEGORIES; option < SERIAL; option++)
+    for (size_t option = PID; option < SERIAL; option++)
         if (call->values[option])
             fail("--%s does not apply to --serial: the board decides what it records",
                  call->command->options[option].name);
@@ -385,6 +386,30 @@ const command record_command = {
     .summary = "Record a program, new or running, with the processes that it starts",
     .options =
         {[OUTPUT] = {"output", 'o', "FILE", "where to record (default: trace.wisp)"},
+         [FOR] = {"for", 0, "TIME", "stop recording after this long, such as 10s"},
+         [QUIET] = {"quiet", 'q', NULL, "say nothing unless something is wrong"},
+         [PID] = {"pid", 'p', "PID", "record this running process and its children"},
+         [NO_PRELOAD] = {"no-preload", 0, NULL, "load nothing into the program"},
+         [NO_WAIT] = {"no-wait", 0, NULL, "end with the program, though daemons go on"},
+         [SAMPLE] = {"sample", 0, NULL, "record CPU samples and waits, with their stacks"},
+         [RATE] = {"rate", 0, "HZ", "samples in a second of CPU time (default: 1000)"},
+         [EVENT] = {"event", 0, "NAME",
+                    "sample by a perf event, such as page-faults or cache-misses"},
+         [CALLS] = {"calls", 0, NULL, "record every function's calls, with no rebuild"},
+         [BUDGET] = {"budget", 0, "PERCENT",
+                     "the most that those may cost, or none (default: 10%)"},
+         [ARGS] = {"args", 0, "LIST", "these functions' arguments too, such as parse,query@2:str"},
+         [ONLY] = {"only", 0, "LIST", "only these functions: names, file:PATTERN or lib:PATTERN"},
+         [SKIP] = {"skip", 0, "LIST", "not these functions; those that they call stay"},
+         [DEPTH] = {"depth", 0, "N", "only the outermost N levels of calls"},
+         [MIN_TIME] = {"min-time", 0, "TIME", "drop calls shorter than this, such as 10us"},
+         [HEAP] = {"heap", 0, NULL, "record each allocation and free, with its stack"},
+         [HEAP_SAMPLE] = {"heap-sample", 0, "SIZE",
+                          "only one block in about so many bytes, such as 512K"},
+         [LOCKS] = {"locks", 0, NULL, "record waits, who ended them, and time off the core"},
+         [OPENMP] = {"openmp", 0, NULL, "also OpenMP's regions, loops, tasks and barriers"},
+         [MPI] = {"mpi", 0, NULL, "also MPI's calls and messages"},
+         [BLAS] = {"blas", 0, NULL, "record calls of BLAS and LAPACK, with their flops"},
          [CATEGORIES] = {"categories", 0, "LIST",
                          "only these categories, such as net,db or '*,-io'"},
          [PAUSED] = {"paused", 0, NULL, "wait until the program calls wisp_resume"},
@@ -394,34 +419,17 @@ const command record_command = {
          [BEFORE] = {"before", 0, "TIME", "what a snapshot keeps before it (default: 1s)"},
          [AFTER] = {"after", 0, "TIME", "and after it (default: 100ms)"},
          [KEEP] = {"keep", 0, "N", "snapshots of the slowest N only (default: 5)"},
-         [ONLY] = {"only", 0, "LIST", "only these functions: names, file:PATTERN or lib:PATTERN"},
-         [SKIP] = {"skip", 0, "LIST", "not these functions; those that they call stay"},
-         [DEPTH] = {"depth", 0, "N", "only the outermost N levels of calls"},
-         [MIN_TIME] = {"min-time", 0, "TIME", "drop calls shorter than this, such as 10us"},
-         [CALLS] = {"calls", 0, NULL, "record every function's calls, with no rebuild"},
-         [BUDGET] = {"budget", 0, "PERCENT",
-                     "the most that those may cost, or none (default: 10%)"},
-         [ARGS] = {"args", 0, "LIST", "these functions' arguments too, such as parse,query@2:str"},
-         [HEAP] = {"heap", 0, NULL, "record each allocation and free, with its stack"},
-         [HEAP_SAMPLE] = {"heap-sample", 0, "SIZE",
-                          "only one block in about so many bytes, such as 512K"},
-         [LOCKS] = {"locks", 0, NULL, "record waits, who ended them, and time off the core"},
-         [OPENMP] = {"openmp", 0, NULL, "also OpenMP's regions, loops, tasks and barriers"},
-         [MPI] = {"mpi", 0, NULL, "also MPI's calls and messages"},
-         [BLAS] = {"blas", 0, NULL, "record calls of BLAS and LAPACK, with their flops"},
-         [SAMPLE] = {"sample", 0, NULL, "record CPU samples and waits, with their stacks"},
-         [RATE] = {"rate", 0, "HZ", "samples in a second of CPU time (default: 1000)"},
-         [EVENT] = {"event", 0, "NAME",
-                    "sample by a perf event, such as page-faults or cache-misses"},
-         [PID] = {"pid", 'p', "PID", "record this running process and its children"},
-         [NO_PRELOAD] = {"no-preload", 0, NULL, "load nothing into the program"},
-         [NO_WAIT] = {"no-wait", 0, NULL, "end with the program, though daemons go on"},
          [SERIAL] = {"serial", 0, "DEVICE",
                      "read a board from this serial port, in place of a program"},
          [BAUD] = {"baud", 0, "N", "the port's speed (default: 115200)"},
-         [ELF] = {"elf", 0, "FILE", "the board's program, to name its functions"},
-         [FOR] = {"for", 0, "TIME", "stop recording after this long, such as 10s"},
-         [QUIET] = {"quiet", 'q', NULL, "say nothing unless something is wrong"}},
+         [ELF] = {"elf", 0, "FILE", "the board's program, to name its functions"}},
+    .headings = {[OUTPUT] = "What to record, and where",
+                 [SAMPLE] = "Where the time goes",
+                 [CALLS] = "Every call",
+                 [HEAP] = "Memory",
+                 [LOCKS] = "Parallel programs",
+                 [CATEGORIES] = "Long runs, and rare events",
+                 [SERIAL] = "A board"},
     .runs_program = true,
     .writes_files = true,
     .run = run,

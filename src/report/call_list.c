@@ -234,7 +234,7 @@ void list_calls(output *out, const calls_request *request)
     }
     end_table(out);
     if (!put_cuts(out, &list.cuts) && !out->rows)
-        put_sentence(out, false, wispi_c_string("No call was found."));
+        put_no_spans(out, request->filter);
     free_lookahead(&reader);
     EACH (wispi_array, events, list.held)
         wispi_array_free(events);

@@ -5,6 +5,8 @@
 #include "base/units.h"
 #include "format/settings.h"
 #include "load/open.h"
+#include "report/heap.h"
+#include "report/samples.h"
 
 cell string_cell(const wispi_trace *trace, uint32_t string)
 {
@@ -121,7 +123,13 @@ const char *why_no_spans(const trace_filter *filter)
     EACH (const char *, pattern, filter->names)
         if (strchr(*pattern, ','))
             return "No span matches the filters. For several names, repeat --name.";
-    return is_filtering(filter) ? "No span matches the filters." : "The trace has no spans.";
+    if (is_filtering(filter))
+        return "No span matches the filters.";
+    if (has_samples(filter->trace))
+        return "The trace has samples and no spans; `wisp report` and `wisp tree` show those.";
+    if (has_heap_probe(filter->trace))
+        return "The trace has a heap and no spans; `wisp heap` shows that.";
+    return "The trace has no spans; `wisp record --calls` makes one of each call.";
 }
 
 void put_no_spans(output *out, const trace_filter *filter)

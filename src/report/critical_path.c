@@ -19,7 +19,7 @@ static void put_summary(output *out, const work_graph *state, const chain *path)
     put_fact(out, "length_ns", "Length", DURATION_CELL(path->length));
     put_fact(out, "work_ns", "Total work", DURATION_CELL(work));
     put_fact(out, "speedup", NULL, VALUE_CELL(wispi_float(speedup)));
-    put_fact(out, NULL, "Speed-up", TEXT_CELL(wispi_built(&rounded)));
+    put_fact(out, NULL, path->length ? "Speed-up" : NULL, TEXT_CELL(wispi_built(&rounded)));
     put_fact(out, "model", NULL, WORDS_CELL(state->has_edges ? model : "longest span"));
     put_fact(out, "edges", state->edges ? "Edges" : NULL, COUNT_CELL(state->edges));
     put_fact(out, "wakes", state->wakes ? "Wakes" : NULL, COUNT_CELL(state->wakes));

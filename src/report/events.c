@@ -147,7 +147,12 @@ void list_events(output *out, const events_request *request)
     visit_in_order(request->filter, request->with_progress ? "Listing" : NULL, list_event, &list);
     end_table(out);
     if (!out->rows)
-        put_sentence(out, false, wispi_c_string("No event was found."));
+        put_sentence(
+            out, false,
+            wispi_c_string(
+                is_filtering(request->filter)
+                    ? "No event matches the filters."
+                    : "The trace has no events; `wisp info` shows what was recorded, and how."));
     warn_of_damage(request->filter->trace);
     put_losses(out, request->filter->trace);
 }

@@ -67,6 +67,10 @@ static bool insist_on_heap(const heap_tallies *found, work_status *status)
     char bytes[LONGEST_SENTENCE];
     wispi_builder text = wispi_build(bytes, sizeof bytes);
     bool is_probed = has_heap_probe(trace);
+    if (!has_timeline(trace))
+        return set_error(
+            status,
+            "this profile has totals and no blocks; `wisp report` and `wisp tree` show them");
     EACH (wispi_fact, fact, trace->facts)
         if (tells_of_no_heap(trace, fact) && !text.size)
             add_string(&text, trace, fact->text, LONGEST_SENTENCE);

@@ -115,7 +115,8 @@ profile build_profile(profile_kind kind, const paths_request *request)
     free_profile(&spans);
     profile other = build_kind(has_samples(trace) ? PROFILE_SAMPLES : PROFILE_HEAP, *request);
     if (other.why_empty)
-        other.why_empty = "The trace has no spans, samples or allocations.";
+        other.why_empty = "The trace has no spans, samples or allocations; `wisp record` takes "
+                          "them with --calls, --sample and --heap.";
     return other;
 }
 

@@ -252,7 +252,10 @@ static void put_tables(output *out, const report_request *request, report *whole
         put_regions(out, request->filter);
         put_worst_locks(out, request->filter);
     } else if (request->only == ONLY_COUNTERS && !whole->ranges.rows.count) {
-        put_sentence(out, false, wispi_c_string("No counter was found."));
+        put_sentence(out, false,
+                     wispi_c_string(is_filtering(request->filter)
+                                        ? "No counter matches the filters."
+                                        : "The trace has no counters; WISP_COUNTER records one."));
     } else if (request->only == ONLY_TRAFFIC && !whole->messages.routes.count) {
         put_sentence(out, false,
                      wispi_c_string("No rank sent a message to another, or the trace was not "

@@ -149,6 +149,6 @@ void report_slowest(output *out, const trace_filter *filter, size_t workers, siz
     put_losses(out, filter->trace);
     put_slowest(out, filter->trace, &kept);
     if (!kept.spans.count)
-        put_sentence(out, false, wispi_c_string("No span was found."));
+        put_no_spans(out, filter);
     free_slowest(&kept);
 }

@@ -216,7 +216,7 @@ def test_awkward_text_stays_text(view):
 def test_no_spans():
     play("0 count c 1")
     assert tree() == tree("--bottom-up") == calls() == []
-    assert wisp("tree").stdout == "The trace has no spans.\n"
+    assert wisp("tree").stdout.startswith("The trace has no spans")
 
 
 @pytest.mark.parametrize("hidden, own", [((), 10), (("--name", "outer"), 45)])
@@ -244,3 +244,15 @@ def test_an_argument_decides_whenever_it_is_given(before, after, paths):
     inner = "1 begin hidden; 2 begin inner; 2 int size 1; 5 end; 6 end;"
     play(f"0 begin outer; {before} {inner} {after} 10 end")
     assert pick(wisp_json("tree", "--arg", "size=1")["tree"], "name", "depth", "self_ns") == paths
+
+
+@pytest.mark.parametrize(
+    "question",
+    ["report", "report --slowest 3", "tree", "tree --calls", "annotate", "path", "frames"]
+    + ["report --locks", "report --blocked", "report --samples", "tree --profile heap"],
+)
+def test_an_empty_answer_names_the_next_step(question):
+    play("0 count c 1")
+    answer = wisp(*question.split()).stdout
+    assert any(step in answer for step in ("`wisp record", "WISP_FRAME", "--locks")), answer
+    assert "at best" not in answer

@@ -24,13 +24,17 @@ def sow():
     kinds += [span("Total a", 0, "1e2", pid="p", args=args, bind_id=1, flow_out=True)]
     kinds += [event("f", -1.5, "n", id2={"local": 1}, bp="e", cat="c", tid=2)]
     for i in range(4):
-        save(kinds, f"corpus/kinds{i}", beginningOfTime=10**i, otherData={"lost": 1}, samples=[{}])
+        save(
+            kinds, f"corpus/kinds{i}", beginningOfTime=10**i, otherData={"lost": 1}, samples=[{}]
+        )
     frame = [event("M", 0, "thread_name", args={"name": "Frames: f"})]
     frame += [event("B", 1, "f", cat="frame", args={"index": 0}), event("E", 2, args={"wisp": "b"})]
     save(frame, "corpus/frame")
     save([span("s", i, 20) for i in range(40)], "corpus/overlapping")
     profiles = *other.PROFILES.values(), other.NINJA_LOG, other.track_events()
-    for i, content in enumerate([*profiles, other.GPERFTOOLS_CPU + other.MAPS, other.GPERFTOOLS_HEAP]):
+    for i, content in enumerate(
+        [*profiles, other.GPERFTOOLS_CPU + other.MAPS, other.GPERFTOOLS_HEAP]
+    ):
         write(content, f"corpus/profile{i}")
 
 

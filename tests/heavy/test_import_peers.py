@@ -21,7 +21,17 @@ NEWEST_CLANG = ROOT / "build/tools/newest/bin/clang++"
 
 def build(*flags):
     source = ROOT / "tests/programs/hosts/profiled.c"
-    run("cc", "-O1", "-g", "-fno-omit-frame-pointer", source, "-Wl,--no-as-needed", *flags, "-o", "app")
+    run(
+        "cc",
+        "-O1",
+        "-g",
+        "-fno-omit-frame-pointer",
+        source,
+        "-Wl,--no-as-needed",
+        *flags,
+        "-o",
+        "app",
+    )
 
 
 def amounts(*arguments, names=None):
@@ -36,20 +46,35 @@ def amounts(*arguments, names=None):
 def test_perf(stacks):
     need_perf_events()
     build()
-    run("perf", "record", "-o", "perf.data", "-N", "-e", "cpu-clock,page-faults", *stacks, "./app", 500_000)
-    for event, part in zip(("cpu-clock", "page-faults"), run(
-        *"perf report -i perf.data --stdio --no-children --no-inline --no-group -g none -F period,sym".split()
-    ).stdout.split("# Samples:")[1:]):
+    run(
+        "perf",
+        "record",
+        "-o",
+        "perf.data",
+        "-N",
+        "-e",
+        "cpu-clock,page-faults",
+        *stacks,
+        "./app",
+        500_000,
+    )
+    flat = "--stdio --no-children --no-inline --no-group -g none -F period,sym".split()
+    parts = run("perf", "report", "-i", "perf.data", *flat).stdout.split("# Samples:")[1:]
+    for event, part in zip(("cpu-clock", "page-faults"), parts):
         theirs = Counter()
         for period, name in re.findall(r"^ +(\d+) +\[.\] (\S+)", part, re.M):
             theirs[name] += int(period)
-        ours = {name: own for name, (own, _) in amounts("perf.data", "--event", event).items() if own}
+        ours = {
+            name: own for name, (own, _) in amounts("perf.data", "--event", event).items() if own
+        }
         assert sum(ours.values()) == sum(theirs.values())
         assert event != "cpu-clock" or all(ours[name] == theirs[name] for name in ("spin", "draw"))
     found = amounts("perf.data", "--event", "cpu-clock")
     assert answer("report", "perf.data")["sampled_ns"]
     assert not stacks or found["main"][1] >= found["draw"][0]
-    Path("perf.txt").write_text(run("perf", "script", "-i", "perf.data", "--header", "--no-inline").stdout)
+    Path("perf.txt").write_text(
+        run("perf", "script", "-i", "perf.data", "--header", "--no-inline").stdout
+    )
     Path("perf.data.gz").write_bytes(gzip.compress(Path("perf.data").read_bytes(), 1))
     for path in "perf.txt", "perf.data.gz":
         assert amounts(path, "--event", "cpu-clock") == found
@@ -114,11 +139,20 @@ def annotated(tool, *options):
 @pytest.mark.parametrize("more", [[], ["--dump-instr=yes", "--collect-jumps=yes"]], ids=str)
 def test_callgrind(event, more):
     build()
-    run("valgrind", "--tool=callgrind", "--cache-sim=yes", *more, "--callgrind-out-file=out", "./app")
+    run(
+        "valgrind",
+        "--tool=callgrind",
+        "--cache-sim=yes",
+        *more,
+        "--callgrind-out-file=out",
+        "./app",
+    )
     options = "--threshold=100", f"--show={event}", f"--sort={event}"
     wisp_json("info", "out", "--event", event)
     ours = amounts("out", "--event", event)
-    assert {name: own for name, (own, _) in ours.items() if own} == annotated("callgrind_annotate", *options)
+    assert {name: own for name, (own, _) in ours.items() if own} == annotated(
+        "callgrind_annotate", *options
+    )
     totals = annotated("callgrind_annotate", "--inclusive=yes", *options)
     assert {name: ours[name][1] for name in ours if name in OURS} == {
         name: totals[name] for name in totals if name in OURS
@@ -126,7 +160,15 @@ def test_callgrind(event, more):
 
 
 def test_callgrind_on_an_interpreter_has_the_files_own_totals():
-    run("valgrind", "--tool=callgrind", "--compress-strings=no", "--callgrind-out-file=out", "/usr/bin/python3", "-Sc", "import json")
+    run(
+        "valgrind",
+        "--tool=callgrind",
+        "--compress-strings=no",
+        "--callgrind-out-file=out",
+        "/usr/bin/python3",
+        "-Sc",
+        "import json",
+    )
     called = Counter()
     for name, cost in re.findall(r"^cfn=(.*)\ncalls=.*\n\S+ (\d+)$", Path("out").read_text(), re.M):
         called[name] += int(cost)
@@ -136,7 +178,9 @@ def test_callgrind_on_an_interpreter_has_the_files_own_totals():
 
 
 def test_a_tracepoint_keeps_its_stacks():
-    if run(*"perf record -o perf.data -g -e sched:sched_switch sleep 0.1".split(), status=None).returncode:
+    if run(
+        *"perf record -o perf.data -g -e sched:sched_switch sleep 0.1".split(), status=None
+    ).returncode:
         pytest.skip("this system forbids tracepoints")
     assert "(no stack)" not in amounts("perf.data")
 
@@ -152,7 +196,8 @@ def test_cachegrind():
 def test_a_profile_of_node_and_its_folded_stacks_in_speedscope():
     Path("app.js").write_text(
         "function inner(n) { let s = 0; while (n--) s += Math.sqrt(n); return s; }\n"
-        "function outer() { let s = 0; for (let i = 0; i < 3e7; i++) s ^= i; return inner(4e7) + s; }\n"
+        "function outer() { let s = 0; for (let i = 0; i < 3e7; i++) s ^= i;"
+        " return inner(4e7) + s; }\n"
         "outer();\n"
     )
     run("node", "--cpu-prof", "--cpu-prof-name=app.cpuprofile", "--no-turbo-inlining", "app.js")
@@ -163,12 +208,16 @@ def test_a_profile_of_node_and_its_folded_stacks_in_speedscope():
     for name in "inner", "outer":
         assert [int(cell.replace(",", "")) for cell in folded[name]][::-1] == list(ours[name])
     scale = {"ms": 1e6, "s": 1e9, "µs": 1e3}
-    theirs = [float(number) * scale[unit] for number, unit in re.findall(r"([\d.]+)(\D+)", timed["inner"][1])]
+    theirs = [
+        float(number) * scale[unit]
+        for number, unit in re.findall(r"([\d.]+)(\D+)", timed["inner"][1])
+    ]
     assert theirs == pytest.approx([ours["inner"][0]], rel=0.005)
 
 
 SLICES = "select name, count(*) n, sum(dur) ns from slice where dur > 0 group by 1 order by 1"
-SPANS = "select name, count(*) n, sum(duration_ns) ns from spans where duration_ns group by 1 order by 1"
+SPANS = """select name, count(*) n, sum(duration_ns) ns from spans where duration_ns
+    group by 1 order by 1"""
 
 
 def test_wisps_own_export_reads_back_as_in_perfetto():
@@ -176,7 +225,9 @@ def test_wisps_own_export_reads_back_as_in_perfetto():
     play(random_script(3, 3000)[0] + flows.split(";"))
     wisp("export", "-o", "out.pftrace")
     slices, arrows = ask_perfetto("out.pftrace", SLICES, "select count(*) n from flow")
-    found = answer("sql", f"{SPANS}; select count(*) n from flows; select value from counters", "out.pftrace")
+    found = answer(
+        "sql", f"{SPANS}; select count(*) n from flows; select value from counters", "out.pftrace"
+    )
     assert [[*row.values()] for row in found["rows"] + found["rows_2"]] == slices + arrows
     assert arrows == [[1]]
     assert {"value": 4} in found["rows_3"]
@@ -185,9 +236,22 @@ def test_wisps_own_export_reads_back_as_in_perfetto():
 def test_a_trace_of_chromium_as_in_perfetto():
     flags = "--headless --no-sandbox --disable-gpu --disable-background-networking --no-first-run"
     tracing = "--trace-startup=toplevel,blink --trace-startup-format=proto --trace-startup-file=out"
-    run("chromium", *flags.split(), *tracing.split(), "--user-data-dir=user", "--dump-dom", "about:blank")
-    (slices,) = ask_perfetto("out", SLICES.replace("dur > 0", "dur > 0 and category like '%toplevel%'"))
-    rows = answer("sql", SPANS.replace("where", "where remark is null and category like '%toplevel%' and"), "out")["rows"]
+    run(
+        "chromium",
+        *flags.split(),
+        *tracing.split(),
+        "--user-data-dir=user",
+        "--dump-dom",
+        "about:blank",
+    )
+    (slices,) = ask_perfetto(
+        "out", SLICES.replace("dur > 0", "dur > 0 and category like '%toplevel%'")
+    )
+    rows = answer(
+        "sql",
+        SPANS.replace("where", "where remark is null and category like '%toplevel%' and"),
+        "out",
+    )["rows"]
     assert [[*row.values()] for row in rows] == slices and sum(row["n"] for row in rows) > 500
 
 
@@ -202,15 +266,23 @@ def test_a_build_with_ninja_and_the_newest_clang():
     run("ninja", "-C", "build")
     log = [line.split("\t") for line in Path("build/.ninja_log").read_text().splitlines()[1:]]
     found = amounts("build")
-    assert {job[3]: found[job[3]][1] for job in log} == {job[3]: (int(job[1]) - int(job[0])) * 10**6 for job in log}
+    assert {job[3]: found[job[3]][1] for job in log} == {
+        job[3]: (int(job[1]) - int(job[0])) * 10**6 for job in log
+    }
     entries = json.loads(Path("build/a.json").read_text())["traceEvents"]
     edges = [entry for entry in entries if entry["name"] == "Source"]
     assert {entry["ph"] for entry in edges} == {"b", "e"}
-    (theirs,) = [b["ts"] - a["ts"] for a, b in zip(edges[::2], edges[1::2]) if a["args"]["detail"].endswith("/regex")]
+    (theirs,) = [
+        b["ts"] - a["ts"]
+        for a, b in zip(edges[::2], edges[1::2])
+        if a["args"]["detail"].endswith("/regex")
+    ]
     rows = answer("report", "build/a.json", "--name", "Source", "--by", "arg:detail")["spans"]
     assert pick(rows, "total_ns")[0] == (theirs * 1000,) and rows[0]["value"].endswith("/regex")
     unit = amounts("build/a.json")
     assert sum(own for own, _ in unit.values()) == unit["ExecuteCompiler"][1]
     starts = "select name, start_ns, end_ns from spans where name in ('a.o', 'ExecuteCompiler')"
-    spans = {row["name"]: row for row in answer("sql", starts + " order by duration_ns", "build")["rows"]}
+    spans = {
+        row["name"]: row for row in answer("sql", starts + " order by duration_ns", "build")["rows"]
+    }
     assert abs(spans["a.o"]["end_ns"] - spans["ExecuteCompiler"]["end_ns"]) < 0.5e9

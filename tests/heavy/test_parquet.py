@@ -82,7 +82,9 @@ def test_more_traces_add_and_the_same_one_replaces():
     wisp("pack", "a.wisp", "-o", "packed.wisp")
     for paths in ["a.wisp"], ["b.wisp", "a.wisp", "c.json"], ["packed.wisp"], ["c.json"]:
         wisp("export", *paths, "--to", "parquet", "-o", "fleet/")
-    rows = duckdb("select name, count(*) n, count(distinct trace) traces from spans group by 1 order by 1")
+    rows = duckdb(
+        "select name, count(*) n, count(distinct trace) traces from spans group by 1 order by 1"
+    )
     assert [tuple(row.values()) for row in rows] == [("a", 2, 1), ("b", 2, 1), ("c", 1, 1)]
     (path,) = Path("fleet/spans/host=unknown").iterdir()
     path.write_text("someone else's")
@@ -91,18 +93,27 @@ def test_more_traces_add_and_the_same_one_replaces():
 
 
 def test_an_arrow_between_hosts_joins_their_spans_on_one_clock():
-    play("0 begin idle;5 end;1000 begin ask;1000 post q 1;1100 end;9000 begin take;9000 fetch r 1;9100 end", "a.wisp")
+    play(
+        "0 begin idle;5 end;1000 begin ask;1000 post q 1;1100 end;"
+        "9000 begin take;9000 fetch r 1;9100 end",
+        "a.wisp",
+    )
     play("4000 begin serve;4000 fetch q 1;6000 post r 1;6100 end", "b.wisp")
     move_to("a.wisp", "a", 10**18)
     move_to("b.wisp", "b", 10**18 - 5 * 10**9)
     wisp("export", "a.wisp", "b.wisp", "--to", "parquet", "-o", "fleet")
     rows = duckdb(
         "select a.name a, b.name b, b.host, f.from_ns between a.start_ns and a.end_ns"
-        " and f.to_ns between b.start_ns and b.end_ns and f.to_ns - f.from_ns between 0 and 9000 fits"
-        " from 'fleet/flows/*/*.parquet' f join spans a on (a.trace, a.id, a.thread_id) = (f.from_trace, f.from_span_id, f.from_thread_id)"
+        " and f.to_ns between b.start_ns and b.end_ns"
+        " and f.to_ns - f.from_ns between 0 and 9000 fits"
+        " from 'fleet/flows/*/*.parquet' f join spans a on (a.trace, a.id, a.thread_id)"
+        " = (f.from_trace, f.from_span_id, f.from_thread_id)"
         " join spans b on (b.trace, b.id) = (f.trace, f.to_span_id) order by 1"
     )
-    assert [tuple(row.values()) for row in rows] == [("ask", "serve", "b", True), ("serve", "take", "a", True)]
+    assert [tuple(row.values()) for row in rows] == [
+        ("ask", "serve", "b", True),
+        ("serve", "take", "a", True),
+    ]
 
 
 def record_fleet():
@@ -113,16 +124,24 @@ def record_fleet():
         for build, parsing in ("41", 100), ("42", 150):
             lines = [f"0 info build {build}", *DETAILS]
             lines += in_turn("parse", [slowness * dice.randrange(parsing) for _ in range(5000)], 10)
-            lines += in_turn("request", [slowness * dice.randrange(900) for _ in range(5000)], 10**7)
+            lines += in_turn(
+                "request", [slowness * dice.randrange(900) for _ in range(5000)], 10**7
+            )
             paths.append(f"{host}-{build}.wisp")
             play(lines, paths[-1])
             move_to(paths[-1], host)
         wisp("export", *paths, "--to", "parquet", "-o", "fleet")
-        rows = wisp_json("sql", "select name, percentile(duration_ns, 99) p from spans group by 1", *paths)["rows"]
+        rows = wisp_json(
+            "sql", "select name, percentile(duration_ns, 99) p from spans group by 1", *paths
+        )["rows"]
         p99 += [(row["name"], host, row["p"]) for row in rows]
-        means[host] = wisp_json("sql", "select avg(duration_ns) m from spans where name = 'request'", *paths)["rows"][0]["m"]
+        means[host] = wisp_json(
+            "sql", "select avg(duration_ns) m from spans where name = 'request'", *paths
+        )["rows"][0]["m"]
     query = "select name, avg(duration_ns) m from spans group by 1 order by 1"
-    old, new = (wisp_json("sql", query, *Path().glob(f"*-{build}.wisp"))["rows"] for build in (41, 42))
+    old, new = (
+        wisp_json("sql", query, *Path().glob(f"*-{build}.wisp"))["rows"] for build in (41, 42)
+    )
     changes = [(a["name"], a["m"], b["m"]) for a, b in zip(old, new) if b["m"] > 1.1 * a["m"]]
     assert [change[0] for change in changes] == ["parse"] and max(means, key=means.get) == "web2"
     return sorted(p99), [("web2", means["web2"])], changes
@@ -149,10 +168,23 @@ def test_the_guides_questions_in_spark():
         + f"sizes = [len(spark.read.parquet('fleet/' + name).collect()) for name in {tables!r}]\n"
         + "json.dump([rows, sizes], open('answers.json', 'w'))\n"
     )
-    settings = "spark.ui.enabled=false", "spark.sql.shuffle.partitions=2", "spark.driver.host=127.0.0.1"
+    settings = (
+        "spark.ui.enabled=false",
+        "spark.sql.shuffle.partitions=2",
+        "spark.driver.host=127.0.0.1",
+    )
     options = [word for setting in settings for word in ("--conf", setting)]
     env = {"SPARK_HOME": str(home), "SPARK_LOCAL_IP": "127.0.0.1", "SPARK_LOCAL_DIRS": os.getcwd()}
-    run("bash", home / "bin/spark-submit", "--master", "local[2]", *options, "ask.py", env=env, timeout=400)
+    run(
+        "bash",
+        home / "bin/spark-submit",
+        "--master",
+        "local[2]",
+        *options,
+        "ask.py",
+        env=env,
+        timeout=400,
+    )
     rows, sizes = json.loads(Path("answers.json").read_text())
     assert_answers(rows, expected)
     assert sizes == [len(table(name)) for name in tables]

@@ -70,7 +70,9 @@ def test_units_stay_what_they_were():
     assert (found["event"], found["other_events"], found["sampled_events"]) == ("Ir", "D1mr", 100)
     assert amounts("p", "--event", "d1mr") == {"main": (0, 7), "parse": (2, 7), "read": (5, 5)}
     assert "only Ir, D1mr" in refusal("report", "p", "--event", "cycles")
-    assert not re.search(r"\d [nµm]?s\b|Samples", wisp("report", "p").stdout + wisp("tree", "p").stdout)
+    assert not re.search(
+        r"\d [nµm]?s\b|Samples", wisp("report", "p").stdout + wisp("tree", "p").stdout
+    )
     assert "100 bytes of inuse_space" in wisp("report", keep(other.pprof(), "heap")).stdout
     assert "count different things" in refusal("report", "p", "heap")
     assert "count inuse_space, and those of the first run Ir" in refusal("diff", "p", "heap")
@@ -88,8 +90,12 @@ def test_lines_modules_and_threads_are_kept():
         ("draw", "libgl.so", "gl.c", 5, 20),
     }
     rows = wisp_json("report", keep(other.PERF_SCRIPT), "--by", "thread")["spans"]
-    assert set(pick(rows, "thread", "pid", "tid", "module")) == {("thread 8", 7, 8, "my app (deleted)")}
-    assert wisp_json("sql", "select program from threads", "p")["rows"][0] == {"program": "web 2: x"}
+    assert set(pick(rows, "thread", "pid", "tid", "module")) == {
+        ("thread 8", 7, 8, "my app (deleted)")
+    }
+    assert wisp_json("sql", "select program from threads", "p")["rows"][0] == {
+        "program": "web 2: x"
+    }
     assert amounts("p", "--from", "1500ns")["main"] == (0, 60)
     with_lines = "a 1 1.0: 5 cycles: \n\t12 f (a)\n  src/f.c:7\n\t13 g (a)\n  ??:0\n"
     rows = wisp_json("report", keep(with_lines), "--by", "site")["spans"]
@@ -248,7 +254,10 @@ def test_track_events_have_their_names_clocks_arguments_and_flows():
     for content in plain, message((1, message((50, zlib.compress(plain))))):
         keep(content)
         rows = wisp_json("sql", "select name, thread, start_ns, end_ns from spans", "p")["rows"]
-        assert [tuple(row.values()) for row in rows] == [("send", "left", 0, 20), ("take", "right", 30, 80)]
+        assert [tuple(row.values()) for row in rows] == [
+            ("send", "left", 0, 20),
+            ("take", "right", 30, 80),
+        ]
     found = wisp_json("sql", "select * from args; select * from flows; select * from counters", "p")
     assert pick(found["rows"], "key", "value") == [("size[0]", -3), ("size[1]", "x")]
     assert pick(found["rows_2"], "from_span_id", "to_span_id") == [(1, 2)]
@@ -259,7 +268,11 @@ def test_track_events_have_their_names_clocks_arguments_and_flows():
 def test_ninjas_log_gives_its_last_build():
     query = "select name, thread, start_ns / 1000000 start, duration_ns / 1000000 ms from spans"
     rows = [tuple(row.values()) for row in answer("sql", query, keep(other.NINJA_LOG))["rows"]]
-    assert rows == [("a.o", "job slot 1", 0, 20), ("b.o", "job slot 2", 1, 29), ("app", "job slot 1", 30, 15)]
+    assert rows == [
+        ("a.o", "job slot 1", 0, 20),
+        ("b.o", "job slot 2", 1, 29),
+        ("app", "job slot 1", 30, 15),
+    ]
     assert "jobs of earlier builds (1)" in wisp("report", "p").stderr
     header, *jobs = other.NINJA_LOG.splitlines(keepends=True)
     keep(header + "".join(jobs[i] for i in (4, 2, 1, 3, 0)))
@@ -285,7 +298,10 @@ def test_headers_of_new_clang_nest_and_builds_are_compared_whole():
     for path, scale in ("old/a.json", 1), ("old/sub/b.json", 1), ("new/a.json", 3):
         save_unit(path, scale)
     rows = wisp_json("report", "old/a.json", "--name", "Source", "--by", "arg:detail")["spans"]
-    assert pick(rows, "value", "total_ns", "self_ns") == [("outer.h", 60000, 20000), ("inner.h", 40000, 40000)]
+    assert pick(rows, "value", "total_ns", "self_ns") == [
+        ("outer.h", 60000, 20000),
+        ("inner.h", 40000, 40000),
+    ]
     assert amounts("old/a.json") == {"Frontend": (20000, 80000), "Source": (60000, 60000)}
     found = wisp_json("diff", "old", "new")
     assert (found["old_runs"], found["new_runs"]) == (1, 1)
@@ -293,7 +309,12 @@ def test_headers_of_new_clang_nest_and_builds_are_compared_whole():
     keep(other.NINJA_LOG, "new/.ninja_log")
     keep(other.FOLDED, "new/stray.folded")
     rows = answer("sql", "select name, start_ns from spans where depth = 0", "new")["rows"]
-    assert dict(pick(rows, "name", "start_ns")) == {"a.o": 0, "Frontend": 10**6, "b.o": 10**6, "app": 30 * 10**6}
+    assert dict(pick(rows, "name", "start_ns")) == {
+        "a.o": 0,
+        "Frontend": 10**6,
+        "b.o": 10**6,
+        "app": 30 * 10**6,
+    }
 
 
 def test_flows_cross_processes_but_not_files():
@@ -305,3 +326,17 @@ def test_flows_cross_processes_but_not_files():
     rows = wisp_json("sql", query, "t.json", save(entries, "u.json"))["rows"]
     assert [abs(row["from_thread_id"] - row["to_thread_id"]) for row in rows] == [1, 1]
     assert rows[0] != rows[1]
+
+
+def test_lines_of_source_in_perf_script_and_the_lines_that_only_look_like_them():
+    Path("script").write_text(
+        "app 7 1.000000: 1000 cpu-clock:\n\t401000 [unknown] (/bin/app)\n  app.c:12\n"
+        "\t402000 main+0x10 (/bin/app)\n ilen: 3 insn: 48 89 e5\n\n"
+    )
+    assert pick(wisp_json("tree", "script")["tree"], "name") == [("main",), ("[unknown in app]",)]
+    assert pick(wisp_json("annotate", "script")["lines"], "file", "line") == [("app.c", 12)]
+
+
+def test_heap_sends_a_profile_of_totals_to_the_commands_that_show_it():
+    Path("folded").write_text("main;grow 4096\n")
+    assert "`wisp report`" in wisp("heap", "folded", status=2).stderr

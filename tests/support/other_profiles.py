@@ -11,7 +11,9 @@ FOLDED = "".join(f"{stack} {amount}\n" for stack, amount in STACKS.items())
 
 PERF_SCRIPT = "".join(
     f"web 2: x  7/8 [001]  5.00000{i}:  {amount} cycles:u: \n"
-    + "".join(f"\t  4011a5 {name}+0x1f (/bin/my app (deleted))\n" for name in stack.split(";")[::-1])
+    + "".join(
+        f"\t  4011a5 {name}+0x1f (/bin/my app (deleted))\n" for name in stack.split(";")[::-1]
+    )
     + f"\nweb 2: x  7/8 [001]  5.00000{i}:  3 page-faults:  ffff81 clear+0x1 ([kernel.kallsyms])\n"
     for i, (stack, amount) in enumerate(STACKS.items())
 )
@@ -60,7 +62,11 @@ totals: 100 7
 def cpuprofile(samples=(2, 3, 4, 5, 6, 2), steps=(9, 0.01, 0.03, 0.02, 0.04, 77)):
     tree = {"(root)": [2, 6], "main": [3, 4], "parse": [5], "draw": [], "read": [], "(idle)": []}
     nodes = [
-        {"id": i, "callFrame": {"functionName": name, "url": "a.js", "lineNumber": i}, "children": c}
+        {
+            "id": i,
+            "callFrame": {"functionName": name, "url": "a.js", "lineNumber": i},
+            "children": c,
+        }
         for i, (name, c) in enumerate(tree.items(), 1)
     ]
     return json.dumps({"nodes": nodes, "startTime": 5, "samples": samples, "timeDeltas": steps})
@@ -119,7 +125,7 @@ MAPS = b"00400000-00401000 r-xp 00000000 00:00 7 /no/such/app\n"
 
 
 def track_events():
-    """Two processes, with interned names, a clock in steps of 10 ns, nested arguments and a flow."""
+    """Two processes, interned names, a clock in steps of 10 ns, nested arguments and a flow."""
 
     def event(sequence, time, kind, *more):
         return message((10, sequence), (8, time), (11, message((9, kind), *more)))

@@ -24,7 +24,9 @@ def rows_of_top(text):
 
 def pprof_top(unit, *arguments):
     """Flat and cumulative amounts by name."""
-    return rows_of_top(pprof("-top", "-nodefraction=0", *[f"-unit={unit}"] * bool(unit), *arguments).stdout)
+    return rows_of_top(
+        pprof("-top", "-nodefraction=0", *[f"-unit={unit}"] * bool(unit), *arguments).stdout
+    )
 
 
 def speedscope_table(path):

@@ -79,4 +79,6 @@ class TraceServer:
 
 
 def times(start, end, count=None):
-    return {"requested_timerange": {"start": start, "end": end, "nbTimes": count or end - start + 1}}
+    return {
+        "requested_timerange": {"start": start, "end": end, "nbTimes": count or end - start + 1}
+    }

@@ -125,10 +125,11 @@ const char *explain_hooks(const char *program, bool was_preloaded)
         return words;
     }
     if (was_preloaded && is_script(program))
-        return "is a script, and nothing that it ran recorded; build its programs with "
-               "-finstrument-functions -g, and not statically";
-    return was_preloaded ? "is not instrumented; build it with -finstrument-functions -g, or add "
-                           "spans with wisp.h"
+        return "is a script, and nothing that it ran recorded; `wisp record --sample` shows where "
+               "its time goes, or build its programs with -finstrument-functions -g, and not "
+               "statically";
+    return was_preloaded ? "is not instrumented; `wisp record --sample` shows where its time goes "
+                           "as it is, and --calls, -finstrument-functions or wisp.h give it spans"
                          : "has no spans from wisp.h, and --no-preload keeps the hooks of "
                            "-finstrument-functions out";
 }

@@ -138,6 +138,18 @@ typedef struct script_reader {
     wispi_array copy;
 } script_reader;
 
+static uint32_t location_of(profile_builder *profile, frame_name frame)
+{
+    char name[256];
+    if (starts_with(frame.function, "[unknown]") && frame.module.size &&
+        !starts_with(frame.module, "[unknown]")) {
+        snprintf(name, sizeof name, "[unknown in %.*s]", (int)WISPI_MIN(frame.module.size, 200),
+                 frame.module.bytes);
+        frame.function = wispi_c_string(name);
+    }
+    return named_location(profile, frame);
+}
+
 static void add_frame(script_reader *reader, const char *line)
 {
     frame_name frame;
@@ -146,13 +158,7 @@ static void add_frame(script_reader *reader, const char *line)
     reader->has_only_own_line = false;
     if (!reader->is_wanted || !parse_frame(line, &frame))
         return;
-    char name[256];
-    snprintf(name, sizeof name, "[unknown in %.*s]", (int)WISPI_MIN(frame.module.size, 200),
-             frame.module.size ? frame.module.bytes : "");
-    if (starts_with(frame.function, "[unknown]") && frame.module.size &&
-        !starts_with(frame.module, "[unknown]"))
-        frame.function = wispi_c_string(name);
-    *WISPI_PUSH(uint32_t, reader->locations) = named_location(reader->profile, frame);
+    *WISPI_PUSH(uint32_t, reader->locations) = location_of(reader->profile, frame);
     reader->copy.count = 0;
     append_items(&reader->copy, 1, line, strlen(line) + 1);
     reader->last_frame = reader->copy.items;
@@ -162,12 +168,12 @@ static void add_source_line(script_reader *reader, const char *line)
 {
     const char *colon = strrchr(line += strspn(line, " \t"), ':');
     frame_name frame;
-    if (!reader->last_frame || !colon || !parse_frame(reader->last_frame, &frame) ||
-        !(frame.line = strtoul(colon + 1, NULL, 10)))
+    if (!reader->last_frame || !colon || !isdigit((unsigned char)colon[1]) ||
+        !parse_frame(reader->last_frame, &frame) || !(frame.line = strtoul(colon + 1, NULL, 10)))
         return;
     frame.file = wispi_string_of(line, (size_t)(colon - line));
     *WISPI_AT(uint32_t, reader->locations, reader->locations.count - 1) =
-        named_location(reader->profile, frame);
+        location_of(reader->profile, frame);
 }
 
 static void end_sample(script_reader *reader)

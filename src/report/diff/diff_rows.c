@@ -239,7 +239,9 @@ void show_diff(output *out, const run_diff *both)
         put_sentence(out, false,
                      wispi_c_string("Allocations are left out, since not every run has a heap."));
     else if (!both->times.rows.count)
-        put_sentence(out, false, wispi_c_string("Nothing was found to compare."));
+        put_sentence(
+            out, false,
+            wispi_c_string("No span was found to compare; `wisp report` shows what each run has."));
     if (both->gates && !is_verdict_first)
         put_verdict(out, both);
 }
