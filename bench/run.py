@@ -184,10 +184,10 @@ def footprint() -> None:
 
 
 def reading() -> None:
-    for name, shape in ("scope", "flat"), ("tree", "random tree"):
+    for name, shape, goal in ("scope", "flat", 0.35), ("tree", "random tree", 0.6):
         loop(name, SPANS, env=RECORDING)
         expect_spans(SPANS)
-        show_to_floor(f"Report, {shape}", lambda: measure(WISP, "report").cpu_ns / SPANS, 1)
+        show_to_floor(f"Report, {shape}", lambda: measure(WISP, "report").cpu_ns / SPANS, goal)
     loop("tree", 10 * SPANS, env=RECORDING)
     large = [measure(WISP, "report") for _ in range(5)]
     show("Report of 100 million: memory", [run.peak_bytes / MIB for run in large], "MiB", 64)

@@ -76,7 +76,7 @@ def test_find_package(prefix):
     run("cmake", "--build", "out", "--target", "spans", "shared", "calls", "record")
     assert counts("out/trace.wisp") == traced("out/spans") == traced("out/shared") == SPANS
     assert traced("out/calls") == CALLS
-    assert libraries_of("out/shared") - libraries_of("out/spans") == {"libwisp.so.0.1"}
+    assert libraries_of("out/shared") - libraries_of("out/spans") == {"libwisp.so.0.2"}
 
 
 def test_the_back_ends_are_installed(prefixes):

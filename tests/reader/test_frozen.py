@@ -14,9 +14,9 @@ from format_parts import parts_of
 from harness import ROOT, wisp
 
 FROZEN = ROOT / "tests" / "frozen"
-NAMES = """attached board-dump board-named board-stream budget calls everything faults full gaps
-    heap heap-sampled imported killed lacking marking packed parallel probed rare ring snapshot
-    timer written""".split()
+NAMES = """attached board-dump board-named board-stream budget calls cycles everything faults full
+    gaps heap heap-sampled imported killed lacking marking packed parallel probed rare ring
+    snapshot timer written""".split()
 
 
 def numbered(title, *numbers):
@@ -105,7 +105,9 @@ def test_it_reads_as_it_always_did(name):
         check(ask(question), answer, question)
 
 
-@pytest.mark.parametrize("name", sorted(set(NAMES) - {"rare", "board-dump", "attached", "faults"}))
+@pytest.mark.parametrize(
+    "name", sorted(set(NAMES) - {"rare", "board-dump", "attached", "faults", "cycles"})
+)
 def test_the_second_reader_finds_as_many_events(name):
     """Those left out have no thread chunks, or ones whose own counts do not apply."""
     found = spec.chunks((FROZEN / f"{name}.wisp").read_bytes())

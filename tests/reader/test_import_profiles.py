@@ -334,7 +334,10 @@ def test_lines_of_source_in_perf_script_and_the_lines_that_only_look_like_them()
         "\t402000 main+0x10 (/bin/app)\n ilen: 3 insn: 48 89 e5\n\n"
     )
     assert pick(wisp_json("tree", "script")["tree"], "name") == [("main",), ("[unknown in app]",)]
-    assert pick(wisp_json("annotate", "script")["lines"], "file", "line") == [("app.c", 12)]
+    Path("app.c").write_text("\n" * 20)
+    os.utime("app.c", (0, 0))
+    lines = wisp_json("annotate", "script")["lines"]
+    assert [(row["file"], row["line"]) for row in lines if row["self_ns"]] == [("app.c", 12)]
 
 
 def test_heap_sends_a_profile_of_totals_to_the_commands_that_show_it():
