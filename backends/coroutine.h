@@ -19,9 +19,9 @@
 
 /* A coroutine may resume on another thread, so no address of a thread's variable may be kept. */
 #ifdef _MSC_VER
-#define WISPI_APART __declspec(noinline)
+#define WISPI_NEVER_INLINED __declspec(noinline)
 #else
-#define WISPI_APART __attribute__((noinline)) WISP_NO_INSTRUMENT
+#define WISPI_NEVER_INLINED __attribute__((noinline)) WISP_NO_INSTRUMENT
 #endif
 
 namespace wisp
@@ -111,20 +111,20 @@ class promise
         const void *borrower;
     };
 
-    WISPI_APART static thread_state &here()
+    WISPI_NEVER_INLINED static thread_state &here()
     {
         static thread_local thread_state state;
         std::atomic_signal_fence(std::memory_order_seq_cst);
         return state;
     }
 
-    WISPI_APART static void lend(uint64_t lent, const void *child)
+    WISPI_NEVER_INLINED static void lend(uint64_t lent, const void *child)
     {
         here().lent_fiber = lent;
         here().borrower = child;
     }
 
-    WISPI_APART void enter()
+    WISPI_NEVER_INLINED void enter()
     {
         thread_state &thread = here();
         if (is_running)
@@ -137,7 +137,7 @@ class promise
         WISP_FIBER_SWITCH(fiber);
     }
 
-    WISPI_APART uint64_t leave(const void *own_frame)
+    WISPI_NEVER_INLINED uint64_t leave(const void *own_frame)
     {
         frame = own_frame;
         if (std::exchange(is_running, false)) {
@@ -147,7 +147,7 @@ class promise
         return fiber;
     }
 
-    WISPI_APART void finish()
+    WISPI_NEVER_INLINED void finish()
     {
         if (leave(frame) == WISPI_KEY(this))
             WISP_FIBER_END(fiber);

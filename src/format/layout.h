@@ -332,6 +332,7 @@ enum {
 #define WISPI_HEAP_SAMPLE_FACT "bytes for each sampled block"
 #define WISPI_ATTACHED_FACT "heap"
 #define WISPI_HEAP_END_FACT "heap recorded until, in monotonic ns"
+#define WISPI_TIME_UP_FACT "time was up at, in monotonic ns"
 #define WISPI_UNSCANNED_FACT "heap not scanned"
 #define WISPI_CORES_FACT "cores"
 #define WISPI_THREAD_TIMES_FACT "time off the core"

@@ -145,8 +145,8 @@ bool check_unpacking(const input_file *input)
                      input->fault ? "damaged: " : "cut short", input->fault ? input->fault : "");
 }
 
-static bool refuse_at(const input_file *input, const char *place, const char *format,
-                      va_list values)
+__attribute__((format(printf, 3, 0))) static bool
+refuse_at(const input_file *input, const char *place, const char *format, va_list values)
 {
     char cause[LONGEST_MESSAGE];
     vsnprintf(cause, sizeof cause, format, values);

@@ -103,7 +103,8 @@ static void warn_of_removed_probes(const wispi_trace *trace)
     char *others = format_text(" and %zu more", names.ends.count - 1);
     if (names.ends.count)
         say("warning: the calls of %.*s%s are incomplete, since they cost more than the budget; "
-            "their time is in their callers, and --budget none keeps all",
+            "their time is in their callers' Self. --budget none keeps all, and --sample shows "
+            "where the time goes",
             (int)WISPI_MIN(first.size, 100), first.bytes, names.ends.count > 1 ? others : "");
     free(others);
     wispi_strings_free(&names);

@@ -265,7 +265,10 @@ void show_callers(output *out, const paths_request *request, const char *pattern
                   request->stacks ? "sampled function" : "function or span",
                   is_filtering(filter) ? "that passes the filters " : "", pattern,
                   near.size ? "; the nearest: " : "", bytes,
-                  has_others ? "; --samples looks among the samples" : "");
+                  has_others ? "; --samples looks among the samples"
+                  : graph.tree.paths.count > 1 || is_filtering(filter)
+                      ? ""
+                      : "; `wisp report` says what the trace has");
     } else {
         put_losses(out, filter->trace);
         put_edges(out, request, &graph);

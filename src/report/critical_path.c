@@ -71,7 +71,8 @@ static void put_path(output *out, work_graph *graph, chain *path, size_t top)
     put_summary(out, graph, path);
     put_steps(out,
               &(steps_request){&graph->clocks, path, graph->by_task || !graph->has_edges, top});
-    put_threads(out, &graph->clocks, path);
+    if (graph->has_edges || path->length || out->format != AS_TEXT)
+        put_threads(out, &graph->clocks, path);
     if (!graph->has_edges && !path->length)
         put_no_spans(out, graph->clocks.filter);
     else if (!graph->has_edges)

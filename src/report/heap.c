@@ -130,6 +130,21 @@ static bool has_leaks_in(const heap_tallies *found, uint32_t process)
     return false;
 }
 
+static bool add_unseen_allocator(wispi_builder *out, const heap_tallies *found)
+{
+    for (uint32_t i = 0; i < found->heaps.count; i++) {
+        const heap_state *heap = WISPI_AT(heap_state, found->heaps, i);
+        if (!heap->is_wanted || !heap->has_unseen_allocator)
+            continue;
+        add_process(out, found->request->filter->trace, heap_at(&found->blocks, i)->process);
+        wispi_add(out,
+                  " keeps freeing blocks that Wisp did not see it allocate. That happens when "
+                  "-flto inlines an allocator into the program; link the allocator without it");
+        return true;
+    }
+    return false;
+}
+
 /* Where the program itself ended the recording, or the user named a time, that is the end. */
 static bool insist_on_evidence(const heap_tallies *found, work_status *status)
 {
@@ -142,14 +157,16 @@ static bool insist_on_evidence(const heap_tallies *found, work_status *status)
         free(why);
         return false;
     }
+    char bytes[LONGEST_SENTENCE];
+    wispi_builder name = wispi_build(bytes, sizeof bytes);
+    if (add_unseen_allocator(&name, found))
+        return set_error(status, "--fail-on-leak cannot judge, because %s", bytes);
     for (uint32_t i = 0; i < trace->processes.count && request->live_at == WISPI_END_OF_TIME; i++) {
         const wispi_process_info *process = wispi_process_at(trace, i);
         if (!process->pid || process->was_replaced || process->is_unjoined || !doubt_of(trace, i) ||
             (was_killed(trace, i) ? !has_leaks_in(found, i)
                                   : process->state || !wispi_source_of(trace, i)->header.taken_ns))
             continue;
-        char bytes[LONGEST_SENTENCE];
-        wispi_builder name = wispi_build(bytes, sizeof bytes);
         add_process(&name, trace, i);
         return set_error(status, "--fail-on-leak cannot judge, because %s %s", bytes,
                          doubt_of(trace, i));
@@ -166,6 +183,8 @@ static bool add_why_unscanned(wispi_builder *out, const heap_tallies *found)
     while (number < found->heaps.count &&
            !WISPI_AT(heap_state, found->heaps, number)->sums.unscanned.blocks)
         number++;
+    if (add_unseen_allocator(out, found))
+        return true;
     if (number == found->heaps.count)
         return false;
     const block_heap *heap = heap_at(&found->blocks, number);
@@ -198,6 +217,12 @@ static void put_doubts(output *out, const heap_tallies *found)
         put_sentence(out, true,
                      wispi_c_string("Leaks and the peak are unsure, since allocations or frees may "
                                     "be among the lost events."));
+    wispi_builder unseen = wispi_build(bytes, sizeof bytes);
+    wispi_add(&unseen, "Allocations are missing, so all totals are too low: ");
+    if (add_unseen_allocator(&unseen, found)) {
+        wispi_add(&unseen, ".");
+        put_sentence(out, true, wispi_built(&unseen));
+    }
     if (has_unwatched_blocks(trace))
         put_sentence(out, true,
                      wispi_c_string("What was allocated while recording was paused or stopped is "

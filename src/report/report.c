@@ -234,6 +234,10 @@ static void put_totals(output *out, const report_request *request, totals *sums)
         put_total(out, &page, entry->row);
     end_table(out);
     put_footnotes(out, request, sums);
+    if (page.incomplete.ends.count)
+        put_sentence(out, false,
+                     wispi_c_string("Do not rank by Self: that of a caller includes the calls that "
+                                    "incomplete rows lack."));
     if (request->by == BY_NAME)
         put_skip_advice(out, page.trace, sums);
     wispi_array_free(&ranked);

@@ -10,7 +10,7 @@
 
 #include <stdlib.h>
 
-static bool was_sampled(const wispi_trace *trace)
+bool was_sampled(const wispi_trace *trace)
 {
     return trace->tasks.count || find_fact(trace, WISPI_SAMPLING_FACT);
 }
@@ -152,19 +152,24 @@ void put_refusal(output *out, const wispi_trace *trace)
     put_sentence(out, true, wispi_built(&text));
 }
 
-static void put_shortfall(output *out, const wispi_trace *trace, const wispi_fact *method,
-                          uint64_t missing_ns)
+static bool lacks_kernel(const wispi_trace *trace)
+{
+    const wispi_fact *method = find_fact(trace, WISPI_SAMPLING_FACT);
+    return method && wispi_matches(wispi_c_string("*leaving out time in the kernel*"),
+                                   wispi_trace_string(trace, method->text), false);
+}
+
+static void put_shortfall(output *out, const wispi_trace *trace, uint64_t missing_ns)
 {
     char bytes[512];
     wispi_builder text = wispi_build(bytes, sizeof bytes);
-    bool lacks_kernel = method && wispi_matches(wispi_c_string("*leaving out time in the kernel*"),
-                                                wispi_trace_string(trace, method->text), false);
     wispi_add(&text, "The shares leave out the other ");
     add_duration(&text, missing_ns);
-    wispi_add(&text, lacks_kernel ? ", which was spent in the kernel or in very short threads. "
-                                    "Root can sample the kernel."
-                                  : ", which was spent in starting and ending threads or "
-                                    "processes, or in bursts too short to catch.");
+    wispi_add(&text, lacks_kernel(trace)
+                         ? ", which was spent in the kernel or in very short threads. "
+                           "Root can sample the kernel."
+                         : ", which was spent in starting and ending threads or "
+                           "processes, or in bursts too short to catch.");
     put_sentence(out, false, wispi_built(&text));
 }
 
@@ -239,14 +244,20 @@ void put_sampling(output *out, const trace_filter *filter, const stack_tally *sa
         put_sentence(out, false, wispi_built(&text));
     put_limits_of_import(out, trace);
     if (knows_cpu && !event && samples->count && samples->amount < cpu_ns - cpu_ns / 10)
-        put_shortfall(out, trace, method, cpu_ns - samples->amount);
+        put_shortfall(out, trace, cpu_ns - samples->amount);
     put_refusal(out, trace);
 }
 
 const char *why_no_samples(const trace_filter *filter)
 {
+    enum { ENOUGH_CPU_NS = 20000000 };
+    uint64_t cpu_ns;
     if (has_samples(filter->trace))
         return "No sample matches the filters.";
+    if (was_sampled(filter->trace) && lacks_kernel(filter->trace) &&
+        sum_cpu_time(filter, &cpu_ns, NULL) && cpu_ns > ENOUGH_CPU_NS)
+        return "The trace has no samples: the program's CPU time was spent in the kernel, which "
+               "was not sampled. Root can sample the kernel.";
     if (was_sampled(filter->trace))
         return "The trace has no samples: the program used too little CPU time for one. "
                "`wisp report --blocked` shows where it waited.";

@@ -9,6 +9,8 @@
 bool may_have_samples(const wispi_trace *trace);
 /* If it may, this reads up to the first one. */
 bool has_samples(const wispi_trace *trace);
+/* Whether or not that gave any samples. */
+bool was_sampled(const wispi_trace *trace);
 /* It was sampled, and no thread recorded anything itself. */
 bool has_only_waits(const wispi_trace *trace);
 /* Did the program record anything itself, beside what `wisp record` put in? */

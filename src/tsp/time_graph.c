@@ -328,7 +328,7 @@ void answer_annotations(tsp_call *call)
 {
     yajl_val categories = member_of(call->parameters, "requested_marker_categories");
     bool is_wanted = !categories;
-    for (size_t i = 0; i < count_items(categories); i++) {
+    for (size_t i = 0; categories && i < count_items(categories); i++) {
         const char *name = YAJL_GET_STRING(categories->u.array.values[i]);
         is_wanted |= name && !strcmp(name, "Marks");
     }

@@ -186,6 +186,9 @@ def test_an_ordinary_user():
         said = record("perf", "./work", "qsort", 60, wisp="./wisp", before=user).stderr
         assert "8 KiB of stack, leaving out time in the kernel" in said
         assert only_stack(Recording())[1] == "sort"
+        in_kernel = "dd if=/dev/urandom of=/dev/null bs=100M count=1".split()
+        record("perf", *in_kernel, wisp="./wisp", before=user, status=0)
+        assert "spent in the kernel" in wisp("report", "--samples").stdout
 
 
 def test_a_set_uid_program_is_explained():
@@ -322,3 +325,9 @@ def test_stripped_code_comes_with_advice():
         run("cc", "-DWISP_DISABLE", f"-I{BUILD}", *strip, source, "-pthread", "-lm", "-o", "app")
         wisp("record", "--sample", "./app", 4, 1)
         assert ("install its debug symbols" in wisp("report").stdout) == bool(strip)
+
+
+def test_a_run_that_was_not_sampled_is_no_improvement():
+    wisp("record", "--sample", "-o", "old.wisp", work(), "qsort", 60, status=3)
+    wisp("record", "--heap", "-o", "new.wisp", "true")
+    assert "not sampled" in wisp("diff", "old.wisp", "new.wisp", status=2).stderr

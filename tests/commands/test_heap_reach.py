@@ -202,6 +202,27 @@ def test_a_bad_sample_size_is_refused(size):
     assert "--heap-sample" in refusal("record", "--heap-sample", size, "true")
 
 
+def test_growth_is_judged_over_the_time_that_was_recorded():
+    code = """void *volatile kept;
+        int main(void) { for (int i = 0; i < 1500; i++)
+            kept = malloc(500), free(malloc(9)), usleep(1000); }"""
+    record_code(code, "--for=400ms")
+    found = json.loads(wisp("heap", "--growth", "--json").stdout)
+    assert found["sites"][0]["trend"] == "grows" and found["unmatched_frees"] <= 1
+
+
+@pytest.mark.skipif(os.uname().machine != "x86_64", reason="patching needs x86-64")
+def test_an_allocator_that_was_inlined_is_noticed():
+    record_code("""static char pool[4096]; void *volatile kept;
+        #define APART __attribute__((noinline))
+        APART void *je_mallocx(size_t size, int flags) { kept = pool + size; return kept; }
+        APART void je_free(void *block) { kept = block; kept = 0; }
+        int main(void) { je_mallocx(64, 0); for (int i = 0; i < 50; i++) je_free(pool); }""")
+    assert "Allocations are missing" in wisp("heap").stdout and "Lost" not in wisp("heap").stdout
+    for option in "--fail-on-leak", "--unreachable":
+        assert "-flto" in refusal("heap", option)
+
+
 def test_a_free_before_the_first_block_of_its_pool():
     Path("a.c").write_text("""#define WISP_IMPLEMENTATION
         #include "wisp.h"

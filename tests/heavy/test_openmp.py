@@ -63,6 +63,20 @@ def test_a_region_ends_for_all_of_its_threads(program):
     assert report["serial_ns"] + region["total_ns"] == pytest.approx(report["duration_ns"], rel=0.1)
 
 
+@pytest.mark.parametrize("options", [[], ["--locks"]])
+def test_workers_follow_a_faster_serial_part(program, options):
+    record(program, "serial", *options)
+    saved = dict(pick(wisp_json("path", "--what-if")["what_if"], "name", "saved_ns"))
+    assert list(saved)[0] == "(main thread)"
+    assert saved["(main thread)"] == pytest.approx(80 * MS, rel=0.2)
+
+
+def test_a_span_around_a_region_includes_its_workers(program):
+    record(program, "serial", "--calls", "--only", "main")
+    saved = dict(pick(wisp_json("path", "--what-if")["what_if"], "name", "saved_ns"))
+    assert saved["main"] == pytest.approx(120 * MS, rel=0.2)
+
+
 def test_a_thread_that_only_waits_is_half_the_imbalance(program):
     record(program, "barrier")
     assert wisp_json("report")["regions"][0]["imbalance"] > 0.4

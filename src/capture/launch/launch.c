@@ -393,7 +393,7 @@ void launch(const launch_request *request, launch_result *result)
     residency_watch *memory = watch_memory(request, &writer, wispi_os_process_id());
     if (sampling)
         start_sampling(sampling, &writer, (uint32_t)pid, own_helper());
-    start_time_limit(&limit, page, request->sampling.duration_ns, request->is_quiet);
+    start_time_limit(&limit, &writer, request->sampling.duration_ns, request->is_quiet);
     result->end = wait_for_program(program);
     notice_overwriting(recording);
     store_result(&writer, pid, result->end.status, result->end.signal);

@@ -1,8 +1,13 @@
 #include "capture/launch/time_limit.h"
 
+#include "base/memory.h"
 #include "base/message.h"
 #include "base/system.h"
+#include "capture/launch/live_file.h"
 #include "recorder/storage/recording.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
 
 enum { MILLISECOND = 1000000, LONGEST_SLEEP_MS = 60000 };
 
@@ -15,7 +20,12 @@ static void *keep_time(void *context)
         if (WISPI_ACQUIRE(&limit->is_cancelled))
             return NULL;
     }
-    wispi_page_pause(limit->page, true);
+    char *now = format_text("%" PRIu64, wispi_os_monotonic_ns());
+    wispi_shared_page *page = limit->writer->recording->page;
+    wispi_page_pause(page, true);
+    if (page->probes.wanted & WISPI_PROBE_HEAP && !notice_overwriting(limit->writer->recording))
+        store_fact(limit->writer, WISPI_TIME_UP_FACT, now);
+    free(now);
     limit->was_reached = true;
     if (!limit->is_quiet)
         say("the time is up, and the trace can be read; the program goes on until it ends, or "
@@ -23,10 +33,10 @@ static void *keep_time(void *context)
     return NULL;
 }
 
-void start_time_limit(time_limit *limit, wispi_shared_page *page, int64_t ns, bool is_quiet)
+void start_time_limit(time_limit *limit, metadata_writer *writer, int64_t ns, bool is_quiet)
 {
     *limit = (time_limit){
-        .page = page, .end_ns = wispi_os_monotonic_ns() + (uint64_t)ns, .is_quiet = is_quiet};
+        .writer = writer, .end_ns = wispi_os_monotonic_ns() + (uint64_t)ns, .is_quiet = is_quiet};
     int error = ns ? start_background_thread(&limit->thread, keep_time, limit) : 0;
     limit->is_running = ns && !error;
     if (error)

@@ -2,12 +2,12 @@
 #ifndef LAUNCH_TIME_LIMIT_H
 #define LAUNCH_TIME_LIMIT_H
 
-#include "format/layout.h"
+#include "writer/metadata.h"
 
 #include <pthread.h>
 
 typedef struct time_limit {
-    wispi_shared_page *page;
+    metadata_writer *writer;
     uint64_t end_ns;
     uint32_t is_cancelled;
     bool is_quiet, is_running, was_reached;
@@ -15,7 +15,7 @@ typedef struct time_limit {
 } time_limit;
 
 /* Zero is no limit. */
-void start_time_limit(time_limit *limit, wispi_shared_page *page, int64_t ns, bool is_quiet);
+void start_time_limit(time_limit *limit, metadata_writer *writer, int64_t ns, bool is_quiet);
 /* Returns whether it was reached. */
 bool stop_time_limit(time_limit *limit);
 

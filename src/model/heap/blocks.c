@@ -94,6 +94,12 @@ static uint64_t number_in_fact(const wispi_trace *trace, uint32_t process, const
     return strtoull(digits, NULL, 10);
 }
 
+int64_t time_in_fact(const wispi_trace *trace, uint32_t process, const char *key)
+{
+    uint64_t ns = number_in_fact(trace, process, key);
+    return ns ? wispi_time_of_ns(wispi_source_of(trace, process), ns) : INT64_MAX;
+}
+
 static block_heap describe_heap(const wispi_trace *trace, uint32_t process, uint32_t site)
 {
     const wispi_site_info *pool = wispi_site_at(trace, site);
@@ -105,8 +111,7 @@ static block_heap describe_heap(const wispi_trace *trace, uint32_t process, uint
     heap.is_malloc = !heap.is_mmap;
     if (heap.is_malloc && source->header.gaps & WISPI_GAP_SAMPLED)
         heap.sample_size = (uint32_t)number_in_fact(trace, process, WISPI_HEAP_SAMPLE_FACT);
-    uint64_t end_ns = number_in_fact(trace, process, WISPI_HEAP_END_FACT);
-    heap.end = end_ns ? wispi_time_of_ns(source, end_ns) : heap.end;
+    heap.end = time_in_fact(trace, process, WISPI_HEAP_END_FACT);
     return heap;
 }
 

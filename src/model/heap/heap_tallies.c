@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "format/settings.h"
+#include "load/facts.h"
 #include "load/gaps.h"
 #include "model/heap/heap_runtime.h"
 #include "model/heap/reachability.h"
@@ -190,11 +191,42 @@ static void note_life(heap_tallies *found, const block_change *change)
             .reach = change->fate == BLOCK_LEFT && !change->is_freed_later ? UNSEEN : REACHED};
 }
 
+static void note_unknown_free(heap_tallies *found, heap_state *heap, const block_change *change)
+{
+    uint64_t key = change->address ^ (uint64_t)change->heap << 48;
+    uint64_t *last =
+        found->unknown_addresses + key * UINT64_C(0x9e3779b97f4a7c15) /
+                                       (UINT64_MAX / WISPI_COUNT(found->unknown_addresses) + 1);
+    if (change->time > found->time_up)
+        return;
+    heap->unknown_frees += change->is_chosen;
+    heap->repeated_frees += *last == key;
+    *last = key;
+}
+
+/* A block that is older than the recording is freed once. A failed realloc can repeat a free. */
+static void find_unseen_allocator(heap_tallies *found)
+{
+    enum { ENOUGH_REPEATS = 10 };
+    const wispi_trace *trace = found->request->filter->trace;
+    wispi_losses losses = wispi_count_losses(trace);
+    if (has_unwatched_blocks(trace) || losses.events || losses.damage)
+        return;
+    for (uint32_t i = 0; i < found->heaps.count; i++) {
+        const block_heap *heap = heap_at(&found->blocks, i);
+        if (!heap->is_malloc || state_of(found, i)->repeated_frees < ENOUGH_REPEATS)
+            continue;
+        state_of(found, i)->has_unseen_allocator = true;
+        if (found->request->looks_at_memory)
+            memory_of(&found->memory, heap->process)->is_scanned = false;
+    }
+}
+
 static void follow(heap_tallies *found, const block_change *change)
 {
     heap_state *heap = state_of(found, change->heap);
     if (change->fate == BLOCK_UNKNOWN) {
-        heap->unknown_frees += change->is_chosen;
+        note_unknown_free(found, heap, change);
         return;
     }
     if (found->request->looks_at_memory && change->fate != BLOCK_ALLOCATED)
@@ -350,8 +382,12 @@ void tally_heap(heap_tallies *found, const heap_request *request)
     const wispi_trace *trace = request->filter->trace;
     int64_t start = WISPI_MAX(request->filter->range.from, 0);
     int64_t end = WISPI_MIN(WISPI_MIN(request->filter->range.to, request->live_at), trace->end);
-    *found = (heap_tallies){
-        .request = request, .growth_start = start, .growth_duration = WISPI_MAX(end - start, 1)};
+    const wispi_fact *limit = find_fact(trace, WISPI_TIME_UP_FACT);
+    int64_t time_up = limit ? time_in_fact(trace, limit->process, WISPI_TIME_UP_FACT) : INT64_MAX;
+    *found = (heap_tallies){.request = request,
+                            .growth_start = start,
+                            .growth_duration = WISPI_MAX(WISPI_MIN(end, time_up) - start, 1),
+                            .time_up = time_up};
     if (request->looks_at_memory) {
         found->memory = read_trace_memory(trace, false);
         wispi_extend(&found->processes, sizeof(process_blocks), trace->processes.count);
@@ -365,6 +401,7 @@ void tally_heap(heap_tallies *found, const heap_request *request)
     }
     catch_up(found);
     find_leaders(found);
+    find_unseen_allocator(found);
     scan_processes(found, &judge);
     EACH (heap_tally, tally, found->tallies) {
         const block_origin *origin = origin_at(&found->blocks, tally->origin);

@@ -40,9 +40,11 @@ typedef struct heap_state {
     uint64_t epoch; /* Counts its peaks. A tally that is behind has not changed since the last. */
     int64_t peak_time;
     uint64_t unknown_frees, missing_frees;
+    uint64_t repeated_frees; /* Unknown ones at an address that has had one before. */
     heap_sums sums;
     bool is_wanted;
-    bool leads_pool; /* Of the processes that have its pool, it has the highest peak. */
+    bool has_unseen_allocator; /* It gave out blocks in a way that the probes did not see. */
+    bool leads_pool;           /* Of the processes that have its pool, it has the highest peak. */
 } heap_state;
 
 typedef struct heap_tallies {
@@ -59,6 +61,8 @@ typedef struct heap_tallies {
     wispi_array processes; /* process_blocks */
     wispi_array growth;    /* growth_steps, by tally, if it is wanted. */
     int64_t growth_start, growth_duration;
+    int64_t time_up;                  /* When --for ended the recording. Only frees follow. */
+    uint64_t unknown_addresses[1024]; /* Some that were freed with no allocation, by a hash. */
 } heap_tallies;
 
 /* It must not move afterwards. */

@@ -6,9 +6,11 @@
 #include <stdlib.h>
 
 /* The paths of a span's own time, of the spans inside it, and of the tasks that run inside it. A
- * wait is no part of the work in it, nor is a task a part of another that it interrupts. */
+ * wait is no part of the work in it, nor is a task a part of another that it interrupts. A
+ * parallel region is a part of the spans around its fork on all its threads, and of no thread's
+ * own. */
 typedef struct open_paths {
-    uint32_t own, inner, of_tasks;
+    uint32_t own, inner, of_tasks, of_regions;
     bool is_in_task;
 } open_paths;
 
@@ -73,19 +75,56 @@ static void note_period(void *context, const period *spent)
     wispi_trim_pager(log->periods.pager);
 }
 
+static bool is_named(const wispi_trace *trace, uint32_t string, const char *name)
+{
+    return wispi_same(wispi_trace_string(trace, string), wispi_c_string(name));
+}
+
 static void enter_span(activity_log *log, const wispi_event *begin)
 {
     span_lanes *lanes = &log->graph->clocks.lanes;
     open_paths paths = innermost_paths(log, begin->track);
-    bool is_task = wispi_site_at(lanes->trace, begin->site)->flags & WISPI_SITE_TASK;
-    paths.own = add_name(log, is_task ? paths.of_tasks : paths.inner,
-                         number_span_name(lanes->trace, begin, &lanes->names, &lanes->site_names));
+    const wispi_site_info *site = wispi_site_at(lanes->trace, begin->site);
+    uint32_t name = number_span_name(lanes->trace, begin, &lanes->names, &lanes->site_names);
+    bool is_task = site->flags & WISPI_SITE_TASK;
+    bool is_region = !is_task && site->flags & WISPI_SITE_RUNTIME && is_work(begin->span);
+    bool is_thread =
+        !log->tracks[begin->track].open.count && is_named(lanes->trace, site->category, "thread");
+    bool is_shared = is_task || is_region || paths.of_regions == paths.inner;
+    paths.own = add_name(log,
+                         is_task     ? paths.of_tasks
+                         : is_region ? paths.of_regions
+                                     : paths.inner,
+                         name);
     paths.is_in_task |= is_task;
     if (is_work(begin->span))
         paths.inner = paths.own;
+    if (is_work(begin->span) && !is_thread)
+        paths.of_regions = is_shared ? paths.own : add_name(log, paths.of_regions, name);
     if (!paths.is_in_task)
         paths.of_tasks = paths.inner;
     *WISPI_PUSH(open_paths, log->tracks[begin->track].open) = paths;
+}
+
+/* A worker has just begun the region's span when it reads the fork. */
+static void follow_fork(activity_log *log, const wispi_event *event)
+{
+    const wispi_trace *trace = log->graph->flows.trace;
+    const wispi_site_info *site = wispi_site_at(trace, event->site);
+    if (!(site->flags & WISPI_SITE_RUNTIME) || !is_named(trace, site->name, "parallel"))
+        return;
+    wispi_bytes values = event->values;
+    uint32_t *forked =
+        wispi_map_at(&log->forks, wispi_key(wispi_track_at(trace, event->track)->process,
+                                            (uint32_t)wispi_take_integer(&values)));
+    wispi_array *open = &log->tracks[event->track].open;
+    if (event->kind == WISPI_WRITE) {
+        *forked = innermost_paths(log, event->track).of_regions;
+    } else if (open->count) {
+        open_paths *paths = WISPI_AT(open_paths, *open, open->count - 1);
+        uint32_t path = add_name(log, *forked, path_at(log, paths->own)->name);
+        *paths = (open_paths){path, path, path, path, false};
+    }
 }
 
 static bool follow(void *context, const wispi_event *event, const filter_result *seen)
@@ -96,6 +135,8 @@ static bool follow(void *context, const wispi_event *event, const filter_result 
     (void)seen;
     if (counted_track(clocks, event->track) == event->track)
         fill_gap(log, event->track, event->time);
+    if (event->kind == WISPI_WRITE || event->kind == WISPI_READ)
+        follow_fork(log, event);
     if (wispi_is_flow(event->kind) || event->span->flags & WISPI_SPAN_MADE_UP)
         return true;
     if (event->kind == WISPI_BEGIN)
@@ -129,6 +170,7 @@ void free_log(activity_log *log)
     wispi_paged_free(&log->periods);
     wispi_array_free(&log->paths);
     wispi_map_free(&log->path_numbers);
+    wispi_map_free(&log->forks);
 }
 
 uint64_t *time_in_names(const activity_log *log)

@@ -33,6 +33,7 @@ typedef struct activity_log {
     wispi_paged periods;
     wispi_array paths;      /* name_path, each after its parent */
     wispi_map path_numbers; /* By parent and name. */
+    wispi_map forks;        /* By process and region: the path around its fork. */
 } activity_log;
 
 /* The graph is open, and is yet to be built. */

@@ -109,6 +109,19 @@ static bool begins_task(const wispi_flows *flows, uint32_t number)
     return next && next->size == WISPI_SEAM && next->holder && !next->before;
 }
 
+/* A thread that is in no span waits in none either. If it begins one by taking what another gave,
+ * as OpenMP's workers do, the time until then was a wait for that. */
+static bool leads_straight_to_sources(const replay *plan, uint32_t number)
+{
+    const wispi_flows *flows = &plan->graph->flows;
+    const replay_node *node = node_at(plan, number);
+    if (plan->graph->by_task || node->sources || node->first_edge || !node->next)
+        return false;
+    const wispi_point *next = wispi_point_at(flows, node->next);
+    return node_at(plan, node->next)->sources && !node_at(plan, node->next)->needs_worker &&
+           next->time == wispi_point_at(flows, number)->time && ends_stretch(plan->graph, next);
+}
+
 static int64_t rounded(double ns)
 {
     return (int64_t)WISPI_MIN(ns + 0.5, (double)WISPI_END_OF_TIME / 4);
@@ -124,6 +137,8 @@ static uint64_t price_point(pricer *self, uint32_t number)
     const replay_node *node = node_at(plan, number);
     uint32_t track = track_of_point(flows, point);
     bool starts_task = begins_task(flows, number);
+    if (!starts_task && leads_straight_to_sources(plan, number))
+        return 0;
     interval sum =
         read_interval(self, track,
                       &(reading){point->time, node_at(plan, number + starts_task)->last_source,

@@ -12,7 +12,7 @@ typedef uintptr_t word;
 /* These end in a tail call, which leaves further arguments and the return address in place. */
 typedef word runtime_entry(word a, word b, word c, word d, word e, word f);
 
-#define ENTRY(name, body) INTERCEPT(name, outlined_body = body)
+#define ENTRY(name, body) INTERCEPT(name, outlined_body = (body))
 #define INTERCEPT(name, action)                                                                    \
     EXPORTED runtime_entry name;                                                                   \
     word name(word a, word b, word c, word d, word e, word f)                                      \

@@ -166,7 +166,9 @@ static void settle_subject(run_diff *both, const wispi_trace *trace, const char 
     diff_subject own = !has_spans && has_samples(trace) ? COMPARE_SAMPLES : COMPARE_SPANS;
     if (both->subject == COMPARE_EITHER)
         both->subject = own;
-    if (own != both->subject && (has_spans || own == COMPARE_SAMPLES))
+    if (own != both->subject && !has_spans && own == COMPARE_SPANS && !was_sampled(trace))
+        set_error(status, "%s: it was not sampled, unlike the first run; record both alike", path);
+    else if (own != both->subject && (has_spans || own == COMPARE_SAMPLES))
         set_error(status,
                   "%s: it has %s, unlike the first run; record both alike, or choose --spans or "
                   "--samples",

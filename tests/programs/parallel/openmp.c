@@ -27,6 +27,16 @@ static void uneven(void)
     }
 }
 
+/* The serial part takes 160 ms, and the regions 80. */
+static void mostly_serial(void)
+{
+    for (int round = 0; round < 2; round++) {
+        burn(80);
+#pragma omp parallel num_threads(2)
+        burn(40);
+    }
+}
+
 /* A writer, three readers, and a writer that must wait for those. */
 static void depend(int threads)
 {
@@ -110,6 +120,8 @@ int main(int count, char **arguments)
         uneven();
     } else if (!strcmp(scene, "depend") || !strcmp(scene, "alone")) {
         depend(*scene == 'a' ? 1 : 2);
+    } else if (!strcmp(scene, "serial")) {
+        mostly_serial();
     } else if (!strcmp(scene, "critical")) {
         exclude();
     } else if (!strcmp(scene, "doacross")) {
