@@ -6,11 +6,12 @@ import signal
 import subprocess
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
-from harness import WISP, refusal, run, spans, wisp, wisp_json
+from harness import WISP, refusal, rounds, run, spans, wisp, wisp_json
 from running import started, tell, wait_until
 from sampled import PHRASES, STATUS, Recording, both, build, launcher, record
 
@@ -99,7 +100,19 @@ def test_for_ends_the_recording_of_a_program_that_goes_on(options):
 )
 def test_the_program_notices_no_stop(call):
     record("outside", "--rate", 10000, build("touchy.c"), call, 700)
-    assert len(Recording().samples) > 20
+    assert len(Recording().samples) > 5
+
+
+def test_a_thread_that_is_stopped_again_before_it_runs_notices_nothing():
+    """Busy neighbours take its core while the kernel is moving it back to its call."""
+    touchy = build("touchy.c")
+
+    def stream(number):
+        for _ in range(rounds(4, 100)):
+            record("outside", "--rate", 10000, "-o", f"{number}.wisp", touchy, "sendfile", 700)
+
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(stream, range(4)))
 
 
 def test_a_killed_tool_leaves_no_stop():

@@ -101,7 +101,8 @@ def test_page_faults_are_counted_and_never_shown_as_time():
     query = "SELECT sum(events) AS n, max(duration_ns) AS ns FROM samples"
     (row,) = wisp_json("sql", query)["rows"]
     assert (row["n"], row["ns"]) == (answer["sampled_events"], 0)
-    assert "count an --event" in wisp("diff", "trace.wisp", "trace.wisp", status=2).stderr
+    compared = wisp("diff", "trace.wisp", "trace.wisp", "--json").stdout
+    assert "_events" in compared and "self_ns" not in compared
     assert "events: events" in wisp("export", "--to", "callgrind", "-o", "-").stdout
 
 

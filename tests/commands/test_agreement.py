@@ -133,7 +133,9 @@ def in_viewer(viewer):
         pairs += [("function", name) for name in function]
         answer = viewer.get(f"{viewer.parts.path}api/run?{urlencode(pairs)}")
         assert answer.status in (200, 400), answer.body
-        return json.loads(answer.body) if answer.status == 200 else None
+        if answer.status != 200:
+            return None
+        return {key: value for key, value in json.loads(answer.body).items() if key != "warnings"}
 
     return ask
 

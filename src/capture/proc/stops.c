@@ -77,6 +77,13 @@ static bool will_restart(const thread_stop *stop)
     return call_of(stop).number >= 0 && result >= FIRST_RESTART && result <= LAST_RESTART;
 }
 
+/* A thread that has not run since its last stop may have been moved back to its call. The call's
+ * number then looks like a result, but rcx still has the address after the call. */
+static bool has_result(const thread_stop *stop)
+{
+    return stop->registers.rcx != stop->registers.rip + sizeof call_instruction;
+}
+
 static void aim_at_call(thread_stop *stop, const system_call *call)
 {
     struct user_regs_struct *all = &stop->registers;
@@ -131,6 +138,11 @@ static int64_t result_in_place_of_failure(int64_t number)
 static bool will_restart(const thread_stop *stop)
 {
     return is_call_at(stop, stop->registers.pc);
+}
+
+static bool has_result(const thread_stop *stop)
+{
+    return !will_restart(stop);
 }
 
 static void aim_at_call(thread_stop *stop, const system_call *call)
@@ -239,7 +251,7 @@ static void undo_interruption(thread_stop *stop)
         move_registers(stop, PTRACE_SETREGSET);
     } else if (call.number == SYS_execve && !result && repeat_privileged_exec(stop)) {
         move_registers(stop, PTRACE_SETREGSET);
-    } else if (call.number >= 0 && result > 0 && !stop->signal) {
+    } else if (call.number >= 0 && result > 0 && !stop->signal && has_result(stop)) {
         stop->rest = begin_transfer(stop->pid, stop->tid, &call, (uint64_t)result);
     }
     stop->was_blocking = will_restart(stop);

@@ -31,17 +31,20 @@ WISPI_NOINLINE void __jit_debug_register_code(void)
 enum { CODE_SECTION = 1, FRAME_SECTION, SYMBOL_SECTION, NAME_SECTION, SECTIONS };
 #define NAMES "\0.text\0.eh_frame\0.symtab\0.strtab\0wisp_probe"
 
+/* As .eh_frame_hdr. With no table, the unwinder reads the frames one by one. */
+typedef struct frame_index {
+    uint8_t version, encodings[3];
+    int32_t frames;
+} frame_index;
+
 /* An ELF file, for a debugger. */
 typedef struct frame_image {
     Elf64_Ehdr header;
     Elf64_Shdr sections[SECTIONS];
     Elf64_Sym symbols[2];
     char names[48];
-    unsigned char frames[320];
-    struct {
-        uint8_t version, encodings[3];
-        int32_t frames;
-    } index; /* As .eh_frame_hdr. */
+    unsigned char frames[320], jump_frames[80];
+    frame_index indexes[2]; /* Of those two. */
     debugger_entry entry;
 } frame_image;
 
@@ -75,13 +78,42 @@ static unsigned char *put_search(unsigned char *out, const patch_plan *plan)
                     "\x13");               /* drop */
 }
 
+/* Puts a CIE of version 1, with absolute addresses and the return address in column 16, and begins
+ * an FDE at `*entry`. */
+static unsigned char *begin_frames(unsigned char *out, unsigned char **entry, uint64_t start,
+                                   uint64_t size)
+{
+    uint64_t range[] = {start, size};
+    *entry = PUT(out, "\x0c\0\0\0\0\0\0\0\x01\0\x01\x78\x10\0\0\0");
+    return mempcpy(PUT(out, "\0\0\0\0\x14\0\0\0"), range, sizeof range);
+}
+
+static void end_frames(const unsigned char *out, unsigned char *entry)
+{
+    uint32_t length = (uint32_t)((out - entry + 7) / 8 * 8 - 4);
+    memcpy(entry, &length, sizeof length);
+}
+
+/* A jump in a hole is in none of the module's tables. It gets a frame whose caller is its target.
+ */
+static void put_jump_frames(unsigned char *out, const patched_module *module)
+{
+    unsigned char *entry;
+    out = begin_frames(out, &entry, module->base + module->plan->low,
+                       module->plan->high - module->plan->low);
+    PUT(out, "\x0c\x07\x00"             /* def_cfa rsp + 0 */
+             "\x16\x10\x0d"             /* val_expression for the return address */
+             "\x80\x06\x80\x01\x94\x04" /* pc + 6; the four bytes at pc + 1 */
+             "\x08\x20\x24\x08\x20\x26" /* shl 32; shra 32 */
+             "\x22");                   /* plus */
+    end_frames(out, entry);
+}
+
 static void put_frames(unsigned char *out, const patched_module *module)
 {
     const patch_plan *plan = module->plan;
-    /* A CIE of version 1, with absolute addresses and the return address in column 16. */
-    unsigned char *entry = PUT(out, "\x0c\0\0\0\0\0\0\0\x01\0\x01\x78\x10\0\0\0"), *size;
-    uint64_t range[] = {(uintptr_t)(plan + 1), plan->code_end - sizeof *plan};
-    out = mempcpy(PUT(out, "\0\0\0\0\x14\0\0\0"), range, sizeof range);
+    unsigned char *entry, *size;
+    out = begin_frames(out, &entry, (uintptr_t)(plan + 1), plan->code_end - sizeof *plan);
 
     size = PUT(out, "\x0f"); /* def_cfa_expression: rsp + pushed */
     out = put_search(size + 1, plan);
@@ -96,9 +128,7 @@ static void put_frames(unsigned char *out, const patched_module *module)
     out = put_constant(PUT(out, "\x16\x1c\x1e\x22"), module->base + 1);
     PUT(out, "\x22");
     *size = (unsigned char)(out - size - 1);
-
-    uint32_t length = (uint32_t)((out - entry + 7) / 8 * 8 - 4);
-    memcpy(entry, &length, sizeof length);
+    end_frames(out, entry);
 }
 
 static void put_sections(frame_image *image, const patch_plan *plan)
@@ -135,21 +165,27 @@ static void put_sections(frame_image *image, const patch_plan *plan)
         33, ELF64_ST_INFO(STB_GLOBAL, STT_FUNC), 0, CODE_SECTION, (uintptr_t)plan, plan->code_end};
 }
 
+static void put_index(frame_index *index, const unsigned char *frames)
+{
+    enum { OMITTED = 0xff, ADDRESS_FROM_HERE = 0x1b };
+    *index = (frame_index){1,
+                           {ADDRESS_FROM_HERE, OMITTED, OMITTED},
+                           (int32_t)(frames - (const unsigned char *)&index->frames)};
+}
+
 void describe_trampolines(patched_module *module)
 {
-    enum { REGISTER = 1, OMITTED = 0xff, ADDRESS_FROM_HERE = 0x1b };
+    enum { REGISTER = 1 };
     frame_image *image =
         mmap(NULL, sizeof *image, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (image == MAP_FAILED)
         return;
     put_sections(image, module->plan);
     put_frames(image->frames, module);
-    /* With no table, the unwinder reads the frames one by one. */
-    image->index = (__typeof__(image->index)){1,
-                                              {ADDRESS_FROM_HERE, OMITTED, OMITTED},
-                                              (int32_t)offsetof(frame_image, frames) -
-                                                  (int32_t)offsetof(frame_image, index.frames)};
-    WISPI_RELEASE(&module->unwinding, (void *)&image->index);
+    put_jump_frames(image->jump_frames, module);
+    put_index(image->indexes, image->frames);
+    put_index(image->indexes + 1, image->jump_frames);
+    WISPI_RELEASE(&module->unwinding, (void *)image->indexes);
 
     image->entry = (debugger_entry){__jit_debug_descriptor.first, NULL, image, sizeof *image};
     if (image->entry.next)
@@ -161,22 +197,45 @@ void describe_trampolines(patched_module *module)
 
 /* Since GCC 12, this is how the unwinder finds a module's tables. */
 #ifdef DLFO_STRUCT_HAS_EH_DBASE
+static bool jumps_to_trampoline(const patched_module *module, const unsigned char *code)
+{
+    enum { PAGE = 4096, NEAR_JUMP = 0xe9 };
+    const patch_plan *plan = module->plan;
+    int32_t distance;
+    if ((uintptr_t)code - module->base - plan->low >= plan->high - plan->low ||
+        (uintptr_t)code % PAGE > PAGE - NEAR_JUMP_SIZE || *code != NEAR_JUMP)
+        return false;
+    memcpy(&distance, code + 1, sizeof distance);
+    return (uintptr_t)code + NEAR_JUMP_SIZE + (uintptr_t)(intptr_t)distance - (uintptr_t)plan <
+           plan->code_end;
+}
+
+static bool is_hole(const patched_module *module, const unsigned char *code)
+{
+    const planned_patch *patches = patches_of(module->plan);
+    for (uint32_t i = 0; i < module->plan->patch_count; i++)
+        if (module->base + patches[i].at == (uintptr_t)code)
+            return patches[i].role == HOLE_PATCH;
+    return false;
+}
+
 EXPORTED int _dl_find_object(void *address, struct dl_find_object *object)
 {
-    if (!NEXT(_dl_find_object)(address, object))
-        return 0;
+    int result = NEXT(_dl_find_object)(address, object);
     for (const patched_module *each = WISPI_ACQUIRE(&patched_modules); each; each = each->next) {
         char *start = (char *)each->plan;
-        if ((uintptr_t)address - (uintptr_t)start >= each->plan->code_end ||
-            !WISPI_ACQUIRE(&each->unwinding))
+        frame_index *indexes = WISPI_ACQUIRE(&each->unwinding);
+        if (indexes && !result && jumps_to_trampoline(each, address) && is_hole(each, address))
+            object->dlfo_eh_frame = indexes + 1;
+        if (!indexes || !result || (uintptr_t)address - (uintptr_t)start >= each->plan->code_end)
             continue;
         *object = (struct dl_find_object){.dlfo_map_start = start,
                                           .dlfo_map_end = start + each->plan->code_end,
                                           .dlfo_link_map = (struct link_map *)own_library(),
-                                          .dlfo_eh_frame = each->unwinding};
+                                          .dlfo_eh_frame = indexes};
         return 0;
     }
-    return -1;
+    return result;
 }
 #endif
 

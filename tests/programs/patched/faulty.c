@@ -43,8 +43,8 @@ int main(int count, char **words)
     if (strcmp(how, "ticks") != 0)
         return add_loads(nowhere) + 1;
     signal(SIGALRM, on_signal);
-    CHECK(!setitimer(ITIMER_REAL, &(struct itimerval){{0, 200}, {0, 200}}, NULL));
-    for (nowhere = (int *)numbers; ticks < 1500;)
+    CHECK(!setitimer(ITIMER_REAL, &(struct itimerval){{0, 50}, {0, 50}}, NULL));
+    for (nowhere = (int *)numbers; ticks < 6000;)
         numbers[0] = add_loads(nowhere) & 1;
     signal(SIGALRM, SIG_IGN);
     printf("%d\n", ticks - whole);
