@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 from pathlib import Path
 
 import fiber_model
@@ -54,6 +55,16 @@ def test_the_report_and_the_path_of_generated_traces(page, seed):
         page.do("click", "tbody tr")
         predicted = re.search("take (.*?),", page.text("#prediction"))[1]
         assert amount(predicted) == pytest.approx(ranking[0]["predicted_ns"], rel=0.006)
+
+
+def test_a_profile_with_no_timeline_shows_its_counts(page):
+    profile = shutil.copy(ROOT / "tests" / "frozen" / "cycles.wisp", ".")
+    with Viewer(profile) as viewer:
+        page.open(viewer.address + "#tab=report")
+        assert "No timeline" in page.text("header") and "Selection" not in page.each("[role=tab]")
+        assert dict(zip(column(page, "Name"), column(page, "Total"))) == {
+            row["name"]: str(row["total_events"]) for row in answer("report", profile)["spans"]
+        }
 
 
 def test_a_leak_is_a_click_from_its_line(page):

@@ -34,7 +34,13 @@ const hasCalls = () => trace.counts.has("spans") || trace.counts.has("samples");
 /** @type {Tab[]} */
 const TABS = [
   { id: "summary", title: "Summary", make: summaryPanel, inputs: [] },
-  { id: "selection", title: "Selection", make: selectionPanel, inputs: ["picked"] },
+  {
+    id: "selection",
+    title: "Selection",
+    make: selectionPanel,
+    inputs: ["picked"],
+    isOffered: () => trace.outline.has_timeline,
+  },
   {
     id: "report",
     title: "Report",
