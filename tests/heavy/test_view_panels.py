@@ -67,6 +67,15 @@ def test_a_profile_with_no_timeline_shows_its_counts(page):
         }
 
 
+def test_the_summary_asks_for_only_some_of_very_many_names(page):
+    play([line for i in range(6000) for line in in_turn(f"name{i}", [1 + i], i * 10_000)])
+    with Viewer() as viewer:
+        page.open(viewer.address)
+        assert page.text(".finding").startswith("name5999 has the most")
+        asked = page.call("evaluate", "performance.getEntries().map((entry) => entry.name)")
+        assert all("top=" in address for address in asked if "command=report" in address)
+
+
 def test_a_leak_is_a_click_from_its_line(page):
     wisp("record", "-q", "--heap", BUILD / "examples" / "heap_leak")
     heap = answer("heap")

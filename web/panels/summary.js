@@ -27,6 +27,7 @@ import { idOfLock } from "./waits.js";
 /** @typedef {[string, () => unknown]} Finding Its words, and the way to its evidence. */
 
 const MOST_FRAME_SETS = 3;
+const MOST_NAMES = 5000;
 const NOTABLE_SHARE = 0.1;
 
 /**
@@ -42,7 +43,7 @@ const isLong = (ns) => ns > trace.outline.duration_ns / 50;
 const showing = (changes) => () => change({ range: null, ...changes });
 
 /** @param {Parameters} subject */
-const totals = (subject) => run("report", { ...subject, sort: "self" });
+const totals = (subject) => run("report", { ...subject, sort: "self", top: MOST_NAMES });
 
 /** @returns {Promise<Finding[]>} */
 async function ofSpans() {
@@ -50,13 +51,17 @@ async function ofSpans() {
   const { spans, regions = [], serial_share, samples } = await totals({});
   const work = samples ? [] : spans.filter(({ is_wait }) => !is_wait);
   const whole = work.reduce((sum, { self_ns }) => sum + self_ns, 0);
+  const share =
+    spans.length < MOST_NAMES && whole
+      ? `, or ${percent(work[0].self_ns / whole)} of that in spans`
+      : "";
   const [uneven] = regions.toSorted((a, b) => b.barrier_ns - a.barrier_ns);
   const report = showing({ tab: "report", measure: "time" });
   /** @type {Finding[]} */
   const findings = [];
   if (work.length > 1 || (work.length && work[0].name !== "(main thread)"))
     findings.push([
-      `${work[0].name} has the most time of its own: ${duration(work[0].self_ns)}, or ${percent(work[0].self_ns / (whole || 1))} of that in spans`,
+      `${work[0].name} has the most time of its own: ${duration(work[0].self_ns)}${share}`,
       showing({ tab: "callers", callee: work[0].name, module: "", measure: "time" }),
     ]);
   const wait = trace.outline.has_ranks && spans.find(({ is_wait }) => is_wait);
