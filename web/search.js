@@ -48,6 +48,7 @@ export async function findNext(wanted, backwards, more) {
     picked && trace.rows.has(picked.row)
       ? idOf(picked)
       : { start: Math.round(backwards ? view.to : view.from) };
+  searchState.ariaBusy = "true";
   try {
     for (let hasWrapped = false; ;) {
       /** @type {{found: Hit[], resume_ns: ?number}} */
@@ -76,6 +77,8 @@ export async function findNext(wanted, backwards, more) {
     }
   } catch (error) {
     searchState.textContent = messageOf(error);
+  } finally {
+    if (own === latest) searchState.ariaBusy = "false";
   }
 }
 
@@ -83,11 +86,12 @@ export async function findNext(wanted, backwards, more) {
  * @param {Parameters} parameters
  * @returns {Promise<Hit | undefined>}
  */
-const neighbour = (parameters) =>
-  ask("search", { text: "", stay: "", ...parameters }).then(
-    ({ found }) => found[0],
-    () => undefined,
-  );
+async function neighbour(parameters) {
+  searchBox.ariaBusy = "true";
+  const answer = await ask("search", { text: "", stay: "", ...parameters }).catch(() => null);
+  searchBox.ariaBusy = "false";
+  return answer?.found[0];
+}
 
 /**
  * Goes along one depth of a row: from the selected item if that is there, or else from the view's edge.

@@ -78,12 +78,13 @@ static wispi_array leaves_ahead(const item_search *search, const wispi_array *le
     return heap;
 }
 
-/* Returns the time from which to go on if its patience ran out. */
+/* Returns the time from which to go on if its patience ran out. Leaves that hold that time are read
+ * again then, so the more those cost, the longer it goes on. */
 static cell search_leaves(api_call *call, item_search *search)
 {
+    uint64_t began = wispi_os_monotonic_ns(), due = 0;
     wispi_array leaves = list_searched_leaves(call, &search->matcher, wispi_all_time());
     wispi_array heap = leaves_ahead(search, &leaves);
-    uint64_t due = search->stays ? UINT64_MAX : wispi_os_monotonic_ns() + PATIENCE_NS;
     int64_t time = search->from.item.start;
     cell resume = NO_CELL;
     item_set set = {0};
@@ -94,7 +95,9 @@ static cell search_leaves(api_call *call, item_search *search)
         if (search->best.row &&
             (int64_t)next.rank > (search->best.item.start - time) * search->direction)
             break;
-        if (!search->best.row && next.rank && wispi_os_monotonic_ns() > due)
+        if (next.rank && !due)
+            due = began + PATIENCE_NS + 10 * (wispi_os_monotonic_ns() - began);
+        if (!search->best.row && next.rank && !search->stays && wispi_os_monotonic_ns() > due)
             resume = TIME_CELL(time + (int64_t)next.rank * search->direction);
         else if (read_leaf(call->index, leaf, &set))
             search_items(search, leaf->row, &set);
