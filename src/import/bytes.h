@@ -19,8 +19,8 @@ static inline wispi_bytes bytes_in(const wispi_array *array, size_t from, size_t
 /* Where up to `size` more bytes can be put. The caller counts them. */
 static inline unsigned char *room_in(wispi_array *array, size_t size)
 {
-    if (WISPI_UNLIKELY(array->count + size > array->capacity))
-        wispi_reserve(array, array->count + size);
+    if (WISPI_UNLIKELY(array->count + size >= array->capacity))
+        wispi_reserve(array, array->count + size + 1);
     return (unsigned char *)array->items + array->count;
 }
 
