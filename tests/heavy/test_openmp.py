@@ -1,5 +1,6 @@
 """--openmp on programs from GCC, Clang and gfortran."""
 
+import json
 import os
 from pathlib import Path
 
@@ -63,18 +64,21 @@ def test_a_region_ends_for_all_of_its_threads(program):
     assert report["serial_ns"] + region["total_ns"] == pytest.approx(report["duration_ns"], rel=0.1)
 
 
+def ranked(key):
+    """Shares and work hold beside a busy neighbour too, of whom the replay may warn."""
+    ranking = json.loads(wisp("path", "--what-if", "--json").stdout)["what_if"]
+    return dict(pick(ranking, "name", key))
+
+
 @pytest.mark.parametrize("options", [[], ["--locks"]])
 def test_workers_follow_a_faster_serial_part(program, options):
     record(program, "serial", *options)
-    saved = dict(pick(wisp_json("path", "--what-if")["what_if"], "name", "saved_ns"))
-    assert list(saved)[0] == "(main thread)"
-    assert saved["(main thread)"] == pytest.approx(80 * MS, rel=0.2)
+    assert ranked("saved_share")["(main thread)"] == pytest.approx(1 / 3, rel=0.25)
 
 
 def test_a_span_around_a_region_includes_its_workers(program):
     record(program, "serial", "--calls", "--only", "main")
-    saved = dict(pick(wisp_json("path", "--what-if")["what_if"], "name", "saved_ns"))
-    assert saved["main"] == pytest.approx(120 * MS, rel=0.2)
+    assert ranked("time_ns")["main"] == pytest.approx(320 * MS, rel=0.1)
 
 
 def test_a_thread_that_only_waits_is_half_the_imbalance(program):

@@ -59,4 +59,5 @@ def test_without_sqlite(tmp_path):
 def test_without_civetweb(tmp_path):
     tool = build_without("civetweb", tmp_path / "build")
     check_refusal("civetweb", tool, "view")
+    assert "civetweb" in run(tool, "tsp", status=2).stderr
     check_report(tool, "trace.wisp")

@@ -34,7 +34,7 @@ def build_without(library, folder):
         output, source = re.search(r"-o (\S+)", step["command"])[1], Path(step["file"])
         # What is embedded has no source yet.
         text = source.read_text() if output in link and source.exists() else ""
-        if re.search(f"HAVE_{library.upper()}|CAN_PATCH|CAN_INJECT", text):
+        if re.search(f"HAVE_{library.upper()}|CAN_PATCH|CAN_INJECT|CAN_SERVE_TSP", text):
             run("sh", "-c", step["command"], cwd=folder)
     reused = {word for word in link if word[-2:] in (".o", ".a") and not (folder / word).exists()}
     run(*(BUILD / word if word in reused else word for word in link), cwd=folder)

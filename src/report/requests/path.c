@@ -18,7 +18,7 @@ static void read_change(what_if_request *request, const char *value, work_status
     while (name.size && name.bytes[name.size - 1] == ' ')
         name.size--;
     if (*value && (end == number || !wispi_is_among(wispi_trim(end), "%") ||
-                   !(percent >= 0 && percent <= MAX_PERCENT) || (equals && !name.size)))
+                   !(percent >= 0 && percent <= (double)MAX_PERCENT) || (equals && !name.size)))
         refuse_value(status, "what-if", value,
                      "write a name and the share of its time that it would take, as in solve=50%");
     else if (equals && request->change_count == MAX_CHANGES)
