@@ -56,7 +56,10 @@ export function moveByArrows(container, next = siblingBy) {
   container.addEventListener("keydown", (event) => {
     const current = /** @type {HTMLElement} */ (event.target);
     if (current.parentElement !== container || event.shiftKey) return;
-    if (event.key === "Enter" && !current.matches("button")) current.click();
+    if (event.key === "Enter") {
+      event.preventDefault();
+      current.click();
+    }
     if (!event.key.startsWith("Arrow")) return;
     event.preventDefault();
     const target = next(current, event.key);

@@ -132,9 +132,17 @@ WISPI_INLINE wispi_atomic_64 *wispi_as_aligned(const void *wispi_field)
 /* Orders accesses as a signal handler or a kill sees them. Costs no instruction. */
 #define WISPI_BARRIER() __atomic_signal_fence(__ATOMIC_SEQ_CST)
 
+#if defined(__SANITIZE_THREAD__)
+#define WISPI_UNDER_TSAN
+#elif defined(__has_feature)
+#if __has_feature(thread_sanitizer)
+#define WISPI_UNDER_TSAN
+#endif
+#endif
+
 /* A compiler gives an atomic load an instruction of its own, where x86 needs none. */
 #if defined(__x86_64__) && defined(__GCC_ASM_FLAG_OUTPUTS__) && !defined(__clang__) &&             \
-    !defined(__SANITIZE_THREAD__)
+    !defined(WISPI_UNDER_TSAN)
 #define WISPI_COMPARE_TO_SHARED(result, condition, value, place)                                   \
     __asm__ __volatile__("cmp {%2, %1|%1, %2}"                                                     \
                          : "=@cc" condition(result)                                                \
@@ -203,9 +211,13 @@ WISPI_INLINE uintptr_t wispi_stack_position(void)
     return wispi_position;
 }
 
+/* ThreadSanitizer calls a signal's handler as a function, so the room that a signal's frame would
+ * have taken is added. */
 WISPI_INLINE void wispi_store_stack_position(uintptr_t *wispi_place)
 {
-#if defined(__x86_64__) && !defined(__ILP32__)
+#ifdef WISPI_UNDER_TSAN
+    WISPI_STORE(wispi_place, wispi_stack_position() + 512);
+#elif defined(__x86_64__) && !defined(__ILP32__)
     __asm__ __volatile__("{mov %%rsp, %0|mov %0, rsp}" : "=m"(*wispi_place));
 #else
     WISPI_STORE(wispi_place, wispi_stack_position());

@@ -13,5 +13,7 @@ const command *find_command(const char *name);
 
 /* A command's own options and then the common ones that it takes. NULL after the last. */
 const cli_option *option_at(const command *given, size_t index);
+/* NULL unless that option begins a group. */
+const char *heading_above(const command *given, size_t index);
 
 #endif

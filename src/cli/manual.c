@@ -96,8 +96,11 @@ static int run(invocation *call)
         putchar('\n');
         put_roff((*each)->summary);
         fputs(".\n", stdout);
-        for (size_t i = 0; option_at(*each, i); i++)
+        for (size_t i = 0; option_at(*each, i); i++) {
+            if (heading_above(*each, i))
+                printf(".PP\n%s:\n", heading_above(*each, i));
             put_option(option_at(*each, i));
+        }
     }
     fputs(closing, stdout);
     if (fflush(stdout) || ferror(stdout))

@@ -80,24 +80,25 @@ static void print_option(const cli_option *option)
     printf("  %-23s %s\n", bytes, option->help);
 }
 
-/* NULL for an option that goes with the one before it. */
-static const char *heading_of(const command *given, size_t index)
+const char *heading_above(const command *given, size_t index)
 {
-    static const char filters[] = "Filters", others[] = "Other options";
-    for (size_t i = 0; i < COMMON_COUNT; i++)
-        if (option_at(given, index) == common + i)
-            return i <= TO ? filters : given->reads_trace || given->headings[0] ? others : NULL;
-    return given->headings[index];
+    const cli_option *option = option_at(given, index);
+    if (option == common + THREAD)
+        return "Filters";
+    if (option == common + (given->reads_trace ? ELF : FORCE) &&
+        (given->reads_trace || given->headings[0]))
+        return "Other options";
+    const char *own =
+        index < MAX_OPTIONS && option == given->options + index ? given->headings[index] : NULL;
+    return own || index ? own : "Options";
 }
 
 static _Noreturn void print_help(const command *given)
 {
     printf("usage: wisp %s [OPTION...] %s\n\n%s.\n", given->name, given->operands, given->summary);
-    const char *heading = NULL;
     for (size_t i = 0; option_at(given, i); i++) {
-        const char *next = heading_of(given, i);
-        if (!i || (next && next != heading))
-            printf("\n%s:\n", (heading = next) ? next : "Options");
+        if (heading_above(given, i))
+            printf("\n%s:\n", heading_above(given, i));
         print_option(option_at(given, i));
     }
     exit(0);

@@ -150,7 +150,8 @@ static void put_sums(const api_call *call)
 {
     static const column columns[] = {
         {.key = "kind"}, {.key = "count"}, {.key = "from_ns"}, {.key = "to_ns"}};
-    const zoom_row *row = call->index->rows.items, *end = row + call->index->rows.count;
+    const zoom_row *row = call->index->rows.items,
+                   *end = row ? row + call->index->rows.count : NULL;
     begin_table(call->out, "sums", columns, WISPI_COUNT(columns));
     while (row < end) {
         zoom_row sum = *row;

@@ -2,8 +2,12 @@
 #include "recorder/fibers/fibers.h"
 
 enum {
+#ifdef WISPI_UNDER_TSAN
+    WISPI_SIGNAL_FRAME = 16, /* It calls a handler as a function. */
+#else
     /* A signal's frame alone is larger than this on every system. */
     WISPI_SIGNAL_FRAME = 512,
+#endif
     WISPI_MAX_NESTING = 8
 };
 

@@ -24,14 +24,6 @@ enum { WISPI_FIRST_ROW_BITS = 9, WISPI_ROW_LEVELS = 8, WISPI_ROW_TRIES = 8 };
 static wispi_thread_row wispi_first_rows[(1 << WISPI_FIRST_ROW_BITS) + WISPI_ROW_TRIES];
 static wispi_thread_row *wispi_row_levels[WISPI_ROW_LEVELS] = {wispi_first_rows};
 
-#if defined(__SANITIZE_THREAD__)
-#define WISPI_UNDER_TSAN
-#elif defined(__has_feature)
-#if __has_feature(thread_sanitizer)
-#define WISPI_UNDER_TSAN
-#endif
-#endif
-
 /* ThreadSanitizer cannot see that a row's last thread ended before its next began. */
 #ifdef WISPI_UNDER_TSAN
 extern void wispi_excuse_races(const char *, int, void *, size_t, const char *)
