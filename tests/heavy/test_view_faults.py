@@ -197,15 +197,16 @@ def test_the_keyboard_alone_selects_spans_ranges_rows_and_boxes(page):
         page.press("Shift+ArrowUp", "r")
         assert page.kept("range") == [60 * MS, 69 * MS]
         page.call("focus", "tbody tr")
-        page.press("Tab")
-        assert page.call("evaluate", "document.activeElement.tagName") != "TR"
-        page.call("focus", "tbody tr")
         page.press("ArrowDown", "Enter")
         assert picked_name(page) == "step"
         page.press("p", "ArrowRight", "Enter")
         page.call("focus", ".flame div")
         page.press("ArrowDown", "ArrowDown", "ArrowDown", "Enter")
         assert page.each(".flame :focus", "[e.innerText, e.style.width]") == [["slow", "100%"]]
+        page.do("click", '[role=tab]:text-is("Report")')
+        page.call("focus", "tbody tr")
+        page.press("Tab")  # Last, since this may leave the page.
+        assert page.call("evaluate", "document.activeElement.tagName") != "TR"
 
 
 def test_tab_goes_through_two_hundred_tracks_in_order(page):
