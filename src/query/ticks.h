@@ -8,7 +8,10 @@
 static inline int64_t clear_ticks(const wispi_walk *walk)
 {
     const wispi_line *line = &walk->line;
-    double exact = line->time + (double)(int64_t)(walk->tick - line->tick) * line->rate;
+    double ticks = (double)(int64_t)(walk->tick - line->tick);
+    double exact = line->time + ticks * line->rate;
+    if (ticks < -1e18 || ticks > 1e18) /* Sums of ticks might overflow. */
+        return -1;
     double room = (double)WISPI_MIN(walk->ceiling, walk->range.to) - exact - 1;
     if (exact < (double)walk->now || walk->now < walk->range.from || room <= 0 ||
         exact > 1e15) /* Where a double still holds every nanosecond. */
