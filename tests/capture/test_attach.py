@@ -134,13 +134,14 @@ def test_a_signal_that_meets_a_stop_is_delivered():
 
 
 @as_root
-def test_a_set_uid_program_keeps_its_privileges():
-    with shared_folder("/usr/bin/id"):
+@pytest.mark.parametrize("before", [[], ["env", "LD_PRELOAD=./slow_tracer"]], ids=["quick", "slow"])
+def test_a_set_uid_program_keeps_its_privileges(before):
+    with shared_folder("/usr/bin/id", build("slow_tracer.c", "-shared", "-fPIC")):
         if os.statvfs(".").f_flag & os.ST_NOSUID:
             pytest.skip("needs a folder where set-uid works")
         os.chmod("id", 0o4755)
-        script = "for i in $(seq 200); do env ./id -u; done"
-        command = "./wisp", "record", "--sample", "--rate", 20000, "--no-preload"
+        script = "unset LD_PRELOAD; for i in $(seq 200); do env ./id -u; done"
+        command = *before, "./wisp", "record", "--sample", "--rate", 20000, "--no-preload"
         assert run("./without_perf", *NOBODY, *command, "sh", "-c", script).stdout == "0\n" * 200
 
 

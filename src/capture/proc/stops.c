@@ -157,7 +157,8 @@ static void aim_at_call(thread_stop *stop, const system_call *call)
 int request_stop(thread_stop *stop, uint32_t pid, uint32_t tid)
 {
     *stop = (thread_stop){.pid = pid, .tid = tid, .doubt_ns = wispi_os_monotonic_ns() + DOUBT_NS};
-    if (trace_thread(PTRACE_SEIZE, tid, 0, 0))
+    /* It runs on until it is interrupted, and must not pass an exec meanwhile. */
+    if (trace_thread(PTRACE_SEIZE, tid, 0, PTRACE_O_TRACEEXEC))
         return errno;
     trace_thread(PTRACE_INTERRUPT, tid, 0, 0);
     return 0;
@@ -277,6 +278,11 @@ stop_progress check_stop(thread_stop *stop)
         stop->tid = stop->pid;
         trace_thread(PTRACE_INTERRUPT, stop->tid, 0, 0);
         return check_stop(stop);
+    }
+    if (cause.si_code >> 8 == PTRACE_EVENT_EXEC) { /* Let it go as far as the call's end. */
+        trace_thread(PTRACE_INTERRUPT, stop->tid, 0, 0);
+        trace_thread(PTRACE_CONT, stop->tid, 0, 0);
+        return STOP_PENDING;
     }
     stop->signal = cause.si_code >> 8 == PTRACE_EVENT_STOP ? 0 : cause.si_signo;
     if (!move_registers(stop, PTRACE_GETREGSET)) { /* It is a 32-bit program, or was killed. */

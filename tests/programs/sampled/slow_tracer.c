@@ -1,0 +1,23 @@
+/* Preloaded, it holds a tracer up between seizing a thread and interrupting it, as load may. */
+#include <dlfcn.h>
+#include <stdarg.h>
+#include <string.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): libc's is reserved. */
+long syscall(long number, ...)
+{
+    long words[6], (*real)(long, ...);
+    void *found = dlsym(RTLD_NEXT, "syscall");
+    va_list list;
+    va_start(list, number);
+    for (int i = 0; i < 6; i++)
+        words[i] = va_arg(list, long);
+    va_end(list);
+    if (number == SYS_ptrace && (int)words[0] == PTRACE_INTERRUPT)
+        usleep(2000);
+    memcpy(&real, &found, sizeof real);
+    return real(number, words[0], words[1], words[2], words[3], words[4], words[5]);
+}
