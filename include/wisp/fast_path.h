@@ -102,7 +102,8 @@ enum {
     WISPI_BEGIN_DELTA_BITS = 14,
     WISPI_END_DELTA_BITS = 15,
     WISPI_SHORT_SITE_BITS = 16,
-    /* Ends may run this far past the limit, so that a full slot is written between spans. */
+    /* The slow path lets ends run this far past the limit, so that a full slot is written between
+     * spans. */
     WISPI_END_SLACK = 64
 };
 #define WISPI_ONE_EVENT (UINT64_C(1) << 32)
@@ -156,45 +157,50 @@ WISPI_INLINE wispi_writer *wispi_my_writer(uintptr_t *ticket)
 }
 
 /* These three read what other threads and signal handlers change. */
-#ifdef WISPI_COMPARE_TO_SHARED
+#ifdef WISPI_COMPARE_SHARED
 WISPI_INLINE int wispi_is_below(uint32_t value, const uint32_t *limit)
 {
     int result;
-    WISPI_COMPARE_TO_SHARED(result, "b", value, limit);
+    WISPI_COMPARE_SHARED(result, limit, "a", value);
     return result;
 }
 
 WISPI_INLINE int wispi_holds(const uintptr_t *state, uintptr_t value)
 {
     int result;
-    WISPI_COMPARE_TO_SHARED(result, "e", value, state);
+    WISPI_COMPARE_SHARED(result, state, "e", value);
     return result;
 }
 
-WISPI_INLINE int wispi_is_stamp(const uint32_t *stamp, uint32_t value)
+WISPI_INLINE int wispi_equals(const uint32_t *word, uint32_t value)
 {
     int result;
-    WISPI_COMPARE_TO_SHARED(result, "e", value, stamp);
+    WISPI_COMPARE_SHARED(result, word, "e", value);
     return result;
 }
 #else
 #define wispi_is_below(value, limit) ((value) < WISPI_LOAD(limit))
 #define wispi_holds(state, value) (WISPI_LOAD(state) == (value))
-#define wispi_is_stamp(stamp, value) (WISPI_ACQUIRE(stamp) == (value))
+#define wispi_equals(word, value) (WISPI_ACQUIRE(word) == (value))
 #endif
 
 WISPI_INLINE int wispi_is_awake(void)
 {
     const uint32_t *awake = WISPI_LOAD(&wispi_awake);
-    return WISPI_ACQUIRE(awake) != 0;
+    return !wispi_equals(awake, 0);
+}
+
+WISPI_INLINE uint64_t *wispi_published_cursor(unsigned char *chunk)
+{
+    void *field = chunk + WISPI_CURSOR_OFFSET;
+    return WISPI_CAST(uint64_t *, field);
 }
 
 /* The event is in the file from this store on. */
 WISPI_INLINE void wispi_publish(wispi_writer *writer, unsigned char *chunk, uint64_t cursor)
 {
-    void *field = chunk + WISPI_CURSOR_OFFSET;
     writer->cursor = cursor;
-    WISPI_RELEASE(WISPI_CAST(uint64_t *, field), cursor);
+    WISPI_RELEASE(wispi_published_cursor(chunk), cursor);
 }
 
 WISPI_INLINE wispi_active_span *wispi_innermost(const wispi_writer *writer)
@@ -202,11 +208,20 @@ WISPI_INLINE wispi_active_span *wispi_innermost(const wispi_writer *writer)
     return writer->stack + writer->depth;
 }
 
-/* Fills all but the start of the frame above the innermost, for which there must be room. */
-WISPI_INLINE wispi_active_span *wispi_prepare_frame(wispi_writer *writer, uint32_t site,
-                                                    uint32_t owner)
+/* Is it this owner's, with no skipped begin open in it? */
+WISPI_INLINE int wispi_may_end(const wispi_active_span *frame, uint32_t owner)
 {
-    wispi_active_span *frame = wispi_innermost(writer) + 1;
+    uint64_t owner_and_skipped;
+    WISPI_MEMCPY(&owner_and_skipped, &frame->owner, sizeof owner_and_skipped);
+    return owner_and_skipped == owner;
+}
+
+/* Fills all but the start of the frame above this depth, for which there must be room. */
+WISPI_INLINE wispi_active_span *wispi_prepare_frame(wispi_writer *writer, size_t depth,
+                                                    uint32_t site, uint32_t owner)
+{
+    wispi_active_span *frame = writer->stack + depth;
+    frame++;
     uint64_t owner_and_skipped = owner; /* One store, where GCC would use a vector register. */
     WISPI_MEMCPY(&frame->owner, &owner_and_skipped, sizeof owner_and_skipped);
     frame->site = site;
@@ -216,7 +231,7 @@ WISPI_INLINE wispi_active_span *wispi_prepare_frame(wispi_writer *writer, uint32
 /* Returns the new depth. */
 WISPI_INLINE uint32_t wispi_push(wispi_writer *writer, uint32_t site, uint64_t now, uint32_t owner)
 {
-    wispi_prepare_frame(writer, site, owner)->start = now;
+    wispi_prepare_frame(writer, writer->depth, site, owner)->start = now;
     return ++writer->depth;
 }
 
@@ -255,49 +270,56 @@ WISPI_INLINE uint64_t wispi_begin_event(wispi_writer *writer)
     return wispi_time_event();
 }
 
-WISPI_INLINE void wispi_append_short(wispi_writer *writer, uint64_t cursor, const void *word,
-                                     uint32_t size)
+/* Writes an event that is this long after the last one, if the chunk has room. */
+WISPI_INLINE int wispi_append_short(wispi_writer *writer, uint64_t delta, const void *word,
+                                    uint32_t size)
 {
-    unsigned char *chunk = writer->chunk;
-    WISPI_MEMCPY(chunk + WISPI_CAST(uint32_t, cursor), word, size);
-    wispi_publish(writer, chunk, cursor + WISPI_ONE_EVENT + size);
+    uint64_t step = WISPI_ONE_EVENT + size;
+    unsigned char *chunk;
+    uint32_t used;
+    WISPI_MEMCPY(&used, &writer->cursor, sizeof used); /* GCC would load it all, and then cut it. */
+    if (WISPI_UNLIKELY(!wispi_is_below(used, &writer->limit)))
+        return 0;
+    writer->last += delta;
+    chunk = writer->chunk;
+    WISPI_MEMCPY(chunk + used, word, size);
+#ifdef WISPI_ADD_AND_RELEASE
+    writer->cursor += step;
+    WISPI_ADD_AND_RELEASE(wispi_published_cursor(chunk), step);
+#else
+    wispi_publish(writer, chunk, writer->cursor + step);
+#endif
+    return 1;
 }
 
 /* Reads the clock, and writes a four-byte begin and returns its depth, or returns 0. The site's
  * number must fit. The order of these steps leaves few values in registers at once. */
 WISPI_INLINE uint32_t wispi_put_short_begin(wispi_writer *writer, uint32_t site, uint32_t owner)
 {
+    size_t depth = writer->depth;
     wispi_active_span *frame;
-    uint64_t delta, cursor;
+    uint64_t delta;
     uint32_t word;
-    if (WISPI_UNLIKELY(writer->depth >= writer->max_depth))
+    if (WISPI_UNLIKELY(depth >= writer->max_depth))
         return 0;
-    frame = wispi_prepare_frame(writer, site, owner);
+    frame = wispi_prepare_frame(writer, depth, site, owner);
     delta = (frame->start = wispi_time_event()) - writer->last;
-    cursor = writer->cursor;
-    if (WISPI_UNLIKELY(delta >= 1u << WISPI_BEGIN_DELTA_BITS ||
-                       !wispi_is_below(WISPI_CAST(uint32_t, cursor), &writer->limit)))
-        return 0;
-    writer->last += delta;
     word = wispi_short_begin(site, delta);
-    wispi_append_short(writer, cursor, &word, sizeof word);
-    if (!++writer->depth)
-        WISPI_UNREACHABLE(); /* Spares the caller a test. */
-    return writer->depth;
+    if (WISPI_UNLIKELY(delta >= 1u << WISPI_BEGIN_DELTA_BITS ||
+                       !wispi_append_short(writer, delta, &word, sizeof word)))
+        return 0;
+    return writer->depth = WISPI_CAST(uint32_t, depth) + 1;
 }
 
 /* Writes a two-byte end of the innermost span, or returns 0. */
 WISPI_INLINE int wispi_put_short_end(wispi_writer *writer, uint64_t now)
 {
-    uint64_t delta = now - writer->last, cursor = writer->cursor;
+    uint64_t delta = now - writer->last;
     uint16_t word = wispi_short_end(delta);
-    if (WISPI_UNLIKELY(
-            delta >= 1u << WISPI_END_DELTA_BITS ||
-            !wispi_is_below(WISPI_CAST(uint32_t, cursor) - WISPI_END_SLACK, &writer->limit)))
+    if (WISPI_UNLIKELY(delta >= 1u << WISPI_END_DELTA_BITS ||
+                       !wispi_append_short(writer, delta, &word, sizeof word)))
         return 0;
-    writer->last += delta;
     writer->depth--;
-    wispi_append_short(writer, cursor, &word, sizeof word);
     return 1;
 }
 
@@ -353,42 +375,27 @@ WISPI_INLINE int wispi_count_skipped(wispi_writer *writer, uintptr_t ticket, int
     WISPI_BARRIER();
     frame = wispi_innermost(writer);
     done = step > 0 || frame->skipped;
-    frame->skipped += done ? WISPI_CAST(uint32_t, step) : 0;
+    if (done)
+        frame->skipped += WISPI_CAST(uint32_t, step);
     WISPI_RELEASE(&writer->state, ticket);
     return done;
-}
-
-/* A NULL site begins a skipped span. */
-WISPI_APART uint32_t wispi_begin_otherwise(struct wisp_site *site)
-{
-    uintptr_t ticket;
-    wispi_writer *writer = wispi_my_writer(&ticket);
-    if (!wispi_is_idle(writer, ticket) ||
-        (site && !wispi_is_off(WISPI_LOAD(&site->stamp), wispi_control(writer))))
-        return wispi_begin_slow(site);
-    (void)wispi_count_skipped(writer, ticket, 1);
-    return WISPI_TOKEN_SKIPPED;
-}
-
-WISPI_APART void wispi_end_otherwise(uint32_t token, struct wisp_site *where)
-{
-    uintptr_t ticket;
-    wispi_writer *writer = wispi_my_writer(&ticket);
-    if ((token != WISPI_TOKEN_NONE && token != WISPI_TOKEN_SKIPPED) ||
-        !wispi_is_idle(writer, ticket) || !wispi_count_skipped(writer, ticket, -1))
-        wispi_end_slow(token, where);
 }
 
 WISPI_INLINE uint32_t wispi_begin_awake(struct wisp_site *site, uint32_t owner)
 {
     uintptr_t ticket;
     wispi_writer *writer = wispi_my_writer(&ticket);
-    uint32_t depth;
-    if (WISPI_LIKELY(wispi_is_idle(writer, ticket) &&
-                     wispi_is_stamp(&site->stamp, wispi_control(writer)) &&
-                     (depth = wispi_try_begin(writer, ticket, site->id, owner)) != 0))
-        return depth;
-    return wispi_begin_otherwise(site);
+    if (WISPI_LIKELY(wispi_is_idle(writer, ticket))) {
+        uint32_t control = wispi_control(writer), depth;
+        if (WISPI_LIKELY(wispi_equals(&site->stamp, control))) {
+            if (WISPI_LIKELY(depth = wispi_try_begin(writer, ticket, site->id, owner)))
+                return depth;
+        } else if (wispi_is_off(WISPI_LOAD(&site->stamp), control)) {
+            (void)wispi_count_skipped(writer, ticket, 1);
+            return WISPI_TOKEN_SKIPPED;
+        }
+    }
+    return wispi_begin_slow(site);
 }
 
 WISPI_INLINE void wispi_end_awake(struct wisp_site *where)
@@ -396,9 +403,10 @@ WISPI_INLINE void wispi_end_awake(struct wisp_site *where)
     uintptr_t ticket;
     wispi_writer *writer = wispi_my_writer(&ticket);
     if (WISPI_UNLIKELY(!wispi_is_idle(writer, ticket) ||
-                       wispi_innermost(writer)->owner | wispi_innermost(writer)->skipped ||
-                       !wispi_try_end(writer, ticket)))
-        wispi_end_otherwise(WISPI_TOKEN_NONE, where);
+                       !(WISPI_LIKELY(wispi_may_end(wispi_innermost(writer), 0))
+                             ? wispi_try_end(writer, ticket)
+                             : wispi_count_skipped(writer, ticket, -1))))
+        wispi_end_slow(WISPI_TOKEN_NONE, where);
 }
 
 WISPI_APART uint32_t wispi_write_begin(struct wisp_site *site)
@@ -420,9 +428,22 @@ WISPI_APART void wispi_write_scope_end(uint32_t token)
 {
     uintptr_t ticket;
     wispi_writer *writer = wispi_my_writer(&ticket);
-    if (WISPI_UNLIKELY(!wispi_is_idle(writer, ticket) || token != writer->depth ||
-                       !wispi_try_end(writer, ticket)))
-        wispi_end_otherwise(token, WISPI_NULL);
+    if (WISPI_UNLIKELY(
+            !wispi_is_idle(writer, ticket) ||
+            !(WISPI_LIKELY(token == writer->depth)
+                  ? wispi_try_end(writer, ticket)
+                  : token == WISPI_TOKEN_SKIPPED && wispi_count_skipped(writer, ticket, -1))))
+        wispi_end_slow(token, WISPI_NULL);
+}
+
+WISPI_APART uint32_t wispi_write_skipped_begin(void)
+{
+    uintptr_t ticket;
+    wispi_writer *writer = wispi_my_writer(&ticket);
+    if (!wispi_is_idle(writer, ticket))
+        return wispi_begin_slow(WISPI_NULL);
+    (void)wispi_count_skipped(writer, ticket, 1);
+    return WISPI_TOKEN_SKIPPED;
 }
 
 /* ---- What stands at a call site ---- */
@@ -437,7 +458,7 @@ WISPI_INLINE uint32_t wispi_begin(struct wisp_site *site, int scoped)
 /* The begin of a formatted span that is not wanted. */
 WISPI_INLINE uint32_t wispi_skip(int scoped)
 {
-    return wispi_is_awake() ? wispi_begin_otherwise(WISPI_NULL) : wispi_begin_asleep(scoped);
+    return wispi_is_awake() ? wispi_write_skipped_begin() : wispi_begin_asleep(scoped);
 }
 
 WISPI_INLINE void wispi_end(struct wisp_site *where)

@@ -140,14 +140,17 @@ WISPI_INLINE wispi_atomic_64 *wispi_as_aligned(const void *wispi_field)
 #endif
 #endif
 
-/* A compiler gives an atomic load an instruction of its own, where x86 needs none. */
+/* A compiler gives each atomic load and store an instruction of its own, where x86 needs none. */
 #if defined(__x86_64__) && defined(__GCC_ASM_FLAG_OUTPUTS__) && !defined(__clang__) &&             \
     !defined(WISPI_UNDER_TSAN)
-#define WISPI_COMPARE_TO_SHARED(result, condition, value, place)                                   \
-    __asm__ __volatile__("cmp {%2, %1|%1, %2}"                                                     \
+#define WISPI_COMPARE_SHARED(result, place, condition, value)                                      \
+    __asm__ __volatile__("cmp{%z2 %1, %2| %2, %1}"                                                 \
                          : "=@cc" condition(result)                                                \
-                         : "r"(value), "m"(*(place))                                               \
+                         : "re"(value), "m"(*(place))                                              \
                          : "memory")
+/* Others may read the place, but not write it. */
+#define WISPI_ADD_AND_RELEASE(place, value)                                                        \
+    __asm__ __volatile__("add {%1, %0|%0, %1}" : "+m"(*(place)) : "r"(value) : "memory")
 #endif
 
 #define WISPI_MEMCPY __builtin_memcpy

@@ -45,10 +45,9 @@ WISPI_INLINE bool try_exit(uintptr_t slot)
     uint32_t count = stream->calls.count;
     for (; count && stream->calls.stack[count].slot <= slot; stream->calls.count = --count) {
         const wispi_call *call = stream->calls.stack + count;
-        const wispi_active_span *frame = writer->stack + writer->depth;
         if (WISPI_UNLIKELY(call->slot != slot || call->call_site ||
-                           frame->owner != WISPI_OWNED_BY_CALL + count ||
-                           count > stream->calls.quick_count || frame->skipped ||
+                           !wispi_may_end(wispi_innermost(writer), WISPI_OWNED_BY_CALL + count) ||
+                           count > stream->calls.quick_count ||
                            !wispi_put_short_end(writer, wispi_time_event()))) {
             wispi_leave(stream);
             return false;
@@ -106,7 +105,7 @@ WISPI_INLINE bool try_enter(call_probe *probe, uintptr_t slot, bool is_tail_call
         return false;
     uint32_t count = stream->calls.count;
     bool is_done = false;
-    if (WISPI_LIKELY(WISPI_ACQUIRE(&probe->hook.stamp) == wispi_control(&stream->writer) &&
+    if (WISPI_LIKELY(wispi_equals(&probe->hook.stamp, wispi_control(&stream->writer)) &&
                      count < stream->calls.quick_count && me->countdown)) {
         wispi_call *top = stream->calls.stack + count;
         uint32_t nesting = is_tail_call && top->slot == slot ? wispi_call_nesting(top) + 1 : 1;

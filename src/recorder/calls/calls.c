@@ -200,7 +200,7 @@ WISPI_INLINE void wispi_enter_hooked_call(uintptr_t function, uintptr_t call_sit
     if (WISPI_UNLIKELY(!stream)) {
         wispi_enter_other_call(function, call_site, WISPI_LOAD(&hook->place), stack);
     } else if (WISPI_UNLIKELY(
-                   WISPI_ACQUIRE(&hook->stamp) != wispi_control(&stream->writer) ||
+                   !wispi_equals(&hook->stamp, wispi_control(&stream->writer)) ||
                    (count = stream->calls.count) >= stream->calls.quick_count ||
                    !wispi_try_push_call(&stream->calls, hook, function, call_site, stack, true))) {
         wispi_skip_call(function, call_site, hook, stack, stream);
@@ -226,9 +226,8 @@ WISPI_INLINE bool wispi_try_exit_call(uintptr_t function, uintptr_t call_site, u
     count = stream->calls.count;
     top = count ? stream->calls.stack + count : NULL;
     if (WISPI_LIKELY(count && wispi_is_returning(top, function, call_site, place, stack))) {
-        const wispi_active_span *frame = writer->stack + writer->depth;
-        if (WISPI_LIKELY(frame->owner == WISPI_OWNED_BY_CALL + count)
-                ? WISPI_LIKELY(count <= stream->calls.quick_count && !frame->skipped &&
+        if (WISPI_LIKELY(wispi_may_end(wispi_innermost(writer), WISPI_OWNED_BY_CALL + count))
+                ? WISPI_LIKELY(count <= stream->calls.quick_count &&
                                wispi_put_short_end(writer, wispi_time_event()))
                 : top->depth == top[-1].depth && !stream->calls.overflow) {
             stream->calls.count = count - 1;

@@ -41,7 +41,7 @@ WISPI_INLINE wispi_hook **wispi_hook_entry(uintptr_t place, uintptr_t probe)
 
 WISPI_INLINE bool wispi_is_hook(const wispi_hook *hook, uintptr_t place, uintptr_t function)
 {
-    return WISPI_LOAD(&hook->place) == place && WISPI_LOAD(&hook->function) == function;
+    return wispi_holds(&hook->place, place) && wispi_holds(&hook->function, function);
 }
 
 WISPI_INLINE wispi_hook *wispi_cached_hook(uintptr_t place, uintptr_t function)

@@ -77,7 +77,7 @@ WISPI_INTERNAL uint64_t wispi_measure_events(wispi_recording *recording)
         uint64_t start = wispi_ticks(recording), ticks;
         memset(&writer, 0, sizeof writer);
         writer.chunk = (unsigned char *)chunk;
-        writer.cursor = sizeof(wispi_chunk_header);
+        wispi_publish(&writer, writer.chunk, sizeof(wispi_chunk_header));
         writer.limit = sizeof chunk;
         writer.stack = frames;
         writer.max_depth = 1;
