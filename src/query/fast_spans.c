@@ -129,6 +129,55 @@ WISPI_INLINE void take_run(scan_worker *worker, int64_t clear, const wispi_span 
     worker->batched = (size_t)(out - worker->batch);
 }
 
+/* Is there a span here with this site's number, and nothing inside it? It reads eight bytes. */
+static inline bool is_leaf_of(const unsigned char *at, uint32_t id)
+{
+    uint64_t words;
+    memcpy(&words, at, sizeof words);
+    return (words & UINT64_C(0x1ffff0003)) == ((uint64_t)id << 16 | 1);
+}
+
+/* A loop gives one leaf again and again, which differs from the last only in its times. Returns
+ * whether it took any. */
+static WISPI_NOINLINE bool take_repeats(scan_worker *worker, int64_t clear, uint32_t id)
+{
+    wispi_walk *walk = &worker->walk;
+    wispi_span *parent = wispi_top(walk);
+    const unsigned char *at = walk->rest.at;
+    const known_site known = worker->known[id];
+    size_t most = WISPI_MIN(BATCH_SIZE - worker->batched, (size_t)(walk->rest.end - at - 2) / 6);
+    if (most < 2 || known.group <= NO_GROUP + 1 || !is_leaf_of(at, id) || !is_leaf_of(at + 6, id))
+        return false;
+    uint32_t tag = known.group - 1;
+    if (worker->plan->by_path)
+        tag = path_into(worker, parent->tag, tag);
+    else if (*WISPI_AT(uint32_t, worker->open_counts, tag))
+        return false;
+
+    const wispi_line line = walk->line;
+    const int64_t event_ns = walk->event_ns;
+    int64_t ticks = (int64_t)(walk->tick - line.tick), end_of_clear = ticks + clear - (1 << 16);
+    int64_t children = 0, with_time = 0, overheads = 0;
+    fast_span *first = worker->batch + worker->batched, *out = first;
+    for (; out < first + most && ticks < end_of_clear && is_leaf_of(at, id); at += 6) {
+        int64_t start = time_at(line, ticks += wispi_begin_delta(wispi_word_at(at)));
+        int64_t duration = time_at(line, ticks += wispi_end_delta(wispi_word_at(at + 4))) - start;
+        int64_t overhead = WISPI_MIN(event_ns, duration);
+        *out++ = (fast_span){tag, known.site, duration, duration, duration, event_ns, overhead};
+        children += duration;
+        with_time += duration != 0;
+        overheads += overhead;
+    }
+    parent->children += children;
+    parent->overhead += with_time * event_ns;
+    parent->overhead_below += overheads;
+    walk->rest.at = at;
+    walk->tick = line.tick + (uint64_t)ticks;
+    walk->now = time_at(line, ticks);
+    worker->batched = (size_t)(out - worker->batch);
+    return out > first;
+}
+
 void take_fast_spans(scan_worker *worker, uint32_t track)
 {
     wispi_walk *walk = &worker->walk;
@@ -146,6 +195,11 @@ void take_fast_spans(scan_worker *worker, uint32_t track)
         /* After a loss, some open spans may be unknown. Those around them are left to the walk. */
         bool is_whole = walk->level == walk->stack.count - 1;
         const wispi_span *lowest = is_whole ? walk->stack.items : wispi_top(walk);
+        if (!worker->plan->switches && take_repeats(worker, clear, id)) {
+            if (worker->batched == BATCH_SIZE)
+                flush_fast_spans(worker, track);
+            continue;
+        }
         if (worker->plan->by_path)
             take_run(worker, clear, lowest, true, false);
         else if (worker->plan->switches) /* A thread may stay on its core for less than a step. */

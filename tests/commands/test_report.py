@@ -299,6 +299,25 @@ def model_rows(model, keys, accept=lambda span: True, first=0, last=math.inf):
     return {key: (*row[:4], pytest.approx(row[4])) for key, row in rows.items()}
 
 
+def test_a_loop_of_leaves_inside_others_and_inside_itself():
+    durations = [n % 7 * 10 for n in range(3000)]
+    loop, lines = sum(durations), []
+    for turn, outer in enumerate(["a", "leaf", "b"]):
+        start = turn * (loop + 20)
+        lines += [f"{start} begin {outer}", *in_turn("leaf", durations, start + 5)]
+        lines += [*in_turn("last", [3], start + loop + 5), f"{start + loop + 20} end"]
+    play(lines)
+    assert report(keys=("name", "count", "total_ns", "self_ns", "max_ns")) == [
+        ("leaf", 9001, 3 * loop + 20, 3 * loop + 17, loop + 20),
+        ("a", 1, loop + 20, 17, loop + 20),
+        ("b", 1, loop + 20, 17, loop + 20),
+        ("last", 3, 9, 9, 3),
+    ]
+    wisp("export", "-o", "paths.folded")
+    paths = dict(line.rsplit(" ", 1) for line in open("paths.folded"))
+    assert [int(paths[f"{outer};leaf"]) for outer in ("a", "leaf", "b")] == [loop] * 3
+
+
 @pytest.mark.parametrize("seed", [1, 2])
 def test_random_traces_agree_with_a_model_on_any_number_of_jobs(seed):
     lines, model = random_script(seed, 180_000)

@@ -17,12 +17,12 @@ pytestmark = pytest.mark.skipif(
 
 
 def test_instructions_for_a_scope():
-    assert 40 < instructions.of_scope(BUILD) < 93
+    assert 40 < instructions.of_scope(BUILD) < 87
 
 
 def test_instructions_for_an_instrumented_call():
-    assert 80 < instructions.of_call(BUILD) < 169
+    assert 80 < instructions.of_call(BUILD) < 162
 
 
 def test_code_for_a_site():
-    assert 10 < instructions.bytes_of_site(BUILD) < 70
+    assert 10 < instructions.bytes_of_site(BUILD) < 62

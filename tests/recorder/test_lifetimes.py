@@ -44,7 +44,8 @@ def test_constructors_destructors_and_exit_handlers():
 
 @pytest.mark.parametrize("copies", ["both", "program", "library"])
 def test_dlclose(copies):
-    loads, host, library = rounds(100, 200), program("copies"), program("libcopy")
+    loads = 100 if os.environ["WISP_RING"] == "64K" else rounds(100, 200)  # Each writes its names.
+    host, library = program("copies"), program("libcopy")
     if copies == "library":
         host = "./bare"
         run("cc", "-I", BUILD, "-DWISP_DISABLE", PROGRAMS / "copies.c", "-o", host, "-ldl")

@@ -148,7 +148,7 @@ static inline void add_times(total_row *row, const fast_span *span)
     row->total_overhead += (uint64_t)span->total_overhead;
 }
 
-static inline void count_span(total_row *row, const fast_span *span)
+static inline void add_counts(total_row *row, const fast_span *span)
 {
     uint64_t ns = (uint64_t)span->duration;
     add_times(row, span);
@@ -156,14 +156,47 @@ static inline void count_span(total_row *row, const fast_span *span)
     row->sum += ns;
     if (WISPI_UNLIKELY(ns > row->max))
         row->max = ns;
+}
+
+static inline void merge_counts(total_row *into, const total_row *from)
+{
+    into->site = WISPI_MIN(into->site, from->site);
+    into->count += from->count;
+    into->total += from->total;
+    into->sum += from->sum;
+    into->self += from->self;
+    into->self_overhead += from->self_overhead;
+    into->total_overhead += from->total_overhead;
+    into->max = WISPI_MAX(into->max, from->max);
+}
+
+static inline void count_span(total_row *row, const fast_span *span)
+{
+    add_counts(row, span);
     if (WISPI_UNLIKELY(span->site < row->site))
         row->site = span->site;
-    histogram_add(&row->durations, ns);
+    histogram_add(&row->durations, (uint64_t)span->duration);
+}
+
+/* Counts the spans at the start that are all of one site, with the sums in registers. */
+static const fast_span *count_run(total_row *row, const fast_span *span, const fast_span *end)
+{
+    const uint32_t group = span->group, site = span->site;
+    total_row part = {.site = site};
+    for (; span < end && span->group == group && span->site == site; span++) {
+        add_counts(&part, span);
+        histogram_add(&row->durations, (uint64_t)span->duration);
+    }
+    merge_counts(row, &part);
+    return span;
 }
 
 void totals_add_fast(totals *sums, uint32_t track, const fast_span *spans, size_t count)
 {
-    for (const fast_span *span = spans, *end = spans + count; span < end;) {
+    const fast_span *span = spans, *end = spans + count;
+    if (count)
+        span = count_run(row_of(sums, track, span, (wispi_bytes){0}), span, end);
+    while (span < end) {
         count_span(row_of(sums, track, span, (wispi_bytes){0}), span);
         /* That made the cache this track's, and nothing moves until the next row is added. */
         const uint32_t *numbers = sums->by_group.items;
@@ -216,20 +249,13 @@ void totals_add(totals *sums, const trace_filter *filter, const wispi_event *end
 
 static void merge_row(total_row *into, total_row *from)
 {
-    into->site = WISPI_MIN(into->site, from->site);
-    into->count += from->count;
-    into->total += from->total;
-    into->sum += from->sum;
-    into->self += from->self;
-    into->self_overhead += from->self_overhead;
-    into->total_overhead += from->total_overhead;
+    merge_counts(into, from);
     into->open += from->open;
     into->is_async = into->is_async || from->is_async;
     into->is_threadless = into->is_threadless || from->is_threadless;
     into->off_core = off_core_sum(into->off_core, from->off_core);
     into->waited += from->waited;
     into->suspended += from->suspended;
-    into->max = WISPI_MAX(into->max, from->max);
     histogram_merge(&into->durations, &from->durations);
     EACH (work_total, work, from->work)
         add_work(into, work->unit, work->amount);
