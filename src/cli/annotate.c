@@ -1,4 +1,5 @@
 #include "base/message.h"
+#include "base/system.h"
 #include "cli/subject.h"
 
 enum { CONTEXT, ALL, SOURCE, SOURCE_DIR, SAMPLES, SPANS };
@@ -12,6 +13,10 @@ static int run(invocation *call)
     wispi_array_free(&folders);
     if (call->values[ALL] && call->values[CONTEXT])
         fail("choose --all or --context, not both");
+    for (size_t i = 0; i < call->operand_count; i++)
+        if (!strpbrk(call->operands[i], "./\\") && kind_at(call->operands[i]) == KIND_MISSING)
+            fail("%s: no such trace; to choose a function, put --name before it",
+                 call->operands[i]);
     analysis_request request = {0};
     read_request(call, &annotate_analysis, &request);
     request.annotate.context = (uint32_t)WISPI_MIN(context, UINT32_MAX);

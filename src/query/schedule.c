@@ -22,13 +22,7 @@ static off_core_time time_until(const off_core_stretch *last, int64_t time)
 static size_t count_stretches_before(const wispi_array *stretches, int64_t time)
 {
     size_t low = 0, high = stretches->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (WISPI_AT(off_core_stretch, *stretches, middle)->start < time)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    WISPI_BISECT(low, high, WISPI_AT(off_core_stretch, *stretches, middle)->start < time);
     return low;
 }
 

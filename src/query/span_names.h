@@ -10,6 +10,12 @@ static inline bool is_named_by_text(const wispi_trace *trace, uint32_t site)
     return wispi_site_at(trace, site)->flags & WISPI_SITE_BY_TEXT;
 }
 
+static inline bool has_site_name(const wispi_trace *trace, uint32_t site, const char *name)
+{
+    return wispi_same(wispi_trace_string(trace, wispi_site_at(trace, site)->name),
+                      wispi_c_string(name));
+}
+
 static inline bool is_in_category(const wispi_trace *trace, uint32_t site, const char *category)
 {
     return wispi_same(wispi_trace_string(trace, wispi_site_at(trace, site)->category),

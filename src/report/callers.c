@@ -235,6 +235,8 @@ static void put_edges(output *out, const paths_request *request, const call_grap
     if (request->stacks) {
         retitle_for_samples(columns + TIMES_COLUMN, is_count, request->stacks->count);
         put_sampling(out, request->filter, request->stacks);
+    } else {
+        mark_self_if_bound(out, trace, columns, WISPI_COUNT(columns));
     }
     bool apart = out->format == AS_JSON;
     for (size_t kind = 0; kind < (apart ? WISPI_COUNT(relations) : 1); kind++) {

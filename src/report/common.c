@@ -54,6 +54,21 @@ void retitle_for_samples(column *times, bool is_count, bool has_samples)
     times[2] = (column){is_count ? "self_events" : "self_ns", "Self", false, 0};
 }
 
+void mark_self_if_bound(output *out, const wispi_trace *trace, column *columns, size_t count)
+{
+    static const char *const titles[][2] = {{"Self", "Self at most"},
+                                            {"Self%", "At most%"},
+                                            {"Self(all)", "Self(all) at most"},
+                                            {"Self/call", "At most/call"}};
+    if (!trace->removed_probes.count)
+        return;
+    put_fact(out, "self_is_upper_bound", NULL, FLAG_CELL(true));
+    for (column *each = columns; each < columns + count; each++)
+        for (size_t i = 0; each->title && i < WISPI_COUNT(titles); i++)
+            if (!strcmp(each->title, titles[i][0]))
+                each->title = titles[i][1];
+}
+
 cell length_cell(const wispi_trace *trace)
 {
     return has_timeline(trace) ? DURATION_CELL(trace->end) : NO_CELL;

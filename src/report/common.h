@@ -55,6 +55,9 @@ const wispi_fact *counted_event(const wispi_trace *trace);
 /* Makes TIMES_COLUMNS those of samples, whose amounts may be counts. A profile may not tell how
  * many samples it has. */
 void retitle_for_samples(column *times, bool is_count, bool has_samples);
+/* Where the budget took probes away, a caller's Self includes those calls, and is only a bound.
+ * This says so in a fact, and in the titles of the columns that show Self. */
+void mark_self_if_bound(output *out, const wispi_trace *trace, column *columns, size_t count);
 /* Empty for a profile with no timeline. */
 cell length_cell(const wispi_trace *trace);
 

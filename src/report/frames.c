@@ -5,6 +5,7 @@
 #include "load/open.h"
 #include "report/call_list.h"
 #include "report/common.h"
+#include "report/samples.h"
 #include "report/slow_frame.h"
 
 #include <inttypes.h>
@@ -159,6 +160,9 @@ static void put_footnotes(output *out, const trace_filter *filter, const frame_l
         wispi_add(&text, " more frames are left out; --top 0 shows all.");
     } else if (!shown && is_filtering(filter)) {
         wispi_add(&text, "No frame matches the filters.");
+    } else if (!list->sets.count && has_samples(filter->trace)) {
+        wispi_add(&text, "The trace has no frames. Put WISP_FRAME() at the top of your main loop, "
+                         "or see its samples: wisp report");
     } else if (!list->sets.count) {
         wispi_add(&text, "The trace has no frames. Put WISP_FRAME() at the top of your main loop, "
                          "or ask about any span: wisp report --explain NAME");

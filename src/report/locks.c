@@ -92,6 +92,15 @@ void put_worst_locks(output *out, const trace_filter *filter)
     free_locks(&locks);
 }
 
+static const char *why_no_locks(const trace_filter *filter)
+{
+    if (has_lock_waits(filter->trace) && is_filtering(filter))
+        return "No wait for a lock matches the filters.";
+    return find_fact(filter->trace, WISPI_THREAD_TIMES_FACT)
+               ? "No thread waited for a lock."
+               : "The trace has no waits for locks; `wisp record --locks` records them.";
+}
+
 void report_locks(output *out, const trace_filter *filter, size_t top)
 {
     wispi_array locks = find_contended_locks(filter);
@@ -101,10 +110,6 @@ void report_locks(output *out, const trace_filter *filter, size_t top)
     if (out->format == AS_JSON)
         put_waiters(out, filter->trace, &locks, top);
     if (!locks.count)
-        put_sentence(out, false,
-                     wispi_c_string(has_lock_waits(filter->trace) && is_filtering(filter)
-                                        ? "No wait for a lock matches the filters."
-                                        : "No thread waited for a lock, or the trace was not "
-                                          "recorded with --locks."));
+        put_sentence(out, false, wispi_c_string(why_no_locks(filter)));
     free_locks(&locks);
 }

@@ -222,6 +222,7 @@ static void put_totals(output *out, const report_request *request, totals *sums)
         columns[PLACE_COLUMN] = (column){0};
     if (!sums->switches)
         hide_core_columns(columns + CORE_COLUMN);
+    mark_self_if_bound(out, page.trace, columns, WISPI_COUNT(columns));
 
     EACH (total_row, row, sums->rows) {
         page.all_self += is_work(page.trace, row) ? row->self : 0;
@@ -235,9 +236,10 @@ static void put_totals(output *out, const report_request *request, totals *sums)
     end_table(out);
     put_footnotes(out, request, sums);
     if (page.incomplete.ends.count)
-        put_sentence(out, false,
-                     wispi_c_string("Do not rank by Self: that of a caller includes the calls that "
-                                    "incomplete rows lack."));
+        put_sentence(
+            out, false,
+            wispi_c_string("A caller's Self includes the calls that incomplete rows lack. To rank "
+                           "by it, record with --sample."));
     if (request->by == BY_NAME)
         put_skip_advice(out, page.trace, sums);
     wispi_array_free(&ranked);
@@ -261,9 +263,13 @@ static void put_tables(output *out, const report_request *request, report *whole
                                         ? "No counter matches the filters."
                                         : "The trace has no counters; WISP_COUNTER records one."));
     } else if (request->only == ONLY_TRAFFIC && !whole->messages.routes.count) {
-        put_sentence(out, false,
-                     wispi_c_string("No rank sent a message to another, or the trace was not "
-                                    "recorded with --mpi."));
+        put_sentence(
+            out, false,
+            wispi_c_string(
+                !find_fact(trace, WISPI_RANK_FACT)
+                    ? "The trace has no MPI ranks; `wisp record --mpi` records their messages."
+                : is_filtering(request->filter) ? "No message matches the filters."
+                                                : "No rank sent a message to another."));
     }
     put_traffic(out, trace, &whole->messages,
                 is_brief        ? FIRST_FEW

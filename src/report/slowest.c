@@ -123,6 +123,7 @@ void put_slowest(output *out, const wispi_trace *trace, const slowest *kept)
     memcpy(columns, span_columns, sizeof columns);
     if (!has_switches(&switches))
         memset(columns + CORE_COLUMN, 0, CORE_COLUMN_COUNT * sizeof *columns);
+    mark_self_if_bound(out, trace, columns, WISPI_COUNT(columns));
     begin_table(out, "slowest", columns, WISPI_COUNT(columns));
     EACH (slow_span, entry, kept->spans) {
         int64_t from = WISPI_MAX(entry->span.start, kept->range.from) - entry->span.earlier;

@@ -156,6 +156,8 @@ void show_tree(output *out, const tree_request *request)
              : page.is_count  ? "total_events"
                               : "total_ns",
              NULL, amount_cell(&page, cuts.whole));
+    if (shown.kind == PROFILE_TIME)
+        mark_self_if_bound(out, filter->trace, columns, WISPI_COUNT(columns));
     begin_table(out, "tree", columns, WISPI_COUNT(columns));
     favour_text(out);
     if (request->bottom_up)

@@ -107,6 +107,12 @@ static bool read_entry(sorted_runs *all, sorted_run *run)
     return true;
 }
 
+static bool comes_later(const sorted_runs *all, const sorted_run *run, const sorted_run *other)
+{
+    int order = all->compare(run->entry.key, other->entry.key);
+    return order ? order > 0 : run > other;
+}
+
 /* Moves a run to its next entry, if it has one, and finds its place in the queue. */
 static bool advance(sorted_runs *all, sorted_run *run)
 {
@@ -117,14 +123,7 @@ static bool advance(sorted_runs *all, sorted_run *run)
     size_t low = 0, count = all->queue.count, high = count;
     WISPI_PUSH(sorted_run *, all->queue);
     sorted_run **queue = all->queue.items;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        int order = all->compare(queue[middle]->entry.key, run->entry.key);
-        if (order ? order > 0 : queue[middle] > run)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    WISPI_BISECT(low, high, comes_later(all, queue[middle], run));
     memmove(queue + low + 1, queue + low, (count - low) * sizeof(sorted_run *));
     queue[low] = run;
     return true;

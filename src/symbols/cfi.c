@@ -198,13 +198,7 @@ uint64_t find_function_start(frame_tables *tables, uint64_t address)
 {
     size_t low = 0, high = tables->start_count;
     Dwarf_Frame *frame;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (start_at(tables, middle) <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    WISPI_BISECT(low, high, start_at(tables, middle) <= address);
     if (!low || dwarf_cfi_addrframe(tables->for_exceptions, address, &frame))
         return 0;
     free(frame);

@@ -35,14 +35,8 @@ void sort_ranges(wispi_array *ranges)
 const address_range *range_at(const wispi_array *ranges, uint64_t address)
 {
     const address_range *all = ranges->items;
-    uint32_t low = 0, high = (uint32_t)ranges->count;
-    while (low < high) {
-        uint32_t middle = low + (high - low) / 2;
-        if (all[middle].start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    low = first_that_reaches(all, low, address);
+    size_t low = 0, high = ranges->count;
+    WISPI_BISECT(low, high, all[middle].start <= address);
+    low = first_that_reaches(all, (uint32_t)low, address);
     return low ? all + low - 1 : NULL;
 }

@@ -27,6 +27,16 @@ WISPI_INTERNAL void wispi_array_free(wispi_array *array);
 #define WISPI_AT(type, array, index) ((type *)(array).items + (index))
 #define WISPI_PUSH(type, array) ((type *)wispi_extend(&(array), sizeof(type), 1))
 
+/* Brings two indices together at the first that fails a test, which names the index `middle`. */
+#define WISPI_BISECT(low, high, test)                                                              \
+    while ((low) < (high)) {                                                                       \
+        size_t middle = (low) + ((high) - (low)) / 2;                                              \
+        if (test)                                                                                  \
+            (low) = middle + 1;                                                                    \
+        else                                                                                       \
+            (high) = middle;                                                                       \
+    }
+
 /* ---- A map from 64 bits to 32 ---- */
 
 typedef struct wispi_map_entry {

@@ -113,6 +113,9 @@ def test_the_budget_takes_only_the_hot_function_and_says_so():
     assert (rows["request"]["count"], rows["request"]["complete"]) == (400, True)
     assert rows["tiny"]["count"] < 1e6 and not rows["tiny"]["complete"]
     assert "incomplete" in wisp("report").stdout and "tiny" in wisp("tree").stderr
+    for command in ["report"], ["report", "--slowest=1"], ["tree"], ["callers", "request"]:
+        assert " at most" in wisp(*command).stdout
+        assert json.loads(wisp(*command, "--json").stdout)["self_is_upper_bound"]
     os.rename("trace.wisp", "old.wisp")
     wisp("record", "--calls", "--budget=50%", flow(), "hot", status=3)
     wisp("diff", "old.wisp", "trace.wisp", "--gate=counts", "--fail-above=0%")

@@ -93,3 +93,7 @@ def test_a_source_newer_than_the_trace():
     numbered("a.c", 1)
     record(("f", "a.c", 1, 10), wall=10**18)
     assert "newer than the trace" in wisp("annotate").stdout
+
+
+def test_a_function_in_the_place_of_a_trace_gets_advice():
+    assert "put --name before it" in wisp("annotate", "parse", status=2).stderr

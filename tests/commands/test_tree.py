@@ -249,10 +249,11 @@ def test_an_argument_decides_whenever_it_is_given(before, after, paths):
 @pytest.mark.parametrize(
     "question",
     ["report", "report --slowest 3", "tree", "tree --calls", "annotate", "path", "frames"]
-    + ["report --locks", "report --blocked", "report --samples", "tree --profile heap"],
+    + ["report --locks", "report --blocked", "report --samples", "tree --profile heap"]
+    + ["report --traffic"],
 )
 def test_an_empty_answer_names_the_next_step(question):
     play("0 count c 1")
     answer = wisp(*question.split()).stdout
-    assert any(step in answer for step in ("`wisp record", "WISP_FRAME", "--locks")), answer
+    assert any(step in answer for step in ("`wisp record", "WISP_FRAME")), answer
     assert "at best" not in answer

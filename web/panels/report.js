@@ -35,13 +35,15 @@ const MOST_ROWS = 20000;
 
 /** @param {string} measure */
 async function totals(measure) {
-  /** @type {Answer & {spans: Total[], regions?: Region[], serial_share?: number}} */
+  /** @type {Answer & {spans: Total[], regions?: Region[], serial_share?: number,
+   *   self_is_upper_bound?: boolean}} */
   const answer = await runOnRange("report", {
     ...subjectOf(measure),
     sort: "self",
     top: MOST_ROWS,
   });
   const { spans } = answer;
+  const bound = answer.self_is_upper_bound ? " at most" : "";
   const work = spans.reduce((sum, row) => sum + (row.is_wait ? 0 : row.self_ns), 0);
   /** @type {Column<Total>[]} */
   const ofSpans = [
@@ -63,8 +65,8 @@ async function totals(measure) {
       },
       { title: measure === "samples" ? "Samples" : "Count", key: "count", show: count },
       { title: "Total", key: "total_ns", show: formatOf(measure) },
-      { title: "Self", key: "self_ns", show: formatOf(measure) },
-      { title: "Share of self", key: "share", show: shareBar },
+      { title: `Self${bound}`, key: "self_ns", show: formatOf(measure) },
+      { title: `Share of self${bound}`, key: "share", show: shareBar },
       ...(measure === "samples" ? [] : ofSpans),
       { title: "Module", key: "module", show: String, isText: true },
       {

@@ -263,11 +263,7 @@ static void end_calls(attachment *calls, metadata_writer *writer, reply_server *
     char bytes[32];
     wispi_builder text = wispi_build(bytes, sizeof bytes);
     if (!notice_overwriting(writer->recording)) {
-        char *now = format_text("%" PRIu64, wispi_os_monotonic_ns());
-        wispi_page_pause(writer->recording->page, true);
-        if (writer->recording->page->probes.wanted & WISPI_PROBE_HEAP)
-            store_fact(writer, WISPI_HEAP_END_FACT, now);
-        free(now);
+        pause_at_end(writer, WISPI_HEAP_END_FACT);
         scan_ns = scan_heaps(calls, writer);
     }
     uint64_t leaving_ns = leave_attachment(calls);

@@ -11,6 +11,16 @@
 
 enum { MILLISECOND = 1000000, LONGEST_SLEEP_MS = 60000 };
 
+void pause_at_end(metadata_writer *writer, const char *fact)
+{
+    char *now = format_text("%" PRIu64, wispi_os_monotonic_ns());
+    wispi_shared_page *page = writer->recording->page;
+    wispi_page_pause(page, true);
+    if (page->probes.wanted & WISPI_PROBE_HEAP && !notice_overwriting(writer->recording))
+        store_fact(writer, fact, now);
+    free(now);
+}
+
 static void *keep_time(void *context)
 {
     time_limit *limit = context;
@@ -20,12 +30,7 @@ static void *keep_time(void *context)
         if (WISPI_ACQUIRE(&limit->is_cancelled))
             return NULL;
     }
-    char *now = format_text("%" PRIu64, wispi_os_monotonic_ns());
-    wispi_shared_page *page = limit->writer->recording->page;
-    wispi_page_pause(page, true);
-    if (page->probes.wanted & WISPI_PROBE_HEAP && !notice_overwriting(limit->writer->recording))
-        store_fact(limit->writer, WISPI_TIME_UP_FACT, now);
-    free(now);
+    pause_at_end(limit->writer, WISPI_TIME_UP_FACT);
     limit->was_reached = true;
     if (!limit->is_quiet)
         say("the time is up, and the trace can be read; the program goes on until it ends, or "

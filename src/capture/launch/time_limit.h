@@ -19,4 +19,7 @@ void start_time_limit(time_limit *limit, metadata_writer *writer, int64_t ns, bo
 /* Returns whether it was reached. */
 bool stop_time_limit(time_limit *limit);
 
+/* Pauses the recording. If it has a heap, this fact then tells the time. */
+void pause_at_end(metadata_writer *writer, const char *fact);
+
 #endif

@@ -11,14 +11,8 @@
 
 code_range *range_around(const module_code *code, uint32_t at)
 {
-    uint32_t low = 0, high = (uint32_t)code->ranges.count;
-    while (low < high) {
-        uint32_t middle = low + (high - low) / 2;
-        if (range_at(code, middle)->start <= at)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = 0, high = code->ranges.count;
+    WISPI_BISECT(low, high, range_at(code, middle)->start <= at);
     return low && at < range_at(code, low - 1)->end ? range_at(code, low - 1) : NULL;
 }
 

@@ -95,7 +95,7 @@ typedef struct code_section {
     bool is_stubs; /* It is a procedure linkage table. */
 } code_section;
 
-static inline code_range *range_at(const module_code *code, uint32_t index)
+static inline code_range *range_at(const module_code *code, size_t index)
 {
     return WISPI_AT(code_range, code->ranges, index);
 }

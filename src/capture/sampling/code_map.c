@@ -199,13 +199,7 @@ uint32_t named_place(code_map *map, uint32_t module, uint64_t address, const cha
 static size_t first_ending_after(const wispi_array *space, uint64_t address)
 {
     size_t low = 0, high = space->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (WISPI_AT(code_mapping, *space, middle)->end <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    WISPI_BISECT(low, high, WISPI_AT(code_mapping, *space, middle)->end <= address);
     return low;
 }
 

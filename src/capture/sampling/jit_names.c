@@ -54,13 +54,7 @@ typedef struct jit_place {
 static size_t first_from(const wispi_array *places, uint64_t address)
 {
     size_t low = 0, high = places->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (WISPI_AT(jit_place, *places, middle)->address < address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    WISPI_BISECT(low, high, WISPI_AT(jit_place, *places, middle)->address < address);
     return low;
 }
 

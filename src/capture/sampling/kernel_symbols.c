@@ -47,13 +47,7 @@ uint32_t place_in_kernel(const kernel_symbols *symbols, code_map *code, uint64_t
 {
     const kernel_function *all = symbols->functions.items;
     size_t low = 0, high = symbols->functions.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (all[middle].address <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    WISPI_BISECT(low, high, all[middle].address <= address);
     return named_place(code, symbols->module, low,
                        low ? (char *)symbols->names.items + all[low - 1].name : "(kernel)");
 }

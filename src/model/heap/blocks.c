@@ -1,6 +1,7 @@
 #include "model/heap/blocks.h"
 
 #include "base/memory.h"
+#include "load/facts.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -79,27 +80,6 @@ static block_event *waiting(const block_reader *reader, size_t place)
     return reader->ring + place % RING;
 }
 
-/* Zero if the process's file has no such fact. */
-static uint64_t number_in_fact(const wispi_trace *trace, uint32_t process, const char *key)
-{
-    char digits[24];
-    wispi_builder text = wispi_build(digits, sizeof digits);
-    EACH (const wispi_fact, fact, trace->facts) {
-        wispi_string number = wispi_trace_string(trace, fact->text);
-        if (!text.size &&
-            wispi_source_of(trace, fact->process) == wispi_source_of(trace, process) &&
-            wispi_same(wispi_trace_string(trace, fact->key), wispi_c_string(key)))
-            wispi_add_bytes(&text, number.bytes, number.size);
-    }
-    return strtoull(digits, NULL, 10);
-}
-
-int64_t time_in_fact(const wispi_trace *trace, uint32_t process, const char *key)
-{
-    uint64_t ns = number_in_fact(trace, process, key);
-    return ns ? wispi_time_of_ns(wispi_source_of(trace, process), ns) : INT64_MAX;
-}
-
 static block_heap describe_heap(const wispi_trace *trace, uint32_t process, uint32_t site)
 {
     const wispi_site_info *pool = wispi_site_at(trace, site);
@@ -110,7 +90,7 @@ static block_heap describe_heap(const wispi_trace *trace, uint32_t process, uint
     heap.is_mmap = wispi_same(wispi_trace_string(trace, pool->name), wispi_c_string("mmap"));
     heap.is_malloc = !heap.is_mmap;
     if (heap.is_malloc && source->header.gaps & WISPI_GAP_SAMPLED)
-        heap.sample_size = (uint32_t)number_in_fact(trace, process, WISPI_HEAP_SAMPLE_FACT);
+        heap.sample_size = (uint32_t)number_for_file(trace, process, WISPI_HEAP_SAMPLE_FACT);
     heap.end = time_in_fact(trace, process, WISPI_HEAP_END_FACT);
     return heap;
 }

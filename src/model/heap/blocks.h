@@ -87,7 +87,4 @@ static inline const block_heap *heap_at(const block_reader *reader, uint32_t num
     return WISPI_AT(const block_heap, reader->heaps, number);
 }
 
-/* The time that a fact of this process's file gives in monotonic ns, or INT64_MAX. */
-int64_t time_in_fact(const wispi_trace *trace, uint32_t process, const char *key);
-
 #endif

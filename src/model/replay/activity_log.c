@@ -75,11 +75,6 @@ static void note_period(void *context, const period *spent)
     wispi_trim_pager(log->periods.pager);
 }
 
-static bool is_named(const wispi_trace *trace, uint32_t string, const char *name)
-{
-    return wispi_same(wispi_trace_string(trace, string), wispi_c_string(name));
-}
-
 static void enter_span(activity_log *log, const wispi_event *begin)
 {
     span_lanes *lanes = &log->graph->clocks.lanes;
@@ -88,8 +83,8 @@ static void enter_span(activity_log *log, const wispi_event *begin)
     uint32_t name = number_span_name(lanes->trace, begin, &lanes->names, &lanes->site_names);
     bool is_task = site->flags & WISPI_SITE_TASK;
     bool is_region = !is_task && site->flags & WISPI_SITE_RUNTIME && is_work(begin->span);
-    bool is_thread =
-        !log->tracks[begin->track].open.count && is_named(lanes->trace, site->category, "thread");
+    bool is_thread = !log->tracks[begin->track].open.count &&
+                     is_in_category(lanes->trace, begin->site, "thread");
     bool is_shared = is_task || is_region || paths.of_regions == paths.inner;
     paths.own = add_name(log,
                          is_task     ? paths.of_tasks
@@ -111,7 +106,7 @@ static void follow_fork(activity_log *log, const wispi_event *event)
 {
     const wispi_trace *trace = log->graph->flows.trace;
     const wispi_site_info *site = wispi_site_at(trace, event->site);
-    if (!(site->flags & WISPI_SITE_RUNTIME) || !is_named(trace, site->name, "parallel"))
+    if (!(site->flags & WISPI_SITE_RUNTIME) || !has_site_name(trace, event->site, "parallel"))
         return;
     wispi_bytes values = event->values;
     uint32_t *forked =

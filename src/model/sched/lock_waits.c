@@ -33,17 +33,11 @@ typedef struct lock_survey {
 
 #define BYTES_OF(object) wispi_string_of((const char *)&(object), sizeof(object))
 
-static bool is_named(const wispi_trace *trace, uint32_t site, const char *name)
-{
-    return wispi_same(wispi_trace_string(trace, wispi_site_at(trace, site)->name),
-                      wispi_c_string(name));
-}
-
 static bool is_lock_wait(const wispi_trace *trace, uint32_t site)
 {
     const uint32_t both = WISPI_SITE_PROBE | WISPI_SITE_WAIT;
     return (wispi_site_at(trace, site)->flags & both) == both &&
-           is_in_category(trace, site, "lock") && !is_named(trace, site, "thread start");
+           is_in_category(trace, site, "lock") && !has_site_name(trace, site, "thread start");
 }
 
 bool has_lock_waits(const wispi_trace *trace)
@@ -56,7 +50,8 @@ bool has_lock_waits(const wispi_trace *trace)
 
 uint64_t lock_address(const wispi_trace *trace, uint32_t site, uint64_t key)
 {
-    return is_named(trace, site, "barrier") ? key & ((UINT64_C(1) << WISPI_ROUND_SHIFT) - 1) : key;
+    return has_site_name(trace, site, "barrier") ? key & ((UINT64_C(1) << WISPI_ROUND_SHIFT) - 1)
+                                                 : key;
 }
 
 static lock_id take_id(const wispi_trace *trace, const wispi_event *event, wispi_bytes *values)

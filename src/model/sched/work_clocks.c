@@ -283,13 +283,7 @@ static uint32_t shown_name(const work_clock *clock, size_t depth)
 {
     const size_t *depths = clock->shown.items;
     size_t low = 0, high = clock->shown.count - 1;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (depths[middle] < depth)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    WISPI_BISECT(low, high, depths[middle] < depth);
     return WISPI_AT(open_span, clock->open.stack, depths[low])->name;
 }
 

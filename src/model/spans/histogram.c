@@ -29,13 +29,7 @@ static void add_to_array(histogram *durations, uint32_t bucket, uint64_t count)
 static void add_to_list(histogram *durations, uint32_t bucket, uint16_t count)
 {
     size_t size = durations->listed_count, low = 0, high = size;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (durations->listed[middle] >> 16 < bucket)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    WISPI_BISECT(low, high, durations->listed[middle] >> 16 < bucket);
     if (low == size || durations->listed[low] >> 16 != bucket) {
         if (!(size & (size - 1)))
             durations->listed =

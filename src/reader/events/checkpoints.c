@@ -42,13 +42,8 @@ WISPI_PRIVATE const wispi_process_end *wispi_next_stop(const wispi_walk *walk)
     const wispi_process_info *process =
         wispi_process_at(trace, wispi_track_at(trace, walk->track)->process);
     size_t low = process->first_end, end = low + process->end_count, high = end;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (WISPI_AT(wispi_process_end, trace->process_ends, middle)->time < walk->now)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    WISPI_BISECT(low, high,
+                 WISPI_AT(wispi_process_end, trace->process_ends, middle)->time < walk->now);
     return low < end ? WISPI_AT(wispi_process_end, trace->process_ends, low) : NULL;
 }
 
