@@ -105,7 +105,8 @@ static inline wispi_bytes values_at_begin(const wispi_event *end)
     return end->values.at == end->values.end ? end->values : wispi_begin_values(end->values);
 }
 
-WISPI_INLINE cell span_cell(event_reader *reader, const wispi_event *end, int index)
+/* A cell that is returned goes by way of the stack, which stalls the processor. */
+WISPI_INLINE void fill_span_cell(event_reader *reader, const wispi_event *end, int index, cell *out)
 {
     const wispi_trace *trace = reader->trace;
     const wispi_site_info *site = wispi_site_at(trace, end->site);
@@ -113,42 +114,60 @@ WISPI_INLINE cell span_cell(event_reader *reader, const wispi_event *end, int in
     int64_t start = WISPI_MAX(span->start, reader->filter->range.from);
     switch (index) {
     case SPAN_ID:
-        return id_of(span);
+        *out = id_of(span);
+        break;
     case SPAN_PARENT_ID:
-        return id_of(wispi_parent_of(end->span));
+        *out = id_of(wispi_parent_of(end->span));
+        break;
     case SPAN_DEPTH:
-        return NUMBER_CELL(span->level - 1);
+        *out = NUMBER_CELL(span->level - 1);
+        break;
     case SPAN_NAME:
         if (is_plain(trace, end->site, end->values))
-            return TEXT_CELL(wispi_trace_string(trace, site->name));
-        return name_of(reader, end->site, values_at_begin(end));
+            *out = TEXT_CELL(wispi_trace_string(trace, site->name));
+        else
+            *out = name_of(reader, end->site, values_at_begin(end));
+        break;
     case SPAN_TEXT:
         if (is_plain(trace, end->site, end->values))
-            return TEXT_CELL(wispi_trace_string(trace, site->name));
-        return label_of(reader, end->site, values_at_begin(end));
+            *out = TEXT_CELL(wispi_trace_string(trace, site->name));
+        else
+            *out = label_of(reader, end->site, values_at_begin(end));
+        break;
     case SPAN_CATEGORY:
-        return trace_string_cell(trace, site->category);
+        *out = trace_string_cell(trace, site->category);
+        break;
     case SPAN_THREAD_ID:
-        return NUMBER_CELL((uint64_t)end->track + 1);
+        *out = NUMBER_CELL((uint64_t)end->track + 1);
+        break;
     case SPAN_THREAD:
-        return trace_string_cell(trace, wispi_track_at(trace, end->track)->name);
+        *out = trace_string_cell(trace, wispi_track_at(trace, end->track)->name);
+        break;
     case SPAN_START:
-        return TIME_CELL(start);
+        *out = TIME_CELL(start);
+        break;
     case SPAN_END:
-        return TIME_CELL(end->time);
+        *out = TIME_CELL(end->time);
+        break;
     case SPAN_DURATION:
-        return DURATION_CELL(end->time - start);
+        *out = DURATION_CELL(end->time - start);
+        break;
     case SPAN_SELF:
-        return DURATION_CELL(self_time(end->time - start, span->children));
+        *out = DURATION_CELL(self_time(end->time - start, span->children));
+        break;
     case SPAN_IS_WAIT:
-        return NUMBER_CELL((span->flags & WISPI_SPAN_WAIT) != 0);
+        *out = NUMBER_CELL((span->flags & WISPI_SPAN_WAIT) != 0);
+        break;
     case SPAN_REMARK:
-        return *wispi_span_remark(span->flags) ? WORDS_CELL(wispi_span_remark(span->flags))
-                                               : NO_CELL;
+        *out =
+            *wispi_span_remark(span->flags) ? WORDS_CELL(wispi_span_remark(span->flags)) : NO_CELL;
+        break;
     case SPAN_FILE:
-        return trace_string_cell(trace, site->file);
+        *out = trace_string_cell(trace, site->file);
+        break;
     default:
-        return known_cell(site->line);
+        *out = known_cell(site->line);
+        break;
     }
 }
 
@@ -160,11 +179,11 @@ static bool next_span(void *state, cell *row)
     if (end && reader->columns == (2u << SPAN_LINE) - 1) {
 #pragma GCC unroll 16
         for (int index = 0; index <= SPAN_LINE; index++)
-            row[index] = span_cell(reader, end, index);
+            fill_span_cell(reader, end, index, row + index);
         return true;
     }
     for (uint32_t left = end ? reader->columns : 0; left; left &= left - 1)
-        row[__builtin_ctz(left)] = span_cell(reader, end, __builtin_ctz(left));
+        fill_span_cell(reader, end, __builtin_ctz(left), row + __builtin_ctz(left));
     return end;
 }
 

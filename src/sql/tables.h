@@ -75,12 +75,13 @@ void close_rows(const sql_table *table, void *reader);
 /* These two give an empty cell for zero. */
 static inline cell trace_string_cell(const wispi_trace *trace, uint32_t string)
 {
-    return string ? TEXT_CELL(wispi_trace_string(trace, string)) : NO_CELL;
+    return (cell){.type = string ? CELL_TEXT : CELL_EMPTY,
+                  .text = wispi_trace_string(trace, string)};
 }
 
 static inline cell known_cell(uint64_t number)
 {
-    return number ? NUMBER_CELL(number) : NO_CELL;
+    return (cell){.type = number ? CELL_VALUE : CELL_EMPTY, .value = wispi_uint(number)};
 }
 
 #define TRACK_COLUMNS INTEGER_COLUMN("thread_id"), TEXT_COLUMN("thread")
