@@ -17,6 +17,7 @@ LIMITED: list[object] = ["sh", "-c", f'ulimit -t {MOST_SECONDS}; exec "$@" 2>../
 
 FORMATS = "perfetto tracecompass chrome ctf callgrind pprof folded svg".split()
 PROFILES = FORMATS[4:]
+IMPORTS = "perfetto chrome callgrind pprof folded".split()
 EVERYWHERE = [
     "report",
     "report --by thread",
@@ -30,7 +31,9 @@ EVERYWHERE = [
     "sql 'select name, sum(self_ns) from spans group by name'",
     "pack -o out",
     *(f"export --to {name} -o out" for name in FORMATS),
+    "export --to parquet -o out",
 ]
+ON_EDGES = ["path", "path --what-if=50%", "path --cores 4"]
 ON_SPANS = [
     "report --by site",
     "report --by arg:size",
@@ -40,7 +43,7 @@ ON_SPANS = [
     "tree --by thread",
     "frames",
     "frames --frame slowest",
-    "path",
+    *ON_EDGES[:2],
     "pack --from 100us -o out",
 ]
 
@@ -51,11 +54,14 @@ def table(name: str) -> str:
 
 ON_BLOCKS = [
     *(f"heap --by {grouping}" for grouping in ("site", "stack", "thread", "span", "size")),
+    "heap --growth",
     "tree --profile leaks",
     "tree --profile peak --bottom-up",
     table("allocations"),
     *(f"export --to {name} --profile heap -o out" for name in PROFILES),
 ]
+
+ON_WAITS = ["report --locks", "report --blocked", "tree --profile wall", *ON_EDGES]
 
 # The smaller count, and the commands besides those for every shape.
 SHAPES = {
@@ -68,13 +74,16 @@ SHAPES = {
     "depth": (500, ON_SPANS),
     "frames": (5000, [*ON_SPANS, table("frames")]),
     "counters": (5000, ["report --counters", table("counters")]),
-    "flows": (5000, ["path", table("flows")]),
+    "flows": (5000, [*ON_EDGES, table("flows")]),
     "async": (3000, ON_SPANS),
     "overlaps": (3000, ON_SPANS),
     "mixture": (500, [*ON_SPANS, *ON_BLOCKS, table("frames"), table("flows")]),
-    "allocations": (1000, [*ON_BLOCKS, table("stacks")]),
+    "allocations": (1000, [*ON_BLOCKS, "heap --unreachable", table("stacks")]),
     "samples": (200_000, ["report --by core", table("samples"), table("stacks")]),
     "files": (100, ON_SPANS),
+    "locks": (1000, ON_WAITS),
+    "ranks": (50, ["report --traffic", *ON_EDGES[:2], table("flows")]),
+    **{name: (3000, []) for name in IMPORTS},
 }
 # Folded stacks and pprof repeat all of a path's callers, so there the job itself grows faster.
 LEFT_OUT = {"recursion": ["folded"], "depth": ["folded", "pprof"], "files": ["pack"]}
@@ -89,10 +98,20 @@ class Growth:
 
 def record(shape: str, count: int, folder: Path) -> None:
     program, trace = BUILD / "bench" / "shapes", folder / "trace"
-    probes = {"allocations": ["--heap"], "samples": ["--sample", "--rate", "10000"]}
+    probes = {
+        "allocations": ["--heap"],
+        "samples": ["--sample", "--rate", "10000"],
+        "locks": ["--locks", "--sample"],
+    }
     folder.mkdir()
     if shape in probes:
         measure(WISP, "record", "--quiet", *probes[shape], "-o", trace, program, shape, count)
+    elif shape == "ranks":
+        ring = program.with_name("ring_of_ranks")
+        measure(WISP, "record", "--quiet", "--mpi", "-o", trace, ring, count, 200 * count)
+    elif shape in IMPORTS:
+        measure(program, "names", count, folder / "own")
+        measure(WISP, "export", "--to", shape, "-o", trace, folder / "own")
     elif shape == "files":
         trace.mkdir()
         for number in range(count):
@@ -143,7 +162,7 @@ def growth() -> None:
         clear()
         record(shape, count, Path("small"))
         record(shape, 10 * count, Path("large"))
-        for command in *EVERYWHERE, *commands:
+        for command in ["report", "tree"] if shape in IMPORTS else [*EVERYWHERE, *commands]:
             if set(command.split()).isdisjoint(LEFT_OUT.get(shape, [])):
                 found.append(compare(shape, command, start))
     print(f"Ten times the input, for {len(found)} pairs of a shape and a command")

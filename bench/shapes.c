@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 static uint64_t now;
 static long count;
@@ -231,6 +232,29 @@ static void samples(long number)
     allocations(1);
 }
 
+static void *take_lock(void *lock)
+{
+    pthread_mutex_lock(lock);
+    pthread_mutex_unlock(lock);
+    return NULL;
+}
+
+/* Each has a thread of its own, which waits for it. */
+static void locks(long number)
+{
+    static pthread_mutex_t *all;
+    pthread_t waiter;
+    all = all ? all : calloc((size_t)count, sizeof(pthread_mutex_t));
+    WISP_SCOPE("work");
+    pthread_mutex_init(all + number, NULL);
+    pthread_mutex_lock(all + number);
+    if (pthread_create(&waiter, NULL, take_lock, all + number))
+        abort();
+    nanosleep(&(struct timespec){.tv_nsec = 100000}, NULL);
+    pthread_mutex_unlock(all + number);
+    pthread_join(waiter, NULL);
+}
+
 int main(int argument_count, char **arguments)
 {
     static const struct {
@@ -241,7 +265,8 @@ int main(int argument_count, char **arguments)
                   {"depth", depth},     {"frames", frames},     {"counters", counters},
                   {"flows", flows},     {"async", async},       {"overlaps", overlaps},
                   {"mixture", mixture}, {"samples", samples},   {"allocations", allocations},
-                  {"scopes", scopes},   {"messages", messages}, {"ended", ended}};
+                  {"scopes", scopes},   {"messages", messages}, {"ended", ended},
+                  {"locks", locks}};
     wisp_options options = {
         .path = arguments[argument_count - 1], .clock = read_clock, .ticks_per_second = 1000000000};
     if (argument_count < 3 || (argument_count > 3 && wisp_start(&options)))

@@ -23,11 +23,15 @@ def check_survivors(path, ring, before, after):
     assert info["lost"] == sum(row["lost"] for row in threads.values())
     rows = {row["thread"]: row for row in report["spans"] if row["name"] == "span"}
     for number, (least, most) in enumerate(zip(before, after)):
+        # A thread that runs on may lap a small ring while it is read, and overwrite its newest too.
+        may_have_lapped = ring == "64K" and most[0] - least[0] > 100
+        if may_have_lapped:
+            least = max(least[0] - 5000, 0), 0
         thread = threads.get(str(number), {"events": 0, "lost": 0})
         emitted = thread["events"] + thread["lost"]
         assert 3 * least[0] + 2 * least[1] <= emitted <= 3 * most[0] + 2 * most[1] + 5
         row = rows.get(str(number), {"count": 0, "work": {}})
-        assert row["count"] or not least[0]
+        assert row["count"] or not least[0] or may_have_lapped
         assert ring or least[0] <= row["count"] <= most[0] + 1
         total = row["work"].get("index", 0)
         # The first and the last span may lack their work.

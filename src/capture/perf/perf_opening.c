@@ -188,11 +188,14 @@ void set_period(const perf_rings *all, size_t watched, uint64_t ns)
         ioctl(handle_at(all, watched * all->rings.count + i), PERF_EVENT_IOC_PERIOD, &ns);
 }
 
+/* Some kernels add each period that a late timer skipped, which is no lost record. */
 uint64_t count_dropped(const perf_rings *all)
 {
     uint64_t dropped = 0, count_and_dropped[2];
-    for (size_t i = 0;
-         all->event.read_format && i < WISPI_MAX(all->handles.count, all->rings.count); i++)
+    bool is_worth_asking = false;
+    EACH (const perf_ring, ring, all->rings)
+        is_worth_asking |= ring->may_be_full && all->event.read_format;
+    for (size_t i = 0; is_worth_asking && i < WISPI_MAX(all->handles.count, all->rings.count); i++)
         if (read(handle_at(all, i), count_and_dropped, sizeof count_and_dropped) ==
             sizeof count_and_dropped)
             dropped += count_and_dropped[1];

@@ -44,6 +44,16 @@ static void queue_ring(perf_rings *all, const perf_ring *ring)
                         (uint64_t)(ring - (perf_ring *)all->rings.items));
 }
 
+static void look_at_head(const perf_rings *all, perf_ring *ring)
+{
+    uint64_t head = WISPI_ACQUIRE(&ring->control->data_head);
+    uint64_t largest_record = all->event.sample_stack_user + 2 * all->page_size;
+    if (head != ring->head)
+        ring->may_be_full = head - ring->earlier_tail + largest_record > all->ring_size;
+    ring->earlier_tail = ring->tail;
+    ring->head = head;
+}
+
 /* Whatever led up to a record that a first look finds, on any core, is there at a second look. */
 void drain_perf_rings(perf_rings *all, perf_visitor *visit, void *context)
 {
@@ -54,7 +64,7 @@ void drain_perf_rings(perf_rings *all, perf_visitor *visit, void *context)
         rings_due += ring->tail < ring->due;
     }
     EACH (perf_ring, ring, all->rings) {
-        ring->head = WISPI_ACQUIRE(&ring->control->data_head);
+        look_at_head(all, ring);
         queue_ring(all, ring);
     }
     while (rings_due) {

@@ -13,6 +13,8 @@ typedef struct perf_ring {
     uint32_t core;
     struct perf_event_mmap_page *control; /* The records follow its page. */
     uint64_t tail, due, head;             /* A drain reads up to `due`, and may go on to `head`. */
+    uint64_t earlier_tail;                /* As the last drain began. */
+    bool may_be_full; /* Its newest record may have left no room for the next. */
 } perf_ring;
 
 typedef struct perf_rings {
@@ -75,7 +77,8 @@ void close_perf_rings(perf_rings *all);
 /* Watched threads are numbered from zero. The period holds for that thread, and for the threads and
  * processes that it or its descendants start from now on. */
 void set_period(const perf_rings *all, size_t watched, uint64_t ns);
-/* Returns how many records found no room so far, or zero before Linux 6.0. */
+/* Returns how many records found no room so far, if the rings may not have told of them all yet.
+ * Otherwise, and before Linux 6.0, it returns zero. */
 uint64_t count_dropped(const perf_rings *all);
 
 /* Returns true as soon as a ring begins to fill, or false after that long. */

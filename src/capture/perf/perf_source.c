@@ -171,8 +171,8 @@ static void begin(sample_source *source)
 static void end(sample_source *source)
 {
     perf_follower *follower = &((perf_source *)source)->follower;
-    uint64_t dropped = count_dropped(&follower->rings);
     take_perf_records(follower);
+    uint64_t dropped = count_dropped(&follower->rings);
     if (dropped > follower->told_lost)
         take_loss(follower, dropped - follower->told_lost);
     uint64_t now = wispi_os_monotonic_ns();
