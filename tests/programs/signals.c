@@ -5,7 +5,9 @@
 
 #include <setjmp.h>
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/time.h>
+#include <unistd.h>
 
 static volatile long rounds, handled, wanted = 300, burst = 1;
 static sigjmp_buf escape;
@@ -96,11 +98,34 @@ static void jumps(void)
     printf("%ld %ld 0\n", rounds, handled);
 }
 
+static void record_and_die(int number)
+{
+    (void)number;
+    WISP_MARK("handler");
+    raise(SIGKILL);
+}
+
+/* The store that would publish a begin faults. */
+static void amid_publishing(void)
+{
+    uintptr_t ticket, page = (uintptr_t)sysconf(_SC_PAGESIZE);
+    for (int i = 0; i < 20000; i++) {
+        WISP_SCOPE("before");
+    }
+    unsigned char *chunk = wispi_my_writer(&ticket)->chunk;
+    if (!chunk)
+        return;
+    signal(SIGSEGV, record_and_die);
+    CHECK(!mprotect(chunk - (uintptr_t)chunk % page, page, PROT_READ));
+    WISP_BEGIN("never");
+}
+
 int main(int argc, char **argv)
 {
     SCENARIO(steady);
     SCENARIO(own_stack);
     SCENARIO(bursts);
     SCENARIO(jumps);
+    SCENARIO(amid_publishing);
     return 2;
 }

@@ -40,6 +40,13 @@ def test_counts_are_exact_and_handlers_nest(scenario, clock):
     assert 0 <= children - rows["inside %ld %s"]["total_ns"] <= rows["handler"]["overhead_ns"]
 
 
+def test_an_event_that_a_handler_kept_from_the_file_is_not_counted_as_lost():
+    if not trace("signals", "amid_publishing", status=None).returncode:
+        pytest.skip("needs the processor's own clock")
+    info = wisp_json("info")
+    assert (info["events"], info["lost"]) == (40001, 0)
+
+
 @pytest.mark.parametrize("clock", ["auto", "monotonic"])
 def test_recording_goes_on_after_siglongjmp_from_a_handler(clock):
     (rounds, jumps, _), report = record("jumps", clock)

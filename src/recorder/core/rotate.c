@@ -6,15 +6,21 @@
  * number and marks the stream as turning. What follows that step may be done twice. */
 #include "recorder/core/process.h"
 
+/* The writer's own cursor may be an event ahead, which a kill or a jump would leave unwritten. */
+WISPI_PRIVATE uint32_t wispi_published_events(const wispi_writer *writer)
+{
+    return writer->chunk ? wispi_events(WISPI_LOAD(wispi_published_cursor(writer->chunk))) : 0;
+}
+
 WISPI_INTERNAL uint64_t wispi_events_so_far(const wispi_stream *stream)
 {
     const wispi_stream *root = stream->root;
     uint64_t events = root->closed_events;
     for (; stream->outer; stream = stream->outer)
-        events += wispi_events(stream->writer.cursor);
+        events += wispi_published_events(&stream->writer);
     if (WISPI_LOAD(&root->next_sequence) & WISPI_ROTATING)
         return events + root->rotated_events_next;
-    return events + root->rotated_events + wispi_events(root->writer.cursor);
+    return events + root->rotated_events + wispi_published_events(&root->writer);
 }
 
 WISPI_PRIVATE void wispi_finish_rotation(wispi_stream *root)
