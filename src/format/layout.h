@@ -327,6 +327,7 @@ enum {
 #define WISPI_NO_TIMELINE_FACT "no timeline"
 #define WISPI_STACKS_FACT "about the stacks"
 #define WISPI_REFUSAL_FACT "not looked into"
+#define WISPI_SAMPLER_LOSS_FACT "events that the sampler lost"
 #define WISPI_BUDGET_FACT "budget for calls"
 #define WISPI_NO_HEAP_FACT "heap not recorded"
 #define WISPI_HEAP_SAMPLE_FACT "bytes for each sampled block"

@@ -66,6 +66,19 @@ wispi_string sampled_unit(const wispi_trace *trace)
     return wispi_c_string("");
 }
 
+bool has_several_programs(const wispi_trace *trace)
+{
+    uint32_t first = 0;
+    EACH (const wispi_process_info, process, trace->processes) {
+        if (process->is_tool || !process->program)
+            continue;
+        if (first && process->program != first)
+            return !find_fact(trace, WISPI_RANK_FACT);
+        first = process->program;
+    }
+    return false;
+}
+
 void find_ranks(wispi_trace *trace)
 {
     if (!find_fact(trace, WISPI_RANK_FACT))

@@ -26,6 +26,9 @@ static inline bool has_timeline(const wispi_trace *trace)
     return !find_fact(trace, WISPI_NO_TIMELINE_FACT);
 }
 
+/* The ranks of an MPI job and their launchers count as one. */
+bool has_several_programs(const wispi_trace *trace);
+
 void find_ranks(wispi_trace *trace);
 
 #endif

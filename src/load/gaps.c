@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/message.h"
+#include "load/facts.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -130,9 +131,21 @@ bool tells_of_no_heap(const wispi_trace *trace, const wispi_fact *fact)
     return wispi_same(wispi_trace_string(trace, fact->key), wispi_c_string(WISPI_NO_HEAP_FACT));
 }
 
-static char *why_lossy(const wispi_trace *trace)
+uint64_t lost_by_sampler(const wispi_trace *trace)
+{
+    uint64_t events = 0;
+    for (uint32_t i = 0; i < trace->processes.count; i++) {
+        int64_t count = number_in_fact(trace, i, WISPI_SAMPLER_LOSS_FACT);
+        events += (uint64_t)WISPI_MAX(count, 0);
+    }
+    return events;
+}
+
+static char *why_lossy(const wispi_trace *trace, unsigned evidence)
 {
     wispi_losses losses = wispi_count_losses(trace);
+    if (!(evidence & CPU_SAMPLES) && losses.events == lost_by_sampler(trace))
+        losses.events = 0;
     if (losses.damage)
         return copy_text("the trace is damaged");
     if (losses.events)
@@ -161,7 +174,8 @@ char *why_incomplete(const wispi_trace *trace, unsigned evidence)
                          format_text("Wisp could not look into %.*s", (int)why.size, why.bytes));
     }
     wispi_string first = sentences.ends.count ? wispi_string_at(&sentences, 0) : wispi_c_string("");
-    char *why = first.size ? format_text("%.*s", (int)first.size, first.bytes) : why_lossy(trace);
+    char *why =
+        first.size ? format_text("%.*s", (int)first.size, first.bytes) : why_lossy(trace, evidence);
     wispi_strings_free(&sentences);
     return why;
 }

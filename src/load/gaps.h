@@ -16,6 +16,9 @@ wispi_strings list_incomplete_names(const wispi_trace *trace);
 /* Says on stderr what the trace lacks. */
 void warn_of_gaps(const wispi_trace *trace);
 
+/* Returns how many of the lost events were samples, waits or context switches. */
+uint64_t lost_by_sampler(const wispi_trace *trace);
+
 /* Once the events have been read: why no gate may rest on this evidence, to be freed, or NULL. */
 char *why_incomplete(const wispi_trace *trace, unsigned evidence);
 

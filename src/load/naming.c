@@ -213,7 +213,8 @@ wispi_array name_functions_with(function_namer *namer, wispi_trace *trace)
 void free_namer(function_namer *namer)
 {
     if (namer->hints > MAX_HINTS)
-        say("warning: so are functions of %zu more modules", namer->hints - MAX_HINTS);
+        say("warning: so are functions of %zu more module%s", namer->hints - MAX_HINTS,
+            namer->hints > MAX_HINTS + 1 ? "s" : "");
     EACH (known_module, module, namer->modules)
         forget_module(module);
     wispi_array_free(&namer->modules);

@@ -4,6 +4,7 @@
 #include "base/terminal.h"
 #include "base/units.h"
 #include "format/settings.h"
+#include "load/gaps.h"
 #include "load/open.h"
 #include "report/heap.h"
 #include "report/samples.h"
@@ -40,6 +41,11 @@ void add_frame_and_place(wispi_builder *out, const wispi_trace *trace, uint32_t 
 cell frame_name_cell(const wispi_trace *trace, uint32_t frame)
 {
     return string_cell(trace, frame ? wispi_site_at(trace, frame)->name : 0);
+}
+
+column program_column(const wispi_trace *trace)
+{
+    return (column){"program", has_several_programs(trace) ? "Program" : NULL, true, 0};
 }
 
 const wispi_fact *counted_event(const wispi_trace *trace)
@@ -176,6 +182,10 @@ void put_losses(output *out, const wispi_trace *trace)
             wispi_add(&sentence, " events, in a damaged file.");
         else if (losses.by_design)
             wispi_add(&sentence, " events, which this ring or snapshot no longer holds.");
+        else if (losses.events == lost_by_sampler(trace))
+            wispi_add(
+                &sentence,
+                " events, all of them the sampler's, which fell behind. A lower --rate helps.");
         else if (file_of(trace->sources.items)->imported_size)
             wispi_add(&sentence, " events, before this file was written.");
         else

@@ -42,6 +42,9 @@ cell frame_name_cell(const wispi_trace *trace, uint32_t frame);
 #define PROGRAM_CELL(trace, track)                                                                 \
     string_cell(trace, wispi_process_at(trace, (track)->process)->program)
 
+/* The same column, which text has only if there are several. */
+column program_column(const wispi_trace *trace);
+
 /* Three cells, with heads that say which calls they cover. */
 #define TIMES_COLUMNS                                                                              \
     {"count", "Calls", false, 0}, {"total_ns", "Total(all)", false, 0},                            \

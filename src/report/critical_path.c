@@ -32,15 +32,16 @@ static void put_summary(output *out, const work_graph *state, const chain *path)
 
 static void put_threads(output *out, const work_clocks *clocks, const chain *path)
 {
-    static const column columns[] = {THREAD_COLUMNS("Tid"),
-                                     {"busy_ns", "Busy", false, 0},
-                                     {"busy_share", "Busy%", false, 0},
-                                     {"waiting_ns", "Waiting", false, 0},
-                                     {"waiting_share", "Waiting%", false, 1},
-                                     {NULL, "Preempted", false, 0},
-                                     {.key = "preempted_ns"},
-                                     {"idle_ns", "Idle", false, 0}};
     const wispi_trace *trace = clocks->filter->trace;
+    const column columns[] = {THREAD_COLUMNS("Tid"),
+                              {"busy_ns", "Busy", false, 0},
+                              {"busy_share", "Busy%", false, 0},
+                              {"waiting_ns", "Waiting", false, 0},
+                              {"waiting_share", "Waiting%", false, 1},
+                              {NULL, "Preempted", false, 0},
+                              {.key = "preempted_ns"},
+                              {"idle_ns", "Idle", false, 0},
+                              program_column(trace)};
     uint64_t whole = (uint64_t)wispi_within(clocks->filter->range, 0, trace->end);
     wispi_array threads = {0};
     for (size_t i = 0; i < trace->tracks.count; i++) {
@@ -59,7 +60,8 @@ static void put_threads(output *out, const work_clocks *clocks, const chain *pat
                          DURATION_CELL(waiting), share_cell(waiting, whole),
                          knows_time_off_core(clocks) ? DURATION_CELL(preempted) : NO_CELL,
                          DURATION_CELL(preempted),
-                         DURATION_CELL(whole - WISPI_MIN(busy + waiting + preempted, whole))});
+                         DURATION_CELL(whole - WISPI_MIN(busy + waiting + preempted, whole)),
+                         PROGRAM_CELL(trace, *track)});
     }
     end_table(out);
     wispi_array_free(&threads);

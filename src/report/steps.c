@@ -26,6 +26,7 @@ static void put_step(listing *list, const stretch *step)
     const trace_filter *filter = list->request->clocks->filter;
     if (!step->work)
         return;
+    const wispi_track_info *track = wispi_track_at(filter->trace, step->track);
     name_total *total = item_at(&list->totals, sizeof *total, step->name);
     *total = (name_total){step->name, total->steps + 1, total->work + step->work};
     if (list->count++ >= list->request->top && list->request->top)
@@ -35,7 +36,7 @@ static void put_step(listing *list, const stretch *step)
                      share_cell(step->work, list->request->path->length),
                      TIME_CELL(WISPI_MAX(step->start, filter->range.from)),
                      TIME_CELL(WISPI_MIN(step->end, filter->range.to)),
-                     THREAD_CELLS(filter->trace, wispi_track_at(filter->trace, step->track))});
+                     THREAD_CELLS(filter->trace, track), PROGRAM_CELL(filter->trace, track)});
 }
 
 /* A period lies between two events of its thread, so it is in one stretch or in none. */
@@ -92,9 +93,13 @@ static void put_names(listing *list)
 
 void put_steps(output *out, const steps_request *request)
 {
-    static const column columns[] = {{"name", "Step", true, 0},  {"duration_ns", "Work", false, 0},
-                                     {NULL, "Path%", false, 2},  {"start_ns", "Start", false, 1},
-                                     {"end_ns", NULL, false, 0}, THREAD_COLUMNS(NULL)};
+    const column columns[] = {{"name", "Step", true, 0},
+                              {"duration_ns", "Work", false, 0},
+                              {NULL, "Path%", false, 2},
+                              {"start_ns", "Start", false, 1},
+                              {"end_ns", NULL, false, 0},
+                              THREAD_COLUMNS(NULL),
+                              program_column(request->clocks->filter->trace)};
     listing list = {.out = out, .request = request, .names = &request->clocks->lanes.names};
     begin_table(out, "steps", columns, WISPI_COUNT(columns));
     if (request->is_named) {

@@ -184,7 +184,7 @@ static void put_caveats(output *out, const forecast *self, replay_result changed
         put_share(
             out, false, "", kept,
             "of the predicted run is sleep, input, time outside tasks, or waits with no known "
-            "waker. That keeps its length.");
+            "waker. That keeps its length, unless it is in a span that changes.");
     if (!knows_time_off_core(&self->graph.clocks))
         put_sentence(out, false,
                      wispi_c_string("Without --locks, a wait that is not marked counts as work."));

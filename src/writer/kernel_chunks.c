@@ -8,6 +8,7 @@ enum { FULL_CHUNK = 64 * 1024, MAX_VALUES = 8 };
 void count_lost(kernel_chunks *writer, uint64_t events)
 {
     WISPI_ADD(&writer->names->recording->page->header.lost, events);
+    writer->lost += events;
 }
 
 /* Its serial comes after its names are written, so a reader of the live file has those too. */

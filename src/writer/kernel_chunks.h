@@ -8,7 +8,7 @@
 typedef struct kernel_chunks {
     metadata_writer *names;
     wispi_array chunk; /* Bytes. */
-    uint64_t start_ns, last_ns, sequence, events_before;
+    uint64_t start_ns, last_ns, sequence, events_before, lost;
     uint32_t events;
 
     /* In a ring, a chunk grows in its segment from one flush to the next. */

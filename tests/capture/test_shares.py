@@ -96,6 +96,13 @@ def test_samples_that_are_lost_at_the_end_are_counted():
     assert answer["samples"] + answer["lost"] > 770 and answer["samples"] < 550
     assert answer["cpu_ns"] == pytest.approx(used, rel=0.05)
     assert "The shares leave out the other" in wisp("report").stdout
+    assert "all of them the sampler's" in wisp("report").stdout
+
+
+def test_lost_samples_stop_no_gate_on_the_heap():
+    record_shape("perf", "starve", 800, "--heap")
+    assert lossy_json("info")["lost"] > 100
+    wisp("heap", "--unreachable", "--fail-on-leak")
 
 
 def test_page_faults_are_counted_and_never_shown_as_time():

@@ -101,6 +101,14 @@ def test_a_script_keeps_its_order(threads, shell):
     expect_path(300, 400)
 
 
+@pytest.mark.parametrize("shell", ["sh", "bash"])
+def test_a_shells_wait_follows_its_jobs_and_programs_have_names(threads, shell):
+    wisp("record", "-q", "--locks", shell, "-c", f"{threads} crowd & {threads} crowd & wait")
+    assert json.loads(wisp("path", "--what-if", "threads=10%", "--json").stdout)["change"] < -0.6
+    assert {row["program"] for row in wisp_json("path")["steps"]} == {shell, "threads"}
+    assert "Program" in wisp("path").stdout
+
+
 def test_every_way_to_start_a_program_keeps_its_order(threads):
     wisp("record", "-q", "--locks", sys.executable, "-c", FORKS, f"{threads} semaphore")
     answer = wisp_json("path")

@@ -109,15 +109,17 @@ static void record_and_die(int number)
 static void amid_publishing(void)
 {
     uintptr_t ticket, page = (uintptr_t)sysconf(_SC_PAGESIZE);
-    for (int i = 0; i < 20000; i++) {
-        WISP_SCOPE("before");
-    }
-    unsigned char *chunk = wispi_my_writer(&ticket)->chunk;
-    if (!chunk)
-        return;
     signal(SIGSEGV, record_and_die);
-    CHECK(!mprotect(chunk - (uintptr_t)chunk % page, page, PROT_READ));
-    WISP_BEGIN("never");
+    for (int i = 0; i <= 20000; i++) {
+        if (i == 20000) {
+            wispi_writer *writer = wispi_my_writer(&ticket);
+            if (!writer->chunk)
+                return;
+            CHECK(!mprotect(writer->chunk - (uintptr_t)writer->chunk % page, page, PROT_READ));
+            writer->last = wispi_cpu_ticks(); /* The slow path would fault earlier. */
+        }
+        WISP_SCOPE("span");
+    }
 }
 
 int main(int argc, char **argv)

@@ -11,6 +11,7 @@
 #include "capture/sampling/jit_names.h"
 #include "capture/sampling/random.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -202,6 +203,11 @@ void stop_sampling(sampler *self)
     outcome->saw_code = session->code.file_keys.ends.count;
     if (outcome->refusals)
         store_fact(session->log.chunks.names, WISPI_REFUSAL_FACT, outcome->refusal);
+    if (session->log.chunks.lost) {
+        char *count = format_text("%" PRIu64, session->log.chunks.lost);
+        store_fact(session->log.chunks.names, WISPI_SAMPLER_LOSS_FACT, count);
+        free(count);
+    }
     free_kernel_events(&session->log);
     free_target_finder(&session->targets);
     close_code_map(&session->code);

@@ -1,6 +1,7 @@
 #include "model/replay/activity_log.h"
 
 #include "base/memory.h"
+#include "load/facts.h"
 #include "query/span_names.h"
 
 #include <stdlib.h>
@@ -36,7 +37,9 @@ static open_paths innermost_paths(const activity_log *log, uint32_t track)
     const wispi_array *open = &log->tracks[track].open;
     if (!open->count)
         open = &log->tracks[counted_track(&log->graph->clocks, track)].open;
-    return open->count ? *WISPI_AT(open_paths, *open, open->count - 1) : (open_paths){0};
+    uint32_t root = log->tracks[track].root;
+    return open->count ? *WISPI_AT(open_paths, *open, open->count - 1)
+                       : (open_paths){root, root, root, root, false};
 }
 
 static void append(activity_log *log, track_log *track, int64_t end, activity doing, uint32_t path)
@@ -44,8 +47,10 @@ static void append(activity_log *log, track_log *track, int64_t end, activity do
     logged_period *last = WISPI_EDIT(logged_period, log->periods, track->last);
     if (end <= track->end)
         return;
-    if (doing <= BLOCKED)
+    if (doing <= BLOCKED) {
         path_at(log, path)->ns += (uint64_t)(end - track->end);
+        track->busy_until = end;
+    }
     track->end = end;
     if (track->last && last->doing == doing && last->path == path) {
         last->end = end;
@@ -142,6 +147,19 @@ static bool follow(void *context, const wispi_event *event, const filter_result 
     return true;
 }
 
+/* In a script or a build, each program is like a span around its threads. */
+static void name_programs(activity_log *log)
+{
+    span_lanes *lanes = &log->graph->clocks.lanes;
+    for (size_t i = 0; i < lanes->trace->tracks.count; i++) {
+        uint32_t program =
+            wispi_process_at(lanes->trace, wispi_track_at(lanes->trace, i)->process)->program;
+        if (program)
+            log->tracks[i].root = add_name(
+                log, 0, wispi_intern(&lanes->names, wispi_trace_string(lanes->trace, program)));
+    }
+}
+
 void begin_log(activity_log *log, work_graph *graph)
 {
     const trace_filter *filter = graph->clocks.filter;
@@ -152,6 +170,8 @@ void begin_log(activity_log *log, work_graph *graph)
         log->tracks[i] = (track_log){.end = filter->range.from, .while_away = AWAY};
     wispi_paged_extend(&log->periods, sizeof(logged_period), 1);
     WISPI_PUSH(name_path, log->paths);
+    if (has_several_programs(filter->trace))
+        name_programs(log);
     graph->clocks.note = note_period;
     graph->observer = follow;
     graph->clocks.context = graph->context = log;

@@ -21,7 +21,8 @@ typedef struct logged_period {
 
 typedef struct track_log {
     uint32_t first, last;
-    int64_t end;
+    int64_t end, busy_until; /* The second leaves out a wait at the end. */
+    uint32_t root;           /* The path around all its spans. */
     activity while_away;
     wispi_array open;
 } track_log;

@@ -234,7 +234,7 @@ void plan_replay(replay *plan, const activity_log *log)
         explain_gaps(plan);
     for (uint32_t i = 1; i < flows->points.count && wispi_trim_pager(flows->pager); i++)
         if (node_at(plan, i)->is_used && may_end_run(plan, i))
-            plan->last_point = WISPI_MAX(plan->last_point, point_at(plan, i)->time);
+            plan->last_point = WISPI_MAX(plan->last_point, time_needed(plan, i));
 }
 
 void free_replay(replay *plan)

@@ -26,7 +26,8 @@ typedef struct interval {
     double latency; /* Its part after the last source. */
     int64_t wait_start;
     /* A wait that was broken off for a moment, as a loop that polls is by an interrupt. */
-    double broken_wait;
+    double broken_wait, broken_latency;
+    int64_t broken_start;
     uint32_t wait_path;
     uint64_t changed;
 } interval;
@@ -49,6 +50,10 @@ static void add_period(interval *sum, const reading *how, const logged_period *s
     if (doing == WORKING || (doing == BLOCKED && !how->may_await)) {
         *(doing == WORKING ? &sum->cpu : &sum->delay) += ns;
         sum->delay += sum->wait;
+        if (sum->wait > 0) {
+            sum->broken_start = sum->wait_start;
+            sum->broken_latency = sum->latency;
+        }
         sum->broken_wait = range.to - range.from < MOMENT_NS ? sum->broken_wait + sum->wait : 0;
         sum->wait = sum->latency = 0;
         sum->wait_start = range.to;
@@ -78,6 +83,12 @@ static interval read_interval(pricer *self, uint32_t track, const reading *how)
         add_period(&sum, how, next, (wispi_range){place->time, end}, self->factors[next->path]);
         place->time = end;
         place->period = end == next->end ? next->next : place->period;
+    }
+    /* A shell sleeps until a signal comes, and only then asks which child has ended. */
+    if (how->may_await && sum.broken_wait > 0 && how->last_source > sum.broken_start) {
+        sum.delay -= sum.broken_wait;
+        sum.latency = sum.broken_latency;
+        sum.wait_start = sum.broken_start;
     }
     return sum;
 }
@@ -164,7 +175,8 @@ static uint64_t price_point(pricer *self, uint32_t number)
         sum.wait = 0;
     }
     cost->cpu = rounded(sum.cpu);
-    cost->delay += rounded(sum.delay + (node->sources || starts_task ? 0 : sum.wait));
+    bool is_kept = !node->sources && !starts_task && time_needed(plan, number) == point->time;
+    cost->delay += rounded(sum.delay + (is_kept ? sum.wait : 0));
     cost->latency = node->sources && !starts_task ? rounded(sum.latency) : 0;
     cost->was_woken = !node->has_message && node->last_source > sum.wait_start;
     return sum.changed;

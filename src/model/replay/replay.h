@@ -74,6 +74,21 @@ static inline bool may_end_run(const replay *plan, uint32_t point)
                .work;
 }
 
+/* A thread that was still waiting when its program or the recording ended was needed only until
+ * that wait began. Any other point was needed at its own time. */
+static inline int64_t time_needed(const replay *plan, uint32_t number)
+{
+    const wispi_flows *flows = &plan->graph->flows;
+    const wispi_point *point = wispi_point_at(flows, number);
+    const replay_node *node = node_at(plan, number);
+    uint32_t track = track_of_point(flows, point);
+    const wispi_track_info *thread = wispi_track_at(flows->trace, track);
+    const track_log *log = plan->log->tracks + track;
+    bool is_left = thread->is_thread && !thread->has_ended && point->time >= log->end &&
+                   !node->first_edge && !node->sources;
+    return is_left ? WISPI_MIN(point->time, log->busy_until) : point->time;
+}
+
 static inline uint32_t source_of_track(const wispi_trace *trace, uint32_t track)
 {
     return wispi_process_at(trace, wispi_track_at(trace, track)->process)->source;

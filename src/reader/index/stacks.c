@@ -91,7 +91,7 @@ WISPI_INTERNAL void wispi_finish_places(wispi_trace *trace)
         if (place->module || place->address)
             wispi_place_function(trace, place->module, place->address, &site);
         else
-            site.name = wispi_intern(&trace->strings, wispi_c_string("(outer frames lost)"));
+            site.name = wispi_intern(&trace->strings, wispi_c_string(WISPI_LOST_FRAMES));
         site.flags = WISPI_SITE_IN_STACK;
         site.module = 0;
         site.address = 0;

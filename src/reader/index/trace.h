@@ -154,6 +154,9 @@ typedef struct wispi_place {
     bool is_unstored; /* Its frames come from its module, not from the trace. */
 } wispi_place;
 
+/* The name of the outermost frame of a stack that could not be followed to its end. */
+#define WISPI_LOST_FRAMES "(outer frames lost)"
+
 /* Stacks are numbered from 1, each after its parent. Zero is the empty one. */
 typedef struct wispi_stack {
     uint32_t parent, place;
