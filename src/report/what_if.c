@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/names.h"
 #include "base/units.h"
+#include "load/facts.h"
 #include "model/replay/replay.h"
 #include "report/common.h"
 #include "report/doubts.h"
@@ -185,6 +186,12 @@ static void put_caveats(output *out, const forecast *self, replay_result changed
             out, false, "", kept,
             "of the predicted run is sleep, input, time outside tasks, or waits with no known "
             "waker. That keeps its length, unless it is in a span that changes.");
+    if (kept > 0.5 && has_several_programs(self->graph.flows.trace))
+        put_sentence(out, true,
+                     wispi_c_string(
+                         "Pipes and sockets give no edges. If these programs feed each other, this "
+                         "prediction is wrong; the one with the most Busy time in `wisp path` sets "
+                         "their pace."));
     if (!knows_time_off_core(&self->graph.clocks))
         put_sentence(out, false,
                      wispi_c_string("Without --locks, a wait that is not marked counts as work."));

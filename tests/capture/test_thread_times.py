@@ -109,6 +109,11 @@ def test_a_shells_wait_follows_its_jobs_and_programs_have_names(threads, shell):
     assert "Program" in wisp("path").stdout
 
 
+def test_a_pipeline_gets_no_confident_prediction(threads):
+    wisp("record", "-q", "--locks", "sh", "-c", f"({threads} semaphore; sleep 0.3) | cat")
+    assert "Pipes and sockets give no edges" in wisp("path", "--what-if", "--json").stderr
+
+
 def test_every_way_to_start_a_program_keeps_its_order(threads):
     wisp("record", "-q", "--locks", sys.executable, "-c", FORKS, f"{threads} semaphore")
     answer = wisp_json("path")
