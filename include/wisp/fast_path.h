@@ -221,11 +221,10 @@ WISPI_INLINE wispi_active_span *wispi_prepare_frame(wispi_writer *writer, size_t
                                                     uint32_t site, uint32_t owner)
 {
     wispi_active_span *frame = writer->stack + depth;
-    frame++;
     uint64_t owner_and_skipped = owner; /* One store, where GCC would use a vector register. */
-    WISPI_MEMCPY(&frame->owner, &owner_and_skipped, sizeof owner_and_skipped);
-    frame->site = site;
-    return frame;
+    WISPI_MEMCPY(&frame[1].owner, &owner_and_skipped, sizeof owner_and_skipped);
+    frame[1].site = site;
+    return frame + 1;
 }
 
 /* Returns the new depth. */

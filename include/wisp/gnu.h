@@ -156,7 +156,6 @@ WISPI_INLINE wispi_atomic_64 *wispi_as_aligned(const void *wispi_field)
 #define WISPI_MEMCPY __builtin_memcpy
 #define WISPI_MEMMOVE __builtin_memmove
 #define WISPI_MEMCMP __builtin_memcmp
-#define WISPI_UNREACHABLE() __builtin_unreachable()
 #define WISPI_RETURN_ADDRESS() __builtin_return_address(0)
 #define WISPI_LINE __LINE__
 #define WISPI_EXTENSION __extension__

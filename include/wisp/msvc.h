@@ -29,7 +29,6 @@
 #define WISPI_MEMCPY memcpy
 #define WISPI_MEMMOVE memmove
 #define WISPI_MEMCMP memcmp
-#define WISPI_UNREACHABLE() __assume(0)
 #define WISPI_RETURN_ADDRESS() _ReturnAddress()
 /* Under /ZI the line is a variable, unless something is pasted to it. */
 #define WISPI_LINE WISPI_JOIN(__LINE__, u)
