@@ -19,7 +19,8 @@ TIMES = ("time_ns", "duration_ns")
 
 
 def by_track(rows, keys=KEYS + TIMES):
-    return sorted(pick(rows, *keys), key=lambda row: row[0])
+    """Two fibers may have one name, and a follower sees an argument only when it is written."""
+    return pick(sorted(rows, key=lambda row: (row["thread"], row["time_ns"])), *keys)
 
 
 def say(player, lines):

@@ -75,6 +75,11 @@ def test_the_recorders_tests(target, name):
         run_quick_tests(target, [name for name in FILES if FILES[name][1]])
 
 
+def test_fibers_keep_their_order_on_a_coarse_counter():
+    """The emulator's moves once in a microsecond."""
+    run_files(ARM64, ["fiber_storm"], "shared-auto")
+
+
 def test_32_bit_atomics_are_aligned():
     chosen = "many_wraps and 32 or frames_keep and 64K or info_after_a_kill"
     run_files(I686_ALIGNED, ["clock", "ring", "fibers"], chosen)

@@ -259,6 +259,45 @@ WISPI_PRIVATE void wispi_sweep_fiber_state(wispi_demux *demux)
     wispi_add_pending_op(demux, number, WISPI_CLOSE, 0, WISPI_SPAN_OPEN | WISPI_SPAN_STOPPED);
 }
 
+/* Threads whose sync points disagree can seem to run a fiber in the wrong order, but their ticks
+ * tell the truth. Returns the time of an event in this part of the heap that has an earlier tick
+ * than the thread's, or -1. */
+/* NOLINTNEXTLINE(misc-no-recursion): as deep as the heap. */
+WISPI_PRIVATE int64_t wispi_find_overtaken(const wispi_demux *demux,
+                                           const wispi_thread_cursor *thread, size_t at)
+{
+    enum { doubt_ns = 10000 };
+    const wispi_ranked *entry =
+        at < demux->heap.count ? WISPI_AT(wispi_ranked, demux->heap, at) : NULL;
+    int64_t found;
+    if (!entry || entry->rank > (uint64_t)thread->time + doubt_ns)
+        return -1;
+    if (entry->item < WISPI_PROCESS_ITEM && entry->tie < thread->chunk.tick &&
+        (double)(thread->chunk.tick - entry->tie) * thread->chunk.line.rate < doubt_ns &&
+        WISPI_AT(wispi_thread_cursor, demux->thread_cursors, entry->item)->process ==
+            thread->process)
+        return (int64_t)entry->rank;
+    found = wispi_find_overtaken(demux, thread, 2 * at + 1);
+    return found < 0 ? wispi_find_overtaken(demux, thread, 2 * at + 2) : found;
+}
+
+/* Puts the current thread back in the heap, if its event must wait for another's. */
+WISPI_PRIVATE bool wispi_give_way(wispi_demux *demux)
+{
+    wispi_thread_cursor *thread =
+        WISPI_AT(wispi_thread_cursor, demux->thread_cursors, demux->current - 1);
+    uint32_t kind = thread->chunk.event.kind;
+    int64_t time = kind != WISPI_FIBER_NAME && wispi_is_fiber_event(kind) &&
+                           wispi_source_of(demux->walk.trace, thread->process)->pieces.count > 1
+                       ? wispi_find_overtaken(demux, thread, 0)
+                       : -1;
+    if (time < 0)
+        return false;
+    wispi_heap_push(&demux->heap, (uint64_t)time, thread->chunk.tick, demux->current - 1);
+    demux->current = 0;
+    return true;
+}
+
 /* Sets the time and whose turn it is, or returns false. */
 WISPI_PRIVATE bool wispi_choose_next(wispi_demux *demux, int64_t until)
 {
@@ -298,7 +337,7 @@ WISPI_INTERNAL bool wispi_demux_next(wispi_demux *demux, int64_t until, wispi_ev
             }
             if (!wispi_choose_next(demux, until))
                 return false;
-            if (!demux->current || !wispi_follow_event(demux, event))
+            if (!demux->current || wispi_give_way(demux) || !wispi_follow_event(demux, event))
                 continue;
         }
         fiber_state = wispi_fiber_state_at(demux, demux->loaded);

@@ -115,6 +115,16 @@ WISPI_PRIVATE WISPI_NOINLINE void wispi_repeat_fiber(wispi_stream *stream)
                                                        writer->last, most));
 }
 
+/* The reader orders a fiber's runs by time, so a switch must come later than the fiber's last
+ * event. The counter may be coarse, and another core's may be a little ahead. Returns the tick. */
+WISPI_INLINE uint64_t wispi_await_tick(uint64_t now, uint64_t earliest)
+{
+    enum { skew = 4096 };
+    while (earliest - now - 1 < skew)
+        now = wispi_cpu_ticks();
+    return now;
+}
+
 WISPI_PRIVATE void wispi_write_switch(wispi_stream *stream, uint32_t number, uint32_t depth,
                                       uint64_t id)
 {
@@ -122,6 +132,10 @@ WISPI_PRIVATE void wispi_write_switch(wispi_stream *stream, uint32_t number, uin
     values[0] = wispi_uint(depth);
     values[1] = wispi_uint(id);
     wispi_order_ticks();
+    if (number && wispi_uses_cpu_ticks(stream->recording)) {
+        uint64_t now = wispi_cpu_ticks();
+        (void)wispi_await_tick(now, now + 1);
+    }
     wispi_write(stream, WISPI_FIBER, number, values, id ? 2 : 1);
 }
 
@@ -238,14 +252,12 @@ WISPI_INLINE uint32_t wispi_put_switch(unsigned char *out, uint64_t delta, uint6
     return 8 + 2 * is_long;
 }
 
-/* No earlier than the fiber's last event, though another core's clock may be a little ahead. */
 WISPI_PRIVATE WISPI_NOINLINE uint32_t wispi_put_odd_switch(const wispi_stream *stream,
                                                            unsigned char *out, uint64_t *now,
                                                            uint64_t earliest)
 {
-    enum { skew = 4096 };
     wispi_value depth = wispi_uint(stream->writer.depth);
-    *now = earliest - *now < skew ? earliest : *now;
+    *now = wispi_await_tick(*now, earliest);
     return wispi_encode(out, WISPI_FIBER, *now - stream->writer.last, stream->fiber_number, &depth,
                         1, 0);
 }
