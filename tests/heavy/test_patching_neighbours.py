@@ -80,10 +80,12 @@ EVERY_CALL = WISP, "record", "-q", "--calls", "--budget=none", "--ring=8M"
 
 def test_python_passes_its_own_tests():
     quick = "dict exceptions generators json re struct threading_local zlib".split()
-    more = "asyncgen bytes ctypes decimal itertools os pickle queue set sqlite3 thread".split()
+    more = "asyncgen bytes ctypes decimal itertools os pickle queue select set thread".split()
     tests = [f"test_{name}" for name in quick + more * rounds(0, 1)]
     said = run(*EVERY_CALL, "/usr/bin/python3", "-m", "test", *tests, timeout=3000)
-    assert f"All {len(tests)} tests OK" in said.stdout and "not recorded" not in said.stderr
+    assert f"All {len(tests)} tests OK" in said.stdout
+    unrecorded = re.findall(r"(\S+) was not recorded", said.stderr)
+    assert set(unrecorded) <= {"/sbin/ldconfig"}  # It is static, and ctypes runs it.
 
 
 def test_glib_passes_its_own_tests():
