@@ -21,7 +21,7 @@ def test_instructions_for_a_scope():
 
 
 def test_instructions_for_an_instrumented_call():
-    assert 80 < instructions.of_call(BUILD) < 162
+    assert 80 < instructions.of_call(BUILD) < 161
 
 
 def test_code_for_a_site():

@@ -8,7 +8,7 @@
 
 #include <stdio.h>
 
-enum { PAGE_ROWS = 8192, RECENT_VALUES = 256, MAX_PARQUET_COLUMNS = 24 };
+enum { PAGE_ROWS = 8192, RECENT_BITS = 12, MAX_PARQUET_COLUMNS = 24 };
 
 typedef enum {
     OF_WIDE_INTEGERS, /* Times and ids, which are kept as differences. */
@@ -29,7 +29,7 @@ typedef struct parquet_column {
     uint64_t values[PAGE_ROWS + VALUES_SLACK];
     uint16_t null_rows[PAGE_ROWS];
     size_t nulls;
-    recent_value recent[RECENT_VALUES];
+    recent_value recent[1 << RECENT_BITS];
 
     wispi_strings dictionary;
     wispi_array pages;
@@ -74,7 +74,8 @@ static inline void put_bits(parquet_column *column, uint64_t bits)
 static inline void put_known(parquet_writer *writer, parquet_column *column, uint64_t key,
                              wispi_string bytes)
 {
-    recent_value *recent = column->recent + (key * UINT64_C(0x9e3779b97f4a7c15) >> 56);
+    recent_value *recent =
+        column->recent + (key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - RECENT_BITS));
     if (WISPI_UNLIKELY(recent->key != key || recent->size != bytes.size + 1))
         *recent = (recent_value){key, (uint32_t)bytes.size + 1,
                                  number_in_dictionary(writer, column, bytes)};
