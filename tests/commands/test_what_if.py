@@ -174,8 +174,6 @@ def test_a_helper_in_no_span_does_not_hold_the_run_up():
 def test_a_worker_that_is_left_waiting_does_not_hold_the_run_up():
     worker = f"0 begin job; {20 * MS} wake done; {21 * MS} await more"
     main = f"0 begin main; 0 await done; {20 * MS} end; {20 * MS} begin work"
-    play(
-        f"{worker}; 0 thread; {main}; {100 * MS} end; {100 * MS} end; {100 * MS} leave; {100 * MS} kill",
-        status=-9,
-    )
+    ending = "; ".join(f"{100 * MS} {word}" for word in ("end", "end", "leave", "kill"))
+    play(f"{worker}; 0 thread; {main}; {ending}", status=-9)
     assert wisp_json("path", "--what-if", "work=50%")["change"] == pytest.approx(-0.4, abs=0.01)
