@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 from harness import WISP, refusal, rounds, run, spans, wisp, wisp_json
 from running import started, tell, wait_until
-from sampled import PHRASES, STATUS, Recording, both, build, launcher, record
+from sampled import PHRASES, STATUS, Recording, blocked, both, build, launcher, record
 
 NOBODY = "setpriv --reuid=65534 --regid=65534 --clear-groups".split()
 as_root = pytest.mark.skipif(os.geteuid(), reason="needs root")
@@ -60,7 +60,7 @@ def test_it_covers_the_threads_and_children_that_come_later(method):
     rows = spans()
     for name in "late_thread", "late_process":
         assert rows[name]["total_ns"] == pytest.approx(6e7, rel=0.2)
-    waits = {row["function"]: row for row in wisp_json("report", "--blocked")["blocked"]}
+    waits = blocked()
     assert waits["await_work"]["threads"] == 3
     assert "worker" in wisp("info").stdout
 
@@ -81,7 +81,7 @@ def test_for_a_time_it_counts_only_that_time(method):
     answer = wisp_json("report")
     assert answer["duration_ns"] >= 5e8 and "late_thread" not in spans()
     assert 0.03 * answer["duration_ns"] < answer["cpu_ns"] < 0.3 * answer["duration_ns"]
-    waits = {row["function"]: row for row in wisp_json("report", "--blocked")["blocked"]}
+    waits = blocked()
     assert waits["await_work"]["total_ns"] == pytest.approx(300 * answer["duration_ns"], rel=0.2)
 
 

@@ -244,7 +244,8 @@ def test_a_search_does_not_skip_a_library_that_was_just_loaded():
 
 @both
 def test_a_ring_keeps_the_newest_samples(method):
-    script = f"{work()} qsort 50; {work()} inlined 2500"
+    ms = 8000 if method == "outside" else 2500  # On a busy machine that is far slower to fill it.
+    script = f"{work()} qsort 50; {work()} inlined {ms}"
     record(method, "--ring", "256K", "--rate", 20000, "sh", "-c", script)
     assert only_stack(Recording())[1] == "around_inlined"
     info = ring_json("info")

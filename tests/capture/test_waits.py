@@ -6,7 +6,7 @@ import time
 import pytest
 from harness import WISP, pick, run, wisp, wisp_json
 from running import started
-from sampled import STATUS, both, build, launcher
+from sampled import STATUS, blocked, both, build, launcher
 
 
 def serve(method, seconds, *options, flags=(), idle=16):
@@ -17,10 +17,6 @@ def serve(method, seconds, *options, flags=(), idle=16):
     assert done.returncode == STATUS and b"warning" not in done.stderr
     _, port, *words = done.stdout.decode().split()
     return port, {name: 1000 * int(us) for name, us in zip(words[::2], words[1::2])}
-
-
-def blocked(*options):
-    return {row["function"]: row for row in wisp_json("report", "--blocked", *options)["blocked"]}
 
 
 @both

@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 
 import pytest
-from harness import ROOT, WISP, run
+from harness import ROOT, WISP, run, wisp_json
 from spec_reader import SITE, THREAD_ID, chunks, raw_events
 
 SOURCES = ROOT / "tests" / "programs" / "sampled"
@@ -59,6 +59,12 @@ def record(method, *words, status=STATUS, wisp=WISP, before=()):
     result = run(*before, *launcher(method), wisp, "record", "--sample", *words, status=status)
     assert "--quiet" in words or PHRASES[method] in result.stderr
     return result
+
+
+def blocked(*options):
+    """Each function's longest wait. It may also have met a page fault."""
+    rows = wisp_json("report", "--blocked", *options)["blocked"]
+    return {row["function"]: row for row in sorted(rows, key=lambda row: row["total_ns"])}
 
 
 class Recording:
