@@ -273,7 +273,7 @@ WISPI_PRIVATE int64_t wispi_find_overtaken(const wispi_demux *demux,
     if (!entry || entry->rank > (uint64_t)thread->time + doubt_ns)
         return -1;
     if (entry->item < WISPI_PROCESS_ITEM && entry->tie < thread->chunk.tick &&
-        (double)(thread->chunk.tick - entry->tie) * thread->chunk.line.rate < doubt_ns &&
+        (double)(thread->chunk.tick - entry->tie) * thread->chunk.line.rate < (double)doubt_ns &&
         WISPI_AT(wispi_thread_cursor, demux->thread_cursors, entry->item)->process ==
             thread->process)
         return (int64_t)entry->rank;
