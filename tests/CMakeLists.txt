@@ -111,7 +111,7 @@ foreach(file ${test_files})
     set_tests_properties(${name} PROPERTIES TIMEOUT 1500)
   endif()
   # These compare shares of time, which another test on the same cores would change.
-  if(file MATCHES "test_(shares|waits|sampling_perf)")
+  if(file MATCHES "test_(shares|waits|sampling_perf|thread_times|openmp|mpi)")
     set_tests_properties(${name} PROPERTIES RUN_SERIAL ON)
   endif()
   if(file MATCHES "^heavy/")
