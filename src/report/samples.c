@@ -165,11 +165,12 @@ static void put_shortfall(output *out, const wispi_trace *trace, uint64_t missin
     wispi_builder text = wispi_build(bytes, sizeof bytes);
     wispi_add(&text, "The shares leave out the other ");
     add_duration(&text, missing_ns);
-    wispi_add(&text, lacks_kernel(trace)
-                         ? ", which was spent in the kernel or in very short threads. "
-                           "Root can sample the kernel."
-                         : ", which was spent in starting and ending threads or "
-                           "processes, or in bursts too short to catch.");
+    wispi_add(&text,
+              lacks_kernel(trace)
+                  ? ", which was spent in the kernel or in very short threads. "
+                    "Root can sample the kernel."
+                  : ", which was spent in starting and ending threads or "
+                    "processes, in bursts too short to catch, or while the sampler had no core.");
     put_sentence(out, false, wispi_built(&text));
 }
 

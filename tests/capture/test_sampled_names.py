@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from harness import pick, run, spans, wisp, wisp_json
-from sampled import SOURCES, STATUS, Recording, both, build, record
+from sampled import SOURCES, STATUS, Recording, both, build, record, record_to_the_end
 
 
 def hottest():
@@ -25,7 +25,7 @@ def hottest():
 )
 def test_symbols(symbol, name):
     run("objcopy", "-g", f"--redefine-sym=spin={symbol}", build("renamed.c"), "app")
-    record("outside", "./app", "spin")
+    record_to_the_end("outside", "./app", "spin")
     assert hottest()["name"] == name
 
 
@@ -39,7 +39,7 @@ def test_a_long_name_is_short_in_text_and_whole_in_json():
         { for (volatile long i = 0; i < 30000000; i = i + 1); }
         int main() { table all; fill(all, {}); return 3; }""")
     run("c++", "-O1", "a.cpp", "-o", "app")
-    record("outside", "./app")
+    record_to_the_end("outside", "./app")
     assert len(hottest()["name"]) > 500 and "…" not in hottest()["name"]
     (line,) = (line for line in wisp("report", "-n", 1).stdout.splitlines() if "fill<" in line)
     assert len(line) < 200
@@ -63,7 +63,7 @@ def test_debug_sections_with_zstd():
     compress = "objcopy", "--compress-debug-sections=zstd", build("renamed.c"), "app"
     if run(*compress, status=None).returncode:
         pytest.skip("this objcopy has no zstd")
-    record("outside", "./app", "spin")
+    record_to_the_end("outside", "./app", "spin")
     assert hottest()["file"] == str(SOURCES / "renamed.c")
 
 

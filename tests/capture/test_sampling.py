@@ -22,6 +22,7 @@ from sampled import (
     build,
     need_perf_events,
     record,
+    record_to_the_end,
 )
 
 LIBRARY = ("-shared", "-fPIC")
@@ -151,7 +152,7 @@ def test_stacks_lead_out_of_the_vdso(method):
 
 @both
 def test_threads_fork_and_exec(method):
-    record(method, work(), "family", 60)
+    record_to_the_end(method, work(), "family", 60)
     recording = Recording()
     stacks = recording.stacks_in("leaf")
     assert {stack[-2] for stack in stacks} == {"worker", "in_child", "inlined"}

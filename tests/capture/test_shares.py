@@ -6,7 +6,7 @@ import re
 
 import pytest
 from harness import lossy_json, run, spans, wisp, wisp_json
-from sampled import Recording, both, build, need_perf_events, record
+from sampled import Recording, both, build, need_perf_events, record, record_to_the_end
 
 
 def record_shape(method, shape, ms, *options, flags=()):
@@ -76,8 +76,16 @@ def test_a_reader_that_falls_behind_invents_no_caller():
 
 @both
 def test_a_thread_with_a_small_stack_that_blocks_signals(method):
-    record_shape(method, "cramped", 200, "--ring", "4M")
+    record_to_the_end(method, "--ring", "4M", build("hard_shapes.c"), "cramped", 200)
     assert Recording().ms_in("spin") == pytest.approx(200, rel=0.15)
+
+
+def test_a_thread_that_waits_for_a_late_sampler_is_not_working():
+    slow = build("slow_tracer.c", "-shared", "-fPIC", "-DAFTERWARDS")
+    command = "--no-preload", build("hard_shapes.c"), "buffer", 500
+    record("outside", *command, before=("env", f"LD_PRELOAD={slow}"))
+    answer = wisp_json("report")
+    assert 0.5 < answer["sampled_ns"] / answer["cpu_ns"] < 1.1
 
 
 def test_periods_that_a_late_timer_skipped_are_not_lost_events():
@@ -156,6 +164,7 @@ def test_by_process_and_module(method):
 def test_a_program_in_a_pid_namespace_is_one_process(method):
     if run("unshare", "-rpf", "true", status=None).returncode:
         pytest.skip("this system forbids user namespaces")
-    record(method, "unshare", "-rpf", build("work.c", "-finstrument-functions"), "inlined", 100)
+    program = build("work.c", "-finstrument-functions")
+    record_to_the_end(method, "unshare", "-rpf", program, "inlined", 100)
     inside = wisp_json("report", "--samples", "--within", "around_inlined")
     assert inside["sampled_ns"] == pytest.approx(1e8, rel=0.2)

@@ -1,5 +1,6 @@
 """Builds the programs in programs/sampled, samples them, and reads the traces independently."""
 
+import json
 import os
 import subprocess
 import tempfile
@@ -59,6 +60,15 @@ def record(method, *words, status=STATUS, wisp=WISP, before=()):
     result = run(*before, *launcher(method), wisp, "record", "--sample", *words, status=status)
     assert "--quiet" in words or PHRASES[method] in result.stderr
     return result
+
+
+def record_to_the_end(method, *words):
+    """A sampler that gets no core misses the end of a short program, and says so. Try again."""
+    for _ in range(3):
+        record(method, *words)
+        answer = json.loads(run(WISP, "report", "--samples", "--json").stdout)
+        if answer["sampled_ns"] > 0.9 * answer["cpu_ns"]:
+            return
 
 
 def blocked(*options):

@@ -12,7 +12,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { USUAL_STOP_NS = 150000, EXEC_NS = 200 * MILLISECOND };
+enum { EXEC_NS = 200 * MILLISECOND };
 
 /* Returns whether we still trace it. */
 static bool attend_to(outside_source *self, uint32_t tid, bool must_go)
@@ -26,7 +26,7 @@ static bool attend_to(outside_source *self, uint32_t tid, bool must_go)
         if (progress == STOP_PENDING)
             return true;
         if (progress == STOP_MADE && watch->stop->tid == tid)
-            take_sample(self, task, wispi_os_monotonic_ns());
+            take_sample(self, task);
         else if (progress == STOP_MADE)
             release_thread(watch->stop, true);
         watch = watch_of(task_with(&self->session->tasks, tid));
@@ -54,6 +54,7 @@ static void ask_to_stop(outside_source *self, sampled_task *task, bool was_displ
         return;
     }
     thread_stop *stop = allocate(1, sizeof *stop);
+    watch_of(task)->asked_ns = wispi_os_monotonic_ns();
     int error = request_stop(stop, task->process->pid, task->tid);
     /* One refusal may only mean that another thread is taking this one's id. */
     bool was_refused = watch_of(task)->was_refused;

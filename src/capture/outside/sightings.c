@@ -154,7 +154,17 @@ static uint64_t weigh_sample(const outside_source *self, watched_task *watch, in
                  WISPI_MAX(passed.wall_ns, self->session->tick_ns));
 }
 
-void take_sample(outside_source *self, sampled_task *task, uint64_t now)
+/* A stopped thread stands still until we come to it, which on a busy machine may take long. That
+ * time is neither its work nor its wait. */
+static void leave_out_hold(watched_task *watch, const thread_times *times, uint64_t now)
+{
+    uint64_t active_ns =
+        times->run_ns + times->queued_ns - watch->times.run_ns - watch->times.queued_ns;
+    uint64_t stopped_ns = WISPI_MAX(watch->asked_ns, watch->looked_ns + active_ns) + USUAL_STOP_NS;
+    watch->looked_ns += now - WISPI_MIN(stopped_ns, now);
+}
+
+void take_sample(outside_source *self, sampled_task *task)
 {
     sampling_session *session = self->session;
     watched_task *watch = watch_of(task);
@@ -162,9 +172,11 @@ void take_sample(outside_source *self, sampled_task *task, uint64_t now)
     thread_times times = watch->times;
     copied_stack copy = copy_stack(session, task, registers_of(stop));
     bool has_times = read_times(&task->files, &times), is_at_call = call_of(stop).number >= 0;
+    uint64_t now = wispi_os_monotonic_ns();
     watch->is_held = !release_thread(stop, false);
     copy.knows_fp = copy.has_moved_on = true;
     copy.spare = spare_register_of(stop);
+    leave_out_hold(watch, &times, now);
     interval passed = take_stock(self, task, &times, now);
     if (stop->was_blocking && call_of(stop).number != SYS_restart_syscall)
         task->restarted_call = call_of(stop).number;

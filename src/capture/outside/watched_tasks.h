@@ -12,6 +12,7 @@ enum { MILLISECOND = 1000000, SECOND = 1000 * MILLISECOND };
 enum { QUIET_LOOKS_PER_TICK = 24, MEMORY_NS = 500 * MILLISECOND };
 #define QUIET_SHARE 0.02
 enum { LAST_STOPS_NS = 500 * MILLISECOND, NAME_NS = SECOND / 2, NAP_NS = 10 * MILLISECOND };
+enum { USUAL_STOP_NS = 150000 };
 
 typedef struct watched_task {
     thread_times times; /* As they were at `looked_ns`. */
@@ -21,7 +22,7 @@ typedef struct watched_task {
     int64_t cpu_debt_ns;
     double call_share; /* Of its recent stops, those that came at the end of a system call. */
     double meeting_ns; /* The mean of its CPU time between two visits that meet it. */
-    uint64_t unmet_ns, asked_turns;
+    uint64_t unmet_ns, asked_turns, asked_ns;
     uint32_t meetings;
     bool is_known, was_stopped, was_refused;
     bool is_visited, cannot_be_visited, was_displaced; /* See visits.c. */
@@ -70,7 +71,7 @@ void take_wait(outside_source *self, sampled_task *task, const system_call *call
 void take_blocked_sample(outside_source *self, sampled_task *task, const system_call *call,
                          uint64_t now);
 /* Releases a thread that has stopped. */
-void take_sample(outside_source *self, sampled_task *task, uint64_t now);
+void take_sample(outside_source *self, sampled_task *task);
 
 /* ---- visits.c ---- */
 
