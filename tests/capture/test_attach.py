@@ -59,7 +59,7 @@ def test_it_covers_the_threads_and_children_that_come_later(method):
         assert tool.wait(60) == 0
     rows = spans()
     for name in "late_thread", "late_process":
-        assert rows[name]["total_ns"] == pytest.approx(6e7, rel=0.2)
+        assert rows[name]["total_ns"] == pytest.approx(2e8, rel=0.2)
     waits = blocked()
     assert waits["await_work"]["threads"] == 3
     assert "worker" in wisp("info").stdout

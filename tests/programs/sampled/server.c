@@ -87,13 +87,13 @@ static APART void *serve(void *unused)
 
 static APART void *late_thread(void *unused)
 {
-    BURN(60000);
+    BURN(200000);
     return unused;
 }
 
 static APART void late_process(void)
 {
-    BURN(60000);
+    BURN(200000);
     _exit(0);
 }
 
