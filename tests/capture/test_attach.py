@@ -133,6 +133,20 @@ def test_a_signal_that_meets_a_stop_is_delivered():
     assert record("outside", "--rate", 20000, "sh", "-c", script, status=0).stdout == "20000\n"
 
 
+@pytest.mark.parametrize("first_thread", ["busy", "waiting"])
+def test_a_second_thread_that_is_stopped_in_an_exec_goes_on(first_thread):
+    command = build("relaunched.c"), *[first_thread] * rounds(300, 3000)
+    assert record("outside", "--rate", 20000, *command, status=0).stdout == "done\n"
+
+
+def test_a_program_that_is_stopped_in_an_exec_in_a_pid_namespace_goes_on():
+    if run("unshare", "-rpf", "true", status=None).returncode:
+        pytest.skip("this system forbids user namespaces")
+    parent_inside = "unshare", "-rpf", "timeout", "-s", "KILL", 60
+    command = *parent_inside, *["env"] * rounds(300, 3000), "echo", "done"
+    assert record("outside", "--rate", 20000, *command, status=0).stdout == "done\n"
+
+
 @as_root
 @pytest.mark.parametrize("before", [[], ["env", "LD_PRELOAD=./slow_tracer"]], ids=["quick", "slow"])
 def test_a_set_uid_program_keeps_its_privileges(before):

@@ -164,7 +164,7 @@ int request_stop(thread_stop *stop, uint32_t pid, uint32_t tid)
     return 0;
 }
 
-typedef enum { STILL_THERE, ENDED, VANISHED } thread_fate;
+typedef enum { STILL_THERE, AT_EXEC, ENDED, VANISHED } thread_fate;
 
 /* The end of a traced thread is told to us first. That of our own child is another's to take. */
 static thread_fate fate_of(const thread_stop *stop)
@@ -173,6 +173,12 @@ static thread_fate fate_of(const thread_stop *stop)
     thread_status status;
     if (waitid(P_PID, stop->tid, &news, WEXITED | WNOHANG | WNOWAIT | __WALL))
         return VANISHED;
+    /* Until this news is taken, ptrace refuses a thread whose id seems to have changed, as it may
+     * in another pid namespace too. Other stops keep theirs, which holds the signal if we die. */
+    if (news.si_code == CLD_TRAPPED && news.si_status >> 8 == PTRACE_EVENT_EXEC) {
+        waitid(P_PID, stop->tid, &news, WSTOPPED | WNOHANG | __WALL);
+        return AT_EXEC;
+    }
     if (!news.si_pid || news.si_code == CLD_TRAPPED)
         return STILL_THERE;
     if (stop->tid != stop->pid || !read_status(stop->tid, &status) ||
@@ -264,12 +270,14 @@ bool has_stopped(const thread_stop *stop)
     return !trace_thread(PTRACE_GETSIGINFO, stop->tid, 0, (uintptr_t)&cause);
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): once at most. */
+/* NOLINTNEXTLINE(misc-no-recursion): twice at most. */
 stop_progress check_stop(thread_stop *stop)
 {
     siginfo_t cause;
     if (trace_thread(PTRACE_GETSIGINFO, stop->tid, 0, (uintptr_t)&cause)) {
         thread_fate fate = fate_of(stop);
+        if (fate == AT_EXEC)
+            return check_stop(stop);
         if (fate == STILL_THERE)
             return is_still_traced(stop) ? STOP_PENDING : STOP_VOID;
         if (fate == ENDED || stop->tid == stop->pid)
