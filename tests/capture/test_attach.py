@@ -133,6 +133,12 @@ def test_a_signal_that_meets_a_stop_is_delivered():
     assert record("outside", "--rate", 20000, "sh", "-c", script, status=0).stdout == "20000\n"
 
 
+def test_the_tool_ends_though_its_sampler_takes_the_last_signal():
+    thief = build("taken_signal.c", "-shared", "-fPIC")
+    before = "timeout", "-s", "KILL", 30, "env", f"LD_PRELOAD={thief}"
+    assert record("outside", "echo", "done", before=before, status=0).stdout == "done\n"
+
+
 @pytest.mark.parametrize("first_thread", ["busy", "waiting"])
 def test_a_second_thread_that_is_stopped_in_an_exec_goes_on(first_thread):
     command = build("relaunched.c"), *[first_thread] * rounds(300, 3000)

@@ -21,6 +21,7 @@ enum { LOOK_MS = 20, WAKE_US = 0 };
 #ifdef __linux__
 
 #include <sys/prctl.h>
+#include <time.h>
 
 /* The end of the line would not be noticed while it is stopped. */
 static void set_up_process(void)
@@ -46,6 +47,15 @@ static bool is_stopped(pid_t process)
     return end_of_name && end_of_name[2] == 'T';
 }
 
+/* It must not look first and then wait, since the sampler may take a SIGCHLD in between. */
+bool take_pending(int number)
+{
+    sigset_t only;
+    sigemptyset(&only);
+    sigaddset(&only, number);
+    return sigtimedwait(&only, NULL, &(struct timespec){0}) > 0;
+}
+
 #else
 
 #include <crt_externs.h>
@@ -68,11 +78,7 @@ static bool is_stopped(pid_t process)
            facts.pbsi_status == SSTOP;
 }
 
-#endif
-
-static pid_t witness;
-static int line = -1;
-
+/* macOS has no sigtimedwait. */
 bool take_pending(int number)
 {
     sigset_t set;
@@ -82,6 +88,11 @@ bool take_pending(int number)
     sigaddset(&set, number);
     return !sigwait(&set, &number);
 }
+
+#endif
+
+static pid_t witness;
+static int line = -1;
 
 /* Whoever picks processes by their command lines must get it with the program, and not with us. */
 static void hide_our_arguments(const char *program_name)
