@@ -139,10 +139,12 @@ def test_the_tool_ends_though_its_sampler_takes_the_last_signal():
     assert record("outside", "echo", "done", before=before, status=0).stdout == "done\n"
 
 
-@pytest.mark.parametrize("first_thread", ["busy", "waiting"])
-def test_a_second_thread_that_is_stopped_in_an_exec_goes_on(first_thread):
-    command = build("relaunched.c"), *[first_thread] * rounds(300, 3000)
-    assert record("outside", "--rate", 20000, *command, status=0).stdout == "done\n"
+@pytest.mark.parametrize("is_held_up", [False, True], ids=["quick", "slow"])
+@pytest.mark.parametrize("busy_threads", [0, 1, 4])
+def test_a_second_thread_that_is_stopped_in_an_exec_goes_on(busy_threads, is_held_up):
+    hold = ["env", f"LD_PRELOAD={build('slow_waiter.c', '-shared', '-fPIC')}"] * is_held_up
+    command = "--rate", 20000, build("relaunched.c"), *[busy_threads] * rounds(200, 2000)
+    assert record("outside", *command, before=hold, status=0).stdout == "done\n"
 
 
 def test_a_program_that_is_stopped_in_an_exec_in_a_pid_namespace_goes_on():

@@ -28,7 +28,7 @@ static bool attend_to(outside_source *self, uint32_t tid, bool must_go)
         if (progress == STOP_MADE && watch->stop->tid == tid)
             take_sample(self, task);
         else if (progress == STOP_MADE)
-            release_thread(watch->stop, true);
+            watch->is_held = !release_thread(watch->stop, must_go);
         watch = watch_of(task_with(&self->session->tasks, tid));
     }
     if (watch->is_held)

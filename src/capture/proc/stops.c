@@ -3,6 +3,7 @@
 
 #if CAN_UNWIND
 
+#include "capture/proc/seizing.h"
 #include "capture/proc/stops.h"
 #include "capture/proc/system_calls.h"
 #include "capture/proc/transfers.h"
@@ -19,7 +20,6 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
-#include <sys/wait.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
@@ -158,33 +158,10 @@ int request_stop(thread_stop *stop, uint32_t pid, uint32_t tid)
 {
     *stop = (thread_stop){.pid = pid, .tid = tid, .doubt_ns = wispi_os_monotonic_ns() + DOUBT_NS};
     /* It runs on until it is interrupted, and must not pass an exec meanwhile. */
-    if (trace_thread(PTRACE_SEIZE, tid, 0, PTRACE_O_TRACEEXEC))
-        return errno;
-    trace_thread(PTRACE_INTERRUPT, tid, 0, 0);
-    return 0;
-}
-
-typedef enum { STILL_THERE, AT_EXEC, ENDED, VANISHED } thread_fate;
-
-/* The end of a traced thread is told to us first. That of our own child is another's to take. */
-static thread_fate fate_of(const thread_stop *stop)
-{
-    siginfo_t news = {0};
-    thread_status status;
-    if (waitid(P_PID, stop->tid, &news, WEXITED | WNOHANG | WNOWAIT | __WALL))
-        return VANISHED;
-    /* Until this news is taken, ptrace refuses a thread whose id seems to have changed, as it may
-     * in another pid namespace too. Other stops keep theirs, which holds the signal if we die. */
-    if (news.si_code == CLD_TRAPPED && news.si_status >> 8 == PTRACE_EVENT_EXEC) {
-        waitid(P_PID, stop->tid, &news, WSTOPPED | WNOHANG | __WALL);
-        return AT_EXEC;
-    }
-    if (!news.si_pid || news.si_code == CLD_TRAPPED)
-        return STILL_THERE;
-    if (stop->tid != stop->pid || !read_status(stop->tid, &status) ||
-        status.parent_pid != (uint32_t)getpid())
-        waitid(P_PID, stop->tid, &news, WEXITED | WNOHANG | __WALL);
-    return ENDED;
+    int error = seize_thread(pid, tid);
+    if (!error)
+        trace_thread(PTRACE_INTERRUPT, tid, 0, 0);
+    return error;
 }
 
 /* The kernel names the tracing thread, not its process. */
@@ -193,12 +170,13 @@ bool is_traced_by_us(const thread_status *status)
     return status->tracer && !syscall(SYS_tgkill, getpid(), status->tracer, 0);
 }
 
-/* A first thread vanishes with no news if another calls exec and takes its id. */
+/* A first thread vanishes with no news if another calls exec and takes its id. That other
+ * is still ours, though its old id may have no status by now. */
 static bool is_still_traced(thread_stop *stop)
 {
     thread_status status;
     uint64_t now = wispi_os_monotonic_ns();
-    if (now < stop->doubt_ns)
+    if (stop->tid != stop->pid || now < stop->doubt_ns)
         return true;
     stop->doubt_ns = now + DOUBT_NS;
     return read_status(stop->tid, &status) && is_traced_by_us(&status);
@@ -275,7 +253,7 @@ stop_progress check_stop(thread_stop *stop)
 {
     siginfo_t cause;
     if (trace_thread(PTRACE_GETSIGINFO, stop->tid, 0, (uintptr_t)&cause)) {
-        thread_fate fate = fate_of(stop);
+        thread_fate fate = fate_of(stop->pid, stop->tid);
         if (fate == AT_EXEC)
             return check_stop(stop);
         if (fate == STILL_THERE)
@@ -293,10 +271,8 @@ stop_progress check_stop(thread_stop *stop)
         return STOP_PENDING;
     }
     stop->signal = cause.si_code >> 8 == PTRACE_EVENT_STOP ? 0 : cause.si_signo;
-    if (!move_registers(stop, PTRACE_GETREGSET)) { /* It is a 32-bit program, or was killed. */
-        release_thread(stop, true);
-        return STOP_VOID;
-    }
+    if (!move_registers(stop, PTRACE_GETREGSET)) /* It is a 32-bit program, or was killed. */
+        return release_thread(stop, false) ? STOP_VOID : STOP_PENDING;
     undo_interruption(stop);
     return STOP_MADE;
 }
@@ -314,7 +290,7 @@ bool release_thread(thread_stop *stop, bool must_go)
     stop->rest = NULL;
     /* It fails only if the thread was killed, whose parent hears of that once we have. */
     if (trace_thread(PTRACE_DETACH, stop->tid, 0, (uintptr_t)stop->signal))
-        return fate_of(stop) != STILL_THERE || must_go;
+        return fate_of(stop->pid, stop->tid) != STILL_THERE || must_go;
     return true;
 }
 

@@ -1,10 +1,11 @@
-/* A second thread replaces the process with itself, once for each word of its arguments. With
- * "busy" as that word, the first thread is running too. */
+/* A second thread replaces the process with itself, once for each of its arguments. The argument
+ * says how many other threads are running meanwhile, the first among them. */
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
+
+static volatile long busy_threads;
 
 static void *relaunch(void *context)
 {
@@ -14,15 +15,24 @@ static void *relaunch(void *context)
     abort();
 }
 
+static void *keep_busy(void *unused)
+{
+    while (busy_threads)
+        continue;
+    return unused;
+}
+
 int main(int count, char **words)
 {
-    pthread_t second;
+    pthread_t thread;
     if (count == 1)
         return puts("done") < 0;
-    volatile int is_busy = !strcmp(words[1], "busy");
-    if (pthread_create(&second, NULL, relaunch, words))
+    busy_threads = strtol(words[1], NULL, 10);
+    for (long i = 1; i < busy_threads; i++)
+        if (pthread_create(&thread, NULL, keep_busy, NULL))
+            return 1;
+    if (pthread_create(&thread, NULL, relaunch, words))
         return 1;
-    while (is_busy)
-        continue;
-    return pthread_join(second, NULL);
+    keep_busy(NULL);
+    return pthread_join(thread, NULL);
 }
