@@ -16,6 +16,7 @@ import pytest
 from harness import WISP, counts, pick, rounds, wisp, wisp_json
 from running import started, wait_until
 
+CHUNK_HEADER_SIZE = 80
 LAPS = 60
 EVENTS = LAPS * 402
 LINE = "température is fine\n"
@@ -84,9 +85,12 @@ def test_damage_costs_only_the_chunks_that_it_hits(stream, harm):
     chance = random.Random(harm)
     for _ in range(rounds(3, 200)):
         hit = sorted({*chance.sample(chunks(stream), 4), chunks(stream)[-1]}, reverse=True)
-        data = bytearray(stream)
+        data, lines = bytearray(stream), {LINE, "oops\n"}
         for start, size, _ in hit:
             at = start + chance.randrange(1, size - 9)
+            if harm == "text":  # Nothing tells text from the chunk's bytes that look like it.
+                before = stream[start + CHUNK_HEADER_SIZE : at].rpartition(b"\n")[2]
+                lines.add(before.decode(errors="replace") + "oops\n")
             data[at : at + 1] = {
                 "drop": b"",
                 "flip": bytes([data[at] ^ 1 << chance.randrange(8)]),
@@ -95,7 +99,7 @@ def test_damage_costs_only_the_chunks_that_it_hits(stream, harm):
         printed, said = send(data)
         missed = sum(events for _, _, events in hit)
         assert kept_and_lost() == (EVENTS - missed, missed) and f"{missed} events were lost" in said
-        assert set(printed.splitlines(True)) <= {LINE, "oops\n"}
+        assert set(printed.splitlines(True)) <= lines
 
 
 @pytest.mark.parametrize("loses_header", [False, True])
